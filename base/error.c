@@ -1,0 +1,104 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { QUOTED_BYTES = 160 }; /* a longer line is quoted only round the caret */
+
+static bool starts_character(char byte) {
+    return (byte & 0xC0) != 0x80;
+}
+
+Position place_position(Place place) {
+    if (!place.source)
+        return (Position){.line_text = ""};
+    const char *text = place.source->text;
+    Position position = {.line = 1, .column = 1, .line_text = text};
+    for (int i = 0; i < place.offset; i++) {
+        if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n'))
+            position = (Position){position.line + 1, 1, text + i + 1, 0};
+        else
+            position.column += starts_character(text[i]);
+    }
+    position.line_length = (int)strcspn(position.line_text, "\r\n");
+    return position;
+}
+
+static void compose_message(Error *error, Place place) {
+    Position position = place_position(place);
+    error->line = position.line;
+    error->column = position.column;
+    if (!place.source) {
+        snprintf(error->message, sizeof error->message, "%s", error->cause);
+        return;
+    }
+    const char *at = place.source->text + place.offset;
+    const char *start = position.line_text;
+    const char *end = start + position.line_length;
+    if (at - start > QUOTED_BYTES)
+        start = at - QUOTED_BYTES / 2;
+    if (end - at > QUOTED_BYTES)
+        end = at + QUOTED_BYTES / 2;
+    while (start < at && !starts_character(*start))
+        start++;
+    while (end > at && !starts_character(*end))
+        end--;
+
+    char indent[QUOTED_BYTES + 1] = "";
+    int width = 0;
+    for (const char *byte = start; byte < at; byte++)
+        if (starts_character(*byte))
+            indent[width++] = *byte == '\t' ? '\t' : ' ';
+    snprintf(error->message, sizeof error->message, "%.400s:%d:%d: error: %s\n  %.*s\n  %s^",
+             place.source->name, position.line, position.column, error->cause, (int)(end - start),
+             start, indent);
+}
+
+PRINTF_LIKE(4, 0)
+static void fill(Error *error, lk_status status, Place place, const char *format, va_list values) {
+    char cause[sizeof error->cause]; /* the values may point into the error itself */
+    vsnprintf(cause, sizeof cause, format, values);
+    memcpy(error->cause, cause, sizeof cause);
+    error->status = status;
+    compose_message(error, place);
+}
+
+lk_status error_set(Error *error, lk_status status, Place place, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    fill(error, status, place, format, values);
+    va_end(values);
+    return status;
+}
+
+lk_status error_try(Error *error, void (*body)(void *context), void *context) {
+    jmp_buf handler;
+    jmp_buf *outer = error->handler;
+    error->handler = &handler;
+    if (setjmp(handler)) {
+        error->handler = outer;
+        return error->status;
+    }
+    body(context);
+    error->handler = outer;
+    return LK_OK;
+}
+
+void error_throw(Error *error, lk_status status, Place place, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    fill(error, status, place, format, values);
+    va_end(values);
+    error_rethrow(error);
+}
+
+void error_rethrow(Error *error) {
+    longjmp(*error->handler, 1);
+}
+
+void *error_need(Error *error, void *block) {
+    if (!block)
+        error_throw(error, LK_ERROR_MEMORY, NOWHERE, "out of memory");
+    return block;
+}

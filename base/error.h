@@ -1,0 +1,58 @@
+/* The error value, and the way out of deep code.
+ *
+ * Compiling and planning allocate only in arenas, or in state that their root frees. So they fail
+ * by error_throw(), which unwinds to the nearest error_try(), and need no check at each call. Code
+ * that holds a lock, or runs as a piece of shared work, returns a status instead. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdbool.h>
+
+#include "lockstep.h"
+
+#define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+
+typedef struct Source {
+    const char *name;
+    const char *text; /* ends in a NUL */
+} Source;
+
+/* A place in a source. Without a source it is nowhere. */
+typedef struct Place {
+    const Source *source;
+    int offset; /* in bytes */
+} Place;
+
+#define NOWHERE ((Place){0})
+
+typedef struct Position {
+    int line, column; /* from 1; columns count characters */
+    const char *line_text;
+    int line_length; /* in bytes, without the line's end */
+} Position;
+
+Position place_position(Place place);
+
+/* Holds its texts, so that it can be filled with no memory left, and outlives the source. */
+typedef struct Error {
+    lk_status status;
+    int line, column;
+    char cause[1024];
+    char message[2048]; /* the place, the cause, the source line and a caret */
+    jmp_buf *handler;
+} Error;
+
+/* Fills the error, and returns `status`. */
+PRINTF_LIKE(4, 5)
+lk_status error_set(Error *error, lk_status status, Place place, const char *format, ...);
+
+/* Calls `body`, and returns the status that it threw, or LK_OK. */
+lk_status error_try(Error *error, void (*body)(void *context), void *context);
+
+PRINTF_LIKE(4, 5)
+_Noreturn void error_throw(Error *error, lk_status status, Place place, const char *format, ...);
+/* Throws what is already in the error. */
+_Noreturn void error_rethrow(Error *error);
+
+/* Returns `block`, or throws "out of memory" if it is null. */
+void *error_need(Error *error, void *block);

@@ -1,0 +1,61 @@
+/* The persistent pool, and the teams that it lends to runs. It knows nothing of plans.
+ *
+ * A team gets its work as a list of passes. Each pass is cut into shares, one for each worker, and
+ * each share into items. Items are claimed, not assigned: a worker prefers its own share, and takes
+ * from others when it would otherwise wait. So the caller alone can finish any list, and a worker
+ * that loses its core delays only the item that it holds. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "lockstep.h"
+
+typedef struct Pool Pool;
+typedef struct Team Team;
+
+typedef struct PoolOptions {
+    int threads; /* with the caller; at least 1 */
+    bool openmp;
+    lk_lend_threads *lend;
+    void *lend_context;
+} PoolOptions;
+
+/* Null when memory runs out. Threads start when a pass first needs them. */
+Pool *pool_create(PoolOptions options);
+/* All its teams must have been freed. */
+void pool_free(Pool *pool);
+
+/* Nonzero once a run is to stop: the lk_status that says why. The first to set it wins. */
+typedef atomic_int StopFlag;
+
+static inline void stop_flag_raise(StopFlag *stop, lk_status why) {
+    int running = 0;
+    atomic_compare_exchange_strong(stop, &running, (int)why);
+}
+
+typedef struct Pass {
+    int items;  /* share s holds those from items * s / shares up to the next share's */
+    int shares; /* from 1 to the team's size, and at most `items` */
+    /* A share waits only for itself and the shares on either side (as a ring) in the pass before,
+     * which has as many. Otherwise it waits for all earlier work. */
+    bool after_neighbours;
+} Pass;
+
+/* No two calls at the same time have the same `worker`, which is below the team's size. */
+typedef void DoItem(void *context, int pass, int item, int worker);
+
+/* A team of up to `size` workers, whose worker 0 is whoever calls team_run(). Many teams may use
+ * one pool at once. It costs nothing while it has no work. Null when memory runs out. */
+Team *team_create(Pool *pool, int size);
+void team_free(Team *team);
+
+/* Does every item exactly once, and returns when all are done, whether or not every worker has
+ * noticed. Once `stop` is raised no item is started, and it returns when those under way have
+ * ended. Workers stay close for the next call, until team_rest(). Returns false, with nothing done,
+ * if memory or a thread could not be had. */
+bool team_run(Team *team, const Pass *passes, int count, DoItem *work, void *context,
+              StopFlag *stop);
+
+/* Says that no more work is coming soon, which frees the workers for other teams. */
+void team_rest(Team *team);
