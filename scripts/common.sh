@@ -1,0 +1,102 @@
+# shellcheck shell=bash
+# What ./dev and the scripts beside this one share: installing what is missing, and building.
+# Sourcing it turns on strict mode, and moves to the project's root.
+set -euo pipefail
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cd "$ROOT"
+BUILD=$(realpath -m "${LOCKSTEP_BUILD:-build}")
+DEPS=$ROOT/.deps
+VENV=$DEPS/venv
+export LOCKSTEP_BUILD=$BUILD
+
+say() {
+    printf '== %s\n' "$*" >&2
+}
+
+fail() {
+    printf 'error: %s\n' "$*" >&2
+    exit 1
+}
+
+# Says that an optional part is left out, and why. CI leaves nothing out.
+skip() {
+    [[ ${CI:-} != true ]] || fail "$*"
+    say "skipped: $*"
+}
+
+# need_packages PACKAGE...: installs those of these Debian packages that are missing.
+need_packages() {
+    if ! command -v apt-get >/dev/null; then
+        say "there is no apt-get here, so these are taken to be installed: $*"
+        return
+    fi
+    local package missing=() root=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed"* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    say "installing ${missing[*]}"
+    ((EUID == 0)) || root=(sudo)
+    local apt=("${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+    "${apt[@]}" update >&2 || true # one broken source need not stop the install
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
+        fail "system packages are missing. Install them with: sudo apt-get install ${missing[*]}"
+}
+
+# What the library, the command and the C tests are built from.
+need_build_packages() {
+    need_packages build-essential cmake ninja-build pkg-config \
+        "llvm-${LOCKSTEP_LLVM_VERSION:-19}-dev" libsleef-dev libhwloc-dev libatomic-ops-dev \
+        libxxhash-dev libcjson-dev libpng-dev libcmocka-dev
+}
+
+# need_python_packages REQUIREMENT...: installs them into $VENV, whose programs are in $VENV/bin.
+need_python_packages() {
+    local requirement missing=()
+    for requirement in "$@"; do
+        grep -qxFs -- "$requirement" "$VENV/installed" || missing+=("$requirement")
+    done
+    ((${#missing[@]})) || return 0
+    if [[ ! -x $VENV/bin/pip ]]; then
+        python3 -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
+        python3 -m venv "$VENV"
+    fi
+    say "installing ${missing[*]}"
+    "$VENV/bin/pip" install --quiet --disable-pip-version-check "${missing[@]}" >&2
+    printf '%s\n' "${missing[@]}" >>"$VENV/installed"
+}
+
+# need_conda_packages NAME SPEC...: installs conda-forge packages under $DEPS/NAME. It returns 1
+# where that fails, or where none of micromamba, mamba and conda is there.
+need_conda_packages() {
+    local prefix=$DEPS/$1 tool
+    shift
+    ! grep -qxFs -- "$*" "$prefix/installed" || return 0
+    for tool in micromamba mamba conda; do
+        command -v "$tool" >/dev/null || continue
+        say "installing $* from conda-forge"
+        rm -rf "$prefix"
+        "$tool" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+            "$@" >&2 || return 1
+        echo "$*" >"$prefix/installed"
+        return 0
+    done
+    return 1
+}
+
+# configure [CMAKE_OPTION]...: prepares $BUILD, and shows CMake's output only if it fails.
+configure() {
+    local output
+    output=$(cmake -S "$ROOT" -B "$BUILD" -G Ninja \
+        ${LOCKSTEP_LLVM_VERSION:+"-DLOCKSTEP_LLVM_VERSION=$LOCKSTEP_LLVM_VERSION"} "$@" 2>&1) ||
+        fail "$output"
+}
+
+# build [TARGET]...: installs what the build needs, and builds these targets, or all, in $BUILD.
+build() {
+    need_build_packages
+    configure ${CI:+-DLOCKSTEP_WERROR=ON}
+    cmake --build "$BUILD" ${1:+--target "$@"} >&2
+}
