@@ -1,0 +1,68 @@
+/* The hardware is read once, through hwloc. The limits can change, and are read at each call. */
+#include "threads/topology.h"
+
+#include <hwloc.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/numbers.h"
+#include "threads/cgroup.h"
+
+/* Modest sizes stand where the system tells nothing, as some sandboxes do. */
+static Topology hardware = {.cache = {32 << 10, 256 << 10, 1 << 20}, .processor = "CPU"};
+
+/* The smallest part of a cache of this type that falls to one hardware thread, or 0. */
+static int64_t cache_per_thread(hwloc_topology_t machine, hwloc_obj_type_t type) {
+    int64_t smallest = 0;
+    for (hwloc_obj_t cache = hwloc_get_next_obj_by_type(machine, type, NULL); cache;
+         cache = cache->next_cousin) {
+        int64_t part =
+            (int64_t)cache->attr->cache.size / most(1, hwloc_bitmap_weight(cache->complete_cpuset));
+        smallest = smallest ? least(smallest, part) : part;
+    }
+    return smallest;
+}
+
+static void describe(hwloc_topology_t machine) {
+    static const hwloc_obj_type_t levels[] = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE,
+                                              HWLOC_OBJ_L3CACHE};
+    for (int level = 0; level < COUNT_OF(levels); level++) {
+        int64_t bytes = cache_per_thread(machine, levels[level]);
+        if (bytes)
+            hardware.cache[level] = bytes;
+    }
+    hwloc_obj_t package = hwloc_get_obj_by_type(machine, HWLOC_OBJ_PACKAGE, 0);
+    const char *name = package ? hwloc_obj_get_info_by_name(package, "CPUModel") : NULL;
+    if (name)
+        (void)snprintf(hardware.processor, sizeof hardware.processor, "%s", name);
+}
+
+static void read_hardware(void) {
+    hwloc_topology_t machine = NULL;
+    if (hwloc_topology_init(&machine) != 0)
+        return;
+    /* Otherwise hwloc moves the host's thread to each core in turn. */
+    hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+    if (hwloc_topology_load(machine) == 0)
+        describe(machine);
+    hwloc_topology_destroy(machine);
+}
+
+static int64_t cores_in_affinity_mask(void) {
+    cpu_set_t mask[8]; /* Linux's limit of 8192 */
+    if (sched_getaffinity(0, sizeof mask, mask) != 0)
+        return sysconf(_SC_NPROCESSORS_ONLN);
+    return CPU_COUNT_S(sizeof mask, mask);
+}
+
+Topology topology_read(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_hardware);
+    CgroupLimits limits = cgroup_limits("/proc/self/cgroup", "/sys/fs/cgroup");
+    Topology topology = hardware;
+    topology.threads = (int)clamped(cores_in_affinity_mask(), 1, limits.cores);
+    topology.memory = least(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), limits.memory);
+    return topology;
+}
