@@ -36,6 +36,11 @@ endif()
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 
+# What is installed finds its libraries from its own place, wherever the prefix is moved.
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+list(APPEND CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/${bin_to_lib})
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
 # One folder of the library, as a static library of all its sources, with what it may use.
 function(lockstep_folder folder)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.c)
@@ -99,3 +104,7 @@ foreach(folder ${folders})
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+if(TARGET lockstep)
+  include(cmake/Install.cmake)
+endif()

@@ -25,23 +25,27 @@ skip() {
     say "skipped: $*"
 }
 
+apt_get() {
+    local root=()
+    ((EUID == 0)) || root=(sudo)
+    "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 "$@"
+}
+
 # need_packages PACKAGE...: installs those of these Debian packages that are missing.
 need_packages() {
     if ! command -v apt-get >/dev/null; then
         say "there is no apt-get here, so these are taken to be installed: $*"
         return
     fi
-    local package missing=() root=()
+    local package missing=()
     for package in "$@"; do
         [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed"* ]] ||
             missing+=("$package")
     done
     ((${#missing[@]})) || return 0
     say "installing ${missing[*]}"
-    ((EUID == 0)) || root=(sudo)
-    local apt=("${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
-    "${apt[@]}" update >&2 || true # one broken source need not stop the install
-    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
+    apt_get update >&2 || true # one broken source need not stop the install
+    apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null ||
         fail "system packages are missing. Install them with: sudo apt-get install ${missing[*]}"
 }
 

@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# Installs the C library in each way that is offered, and runs a stencil from each. The build tree
+# is deleted first, and the prefix is moved.
+source "$(dirname "$0")/../../scripts/common.sh"
+
+need_build_packages
+need_packages file
+WORK=$(mktemp -d)
+trap 'rm -rf "$WORK"' EXIT
+PREFIX="$WORK/moved prefix"
+CONSUMER=$ROOT/tests/install/consumer
+export XDG_CACHE_HOME=$WORK/cache
+
+quietly() {
+    "$@" >"$WORK/log" 2>&1 || fail "$* failed:"$'\n'"$(cat "$WORK/log")"
+}
+
+# run_stencil PREFIX [OPTION]...
+run_stencil() {
+    local prefix=$1
+    shift
+    rm -f "$WORK/v.png"
+    quietly "$prefix/bin/lockstep" run "$prefix/share/doc/lockstep/examples/gray_scott.lk" \
+        n=64 steps=10 --out "v=$WORK/v.png" "$@"
+    [[ $(file "$WORK/v.png") == *"PNG image data, 64 x 64"* ]] || fail "no picture from $prefix"
+}
+
+# run_consumer NAME CMAKE_OPTION
+run_consumer() {
+    quietly cmake -S "$CONSUMER" -B "$WORK/$1" -G Ninja "$2"
+    quietly cmake --build "$WORK/$1"
+    quietly "$WORK/$1/blur_c"
+    quietly "$WORK/$1/blur_cpp"
+}
+
+check_missing_package() {
+    say "a missing package is named"
+    local output
+    ! output=$(PKG_CONFIG_LIBDIR=$WORK cmake -S "$ROOT" -B "$WORK/bare" -G Ninja 2>&1) ||
+        fail "configuring succeeded without any library"
+    [[ $output == *"sudo apt-get install "*libsleef-dev* ]] || fail "unhelpful message: $output"
+}
+
+build_and_install() {
+    say "cmake --install and cpack"
+    BUILD=$WORK/build
+    configure -DCMAKE_BUILD_TYPE=Release -DLOCKSTEP_TESTS=OFF
+    quietly cmake --build "$BUILD"
+    quietly cmake --install "$BUILD" --prefix "$WORK/prefix"
+    quietly cpack --config "$BUILD/CPackConfig.cmake" -B "$WORK/packages"
+    rm -rf "$BUILD"
+    mv "$WORK/prefix" "$PREFIX"
+}
+
+check_prefix() {
+    say "the moved prefix"
+    run_stencil "$PREFIX"
+    local library others
+    library=$(find "$PREFIX" -name 'liblockstep.so.0')
+    others=$(nm --dynamic --defined-only "$library" | awk '$3 !~ /^lk_/')
+    [[ -z $others ]] || fail "the library exports more than its API: $others"
+
+    say "find_package, from C and C++"
+    run_consumer found "-DCMAKE_PREFIX_PATH=$PREFIX"
+
+    say "pkg-config"
+    local folder=${library%/*}
+    # xargs undoes the quoting of the space in the prefix.
+    PKG_CONFIG_PATH=$folder/pkgconfig pkg-config --cflags --libs lockstep |
+        xargs cc "$CONSUMER/blur.c" -o "$WORK/blur"
+    LD_LIBRARY_PATH=$folder "$WORK/blur"
+}
+
+# Only CI's machine is changed by a real install. Elsewhere apt plans one, and the files are unpacked.
+check_deb() {
+    say "the .deb"
+    local deb depends name
+    deb=$(echo "$WORK"/packages/lockstep_*.deb)
+    depends=$(dpkg-deb --field "$deb" Depends)
+    for name in libllvm libsleef libhwloc libpng libcjson; do
+        [[ $depends == *"$name"* ]] || fail "the .deb does not depend on $name: $depends"
+    done
+    [[ $depends != *mpi* ]] || fail "the .deb depends on MPI: $depends"
+    if [[ ${CI:-} == true ]]; then
+        quietly apt_get install -y --no-install-recommends "$deb"
+        run_stencil /usr
+        quietly apt_get purge -y lockstep
+    else
+        quietly apt-get install --simulate "$deb"
+        dpkg-deb --extract "$deb" "$WORK/root"
+        run_stencil "$WORK/root/usr"
+    fi
+}
+
+check_missing_package
+build_and_install
+cd "$WORK"
+check_prefix
+check_deb
+say "add_subdirectory"
+run_consumer included "-DLOCKSTEP_SOURCE=$ROOT"
