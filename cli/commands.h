@@ -1,0 +1,7 @@
+/* The commands of `lockstep`. Each returns false after a fault. */
+#pragma once
+
+#include "cli/options.h"
+
+bool command_run(const Options *options);
+bool command_check(const Options *options);

@@ -1,0 +1,158 @@
+/* Decoding, converting and printing single numbers. */
+#include "cli/element.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold any 64-bit integer");
+
+typedef union Element {
+    unsigned char bytes[sizeof(long double)];
+    int8_t i8;
+    int16_t i16;
+    int32_t i32;
+    int64_t i64;
+    uint8_t u8;
+    uint16_t u16;
+    uint32_t u32;
+    uint64_t u64;
+    float f32;
+    double f64;
+    long double extended;
+} Element;
+
+Encoding encoding_of(lk_type type) {
+    static const Encoding encodings[] = {
+        [LK_F32] = {.kind = 'f', .size = 4},  [LK_F64] = {.kind = 'f', .size = 8},
+        [LK_I32] = {.kind = 'i', .size = 4},  [LK_U32] = {.kind = 'u', .size = 4},
+        [LK_I64] = {.kind = 'i', .size = 8},  [LK_U8] = {.kind = 'u', .size = 1},
+        [LK_BOOL] = {.kind = 'b', .size = 1},
+    };
+    return encodings[type];
+}
+
+bool encoding_is_known(Encoding encoding) {
+    int size = encoding.size;
+    bool plain = size == 2 || size == 4 || size == 8;
+    switch (encoding.kind) {
+    case 'b': return size == 1;
+    case 'i':
+    case 'u': return plain || size == 1;
+    case 'f': return plain || size == sizeof(long double);
+    default: return false;
+    }
+}
+
+bool encoding_is(Encoding encoding, lk_type type) {
+    Encoding own = encoding_of(type);
+    return encoding.kind == own.kind && encoding.size == own.size;
+}
+
+NumberText encoding_name(Encoding encoding) {
+    NumberText name = {"bool"};
+    if (encoding.kind != 'b')
+        snprintf(name.text, sizeof name.text, "%c%d", encoding.kind, encoding.size * 8);
+    return name;
+}
+
+static float decode_half(unsigned bits) {
+    int exponent = (int)(bits >> 10) & 31;
+    float fraction = (float)(bits & 1023), magnitude = fraction != 0 ? NAN : INFINITY;
+    if (exponent == 0)
+        magnitude = ldexpf(fraction, -24);
+    else if (exponent < 31)
+        magnitude = ldexpf(fraction + 1024, exponent - 25);
+    return bits >> 15 ? -magnitude : magnitude;
+}
+
+static long double decode_float(const Element *element, int size) {
+    switch (size) {
+    case 2: return decode_half(element->u16);
+    case 4: return element->f32;
+    case 8: return element->f64;
+    default: return element->extended;
+    }
+}
+
+static long double decode_integer(const Element *element, int size, bool is_signed) {
+    switch (size) {
+    case 1: return is_signed ? (long double)element->i8 : element->u8;
+    case 2: return is_signed ? (long double)element->i16 : element->u16;
+    case 4: return is_signed ? (long double)element->i32 : element->u32;
+    default: return is_signed ? (long double)element->i64 : element->u64;
+    }
+}
+
+long double element_decode(Encoding encoding, const void *bytes) {
+    Element element = {0};
+    if (encoding.swapped)
+        for (int i = 0; i < encoding.size; i++)
+            element.bytes[i] = ((const unsigned char *)bytes)[encoding.size - 1 - i];
+    else
+        memcpy(element.bytes, bytes, (size_t)encoding.size);
+    if (encoding.kind == 'b')
+        return element.u8 != 0;
+    return encoding.kind == 'f' ? decode_float(&element, encoding.size)
+                                : decode_integer(&element, encoding.size, encoding.kind == 'i');
+}
+
+static bool float_survives(long double value, char from, long double stored) {
+    return from == 'f' ? isfinite(stored) || !isfinite(value) : stored == value;
+}
+
+static bool is_whole_in(long double value, long double low, long double high) {
+    return value >= low && value <= high && rintl(value) == value;
+}
+
+bool element_store(long double value, char from, lk_type type, void *element) {
+    switch (type) {
+    case LK_F32: return float_survives(value, from, *(float *)element = (float)value);
+    case LK_F64: return float_survives(value, from, *(double *)element = (double)value);
+    case LK_I32:
+        if (!is_whole_in(value, INT32_MIN, INT32_MAX))
+            return false;
+        *(int32_t *)element = (int32_t)value;
+        return true;
+    case LK_U32:
+        if (!is_whole_in(value, 0, UINT32_MAX))
+            return false;
+        *(uint32_t *)element = (uint32_t)value;
+        return true;
+    case LK_I64:
+        if (!is_whole_in(value, INT64_MIN, INT64_MAX))
+            return false;
+        *(int64_t *)element = (int64_t)value;
+        return true;
+    case LK_U8:
+    case LK_BOOL:
+        if (!is_whole_in(value, 0, type == LK_BOOL ? 1 : UINT8_MAX))
+            return false;
+        *(uint8_t *)element = (uint8_t)value;
+        return true;
+    }
+    return false;
+}
+
+static long double read_back(const char *text, int size) {
+    if (size <= 4)
+        return strtof(text, NULL);
+    return size == 8 ? strtod(text, NULL) : strtold(text, NULL);
+}
+
+NumberText element_text(long double value, Encoding encoding) {
+    if (encoding.kind == 'b')
+        return value != 0 ? (NumberText){"true"} : (NumberText){"false"};
+    NumberText shown = {"nan"};
+    if (encoding.kind != 'f')
+        snprintf(shown.text, sizeof shown.text, "%.0Lf", value);
+    else if (!isnan(value))
+        for (int digits = FLT_DIG; digits <= LDBL_DECIMAL_DIG; digits++) {
+            snprintf(shown.text, sizeof shown.text, "%.*Lg", digits, value);
+            if (read_back(shown.text, encoding.size) == value)
+                break;
+        }
+    return shown;
+}

@@ -1,0 +1,88 @@
+/* The command's one fault, and its printing. */
+#include "cli/fault.h"
+
+#include <cJSON.h>
+#include <errno.h>
+#include <iconv.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static struct {
+    int status;
+    int line, column; /* in the program's source, or 0 */
+    char message[8192];
+} fault;
+
+void fault_record(int status, const char *format, ...) {
+    if (fault.status)
+        return;
+    fault.status = status;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fault.message, sizeof fault.message, format, arguments);
+    va_end(arguments);
+}
+
+void fault_record_system(const char *verb, const char *path) {
+    fault_record(EXIT_FAULT, "cannot %s %s: %s", verb, path, strerror(errno));
+}
+
+bool succeeded(lk_status status) {
+    if (status != LK_OK && !fault.status) {
+        const char *cause = lk_last_error_cause(&fault.line, &fault.column);
+        fault_record(status == LK_ERROR_USAGE ? EXIT_USAGE : EXIT_FAULT, "%s",
+                     fault.line ? lk_last_error() : cause);
+    }
+    return status == LK_OK;
+}
+
+int fault_status(void) {
+    return fault.status;
+}
+
+const char *fault_message(void) {
+    return fault.message;
+}
+
+static void print_json(void) {
+    /* A message quotes paths and source lines, whose bytes need not be the UTF-8 that JSON is. */
+    char text[sizeof fault.message] = "";
+    char *from = fault.message, *to = text;
+    size_t left = strlen(from), room = sizeof text - 1;
+    iconv_t filter = iconv_open("UTF-8//IGNORE", "UTF-8");
+    iconv(filter, &from, &left, &to, &room);
+    iconv_close(filter);
+
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddStringToObject(object, "error", text);
+    if (fault.line) {
+        cJSON_AddNumberToObject(object, "line", fault.line);
+        cJSON_AddNumberToObject(object, "column", fault.column);
+    }
+    char *printed = cJSON_Print(object);
+    puts(printed ? printed : "{}");
+    cJSON_free(printed);
+    cJSON_Delete(object);
+}
+
+void fault_print(bool json) {
+    const char *program = program_invocation_short_name;
+    if (fault.line)
+        fprintf(stderr, "%s\n", fault.message);
+    else
+        fprintf(stderr, "%s: error: %s\n", program, fault.message);
+    if (fault.status == EXIT_USAGE)
+        fprintf(stderr, "See '%s --help'.\n", program);
+    if (json)
+        print_json();
+}
+
+void note(const char *format, ...) {
+    fprintf(stderr, "%s: note: ", program_invocation_short_name);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+}

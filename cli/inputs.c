@@ -1,0 +1,149 @@
+/* Numbers, shapes and files, read as the parameters of a plan. */
+#include "cli/inputs.h"
+
+#include <errno.h>
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/array.h"
+#include "cli/fault.h"
+#include "cli/npy.h"
+
+/* A float is read as the language reads a literal: as an f64, to be rounded once more. */
+static bool parse_number(const char *text, lk_type type, long double *number) {
+    if (type == LK_BOOL && (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0)) {
+        *number = strcasecmp(text, "true") == 0;
+        return true;
+    }
+    char *end = NULL;
+    errno = 0;
+    *number = encoding_of(type).kind == 'f' ? strtod(text, &end) : strtold(text, &end);
+    if (errno == ERANGE && isinf(*number))
+        *number = LDBL_MAX; /* which no type holds, unlike infinity */
+    return *end == '\0';
+}
+
+static bool store_number(const lk_port *parameter, const char *text, long double number,
+                         lk_view *view) {
+    if (parameter->rank > 0)
+        return FAULT("%s is an array, %s, and takes a .npy or .png file, not the number %s",
+                     parameter->name, parameter->declared, text);
+    *view = (lk_view){.type = parameter->type};
+    return array_allocate(view, parameter->name) &&
+           (element_store(number, 'f', view->type, view->data) ||
+            FAULT("%s is of type %s, which cannot hold %s", parameter->name,
+                  lk_type_name(view->type), text));
+}
+
+static bool has_rank(const lk_port *parameter, const char *value, int rank, const int64_t *shape) {
+    return rank == parameter->rank ||
+           FAULT("%s is %s, of rank %d, but %s has rank %d and shape %s", parameter->name,
+                 parameter->declared, parameter->rank, value, rank, shape_text(rank, shape).text);
+}
+
+static bool read_npy(FILE *file, const lk_port *parameter, Reading reading, Stored *stored,
+                     lk_view *view) {
+    if (!npy_read_header(file, stored->path, stored) ||
+        !has_rank(parameter, stored->path, stored->rank, stored->shape))
+        return false;
+    *view = stored_view(stored, parameter->type);
+    if (reading == READ_SHAPES && view->rank > 0)
+        return true;
+    return array_allocate(view, stored->path) && npy_read_data(file, stored, view);
+}
+
+static bool read_file(FILE *file, const char *path, const lk_port *parameter, Reading reading,
+                      lk_view *view) {
+    Stored stored = {.path = path};
+    int first_byte = getc(file);
+    if (first_byte == EOF)
+        return ferror(file) ? SYSTEM_FAULT("read", path) : FAULT("%s is empty", path);
+    bool is_picture = ungetc(first_byte, file) == PNG_FIRST_BYTE;
+    if (is_picture ? !picture_read(file, path, parameter->type, &stored, view) ||
+                         !has_rank(parameter, path, stored.rank, stored.shape)
+                   : !read_npy(file, parameter, reading, &stored, view))
+        return false;
+    if (encoding_is(stored.encoding, view->type))
+        return true;
+    if (is_picture && view->type != LK_BOOL)
+        note("%s: converted %s from grey values of 0 to %d to %s", parameter->name, path,
+             stored.encoding.size == 1 ? UINT8_MAX : UINT16_MAX, lk_type_name(view->type));
+    else
+        note("%s: converted %s from %s to %s", parameter->name, path,
+             encoding_name(stored.encoding).text, lk_type_name(view->type));
+    return true;
+}
+
+bool input_read(const lk_port *parameter, const char *value, Reading reading, lk_view *view) {
+    lk_view shape = {.type = parameter->type};
+    bool is_shape = parameter->rank > 0 && shape_parse(value, &shape);
+    if (is_shape && reading == READ_SHAPES) {
+        *view = shape;
+        return has_rank(parameter, value, shape.rank, shape.shape);
+    }
+    long double number = 0;
+    if (parse_number(value, parameter->type, &number))
+        return store_number(parameter, value, number, view);
+
+    FILE *file = fopen(value, "rb");
+    if (!file && parameter->rank == 0 && !strstr(value, ".npy"))
+        return FAULT("%s is of type %s, and '%s' is not a number", parameter->name,
+                     lk_type_name(parameter->type), value);
+    if (!file && is_shape)
+        return FAULT("%s needs a .npy or .png file: only explain takes a bare shape such as %s",
+                     parameter->name, value);
+    if (!file)
+        return SYSTEM_FAULT("read", value);
+    bool read = read_file(file, value, parameter, reading, view);
+    fclose(file);
+    return read;
+}
+
+/* Catches a misspelt or repeated name before any large file is read. */
+static bool check_names(const Job *job) {
+    const Assignments *values = &job->options->values;
+    for (int i = 0; i < values->count; i++) {
+        const char *name = values->items[i].name;
+        for (int earlier = 0; earlier < i; earlier++)
+            if (strcmp(values->items[earlier].name, name) == 0)
+                return FAULT("%s is given twice", name);
+        lk_port port;
+        if (!find_parameter(job->plans[0], name, &port) &&
+            !find_parameter(job->plans[job->count - 1], name, &port))
+            return succeeded(lk_run_set_number(job->runs[0], name, 0)); /* which suggests a name */
+    }
+    return true;
+}
+
+/* Two plans that take the value in the same form share one copy of it. */
+static bool set_value(Job *job, const Assignment *value, Reading reading) {
+    lk_view *view = NULL;
+    for (int i = 0; i < job->count; i++) {
+        lk_port port;
+        if (!find_parameter(job->plans[i], value->name, &port))
+            continue;
+        if (!view || view->type != port.type || view->rank != port.rank) {
+            view = &job->inputs[job->input_count++];
+            if (!input_read(&port, value->value, reading, view))
+                return false;
+        }
+        if (!succeeded(lk_run_set(job->runs[i], value->name, view)))
+            return false;
+    }
+    return true;
+}
+
+bool inputs_set(Job *job, Reading reading) {
+    const Assignments *values = &job->options->values;
+    if (!check_names(job))
+        return false;
+    job->inputs = calloc((size_t)values->count * MOST_PLANS + 1, sizeof *job->inputs);
+    if (!job->inputs)
+        return FAULT("out of memory");
+    for (int i = 0; i < values->count; i++)
+        if (!set_value(job, &values->items[i], reading))
+            return false;
+    return true;
+}

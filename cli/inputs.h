@@ -1,0 +1,16 @@
+/* The NAME=VALUE words of the command line, as a run's arguments. */
+#pragma once
+
+#include "cli/job.h"
+
+typedef enum Reading {
+    READ_DATA,
+    READ_SHAPES /* an array gets no data, and may be given as a bare shape */
+} Reading;
+
+/* Reads a number or a file as the parameter's type. The view must be freed with array_free(), even
+ * after a fault. */
+bool input_read(const lk_port *parameter, const char *value, Reading reading, lk_view *view);
+
+/* Gives each value to every run whose plan has a parameter of its name. */
+bool inputs_set(Job *job, Reading reading);

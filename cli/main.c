@@ -1,0 +1,35 @@
+/* The `lockstep` command. */
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "cli/fault.h"
+#include "cli/interrupt.h"
+#include "cli/staged.h"
+
+enum { TAKES_A_RUN = TAKES_FILE | TAKES_PLAN | TAKES_VALUES };
+
+static const Command commands[] = {
+    {"run", "Run a plan, and write its results.", TAKES_A_RUN | TAKES_OUTPUTS | TAKES_LISTING,
+     command_run},
+    {"check", "Check a file, and list its kernels and plans.",
+     TAKES_FILE | TAKES_PLAN | TAKES_LISTING, command_check},
+    {0},
+};
+
+int main(int count, char **words) {
+    /* hwloc's plugins find devices that the engine never asks about, and are slow to load. */
+    setenv("HWLOC_PLUGINS_PATH", "", 0);
+    interrupt_install();
+    Options options;
+    if (options_parse(count, words, commands, &options) && options.command)
+        options.command->perform(&options);
+    staged_discard();
+    if (interrupt_status())
+        fault_record(EXIT_FAULT, "the run was cancelled");
+    if (fflush(stdout) != 0 || ferror(stdout))
+        fault_record_system("write", "standard output");
+    if (fault_status())
+        fault_print(options.json);
+    options_free(&options);
+    return interrupt_status() ? interrupt_status() : fault_status();
+}

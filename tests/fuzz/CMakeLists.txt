@@ -1,0 +1,21 @@
+if(NOT TARGET lockstep)
+  return()
+endif()
+
+# Each target is a libFuzzer program in a fuzzing build. In any other, it is a test that replays
+# the inputs in its folder: seeds, and whatever once found a fault.
+function(lockstep_fuzz_target name library)
+  if(LOCKSTEP_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_${name} ${name}.c)
+    target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+    target_link_libraries(fuzz_${name} PRIVATE ${library} m -fsanitize=fuzzer)
+  else()
+    file(GLOB inputs CONFIGURE_DEPENDS ${name}/*)
+    lockstep_test(fuzz_${name} SOURCES ${name}.c replay.c LIBRARIES ${library} ARGUMENTS ${inputs})
+  endif()
+endfunction()
+
+lockstep_fuzz_target(language lockstep)
+if(TARGET lockstep_cli)
+  lockstep_fuzz_target(npy lockstep_cli)
+endif()
