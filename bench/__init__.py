@@ -1,0 +1,1 @@
+"""Lockstep's benchmarks. `./dev bench --help` says how to run them."""

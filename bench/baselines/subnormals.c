@@ -1,0 +1,16 @@
+/* Gives every contender the arithmetic of Lockstep's fast mode, so that none is slowed by the
+ * subnormal numbers at the front of a spreading wave. */
+#ifdef __SSE3__
+#include <pmmintrin.h>
+#endif
+
+void flush_subnormals(void) {
+#ifdef __SSE3__
+    _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+    _MM_SET_DENORMALS_ZERO_MODE(_MM_DENORMALS_ZERO_ON);
+#elif defined(__aarch64__)
+    unsigned long mode;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode | 1UL << 24));
+#endif
+}

@@ -1,0 +1,1 @@
+"""What every suite shares: memory, compilers, the Lockstep library, checking and timing."""

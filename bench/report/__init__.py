@@ -1,0 +1,1 @@
+"""Figures as people read them: on the terminal, and on the performance page."""

@@ -1,0 +1,112 @@
+"""Kernels that are bound by arithmetic, against the same kernels in ISPC at each of its targets."""
+
+import platform
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from bench.harness import machine, memory, native
+from bench.harness.contest import Contender, Entrants, Row, Tolerance
+from bench.harness.lockstep import Job
+from bench.harness.memory import Array, Shape
+from bench.harness.settings import Settings
+
+SOURCE = native.BASELINES / "kernels.ispc"
+BLOCK = 256  # as there
+AVX2_TARGETS = ("avx2-i32x8", "avx2-i32x16", "avx2-i8x32")
+AVX512_TARGETS = ("avx512skx-x16", "avx512skx-x32", "avx512skx-x64")
+
+
+def _targets() -> tuple[str, ...]:
+    if platform.machine() == "aarch64":
+        return ("neon-i32x4", "neon-i32x8")
+    if "avx2" not in machine.features():
+        return ("sse4-i32x4", "sse4-i32x8")
+    return AVX2_TARGETS + (AVX512_TARGETS if machine.has_avx512() else ())
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    domain: Shape
+    arguments: Callable[[], dict[str, Array | float]]  # arrays, then a count, then a time step
+    results: tuple[str, ...] = ("result",)
+    dtype: type = np.float32
+
+    def entrants(self, settings: Settings) -> Entrants:
+        arguments = self.arguments()
+        entrants: Entrants = {
+            f"ispc:{target}": partial(self._in_ispc, target, arguments) for target in _targets()
+        }
+        return entrants | Job("kernels", arguments, self.results, self.name).entrants(settings)
+
+    def _in_ispc(self, target: str, arguments: dict[str, Array | float], threads: int) -> Contender:
+        kernels = native.ispc_object(SOURCE, target)
+        library = native.library(native.BASELINES / "in_parallel.c", kernels)
+        n = self.domain[0]
+        a, b, *_ = [v for v in arguments.values() if isinstance(v, np.ndarray)] + [None, None]
+        count = next((arguments[key] for key in ("limit", "steps", "terms") if key in arguments), 0)
+        out = memory.zeros((len(self.results), *self.domain), self.dtype)
+        items = n if len(self.domain) == 2 else n // BLOCK
+        job = (a, b, out, n, count, arguments.get("dt", 0.0))
+        run = native.bind(library.in_parallel, threads, library[self.name], items, *job)
+        return Contender(run, lambda: dict(zip(self.results, out, strict=True)))
+
+
+def _row(title: str, work: float, unit: str, kernel: Kernel, outliers: float = 0) -> Row:
+    return Row(kernel.name, title, work, unit, kernel.entrants, Tolerance(1e-4, outliers))
+
+
+ROWS = [
+    _row(
+        "Mandelbrot 2048², 256 iterations",
+        2048**2 / 1e6,
+        "Mpixel/s",
+        Kernel("mandelbrot", (2048, 2048), lambda: {"n": 2048, "limit": 256}, dtype=np.int32),
+        outliers=0.005,
+    ),
+    _row(
+        "ray marcher 2048², 128 steps",
+        2048**2 / 1e6,
+        "Mpixel/s",
+        Kernel("ray_march", (2048, 2048), lambda: {"n": 2048, "limit": 128}),
+        outliers=0.005,
+    ),
+    _row(
+        "n-body, 16,384 bodies",
+        16384**2 / 1e9,
+        "Gpair/s",
+        Kernel(
+            "n_body",
+            (16384,),
+            lambda: {"body": memory.uniform((4, 16384))},
+            ("result0", "result1", "result2"),
+        ),
+    ),
+    _row(
+        "RK4, 2^18 oscillators, 400 steps",
+        2**18 * 400 / 1e9,
+        "Gstep/s",
+        Kernel(
+            "rk4", (2**18,), lambda: {"start": memory.uniform((2**18,)), "steps": 400, "dt": 0.01}
+        ),
+    ),
+    _row(
+        "exp and sin, 2^21 sums of 32 terms",
+        2**21 * 32 / 1e9,
+        "Gterm/s",
+        Kernel("exp_sin", (2**21,), lambda: {"time": memory.uniform((2**21,)), "terms": 32}),
+    ),
+    _row(
+        "matrix product 1024²",
+        2 * 1024**3 / 1e9,
+        "Gflop/s",
+        Kernel(
+            "matrix_product",
+            (1024, 1024),
+            lambda: {"a": memory.uniform((1024, 1024)), "b": memory.uniform((1024, 1024), seed=2)},
+        ),
+    ),
+]

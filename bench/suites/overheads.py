@@ -1,0 +1,80 @@
+"""What a run costs besides its arithmetic: crossing passes, memory, and the wait for a result."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+
+import numpy as np
+
+from bench.harness import machine, memory, native
+from bench.harness.contest import Contender, Entrants, Measurement, Row
+from bench.harness.lockstep import Job
+from bench.harness.records import PEERS, Record
+from bench.harness.settings import Settings
+from bench.suites import stencils
+
+PASSES = 100_000
+CACHE_VARIABLES = ("XDG_CACHE_HOME", "TMPDIR", "NUMBA_CACHE_DIR", "TI_OFFLINE_CACHE_FILE_PATH")
+
+
+def _crossing(settings: Settings) -> Entrants:
+    """Lockstep's passes each call a kernel, on 32 cells a thread. OpenMP's barriers do nothing."""
+
+    def barriers(threads: int) -> Contender:
+        run = native.bind(native.library(stencils.SOURCE).barriers, threads, PASSES)
+        return Contender(run, lambda: {"u": np.full((threads, 32), PASSES, np.int32)})
+
+    def passes(threads: int) -> Contender:
+        u, options = memory.zeros((threads, 32), np.int32), "grain=1,off=time_tiling+fusion"
+        job = Job("crossing", {"u": u, "steps": PASSES}, ("u",), options=options)
+        return job.contender(threads)
+
+    return {"openmp": barriers, "lockstep": passes}
+
+
+def _in_new_process(contender: str, n: int, steps: int, threads: int) -> dict[str, float]:
+    """Runs heat once, with nothing in any cache of compiled code."""
+    with tempfile.TemporaryDirectory() as empty:
+        command = [sys.executable, "-m", "bench.once", contender, *map(str, (n, steps, threads))]
+        environment = os.environ | dict.fromkeys(CACHE_VARIABLES, empty)
+        output = subprocess.check_output(command, cwd=machine.ROOT, env=environment)
+    return dict(json.loads(output.splitlines()[-1]))
+
+
+@dataclass(frozen=True)
+class FirstResult:
+    name: str = "first_result"
+    title: str = "from source to first result, heat 1024², 16 steps"
+
+    def measure(self, settings: Settings, threads: int) -> Record:
+        samples: dict[str, list[float]] = {
+            name: [] for name in ("lockstep", *PEERS) if settings.selects(name)
+        }
+        for _ in range(settings.rounds):
+            for name, times in samples.items():
+                times.append(_in_new_process(name, 1024, 16, threads)["milliseconds"])
+        return Record(self.name, self.title, threads, "ms", samples, is_cost=True)
+
+
+@dataclass(frozen=True)
+class PeakMemory:
+    """The peak of resident memory, less that of the same process on a tiny grid."""
+
+    name: str = "peak_memory"
+    title: str = "peak memory of heat 8192², 64 steps"
+
+    def measure(self, settings: Settings, threads: int) -> Record:
+        tiny, large = (_in_new_process("lockstep", n, 64, threads)["bytes"] for n in (64, 8192))
+        arrays = round((large - tiny) / (4 * 8192**2), 2)
+        samples = {"lockstep": [arrays], "allowance": [3.0]}
+        return Record(self.name, self.title, threads, "arrays", samples, is_cost=True)
+
+
+ROWS: list[Measurement] = [
+    Row("crossing", "crossing a pass", PASSES / 1e6, "Mpass/s", _crossing),
+    PeakMemory(),
+    FirstResult(),
+]
