@@ -32,7 +32,8 @@ else
     # In a process of its own, so that `set -e` holds there and a failure is not noted as installed.
     bash -c 'source scripts/common.sh; VENV=$1; need_python_packages "${@:2}"' - "$VENV" "${PEERS[@]}" ||
         say "the peers could not be installed for this Python"
-    need_conda_packages ispc ispc || say "ISPC comes from conda-forge, with micromamba, mamba or conda"
+    need_conda_packages ispc ispc=1.17 ||
+        say "ISPC comes from conda-forge, with micromamba, mamba or conda"
 fi
 
 export PATH=$VENV/bin:$DEPS/ispc/bin:$PATH

@@ -16,7 +16,7 @@ from bench.harness.settings import Settings
 SOURCE = native.BASELINES / "kernels.ispc"
 BLOCK = 256  # as there
 AVX2_TARGETS = ("avx2-i32x8", "avx2-i32x16", "avx2-i8x32")
-AVX512_TARGETS = ("avx512skx-x16", "avx512skx-x32", "avx512skx-x64")
+AVX512_TARGETS = ("avx512skx-i32x16", "avx512skx-i16x32", "avx512skx-i8x64")
 
 
 def _targets() -> tuple[str, ...]:
