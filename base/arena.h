@@ -40,7 +40,7 @@ void arena_free(Arena *arena);
 
 /* Loops with `item` pointing at each item in turn. */
 #define FOR_EACH(item, list)                                                                       \
-    for (__typeof__((list).items) item = (list).items;                                             \
+    for (__typeof__(*(list).items) *item = (list).items;                                           \
          (item) && (item) < (list).items + (list).count; (item)++)
 
 void *arena_grow(Arena *arena, const void *items, int *capacity, size_t item_size);

@@ -1,0 +1,268 @@
+#include "ir/build.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+#include "ir/fold.h"
+
+/* ---- Reusing values ---- */
+
+static bool is_reusable(const Node *node) {
+    if (node->op == OP_LOAD || node->op == OP_EXTENT)
+        return node->array->kind == ARRAY_PARAMETER || node->array->kind == ARRAY_TABLE;
+    return op_is(node->op, PURE);
+}
+
+static uint64_t hash_of(const Node *node) {
+    const uint64_t odd = UINT64_C(0x9E3779B97F4A7C15);
+    uint64_t hash = (uint64_t)node->op << 8 | (uint64_t)node->type;
+    hash = (hash * odd + (uint64_t)node->constant.whole) * odd + (uint64_t)node->number;
+    hash = hash * odd + (uint64_t)(node->array ? node->array->id : 0);
+    for (int i = 0; i < node->count; i++)
+        hash =
+            (hash ^ hash >> 29) * odd + (uint64_t)(node->arguments[i] ? node->arguments[i]->id : 0);
+    return (hash ^ hash >> 32) * odd >> 32;
+}
+
+static bool is_same_value(const Node *a, const Node *b) {
+    if (a->op != b->op || a->type != b->type || a->constant.whole != b->constant.whole ||
+        a->number != b->number || a->array != b->array || a->count != b->count)
+        return false;
+    for (int i = 0; i < a->count; i++)
+        if (a->arguments[i] != b->arguments[i])
+            return false;
+    return memcmp(a->boundary, b->boundary, sizeof a->boundary) == 0;
+}
+
+static Node **known_entry(const Builder *builder, const Node *node) {
+    uint64_t mask = (uint64_t)builder->known_capacity - 1;
+    uint64_t at = hash_of(node) & mask;
+    while (builder->known[at] && !is_same_value(builder->known[at], node))
+        at = (at + 1) & mask;
+    return &builder->known[at];
+}
+
+static void remember(Builder *builder, Node *node) {
+    if (2 * ++builder->known_count > builder->known_capacity) {
+        Node **old = builder->known;
+        int old_capacity = builder->known_capacity;
+        builder->known_capacity *= 4;
+        builder->known = NEW_ARRAY(builder->arena, Node *, builder->known_capacity);
+        for (int i = 0; i < old_capacity; i++)
+            if (old[i])
+                *known_entry(builder, old[i]) = old[i];
+    }
+    *known_entry(builder, node) = node;
+}
+
+/* ---- Functions and arrays ---- */
+
+Builder builder_resume(Arena *arena, Function *function) {
+    function->setup.open = function->body.open = true;
+    Builder builder = {arena, function, &function->body, function->place, .known_capacity = 64};
+    builder.known = NEW_ARRAY(arena, Node *, builder.known_capacity);
+    FOR_EACH_NODE (node, function->setup) {
+        node->home = &function->setup;
+        if (is_reusable(node))
+            remember(&builder, node);
+    }
+    return builder;
+}
+
+Builder builder_new(Arena *arena, const char *name, Place place, bool is_kernel, lk_math math) {
+    Function *function = NEW(arena, Function);
+    *function = (Function){.name = name, .place = place, .is_kernel = is_kernel, .math = math};
+    return builder_resume(arena, function);
+}
+
+Array *build_array(Builder *builder, ArrayKind kind, const char *name, Type type, int rank) {
+    Function *function = builder->function;
+    Array *array = NEW(builder->arena, Array);
+    *array = (Array){kind, function->arrays.count, -1, name, builder->place, type, .rank = rank};
+    if (kind <= ARRAY_COLLECTOR)
+        array->slot = function->slot_count++;
+    PUSH(builder->arena, function->arrays, array);
+    return array;
+}
+
+Array *build_table(Builder *builder, const char *name, Type type, int rank, const int64_t *shape,
+                   const void *data) {
+    Array *table = build_array(builder, ARRAY_TABLE, name, type, rank);
+    table->data = data;
+    for (int axis = 0; axis < rank; axis++)
+        table->extent[axis] = build_number(builder, LK_I32, shape[axis]);
+    return table;
+}
+
+Port *build_parameter(Builder *builder, const char *name, Type type, int rank) {
+    Function *function = builder->function;
+    Port port = {.name = name, .declared = type_name(type), .type = type, .rank = rank};
+    if (rank)
+        port.array = build_array(builder, ARRAY_PARAMETER, name, type, rank);
+    ++*(rank ? &function->input_count : &function->scalar_count);
+    PUSH(builder->arena, function->parameters, port);
+    return &function->parameters.items[function->parameters.count - 1];
+}
+
+/* ---- Nodes ---- */
+
+static bool is_invariant(const Builder *builder, const Node *node) {
+    if (node->op == OP_EXTENT && node->array->kind == ARRAY_PARAMETER)
+        return true;
+    if (!op_is(node->op, PURE))
+        return builder->block == &builder->function->setup && op_is(node->op, VALUE);
+    for (int i = 0; i < node->count; i++)
+        if (!node->arguments[i]->invariant)
+            return false;
+    return node->op != OP_INDEX;
+}
+
+static Node *create(Builder *builder, const Node *model) {
+    Function *function = builder->function;
+    if (function->node_count == MAX_NODES)
+        error_throw(builder->arena->error, LK_ERROR_COMPILE, function->place,
+                    "'%s' is too large: it has more than %d operations", function->name, MAX_NODES);
+    Node *node = arena_copy(builder->arena, model, sizeof *model);
+    node->arguments = (Node **)arena_copy(builder->arena, (const void *)model->arguments,
+                                          sizeof(Node *) * (size_t)model->count);
+    node->id = function->node_count++;
+    node->place = builder->place;
+    node->body = node->otherwise = (Block){0};
+    node->home = builder->block;
+    node->invariant = false;
+    return node;
+}
+
+Node *build(Builder *builder, Node model) {
+    Node *simpler = fold(builder, &model);
+    if (simpler)
+        return simpler;
+    bool reusable = is_reusable(&model);
+    Node *older = reusable ? *known_entry(builder, &model) : NULL;
+    if (older && older->home->open)
+        return older;
+
+    Node *node = create(builder, &model);
+    node->invariant = is_invariant(builder, node);
+    if (node->invariant)
+        node->home = &builder->function->setup;
+    block_append(node->home, node);
+    if (reusable)
+        remember(builder, node);
+    return node;
+}
+
+Node *build_constant(Builder *builder, Type type, Scalar value) {
+    return build(builder, (Node){OP_CONSTANT, type, .constant = value});
+}
+
+Node *build_number(Builder *builder, Type type, int64_t value) {
+    return build_constant(builder, type, scalar_cast(type, LK_I64, (Scalar){value}));
+}
+
+Node *build_index(Builder *builder, int axis) {
+    return build(builder, (Node){OP_INDEX, LK_I32, .number = axis});
+}
+
+Node *build_extent(Builder *builder, Array *array, int axis) {
+    if (array->extent[axis])
+        return array->extent[axis];
+    return build(builder, (Node){OP_EXTENT, LK_I32, .number = axis, .array = array});
+}
+
+Node *build_unary(Builder *builder, Op op, Node *a) {
+    return build(builder, (Node){op, a->type, ARGUMENTS(a)});
+}
+
+Node *build_binary(Builder *builder, Op op, Node *a, Node *b) {
+    return build(builder, (Node){op, op_is(op, COMPARES) ? LK_BOOL : a->type, ARGUMENTS(a, b)});
+}
+
+Node *build_select(Builder *builder, Node *condition, Node *a, Node *b) {
+    return build(builder, (Node){OP_SELECT, a->type, ARGUMENTS(condition, a, b)});
+}
+
+Node *build_cast(Builder *builder, Type type, Node *a) {
+    return build(builder, (Node){OP_CAST, type, ARGUMENTS(a)});
+}
+
+static Node *with_constant(Builder *builder, Op op, Node *a, int64_t b) {
+    return build_binary(builder, op, a, build_number(builder, a->type, b));
+}
+
+/* Folds one word into the hash, with the multipliers and shifts of MurmurHash3's finaliser. */
+static Node *absorb(Builder *builder, Node *hash, Node *word) {
+    hash = with_constant(builder, OP_ADD, build_binary(builder, OP_XOR, hash, word), 0x9E3779B9);
+    hash = build_binary(builder, OP_XOR, hash, with_constant(builder, OP_SHR, hash, 16));
+    hash = with_constant(builder, OP_MUL, hash, 0x85EBCA6B);
+    hash = build_binary(builder, OP_XOR, hash, with_constant(builder, OP_SHR, hash, 13));
+    hash = with_constant(builder, OP_MUL, hash, 0xC2B2AE35);
+    return build_binary(builder, OP_XOR, hash, with_constant(builder, OP_SHR, hash, 16));
+}
+
+/* Programs rely on these values: they may never change. */
+Node *build_random(Builder *builder, Node *const *keys, int count) {
+    Node *hash = build_number(builder, LK_U32, count);
+    for (int i = 0; i < count; i++) {
+        Node *word = build_cast(builder, LK_U32, keys[i]);
+        if (keys[i]->type == LK_I64) {
+            /* What an i32 could not hold is mixed in, so a small key hashes alike in any type. */
+            Node *narrow = build_cast(builder, LK_I64, build_cast(builder, LK_I32, keys[i]));
+            Node *rest = build_binary(builder, OP_SUB, keys[i], narrow);
+            rest = build_cast(builder, LK_U32, with_constant(builder, OP_SHR, rest, 32));
+            word = build_binary(builder, OP_XOR, word,
+                                with_constant(builder, OP_MUL, rest, 0x9E3779B9));
+        }
+        hash = absorb(builder, hash, word);
+    }
+    Node *top = build_cast(builder, LK_I32, with_constant(builder, OP_SHR, hash, 8));
+    return build_binary(builder, OP_MUL, build_cast(builder, LK_F32, top),
+                        build_constant(builder, LK_F32, scalar_f32(0x1p-24F)));
+}
+
+Node *build_variable(Builder *builder, const char *name, Type type, Node *initial) {
+    return build(builder, (Node){OP_VARIABLE, type, .count = initial != NULL, .arguments = &initial,
+                                 .text = name});
+}
+
+Node *build_get(Builder *builder, Node *variable) {
+    return build(builder, (Node){OP_GET, variable->type, .target = variable});
+}
+
+void build_set(Builder *builder, Node *variable, Node *value) {
+    build(builder, (Node){OP_SET, value->type, ARGUMENTS(value), .target = variable});
+}
+
+Node *build_load(Builder *builder, Array *array, Node *const *indices) {
+    Node *arguments[2 * MAX_RANK] = {0};
+    for (int axis = 0; axis < array->rank; axis++)
+        arguments[axis] = indices[axis];
+    return build(builder, (Node){OP_LOAD, array->type, .count = 2 * array->rank,
+                                 .arguments = arguments, .array = array});
+}
+
+void build_exit(Builder *builder, Node *target) {
+    build(builder, (Node){OP_EXIT, .target = target});
+}
+
+static void enter(Builder *builder, Block *block) {
+    block->open = true;
+    builder->block = block;
+}
+
+Node *build_begin(Builder *builder, Node model) {
+    Node *nest = create(builder, &model);
+    enter(builder, &nest->body);
+    return nest;
+}
+
+void build_otherwise(Builder *builder, Node *branch) {
+    builder->block->open = false;
+    enter(builder, &branch->otherwise);
+}
+
+void build_end(Builder *builder, Node *nest) {
+    builder->block->open = false;
+    builder->block = nest->home;
+    block_append(nest->home, nest);
+}

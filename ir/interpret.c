@@ -1,0 +1,318 @@
+#include "ir/interpret.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "ir/sink.h"
+
+typedef struct Gathered {
+    Scalar cell; /* the present cell's emits, combined */
+    bool listed; /* the present cell has emitted to this list */
+    double partials[SUM_LANES];
+} Gathered;
+
+Interpreter interpreter_new(Arena *arena, const Function *function, const Launch *launch) {
+    Interpreter interpreter = {arena, function, launch,
+                               .values = NEW_ARRAY(arena, Scalar, function->node_count)};
+    if (function->is_kernel)
+        interpreter.gathered = NEW_ARRAY(arena, Gathered, function->slot_count);
+    return interpreter;
+}
+
+static Scalar argument(const Interpreter *interpreter, const Node *node, int i) {
+    return interpreter->values[node->arguments[i]->id];
+}
+
+/* ---- Faults ---- */
+
+static void add_numbers(Text *text, const int64_t *numbers, int count) {
+    for (int i = 0; i < count; i++)
+        text_add(text, "%s%" PRId64, i ? ", " : "", numbers[i]);
+}
+
+_Noreturn static void throw_fault(const Interpreter *interpreter, const Node *node, Text *cause) {
+    const Function *function = interpreter->function;
+    text_add(cause, ", in %s '%s'", function->is_kernel ? "kernel" : "plan", function->name);
+    for (int axis = 0; interpreter->in_cell && axis < function->rank; axis++)
+        text_add(cause, "%s%s = %" PRId64, axis ? ", " : " at ", function->index_name[axis],
+                 interpreter->cell[axis]);
+    error_throw(interpreter->arena->error, LK_ERROR_RUN, node->place, "%s", text_string(cause));
+}
+
+void throw_outside(const Interpreter *interpreter, const Node *node, const Array *array,
+                   const int64_t *index, int count, const int64_t *extent) {
+    Text cause = {.arena = interpreter->arena};
+    const char *act = node->op == OP_EMIT                           ? "emit to"
+                      : node->op == OP_LOAD || node->op == OP_SLICE ? "read of"
+                                                                    : "write to";
+    text_add(&cause, "%s %s[", act, array->name);
+    add_numbers(&cause, index, count);
+    text_add(&cause, "] is outside '%s', whose shape is [", array->name);
+    add_numbers(&cause, extent, array->rank);
+    text_add(&cause, "]");
+    throw_fault(interpreter, node, &cause);
+}
+
+static void poll(const Interpreter *interpreter) {
+    int status = atomic_load_explicit(interpreter->launch->stop, memory_order_relaxed);
+    if (status)
+        error_throw(interpreter->arena->error, (lk_status)status, NOWHERE, "the run was stopped");
+}
+
+/* ---- Arrays ---- */
+
+static bool is_own(const Array *array) {
+    return array->kind == ARRAY_LOCAL || array->kind == ARRAY_TABLE;
+}
+
+static Window *window_of(Interpreter *interpreter, const Array *array) {
+    if (!is_own(array))
+        return &interpreter->launch->windows[array->slot];
+    if (!interpreter->locals)
+        interpreter->locals =
+            NEW_ARRAY(interpreter->arena, Window, interpreter->function->arrays.count);
+    Window *window = &interpreter->locals[array->id];
+    if (!window->origin) {
+        int64_t extent[MAX_RANK], bytes = type_size(array->type);
+        for (int axis = 0; axis < array->rank; axis++) {
+            extent[axis] = most(0, interpreter->values[array->extent[axis]->id].whole);
+            bytes = capped_product(bytes, extent[axis]);
+        }
+        void *data = array->kind == ARRAY_TABLE ? (void *)array->data
+                                                : arena_alloc(interpreter->arena, (size_t)bytes);
+        *window = window_dense(data, array->type, array->rank, extent);
+    }
+    return window;
+}
+
+static const int64_t *extents_of(Interpreter *interpreter, const Array *array) {
+    return interpreter->extents_of && !is_own(array) ? interpreter->extents_of(interpreter, array)
+                                                     : window_of(interpreter, array)->extent;
+}
+
+/* Applies the boundary modes. Returns the first axis that is filled, or -1. */
+static int resolve(Interpreter *interpreter, const Node *node, int64_t *index) {
+    const int64_t *extent = extents_of(interpreter, node->array);
+    int rank = node_index_count(node), filled = -1;
+    int64_t written[MAX_RANK] = {0};
+    bool outside = false;
+    for (int axis = 0; axis < rank; axis++) {
+        written[axis] = argument(interpreter, node, axis).whole;
+        index[axis] = boundary_index(node->boundary[axis], written[axis], extent[axis]);
+        if (index[axis] < 0 && node->boundary[axis] != BOUNDARY_FILL)
+            outside = true;
+        else if (index[axis] < 0 && filled < 0)
+            filled = axis;
+    }
+    if (outside)
+        throw_outside(interpreter, node, node->array, written, rank, extent);
+    return filled;
+}
+
+static Scalar load(Interpreter *interpreter, const Node *node) {
+    const Array *array = node->array;
+    int64_t index[MAX_RANK] = {0};
+    int filled = resolve(interpreter, node, index);
+    if (filled >= 0)
+        return argument(interpreter, node, array->rank + filled);
+    if (interpreter->read && !is_own(array))
+        return interpreter->read(interpreter, node, index);
+    return scalar_load(array->type,
+                       window_element(window_of(interpreter, array), array->rank, index));
+}
+
+static void write_element(Interpreter *interpreter, const Array *array, const int64_t *index,
+                          Scalar value) {
+    scalar_store(array->type, window_element(window_of(interpreter, array), array->rank, index),
+                 value);
+}
+
+static void store(Interpreter *interpreter, const Node *node) {
+    int64_t index[MAX_RANK] = {0};
+    resolve(interpreter, node, index);
+    write_element(interpreter, node->array, index, argument(interpreter, node, node->count - 1));
+}
+
+static void output(Interpreter *interpreter, const Node *node) {
+    int64_t index[MAX_RANK];
+    memcpy(index, interpreter->cell, sizeof index);
+    if (node->count == 2)
+        index[node->array->rank - 1] = argument(interpreter, node, 1).whole;
+    write_element(interpreter, node->array, index, argument(interpreter, node, 0));
+}
+
+static void zero_local(Interpreter *interpreter, const Array *array) {
+    const Window *window = window_of(interpreter, array);
+    memset(window_element(window, 0, NULL), 0, (size_t)(window->extent[0] * window->pitch[0]));
+}
+
+static void emit(Interpreter *interpreter, const Node *node) {
+    const Array *collector = node->array;
+    Sink *sink = &interpreter->launch->sinks[collector->slot];
+    Gathered *gathered = &interpreter->gathered[collector->slot];
+    Scalar value = scalar_cast(partial_type(collector), collector->type,
+                               argument(interpreter, node, node->count - 1));
+    if (collector->collect == COLLECT_LIST) {
+        if (gathered->listed) {
+            Text cause = {.arena = interpreter->arena};
+            text_add(&cause, "a cell may emit to the list '%s' only once", collector->name);
+            throw_fault(interpreter, node, &cause);
+        }
+        gathered->listed = true;
+        scalar_store(collector->type, sink->list, value);
+        sink->list += type_size(collector->type);
+    } else if (collector->rank == 0) {
+        gathered->cell = collect_combine(collector, gathered->cell, value);
+    } else {
+        int64_t index[MAX_RANK] = {0}, element = 0;
+        resolve(interpreter, node, index);
+        for (int axis = 0; axis < collector->rank; axis++)
+            element = element * extents_of(interpreter, collector)[axis] + index[axis];
+        sink_put(sink, element, value);
+    }
+}
+
+/* ---- Control flow: each returns the block or loop that is being left, or null ---- */
+
+static const Node *run_block(Interpreter *interpreter, const Block *block);
+
+uint64_t loop_trips(int64_t start, int64_t end, int64_t step) {
+    if (step > 0 && start < end)
+        return ((uint64_t)end - (uint64_t)start - 1) / (uint64_t)step + 1;
+    if (step < 0 && start > end)
+        return ((uint64_t)start - (uint64_t)end - 1) / -(uint64_t)step + 1;
+    return 0;
+}
+
+static const Node *run_loop(Interpreter *interpreter, const Node *loop) {
+    uint64_t trips = UINT64_MAX, counter = 0, step = 0;
+    if (loop->op == OP_FOR) {
+        counter = (uint64_t)argument(interpreter, loop, 0).whole;
+        step = (uint64_t)argument(interpreter, loop, 2).whole;
+        trips = loop_trips((int64_t)counter, argument(interpreter, loop, 1).whole, (int64_t)step);
+    }
+    const Node *leaving = NULL;
+    for (; trips && !leaving; trips--, counter += step) {
+        poll(interpreter);
+        interpreter->values[loop->id].whole = (int64_t)counter;
+        leaving = run_block(interpreter, &loop->body);
+    }
+    return leaving;
+}
+
+static const Node *run_nest(Interpreter *interpreter, const Node *nest) {
+    bool other = nest->op == OP_IF && !argument(interpreter, nest, 0).whole;
+    const Node *leaving = op_is(nest->op, REPEATS)
+                              ? run_loop(interpreter, nest)
+                              : run_block(interpreter, other ? &nest->otherwise : &nest->body);
+    return leaving == nest ? NULL : leaving;
+}
+
+static Scalar evaluate(const Interpreter *interpreter, const Node *node) {
+    Scalar arguments[3] = {0};
+    for (int i = 0; i < node->count; i++)
+        arguments[i] = argument(interpreter, node, i);
+    return op_evaluate(node->op, node->type, node->arguments[node->count - 1]->type, arguments,
+                       interpreter->function->math);
+}
+
+static void check(const Interpreter *interpreter, const Node *node) {
+    if (argument(interpreter, node, 0).whole)
+        return;
+    Text cause = {.arena = interpreter->arena};
+    text_add(&cause, "%s", node->text);
+    throw_fault(interpreter, node, &cause);
+}
+
+static const Node *run_block(Interpreter *interpreter, const Block *block) {
+    Scalar *values = interpreter->values;
+    FOR_EACH_NODE (node, *block) {
+        Scalar *value = &values[node->id];
+        switch (node->op) {
+        case OP_CONSTANT: *value = node->constant; break;
+        case OP_ARGUMENT: *value = interpreter->launch->scalars[node->number]; break;
+        case OP_INDEX: value->whole = interpreter->cell[node->number]; break;
+        case OP_EXTENT: value->whole = extents_of(interpreter, node->array)[node->number]; break;
+        case OP_VARIABLE:
+            *value = node->count ? argument(interpreter, node, 0) : (Scalar){0};
+            break;
+        case OP_GET: *value = values[node->target->id]; break;
+        case OP_SET: values[node->target->id] = argument(interpreter, node, 0); break;
+        case OP_LOCAL: zero_local(interpreter, node->array); break;
+        case OP_LOAD: *value = load(interpreter, node); break;
+        case OP_STORE: store(interpreter, node); break;
+        case OP_EMIT: emit(interpreter, node); break;
+        case OP_OUTPUT: output(interpreter, node); break;
+        case OP_ASSERT: check(interpreter, node); break;
+        case OP_EXIT: return node->target;
+        default:
+            if (op_is(node->op, PURE)) {
+                *value = evaluate(interpreter, node);
+            } else if (op_is(node->op, PLANS)) {
+                interpreter->perform(interpreter, node);
+            } else {
+                const Node *leaving = run_nest(interpreter, node);
+                if (leaving)
+                    return leaving;
+            }
+        }
+    }
+    return NULL;
+}
+
+void interpret_block(Interpreter *interpreter, const Block *block) {
+    run_block(interpreter, block);
+}
+
+/* ---- Cells ---- */
+
+static void pass_on_emits(Interpreter *interpreter, const Array *collector) {
+    Sink *sink = &interpreter->launch->sinks[collector->slot];
+    Gathered *gathered = &interpreter->gathered[collector->slot];
+    int last = interpreter->function->rank - 1;
+    int64_t x = interpreter->cell[last];
+    if (!collector_is_ordered(collector)) {
+        sink->total = collect_combine(collector, sink->total, gathered->cell);
+        return;
+    }
+    gathered->partials[x % SUM_LANES] += gathered->cell.f64;
+    if ((x + 1) % SUM_BLOCK == 0 || x + 1 == interpreter->launch->box.high[last]) {
+        sink_add_block(sink, gathered->partials);
+        memset(gathered->partials, 0, sizeof gathered->partials);
+    }
+}
+
+static void run_cell(Interpreter *interpreter) {
+    const Function *kernel = interpreter->function;
+    poll(interpreter);
+    FOR_EACH (result, kernel->results) {
+        Gathered *gathered = &interpreter->gathered[result->array->slot];
+        gathered->cell = collect_identity(result->array);
+        gathered->listed = false;
+    }
+    run_block(interpreter, &kernel->body);
+    FOR_EACH (result, kernel->results)
+        if (result->rank == 0)
+            pass_on_emits(interpreter, result->array);
+}
+
+static void run_cells(Interpreter *interpreter, int axis) {
+    const Box *box = &interpreter->launch->box;
+    if (axis == interpreter->function->rank) {
+        run_cell(interpreter);
+        return;
+    }
+    for (interpreter->cell[axis] = box->low[axis]; interpreter->cell[axis] < box->high[axis];
+         interpreter->cell[axis]++)
+        run_cells(interpreter, axis + 1);
+}
+
+void interpret_box(Interpreter *interpreter) {
+    run_block(interpreter, &interpreter->function->setup);
+    interpreter->in_cell = true;
+    if (box_cells(&interpreter->launch->box, interpreter->function->rank))
+        run_cells(interpreter, 0);
+    interpreter->in_cell = false;
+}

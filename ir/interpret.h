@@ -1,0 +1,40 @@
+/* The plain interpreter: the meaning of the IR, and the oracle for every backend.
+ * It throws a located error at the first fault, and a bare status once the stop flag is raised. */
+#pragma once
+
+#include "ir/launch.h"
+
+typedef struct Interpreter Interpreter;
+
+/* The hooks let a plan's walker, or a probe, supply what the interpreter does not hold. */
+struct Interpreter {
+    Arena *arena; /* for local arrays, and errors */
+    const Function *function;
+    const Launch *launch;
+    Scalar *values; /* by node id */
+    Window *locals; /* by array id: local arrays and tables */
+    int64_t cell[MAX_RANK];
+    bool in_cell;
+    struct Gathered *gathered; /* by slot: emits to scalars and lists that are not yet passed on */
+
+    void *context;
+    /* Does an operation that PLANS. */
+    void (*perform)(Interpreter *interpreter, const Node *node);
+    /* If set, these stand in for the windows of parameters and of a plan's variables. The index is
+     * inside the array. */
+    const int64_t *(*extents_of)(Interpreter *interpreter, const Array *array);
+    Scalar (*read)(Interpreter *interpreter, const Node *load, const int64_t *index);
+};
+
+Interpreter interpreter_new(Arena *arena, const Function *function, const Launch *launch);
+
+void interpret_block(Interpreter *interpreter, const Block *block);
+/* Runs a kernel's setup block, and then its body for each cell of the launch's box, in order. */
+void interpret_box(Interpreter *interpreter);
+
+/* The rounds of a `for` loop, which are none if its step is zero. */
+uint64_t loop_trips(int64_t start, int64_t end, int64_t step);
+
+/* Throws the error for an index outside an array. */
+_Noreturn void throw_outside(const Interpreter *interpreter, const Node *node, const Array *array,
+                             const int64_t *index, int count, const int64_t *extent);

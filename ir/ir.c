@@ -1,0 +1,92 @@
+#include "ir/ir.h"
+
+#include "base/numbers.h"
+
+void block_visit(const Block *block, void (*visit)(Node *node, void *context), void *context) {
+    FOR_EACH_NODE (node, *block) {
+        visit(node, context);
+        if (op_is(node->op, NESTS)) {
+            block_visit(&node->body, visit, context);
+            block_visit(&node->otherwise, visit, context);
+        }
+    }
+}
+
+void function_visit(const Function *function, void (*visit)(Node *node, void *context),
+                    void *context) {
+    block_visit(&function->setup, visit, context);
+    block_visit(&function->body, visit, context);
+}
+
+void function_visit_roots(Function *function, void (*visit)(Node **root, void *context),
+                          void *context) {
+    for (int axis = 0; axis < MAX_RANK; axis++) {
+        Node **own[] = {&function->domain[axis], &function->valid_low[axis],
+                        &function->valid_high[axis]};
+        for (int i = 0; i < COUNT_OF(own); i++)
+            if (*own[i])
+                visit(own[i], context);
+        FOR_EACH (array, function->arrays) {
+            Footprint *footprint = &(*array)->footprint[axis];
+            Node **held[] = {&(*array)->extent[axis], &footprint->low, &footprint->high};
+            for (int i = 0; i < COUNT_OF(held); i++)
+                if (*held[i])
+                    visit(held[i], context);
+        }
+    }
+}
+
+void block_append(Block *block, Node *node) {
+    node->next = NULL;
+    if (block->last)
+        block->last->next = node;
+    else
+        block->first = node;
+    block->last = node;
+}
+
+static void count_node(Node *node, void *count) {
+    (void)node;
+    ++*(int *)count;
+}
+
+int block_size(const Block *block) {
+    int count = 0;
+    block_visit(block, count_node, &count);
+    return count;
+}
+
+bool node_may_fault(const Node *node) {
+    /* Even a mode that moves the index fails on an axis with no elements. */
+    for (int axis = 0; axis < node_index_count(node); axis++)
+        if (node->boundary[axis] != BOUNDARY_INSIDE && node->boundary[axis] != BOUNDARY_FILL)
+            return true;
+    return false;
+}
+
+int64_t boundary_index(Boundary boundary, int64_t index, int64_t extent) {
+    if (index >= 0 && index < extent)
+        return index;
+    if (extent == 0)
+        return -1;
+    switch (boundary) {
+    case BOUNDARY_CLAMP: return clamped(index, 0, extent - 1);
+    case BOUNDARY_WRAP: return floor_modulo(index, extent);
+    case BOUNDARY_MIRROR: {
+        int64_t period = most(2 * extent - 2, 1);
+        int64_t phase = floor_modulo(index, period);
+        return least(phase, period - phase);
+    }
+    default: return -1;
+    }
+}
+
+const char *boundary_name(Boundary boundary) {
+    static const char *const names[] = {"check", "inside", "clamp", "wrap", "mirror", "fill"};
+    return names[boundary];
+}
+
+const char *collect_name(Collect collect) {
+    static const char *const names[] = {"sum", "min", "max", "set", "list"};
+    return names[collect];
+}

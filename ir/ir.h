@@ -1,0 +1,175 @@
+/* The typed, structured IR of kernels and plans.
+ *
+ * A function is a tree of nodes. A node that yields a value is that value, and is in scope from
+ * there to the end of its block. What changes is held in variables. Control flow is `if`, loops,
+ * and exits from an enclosing block or loop; there are no jumps and no calls inside a kernel.
+ *
+ * Everything lives in the program's arena, and never changes once the program is compiled. */
+#pragma once
+
+#include "base/arena.h"
+#include "ir/op.h"
+
+enum { MAX_RANK = 4 };
+
+typedef struct Node Node;
+typedef struct Function Function;
+
+/* What an access does with an index outside its axis. */
+typedef enum Boundary {
+    BOUNDARY_CHECK,  /* fails the run */
+    BOUNDARY_INSIDE, /* is known not to happen, in any lane, active or not */
+    BOUNDARY_CLAMP,
+    BOUNDARY_WRAP,
+    BOUNDARY_MIRROR,
+    BOUNDARY_FILL
+} Boundary;
+
+typedef enum ArrayKind {
+    ARRAY_PARAMETER,
+    ARRAY_OUTPUT,    /* one value, or one row of components, for each cell */
+    ARRAY_COLLECTOR, /* of rank 0 for a scalar */
+    ARRAY_LOCAL,     /* a cell's own */
+    ARRAY_TABLE,     /* constant */
+    ARRAY_VARIABLE   /* a plan's, whose shape is that of what it holds */
+} ArrayKind;
+
+typedef enum Collect { COLLECT_SUM, COLLECT_MIN, COLLECT_MAX, COLLECT_SET, COLLECT_LIST } Collect;
+
+/* A kernel's read footprint in one array, along one axis of both the array and the domain: cell i
+ * reads from i + low to i + high at most. The bounds are i64 values of the setup block, and are
+ * null if there are none. See ir/footprint.h. */
+typedef struct Footprint {
+    Node *low, *high;
+    bool wraps; /* some of those reads go round the axis */
+} Footprint;
+
+typedef struct Array {
+    ArrayKind kind;
+    int id;   /* its position in the function's arrays */
+    int slot; /* its position among the array parameters and then the kernel's results */
+    const char *name;
+    Place place;
+    Type type;
+    int rank;
+    /* Values of the setup block. Equal extents are the same node. Null in a plan's variables and in
+     * lists. A parameter is checked against them before its function starts. */
+    Node *extent[MAX_RANK];
+    const char *extent_text[MAX_RANK]; /* as a parameter declares them, for messages */
+    Footprint footprint[MAX_RANK];
+    Collect collect;
+    struct Array *from; /* the parameter that a collector starts as */
+    const void *data;   /* a table's elements */
+} Array;
+
+typedef LIST(Array *) ArrayList;
+typedef LIST(Node *) NodeList;
+
+typedef struct Block {
+    Node *first, *last;
+    bool open; /* a builder is inside it, so its values are in scope */
+} Block;
+
+/* The arrays that a plan's operation reads and writes. For OP_CALL they are in the order of the
+ * callee's parameters and results, and scalar results are assigned to `variables`. */
+typedef struct Call {
+    const Function *callee;
+    ArrayList reads, writes;
+    NodeList variables;
+    bool *last; /* for each read: the array is dead afterwards. See plan/liveness.h. */
+} Call;
+
+struct Node {
+    Op op;
+    Type type; /* of its value, or of the variable that it declares */
+    int id;    /* below the function's node_count, for side tables */
+    /* A value of the setup block: the same for every cell of a launch. */
+    bool invariant;
+    Place place;
+    int count; /* of arguments. Only a load's unused fill values are null. */
+    Node **arguments;
+    Scalar constant;
+    int number;
+    const char *text; /* a variable's name, or an assert's message */
+    Node *target;     /* the variable of a get or set; the block or loop of an exit */
+    Array *array;
+    Boundary boundary[MAX_RANK];
+    Call *call;
+    Block body, otherwise;
+    Block *home; /* the block that it was built in */
+    Node *next;
+};
+
+/* A parameter or a result. */
+typedef struct Port {
+    const char *name;
+    const char *declared; /* its type, as text */
+    Type type;
+    int rank;
+    Array *array;   /* null for a plan's or a parameter's scalar, and for a streamed result */
+    Node *variable; /* that holds a plan's scalar result */
+    bool streamed, has_default;
+    Scalar default_value;
+} Port;
+
+typedef LIST(Port) PortList;
+
+struct Function {
+    const char *name;
+    Place place;
+    bool is_kernel;
+    lk_math math;
+    PortList parameters, results;
+    ArrayList arrays;
+    int scalar_count, input_count; /* scalar and array parameters */
+    int slot_count;
+    int node_count;
+
+    Block setup; /* runs once, before the body, and gives the extents */
+    Block body;  /* runs for each cell of a kernel, or once in a plan */
+
+    int rank; /* of a kernel's domain */
+    Node *domain[MAX_RANK];
+    const char *index_name[MAX_RANK];
+    /* In a kernel's interior version, the box of cells where it is valid, as i64 values of the
+     * setup block. Otherwise null. See simd/interior.h. */
+    Node *valid_low[MAX_RANK], *valid_high[MAX_RANK];
+};
+
+#define FOR_EACH_NODE(node, block) for (Node *node = (block).first; (node); (node) = (node)->next)
+
+/* Calls `visit` on every node of a block, nested ones included, in order. */
+void block_visit(const Block *block, void (*visit)(Node *node, void *context), void *context);
+void function_visit(const Function *function, void (*visit)(Node *node, void *context),
+                    void *context);
+
+/* Calls `visit` on each non-null place outside the nodes where the function holds a value. */
+void function_visit_roots(Function *function, void (*visit)(Node **root, void *context),
+                          void *context);
+
+void block_append(Block *block, Node *node);
+/* Its nodes, nested ones included. */
+int block_size(const Block *block);
+
+static inline bool node_is_whole(const Node *node, int64_t value) {
+    return node->op == OP_CONSTANT && !type_is_float(node->type) && node->constant.whole == value;
+}
+
+/* The indices of a node that ACCESSES. A list takes none. */
+static inline int node_index_count(const Node *node) {
+    return node->op == OP_LOAD ? node->array->rank : node->count - 1;
+}
+
+/* Whether the access can fail the run. */
+bool node_may_fault(const Node *node);
+
+/* The index that a boundary mode reads for `index`, or -1 if it reads none. */
+int64_t boundary_index(Boundary boundary, int64_t index, int64_t extent);
+const char *boundary_name(Boundary boundary);
+const char *collect_name(Collect collect);
+
+/* Whether a collector's result depends on the order of its emits. */
+static inline bool collector_is_ordered(const Array *collector) {
+    return collector->collect >= COLLECT_SET ||
+           (collector->collect == COLLECT_SUM && type_is_float(collector->type));
+}

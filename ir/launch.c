@@ -1,0 +1,17 @@
+#include "ir/launch.h"
+
+#include "base/numbers.h"
+
+Window window_dense(void *data, Type type, int rank, const int64_t *extent) {
+    static const int64_t nothing; /* what an inactive lane reads of an empty array */
+    Window window = {0};
+    int64_t bytes = type_size(type);
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        window.extent[axis] = extent[axis];
+        window.pitch[axis] = bytes;
+        bytes = capped_product(bytes, extent[axis]);
+    }
+    window.origin = window.begin = bytes ? (uintptr_t)data : (uintptr_t)&nothing;
+    window.end = window.begin + (uintptr_t)(bytes ? bytes : type_size(type));
+    return window;
+}

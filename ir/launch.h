@@ -1,0 +1,59 @@
+/* What a kernel is given to run on a box of cells. The interpreter and machine code share it. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "ir/ir.h"
+
+/* Half-open, in the coordinates of the whole domain. */
+typedef struct Box {
+    int64_t low[MAX_RANK], high[MAX_RANK];
+} Box;
+
+static inline int64_t box_cells(const Box *box, int rank) {
+    int64_t cells = 1;
+    for (int axis = 0; axis < rank; axis++)
+        cells *= box->high[axis] > box->low[axis] ? box->high[axis] - box->low[axis] : 0;
+    return cells;
+}
+
+/* An array whose last extent is below this is stored with no gaps between those short rows. */
+enum { SHORT_ROW = 64 };
+
+/* Where an array is stored: all of it, or the part that a tile or a rank holds. Indices are always
+ * those of the whole array. A part must cover the footprint of the box that is run. */
+typedef struct Window {
+    uintptr_t origin;         /* of element 0, which need not be stored */
+    int64_t pitch[MAX_RANK];  /* in bytes; the last axis's is the element's size */
+    int64_t extent[MAX_RANK]; /* of the whole array */
+    uintptr_t begin, end;     /* the memory that may be read, with at least one element */
+    int64_t first_column;     /* an index on the last axis that every stored row has */
+    /* A ring along axis 0, for an array of two axes or more with a footprint there: rows from
+     * `fold_row` on lie `fold_bytes` lower. */
+    int64_t fold_row, fold_bytes;
+    /* A bit for each axis on which the window goes on past the array's ends with what `wrap` would
+     * find there, so that such reads are not moved. */
+    int64_t unwrapped;
+} Window;
+
+/* A whole array in C order. */
+Window window_dense(void *data, Type type, int rank, const int64_t *extent);
+
+static inline char *window_element(const Window *window, int rank, const int64_t *index) {
+    uintptr_t address = window->origin;
+    for (int axis = 0; axis < rank; axis++)
+        address += (uintptr_t)(index[axis] * window->pitch[axis]);
+    if (rank > 1 && index[0] >= window->fold_row)
+        address -= (uintptr_t)window->fold_bytes;
+    return (char *)address; // NOLINT(performance-no-int-to-ptr): the origin may be no pointer
+}
+
+typedef struct Launch {
+    Box box;
+    const Scalar *scalars;
+    Window *windows;    /* by slot */
+    struct Sink *sinks; /* by slot; only collectors' are used. See ir/sink.h. */
+    const atomic_int *stop;
+    char *workspace;   /* machine code's local arrays */
+    int64_t streaming; /* outputs are aligned, and should bypass the cache */
+} Launch;

@@ -1,0 +1,307 @@
+#include "ir/rebuild.h"
+
+#include "base/numbers.h"
+
+enum {
+    MOST_UNROLLED_TRIPS = 32,
+    MOST_UNROLLED_NODES = 1200, /* from one loop, with those inside it */
+    MOST_SCALARISED = 128       /* elements of a local array */
+};
+
+typedef struct Change {
+    const Node *variable;
+    Node *before;
+    bool assigned; /* rather than only read */
+} Change;
+
+typedef struct Rebuild {
+    Arena *scratch;
+    Builder builder;
+    Rewrite *rewrite;
+    void *context;
+    Node **copy;        /* by old id */
+    LIST(Node *) held;  /* by new id: what a variable is known to hold */
+    LIST(Change) trail; /* changes to `held`, to undo where a nested block ends */
+    Node ***elements;   /* by array id: the variables that stand for a local array */
+    int *element_count;
+} Rebuild;
+
+/* ---- What variables hold ---- */
+
+static void learn(Rebuild *state, const Node *variable, Node *value, bool assigned) {
+    while (state->held.count <= variable->id)
+        PUSH(state->scratch, state->held, NULL);
+    PUSH(state->scratch, state->trail,
+         (Change){variable, state->held.items[variable->id], assigned});
+    state->held.items[variable->id] = value;
+}
+
+static Node *declare(Rebuild *state, const char *name, Type type, Node *initial) {
+    initial = initial ? initial : build_number(&state->builder, type, 0);
+    Node *variable = build_variable(&state->builder, name, type, initial);
+    learn(state, variable, initial, false);
+    return variable;
+}
+
+static Node *get(Rebuild *state, Node *variable) {
+    if (!state->held.items[variable->id])
+        learn(state, variable, build_get(&state->builder, variable), false);
+    return state->held.items[variable->id];
+}
+
+static void set(Rebuild *state, Node *variable, Node *value) {
+    if (state->held.items[variable->id] == value)
+        return;
+    build_set(&state->builder, variable, value);
+    learn(state, variable, value, true);
+}
+
+/* Undoes the changes since `mark`, and lists the variables that were assigned. */
+static void undo(Rebuild *state, int mark, NodeList *assigned) {
+    while (state->trail.count > mark) {
+        Change change = state->trail.items[--state->trail.count];
+        state->held.items[change.variable->id] = change.before;
+        if (change.assigned)
+            PUSH(state->scratch, *assigned, (Node *)change.variable);
+    }
+}
+
+static void forget(Rebuild *state, const Node *variable) {
+    if (variable)
+        learn(state, variable, NULL, true);
+}
+
+/* ---- Local arrays as variables ---- */
+
+/* The position of a constant access in its array, or -1. */
+static int element_of(const Node *access) {
+    int64_t element = 0;
+    for (int axis = 0; axis < access->array->rank; axis++) {
+        const Node *index = access->arguments[axis], *extent = access->array->extent[axis];
+        if (index->op != OP_CONSTANT || extent->op != OP_CONSTANT ||
+            access->boundary[axis] != BOUNDARY_INSIDE)
+            return -1;
+        element = element * extent->constant.whole + index->constant.whole;
+    }
+    return element < MOST_SCALARISED ? (int)element : -1;
+}
+
+/* Leaves the number of variables that each local array needs, or -1 if it must stay an array. */
+static void count_elements(Node *node, void *context) {
+    Rebuild *state = context;
+    if (!op_is(node->op, ACCESSES) || node->array->kind != ARRAY_LOCAL)
+        return;
+    int *count = &state->element_count[node->array->id];
+    int element = element_of(node);
+    *count = element < 0 || *count < 0 ? -1 : (int)most(*count, element + 1);
+}
+
+static bool is_scalarised(const Rebuild *state, const Node *node) {
+    return node->array && node->array->kind == ARRAY_LOCAL && node->op != OP_EXTENT &&
+           state->element_count[node->array->id] >= 0;
+}
+
+static Node *copy_scalarised(Rebuild *state, const Node *old) {
+    const Array *array = old->array;
+    if (old->op == OP_LOAD)
+        return get(state, state->elements[array->id][element_of(old)]);
+    if (old->op == OP_STORE) {
+        set(state, state->elements[array->id][element_of(old)],
+            state->copy[old->arguments[array->rank]->id]);
+        return NULL;
+    }
+    int count = state->element_count[array->id];
+    state->elements[array->id] = NEW_ARRAY(state->scratch, Node *, count);
+    for (int i = 0; i < count; i++)
+        state->elements[array->id][i] = declare(state, array->name, array->type, NULL);
+    return NULL;
+}
+
+/* ---- Control flow ---- */
+
+static bool copy_block(Rebuild *state, const Block *block);
+
+static void forget_if_assigned(Node *node, void *context) {
+    Rebuild *state = context;
+    if (node->op == OP_SET)
+        forget(state, state->copy[node->target->id]);
+    else if (node->op == OP_STORE && is_scalarised(state, node) && state->elements[node->array->id])
+        forget(state, state->elements[node->array->id][element_of(node)]);
+}
+
+static void copy_nest(Rebuild *state, const Node *old, Node model) {
+    if (op_is(old->op, REPEATS))
+        block_visit(&old->body, forget_if_assigned, state);
+    Node *nest = state->copy[old->id] = build_begin(&state->builder, model);
+    NodeList assigned = {0};
+    int mark = state->trail.count;
+    copy_block(state, &old->body);
+    undo(state, mark, &assigned);
+    if (old->op == OP_IF) {
+        build_otherwise(&state->builder, nest);
+        copy_block(state, &old->otherwise);
+        undo(state, mark, &assigned);
+    }
+    build_end(&state->builder, nest);
+    FOR_EACH (variable, assigned)
+        forget(state, *variable);
+}
+
+/* The trips of a loop with these bounds, or -1 if they are not small constants. */
+static int64_t constant_trips(Node *const *bounds) {
+    for (int i = 0; i < 3; i++)
+        if (bounds[i]->op != OP_CONSTANT ||
+            bounds[i]->constant.whole != (int32_t)bounds[i]->constant.whole)
+            return -1;
+    int64_t span = bounds[1]->constant.whole - bounds[0]->constant.whole;
+    int64_t step = bounds[2]->constant.whole;
+    return step == 0 ? 0
+                     : most(0, ceiling_divide(step > 0 ? span : -span, step > 0 ? step : -step));
+}
+
+typedef struct Survey {
+    const Node *loop;
+    bool blocked; /* by an exit from the loop, or by a loop inside it */
+    int size;
+} Survey;
+
+static void survey(Node *node, void *context) {
+    Survey *found = context;
+    found->size++;
+    found->blocked |=
+        op_is(node->op, REPEATS) || (node->op == OP_EXIT && node->target == found->loop);
+}
+
+/* Unrolls from the inside out: an outer loop's turn comes in the next rebuild. */
+static bool should_unroll(const Node *loop, int64_t trips) {
+    if (trips < 0 || trips > MOST_UNROLLED_TRIPS)
+        return false;
+    Survey found = {.loop = loop};
+    block_visit(&loop->body, survey, &found);
+    return trips == 0 || (!found.blocked && trips * found.size <= MOST_UNROLLED_NODES);
+}
+
+/* Each of these returns whether control can reach the end of what it copied. */
+
+static bool copy_for(Rebuild *state, const Node *old, Node model) {
+    int64_t trips = constant_trips(model.arguments);
+    if (!should_unroll(old, trips)) {
+        copy_nest(state, old, model);
+        return true;
+    }
+    for (int64_t trip = 0; trip < trips; trip++) {
+        int64_t counter =
+            model.arguments[0]->constant.whole + trip * model.arguments[2]->constant.whole;
+        state->copy[old->id] = build_number(&state->builder, old->type, counter);
+        if (!copy_block(state, &old->body))
+            return false;
+    }
+    return true;
+}
+
+static Node *copy_simple(Rebuild *state, const Node *old, Node model) {
+    if (is_scalarised(state, old))
+        return copy_scalarised(state, old);
+    Node *instead =
+        state->rewrite ? state->rewrite(state->context, &state->builder, old, &model) : NULL;
+    if (instead)
+        return instead;
+    switch (old->op) {
+    case OP_VARIABLE:
+        return declare(state, old->text, old->type, old->count ? model.arguments[0] : NULL);
+    case OP_GET: return get(state, model.target);
+    case OP_SET: set(state, model.target, model.arguments[0]); return NULL;
+    case OP_ASSERT:
+        return node_is_whole(model.arguments[0], 1) ? NULL : build(&state->builder, model);
+    default: return build(&state->builder, model);
+    }
+}
+
+/* Extents are set in the setup block, which may index arrays by then. */
+static Array *copy_of_array(Rebuild *state, const Array *old) {
+    Array *array = state->builder.function->arrays.items[old->id];
+    for (int axis = 0; axis < old->rank; axis++)
+        if (old->extent[axis])
+            array->extent[axis] = state->copy[old->extent[axis]->id];
+    return array;
+}
+
+static bool copy_node(Rebuild *state, const Node *old) {
+    Node *arguments[2 * MAX_RANK] = {0};
+    for (int i = 0; i < old->count; i++)
+        arguments[i] = old->arguments[i] ? state->copy[old->arguments[i]->id] : NULL;
+    Node model = *old;
+    model.arguments = arguments;
+    model.target = old->target ? state->copy[old->target->id] : NULL;
+    model.array = old->array ? copy_of_array(state, old->array) : NULL;
+    state->builder.place = old->place;
+
+    if (old->op == OP_FOR)
+        return copy_for(state, old, model);
+    if (old->op == OP_IF && arguments[0] && arguments[0]->op == OP_CONSTANT)
+        return copy_block(state, arguments[0]->constant.whole ? &old->body : &old->otherwise);
+    if (op_is(old->op, NESTS))
+        copy_nest(state, old, model);
+    else
+        state->copy[old->id] = copy_simple(state, old, model);
+    return old->op != OP_EXIT;
+}
+
+static bool copy_block(Rebuild *state, const Block *block) {
+    FOR_EACH_NODE (node, *block)
+        if (!copy_node(state, node))
+            return false;
+    return true;
+}
+
+/* ---- The function ---- */
+
+static void copy_root(Node **root, void *context) {
+    *root = ((Rebuild *)context)->copy[(*root)->id];
+}
+
+static PortList copy_ports(Arena *arena, const Function *copy, PortList ports) {
+    ports.items = arena_copy(arena, ports.items, sizeof(Port) * (size_t)ports.count);
+    ports.capacity = ports.count;
+    FOR_EACH (port, ports)
+        port->array = port->array ? copy->arrays.items[port->array->id] : NULL;
+    return ports;
+}
+
+static Function *copy_signature(Arena *arena, const Function *kernel) {
+    Function *copy = arena_copy(arena, kernel, sizeof *kernel);
+    copy->setup = copy->body = (Block){0};
+    copy->node_count = 0;
+    copy->arrays = (ArrayList){0};
+    FOR_EACH (old, kernel->arrays) {
+        Array *array = arena_copy(arena, *old, sizeof **old);
+        array->from = array->from ? copy->arrays.items[array->from->id] : NULL;
+        PUSH(arena, copy->arrays, array);
+    }
+    copy->parameters = copy_ports(arena, copy, kernel->parameters);
+    copy->results = copy_ports(arena, copy, kernel->results);
+    return copy;
+}
+
+Function *rebuild(Arena *arena, const Function *kernel, Rewrite *rewrite, void *context) {
+    Function *copy = copy_signature(arena, kernel);
+    Rebuild state = {arena,
+                     builder_resume(arena, copy),
+                     rewrite,
+                     context,
+                     .copy = NEW_ARRAY(arena, Node *, kernel->node_count),
+                     .elements = NEW_ARRAY(arena, Node **, kernel->arrays.count),
+                     .element_count = NEW_ARRAY(arena, int, kernel->arrays.count)};
+    function_visit(kernel, count_elements, &state);
+
+    state.builder.block = &copy->setup;
+    copy_block(&state, &kernel->setup);
+    FOR_EACH (array, kernel->arrays) /* back to the old values, which the roots are mapped from */
+        for (int axis = 0; axis < MAX_RANK; axis++)
+            copy->arrays.items[(*array)->id]->extent[axis] = (*array)->extent[axis];
+    function_visit_roots(copy, copy_root, &state);
+
+    state.builder.block = &copy->body;
+    copy_block(&state, &kernel->body);
+    return copy;
+}

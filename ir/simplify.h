@@ -1,0 +1,17 @@
+/* The passes that every kernel goes through. None changes a bit of any result, or drops a fault. */
+#pragma once
+
+#include "ir/ir.h"
+
+/* Returns the simplest form found. `kernel` is used up. */
+Function *simplify(Arena *arena, Function *kernel);
+
+/* Turns exits into branches, and cheap branches into selects. Works in place. */
+void straighten(Arena *arena, Function *kernel);
+
+/* Removes what no result and no fault depends on. Works in place. */
+void remove_dead_code(Arena *arena, Function *kernel);
+
+/* The one pass that does change bits: it chooses the fused multiply-adds of fast math. It runs
+ * once for each kernel, so that every backend and version of it agrees. */
+Function *fuse_multiplies(Arena *arena, const Function *kernel);

@@ -1,0 +1,47 @@
+#include "plan/backend.h"
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+Kept *kept_hold(Kept *kept) {
+    atomic_fetch_add_explicit(&kept->holders, 1, memory_order_relaxed);
+    return kept;
+}
+
+void kept_release(Kept *kept) {
+    if (kept && atomic_fetch_sub_explicit(&kept->holders, 1, memory_order_acq_rel) == 1)
+        kept->destroy(kept);
+}
+
+static void free_from_heap(Kept *kept) {
+    memory_free(kept->view.data);
+    memory_free(kept);
+}
+
+Kept *kept_from_heap(Error *error, lk_view view) {
+    Kept *kept = memory_new(sizeof *kept);
+    if (!kept)
+        memory_free(view.data);
+    *(Kept *)error_need(error, kept) = (Kept){1, view, .destroy = free_from_heap};
+    return kept;
+}
+
+int64_t value_elements(const Value *value) {
+    return shape_elements(value->extent, value->rank);
+}
+
+lk_view value_view(const Value *value) {
+    lk_view view = {.type = value->type, .rank = value->rank};
+    for (int axis = 0; axis < value->rank; axis++)
+        view.shape[axis] = value->extent[axis];
+    return view;
+}
+
+int64_t view_bytes(const lk_view *view) {
+    return shape_elements(view->shape, view->rank) * type_size(view->type);
+}
+
+const char *step_name(const Step *step) {
+    static const char *const names[] = {"", "zeros", "scan", "slice", "slice assignment"};
+    return step->kind == STEP_KERNEL ? step->binding->kernel->name : names[step->kind];
+}

@@ -1,0 +1,111 @@
+/* The table of calls that a backend fills in, and what passes through it.
+ *
+ * The walker (plan/walk.h) runs a plan's scalar code ahead of its kernels, and collects their calls
+ * as steps. It hands over a batch when the plan needs something that a kernel computes, or when the
+ * batch is full. So a backend sees long runs of steps with their real shapes and scalars, however
+ * the plan spelt them, and is free to fuse and tile them and to pick their storage.
+ *
+ * Every call is made on the run's own thread, and fails by throwing to the run's error. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "plan/binding.h"
+
+/* An array that has left its run: a result, or an lk_array. It is dense, and never changes. */
+typedef struct Kept Kept;
+struct Kept {
+    atomic_int holders;
+    lk_view view; /* its data is null while the elements are only on a device */
+    /* Fills in view.data. Null if it is always there. May be called from any thread. */
+    lk_status (*fetch)(Kept *kept, Error *error);
+    void (*destroy)(Kept *kept);
+};
+
+Kept *kept_hold(Kept *kept);
+void kept_release(Kept *kept); /* which may be null */
+/* Takes over `view.data`, a block from base/memory.h, even if it throws. */
+Kept *kept_from_heap(Error *error, lk_view view);
+
+/* An array as a plan sees it: written by one step, or given from outside, and never changed. A
+ * backend may reuse its storage after its last step if it has no holders. */
+typedef struct Value {
+    Type type;
+    int rank;
+    int64_t extent[MAX_RANK]; /* a list's is -1 until the backend has run its step and set it */
+    int holders;              /* variables that may still read it */
+    int first_step;           /* of this batch, that writes it; or -1 */
+    int last_step;            /* of this batch, that reads or writes it; or -1 */
+    const void *host;         /* if given from outside: its elements, dense and read-only */
+    Kept *kept;    /* and their owner, if they have one; `host` is then its view's data */
+    void *storage; /* the backend's own */
+    Scalar single; /* room for `host` to point at, for a scalar */
+    struct Value *next, *next_free; /* the walker's own */
+} Value;
+
+int64_t value_elements(const Value *value);
+
+static inline int64_t value_bytes(const Value *value) {
+    return value_elements(value) * type_size(value->type);
+}
+
+static inline bool value_dies_at(const Value *value, int step) {
+    return value->holders == 0 && value->last_step == step;
+}
+
+typedef enum StepKind {
+    STEP_KERNEL,   /* the values are by slot; a scalar collector's has rank 0 */
+    STEP_ZEROS,    /* -> zeros */
+    STEP_SCAN,     /* array -> its running sums */
+    STEP_SLICE,    /* array -> its elements from `offset` on */
+    STEP_SET_SLICE /* array, part -> the array with its elements from `offset` on replaced */
+} StepKind;
+
+typedef struct Step {
+    StepKind kind;
+    Place place;
+    const Binding *binding; /* of a kernel; steps with the same shapes and scalars often share it */
+    int64_t offset;         /* in elements, in C order */
+    int input_count, count;
+    Value **values; /* the inputs, then the outputs */
+} Step;
+
+/* What the step calls, as the user knows it. */
+const char *step_name(const Step *step);
+
+/* One of the plan's results. */
+typedef struct Result {
+    lk_view output; /* the caller's memory for it, if the data is not null */
+    Value *value;   /* set once the plan has ended, unless it is a scalar or streamed */
+    Kept *kept;     /* an array, once delivered, unless it went to `output` */
+    lk_view view;   /* what the caller sees */
+    Scalar scalar;
+} Result;
+
+typedef struct Backend Backend;
+struct Backend {
+    int batch_steps; /* the most in one batch */
+
+    /* Comes first in each execution. The results stay valid until `end`. */
+    void (*begin)(Backend *backend, Result *results, int count);
+    /* Runs a batch. It need not wait for the steps, but may not keep the pointers. In the last
+     * batch the results have their values. Afterwards the walker drops each value with no holders.
+     */
+    void (*run)(Backend *backend, const Step *steps, int count);
+    /* Copies elements of a value that is not given from outside, in C order. */
+    void (*read)(Backend *backend, const Value *value, int64_t first, int64_t count, void *into);
+    /* Waits for all steps. Then copies each result that has a value into its output, or else sets
+     * its `kept`. One value may be several results, and may be given from outside. */
+    void (*deliver)(Backend *backend);
+    /* Frees a value's storage, which is not null. Never throws. */
+    void (*drop)(Backend *backend, Value *value);
+    /* Comes last, after every drop, also if the execution failed. Never throws. */
+    void (*end)(Backend *backend);
+
+    void (*report)(Backend *backend, lk_report *report); /* its own fields; after `end` */
+    void (*destroy)(Backend *backend);
+};
+
+/* The type and shape, with no data. */
+lk_view value_view(const Value *value);
+int64_t view_bytes(const lk_view *view);

@@ -1,0 +1,203 @@
+#include "plan/batch.h"
+
+#include <string.h>
+
+#include "ir/interpret.h"
+
+/* A batch also ends at this much work, so that progress is seen, unless it is still too short for
+ * time tiling to pay. */
+static const int64_t BATCH_CELLS = INT64_C(1) << 32;
+enum { SHORTEST_FULL_BATCH = 192 };
+
+Value *batch_value(Batch *batch, Type type, int rank, const int64_t *extent) {
+    Value *value = batch->free_values;
+    if (value) {
+        batch->free_values = value->next_free;
+    } else {
+        value = NEW(&batch->lasting, Value);
+        value->next = batch->values;
+        batch->values = value;
+    }
+    *value =
+        (Value){type, rank, .holders = 1, .first_step = -1, .last_step = -1, .next = value->next};
+    for (int axis = 0; axis < rank; axis++)
+        value->extent[axis] = extent[axis];
+    return value;
+}
+
+static void discard(Batch *batch, Value *value) {
+    Backend *backend = batch->execution->backend;
+    if (value->storage)
+        backend->drop(backend, value);
+    kept_release(value->kept);
+    value->storage = value->kept = NULL;
+    value->next_free = batch->free_values;
+    batch->free_values = value;
+}
+
+void batch_release(Batch *batch, Value *value) {
+    if (value && --value->holders == 0 && value->last_step < 0)
+        discard(batch, value);
+}
+
+/* ---- Binding ---- */
+
+typedef struct Inputs {
+    Batch *batch;
+    Value *const *values;
+    bool were_read;
+} Inputs;
+
+static const int64_t *input_extents(Interpreter *interpreter, const Array *array) {
+    return ((Inputs *)interpreter->context)->values[array->slot]->extent;
+}
+
+static Scalar read_input(Interpreter *interpreter, const Node *load, const int64_t *index) {
+    Inputs *inputs = interpreter->context;
+    inputs->were_read = true;
+    return batch_read_element(inputs->batch, inputs->values[load->array->slot], index);
+}
+
+static int64_t fact_of(const void *values, const Node *value) {
+    return ((const Scalar *)values)[value->id].whole;
+}
+
+static bool is_bound_to(const Binding *binding, const Scalar *scalars, Value *const *inputs) {
+    for (int i = 0; i < binding->kernel->scalar_count; i++)
+        if (binding->scalars[i].whole != scalars[i].whole)
+            return false;
+    for (int i = 0; i < binding->kernel->input_count; i++)
+        if (memcmp(binding->slots[i].extent, inputs[i]->extent, sizeof inputs[i]->extent) != 0)
+            return false;
+    return true;
+}
+
+static const Binding **latest_binding(Batch *batch, const Function *kernel) {
+    FOR_EACH (binding, batch->bindings)
+        if ((*binding)->kernel == kernel)
+            return binding;
+    return NULL;
+}
+
+const Binding *batch_bind(Batch *batch, const Function *kernel, const Scalar *scalars,
+                          Value *const *inputs, Place place) {
+    const Binding **latest = latest_binding(batch, kernel);
+    if (latest && is_bound_to(*latest, scalars, inputs))
+        return *latest;
+
+    Arena *scratch = &batch->scratch;
+    arena_reset(scratch);
+    Launch launch = {.scalars = scalars, .stop = batch->execution->stop};
+    Inputs context = {batch, inputs, false};
+    Interpreter setup = interpreter_new(scratch, kernel, &launch);
+    setup.context = &context;
+    setup.extents_of = input_extents;
+    setup.read = read_input;
+    interpret_block(&setup, &kernel->setup);
+
+    const int64_t **shapes = NEW_ARRAY(scratch, const int64_t *, kernel->input_count);
+    for (int i = 0; i < kernel->input_count; i++)
+        shapes[i] = inputs[i]->extent;
+    Facts facts = {fact_of, setup.values};
+    check_arguments(scratch, kernel, shapes, facts, place);
+    check_results(scratch, kernel, facts, place);
+
+    const Binding *binding = binding_new(&batch->arena, kernel, scalars, setup.values);
+    if (context.were_read) /* it then depends on more than is_bound_to() compares */
+        return binding;
+    if (latest)
+        *latest = binding;
+    else
+        PUSH(&batch->lasting, batch->bindings, binding);
+    return binding;
+}
+
+/* ---- Steps ---- */
+
+void batch_add(Batch *batch, Step step) {
+    step.values = (Value **)arena_copy(&batch->arena, (const void *)step.values,
+                                       sizeof(Value *) * (size_t)step.count);
+    PUSH(&batch->lasting, batch->steps, step);
+    for (int i = 0; i < step.count; i++) {
+        step.values[i]->last_step = batch->steps.count - 1;
+        if (i >= step.input_count)
+            step.values[i]->first_step = batch->steps.count - 1;
+    }
+    batch->cells += step.binding ? step.binding->cells : 0;
+}
+
+bool batch_is_full(const Batch *batch) {
+    const Execution *execution = batch->execution;
+    int limit = execution->batch_steps ? execution->batch_steps : execution->backend->batch_steps;
+    return batch->steps.count >= limit ||
+           (batch->cells >= BATCH_CELLS && batch->steps.count >= SHORTEST_FULL_BATCH);
+}
+
+static void empty(Batch *batch) {
+    batch->steps.count = batch->bindings.count = 0;
+    batch->cells = 0;
+    arena_reset(&batch->arena);
+}
+
+void batch_run(Batch *batch, bool last) {
+    Execution *execution = batch->execution;
+    if (batch->steps.count == 0)
+        return;
+    if (!batch->started && !last && execution->look_ahead)
+        execution->look_ahead(execution->context);
+    batch->started = true;
+    execution->backend->run(execution->backend, batch->steps.items, batch->steps.count);
+
+    for (int index = 0; index < batch->steps.count; index++) {
+        const Step *step = &batch->steps.items[index];
+        execution->steps += step->kind == STEP_KERNEL;
+        for (int i = 0; i < step->count; i++) {
+            Value *value = step->values[i];
+            if (value->last_step != index)
+                continue;
+            value->first_step = value->last_step = -1;
+            if (value->holders == 0)
+                discard(batch, value);
+        }
+    }
+    execution->cells += (uint64_t)batch->cells;
+    empty(batch);
+    if (execution->after_batch)
+        execution->after_batch(execution->context);
+}
+
+void batch_read(Batch *batch, Value *value, int64_t first, int64_t count, void *into) {
+    if (count == 0)
+        return;
+    if (value->first_step >= 0)
+        batch_run(batch, false);
+    Backend *backend = batch->execution->backend;
+    size_t size = (size_t)type_size(value->type);
+    if (value->host)
+        memcpy(into, (const char *)value->host + (size_t)first * size, (size_t)count * size);
+    else
+        backend->read(backend, value, first, count, into);
+}
+
+Scalar batch_read_element(Batch *batch, Value *value, const int64_t *index) {
+    int64_t element = 0;
+    for (int axis = 0; axis < value->rank; axis++)
+        element = element * value->extent[axis] + index[axis];
+    Scalar bytes = {0};
+    batch_read(batch, value, element, 1, &bytes);
+    return scalar_load(value->type, &bytes);
+}
+
+void batch_clear(Batch *batch) {
+    batch->free_values = NULL;
+    for (Value *value = batch->values; value; value = value->next)
+        discard(batch, value);
+    batch->started = false;
+    empty(batch);
+}
+
+void batch_free(Batch *batch) {
+    arena_free(&batch->arena);
+    arena_free(&batch->scratch);
+    arena_free(&batch->lasting);
+}

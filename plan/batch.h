@@ -1,0 +1,36 @@
+/* The steps that a walker has not yet handed to its backend, and the values that they pass on. */
+#pragma once
+
+#include "plan/walk.h"
+
+typedef struct Batch {
+    Execution *execution;
+    Arena arena;   /* emptied with the batch */
+    Arena scratch; /* emptied for each binding */
+    Arena lasting; /* the values and the list of steps */
+    LIST(Step) steps;
+    LIST(const Binding *) bindings; /* each kernel's latest */
+    int64_t cells;
+    bool started; /* a batch has been run */
+    Value *values, *free_values;
+} Batch;
+
+/* A new value with one holder. */
+Value *batch_value(Batch *batch, Type type, int rank, const int64_t *extent);
+/* `value` may be null. */
+void batch_release(Batch *batch, Value *value);
+
+/* Checks shapes, and works out those of the results. */
+const Binding *batch_bind(Batch *batch, const Function *kernel, const Scalar *scalars,
+                          Value *const *inputs, Place place);
+/* Adds a step, with a copy of its list of values. */
+void batch_add(Batch *batch, Step step);
+bool batch_is_full(const Batch *batch);
+void batch_run(Batch *batch, bool last);
+/* Copies elements, having run whatever they wait for. */
+void batch_read(Batch *batch, Value *value, int64_t first, int64_t count, void *into);
+Scalar batch_read_element(Batch *batch, Value *value, const int64_t *index);
+
+/* Drops every step and value, as an execution ends. */
+void batch_clear(Batch *batch);
+void batch_free(Batch *batch);

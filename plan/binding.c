@@ -1,0 +1,126 @@
+#include "plan/binding.h"
+
+#include <inttypes.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "ir/footprint.h"
+
+int64_t shape_elements(const int64_t *extent, int rank) {
+    int64_t elements = 1;
+    for (int axis = 0; axis < rank; axis++)
+        elements = capped_product(elements, most(extent[axis], 0));
+    return elements;
+}
+
+const char *shape_text(Arena *arena, const int64_t *extent, int rank) {
+    Text text = {.arena = arena};
+    text_add(&text, "[");
+    for (int axis = 0; axis < rank; axis++) {
+        text_add(&text, "%s", axis ? ", " : "");
+        if (extent[axis] == UNKNOWN_EXTENT)
+            text_add(&text, "?");
+        else
+            text_add(&text, "%" PRId64, extent[axis]);
+    }
+    text_add(&text, "]");
+    return text_string(&text);
+}
+
+static bool differ(int64_t a, int64_t b) {
+    return a != b && a != UNKNOWN_EXTENT && b != UNKNOWN_EXTENT;
+}
+
+void check_arguments(Arena *arena, const Function *function, const int64_t *const *shapes,
+                     Facts facts, Place place) {
+    FOR_EACH (port, function->parameters) {
+        for (int axis = 0; axis < port->rank; axis++) {
+            const Array *array = port->array;
+            const Node *declared = array->extent[axis];
+            int64_t wanted = facts.of(facts.context, declared);
+            if (!differ(shapes[array->slot][axis], wanted))
+                continue;
+            const char *origin = declared->op == OP_EXTENT
+                                     ? text_format(arena, " (from '%s')", declared->array->name)
+                                     : "";
+            error_throw(arena->error, place.source ? LK_ERROR_RUN : LK_ERROR_ARGUMENT,
+                        place.source ? place : array->place,
+                        "mismatched extents: %s '%s' takes '%s: %s', where %s is %" PRId64
+                        "%s, but its shape is %s",
+                        function->is_kernel ? "kernel" : "plan", function->name, port->name,
+                        port->declared, array->extent_text[axis], wanted, origin,
+                        shape_text(arena, shapes[array->slot], port->rank));
+        }
+    }
+}
+
+void check_extent(Arena *arena, int64_t extent, const char *of, Place place) {
+    if (extent < 0 && extent != UNKNOWN_EXTENT)
+        error_throw(arena->error, LK_ERROR_RUN, place, "an extent of '%s' is negative: %" PRId64,
+                    of, extent);
+}
+
+void check_results(Arena *arena, const Function *kernel, Facts facts, Place place) {
+    for (int axis = 0; axis < kernel->rank; axis++)
+        check_extent(arena, facts.of(facts.context, kernel->domain[axis]), kernel->name, place);
+    FOR_EACH (each, kernel->arrays) {
+        const Array *array = *each;
+        for (int axis = 0; axis < array->rank && array->extent[axis]; axis++) {
+            int64_t extent = facts.of(facts.context, array->extent[axis]);
+            check_extent(arena, extent, array->name, array->place);
+            if (array->from && differ(extent, facts.of(facts.context, array->from->extent[axis])))
+                error_throw(arena->error, LK_ERROR_RUN, array->place,
+                            "mismatched extents: '%s' has %" PRId64
+                            " on axis %d, but starts from '%s', which has %" PRId64,
+                            array->name, extent, axis, array->from->name,
+                            facts.of(facts.context, array->from->extent[axis]));
+        }
+    }
+}
+
+void check_slice(Arena *arena, const Node *set_slice, const int64_t *whole, const int64_t *part) {
+    const Array *array = set_slice->call->reads.items[0];
+    int rank = set_slice->call->reads.items[1]->rank;
+    const int64_t *slice = whole + array->rank - rank;
+    for (int axis = 0; axis < rank; axis++)
+        if (differ(slice[axis], part[axis]))
+            error_throw(arena->error, LK_ERROR_RUN, set_slice->place,
+                        "mismatched extents: a slice of '%s' has the shape %s, but the array "
+                        "stored in it has %s",
+                        array->name, shape_text(arena, slice, rank), shape_text(arena, part, rank));
+}
+
+static Reach reach_of(const Footprint *footprint, const Scalar *values) {
+    int64_t low = footprint->low ? values[footprint->low->id].whole : -UNBOUNDED_REACH;
+    int64_t high = footprint->high ? values[footprint->high->id].whole : UNBOUNDED_REACH;
+    if (low <= -UNBOUNDED_REACH || high >= UNBOUNDED_REACH)
+        return (Reach){.wraps = footprint->wraps};
+    return (Reach){(int)low, (int)high, true, footprint->wraps};
+}
+
+Binding *binding_new(Arena *arena, const Function *kernel, const Scalar *scalars,
+                     const Scalar *values) {
+    Binding *binding = NEW(arena, Binding);
+    binding->kernel = kernel;
+    binding->scalars = arena_copy(arena, scalars, sizeof(Scalar) * (size_t)kernel->scalar_count);
+    binding->slots = NEW_ARRAY(arena, Slot, kernel->slot_count);
+    for (int axis = 0; axis < kernel->rank; axis++)
+        binding->domain.high[axis] = values[kernel->domain[axis]->id].whole;
+    binding->cells = shape_elements(binding->domain.high, kernel->rank);
+
+    FOR_EACH (each, kernel->arrays) {
+        Slot slot = {.array = *each};
+        for (int axis = 0; axis < slot.array->rank; axis++) {
+            const Node *extent = slot.array->extent[axis];
+            slot.extent[axis] = extent ? values[extent->id].whole : -1;
+            slot.reach[axis] = reach_of(&slot.array->footprint[axis], values);
+        }
+        int64_t bytes = shape_elements(slot.extent, slot.array->rank) * type_size(slot.array->type);
+        if (slot.array->kind == ARRAY_LOCAL)
+            binding->local_bytes =
+                least(binding->local_bytes + round_up(bytes, 8), INT64_C(1) << 48);
+        else if (slot.array->slot >= 0)
+            binding->slots[slot.array->slot] = slot;
+    }
+    return binding;
+}

@@ -1,0 +1,122 @@
+#include "plan/compose.h"
+
+#include "ir/footprint.h"
+#include "ir/verify.h"
+#include "plan/liveness.h"
+
+Node *compose_operation(Builder *builder, Op op, Node *const *scalars, int count) {
+    return build(builder, (Node){op, .count = count, .arguments = (Node **)scalars,
+                                 .call = NEW(builder->arena, Call)});
+}
+
+void compose_move(Builder *builder, Array *to, Array *from) {
+    Call *call = compose_operation(builder, OP_MOVE, NULL, 0)->call;
+    PUSH(builder->arena, call->reads, from);
+    PUSH(builder->arena, call->writes, to);
+}
+
+Call *compose_call(Builder *builder, const Function *callee, Node *const *scalars,
+                   Array *const *arrays) {
+    Arena *arena = builder->arena;
+    Call made = {.callee = callee};
+    for (int i = 0; i < callee->input_count; i++)
+        PUSH(arena, made.reads, arrays[i]);
+    FOR_EACH (port, callee->results) {
+        if (port->rank)
+            PUSH(arena, made.writes,
+                 build_array(builder, ARRAY_VARIABLE, port->name, port->type, port->rank));
+        else
+            PUSH(arena, made.variables, build_variable(builder, port->name, port->type, NULL));
+    }
+    Call *call = compose_operation(builder, OP_CALL, scalars, callee->scalar_count)->call;
+    *call = made;
+    return call;
+}
+
+void compose_finish(Builder *builder) {
+    mark_last_uses(builder);
+    verify(builder->arena, builder->function, "liveness");
+}
+
+static Array *add_array_parameter(Builder *builder, const char *name, Type type, int rank) {
+    Array *array = build_parameter(builder, name, type, rank)->array;
+    for (int axis = 0; axis < rank; axis++)
+        array->extent[axis] = build_extent(builder, array, axis);
+    return array;
+}
+
+Function *compose_kernel_plan(Arena *arena, const Function *kernel) {
+    Builder builder = builder_new(arena, kernel->name, kernel->place, false, kernel->math);
+    Function *plan = builder.function;
+    NodeList scalars = {0};
+    ArrayList arrays = {0};
+    FOR_EACH (port, kernel->parameters) {
+        Port own = *port;
+        if (port->rank) {
+            own.array = add_array_parameter(&builder, port->name, port->type, port->rank);
+            PUSH(arena, arrays, own.array);
+        } else {
+            build_parameter(&builder, port->name, port->type, 0);
+            PUSH(arena, scalars,
+                 build(&builder, (Node){OP_ARGUMENT, port->type, .number = scalars.count}));
+        }
+        plan->parameters.items[plan->parameters.count - 1] = own;
+    }
+    const Call *call = compose_call(&builder, kernel, scalars.items, arrays.items);
+    int written = 0, assigned = 0;
+    FOR_EACH (port, kernel->results) {
+        Port own = *port;
+        own.array = port->rank ? call->writes.items[written++] : NULL;
+        own.variable = port->rank ? NULL : call->variables.items[assigned++];
+        PUSH(arena, plan->results, own);
+    }
+    compose_finish(&builder);
+    return plan;
+}
+
+Function *compose_reduction(Arena *arena, Collect collect, Type type, int rank, Place place,
+                            lk_math math) {
+    static const char *const index_names[MAX_RANK] = {"i", "j", "k", "l"};
+    Builder builder = builder_new(arena, collect_name(collect), place, true, math);
+    Function *kernel = builder.function;
+    Array *array = add_array_parameter(&builder, "array", type, rank);
+    Type total = collect == COLLECT_SUM ? sum_type(type) : type;
+    Array *collector = build_array(&builder, ARRAY_COLLECTOR, "result", total, 0);
+    collector->collect = collect;
+    PUSH(arena, kernel->results, (Port){"result", type_name(total), total, .array = collector});
+
+    Node *cell[MAX_RANK] = {0};
+    kernel->rank = rank;
+    for (int axis = 0; axis < rank; axis++) {
+        kernel->domain[axis] = array->extent[axis];
+        kernel->index_name[axis] = index_names[axis];
+        cell[axis] = build_index(&builder, axis);
+    }
+    Node *element = build_cast(&builder, total, build_load(&builder, array, cell));
+    build(&builder, (Node){OP_EMIT, total, ARGUMENTS(element), .array = collector});
+    find_footprints(arena, kernel);
+    return kernel;
+}
+
+typedef struct Search {
+    Arena *arena;
+    FunctionList found;
+} Search;
+
+static void add_callee(Node *node, void *context) {
+    Search *search = context;
+    if (node->op != OP_CALL)
+        return;
+    FOR_EACH (function, search->found)
+        if (*function == node->call->callee)
+            return;
+    PUSH(search->arena, search->found, node->call->callee);
+}
+
+FunctionList plan_functions(Arena *arena, const Function *plan) {
+    Search search = {.arena = arena};
+    PUSH(arena, search.found, plan);
+    for (int i = 0; i < search.found.count; i++)
+        function_visit(search.found.items[i], add_callee, &search);
+    return search.found;
+}

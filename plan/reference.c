@@ -1,0 +1,221 @@
+#include "plan/reference.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "ir/interpret.h"
+#include "plan/scan.h"
+#include "plan/scatter.h"
+
+typedef struct Reference {
+    Backend backend;
+    Arena arena; /* emptied for each step */
+    const atomic_int *stop;
+    Result *results;
+    int result_count;
+    Sink *sinks; /* of the step under way, by chunk and then slot */
+    int sink_count;
+    int64_t bytes, peak_bytes;
+} Reference;
+
+static char *data_of(const Value *value) {
+    return value->host ? (char *)value->host : value->storage;
+}
+
+static void allocate(Reference *self, Value *value) {
+    value->storage = error_need(self->arena.error, memory_new((size_t)value_bytes(value)));
+    self->bytes += value_bytes(value);
+    self->peak_bytes = most(self->peak_bytes, self->bytes);
+}
+
+static void drop(Backend *backend, Value *value) {
+    ((Reference *)backend)->bytes -= value_bytes(value);
+    memory_free(value->storage);
+}
+
+static void free_sinks(Reference *self) {
+    while (self->sink_count)
+        sink_free(&self->sinks[--self->sink_count]);
+}
+
+static Sink new_sink(Arena *arena, const Slot *slot, bool with_bins) {
+    const Array *collector = slot->array;
+    Sink sink = {collector, collect_identity(collector), .exact = NEW(arena, ExactSum)};
+    if (with_bins) {
+        int64_t count = shape_elements(slot->extent, collector->rank);
+        sink.bins = arena_alloc(arena, (size_t)count * sizeof(Scalar));
+        scatter_clear_bins(collector, sink.bins, count);
+    }
+    return sink;
+}
+
+static void finish_collector(Reference *self, const Step *step, int slot, const Window *window,
+                             int chunks) {
+    const Array *collector = step->binding->slots[slot].array;
+    Value *value = step->values[slot];
+    const Sink *sinks = &self->sinks[slot];
+    if (collector->collect == COLLECT_LIST) {
+        self->bytes -= value_bytes(value);
+        value->extent[0] = (sinks[(ptrdiff_t)(chunks - 1) * step->count].list - data_of(value)) /
+                           type_size(value->type);
+        self->bytes += value_bytes(value);
+    } else if (collector->rank == 0) {
+        scalar_store(value->type, value->storage, scatter_total(sinks, chunks, step->count));
+    } else {
+        if (collector->from && value_bytes(value))
+            memcpy(value->storage, data_of(step->values[collector->from->slot]),
+                   (size_t)value_bytes(value));
+        bool complete = scatter_merge(sinks, chunks, step->count, window, 0, value_elements(value));
+        for (int chunk = 0; chunk < chunks; chunk++)
+            complete &= !sinks[(ptrdiff_t)chunk * step->count].out_of_memory;
+        if (!complete)
+            error_need(self->arena.error, NULL);
+    }
+}
+
+static void run_kernel(Reference *self, const Step *step) {
+    const Binding *binding = step->binding;
+    const Function *kernel = binding->kernel;
+    Partition chunks = scatter_has_chunks(binding)
+                           ? scatter_chunks(binding)
+                           : partition_of(&binding->domain, kernel->rank, 1, 1);
+    Launch launch = {.scalars = binding->scalars,
+                     .windows = NEW_ARRAY(&self->arena, Window, step->count),
+                     .stop = self->stop};
+    for (int slot = 0; slot < step->count; slot++) {
+        const Value *value = step->values[slot];
+        launch.windows[slot] =
+            window_dense(data_of(value), value->type, value->rank, value->extent);
+    }
+    self->sinks = NEW_ARRAY(&self->arena, Sink, chunks.count * step->count);
+    self->sink_count = chunks.count * step->count;
+    for (int chunk = 0; chunk < chunks.count; chunk++) {
+        launch.box = partition_box(&chunks, chunk);
+        launch.sinks = &self->sinks[(ptrdiff_t)chunk * step->count];
+        for (int slot = step->input_count; slot < step->count; slot++) {
+            const Slot *own = &binding->slots[slot];
+            if (own->array->kind != ARRAY_COLLECTOR)
+                continue;
+            launch.sinks[slot] =
+                new_sink(&self->arena, own, scatter_wants_bins(binding, own, chunks.count));
+            launch.sinks[slot].list =
+                chunk ? launch.sinks[slot - step->count].list : data_of(step->values[slot]);
+        }
+        Interpreter interpreter = interpreter_new(&self->arena, kernel, &launch);
+        interpret_box(&interpreter);
+    }
+    for (int slot = step->input_count; slot < step->count; slot++)
+        if (binding->slots[slot].array->kind == ARRAY_COLLECTOR)
+            finish_collector(self, step, slot, &launch.windows[slot], chunks.count);
+    free_sinks(self);
+}
+
+static void run_built_in(const Step *step) {
+    const Value *from = step->values[0], *to = step->values[step->count - 1];
+    int64_t size = type_size(from->type), row = to->extent[to->rank - 1];
+    if (value_elements(to) == 0)
+        return;
+    if (step->kind == STEP_SLICE) {
+        memcpy(to->storage, data_of(from) + step->offset * size, (size_t)value_bytes(to));
+    } else if (step->kind == STEP_SET_SLICE) {
+        memcpy(to->storage, data_of(from), (size_t)value_bytes(to));
+        memcpy(data_of(to) + step->offset * size, data_of(step->values[1]),
+               (size_t)value_bytes(step->values[1]));
+    }
+    for (int64_t at = 0; step->kind == STEP_SCAN && at < value_elements(to); at += row)
+        scan_row(from->type, data_of(from) + at * size, data_of(to) + at * type_size(to->type), row,
+                 (Scalar){0});
+}
+
+static void run(Backend *backend, const Step *steps, int count) {
+    Reference *self = (Reference *)backend;
+    for (int index = 0; index < count; index++) {
+        const Step *step = &steps[index];
+        arena_reset(&self->arena);
+        for (int i = step->input_count; i < step->count; i++) {
+            if (step->values[i]->extent[0] < 0) /* a list, which starts with room for every cell */
+                step->values[i]->extent[0] = step->binding->cells;
+            allocate(self, step->values[i]);
+        }
+        if (step->kind == STEP_KERNEL)
+            run_kernel(self, step);
+        else
+            run_built_in(step);
+        for (int i = 0; i < step->count; i++) {
+            if (step->values[i]->storage && value_dies_at(step->values[i], index)) {
+                drop(backend, step->values[i]);
+                step->values[i]->storage = NULL;
+            }
+        }
+    }
+}
+
+static void read_elements(Backend *backend, const Value *value, int64_t first, int64_t count,
+                          void *into) {
+    (void)backend;
+    memcpy(into, data_of(value) + first * type_size(value->type),
+           (size_t)(count * type_size(value->type)));
+}
+
+static void deliver(Backend *backend) {
+    Reference *self = (Reference *)backend;
+    for (Result *result = self->results; result < self->results + self->result_count; result++) {
+        if (!result->value)
+            continue;
+        lk_view view = result->view;
+        if (!view.data) {
+            view.data = error_need(self->arena.error, memory_new((size_t)view_bytes(&view)));
+            result->kept = kept_from_heap(self->arena.error, view);
+        }
+        if (view_bytes(&view))
+            memcpy(view.data, data_of(result->value), (size_t)view_bytes(&view));
+    }
+}
+
+static void begin(Backend *backend, Result *results, int count) {
+    Reference *self = (Reference *)backend;
+    self->results = results;
+    self->result_count = count;
+    self->peak_bytes = self->bytes = 0;
+}
+
+static void end(Backend *backend) {
+    free_sinks((Reference *)backend);
+    arena_free(&((Reference *)backend)->arena);
+}
+
+static void report(Backend *backend, lk_report *report) {
+    report->backend = "reference";
+    report->executor = "interpreter";
+    report->threads = report->lanes = 1;
+    report->peak_bytes = (uint64_t)((Reference *)backend)->peak_bytes;
+}
+
+static void destroy(Backend *backend) {
+    memory_free(backend);
+}
+
+Backend *reference_new(Error *error, const atomic_int *stop) {
+    enum { BATCH_STEPS = 16 };
+    Reference *self = memory_new(sizeof *self);
+    if (self)
+        *self = (Reference){
+            {BATCH_STEPS, begin, run, read_elements, deliver, drop, end, report, destroy},
+            {.error = error},
+            .stop = stop};
+    return (Backend *)self;
+}
+
+void reference_find_fault(Arena *arena, const Binding *binding, Launch launch) {
+    const Function *kernel = binding->kernel;
+    launch.sinks = NEW_ARRAY(arena, Sink, kernel->slot_count);
+    for (int slot = kernel->input_count; slot < kernel->slot_count; slot++) {
+        launch.sinks[slot] = new_sink(arena, &binding->slots[slot], false);
+        launch.sinks[slot].out_of_memory = true; /* so that it logs nothing */
+        launch.sinks[slot].list =
+            (char *)NEW_ARRAY(arena, Scalar, box_cells(&launch.box, kernel->rank));
+    }
+    Interpreter interpreter = interpreter_new(arena, kernel, &launch);
+    interpret_box(&interpreter);
+}

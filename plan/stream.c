@@ -1,0 +1,48 @@
+#include "plan/stream.h"
+
+#include "base/memory.h"
+#include "base/numbers.h"
+
+void *stream_add(Stream *stream, Arena *arena, const Port *port, const int64_t *extent,
+                 bool gathered, Place place) {
+    lk_view *view = &stream->view;
+    int rank = port->rank - 1;
+    for (int axis = 0; axis < rank; axis++) {
+        if (view->shape[0] > 0 && view->shape[axis + 1] != extent[axis])
+            error_throw(arena->error, LK_ERROR_RUN, place,
+                        "mismatched extents: this item of '%s' has the shape %s, but the earlier "
+                        "ones have %s",
+                        port->name, shape_text(arena, extent, rank),
+                        shape_text(arena, view->shape + 1, rank));
+        view->shape[axis + 1] = extent[axis];
+    }
+    int64_t bytes = shape_elements(extent, rank) * type_size(port->type);
+    int64_t at = gathered ? view->shape[0] * bytes : 0;
+    if (!view->data || at + bytes > stream->capacity) {
+        int64_t capacity = at + most(bytes, at / 2);
+        view->data = error_need(arena->error, memory_resize(view->data, (size_t)capacity));
+        stream->capacity = capacity;
+    }
+    view->shape[0]++;
+    return (char *)view->data + at;
+}
+
+lk_view stream_shape(const Stream *stream, const Port *port) {
+    lk_view view = stream->view;
+    view.type = port->type;
+    view.rank = port->rank;
+    view.data = NULL;
+    return view;
+}
+
+Kept *stream_keep(Stream *stream, Error *error, const Port *port) {
+    lk_view view = stream_shape(stream, port);
+    view.data = stream->view.data ? stream->view.data : error_need(error, memory_new(0));
+    *stream = (Stream){0};
+    return kept_from_heap(error, view);
+}
+
+void stream_free(Stream *stream) {
+    memory_free(stream->view.data);
+    *stream = (Stream){0};
+}

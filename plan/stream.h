@@ -1,0 +1,21 @@
+/* The items that a plan has emitted to one result. */
+#pragma once
+
+#include "plan/backend.h"
+
+/* Starts as `{0}`. */
+typedef struct Stream {
+    lk_view view; /* of all the items; its data is those that are gathered */
+    int64_t capacity;
+} Stream;
+
+/* Counts one more item, which must have the shape of the earlier ones, and returns room for it. If
+ * it is not to be `gathered`, that room is reused. */
+void *stream_add(Stream *stream, Arena *arena, const Port *port, const int64_t *extent,
+                 bool gathered, Place place);
+
+/* The shape of all the items so far, with no data. */
+lk_view stream_shape(const Stream *stream, const Port *port);
+/* Hands over the gathered items, and leaves the stream empty. */
+Kept *stream_keep(Stream *stream, Error *error, const Port *port);
+void stream_free(Stream *stream);

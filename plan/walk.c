@@ -1,0 +1,412 @@
+#include "plan/walk.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "ir/interpret.h"
+#include "plan/batch.h"
+#include "plan/stream.h"
+
+/* One call of a plan. */
+typedef struct Frame {
+    Walker *walker;
+    Arena arena; /* emptied for each call */
+    Launch launch;
+    Interpreter interpreter;
+    Value **arrays;  /* by array id */
+    Stream *streams; /* by result */
+    int stream_count;
+    /* The arguments and results of the operation under way. */
+    LIST(Scalar) scalars;
+    LIST(Value *) values;
+    struct Frame *callee;
+    int depth;
+} Frame;
+
+struct Walker {
+    Error *error;
+    Execution *execution;
+    Batch batch;
+    Frame root;
+};
+
+/* ---- Array variables ---- */
+
+static Value *given_value(Batch *batch, const lk_view *view) {
+    Value *value = batch_value(batch, view->type, view->rank, view->shape);
+    value->host = view->data;
+    return value;
+}
+
+static Value *value_of(Frame *frame, const Array *array) {
+    if (array->kind == ARRAY_TABLE && !frame->arrays[array->id]) {
+        lk_view view = {array->type, array->rank, .data = (void *)array->data};
+        for (int axis = 0; axis < array->rank; axis++)
+            view.shape[axis] = array->extent[axis]->constant.whole;
+        frame->arrays[array->id] = given_value(&frame->walker->batch, &view);
+    }
+    return frame->arrays[array->id];
+}
+
+/* Takes over the caller's hold on `value`, which may be null. */
+static void assign(Frame *frame, const Array *array, Value *value) {
+    Value *old = frame->arrays[array->id];
+    frame->arrays[array->id] = value;
+    batch_release(&frame->walker->batch, old);
+}
+
+static void release_last_uses(Frame *frame, const Node *node) {
+    const Call *call = node->call;
+    for (int i = 0; i < call->reads.count; i++)
+        if (node->op == OP_RELEASE || call->last[i])
+            assign(frame, call->reads.items[i], NULL);
+}
+
+static const int64_t *extents_of(Interpreter *interpreter, const Array *array) {
+    return value_of(interpreter->context, array)->extent;
+}
+
+static Scalar read_element(Interpreter *interpreter, const Node *load, const int64_t *index) {
+    Frame *frame = interpreter->context;
+    return batch_read_element(&frame->walker->batch, value_of(frame, load->array), index);
+}
+
+/* ---- Calls of plans ---- */
+
+static void perform(Interpreter *interpreter, const Node *node);
+
+static int64_t fact_of(const void *interpreter, const Node *value) {
+    return ((const Interpreter *)interpreter)->values[value->id].whole;
+}
+
+static void enter_plan(Frame *frame, const Function *plan, const Scalar *scalars,
+                       Value *const *inputs) {
+    Arena *arena = &frame->arena;
+    frame->stream_count = 0;
+    arena_reset(arena);
+    frame->launch = (Launch){.scalars = scalars, .stop = frame->walker->execution->stop};
+    frame->interpreter = interpreter_new(arena, plan, &frame->launch);
+    frame->interpreter.context = frame;
+    frame->interpreter.perform = perform;
+    frame->interpreter.extents_of = extents_of;
+    frame->interpreter.read = read_element;
+    frame->arrays = NEW_ARRAY(arena, Value *, plan->arrays.count);
+    frame->streams = NEW_ARRAY(arena, Stream, plan->results.count);
+    frame->stream_count = plan->results.count;
+    FOR_EACH (port, plan->parameters) {
+        if (port->array) {
+            frame->arrays[port->array->id] = inputs[port->array->slot];
+            inputs[port->array->slot]->holders++;
+        }
+    }
+}
+
+static void run_plan(Frame *frame, Place place) {
+    const Function *plan = frame->interpreter.function;
+    const int64_t **shapes = NEW_ARRAY(&frame->arena, const int64_t *, plan->input_count);
+    FOR_EACH (port, plan->parameters)
+        if (port->array)
+            shapes[port->array->slot] = frame->arrays[port->array->id]->extent;
+    interpret_block(&frame->interpreter, &plan->setup);
+    check_arguments(&frame->arena, plan, shapes, (Facts){fact_of, &frame->interpreter}, place);
+    interpret_block(&frame->interpreter, &plan->body);
+}
+
+static void leave_plan(Frame *frame) {
+    FOR_EACH (array, frame->interpreter.function->arrays)
+        assign(frame, *array, NULL);
+}
+
+/* A new hold on an array result of a plan that has ended. */
+static Value *result_value(Frame *frame, int index) {
+    const Port *port = &frame->interpreter.function->results.items[index];
+    if (!port->streamed) {
+        Value *value = value_of(frame, port->array);
+        value->holders++;
+        return value;
+    }
+    Value *value = batch_value(&frame->walker->batch, port->type, port->rank,
+                               frame->streams[index].view.shape);
+    value->kept = stream_keep(&frame->streams[index], frame->walker->error, port);
+    value->host = value->kept->view.data;
+    return value;
+}
+
+static void call_plan(Frame *frame, const Node *node) {
+    Walker *walker = frame->walker;
+    const Call *call = node->call;
+    if (frame->depth == DEEPEST_CALL)
+        error_throw(walker->error, LK_ERROR_RUN, node->place,
+                    "calls of plans are nested more than %d deep, at this call of '%s'",
+                    DEEPEST_CALL, call->callee->name);
+    if (!frame->callee) {
+        frame->callee = NEW(&walker->batch.lasting, Frame);
+        *frame->callee = (Frame){walker, {.error = walker->error}, .depth = frame->depth + 1};
+    }
+    Frame *callee = frame->callee;
+    enter_plan(callee, call->callee, frame->scalars.items, frame->values.items);
+    release_last_uses(frame, node);
+    run_plan(callee, node->place);
+
+    int written = 0, assigned = 0;
+    for (int i = 0; i < call->callee->results.count; i++) {
+        const Port *port = &call->callee->results.items[i];
+        if (port->rank)
+            assign(frame, call->writes.items[written++], result_value(callee, i));
+        else
+            frame->interpreter.values[call->variables.items[assigned++]->id] =
+                callee->interpreter.values[port->variable->id];
+    }
+    leave_plan(callee);
+}
+
+/* ---- Steps ---- */
+
+static void add_output(Frame *frame, const Array *array, const int64_t *extent) {
+    Batch *batch = &frame->walker->batch;
+    PUSH(&batch->lasting, frame->values, batch_value(batch, array->type, array->rank, extent));
+}
+
+/* Adds a step on the frame's values, and assigns its outputs. */
+static void add_step(Frame *frame, const Node *node, Step step) {
+    Batch *batch = &frame->walker->batch;
+    const Call *call = node->call;
+    step.place = node->place;
+    step.values = frame->values.items;
+    step.count = frame->values.count;
+    step.input_count = step.count - call->writes.count - call->variables.count;
+    batch_add(batch, step);
+    release_last_uses(frame, node);
+
+    int written = 0, assigned = 0;
+    bool has_list = false;
+    for (int i = step.input_count; i < step.count; i++) {
+        has_list |= step.values[i]->extent[0] < 0;
+        if (step.values[i]->rank)
+            assign(frame, call->writes.items[written++], step.values[i]);
+    }
+    if (has_list || batch_is_full(batch))
+        batch_run(batch, false);
+    for (int i = step.input_count; i < step.count; i++) {
+        if (step.values[i]->rank)
+            continue;
+        frame->interpreter.values[call->variables.items[assigned++]->id] =
+            batch_read_element(batch, step.values[i], NULL);
+        batch_release(batch, step.values[i]);
+    }
+}
+
+static void call_kernel(Frame *frame, const Node *node) {
+    const Function *kernel = node->call->callee;
+    const Binding *binding = batch_bind(&frame->walker->batch, kernel, frame->scalars.items,
+                                        frame->values.items, node->place);
+    for (int slot = kernel->input_count; slot < kernel->slot_count; slot++)
+        add_output(frame, binding->slots[slot].array, binding->slots[slot].extent);
+    add_step(frame, node, (Step){STEP_KERNEL, .binding = binding});
+}
+
+static void make_zeros(Frame *frame, const Node *node) {
+    int64_t extent[MAX_RANK] = {0};
+    for (int axis = 0; axis < node->count; axis++) {
+        extent[axis] = frame->scalars.items[axis].whole;
+        check_extent(&frame->arena, extent[axis], "zeros", node->place);
+    }
+    add_output(frame, node->call->writes.items[0], extent);
+    add_step(frame, node, (Step){.kind = STEP_ZEROS});
+}
+
+/* The first element of the slice that the operation's first `count` scalars choose. */
+static int64_t slice_offset(Frame *frame, const Node *node, int count) {
+    const Value *whole = frame->values.items[0];
+    int64_t index[MAX_RANK] = {0}, offset = 0;
+    bool inside = true;
+    for (int axis = 0; axis < count; axis++) {
+        index[axis] = frame->scalars.items[axis].whole;
+        inside &= index[axis] >= 0 && index[axis] < whole->extent[axis];
+    }
+    if (!inside)
+        throw_outside(&frame->interpreter, node, node->call->reads.items[0], index, count,
+                      whole->extent);
+    for (int axis = 0; axis < whole->rank; axis++)
+        offset = capped_product(offset, whole->extent[axis]) + index[axis];
+    return offset;
+}
+
+static void take_slice(Frame *frame, const Node *node) {
+    int64_t offset = slice_offset(frame, node, node->count);
+    add_output(frame, node->call->writes.items[0], frame->values.items[0]->extent + node->count);
+    add_step(frame, node, (Step){STEP_SLICE, .offset = offset});
+}
+
+static void set_slice(Frame *frame, const Node *node) {
+    Batch *batch = &frame->walker->batch;
+    const Value *whole = frame->values.items[0];
+    bool of_scalar = frame->values.count == 1;
+    int64_t offset = slice_offset(frame, node, node->count - of_scalar);
+    if (of_scalar) {
+        Value *part = batch_value(batch, whole->type, 0, NULL);
+        part->single = frame->scalars.items[node->count - 1];
+        part->host = &part->single;
+        part->holders = 0;
+        PUSH(&batch->lasting, frame->values, part);
+    } else {
+        check_slice(&frame->arena, node, whole->extent, frame->values.items[1]->extent);
+    }
+    add_output(frame, node->call->writes.items[0], whole->extent);
+    add_step(frame, node, (Step){STEP_SET_SLICE, .offset = offset});
+}
+
+static bool is_taken(const Frame *frame) {
+    return frame->depth == 0 && frame->walker->execution->take_item;
+}
+
+static void append(Frame *frame, const Node *node) {
+    const Execution *execution = frame->walker->execution;
+    const Port *port = &frame->interpreter.function->results.items[node->number];
+    Value *value = frame->values.count ? frame->values.items[0] : NULL;
+    lk_view item = value ? value_view(value) : (lk_view){.type = port->type};
+    item.data = stream_add(&frame->streams[node->number], &frame->arena, port, item.shape,
+                           !is_taken(frame), node->place);
+    if (value)
+        batch_read(&frame->walker->batch, value, 0, value_elements(value), item.data);
+    else
+        scalar_store(port->type, item.data, frame->scalars.items[0]);
+    release_last_uses(frame, node);
+    if (is_taken(frame))
+        execution->take_item(execution->context, port, &item);
+}
+
+static void perform(Interpreter *interpreter, const Node *node) {
+    Frame *frame = interpreter->context;
+    Arena *lasting = &frame->walker->batch.lasting;
+    const Call *call = node->call;
+    if (node->op == OP_RELEASE) {
+        release_last_uses(frame, node);
+        return;
+    }
+    if (node->op == OP_MOVE) {
+        Value *value = value_of(frame, call->reads.items[0]);
+        value->holders++;
+        release_last_uses(frame, node);
+        assign(frame, call->writes.items[0], value);
+        return;
+    }
+    frame->scalars.count = frame->values.count = 0;
+    for (int i = 0; i < node->count; i++)
+        PUSH(lasting, frame->scalars, interpreter->values[node->arguments[i]->id]);
+    FOR_EACH (array, call->reads)
+        PUSH(lasting, frame->values, value_of(frame, *array));
+
+    switch (node->op) {
+    case OP_CALL: (call->callee->is_kernel ? call_kernel : call_plan)(frame, node); break;
+    case OP_ZEROS: make_zeros(frame, node); break;
+    case OP_SLICE: take_slice(frame, node); break;
+    case OP_SET_SLICE: set_slice(frame, node); break;
+    case OP_APPEND: append(frame, node); break;
+    default:
+        add_output(frame, call->writes.items[0], frame->values.items[0]->extent);
+        add_step(frame, node, (Step){.kind = STEP_SCAN});
+    }
+}
+
+/* ---- The run's own plan ---- */
+
+static void enter_with_arguments(Walker *walker) {
+    const Execution *execution = walker->execution;
+    const Function *plan = execution->plan;
+    Batch *batch = &walker->batch;
+    Frame *root = &walker->root;
+    root->scalars.count = root->values.count = 0;
+    for (int i = 0; i < plan->parameters.count; i++) {
+        const Argument *argument = &execution->arguments[i];
+        if (plan->parameters.items[i].rank == 0) {
+            PUSH(&batch->lasting, root->scalars, argument->scalar);
+            continue;
+        }
+        Value *value = given_value(batch, &argument->view);
+        value->kept = argument->kept ? kept_hold(argument->kept) : NULL;
+        PUSH(&batch->lasting, root->values, value);
+    }
+    /* Only the setup block reads the scalars, before an operation reuses their list. */
+    enter_plan(root, plan, root->scalars.items, root->values.items);
+}
+
+static void check_output(Arena *arena, const Port *port, const Result *result) {
+    const lk_view *output = &result->output;
+    if (output->data &&
+        memcmp(output->shape, result->view.shape, sizeof(int64_t) * (size_t)port->rank) != 0)
+        error_throw(arena->error, LK_ERROR_ARGUMENT, NOWHERE,
+                    "the output for '%s' has the shape %s, but the result has %s", port->name,
+                    shape_text(arena, output->shape, port->rank),
+                    shape_text(arena, result->view.shape, port->rank));
+}
+
+static void take_result(Frame *root, int index) {
+    const Port *port = &root->interpreter.function->results.items[index];
+    Result *result = &root->walker->execution->results[index];
+    if (port->rank == 0) {
+        result->scalar = root->interpreter.values[port->variable->id];
+        result->view = (lk_view){port->type, .data = &result->scalar};
+    } else if (port->streamed) {
+        result->view = stream_shape(&root->streams[index], port);
+        if (!is_taken(root))
+            result->kept = stream_keep(&root->streams[index], root->walker->error, port);
+    } else {
+        result->value = result_value(root, index);
+        result->view = value_view(result->value);
+        result->view.data = result->output.data;
+        check_output(&root->arena, port, result);
+    }
+}
+
+static void execute(void *context) {
+    Walker *walker = context;
+    const Execution *execution = walker->execution;
+    Backend *backend = execution->backend;
+    int result_count = execution->plan->results.count;
+    backend->begin(backend, execution->results, result_count);
+    enter_with_arguments(walker);
+    run_plan(&walker->root, NOWHERE);
+    for (int i = 0; i < result_count; i++)
+        take_result(&walker->root, i);
+    leave_plan(&walker->root);
+    batch_run(&walker->batch, true);
+    backend->deliver(backend);
+}
+
+lk_status walk(Walker *walker, Execution *execution) {
+    walker->execution = walker->batch.execution = execution;
+    execution->steps = execution->cells = 0;
+    for (int i = 0; i < execution->plan->results.count; i++)
+        execution->results[i] = (Result){.output = execution->results[i].output};
+
+    FloatMode mode = float_mode_enter(execution->plan->math);
+    lk_status status = error_try(walker->error, execute, walker);
+    float_mode_restore(mode);
+
+    for (Frame *frame = &walker->root; frame; frame = frame->callee)
+        while (frame->stream_count)
+            stream_free(&frame->streams[--frame->stream_count]);
+    batch_clear(&walker->batch);
+    execution->backend->end(execution->backend);
+    return status;
+}
+
+Walker *walker_new(Error *error) {
+    Walker *walker = memory_new(sizeof *walker);
+    Arena empty = {.error = error};
+    if (walker)
+        *walker = (Walker){error, .batch = {.arena = empty, .scratch = empty, .lasting = empty},
+                           .root = {walker, .arena = empty}};
+    return walker;
+}
+
+void walker_free(Walker *walker) {
+    if (!walker)
+        return;
+    for (Frame *frame = &walker->root; frame; frame = frame->callee)
+        arena_free(&frame->arena);
+    batch_free(&walker->batch);
+    memory_free(walker);
+}
