@@ -104,6 +104,11 @@ struct Backend {
 
     void (*report)(Backend *backend, lk_report *report); /* its own fields; after `end` */
     void (*destroy)(Backend *backend);
+
+    /* A backend that cannot say which step and cell failed first sets `wants_replay` and throws.
+     * The plan is then walked again, and from that batch on `replaying` is set, each batch has one
+     * step, and the backend must find the fault in it. */
+    bool wants_replay, replaying;
 };
 
 /* The type and shape, with no data. */

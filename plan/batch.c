@@ -127,8 +127,8 @@ void batch_add(Batch *batch, Step step) {
 }
 
 bool batch_is_full(const Batch *batch) {
-    const Execution *execution = batch->execution;
-    int limit = execution->batch_steps ? execution->batch_steps : execution->backend->batch_steps;
+    const Backend *backend = batch->execution->backend;
+    int limit = backend->replaying ? 1 : backend->batch_steps;
     return batch->steps.count >= limit ||
            (batch->cells >= BATCH_CELLS && batch->steps.count >= SHORTEST_FULL_BATCH);
 }
@@ -143,9 +143,9 @@ void batch_run(Batch *batch, bool last) {
     Execution *execution = batch->execution;
     if (batch->steps.count == 0)
         return;
-    if (!batch->started && !last && execution->look_ahead)
+    batch->running = true;
+    if (batch->number == 0 && !last && execution->look_ahead)
         execution->look_ahead(execution->context);
-    batch->started = true;
     execution->backend->run(execution->backend, batch->steps.items, batch->steps.count);
 
     for (int index = 0; index < batch->steps.count; index++) {
@@ -161,6 +161,8 @@ void batch_run(Batch *batch, bool last) {
         }
     }
     execution->cells += (uint64_t)batch->cells;
+    execution->backend->replaying |= ++batch->number == batch->replay_from;
+    batch->running = false;
     empty(batch);
     if (execution->after_batch)
         execution->after_batch(execution->context);
@@ -192,7 +194,7 @@ void batch_clear(Batch *batch) {
     batch->free_values = NULL;
     for (Value *value = batch->values; value; value = value->next)
         discard(batch, value);
-    batch->started = false;
+    batch->running = false;
     empty(batch);
 }
 

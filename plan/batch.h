@@ -11,7 +11,9 @@ typedef struct Batch {
     LIST(Step) steps;
     LIST(const Binding *) bindings; /* each kernel's latest */
     int64_t cells;
-    bool started; /* a batch has been run */
+    int64_t number;      /* of batches that have been run */
+    int64_t replay_from; /* the first batch to be taken a step at a time, or -1 */
+    bool running;        /* or it threw while it was */
     Value *values, *free_values;
 } Batch;
 

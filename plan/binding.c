@@ -18,7 +18,7 @@ const char *shape_text(Arena *arena, const int64_t *extent, int rank) {
     text_add(&text, "[");
     for (int axis = 0; axis < rank; axis++) {
         text_add(&text, "%s", axis ? ", " : "");
-        if (extent[axis] == UNKNOWN_EXTENT)
+        if (extent[axis] < 0)
             text_add(&text, "?");
         else
             text_add(&text, "%" PRId64, extent[axis]);
@@ -76,6 +76,15 @@ void check_results(Arena *arena, const Function *kernel, Facts facts, Place plac
                             facts.of(facts.context, array->from->extent[axis]));
         }
     }
+}
+
+void check_output(Arena *arena, const Port *result, const int64_t *output, const int64_t *shape) {
+    for (int axis = 0; axis < result->rank; axis++)
+        if (shape[axis] >= 0 && shape[axis] != output[axis])
+            error_throw(arena->error, LK_ERROR_ARGUMENT, NOWHERE,
+                        "the output for '%s' has the shape %s, but the result has %s", result->name,
+                        shape_text(arena, output, result->rank),
+                        shape_text(arena, shape, result->rank));
 }
 
 void check_slice(Arena *arena, const Node *set_slice, const int64_t *whole, const int64_t *part) {

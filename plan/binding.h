@@ -42,6 +42,8 @@ void check_arguments(Arena *arena, const Function *function, const int64_t *cons
 /* That a kernel's domain and results have extents that can be. */
 void check_results(Arena *arena, const Function *kernel, Facts facts, Place place);
 void check_extent(Arena *arena, int64_t extent, const char *of, Place place);
+/* That the caller's memory suits a result, whose unknown extents are negative. */
+void check_output(Arena *arena, const Port *result, const int64_t *output, const int64_t *shape);
 /* That `part` fits a slice of `whole`. */
 void check_slice(Arena *arena, const Node *set_slice, const int64_t *whole, const int64_t *part);
 

@@ -200,10 +200,10 @@ Backend *reference_new(Error *error, const atomic_int *stop) {
     enum { BATCH_STEPS = 16 };
     Reference *self = memory_new(sizeof *self);
     if (self)
-        *self = (Reference){
-            {BATCH_STEPS, begin, run, read_elements, deliver, drop, end, report, destroy},
-            {.error = error},
-            .stop = stop};
+        *self = (Reference){{BATCH_STEPS, begin, run, read_elements, deliver, drop, end, report,
+                             .destroy = destroy},
+                            {.error = error},
+                            .stop = stop};
     return (Backend *)self;
 }
 

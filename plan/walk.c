@@ -1,7 +1,5 @@
 #include "plan/walk.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "ir/interpret.h"
@@ -332,16 +330,6 @@ static void enter_with_arguments(Walker *walker) {
     enter_plan(root, plan, root->scalars.items, root->values.items);
 }
 
-static void check_output(Arena *arena, const Port *port, const Result *result) {
-    const lk_view *output = &result->output;
-    if (output->data &&
-        memcmp(output->shape, result->view.shape, sizeof(int64_t) * (size_t)port->rank) != 0)
-        error_throw(arena->error, LK_ERROR_ARGUMENT, NOWHERE,
-                    "the output for '%s' has the shape %s, but the result has %s", port->name,
-                    shape_text(arena, output->shape, port->rank),
-                    shape_text(arena, result->view.shape, port->rank));
-}
-
 static void take_result(Frame *root, int index) {
     const Port *port = &root->interpreter.function->results.items[index];
     Result *result = &root->walker->execution->results[index];
@@ -356,7 +344,8 @@ static void take_result(Frame *root, int index) {
         result->value = result_value(root, index);
         result->view = value_view(result->value);
         result->view.data = result->output.data;
-        check_output(&root->arena, port, result);
+        if (result->output.data)
+            check_output(&root->arena, port, result->output.shape, result->view.shape);
     }
 }
 
@@ -375,22 +364,55 @@ static void execute(void *context) {
     backend->deliver(backend);
 }
 
-lk_status walk(Walker *walker, Execution *execution) {
-    walker->execution = walker->batch.execution = execution;
+static void run_pending_steps(void *context) {
+    batch_run(&((Walker *)context)->batch, false);
+}
+
+static lk_status walk_once(Walker *walker, Execution *execution, int64_t replay_from) {
+    Batch *batch = &walker->batch;
+    walker->execution = batch->execution = execution;
+    batch->number = 0;
+    batch->replay_from = replay_from;
+    execution->backend->wants_replay = false;
+    execution->backend->replaying = replay_from == 0;
     execution->steps = execution->cells = 0;
-    for (int i = 0; i < execution->plan->results.count; i++)
+    for (int i = 0; i < execution->plan->results.count; i++) {
+        kept_release(execution->results[i].kept);
         execution->results[i] = (Result){.output = execution->results[i].output};
+    }
 
     FloatMode mode = float_mode_enter(execution->plan->math);
     lk_status status = error_try(walker->error, execute, walker);
+    /* The walker is ahead of the kernels, and a fault in one of those comes before its own. */
+    if (status == LK_ERROR_RUN && !batch->running &&
+        error_try(walker->error, run_pending_steps, walker))
+        status = walker->error->status;
     float_mode_restore(mode);
 
     for (Frame *frame = &walker->root; frame; frame = frame->callee)
         while (frame->stream_count)
             stream_free(&frame->streams[--frame->stream_count]);
-    batch_clear(&walker->batch);
+    batch_clear(batch);
     execution->backend->end(execution->backend);
     return status;
+}
+
+static void ignore_item(void *context, const Port *result, const lk_view *item) {
+    (void)context, (void)result, (void)item;
+}
+
+lk_status walk(Walker *walker, Execution *execution) {
+    lk_status status = walk_once(walker, execution, -1);
+    if (status == LK_OK || !execution->backend->wants_replay)
+        return status;
+    Execution replay = {execution->plan,    execution->arguments, execution->results,
+                        execution->backend, execution->stop,      .take_item = ignore_item};
+    status = walk_once(walker, &replay, walker->batch.number);
+    return status ? status
+                  : error_set(walker->error, LK_ERROR_INTERNAL, execution->plan->place,
+                              "a kernel of '%s' failed, but not when it was run again: did an "
+                              "argument change during the run?",
+                              execution->plan->name);
 }
 
 Walker *walker_new(Error *error) {

@@ -19,7 +19,6 @@ typedef struct Execution {
     Result *results;
     Backend *backend;
     const atomic_int *stop;
-    int batch_steps; /* if not 0, fewer than the backend would take */
 
     /* Each may be null, and may throw. */
     void *context;
@@ -38,5 +37,5 @@ typedef struct Walker Walker;
 Walker *walker_new(Error *error);
 void walker_free(Walker *walker);
 
-/* Fills in the results, or else the walker's error. The caller releases each result's `kept`. */
+/* Fills in the results, or else the walker's error. It releases what they kept before. */
 lk_status walk(Walker *walker, Execution *execution);

@@ -1,0 +1,26 @@
+#include "runtime/array.h"
+
+#include <string.h>
+
+#include "runtime/api.h"
+
+lk_status lk_array_view(lk_array *array, lk_view *view) {
+    API_REQUIRE(array);
+    API_REQUIRE(view);
+    Error error;
+    error.handler = NULL;
+    if (kept_fetch(array_kept(array), &error))
+        return api_report(&error);
+    *view = array_kept(array)->view;
+    return LK_OK;
+}
+
+void lk_array_shape(const lk_array *array, lk_view *view) {
+    const lk_view *own = &((const Kept *)array)->view;
+    *view = (lk_view){.type = own->type, .rank = own->rank};
+    memcpy(view->shape, own->shape, sizeof view->shape);
+}
+
+void lk_array_free(lk_array *array) {
+    kept_release(array_kept(array));
+}

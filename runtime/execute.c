@@ -1,0 +1,236 @@
+/* Executing a run: the choice of backend, the checks before it, progress, and stopping. */
+#include <math.h>
+
+#include "base/clock.h"
+#include "cpu/cpu.h"
+#include "cpu/store.h"
+#include "ir/math.h"
+#include "plan/reference.h"
+#include "runtime/api.h"
+#include "runtime/array.h"
+#include "runtime/run.h"
+#include "threads/alarm.h"
+#include "threads/thread.h"
+
+static const double PROGRESS_SECONDS = 0.1;
+
+/* ---- What the walker calls ---- */
+
+/* The host's code gets IEEE arithmetic, whatever the plan's mode. */
+#define CALL_HOST(run, call)                                                                       \
+    do {                                                                                           \
+        FloatMode mode = float_mode_enter(LK_MATH_STRICT);                                         \
+        bool goes_on = (run)->options.call;                                                        \
+        float_mode_restore(mode);                                                                  \
+        if (!goes_on)                                                                              \
+            error_throw(&(run)->error, LK_ERROR_CANCELLED, NOWHERE, "the run was cancelled");      \
+    } while (0)
+
+static void look_ahead(void *context) {
+    lk_run *run = context;
+    arena_reset(&run->scratch);
+    Rehearsal rehearsal = rehearse(&run->scratch, run->plan->function, run->arguments);
+    int64_t needed = rehearsal.least_bytes, limit = store_limit(run->engine->machine->store);
+    for (int i = 0; i < run->plan->function->results.count; i++) {
+        const lk_view *output = &run->results[i].output;
+        if (!output->data)
+            continue;
+        check_output(&run->scratch, &run->plan->function->results.items[i], output->shape,
+                     rehearsal.results[i].shape);
+        needed -= view_bytes(output);
+    }
+    if (needed > limit)
+        throw_over_limit(&run->error, needed, limit);
+    run->expected_cells = rehearsal.cells;
+}
+
+static void after_batch(void *context) {
+    lk_run *run = context;
+    double fraction = run->expected_cells > 0
+                          ? fmin((double)run->execution.cells / run->expected_cells, 1)
+                      : run->expected_cells < 0 ? -1
+                                                : 1;
+    atomic_store_explicit(&run->progress, fraction, memory_order_relaxed);
+    if (!run->options.on_progress || clock_seconds() < run->last_progress_time + PROGRESS_SECONDS)
+        return;
+    run->last_progress_time = clock_seconds();
+    CALL_HOST(run, on_progress(run->options.context, fraction));
+}
+
+static void take_item(void *context, const Port *result, const lk_view *item) {
+    lk_run *run = context;
+    CALL_HOST(run, on_emit(run->options.context, result->name, item));
+}
+
+/* ---- One execution. These leave their failure in the run's error. ---- */
+
+static bool overlap(const lk_view *a, const lk_view *b) {
+    uintptr_t first = (uintptr_t)a->data, second = (uintptr_t)b->data;
+    return first && second && first < second + (uintptr_t)view_bytes(b) &&
+           second < first + (uintptr_t)view_bytes(a);
+}
+
+static lk_status check_overlaps(lk_run *run) {
+    const Function *plan = run->plan->function;
+    for (int i = 0; i < plan->results.count; i++) {
+        const lk_view *output = &run->results[i].output;
+        const char *other = NULL;
+        for (int k = 0; output->data && k < plan->parameters.count; k++)
+            if (plan->parameters.items[k].rank && overlap(output, &run->arguments[k].view))
+                other = plan->parameters.items[k].name;
+        for (int k = 0; output->data && k < i; k++)
+            if (overlap(output, &run->results[k].output))
+                other = plan->results.items[k].name;
+        if (other)
+            return error_set(
+                &run->error, LK_ERROR_ARGUMENT, NOWHERE,
+                "the output for '%s' overlaps the memory of '%s'; give it memory of its own",
+                plan->results.items[i].name, other);
+    }
+    return LK_OK;
+}
+
+static lk_status fetch_arguments(lk_run *run) {
+    for (int i = 0; i < run->plan->function->parameters.count; i++) {
+        Argument *argument = &run->arguments[i];
+        if (argument->kept && kept_fetch(argument->kept, &run->error))
+            return run->error.status;
+        if (argument->kept)
+            argument->view.data = argument->kept->view.data;
+    }
+    return LK_OK;
+}
+
+static lk_status walk_on(lk_run *run, Backend *backend) {
+    if (!backend)
+        return error_set(&run->error, LK_ERROR_MEMORY, NOWHERE, "out of memory");
+    if (check_overlaps(run))
+        return run->error.status;
+    run->execution = (Execution){run->plan->function,
+                                 run->arguments,
+                                 run->results,
+                                 backend,
+                                 &run->stop,
+                                 run,
+                                 look_ahead,
+                                 after_batch,
+                                 .take_item = run->options.on_emit ? take_item : NULL};
+    return walk(run->walker, &run->execution);
+}
+
+static lk_status walk_on_host(lk_run *run, lk_backend kind) {
+    Backend **backend = &run->backends[kind];
+    if (!*backend)
+        *backend = kind == LK_BACKEND_CPU
+                       ? cpu_new(run->engine->machine, &run->options, &run->error, &run->stop)
+                       : reference_new(&run->error, &run->stop);
+    return fetch_arguments(run) ? run->error.status : walk_on(run, *backend);
+}
+
+static lk_status walk_on_chosen(lk_run *run) {
+    if (run->options.backend == LK_BACKEND_WEBGPU)
+        return error_set(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE,
+                         "this build has no WebGPU bridge");
+    if (run->options.backend == LK_BACKEND_AUTO)
+        run->report.fallback_reason = "this build has no WebGPU bridge";
+    return walk_on_host(run, run->options.backend == LK_BACKEND_REFERENCE ? LK_BACKEND_REFERENCE
+                                                                          : LK_BACKEND_CPU);
+}
+
+static lk_status execute(lk_run *run, Backend *backend) {
+    double start = run->last_progress_time = clock_seconds();
+    run->report =
+        (lk_report){sizeof run->report, .device = run->engine->machine->topology.processor,
+                    .emulated_fma = !math_has_fma(), .schedule = ""};
+    run->expected_cells = 0;
+    atomic_store_explicit(&run->progress, 0, memory_order_relaxed);
+
+    Alarm *alarm = run->options.timeout > 0 ? alarm_set(&run->stop, run->options.timeout) : NULL;
+    lk_status status = (lk_status)atomic_load(&run->stop);
+    if (run->options.timeout > 0 && !alarm)
+        status = error_set(&run->error, LK_ERROR_MEMORY, NOWHERE,
+                           "out of memory or threads, for the run's timeout");
+    else if (!status)
+        status = !backend               ? walk_on_chosen(run)
+                 : fetch_arguments(run) ? run->error.status
+                                        : walk_on(run, backend);
+    alarm_clear(alarm);
+    atomic_store_explicit(&run->stop, 0, memory_order_relaxed);
+
+    if (status == LK_ERROR_TIMEOUT)
+        error_set(&run->error, status, NOWHERE, "the run timed out after %g seconds",
+                  run->options.timeout);
+    else if (status == LK_ERROR_CANCELLED)
+        error_set(&run->error, status, NOWHERE, "the run was cancelled");
+    else if (status == LK_OK)
+        atomic_store_explicit(&run->progress, 1, memory_order_relaxed);
+    run->has_results = status == LK_OK;
+    run->report.run_ms = 1e3 * (clock_seconds() - start);
+    run->report.steps = run->execution.steps;
+    run->report.cells = run->execution.cells;
+    return status;
+}
+
+/* ---- The public calls ---- */
+
+lk_status run_execute_on(lk_run *run, Backend *backend) {
+    lk_status status = run_check_arguments(run, true);
+    if (status)
+        return status;
+    return execute(run, backend) ? api_report(&run->error) : LK_OK;
+}
+
+lk_status lk_run_execute(lk_run *run) {
+    return run_execute_on(run, NULL);
+}
+
+static void *execute_apart(void *context) {
+    lk_run *run = context;
+    run->status = execute(run, NULL);
+    atomic_store(&run->has_ended, true);
+    bell_ring(&run->ended);
+    return NULL;
+}
+
+lk_status lk_run_start(lk_run *run) {
+    lk_status status = run_check_arguments(run, true);
+    if (status)
+        return status;
+    atomic_store(&run->has_ended, false);
+    atomic_store(&run->progress, 0);
+    run->is_started = true;
+    if (thread_start(&run->thread, execute_apart, run))
+        return LK_OK;
+    run->is_started = false;
+    return api_fail(LK_ERROR_MEMORY, "cannot start a thread for the run");
+}
+
+bool lk_run_poll(lk_run *run, double seconds) {
+    double deadline = clock_seconds() + seconds;
+    while (run && run->is_started) {
+        unsigned heard = bell_listen(&run->ended);
+        double left = deadline - clock_seconds();
+        if (atomic_load(&run->has_ended) || !(left > 0))
+            return atomic_load(&run->has_ended);
+        bell_sleep(&run->ended, heard, left);
+    }
+    return true;
+}
+
+lk_status lk_run_wait(lk_run *run) {
+    API_REQUIRE(run);
+    if (!run->is_started)
+        return api_fail(LK_ERROR_USAGE, "lk_run_wait: the run has not been started");
+    pthread_join(run->thread, NULL);
+    run->is_started = false;
+    return run->status ? api_report(&run->error) : LK_OK;
+}
+
+void lk_run_cancel(lk_run *run) {
+    if (run)
+        stop_flag_raise(&run->stop, LK_ERROR_CANCELLED);
+}
+
+double lk_run_progress(const lk_run *run) {
+    return atomic_load_explicit(&run->progress, memory_order_relaxed);
+}

@@ -1,0 +1,45 @@
+/* A plan's kernels as text, at each stage of their compilation. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "cpu/cpu.h"
+#include "ir/print.h"
+#include "runtime/api.h"
+#include "runtime/run.h"
+
+typedef struct Listing {
+    lk_run *run;
+    lk_listing kind;
+    const char *target;
+    char **text;
+} Listing;
+
+static void list(void *context) {
+    const Listing *listing = context;
+    lk_run *run = listing->run;
+    Text text = {.arena = &run->scratch};
+    if (listing->kind == LK_LISTING_WGSL)
+        error_throw(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE, "this build has no WebGPU bridge");
+    FunctionList functions = plan_functions(&run->scratch, run->plan->function);
+    FOR_EACH (function, functions) {
+        if ((*function)->is_kernel)
+            jit_list(&text, *function, cpu_code_options(&run->options), listing->kind,
+                     listing->target);
+        else if (listing->kind == LK_LISTING_IR)
+            print_function(&text, *function, NULL, NULL);
+        text_add(&text, "%s", text.length ? "\n" : "");
+    }
+    *listing->text = memcpy(error_need(&run->error, memory_new(text.length + 1)),
+                            text_string(&text), text.length);
+}
+
+lk_status lk_run_listing(lk_run *run, lk_listing listing, const char *target, char **text) {
+    API_REQUIRE(text);
+    *text = NULL;
+    API_REQUIRE(run);
+    if ((unsigned)listing > LK_LISTING_WGSL || run->is_started)
+        return api_fail(
+            LK_ERROR_USAGE,
+            "lk_run_listing: the listing is not one of lk_listing, or the run is under way");
+    return run_try(run, list, &(Listing){run, listing, target, text});
+}

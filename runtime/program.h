@@ -1,0 +1,23 @@
+/* The program and its plans, behind the public handles. */
+#pragma once
+
+#include "plan/compose.h"
+#include "runtime/engine.h"
+
+struct lk_plan {
+    lk_program *program;
+    const Function *function; /* always a plan */
+    const Function *kernel;   /* that it only calls, if the user wrote a kernel */
+};
+
+struct lk_program {
+    atomic_int holders;
+    lk_engine *engine;
+    Arena arena; /* the IR; nothing is added once the program is handed out */
+    LIST(lk_plan) plans;
+    FunctionList kernels; /* its own, whose code goes with it */
+};
+
+/* An empty program whose arena throws to `error`. Null when memory runs out. */
+lk_program *program_new(lk_engine *engine, Error *error);
+lk_program *program_hold(lk_program *program);

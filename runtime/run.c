@@ -1,0 +1,274 @@
+/* A run's life, its arguments and its results. */
+#include "runtime/run.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/spelling.h"
+#include "runtime/api.h"
+#include "runtime/array.h"
+
+static const char *option_fault(const lk_run_options *options) {
+    if ((unsigned)options->backend > LK_BACKEND_AUTO)
+        return "the backend is not one of lk_backend";
+    if (options->lanes != 0 && options->lanes != 4 && options->lanes != 8 && options->lanes != 16)
+        return "a vector has 4, 8 or 16 lanes";
+    bool negative = options->threads < 0 || !(options->timeout >= 0) || options->grain < 0 ||
+                    options->tile_depth < 0;
+    for (int axis = 0; axis < MAX_RANK; axis++)
+        negative |= options->tile[axis] < 0;
+    return negative ? "threads, timeout, grain and tile sizes cannot be negative" : NULL;
+}
+
+lk_status lk_run_create(lk_plan *plan, const lk_run_options *options, lk_run **run) {
+    API_REQUIRE(run);
+    *run = NULL;
+    API_REQUIRE(plan);
+    lk_run_options own;
+    if (api_take_struct(&own, sizeof own, options))
+        return LK_ERROR_USAGE;
+    if (option_fault(&own))
+        return api_fail(LK_ERROR_USAGE, "bad run options: %s", option_fault(&own));
+    lk_run *made = memory_new(sizeof *made);
+    if (!made)
+        return api_out_of_memory();
+
+    const PortList *parameters = &plan->function->parameters;
+    made->plan = plan;
+    made->engine = program_hold(plan->program)->engine;
+    made->options = own;
+    made->scratch.error = &made->error;
+    made->arguments = memory_new(sizeof(Argument) * (size_t)parameters->count);
+    made->is_set = memory_new((size_t)parameters->count);
+    made->results = memory_new(sizeof(Result) * (size_t)plan->function->results.count);
+    made->walker = walker_new(&made->error);
+    if (!made->arguments || !made->is_set || !made->results || !made->walker) {
+        lk_run_free(made);
+        return api_out_of_memory();
+    }
+    for (int i = 0; i < parameters->count; i++) {
+        made->is_set[i] = parameters->items[i].has_default;
+        made->arguments[i].scalar = parameters->items[i].default_value;
+    }
+    *run = made;
+    return LK_OK;
+}
+
+void lk_run_free(lk_run *run) {
+    if (!run)
+        return;
+    if (run->is_started) {
+        lk_run_cancel(run);
+        pthread_join(run->thread, NULL);
+    }
+    for (int i = 0; run->arguments && i < run->plan->function->parameters.count; i++)
+        kept_release(run->arguments[i].kept);
+    for (int i = 0; run->results && i < run->plan->function->results.count; i++)
+        kept_release(run->results[i].kept);
+    walker_free(run->walker);
+    for (int i = 0; i < LK_BACKEND_AUTO; i++)
+        if (run->backends[i])
+            run->backends[i]->destroy(run->backends[i]);
+    arena_free(&run->scratch);
+    memory_free(run->arguments);
+    memory_free(run->is_set);
+    memory_free(run->results);
+    lk_program_free(run->plan->program);
+    memory_free(run);
+}
+
+lk_status run_try(lk_run *run, void (*body)(void *context), void *context) {
+    arena_reset(&run->scratch);
+    FloatMode mode = float_mode_enter(run->plan->function->math);
+    lk_status status = error_try(&run->error, body, context);
+    float_mode_restore(mode);
+    return status ? api_report(&run->error) : LK_OK;
+}
+
+lk_status run_find_port(const lk_run *run, bool is_result, const char *name, int *index) {
+    API_REQUIRE(run);
+    API_REQUIRE(name);
+    if (run->is_started)
+        return api_fail(LK_ERROR_USAGE, "the run is under way: call lk_run_wait() first");
+    const Function *plan = run->plan->function;
+    const PortList *ports = is_result ? &plan->results : &plan->parameters;
+    for (*index = 0; *index < ports->count; ++*index)
+        if (strcmp(ports->items[*index].name, name) == 0)
+            return LK_OK;
+    Spelling spelling = {.wrong = name};
+    FOR_EACH (port, *ports)
+        spelling_consider(&spelling, port->name);
+    return api_fail(LK_ERROR_ARGUMENT, "'%s' has no %s called '%s'%s", plan->name,
+                    is_result ? "result" : "parameter", name, spelling_advice(&spelling));
+}
+
+/* ---- Arguments ---- */
+
+static lk_status check_kind(const Port *port, const lk_view *view) {
+    if (view->rank != port->rank && (view->rank == 0 || port->rank == 0))
+        return api_fail(LK_ERROR_ARGUMENT, "wrong rank: '%s: %s' is %s, but was given %s",
+                        port->name, port->declared, port->rank ? "an array" : "a scalar",
+                        view->rank ? "an array" : "a scalar");
+    if (view->rank != port->rank)
+        return api_fail(LK_ERROR_ARGUMENT,
+                        "wrong rank: '%s: %s' is %d-D, but was given a %d-D array", port->name,
+                        port->declared, port->rank, view->rank);
+    if (view->type != port->type)
+        return api_fail(LK_ERROR_ARGUMENT, "wrong type: '%s: %s' was given %s", port->name,
+                        port->declared, type_name(view->type));
+    return LK_OK;
+}
+
+static lk_status set_argument(lk_run *run, const char *name, const lk_view *view, Kept *kept) {
+    int index = 0;
+    lk_status status = run_find_port(run, false, name, &index);
+    status = status ? status : api_check_view(view, name, view->rank == 0);
+    status = status ? status : check_kind(&run->plan->function->parameters.items[index], view);
+    if (status)
+        return status;
+    Argument *argument = &run->arguments[index];
+    Kept *before = argument->kept;
+    argument->view = *view;
+    argument->kept = kept ? kept_hold(kept) : NULL;
+    if (view->rank == 0)
+        argument->scalar = scalar_load(view->type, view->data);
+    kept_release(before);
+    run->is_set[index] = true;
+    return LK_OK;
+}
+
+lk_status lk_run_set(lk_run *run, const char *parameter, const lk_view *value) {
+    API_REQUIRE(value);
+    return set_argument(run, parameter, value, NULL);
+}
+
+lk_status lk_run_set_array(lk_run *run, const char *parameter, lk_array *array) {
+    API_REQUIRE(array);
+    lk_view shape;
+    lk_array_shape(array, &shape);
+    return set_argument(run, parameter, &shape, array_kept(array));
+}
+
+lk_status lk_run_set_number(lk_run *run, const char *parameter, double value) {
+    int index = 0;
+    lk_status status = run_find_port(run, false, parameter, &index);
+    if (status)
+        return status;
+    const Port *port = &run->plan->function->parameters.items[index];
+    Scalar scalar = scalar_cast(port->type, LK_F64, (Scalar){.f64 = value});
+    double held = scalar_to_double(port->type, scalar);
+    if (port->rank == 0 && (type_is_float(port->type) ? isinf(held) && !isinf(value)
+                                                      : held != value || value >= 0x1p63))
+        return api_fail(LK_ERROR_ARGUMENT, "'%s: %s' cannot hold %.15g", port->name, port->declared,
+                        value);
+    return set_argument(run, parameter, &(lk_view){port->type, .data = &scalar}, NULL);
+}
+
+lk_status run_check_arguments(const lk_run *run, bool needs_data) {
+    API_REQUIRE(run);
+    if (run->is_started)
+        return api_fail(LK_ERROR_USAGE, "the run is under way: call lk_run_wait() first");
+    const Function *plan = run->plan->function;
+    for (int i = 0; i < plan->parameters.count; i++) {
+        const Port *port = &plan->parameters.items[i];
+        const Argument *argument = &run->arguments[i];
+        if (!run->is_set[i])
+            return api_fail(LK_ERROR_ARGUMENT, "missing argument: '%s' needs '%s: %s'", plan->name,
+                            port->name, port->declared);
+        if (needs_data && port->rank && !argument->view.data && !argument->kept &&
+            view_bytes(&argument->view))
+            return api_fail(LK_ERROR_ARGUMENT, "'%s' was given a shape but no data", port->name);
+    }
+    return LK_OK;
+}
+
+/* ---- Results ---- */
+
+lk_status lk_run_set_output(lk_run *run, const char *result, const lk_view *memory) {
+    int index = 0;
+    lk_status status = run_find_port(run, true, result, &index);
+    if (status)
+        return status;
+    const Port *port = &run->plan->function->results.items[index];
+    if (memory && (port->rank == 0 || port->streamed))
+        return api_fail(LK_ERROR_ARGUMENT, "'%s' is %s, so it takes no output memory", result,
+                        port->streamed ? "emitted item by item" : "a scalar");
+    status = memory ? api_check_view(memory, result, true) : LK_OK;
+    status = status || !memory ? status : check_kind(port, memory);
+    if (!status)
+        run->results[index].output = memory ? *memory : (lk_view){0};
+    return status;
+}
+
+typedef struct ShapeQuery {
+    lk_run *run;
+    int index;
+    lk_view *view;
+} ShapeQuery;
+
+static void find_shape(void *context) {
+    const ShapeQuery *query = context;
+    lk_run *run = query->run;
+    *query->view =
+        rehearse(&run->scratch, run->plan->function, run->arguments).results[query->index];
+}
+
+lk_status lk_run_result_shape(lk_run *run, const char *result, lk_view *view) {
+    API_REQUIRE(view);
+    ShapeQuery query = {run, .view = view};
+    lk_status status = run_find_port(run, true, result, &query.index);
+    status = status ? status : run_check_arguments(run, false);
+    return status ? status : run_try(run, find_shape, &query);
+}
+
+static lk_status find_result(lk_run *run, const char *name, Result **result) {
+    int index = 0;
+    lk_status status = run_find_port(run, true, name, &index);
+    if (status)
+        return status;
+    *result = &run->results[index];
+    return run->has_results
+               ? LK_OK
+               : api_fail(LK_ERROR_USAGE, "there is no result '%s' yet: the run has not succeeded",
+                          name);
+}
+
+lk_status lk_run_result(lk_run *run, const char *result, lk_view *view) {
+    API_REQUIRE(view);
+    Result *found = NULL;
+    lk_status status = find_result(run, result, &found);
+    if (status || !found)
+        return status;
+    if (found->kept && kept_fetch(found->kept, &run->error))
+        return api_report(&run->error);
+    *view = found->kept ? found->kept->view : found->view;
+    return LK_OK;
+}
+
+lk_status lk_run_result_array(lk_run *run, const char *result, lk_array **array) {
+    API_REQUIRE(array);
+    *array = NULL;
+    Result *found = NULL;
+    lk_status status = find_result(run, result, &found);
+    if (status || !found)
+        return status;
+    if (!found->kept)
+        return api_fail(LK_ERROR_USAGE,
+                        "the engine holds no array for '%s': it is a scalar, or went to the caller",
+                        result);
+    *array = array_of(found->kept);
+    return LK_OK;
+}
+
+lk_status lk_run_report(lk_run *run, lk_report *report) {
+    API_REQUIRE(run);
+    API_REQUIRE(report);
+    if (run->is_started || !run->execution.backend)
+        return api_fail(LK_ERROR_USAGE, "there is no report yet: no execution has ended");
+    lk_report own = run->report;
+    run->execution.backend->report(run->execution.backend, &own);
+    own.run_ms -= own.compile_ms;
+    api_give_struct(report, &own, sizeof own);
+    return LK_OK;
+}

@@ -1,0 +1,47 @@
+/* The run behind the public handle. */
+#pragma once
+
+#include <pthread.h>
+
+#include "plan/rehearse.h"
+#include "runtime/program.h"
+#include "threads/bell.h"
+
+struct lk_run {
+    const lk_plan *plan;
+    lk_engine *engine;
+    lk_run_options options;
+    Error error;
+    Arena scratch; /* emptied by each call that uses it */
+    Argument *arguments;
+    bool *is_set;
+    Result *results;
+
+    Walker *walker;
+    Backend *backends[LK_BACKEND_AUTO]; /* each made when first needed */
+    Execution execution;
+    StopFlag stop;
+    _Atomic double progress;
+    double expected_cells, last_progress_time;
+    bool has_results;
+    lk_report report;
+
+    /* For an execution on a thread of its own. */
+    bool is_started;
+    pthread_t thread;
+    atomic_bool has_ended;
+    Bell ended;
+    lk_status status;
+};
+
+/* Each of these reports its own failure. */
+
+/* Finds a parameter or a result by name. */
+lk_status run_find_port(const lk_run *run, bool is_result, const char *name, int *index);
+/* That every parameter has a value, and with `needs_data` that arrays are more than shapes. */
+lk_status run_check_arguments(const lk_run *run, bool needs_data);
+/* Calls `body`, which may throw to the run's error, with the run's scratch arena emptied. */
+lk_status run_try(lk_run *run, void (*body)(void *context), void *context);
+/* Executes the run on a backend of the caller's, which throws to the run's error and polls its stop
+ * flag. This is how diagnostics and the MPI library run a plan. */
+lk_status run_execute_on(lk_run *run, Backend *backend);
