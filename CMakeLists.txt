@@ -65,7 +65,7 @@ lockstep_folder(base)
 lockstep_folder(threads lockstep_base Threads::Threads PkgConfig::HWLOC PkgConfig::ATOMIC_OPS
                 ${CMAKE_DL_LIBS})
 lockstep_folder(ir lockstep_base lockstep_sleef m ${CMAKE_DL_LIBS})
-lockstep_folder(plan lockstep_ir)
+lockstep_folder(plan lockstep_ir PkgConfig::XXHASH)
 lockstep_folder(lang lockstep_plan)
 lockstep_folder(simd lockstep_ir)
 lockstep_folder(diagnose lockstep_plan lockstep_simd PkgConfig::CJSON)

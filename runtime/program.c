@@ -19,11 +19,21 @@ lk_program *program_hold(lk_program *program) {
     return program;
 }
 
+void program_depend_on(lk_program *program, lk_program *callee) {
+    FOR_EACH (known, program->callees)
+        if (*known == callee)
+            return;
+    PUSH(&program->arena, program->callees, callee);
+    program_hold(callee);
+}
+
 void lk_program_free(lk_program *program) {
     if (!program || atomic_fetch_sub(&program->holders, 1) > 1)
         return;
     FOR_EACH (kernel, program->kernels)
         jit_forget(program->engine->machine->jit, *kernel);
+    FOR_EACH (callee, program->callees)
+        lk_program_free(*callee);
     arena_free(&program->arena);
     lk_engine_free(program->engine);
     memory_free(program);

@@ -15,9 +15,12 @@ struct lk_program {
     lk_engine *engine;
     Arena arena; /* the IR; nothing is added once the program is handed out */
     LIST(lk_plan) plans;
-    FunctionList kernels; /* its own, whose code goes with it */
+    FunctionList kernels;       /* its own, whose code goes with it */
+    LIST(lk_program *) callees; /* the programs that a traced plan calls into */
 };
 
 /* An empty program whose arena throws to `error`. Null when memory runs out. */
 lk_program *program_new(lk_engine *engine, Error *error);
 lk_program *program_hold(lk_program *program);
+/* Keeps `callee` alive for as long as a program that is still being made. */
+void program_depend_on(lk_program *program, lk_program *callee);
