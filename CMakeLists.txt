@@ -73,16 +73,13 @@ lockstep_folder(jit lockstep_simd lockstep_llvm PkgConfig::XXHASH Threads::Threa
 lockstep_folder(cpu lockstep_plan lockstep_jit lockstep_threads)
 lockstep_folder(runtime lockstep_lang lockstep_diagnose lockstep_cpu)
 
-file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c)
-if(runtime_sources)
-  add_library(lockstep SHARED $<TARGET_OBJECTS:lockstep_runtime>)
-  add_library(lockstep::lockstep ALIAS lockstep)
-  target_link_libraries(lockstep PRIVATE lockstep_runtime)
-  target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  set_target_properties(lockstep PROPERTIES VERSION ${PROJECT_VERSION}
-                                            SOVERSION ${PROJECT_VERSION_MAJOR})
-  lockstep_export_api(lockstep)
-endif()
+add_library(lockstep SHARED $<TARGET_OBJECTS:lockstep_runtime>)
+add_library(lockstep::lockstep ALIAS lockstep)
+target_link_libraries(lockstep PRIVATE lockstep_runtime)
+target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(lockstep PROPERTIES VERSION ${PROJECT_VERSION}
+                                          SOVERSION ${PROJECT_VERSION_MAJOR})
+lockstep_export_api(lockstep)
 
 set(folders webgpu)
 if(LOCKSTEP_COMMAND)
@@ -105,6 +102,4 @@ foreach(folder ${folders})
   endif()
 endforeach()
 
-if(TARGET lockstep)
-  include(cmake/Install.cmake)
-endif()
+include(cmake/Install.cmake)

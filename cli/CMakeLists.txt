@@ -1,7 +1,3 @@
-if(NOT TARGET lockstep)
-  return()
-endif()
-
 # What the commands share: options, arguments, .npy and .png files, and summaries.
 add_library(lockstep_cli STATIC array.c element.c fault.c inputs.c interrupt.c job.c npy.c options.c
                                 outputs.c picture.c progress.c staged.c stored.c summary.c)

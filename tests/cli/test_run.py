@@ -140,7 +140,7 @@ def test_the_cache_goes_where_it_is_told(lockstep, plate, monkeypatch):
         ("heat.lk u=plate.npy --memory-limit 1K", ["limit"]),
         ("gray_scott.lk --plan react u=plate.npy v=other.npy feed=0 kill=0", ["v", "37", "36"]),
         ("absent.lk", ["absent.lk", "No such file"]),
-        ("/dev/zero", ["limit"]),
+        ("/dev/zero", ["too large"]),
         ("endless.lk --timeout 0.05", ["0.05"]),
     ],
 )

@@ -1,7 +1,3 @@
-if(NOT TARGET lockstep)
-  return()
-endif()
-
 # Each target is a libFuzzer program in a fuzzing build. In any other, it is a test that replays
 # the inputs in its folder: seeds, and whatever once found a fault.
 function(lockstep_fuzz_target name library)
