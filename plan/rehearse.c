@@ -30,7 +30,6 @@ typedef struct Stage {
     /* While above 0, the code may not run: faults are ignored, and an assignment can only make its
      * variable less known. */
     int doubts;
-    int64_t changes; /* made by such assignments */
 } Stage;
 
 typedef struct Frame {
@@ -56,12 +55,10 @@ static int64_t fact_of(const void *frame, const Node *value) {
 
 static void set_fact(Frame *frame, const Node *variable, Fact fact) {
     Fact *old = &frame->facts[variable->id];
-    if (!frame->stage->doubts) {
+    if (!frame->stage->doubts)
         *old = fact;
-    } else if (old->known && (!fact.known || fact.value.whole != old->value.whole)) {
+    else if (!fact.known || fact.value.whole != old->value.whole)
         old->known = false;
-        frame->stage->changes++;
-    }
 }
 
 static void hold(Frame *frame, const Array *array, Shape *shape) {
@@ -106,10 +103,8 @@ static void move(Frame *frame, const Array *array, Shape *shape) {
     for (int axis = 0; axis < array->rank; axis++)
         agreed[axis] =
             old->extent[axis] == shape->extent[axis] ? old->extent[axis] : UNKNOWN_EXTENT;
-    if (memcmp(agreed, old->extent, sizeof agreed) != 0) {
+    if (memcmp(agreed, old->extent, sizeof agreed) != 0)
         hold(frame, array, new_shape(frame, array, agreed));
-        frame->stage->changes++;
-    }
 }
 
 /* ---- Calls ---- */
@@ -255,6 +250,20 @@ static void run_in_doubt(Frame *frame, const Block *block) {
     frame->stage->doubts--;
 }
 
+/* The unknown extents, and the unknown scalars from before the loop. Rounds in doubt can only add
+ * to these, whereas a variable that the loop declares is known afresh in each. */
+static int64_t count_unknowns(const Frame *frame, const Node *loop) {
+    int64_t unknowns = 0;
+    for (int id = 0; id < loop->id; id++)
+        unknowns += !frame->facts[id].known;
+    FOR_EACH (array, frame->function->arrays) {
+        const Shape *shape = frame->shapes[(*array)->id];
+        for (int axis = 0; shape && axis < (*array)->rank; axis++)
+            unknowns += shape->extent[axis] == UNKNOWN_EXTENT;
+    }
+    return unknowns;
+}
+
 static const Node *run_loop(Frame *frame, const Node *loop) {
     Stage *stage = frame->stage;
     bool counted = loop->op == OP_FOR, known = true;
@@ -283,8 +292,8 @@ static const Node *run_loop(Frame *frame, const Node *loop) {
     double cells = cells_before + (stage->found.cells - cells_before) /
                                       (double)most((int64_t)round, 1) * (double)trips;
     frame->facts[loop->id].known = false;
-    for (int64_t changes = -1; changes != stage->changes;) {
-        changes = stage->changes;
+    for (int64_t before = -1; before < count_unknowns(frame, loop);) {
+        before = count_unknowns(frame, loop);
         run_in_doubt(frame, &loop->body);
     }
     if (steady && !frame->may_have_left[loop->id]) {
