@@ -1,0 +1,2 @@
+file(GLOB programs CONFIGURE_DEPENDS *.lk)
+lockstep_test(conformance SOURCES main.c LIBRARIES lockstep_test_support ARGUMENTS ${programs})

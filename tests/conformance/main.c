@@ -1,0 +1,21 @@
+/* Runs the cases of .lk files: test_conformance [--webgpu] FILE... */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/support/check.h"
+#include "tests/support/file_tests.h"
+
+static int check_file(void *checker, Arena *arena, const Source *file) {
+    (void)arena;
+    return check_source(checker, file);
+}
+
+int main(int argc, char **argv) {
+    Checker checker = {test_engine(), .webgpu = argc > 1 && strcmp(argv[1], "--webgpu") == 0};
+    if (!checker.engine)
+        return EXIT_FAILURE;
+    int first = 1 + checker.webgpu;
+    int status = run_file_tests(check_file, &checker, argv + first, argc - first);
+    lk_engine_free(checker.engine);
+    return status;
+}

@@ -1,0 +1,4 @@
+# Helpers over the public API, for any test to link.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(lockstep_test_support STATIC ${sources})
+target_link_libraries(lockstep_test_support PUBLIC lockstep lockstep_base PkgConfig::CMOCKA m)

@@ -1,0 +1,169 @@
+#include "tests/support/check.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "tests/support/cases.h"
+#include "tests/support/outcome.h"
+#include "tests/support/views.h"
+
+/* How far a result may be from a value written after `~`. */
+static const double F32_TOLERANCE = 1e-6, F64_TOLERANCE = 1e-14;
+
+typedef struct Check {
+    Checker *checker;
+    const Source *source;
+    Arena file_arena, arena; /* the second lasts for one case */
+    lk_math math;
+    lk_program *plain;   /* for the cases with no defines, which share its machine code */
+    lk_program *defined; /* for the present case */
+    int faults;
+} Check;
+
+lk_engine *test_engine(void) {
+    lk_engine_options options = {.size = sizeof options, .threads = MOST_THREADS, .no_cache = true};
+    lk_engine *engine = NULL;
+    if (lk_engine_create(&options, &engine) != LK_OK)
+        fprintf(stderr, "%s\n", lk_last_error());
+    return engine;
+}
+
+static void need_success(Check *check, lk_status status) {
+    if (status != LK_OK)
+        error_throw(check->arena.error, status, NOWHERE, "%s", lk_last_error());
+}
+
+static lk_plan *plan_of(Check *check, const Case *test) {
+    lk_program **program = test->defines.count ? &check->defined : &check->plain;
+    lk_compile_options options = {.size = sizeof options,
+                                  .name = check->source->name,
+                                  .math = check->math,
+                                  .defines = test->defines.items,
+                                  .define_count = test->defines.count};
+    const char *text = check->source->text;
+    if (!*program)
+        need_success(check,
+                     lk_compile(check->checker->engine, text, strlen(text), &options, program));
+    lk_plan *plan = NULL;
+    need_success(check, lk_program_plan(*program, test->plan, &plan));
+    return plan;
+}
+
+static NamedViews arguments_of(Arena *arena, const Case *test, const lk_plan *plan) {
+    NamedViews arguments = {0};
+    FOR_EACH (binding, test->arguments) {
+        lk_type type = parameter_type(plan, binding->name);
+        lk_view view = literal_view(arena, &binding->literal, type, binding->name);
+        PUSH(arena, arguments, (Named){binding->name, view});
+    }
+    return arguments;
+}
+
+static const char *wrong_result(Arena *arena, const Binding *binding, const Outcome *outcome) {
+    const lk_view *actual = named_view(&outcome->results, binding->name);
+    if (!actual)
+        return " is no result";
+    if (binding->type && strcmp(binding->type, lk_type_name(actual->type)) != 0)
+        return text_format(arena, " is %s, not %s", lk_type_name(actual->type), binding->type);
+    lk_view expected = literal_view(arena, &binding->literal, actual->type, binding->name);
+    double tolerance = actual->type == LK_F32 ? F32_TOLERANCE : F64_TOLERANCE;
+    return view_difference(arena, &expected, actual, binding->approximate ? tolerance : 0);
+}
+
+static const char *unmet_expectation(Arena *arena, const Case *test, const Outcome *outcome) {
+    bool refused = outcome->status == LK_ERROR_RUN || outcome->status == LK_ERROR_ARGUMENT;
+    FOR_EACH (phrase, test->phrases)
+        if (!refused || !strstr(outcome->message, *phrase))
+            return text_format(arena, "expected an error with \"%s\", but got: %s\n%s", *phrase,
+                               lk_status_name(outcome->status), outcome->message);
+    if (outcome->status != LK_OK)
+        return refused && (test->phrases.count || test->may_fail) ? NULL : outcome->message;
+    FOR_EACH (binding, test->results) {
+        const char *wrong = wrong_result(arena, binding, outcome);
+        if (wrong)
+            return text_format(arena, "%s%s", binding->name, wrong);
+    }
+    return NULL;
+}
+
+/* Returns whether there was a fault. */
+static bool report(Check *check, const Case *test, const Configuration *configuration,
+                   const char *fault) {
+    if (!fault)
+        return false;
+    fprintf(stderr, "%s:%d: %s%s, %s math, on %s:\n%s\n", check->source->name,
+            place_position(test->place).line, test->plan, test->shape,
+            check->math == LK_MATH_FAST ? "fast" : "strict",
+            configuration_text(&check->arena, configuration), fault);
+    check->faults++;
+    return true;
+}
+
+static Configurations configurations_of(Check *check, const Case *test) {
+    if (!check->checker->webgpu)
+        return cpu_configurations(&check->arena, test->forced.lanes, &test->forced);
+    Configurations list = {0};
+    PUSH(&check->arena, list, WEBGPU_CONFIGURATION);
+    return list;
+}
+
+static void check_case(Check *check, const Case *test) {
+    Arena *arena = &check->arena;
+    lk_plan *plan = plan_of(check, test);
+    NamedViews arguments = arguments_of(arena, test, plan);
+    Outcome reference = outcome_of(arena, plan, &arguments, &REFERENCE_CONFIGURATION, NULL);
+    check->checker->runs++;
+    check->checker->failed += reference.status != LK_OK;
+    if (report(check, test, &REFERENCE_CONFIGURATION, unmet_expectation(arena, test, &reference)))
+        return;
+    Configurations configurations = configurations_of(check, test);
+    FOR_EACH (configuration, configurations) {
+        Outcome outcome = outcome_of(arena, plan, &arguments, configuration, &reference);
+        if (report(check, test, configuration,
+                   outcome_difference(arena, &reference, &outcome, configuration->tolerance)))
+            return;
+    }
+}
+
+static bool applies(const Check *check, const Case *test) {
+    if (check->checker->webgpu && (test->cpu_only || check->math == LK_MATH_STRICT))
+        return false;
+    return check->math == LK_MATH_FAST ? !test->strict_only : !test->fast_only;
+}
+
+static void forget(lk_program **program) {
+    lk_program_free(*program);
+    *program = NULL;
+}
+
+static void check_cases(void *context) {
+    Check *check = context;
+    Cases cases = cases_read(&check->file_arena, check->source);
+    for (check->math = LK_MATH_FAST; check->math <= LK_MATH_STRICT; check->math++) {
+        FOR_EACH (test, cases) {
+            if (applies(check, test))
+                check_case(check, test);
+            forget(&check->defined);
+            arena_reset(&check->arena);
+        }
+        forget(&check->plain);
+    }
+}
+
+int check_source(Checker *checker, const Source *source) {
+    Error error = {0};
+    Check check = {.checker = checker,
+                   .source = source,
+                   .file_arena = {.error = &error},
+                   .arena = {.error = &error}};
+    if (error_try(&error, check_cases, &check) != LK_OK) {
+        fprintf(stderr, "%s\n", error.message);
+        check.faults++;
+    }
+    forget(&check.plain);
+    forget(&check.defined);
+    arena_free(&check.arena);
+    arena_free(&check.file_arena);
+    return check.faults;
+}

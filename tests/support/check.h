@@ -1,0 +1,19 @@
+/* Checks the cases of a .lk file: the interpreter against what they expect, and every other
+ * configuration against the interpreter. */
+#pragma once
+
+#include "base/error.h"
+#include "lockstep.h"
+
+typedef struct Checker {
+    lk_engine *engine;
+    bool webgpu; /* in place of the CPU */
+    int runs;    /* so far, of the interpreter */
+    int failed;  /* those of them that ended in an error, as their cases allow */
+} Checker;
+
+/* An engine that can run every configuration, and leaves nothing on disk. Null if none starts. */
+lk_engine *test_engine(void);
+
+/* Prints each fault on standard error, and returns their number. */
+int check_source(Checker *checker, const Source *source);

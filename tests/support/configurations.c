@@ -1,0 +1,65 @@
+#include "tests/support/configurations.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+enum {
+    EVERY_OPTIMISATION = LK_TIME_TILING | LK_FUSION | LK_IN_PLACE | LK_NEIGHBOUR_WAITS |
+                         LK_ROW_GROUPS | LK_STREAMING_STORES | LK_PADDING | LK_REWRITES
+};
+
+const Configuration REFERENCE_CONFIGURATION = {.options = {.backend = LK_BACKEND_REFERENCE}};
+
+/* WGSL lets sin and cos be 2^-11 out. */
+const Configuration WEBGPU_CONFIGURATION = {
+    .options = {.backend = LK_BACKEND_WEBGPU}, .twice = true, .tolerance = 5e-4};
+
+static const int WIDTHS[] = {4, 8, 16};
+
+/* A grain of one cell shares even the tiniest shape among threads. */
+static const Configuration SCHEDULES[] = {
+    {.options = {.threads = 1}, .fence = FENCE_AFTER},
+    {.options = {.threads = 2, .grain = 1}, .fence = FENCE_BEFORE, .streamed = true},
+    {.options = {.threads = 3, .grain = 1, .disabled = EVERY_OPTIMISATION}},
+    {.options = {.threads = MOST_THREADS, .grain = 1}, .twice = true},
+    {.options = {.threads = 1, .tile_depth = 8, .tile = {16, 7, 2, 2}}, .fence = FENCE_AFTER},
+    {.options = {.threads = 3, .grain = 1, .tile_depth = 3, .tile = {5, 3, 4, 1}}, .twice = true},
+};
+
+static Configuration adapted(Configuration schedule, int lanes, const lk_run_options *tiles) {
+    schedule.options.lanes = lanes;
+    if (schedule.options.tile_depth && tiles->tile_depth) {
+        schedule.options.tile_depth = tiles->tile_depth;
+        memcpy(schedule.options.tile, tiles->tile, sizeof tiles->tile);
+    }
+    return schedule;
+}
+
+Configurations cpu_configurations(Arena *arena, int lanes, const lk_run_options *tiles) {
+    Configurations list = {0};
+    if (!lanes)
+        PUSH(arena, list, (Configuration){0}); /* what a user gets, at the host's width */
+    for (int width = 0; width < COUNT_OF(WIDTHS); width++)
+        for (int i = 0; i < COUNT_OF(SCHEDULES); i++)
+            if (!lanes || lanes == WIDTHS[width])
+                PUSH(arena, list, adapted(SCHEDULES[i], WIDTHS[width], tiles));
+    return list;
+}
+
+const char *configuration_text(Arena *arena, const Configuration *configuration) {
+    const lk_run_options *options = &configuration->options;
+    if (options->backend != LK_BACKEND_CPU)
+        return options->backend == LK_BACKEND_WEBGPU ? "webgpu" : "reference";
+    Text text = {.arena = arena};
+    text_add(&text, "cpu, lanes %d, threads %d, grain %d", options->lanes, options->threads,
+             options->grain);
+    if (options->tile_depth)
+        text_add(&text, ", tile [%d, %d, %d, %d], depth %d", options->tile[0], options->tile[1],
+                 options->tile[2], options->tile[3], options->tile_depth);
+    text_add(&text, "%s%s%s", options->disabled ? ", no optimisations" : "",
+             configuration->fence ? ", given outputs" : "",
+             configuration->twice ? ", second execution" : "");
+    return text_string(&text);
+}

@@ -1,0 +1,27 @@
+/* The one table of ways to run a program, all of which must give the interpreter's results. */
+#pragma once
+
+#include "base/arena.h"
+#include "lockstep.h"
+#include "tests/support/fence.h"
+
+/* An engine with this many threads can run every configuration. */
+enum { MOST_THREADS = 7 };
+
+typedef struct Configuration {
+    lk_run_options options;
+    Fence fence;      /* round arguments, and round outputs that the results are written into */
+    bool twice;       /* the second execution counts, in the buffers that the first has left */
+    bool streamed;    /* emitted items are taken one by one */
+    double tolerance; /* for floats; 0: bit for bit */
+} Configuration;
+
+typedef LIST(Configuration) Configurations;
+
+extern const Configuration REFERENCE_CONFIGURATION, WEBGPU_CONFIGURATION;
+
+/* Every schedule at `lanes`, or for 0 at every width. Each schedule that forces tiles takes the
+ * extents and depth of `tiles`, where that has a depth. */
+Configurations cpu_configurations(Arena *arena, int lanes, const lk_run_options *tiles);
+
+const char *configuration_text(Arena *arena, const Configuration *configuration);

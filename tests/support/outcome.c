@@ -1,0 +1,145 @@
+#include "tests/support/outcome.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "tests/support/views.h"
+
+enum { PATIENCE_SECONDS = 120 }; /* a hang fails its own case */
+
+typedef struct Execution {
+    Arena *arena;
+    lk_plan *plan;
+    const Configuration *configuration;
+    lk_run *run;
+    LIST(lk_view) fenced;
+    NamedViews emitted; /* each item, under its result's name */
+} Execution;
+
+const lk_view *named_view(const NamedViews *views, const char *name) {
+    FOR_EACH (named, *views)
+        if (strcmp(named->name, name) == 0)
+            return &named->view;
+    return NULL;
+}
+
+lk_type parameter_type(const lk_plan *plan, const char *name) {
+    lk_port port = {.size = sizeof port};
+    for (int i = 0; lk_plan_parameter(plan, i, &port); i++)
+        if (strcmp(port.name, name) == 0)
+            return port.type;
+    return LK_F32;
+}
+
+static const char *kept(Arena *arena, const char *text) {
+    return arena_string(arena, text, strlen(text));
+}
+
+static bool take_item(void *context, const char *result, const lk_view *item) {
+    Execution *execution = context;
+    Arena *arena = execution->arena;
+    PUSH(arena, execution->emitted, (Named){kept(arena, result), view_copy(arena, item)});
+    return true;
+}
+
+static lk_status set_argument(Execution *execution, const Named *argument) {
+    lk_view view = argument->view;
+    Fence fence = execution->configuration->fence;
+    if (fence && view.rank > 0) {
+        view = fenced_input(execution->arena->error, &view, fence);
+        PUSH(execution->arena, execution->fenced, view);
+    }
+    return lk_run_set(execution->run, argument->name, &view);
+}
+
+static lk_status set_outputs(Execution *execution, const Outcome *model) {
+    lk_status status = LK_OK;
+    lk_port port = {.size = sizeof port};
+    for (int i = 0; status == LK_OK && lk_plan_result(execution->plan, i, &port); i++) {
+        const lk_view *like = named_view(&model->results, port.name);
+        if (!like || port.rank == 0 || port.streamed)
+            continue;
+        lk_view view =
+            fenced_output(execution->arena->error, like, execution->configuration->fence);
+        PUSH(execution->arena, execution->fenced, view);
+        status = lk_run_set_output(execution->run, port.name, &view);
+    }
+    return status;
+}
+
+static lk_status execute(Execution *execution, const NamedViews *arguments, const Outcome *model) {
+    lk_run_options options = execution->configuration->options;
+    options.size = sizeof options;
+    options.timeout = PATIENCE_SECONDS;
+    options.on_emit = execution->configuration->streamed ? take_item : NULL;
+    options.context = execution;
+    lk_status status = lk_run_create(execution->plan, &options, &execution->run);
+    for (int i = 0; status == LK_OK && i < arguments->count; i++)
+        status = set_argument(execution, &arguments->items[i]);
+    if (status == LK_OK && model && execution->configuration->fence)
+        status = set_outputs(execution, model);
+    if (status != LK_OK)
+        return status;
+    if (execution->configuration->twice) {
+        lk_run_execute(execution->run);
+        execution->emitted.count = 0;
+    }
+    return lk_run_execute(execution->run);
+}
+
+/* The items that were taken, as the result that would have gathered them. */
+static lk_view stacked_items(const Execution *execution, const char *name, lk_view shape) {
+    shape.shape[0] = 0;
+    FOR_EACH (item, execution->emitted)
+        shape.shape[0] += strcmp(item->name, name) == 0;
+    lk_view stack = view_zeros(execution->arena, shape);
+    char *next = stack.data;
+    FOR_EACH (item, execution->emitted)
+        if (strcmp(item->name, name) == 0)
+            next = mempcpy(next, item->view.data, view_bytes(&item->view));
+    return stack;
+}
+
+static lk_status keep_results(const Execution *execution, NamedViews *results) {
+    Arena *arena = execution->arena;
+    lk_port port = {.size = sizeof port};
+    for (int i = 0; lk_plan_result(execution->plan, i, &port); i++) {
+        lk_view view;
+        lk_status status = lk_run_result(execution->run, port.name, &view);
+        if (status != LK_OK)
+            return status;
+        bool taken = port.streamed && execution->configuration->streamed;
+        view = taken ? stacked_items(execution, port.name, view) : view_copy(arena, &view);
+        PUSH(arena, *results, (Named){kept(arena, port.name), view});
+    }
+    return LK_OK;
+}
+
+Outcome outcome_of(Arena *arena, lk_plan *plan, const NamedViews *arguments,
+                   const Configuration *configuration, const Outcome *model) {
+    Execution execution = {.arena = arena, .plan = plan, .configuration = configuration};
+    Outcome outcome = {.status = execute(&execution, arguments, model)};
+    if (outcome.status == LK_OK)
+        outcome.status = keep_results(&execution, &outcome.results);
+    outcome.message = outcome.status == LK_OK ? "" : kept(arena, lk_last_error());
+    lk_run_free(execution.run);
+    FOR_EACH (view, execution.fenced)
+        fenced_free(view);
+    return outcome;
+}
+
+const char *outcome_difference(Arena *arena, const Outcome *expected, const Outcome *actual,
+                               double tolerance) {
+    if (expected->status != actual->status || strcmp(expected->message, actual->message) != 0)
+        return text_format(arena, "ended with: %s\n%s\ninstead of: %s\n%s",
+                           lk_status_name(actual->status), actual->message,
+                           lk_status_name(expected->status), expected->message);
+    for (int i = 0; i < expected->results.count; i++) {
+        const Named *result = &expected->results.items[i];
+        const char *difference =
+            view_difference(arena, &result->view, &actual->results.items[i].view, tolerance);
+        if (difference)
+            return text_format(arena, "%s%s", result->name, difference);
+    }
+    return NULL;
+}
