@@ -1,0 +1,138 @@
+// The native addon, and the types of what crosses into it.
+
+import { createRequire } from 'node:module';
+
+export const ARRAY_TYPES = {
+  f32: Float32Array,
+  f64: Float64Array,
+  i32: Int32Array,
+  u32: Uint32Array,
+  i64: BigInt64Array,
+  u8: Uint8Array,
+  bool: Uint8Array,
+};
+
+export type ScalarType = keyof typeof ARRAY_TYPES;
+export type Scalar = number | boolean | bigint;
+export type Elements =
+  Float32Array | Float64Array | Int32Array | Uint32Array | BigInt64Array | Uint8Array;
+
+export interface Shaped {
+  type: ScalarType;
+  /** The outermost axis first. */
+  shape: number[];
+}
+
+/** A dense array in JavaScript's memory. */
+export interface HostArray extends Shaped {
+  data: Elements;
+}
+
+declare const KIND: unique symbol;
+/** One of the library's objects. `free` or the collector frees it. */
+export interface Handle<Kind extends 'program' | 'run' | 'array' | 'trace'> {
+  readonly [KIND]: Kind;
+}
+
+/** A parameter or a result of a plan. */
+export interface Port {
+  name: string;
+  type: ScalarType;
+  rank: number;
+  default?: Scalar;
+  /** The plan appends to this result with `emit`. */
+  streamed?: true;
+}
+
+export interface PlanSignature {
+  name: string;
+  parameters: Port[];
+  results: Port[];
+}
+
+/** How an execution went: lk_report in lockstep.h. */
+export interface Report {
+  backend: string;
+  executor: string;
+  fallbackReason: string | null;
+  device: string;
+  threads: number;
+  compileMs: number;
+  runMs: number;
+  steps: number;
+  cells: number;
+  peakBytes: number;
+  schedule: string;
+}
+
+/** In the order of lk_backend. */
+export const BACKENDS = ['cpu', 'webgpu', 'reference', 'auto'] as const;
+
+export type Argument = number | boolean | HostArray | Handle<'array'>;
+type Program = Handle<'program'>;
+type Run = Handle<'run'>;
+type Trace = Handle<'trace'>;
+
+/** Each function is the lk_* call of a like name. A null plan is the program's last. */
+interface Addon {
+  compile(source: string, name: string, strict: boolean, defines: string[]): Program;
+  plans(program: Program): PlanSignature[];
+
+  createRun(
+    program: Program,
+    plan: string | null,
+    backend: number,
+    threads: number,
+    timeout: number,
+  ): Run;
+  /** Arrays are read in place, so they must be kept until the execution ends. */
+  setArguments(run: Run, values: Argument[]): void;
+  resultShape(run: Run, result: number): Shaped;
+  setOutput(run: Run, result: number, memory: HostArray | null): void;
+  execute(run: Run): void;
+  /** Executes on another thread, one run at a time. */
+  start(run: Run): Promise<null>;
+  cancel(run: Run): void;
+  /** Cancels the started run, waits for it, and takes no more. */
+  stop(): void;
+  result(run: Run, result: number): Scalar | Handle<'array'>;
+  report(run: Run): Report;
+  /** Tells the collector what the run's last execution left it holding. */
+  accountRun(run: Run): void;
+
+  arrayShape(array: Handle<'array'>): Shaped;
+  readArray(array: Handle<'array'>, into: HostArray): void;
+
+  createTrace(): Trace;
+  traceParameter(trace: Trace, name: string, type: ScalarType, rank: number): number;
+  traceConstant(trace: Trace, value: HostArray): number;
+  traceCall(
+    trace: Trace,
+    program: Program,
+    plan: string,
+    values: number[],
+    results: number,
+  ): number[];
+  traceResult(trace: Trace, name: string, value: number): void;
+  finishTrace(trace: Trace): Program;
+
+  free(handle: Program | Run | Trace | Handle<'array'>): void;
+  heldBytes(): number;
+}
+
+function load(): Addon {
+  try {
+    return createRequire(__filename)('../../native/lockstep.node') as Addon;
+  } catch (cause) {
+    throw new Error(
+      "Lockstep's native addon could not be loaded. It is built by the package's install script: " +
+        'allow that script, and run `npm rebuild lockstep`.',
+      { cause },
+    );
+  }
+}
+
+export const addon = load();
+
+// process.exit() runs no cleanup hooks, and would unload compiled code from under a running plan.
+process.once('exit', () => addon.stop());

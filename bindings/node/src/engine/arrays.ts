@@ -1,0 +1,122 @@
+// JavaScript's nested arrays as dense arrays, and back.
+
+import { ARRAY_TYPES, type Elements, type HostArray, type ScalarType, type Shaped } from './addon';
+
+/** Rows of numbers, nested to any depth. */
+export type Nested = Elements | Nested[];
+
+type List = ArrayLike<unknown>;
+
+export function isList(value: unknown): value is List {
+  return Array.isArray(value) || (ArrayBuffer.isView(value) && 'length' in value);
+}
+
+export function countOf(shape: number[]): number {
+  return shape.reduce((count, extent) => count * extent, 1);
+}
+
+function view(type: ScalarType, buffer: ArrayBufferLike, offset: number, count: number): Elements {
+  return new ARRAY_TYPES[type](buffer as ArrayBuffer, offset, count);
+}
+
+/** The caller must write every element. */
+export function allocate({ type, shape }: Shaped): HostArray {
+  const count = countOf(shape);
+  const { buffer } = Buffer.allocUnsafeSlow(count * ARRAY_TYPES[type].BYTES_PER_ELEMENT);
+  return { type, shape, data: view(type, buffer, 0, count) };
+}
+
+export function copy(array: HostArray): HostArray {
+  const result = allocate(array);
+  result.data.set(array.data as never);
+  return result;
+}
+
+export function sameContents(a: HostArray, b: HostArray): boolean {
+  const bytes = ({ data }: HostArray) => Buffer.from(data.buffer, data.byteOffset, data.byteLength);
+  return a.type === b.type && a.shape.join() === b.shape.join() && bytes(a).equals(bytes(b));
+}
+
+/** The innermost lists, in order. */
+function rowsOf(value: List, shape: number[], name: string): List[] {
+  let rows = [value];
+  for (let axis = 1; axis < shape.length; axis++) {
+    const inner: List[] = [];
+    for (const list of rows) {
+      for (let i = 0; i < list.length; i++) {
+        const row = list[i];
+        if (!isList(row) || row.length !== shape[axis]) {
+          const found = isList(row) ? `${row.length} elements` : 'no elements';
+          throw new Error(`${name} is ragged: row ${i} has ${found}, and row 0 has ${shape[axis]}`);
+        }
+        inner.push(row);
+      }
+    }
+    rows = inner;
+  }
+  return rows;
+}
+
+/** The class of a typed array, from this realm or another. */
+function tagOf(list: List): unknown {
+  return (list as Partial<Elements>)[Symbol.toStringTag];
+}
+
+/** Whether the rows are typed arrays of one class that lie end to end in one buffer. */
+function areAdjacent(rows: List[]): boolean {
+  const { buffer, byteOffset, byteLength, constructor } = rows[0] as Elements;
+  return (rows as Elements[]).every(
+    (row, i) =>
+      row.constructor === constructor &&
+      row.byteOffset === byteOffset + i * byteLength &&
+      row.buffer === buffer,
+  );
+}
+
+export interface Flattened extends HostArray {
+  /** `data` is the caller's own memory, which may change after the call. */
+  borrowed: boolean;
+}
+
+/**
+ * Makes a dense array of the first of `types`, unless the memory already is a dense array of any of
+ * them: then nothing is copied. `name` is for messages.
+ */
+export function flatten(value: List, types: readonly ScalarType[], name: string): Flattened {
+  const shape: number[] = [];
+  let first: unknown = value;
+  for (; isList(first) && shape.length <= 8; first = first[0]) shape.push(first.length);
+  if (countOf(shape) > 0 && !/^(number|boolean|bigint)$/.test(typeof first)) {
+    throw new Error(`${name} must hold numbers, but its first element is of type ${typeof first}`);
+  }
+  const rows = rowsOf(value, shape, name);
+  const tag = tagOf(rows[0]) === 'Uint8ClampedArray' ? 'Uint8Array' : tagOf(rows[0]);
+  const type = types.find((candidate) => ARRAY_TYPES[candidate].name === tag);
+  if (type && areAdjacent(rows)) {
+    const { buffer, byteOffset } = rows[0] as Elements;
+    return { type, shape, data: view(type, buffer, byteOffset, countOf(shape)), borrowed: true };
+  }
+  const { data } = allocate({ type: types[0], shape });
+  rows.forEach((row, i) => {
+    const elements = types[0] === 'i64' ? Array.from(row as number[], BigInt) : row;
+    data.set(elements as never, i * row.length);
+  });
+  return { type: types[0], shape, data, borrowed: false };
+}
+
+/** Nested arrays whose rows are adjacent views of `data`, so passing them on copies nothing. */
+export function nest({ type, shape, data }: HostArray): Nested {
+  if (shape.length <= 1) return data;
+  const { buffer } = data;
+  const length = shape[shape.length - 1];
+  let offset = data.byteOffset - length * data.BYTES_PER_ELEMENT;
+  const build = (axis: number): Nested => {
+    if (axis === shape.length - 1) {
+      return view(type, buffer, (offset += length * data.BYTES_PER_ELEMENT), length);
+    }
+    const rows: Nested[] = [];
+    for (let i = 0; i < shape[axis]; i++) rows.push(build(axis + 1));
+    return rows;
+  };
+  return build(0);
+}

@@ -1,0 +1,35 @@
+// What a kernel's code may assume about a number, given the values seen so far. Facts only ever
+// widen, and in big steps, so that a kernel settles on one translation whatever it is passed.
+
+import type { NumberFact } from '../translate/inputs';
+import { hull, I32, span, within, type Range } from '../translate/range';
+import { isWholeNumber } from '../translate/value';
+
+/** Never a single value, which the translator would write into the code. */
+function rangeAround(value: number): Range {
+  const power = 2 ** Math.floor(Math.log2(Math.abs(value)));
+  if (value === 0) return span(0, 1);
+  if (value < 0) return span(-2 * power, -power);
+  return span(power, power === 1 ? 2 : 2 * power - 1);
+}
+
+export function admits(fact: NumberFact | undefined, value: number): boolean {
+  if (fact?.kind === 'whole') {
+    return fact.range.low <= value && value <= fact.range.high && isWholeNumber(value);
+  }
+  return fact?.kind === 'constant' ? Object.is(fact.value, value) : fact !== undefined;
+}
+
+/** A kernel's constant is written into its code until it is seen to change. */
+export function widen(
+  fact: NumberFact | undefined,
+  value: number,
+  isConstant: boolean,
+): NumberFact {
+  if (!fact && isConstant) return { kind: 'constant', value };
+  if (fact?.kind === 'constant') fact = widen(undefined, fact.value, false);
+  if (!isWholeNumber(value) || (fact && fact.kind !== 'whole')) return { kind: 'real' };
+  let range = rangeAround(value);
+  if (within(span(value), I32)) range = span(Math.max(range.low, I32.low), range.high);
+  return { kind: 'whole', range: fact ? hull(fact.range, range) : range };
+}

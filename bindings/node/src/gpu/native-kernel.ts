@@ -1,0 +1,217 @@
+// Kernels that the engine runs, on the CPU or through WebGPU.
+
+import type { Handle, HostArray } from '../engine/addon';
+import { nest } from '../engine/arrays';
+import { enqueue, type Job, type Operand, type Outcome } from '../engine/executable';
+import { Resident } from '../engine/resident';
+import { compile } from '../program';
+import type { Definition } from '../translate/kernel';
+import { NOTHING } from '../translate/value';
+import { toUserFunction } from './functions';
+import { Kernel } from './kernel';
+import { IN_PLACE, snapshot, toOperand, type ArrayOperand, type KernelOperand } from './operands';
+import { pixelsOf, type Picture } from './pixels';
+import { Seeds } from './random';
+import { Texture } from './texture';
+import { resultShapes, scalarFor, Variants, type Variant } from './variants';
+
+/** A kernel's settings as they stand at one call. A pipeline keeps this for each step. */
+export interface Launch {
+  variants: Variants;
+  constants: KernelOperand[];
+  output: number[];
+  seeds: Seeds;
+}
+
+/** Makes a value again only when one of the things that it depends on has changed. */
+class Memo<T> {
+  value?: T;
+  private keys: unknown[] = [];
+
+  get(keys: unknown[], make: () => T): T {
+    if (this.value === undefined || keys.some((key, i) => key !== this.keys[i])) {
+      this.value = make();
+      this.keys = keys;
+    }
+    return this.value;
+  }
+}
+
+export class NativeKernel extends Kernel {
+  static override readonly mode: string = 'native';
+
+  /** The Lockstep source that the last call ran. */
+  translatedSource: string | null = null;
+  readonly #variants = new Memo<Variants>();
+  readonly #constants = new Memo<{ names: string[]; key: string; values: KernelOperand[] }>();
+  readonly #seeds = new Memo<Seeds>();
+  #picture?: Picture;
+
+  get engine(): 'cpu' | 'webgpu' {
+    return 'cpu';
+  }
+
+  get isAsync(): boolean {
+    return this.asyncMode || this.engine === 'webgpu';
+  }
+
+  build(...values: unknown[]): void {
+    this.#prepare(values);
+  }
+
+  run(...values: unknown[]): unknown {
+    if (this.isAsync) return this.#runAsync(values);
+    const { variant, job, finish } = this.#prepare(values);
+    return finish(variant.executable.run(job));
+  }
+
+  getPixels(flip = false): Uint8ClampedArray {
+    const read = () => pixelsOf(this.#picture, flip);
+    return this.isAsync ? (enqueue(read) as unknown as Uint8ClampedArray) : read();
+  }
+
+  override destroy(): void {
+    this.#variants.value?.free();
+    this.#constants.value = undefined;
+    super.destroy();
+  }
+
+  /** For pipelines. `soleShape` is the shape of the kernel's argument, if it has just one. */
+  launch(argumentCount: number, soleShape?: number[]): Launch {
+    const { argumentNames: names, changes, randomSeed } = this;
+    const optional = this.parsed.node.params[argumentCount]?.type === 'AssignmentPattern';
+    if (argumentCount !== names.length && !optional) {
+      throw new Error(
+        `arguments are miss-aligned: the kernel takes ${names.length} (${names.join(', ')}), ` +
+          `and was given ${argumentCount}`,
+      );
+    }
+    const output = this.extents(soleShape);
+    const constants = this.#constants.get([this.constants, changes.constants], () => {
+      const entries = Object.entries(this.constants ?? {});
+      const values = entries.map(([name, value]) =>
+        snapshot(toOperand(value, `constant "${name}"`, IN_PLACE[this.engine])),
+      );
+      const keys = entries.map(([name]) => name);
+      return { names: keys, key: JSON.stringify(keys), values };
+    });
+    const variants = this.#variants.get([changes.code, constants.key, output.length], () => {
+      this.#variants.value?.free();
+      return this.#createVariants(constants.names, output.length);
+    });
+    // gpu.js's compute backends restart a seeded stream at each call, and its others go on.
+    const repeats = this.gpu?.mode === 'webasm' || this.engine === 'webgpu';
+    const seeds = this.#seeds.get([randomSeed, changes.seed], () => new Seeds(randomSeed, repeats));
+    if (!this.built && this.gpu && !this.gpu.kernels.includes(this)) this.gpu.kernels.push(this);
+    this.built = true;
+    return { variants, constants: constants.values, output, seeds };
+  }
+
+  #createVariants(constantNames: string[], rank: number): Variants {
+    const { parsed: source, returnType, graphical, debug } = this;
+    const argumentTypes = this.argumentNames.map((_, i) => this.argumentTypes?.[i]);
+    const functions = new Map(this.functions.map((added) => [added.name, toUserFunction(added)]));
+    const subKernels = (this.subKernels ?? []).map((subKernel) => {
+      const parsed = toUserFunction(subKernel);
+      if (!functions.has(`${subKernel.property}`)) functions.set(`${subKernel.property}`, parsed);
+      functions.set(subKernel.name, parsed);
+      return parsed;
+    });
+    const definition: Definition = {
+      root: { kind: 'function', source, node: source.node, argumentTypes, returnType },
+      functions,
+      subKernels,
+      constantNames,
+      rank,
+      graphical,
+      loopLimit: Math.min(Math.floor(this.loopMaxIterations) || 0, 2 ** 30),
+    };
+    const types = [...argumentTypes, ...constantNames.map((name) => this.constantTypes?.[name])];
+    const strict = this.gpu?.strict ?? false;
+    return new Variants(definition, types, {
+      backend: this.engine,
+      threads: this.poolSize ?? 0,
+      strict,
+      debug,
+    });
+  }
+
+  async #runAsync(values: unknown[]): Promise<unknown> {
+    const { variant, job, finish } = this.#prepare(values);
+    return variant.executable.start(job, finish);
+  }
+
+  #prepare(values: unknown[]): {
+    variant: Variant;
+    job: Job;
+    finish: (outcomes: Outcome[]) => unknown;
+  } {
+    const given = this.argumentNames.map((name, i) =>
+      i < values.length
+        ? toOperand(values[i], `argument "${name}"`, IN_PLACE[this.engine])
+        : NOTHING,
+    );
+    const sole =
+      given.length === 1 && typeof given[0] === 'object' && given[0].kind === 'array'
+        ? given[0]
+        : undefined;
+    const soleShape = sole?.contents.shape.slice(0, sole.components ? -1 : undefined);
+    const { variants, constants, output, seeds } = this.launch(values.length, soleShape);
+    const inputs = [...given, ...constants, ...output];
+    const variant = variants.choose(inputs);
+    this.translatedSource = variant.source;
+    if (variant.usesRandom) inputs.push(seeds.next(), 0);
+    const operands = variant.parameters.map(({ input, type }): Operand =>
+      type === 'array'
+        ? (inputs[input] as ArrayOperand).contents
+        : scalarFor(type, inputs[input] as number),
+    );
+
+    const { graphical } = variants.definition;
+    const shapes = resultShapes(variant, output);
+    // In its cpu mode gpu.js has no textures, and programs rely on that.
+    const stays = this.pipeline && !graphical && this.gpu?.mode !== 'cpu';
+    const destinations = shapes.map((shape) =>
+      stays ? null : { type: graphical ? ('u32' as const) : ('f32' as const), shape },
+    );
+    const toResult = (outcome: Outcome, i: number) => {
+      if (!stays) return nest(outcome as HostArray);
+      const resident = new Resident(outcome as Handle<'array'>, { type: 'f32', shape: shapes[i] });
+      return new Texture(resident, output, this, this.engine === 'webgpu');
+    };
+    const finish = (outcomes: Outcome[]) => {
+      if (!graphical) return this.arrange(outcomes.map(toResult));
+      const bytes = new Uint8ClampedArray((outcomes[0] as HostArray).data.buffer);
+      this.#picture = { bytes, width: output[0] };
+      return undefined;
+    };
+    return { variant, job: { operands, destinations }, finish };
+  }
+}
+
+let hasAdapter: boolean | undefined;
+
+export class WebGPUKernel extends NativeKernel {
+  static override readonly mode = 'webgpu';
+
+  /** Whether the bridge and an adapter are there. Only running a kernel can tell. */
+  static override get isSupported(): boolean {
+    if (hasAdapter === undefined) {
+      const probe = compile('kernel probe() -> f32 over (x: 1) { return 0; }', {
+        backend: 'webgpu',
+      });
+      try {
+        probe.run('probe');
+        hasAdapter = true;
+      } catch {
+        hasAdapter = false;
+      }
+      void probe.destroy();
+    }
+    return hasAdapter;
+  }
+
+  override get engine(): 'webgpu' {
+    return 'webgpu';
+  }
+}

@@ -1,0 +1,28 @@
+// Lockstep for Node.js: gpu.js's API on native code, and programs in the Lockstep language.
+
+import { addon } from './engine/addon';
+
+export { GPU } from './gpu/gpu';
+export { alias } from './gpu/functions';
+export { Input, input } from './gpu/input';
+export { Texture } from './gpu/texture';
+export { utils } from './gpu/utils';
+export { Kernel } from './gpu/kernel';
+export {
+  NativeKernel,
+  NativeKernel as CPUKernel,
+  NativeKernel as WebAssemblyKernel,
+  WebGPUKernel,
+} from './gpu/native-kernel';
+export { TranslationError } from './translate/source';
+export { compile, Program } from './program';
+
+export type * from './gpu/types';
+export type { IKernelRunShortcut, IPipelineRunShortcut } from './gpu/shortcuts';
+export type { CompileOptions, ProgramArgument, ProgramResults } from './program';
+export type { PlanSignature, Port, Report } from './engine/addon';
+
+/** The bytes of native memory that this thread's textures, kernels and plans hold. */
+export function nativeMemory(): number {
+  return addon.heldBytes();
+}

@@ -1,0 +1,131 @@
+// Collects Lockstep source. Every name is made here and is unique, so a block's text alone says
+// which outer values it needs, and the block can be lifted into a function.
+
+import { constantOf, bool, real, vector, whole, type Value } from './value';
+
+interface Name {
+  /** Its type as a parameter. */
+  type: string;
+  mutable: boolean;
+  order: number;
+}
+
+/** Stands for `return` inside `Writer.lift`, until the results are known. */
+export const LEAVE = 'leave;';
+
+export function tuple(items: string[]): string {
+  return items.length === 1 ? items[0] : `(${items.join(', ')})`;
+}
+
+export function indent(lines: string[]): string[] {
+  return lines.map((line) => `    ${line}`);
+}
+
+export function wordsOf(lines: string[]): Set<string> {
+  return new Set(lines.join('\n').match(/\w+/g));
+}
+
+export class Writer {
+  /** Finished functions, each after those that it calls. */
+  readonly functions: string[] = [];
+  private lines: string[] = [];
+  private readonly names = new Map<string, Name>();
+  private readonly assigned: string[] = [];
+  private serial = 0;
+
+  /** A new name, like the user's but never a word of the language. */
+  fresh(hint: string): string {
+    const letters = hint.replace(/[^A-Za-z0-9]/g, '');
+    return `${/^[A-Za-z]/.test(letters) ? '' : 'v'}${letters}_${this.serial++}`;
+  }
+
+  /** Notes a name that something other than `let` or `var` declares. */
+  introduce(name: string, type: string, mutable = false): string {
+    this.names.set(name, { type, mutable, order: this.names.size });
+    return name;
+  }
+
+  write(...lines: string[]): void {
+    this.lines.push(...lines);
+  }
+
+  block(head: string, body: string[], otherwise: string[] = []): void {
+    this.write(`${head} {`, ...indent(body));
+    if (otherwise.length > 0) this.write('} else {', ...indent(otherwise));
+    this.write('}');
+  }
+
+  /** Runs `emit`, and returns the lines that it wrote instead of keeping them. */
+  capture(emit: () => void): string[] {
+    const outer = this.lines;
+    const lines: string[] = (this.lines = []);
+    emit();
+    this.lines = outer;
+    return lines;
+  }
+
+  variable(name: string, type: string, code: string): void {
+    this.write(`var ${this.introduce(name, type, true)}: ${type} = ${code};`);
+  }
+
+  /** Assigns all at once, so that no right side sees another's new value. */
+  assign(names: string[], code: string): void {
+    this.assigned.push(...names);
+    this.write(`${tuple(names)} = ${code};`);
+  }
+
+  /** A name for the present value of `code`. */
+  keep(hint: string, type: string, code: string): string {
+    if (this.names.get(code)?.mutable === false) return code;
+    const name = this.introduce(this.fresh(hint), type);
+    this.write(`let ${name}: ${type} = ${code};`);
+    return name;
+  }
+
+  /** The same value, safe from later assignments and cheap to repeat. */
+  freeze<T extends Value>(value: T, hint?: string): T;
+  freeze(value: Value, hint = 't'): Value {
+    if (constantOf(value) !== undefined) return value;
+    switch (value.kind) {
+      case 'bool':
+        return bool(this.keep(hint, 'bool', value.code));
+      case 'real':
+        return real(this.keep(hint, 'f32', value.real));
+      case 'whole': {
+        const frozen = whole(this.keep(hint, 'i32', value.int), value.range);
+        return frozen.real ? frozen : { ...frozen, real: this.keep(hint, 'f32', value.real) };
+      }
+      case 'vector':
+        return vector(value.items.map((item) => this.freeze(item, hint)));
+      case 'slice':
+        return { ...value, indices: value.indices.map((index) => this.freeze(index, hint)) };
+      default:
+        return value;
+    }
+  }
+
+  /**
+   * Makes a function of what `emit` writes, and writes a call of it. The outer names that it uses
+   * become its parameters, and those that it assigns become its results.
+   */
+  lift(hint: string, emit: () => void): void {
+    const [outerCount, firstAssigned] = [this.names.size, this.assigned.length];
+    const body = this.capture(emit);
+    const isOuter = (word: string) => (this.names.get(word)?.order ?? Infinity) < outerCount;
+    const typeOf = (name: string) => this.names.get(name)?.type ?? '';
+    const results = [...new Set(this.assigned.splice(firstAssigned))].filter(isOuter);
+    if (results.length === 0) return;
+
+    const used = [...wordsOf(body)].filter(isOuter);
+    const parameters = used.map((u) => `${u}${results.includes(u) ? '_in' : ''}: ${typeOf(u)}`);
+    const name = this.fresh(hint);
+    const lines = this.capture(() => {
+      this.block(`fn ${name}(${parameters.join(', ')}) -> ${tuple(results.map(typeOf))}`, [
+        ...results.map((result) => `var ${result} = ${result}_in;`),
+        ...body.map((line) => line.replace(LEAVE, `return ${tuple(results)};`)),
+      ]);
+    });
+    this.functions.push(lines.join('\n'));
+    this.assign(results, `${name}(${used.join(', ')})`);
+  }
+}

@@ -1,0 +1,81 @@
+#!/usr/bin/env bash
+# The Node.js package: deps, test, lint, bench and install-check.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+# install_packages FOLDER: installs what its lock file lists, unless that is already there.
+install_packages() {
+    [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] && return
+    say "installing the npm packages of $1"
+    npm ci --prefix "$1" --ignore-scripts --omit=optional --no-audit --no-fund --silent
+}
+
+deps() {
+    command -v npm >/dev/null || need_packages nodejs npm
+    (($(node -p 'parseInt(process.versions.node)') >= 20)) || fail "Node.js 20 or later is needed"
+    install_packages .
+    install_packages bench/node
+}
+
+# Builds the addon in $BUILD, and the TypeScript.
+build_package() {
+    deps
+    build lockstep
+    node bindings/node/install.js "$BUILD"
+    npx tsc
+}
+
+lint() {
+    deps
+    npx eslint .
+    npx tsc --noEmit
+    npx prettier --log-level warn --check eslint.config.mjs '{bindings,bench}/node/**/*.{ts,js}' \
+        '!bindings/node/dist/**'
+    printf '%s\n' bindings/node/addon/*.c | xargs -P "$(nproc)" -I{} clang-tidy-19 --quiet {} -- \
+        -std=gnu11 -D_GNU_SOURCE -Iinclude -isystem node_modules/node-api-headers/include
+}
+
+# check_install FOLDER SPEC: installs the package into a new project, and runs a stencil from it.
+check_install() {
+    say "npm install $2"
+    mkdir "$1"
+    cp bindings/node/tests/installed.mjs "$1"
+    (cd "$1" && echo '{}' >package.json && npm install --no-audit --no-fund "$2" && node installed.mjs)
+}
+
+# install_check [tarball|git]...: the installer removes its build tree, and the clone goes too.
+install_check() {
+    deps
+    need_build_packages
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    local way
+    (($#)) || set -- tarball git
+    for way in "$@"; do
+        case $way in
+        tarball)
+            npm pack --silent --pack-destination "$scratch" >/dev/null
+            check_install "$scratch/from-tarball" "$scratch"/lockstep-*.tgz
+            ;;
+        git) check_install "$scratch/from-git" "git+file://$ROOT#$(git rev-parse HEAD)" ;;
+        *) fail "install-check takes tarball or git, not $way" ;;
+        esac
+    done
+}
+
+verb=${1:-}
+shift || true
+case $verb in
+deps) deps ;;
+test)
+    build_package
+    node --test "$@" bindings/node/tests/*.test.js
+    ;;
+lint) lint ;;
+bench)
+    build_package
+    node bench/node/main.js "$@"
+    ;;
+install-check) install_check "$@" ;;
+*) fail "usage: scripts/node.sh deps|test|lint|bench|install-check" ;;
+esac
