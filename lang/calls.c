@@ -162,10 +162,10 @@ static Item call_callable(Checker *checker, Expression *call, Global *global) {
                      : array);
     }
     FOR_EACH (port, callee->results)
-        if (port->type == ANY_TYPE)
+        if (port->type == ANY_TYPE && !foresee_result(checker->module, global, port))
             FAIL(checker, call->place,
                  "the type of the result '%s' of '%s' is not known yet; declare it before this "
-                 "recursive call",
+                 "recursive call, or write its type where it is declared",
                  port->name, callee->name);
     global->was_called = true;
 

@@ -52,7 +52,8 @@ typedef struct Global {
     Expression *override;
     Constant constant;
     Function *function;
-    bool was_called; /* while it was being checked */
+    bool was_called;  /* while it was being checked */
+    bool is_foreseen; /* foresee_result() is at work on it */
 } Global;
 
 typedef struct Module {
@@ -151,6 +152,9 @@ Item check_choice(Checker *checker, Expression *choice, Type wanted, CheckSide *
 Node *apply_unary(Checker *checker, const Token *sign, Node *a);
 Node *apply_binary(Checker *checker, const Token *token, const char *sign, Node *a, Node *b);
 bool is_comparison(const char *sign);
+bool is_shift(const char *sign);
+/* A count of any integer type, as the type of what is shifted. */
+Node *check_shift_count(Checker *checker, Expression *count, Type shifted);
 
 typedef struct BuiltIn BuiltIn;
 /* The scalar built-in that a call means, with its number of arguments checked; or null. */
@@ -205,5 +209,7 @@ void assign_to(Checker *checker, Item place, Item value, const char *role);
  */
 const Function *check_callable(Module *module, Global *global);
 void check_unused_function(Module *module, Global *global);
+/* Finds the type of a result that a plan declares only after a recursive call, if it can. */
+bool foresee_result(Module *module, Global *plan, Port *result);
 /* Tells a plan that a variable of its outermost block may be one of its results. */
 void offer_result(Checker *checker, const Symbol *symbol, Place place);

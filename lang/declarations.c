@@ -185,13 +185,17 @@ static Function *check_kernel(Checker *checker) {
 
 /* ---- Plans ---- */
 
+static Port result_port(const Symbol *symbol) {
+    Array *array = symbol->view.array;
+    return (Port){symbol->name, "", array ? array->type : symbol->value->type,
+                  array ? array->rank : 0, .array = array};
+}
+
 void offer_result(Checker *checker, const Symbol *symbol, Place place) {
     FOR_EACH (port, checker->builder->function->results) {
         if (strcmp(port->name, symbol->name) != 0)
             continue;
-        Array *array = symbol->view.array;
-        Port offered = {port->name, "", array ? array->type : symbol->value->type,
-                        array ? array->rank : 0, .array = array};
+        Port offered = result_port(symbol);
         if (port->streamed)
             FAIL(checker, place,
                  "'%s' is a result that is emitted to, so it cannot also be a variable",
@@ -259,6 +263,46 @@ static void check_plan(Checker *checker) {
     for (int i = 0; i < plan->results.count; i++)
         finish_result(checker, declaration->results.items[i].name, &plan->results.items[i]);
     compose_finish(builder);
+}
+
+static bool takes_written_type(Checker *checker, const Statement *declaration, Port *result) {
+    FOR_EACH (named, declaration->names) {
+        if (named->type.name && token_is(named->name, result->name)) {
+            result->type = check_type(checker, named->type.name);
+            result->rank = named->type.extents.count;
+        }
+    }
+    return result->type != ANY_TYPE;
+}
+
+/* Only the declarations of the outermost block bear on it. They are checked by themselves, in a
+ * function that is thrown away. */
+bool foresee_result(Module *module, Global *plan, Port *result) {
+    if (plan->is_foreseen)
+        return false;
+    plan->is_foreseen = true;
+    module->depth += 16;
+    Builder builder =
+        builder_new(module->scratch, result->name, plan->function->place, false, module->math);
+    Checker checker = {module, &builder, .global = plan};
+    bind_parameters(&checker, add_parameters(&checker), true);
+    builder.block = &builder.function->body;
+    FOR_EACH (statement, plan->declaration->body) {
+        if ((*statement)->kind != STATEMENT_DECLARE)
+            continue;
+        if (takes_written_type(&checker, *statement, result))
+            break;
+        check_statements(&checker, (StatementList){statement, 1, 0});
+        const Symbol *symbol = find_symbol(&checker, result->name);
+        if (symbol) {
+            *result = result_port(symbol);
+            result->array = NULL;
+            break;
+        }
+    }
+    module->depth -= 16;
+    plan->is_foreseen = false;
+    return result->type != ANY_TYPE;
 }
 
 const Function *check_callable(Module *module, Global *global) {

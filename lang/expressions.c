@@ -34,7 +34,8 @@ Node *check_scalar(Checker *checker, Expression *expression, Type wanted) {
     Item item = check_item(checker, expression, wanted);
     if (!item.scalar)
         FAIL(checker, item.place, "expected a scalar, but this is %s%s", describe(checker, item),
-             item.view.array ? "; index it to get an element" : "");
+             item.view.array ? "; index it to get an element, or write a kernel to work on all"
+                             : "");
     return item.scalar;
 }
 
@@ -173,7 +174,12 @@ static Node *check_binary(Checker *checker, Expression *binary) {
     Node *values[2];
     if (token_is(binary->token, "&&") || token_is(binary->token, "||"))
         return check_logic(checker, binary);
-    check_alike(checker, parts, 2, ANY_TYPE, binary->token, values);
+    if (is_shift(binary->sign) && !adapts(checker, parts[0])) {
+        values[0] = check_scalar(checker, parts[0], ANY_TYPE);
+        values[1] = check_shift_count(checker, parts[1], values[0]->type);
+    } else {
+        check_alike(checker, parts, 2, ANY_TYPE, binary->token, values);
+    }
     return apply_binary(checker, binary->token, binary->sign, values[0], values[1]);
 }
 

@@ -62,6 +62,19 @@ bool is_comparison(const char *sign) {
     return false;
 }
 
+bool is_shift(const char *sign) {
+    return strcmp(sign, "<<") == 0 || strcmp(sign, ">>") == 0;
+}
+
+Node *check_shift_count(Checker *checker, Expression *count, Type shifted) {
+    Node *value = check_scalar(checker, count, shifted);
+    if (!type_is_integer(value->type) && type_is_integer(shifted))
+        FAIL(checker, count->place,
+             "a shift counts in integers, but this is %s; convert it with i32(...)",
+             type_name(value->type));
+    return build_cast(checker->builder, shifted, value); /* which keeps it modulo the width */
+}
+
 Node *apply_binary(Checker *checker, const Token *token, const char *sign, Node *a, Node *b) {
     int i = 0;
     while (i < COUNT_OF(OPERATORS) - 1 && strcmp(sign, OPERATORS[i].sign) != 0)

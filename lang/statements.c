@@ -140,9 +140,15 @@ static Item check_compound(Checker *checker, const Statement *statement, const T
                               : read_array(checker, (View){.array = symbol->view.array},
                                            target->indices, target->count)
                                     .scalar;
-    Node *other = check_typed(
-        checker, statement->value, old->type,
-        text_format(checker->module->scratch, "the right side of '%s'", statement->token->text));
+    Node *other = is_shift(statement->sign)
+                      ? check_shift_count(checker, statement->value, old->type)
+                      : check_scalar(checker, statement->value, old->type);
+    if (other->type != old->type)
+        FAIL(checker, statement->value->place,
+             "mixed types: the right side of '%s' must be %s, but this is %s; convert it with "
+             "%s(...), or declare '%s' as %s",
+             statement->token->text, type_name(old->type), type_name(other->type),
+             type_name(old->type), symbol->name, type_name(other->type));
     return (Item){.scalar = apply_binary(checker, statement->token, statement->sign, old, other)};
 }
 
@@ -336,8 +342,12 @@ static void check_return(Checker *checker, const Statement *statement) {
         wanted[i] = place->scalar ? place->scalar->type : place->view.array->type;
     }
     Expression *value = statement->value;
-    if (count == 1 && checker->returned.items[0].view.array && value->kind == EXPRESSION_TUPLE)
-        value->kind = EXPRESSION_LIST; /* `return (r, g, b);` gives the components */
+    bool one_each = count > 1 && value->kind == EXPRESSION_TUPLE && value->parts.count == count;
+    for (int i = 0; i < count && (count == 1 || one_each); i++) {
+        Expression *part = one_each ? value->parts.items[i] : value;
+        if (checker->returned.items[i].view.array && part->kind == EXPRESSION_TUPLE)
+            part->kind = EXPRESSION_LIST; /* `return (r, g, b);` gives the components */
+    }
     Item *values = count ? check_several(checker, value, wanted, count) : NULL;
     for (int i = 0; i < count; i++)
         assign_to(checker, checker->returned.items[i], values[i],

@@ -118,10 +118,9 @@ static Untyped check_operation(Checker *checker, Expression *expression) {
         result.value =
             apply_binary(checker, expression->token, expression->sign, values[0], values[1]);
 
+    /* A quotient that is not known yet, such as WEIGHTS[k] / 4, counts as inexact. */
     if (token_is(expression->token, "/") && result.value->type == LK_I64 &&
-        result.value->op == OP_CONSTANT && values[0]->op == OP_CONSTANT &&
-        build_binary(checker->builder, OP_MUL, result.value, values[1])->constant.whole !=
-            values[0]->constant.whole)
+        build_binary(checker->builder, OP_MUL, result.value, values[1]) != values[0])
         result.inexact = expression;
     return result;
 }
@@ -188,8 +187,19 @@ static Item adapting_side(Checker *checker, Expression *side, Type wanted, void 
     return (Item){check_adapting(checker, side, wanted, *(bool *)is_cast), .place = side->place};
 }
 
+/* Bit patterns, such as ~3 in a u32 or 0x9E3779B9 in an i32, fit by their width, not their sign. */
+static bool is_bit_pattern(const Expression *expression, const Node *value, Type type) {
+    if (value->op != OP_CONSTANT || value->type != LK_I64 || !type_is_integer(type))
+        return false;
+    bool complement = token_is(expression->token, "~");
+    uint64_t bits = (uint64_t)(complement ? ~value->constant.whole : value->constant.whole);
+    return (complement || strncasecmp(expression->token->text, "0x", 2) == 0) &&
+           bits >> (8 * type_size(type) - 1) <= 1;
+}
+
 Node *check_adapting(Checker *checker, Expression *expression, Type wanted, bool is_cast) {
-    if (wanted == ANY_TYPE)
+    bool is_received = wanted != ANY_TYPE;
+    if (!is_received)
         wanted = is_real(checker, expression) ? LK_F32 : LK_I32;
     /* These two take the type directly, which is the same and leaves nothing wide for run time. */
     if (expression->kind == EXPRESSION_CHOICE)
@@ -197,6 +207,7 @@ Node *check_adapting(Checker *checker, Expression *expression, Type wanted, bool
     if (expression->kind == EXPRESSION_INDEX &&
         (type_is_float(wanted) || (wanted != LK_BOOL && !is_cast)))
         return read_table(checker, expression, wanted);
-    return give_type(checker, check_untyped(checker, expression), wanted, expression->place,
-                     is_cast);
+    Untyped untyped = check_untyped(checker, expression);
+    is_cast |= is_received && is_bit_pattern(expression, untyped.value, wanted);
+    return give_type(checker, untyped, wanted, expression->place, is_cast);
 }
