@@ -1,0 +1,274 @@
+#include "simd/interior.h"
+
+#include <stdlib.h>
+
+#include "base/numbers.h"
+#include "ir/range.h"
+#include "ir/rebuild.h"
+#include "ir/simplify.h"
+
+/* The grid on which tests are guessed. A constant well above half of it reads as a far edge. */
+enum { TYPICAL_EXTENT = 128, TYPICAL_RADIUS = 2, DEEPEST_GUESS = 8 };
+
+/* Code generation splits an index into a cell's own and a small constant, which needs this room. */
+enum { LONGEST_INTERIOR = INT32_MAX - (1 << 17) };
+
+typedef enum Role { ROLE_UNKNOWN, ROLE_RADIUS, ROLE_EXTENT } Role;
+
+typedef struct Specialiser {
+    Builder *builder;
+    Role *roles;    /* by the number of a scalar parameter */
+    bool *in_setup; /* by old id */
+    bool decides_accesses;
+    bool guessed_blindly; /* the last guess used a parameter with no known role */
+    bool changed;
+} Specialiser;
+
+/* ---- Guessing ---- */
+
+static void give_role(Specialiser *state, const Node *value, Role role, int depth) {
+    if (value->op == OP_ARGUMENT && state->roles[value->number] < role)
+        state->roles[value->number] = role;
+    for (int i = 0; i < value->count && op_is(value->op, PURE) && depth < DEEPEST_GUESS / 2; i++)
+        give_role(state, value->arguments[i], role, depth + 1);
+}
+
+static void find_radii(Node *node, void *context) {
+    int count = node->op == OP_FOR ? 1 : node->op == OP_LOAD ? node->array->rank : 0;
+    for (int i = 0; i < count; i++) {
+        Affine form = affine_of(node->arguments[i]);
+        for (int term = 0;
+             term < form.count && (node->op == OP_FOR || affine_axis(&form) != NO_AXIS); term++)
+            if (form.terms[term].value->invariant)
+                give_role(context, form.terms[term].value, ROLE_RADIUS, 0);
+    }
+}
+
+static void find_extents(Node **root, void *context) {
+    if ((*root)->type == LK_I32)
+        give_role(context, *root, ROLE_EXTENT, 0);
+}
+
+static Scalar guess_value(Specialiser *state, const Node *value, int depth) {
+    Scalar arguments[3] = {0};
+    if (value->op == OP_CONSTANT)
+        return value->constant;
+    if (value->op == OP_INDEX)
+        return (Scalar){
+            guess_value(state, state->builder->function->domain[value->number], depth).whole / 2};
+    if (op_is(value->op, PURE) && value->count && depth < DEEPEST_GUESS) {
+        for (int i = 0; i < value->count; i++)
+            arguments[i] = guess_value(state, value->arguments[i], depth + 1);
+        return op_evaluate(value->op, value->type, value->arguments[value->count - 1]->type,
+                           arguments, LK_MATH_STRICT);
+    }
+    Role role = value->op == OP_EXTENT     ? ROLE_EXTENT
+                : value->op == OP_ARGUMENT ? state->roles[value->number]
+                                           : ROLE_UNKNOWN;
+    state->guessed_blindly |= role == ROLE_UNKNOWN;
+    return scalar_cast(value->type, LK_I64,
+                       (Scalar){role == ROLE_RADIUS ? TYPICAL_RADIUS : TYPICAL_EXTENT});
+}
+
+static int64_t guess(Specialiser *state, const Affine *form) {
+    int64_t sum = form->constant;
+    for (int i = 0; i < form->count; i++)
+        sum += form->terms[i].factor * guess_value(state, form->terms[i].value, 0).whole;
+    return sum;
+}
+
+/* ---- Narrowing the box ---- */
+
+static Node *number(const Specialiser *state, int64_t value) {
+    return build_number(state->builder, LK_I64, value);
+}
+
+/* Keeps only the cells where `form` is at least zero. */
+static void assume(Specialiser *state, Affine form) {
+    Builder *builder = state->builder;
+    Function *kernel = builder->function;
+    int axis = affine_axis(&form);
+    int64_t factor = affine_take_index(&form, axis);
+    Node *rest = affine_build(builder, &form);
+    if (factor == 0) {
+        kernel->valid_high[0] =
+            build_select(builder, build_binary(builder, OP_LE, number(state, 0), rest),
+                         kernel->valid_high[0], number(state, 0));
+        return;
+    }
+    Node *quotient = build_binary(builder, OP_DIV, rest, number(state, llabs(factor)));
+    if (factor > 0)
+        kernel->valid_low[axis] = build_binary(builder, OP_MAX, kernel->valid_low[axis],
+                                               build_unary(builder, OP_NEG, quotient));
+    else
+        kernel->valid_high[axis] =
+            build_binary(builder, OP_MIN, kernel->valid_high[axis],
+                         build_binary(builder, OP_ADD, quotient, number(state, 1)));
+}
+
+/* Assumes all of the forms, or none if the cells where they hold are no box, or there are none. */
+static bool assume_all(Specialiser *state, AffineList forms) {
+    FOR_EACH (form, forms)
+        if (affine_axis(form) == MANY_AXES || (form->count == 0 && form->constant < 0))
+            return false;
+    FOR_EACH (form, forms)
+        assume(state, *form);
+    state->changed = true;
+    return true;
+}
+
+/* Adds `sign` times `form`, less `least`. */
+static bool add_bound(Specialiser *state, AffineList *forms, int sign, const Affine *form,
+                      int64_t least) {
+    Affine bound = {.constant = -least};
+    bool fits = affine_add(&bound, sign, form);
+    PUSH(state->builder->arena, *forms, bound);
+    return fits;
+}
+
+static void add_all(Specialiser *state, AffineList *forms, AffineList more) {
+    FOR_EACH (form, more)
+        PUSH(state->builder->arena, *forms, *form);
+}
+
+/* ---- Deciding ---- */
+
+/* Decides whether a - b is at least `above` (returning 1) or at most `below` (-1), or returns 0. */
+static int decide_order(Specialiser *state, Node *a, Node *b, int above, int below) {
+    Arena *arena = state->builder->arena;
+    Range first, second, difference;
+    Affine form = affine_of(a), other = affine_of(b);
+    if (!range_of_value(arena, a, &first) || !range_of_value(arena, b, &second) ||
+        !affine_add(&form, -1, &other) || !range_of(arena, &form, &difference))
+        return 0;
+    int axis = affine_axis(&difference.low);
+    if (axis < 0 || axis != affine_axis(&difference.high))
+        return 0;
+
+    int64_t margin =
+        most(guess_value(state, state->builder->function->domain[axis], 0).whole / 4, 2);
+    state->guessed_blindly = false;
+    int order = guess(state, &difference.low) >= margin     ? 1
+                : guess(state, &difference.high) <= -margin ? -1
+                                                            : 0;
+    /* A parameter could be anywhere, unless it is used as a size is: `x == width - 1`. */
+    if (order == 0 || (state->guessed_blindly && form.constant == 0))
+        return 0;
+    AffineList forms = first.provided;
+    add_all(state, &forms, second.provided);
+    bool fits = order > 0 ? add_bound(state, &forms, 1, &difference.low, above)
+                          : add_bound(state, &forms, -1, &difference.high, -below);
+    return fits && assume_all(state, forms) ? order : 0;
+}
+
+/* Assumes that an index lies from 0 up to `extent`. */
+static bool decide_inside(Specialiser *state, Node *index, Node *extent) {
+    Arena *arena = state->builder->arena;
+    Range range, size;
+    Affine form = affine_of(index);
+    if (!range_of(arena, &form, &range) || !range_of_value(arena, extent, &size) ||
+        !affine_add(&range.high, -1, &size.low))
+        return false;
+    AffineList forms = range.provided;
+    add_all(state, &forms, size.provided);
+    return add_bound(state, &forms, 1, &range.low, 0) &&
+           add_bound(state, &forms, -1, &range.high, 1) && assume_all(state, forms);
+}
+
+/* A remainder by the grid's own size is a wrap-around, which changes only the edges. */
+static Node *decide_wrap(Specialiser *state, Node *index, Node *extent) {
+    Builder *builder = state->builder;
+    Range range;
+    Affine size = affine_of(extent);
+    if (!extent->invariant || !range_of_value(builder->arena, index, &range) ||
+        affine_axis(&range.low) < 0)
+        return NULL;
+    int64_t typical = guess(state, &size);
+    int64_t domain =
+        guess_value(state, builder->function->domain[affine_axis(&range.low)], 0).whole;
+    if (typical <= 0 || 4 * typical < 3 * domain ||
+        (state->guessed_blindly && extent->op != OP_ARGUMENT))
+        return NULL;
+    Node *turns = build_number(builder, LK_I32, floor_divide(guess(state, &range.low), typical));
+    Node *moved =
+        build_binary(builder, OP_SUB, index, build_binary(builder, OP_MUL, extent, turns));
+    return assume_all(state, range.provided) && decide_inside(state, moved, extent) ? moved : NULL;
+}
+
+static Node *decide_test(Specialiser *state, const Node *model) {
+    Node *a = model->arguments[0], *b = model->arguments[1];
+    int order = 0;
+    switch (model->op) {
+    case OP_EQ:
+    case OP_NE:
+        return decide_order(state, a, b, 1, -1)
+                   ? build_number(state->builder, LK_BOOL, model->op == OP_NE)
+                   : NULL;
+    case OP_LT:
+    case OP_LE:
+        order =
+            model->op == OP_LT ? decide_order(state, a, b, 0, -1) : decide_order(state, a, b, 1, 0);
+        return order ? build_number(state->builder, LK_BOOL, order < 0) : NULL;
+    case OP_MIN:
+    case OP_MAX:
+        order = decide_order(state, a, b, 0, 0);
+        return order == 0 ? NULL : (order < 0) == (model->op == OP_MIN) ? a : b;
+    case OP_MOD: state->guessed_blindly = false; return decide_wrap(state, a, b);
+    default: return NULL;
+    }
+}
+
+static void decide_access(Specialiser *state, Node *model) {
+    for (int axis = 0; axis < node_index_count(model); axis++) {
+        Node **index = &model->arguments[axis], *extent = model->array->extent[axis];
+        if (model->boundary[axis] == BOUNDARY_INSIDE)
+            continue;
+        state->guessed_blindly = false;
+        Node *moved =
+            model->boundary[axis] == BOUNDARY_WRAP ? decide_wrap(state, *index, extent) : NULL;
+        *index = moved ? moved : *index;
+        if (moved || decide_inside(state, *index, extent))
+            model->boundary[axis] = BOUNDARY_INSIDE;
+    }
+}
+
+static Node *decide(void *context, Builder *builder, const Node *old, Node *model) {
+    Specialiser *state = context;
+    state->builder = builder;
+    if (state->in_setup[old->id])
+        return NULL;
+    if (op_is(old->op, ACCESSES) && state->decides_accesses)
+        decide_access(state, model);
+    bool is_test = op_is(old->op, PURE) && old->count == 2 && old->arguments[0]->type == LK_I32;
+    return is_test ? decide_test(state, model) : NULL;
+}
+
+static void mark(Node *node, void *flags) {
+    ((bool *)flags)[node->id] = true;
+}
+
+static Function *decide_all(Specialiser *state, Arena *arena, Function *kernel) {
+    state->in_setup = NEW_ARRAY(arena, bool, kernel->node_count);
+    state->changed = false;
+    block_visit(&kernel->setup, mark, state->in_setup);
+    Function *decided = rebuild(arena, kernel, decide, state);
+    return state->changed ? simplify(arena, decided) : kernel;
+}
+
+Function *specialise_interior(Arena *arena, const Function *general) {
+    Function *kernel = rebuild(arena, general, NULL, NULL);
+    Builder builder = builder_resume(arena, kernel);
+    Specialiser state = {&builder, .roles = NEW_ARRAY(arena, Role, kernel->scalar_count)};
+    function_visit(kernel, find_radii, &state);
+    function_visit_roots(kernel, find_extents, &state);
+    for (int axis = 0; axis < kernel->rank; axis++) {
+        kernel->valid_low[axis] = number(&state, 0);
+        kernel->valid_high[axis] = number(&state, LONGEST_INTERIOR);
+    }
+    /* Tests come first, so that an access which they rule out does not narrow the box. */
+    kernel = decide_all(&state, arena, kernel);
+    state.decides_accesses = true;
+    for (int round = 0; round < 2; round++)
+        kernel = decide_all(&state, arena, kernel);
+    return kernel;
+}

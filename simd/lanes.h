@@ -1,0 +1,55 @@
+/* How a kernel's lanes behave when neighbouring cells of its last axis run side by side.
+ *
+ * Code runs only while some lane is active. Lanes that go another way are *parked* at a nest, and
+ * rejoin at its end. What never parks a lane stays ordinary scalar control flow. */
+#pragma once
+
+#include "ir/ir.h"
+
+/* Of a value or a variable. Only an i32 is ever strided. */
+typedef struct Lane {
+    bool varying;
+    int32_t step;     /* if not varying: lane i holds lane 0's value plus i times this, wrapping */
+    bool by_row;      /* it depends on the index of the last axis but one */
+    bool from_memory; /* it is computed from an element of a parameter */
+} Lane;
+
+/* Of a nest, an exit or a set. */
+typedef struct Flow {
+    bool parks;   /* a nest at which lanes may wait */
+    bool escapes; /* a nest from which lanes may go and wait further out */
+    bool masked;  /* an exit that parks its lanes; a set that must spare parked lanes' values */
+} Flow;
+
+typedef struct Lanes {
+    const Function *kernel;
+    Lane *of;   /* by node id */
+    Flow *flow; /* by node id */
+} Lanes;
+
+Lanes find_lanes(Arena *arena, const Function *kernel);
+
+static inline bool is_uniform(const Lanes *lanes, const Node *value) {
+    return !lanes->of[value->id].varying && lanes->of[value->id].step == 0;
+}
+
+typedef enum AccessKind {
+    ACCESS_UNIFORM,
+    ACCESS_CONTIGUOUS,
+    ACCESS_STRIDED,
+    ACCESS_GATHER
+} AccessKind;
+
+/* How the elements that neighbouring lanes access lie in an array. */
+typedef struct Access {
+    AccessKind kind;
+    int axis;     /* the first whose index differs between lanes */
+    int64_t step; /* in elements, if it is known without the array's shape; else 0 */
+} Access;
+
+/* For a node that ACCESSES, leaving aside what its boundary modes do at the edges. */
+Access classify_access(const Lanes *lanes, const Node *node);
+const char *access_name(AccessKind kind);
+
+/* A Remark for print_function(), whose context is the Lanes. */
+const char *lanes_remark(const void *lanes, const Node *node);

@@ -1,0 +1,175 @@
+#include "simd/layout.h"
+
+#include "base/numbers.h"
+#include "ir/range.h"
+#include "simd/interior.h"
+
+enum {
+    LARGEST_WITH_INTERIOR = 4000, /* nodes; beyond this a second version costs more than it saves */
+    LARGEST_GROUP = 1600,         /* nodes times vectors */
+    LIGHT_COST = 160,             /* vector instructions */
+    GUESSED_TRIPS = 64
+};
+
+/* What one walk over a version finds. */
+typedef struct Survey {
+    Arena *arena;
+    const Lanes *lanes;
+    int size;
+    double cost;
+    int by_size[9]; /* varying values of each size in bytes */
+    int *depth;     /* by id: the longest chain of instructions that ends here */
+    int longest_chain;
+    int carried;    /* varying variables */
+    NodeList loads; /* contiguous ones from parameters */
+    bool has_loop, has_routine, has_locals, has_gather, diverges, emits, must_keep_order;
+    bool needs_single_rows; /* scalar code would have to differ between rows */
+    bool shares_in_loop;    /* a loop loads vectors that all rows need */
+    bool may_fault, is_steered, trusts_data;
+} Survey;
+
+static void survey_access(Survey *found, const Node *node, double weight) {
+    const Lanes *lanes = found->lanes;
+    AccessKind kind = classify_access(lanes, node).kind;
+    found->has_locals |= node->array->kind == ARRAY_LOCAL;
+    found->has_gather |= kind == ACCESS_GATHER;
+    found->cost += weight * (kind >= ACCESS_STRIDED ? 12 : 0);
+    found->emits |= node->op == OP_EMIT;
+    if (node->op == OP_EMIT && (collector_is_ordered(node->array) || node->array->rank)) {
+        found->must_keep_order = true;
+        found->by_size[4]++;
+    }
+    if (node->op == OP_LOAD && kind == ACCESS_CONTIGUOUS && node->array->kind == ARRAY_PARAMETER) {
+        PUSH(found->arena, found->loads, (Node *)node);
+        found->shares_in_loop |= weight > 1 && !lanes->of[node->id].by_row;
+    }
+    for (int axis = 0; axis < node_index_count(node); axis++) {
+        const Node *index = node->arguments[axis];
+        bool checked = node->boundary[axis] == BOUNDARY_CHECK;
+        found->may_fault |= checked;
+        found->needs_single_rows |=
+            checked && is_uniform(lanes, index) && lanes->of[index->id].by_row;
+        found->trusts_data |= lanes->of[index->id].from_memory;
+    }
+}
+
+static void survey_decision(Survey *found, const Node *node) {
+    const Lanes *lanes = found->lanes;
+    found->has_loop |= op_is(node->op, REPEATS);
+    found->diverges |= lanes->flow[node->id].parks;
+    found->may_fault |= node->op == OP_ASSERT;
+    found->trusts_data |= node->op == OP_LOOP;
+    for (int i = 0; i < node->count; i++) {
+        Lane lane = lanes->of[node->arguments[i]->id];
+        found->needs_single_rows |= lane.by_row && is_uniform(lanes, node->arguments[i]);
+        found->is_steered |= lane.from_memory;
+        found->trusts_data |= lane.from_memory && node->op != OP_IF;
+    }
+}
+
+static double trips_of(const Node *loop) {
+    if (loop->op != OP_FOR || loop->arguments[0]->op != OP_CONSTANT ||
+        loop->arguments[1]->op != OP_CONSTANT)
+        return GUESSED_TRIPS;
+    return 2 + __builtin_fabs((double)loop->arguments[1]->constant.whole -
+                              (double)loop->arguments[0]->constant.whole);
+}
+
+static void survey_block(Survey *found, const Block *block, double weight) {
+    FOR_EACH_NODE (node, *block) {
+        bool varying = found->lanes->of[node->id].varying;
+        int cost =
+            varying || node->op == OP_EMIT || node->op == OP_OUTPUT ? OP_INFO[node->op].cost : 0;
+        found->size++;
+        found->cost += weight * cost;
+        found->by_size[type_size(node->type)] +=
+            (varying || node->op == OP_OUTPUT) && node->type != LK_BOOL;
+        found->carried += varying && node->op == OP_VARIABLE;
+        found->has_routine |= varying && op_is(node->op, ROUTINE);
+        for (int i = 0; i < node->count; i++)
+            if (node->arguments[i])
+                found->depth[node->id] =
+                    (int)most(found->depth[node->id], found->depth[node->arguments[i]->id] + cost);
+        found->longest_chain = (int)most(found->longest_chain, found->depth[node->id]);
+        if (op_is(node->op, ACCESSES))
+            survey_access(found, node, weight);
+        if (op_is(node->op, NESTS) || node->op == OP_ASSERT)
+            survey_decision(found, node);
+        survey_block(found, &node->body,
+                     op_is(node->op, REPEATS) ? weight * trips_of(node) : weight);
+        survey_block(found, &node->otherwise, weight);
+    }
+}
+
+static Survey survey(Arena *arena, const Lanes *lanes) {
+    Survey found = {arena, lanes, .depth = NEW_ARRAY(arena, int, lanes->kernel->node_count)};
+    survey_block(&found, &lanes->kernel->body, 1);
+    return found;
+}
+
+/* Whether `below` is what `load` reads for the cell one row down. */
+static bool is_next_row(const Node *load, const Node *below, int row_axis) {
+    if (load->array != below->array || load == below)
+        return false;
+    for (int axis = 0; axis < load->array->rank; axis++) {
+        Affine a = affine_of(load->arguments[axis]), b = affine_of(below->arguments[axis]);
+        if (!affine_same_terms(&a, &b) ||
+            b.constant - a.constant != affine_take_index(&a, row_axis))
+            return false;
+    }
+    return true;
+}
+
+/* The loads that one more row of a group gets for nothing. */
+static int shared_loads(const Survey *found) {
+    int shared = 0;
+    FOR_EACH (load, found->loads) {
+        bool is_shared = !found->lanes->of[(*load)->id].by_row;
+        for (int i = 0; i < found->loads.count && !is_shared; i++)
+            is_shared = is_next_row(*load, found->loads.items[i], found->lanes->kernel->rank - 2);
+        shared += is_shared;
+    }
+    return shared;
+}
+
+static Group choose_group(const Survey *found, VectorUnit unit) {
+    const Function *kernel = found->lanes->kernel;
+    bool roomy = unit.registers >= 32;
+    int room = (int)clamped(LARGEST_GROUP / most(found->size, 1), 1, MAX_VECTORS);
+    bool rows_allowed = unit.row_groups && kernel->rank > 1 && !found->needs_single_rows &&
+                        !found->must_keep_order && !found->has_locals;
+
+    if (rows_allowed && found->shares_in_loop && !found->diverges && found->carried <= 2 &&
+        room == MAX_VECTORS)
+        return (Group){4, found->carried == 1 && found->cost < 8 * GUESSED_TRIPS ? 2 + roomy : 1};
+    /* A dependent chain leaves the core waiting unless it has other vectors to work on. */
+    if (found->has_loop || found->has_routine || found->longest_chain > 40) {
+        int across =
+            found->carried * 4 <= unit.registers && !found->has_locals && found->size < 60 ? 4 : 2;
+        return (Group){1, room >= across ? across : room >= 2 ? 2 : 1};
+    }
+    if (rows_allowed && found->loads.count <= 200 && room >= 2 &&
+        6 * shared_loads(found) >= most(found->loads.count, 1))
+        return (Group){room >= 4 && found->loads.count <= (roomy ? 32 : 10) ? 4 : 2, 1};
+    return (Group){1, found->has_gather || room < 4 ? 1 : found->cost <= 12 ? 4 : 2};
+}
+
+Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
+    Layout layout = {find_lanes(arena, kernel), .group = {1, 1}};
+    Survey general = survey(arena, &layout.general), main = general;
+    layout.is_total =
+        !general.trusts_data && !general.emits && !(general.may_fault && general.is_steered);
+    if (general.size <= LARGEST_WITH_INTERIOR) {
+        layout.interior = find_lanes(arena, specialise_interior(arena, kernel));
+        main = survey(arena, &layout.interior);
+        layout.group = choose_group(&main, unit);
+    }
+    layout.lane_bytes = main.by_size[8] > main.by_size[4]                                ? 8
+                        : main.by_size[4] || !main.by_size[1] || general.must_keep_order ? 4
+                                                                                         : 1;
+    layout.lanes = unit.forced_lanes ? unit.forced_lanes : unit.bytes / layout.lane_bytes;
+    layout.is_light = main.cost <= LIGHT_COST && !main.has_loop;
+    layout.has_single = layout.is_light && layout.group.rows * layout.group.across > 1;
+    layout.cost = (2 + main.cost / 2) / layout.lanes;
+    return layout;
+}

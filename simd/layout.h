@@ -1,0 +1,32 @@
+/* How a kernel is laid over vectors: its versions, their width, and how many run side by side. */
+#pragma once
+
+#include "simd/lanes.h"
+
+enum { MAX_VECTORS = 12 }; /* in a group */
+
+/* Vectors that run together, instruction by instruction: `across` in each of `rows` rows. */
+typedef struct Group {
+    int rows, across;
+} Group;
+
+typedef struct VectorUnit {
+    int bytes, registers;
+    int forced_lanes; /* or 0 */
+    bool row_groups;
+} VectorUnit;
+
+typedef struct Layout {
+    Lanes general;  /* the kernel itself, for edges and tails, one vector at a time */
+    Lanes interior; /* its interior version; the kernel is null if it is too large to have one */
+    int lanes;
+    int lane_bytes;  /* of the type that the width was chosen for */
+    Group group;     /* for the interior */
+    bool has_single; /* the interior is compiled for single vectors too, for what groups leave over
+                      */
+    double cost;     /* of a cell, roughly in cycles */
+    bool is_light;   /* it does so little for each cell that memory sets its speed */
+    bool is_total;   /* see Code.is_total */
+} Layout;
+
+Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit);
