@@ -438,14 +438,16 @@ test('modes and feature flags', () => {
 
 test('dev mode calls the function itself', () => {
   const seen = [];
-  const kernel = new GPU({ mode: 'dev' }).createKernel(
+  const functions = ['function plus(a, b) { return a + b; }'];
+  const kernel = new GPU({ mode: 'dev', functions }).createKernel(
     function (a) {
-      return seen.push(a[0][this.thread.x]);
+      return seen.push(plus(a[0][this.thread.x], 1));
     },
     { output: [2] },
   );
   assert.deepEqual(plain(kernel(input([5, 6], [2, 1]))), [1, 2]);
-  assert.deepEqual(seen, [5, 6]);
+  assert.deepEqual(seen, [6, 7]);
+  assert.equal(typeof plus, 'undefined');
 });
 
 test('what cannot work, and bad input, say so', () => {

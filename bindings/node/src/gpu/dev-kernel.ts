@@ -22,6 +22,25 @@ function shapeCells(cells: Cell[], [width, ...outer]: number[]): unknown {
   return outer.reduce<unknown[]>(group, rows)[0];
 }
 
+/** The global scope is the only one that can be added to without losing a function's closure. */
+function withGlobals(values: Map<string, unknown>, run: () => void): void {
+  const before = [...values.keys()].map((name) => ({
+    name,
+    descriptor: Object.getOwnPropertyDescriptor(globalThis, name),
+  }));
+  try {
+    for (const [name, value] of values) {
+      Object.defineProperty(globalThis, name, { value, configurable: true });
+    }
+    run();
+  } finally {
+    for (const { name, descriptor } of before) {
+      if (descriptor) Object.defineProperty(globalThis, name, descriptor);
+      else Reflect.deleteProperty(globalThis, name);
+    }
+  }
+}
+
 export class DevKernel extends Kernel {
   static override readonly mode = 'dev';
 
@@ -80,34 +99,33 @@ export class DevKernel extends Kernel {
         typeof value === 'object' ? Float32Array.from(value as number[]) : (value as Cell);
       return value;
     };
-    const body = this.#link(self, keep);
+    // A kernel map is made anew from its text, or its closure would hide the sub-kernels.
+    const original = this.subKernels ? this.source : this.#original;
+    const body = typeof original === 'string' ? evaluate(original) : original;
     const given = values.map(unwrap);
-    for (; cell < count; cell++) {
-      const row = Math.floor(cell / width);
-      self.thread = { x: cell % width, y: row % height, z: Math.floor(row / height) };
-      keep(0, body.apply(self, given));
-    }
+    withGlobals(this.#addedFunctions(self, keep), () => {
+      for (; cell < count; cell++) {
+        const row = Math.floor(cell / width);
+        self.thread = { x: cell % width, y: row % height, z: Math.floor(row / height) };
+        keep(0, body.apply(self, given));
+      }
+    });
     if (!this.graphical) return this.arrange(results.map((cells) => shapeCells(cells, output)));
     this.#picture = { bytes, width };
     return undefined;
   }
 
-  /** A kernel that calls added functions must be made anew from its text, to have them in scope. */
-  #link(self: object, keep: (result: number, value: unknown) => unknown): api.KernelFunction {
-    const added = [...(this.subKernels ?? []), ...this.functions];
-    const words = new Set(this.source.match(/[\w$]+/g));
-    if (typeof this.#original === 'function' && !added.some(({ name }) => words.has(name))) {
-      return this.#original;
-    }
-    const linked: api.KernelFunction[] = [];
-    const caller =
-      (i: number) =>
-      (...values: unknown[]) => {
-        const value: unknown = Reflect.apply(linked[i], self, values);
-        return i < (this.subKernels?.length ?? 0) ? keep(i + 1, value) : value;
+  /** The added functions, bound to `self`. A sub-kernel also keeps what it returns. */
+  #addedFunctions(self: object, keep: (result: number, value: unknown) => unknown) {
+    const subKernels = this.subKernels ?? [];
+    const entries = [...subKernels, ...this.functions].map(({ name, source }, i) => {
+      const body = evaluate(source);
+      const bound = (...values: unknown[]) => {
+        const value: unknown = Reflect.apply(body, self, values);
+        return i < subKernels.length ? keep(i + 1, value) : value;
       };
-    const scope = Object.fromEntries(added.map(({ name }, i) => [name, caller(i)]));
-    linked.push(...added.map(({ source }) => evaluate(source, scope)));
-    return evaluate(this.source, scope);
+      return [name, bound] as const;
+    });
+    return new Map(entries);
   }
 }

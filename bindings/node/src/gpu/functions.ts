@@ -1,5 +1,6 @@
 // The functions that a program adds to its kernels, in the many forms that gpu.js accepts.
 
+import { runInThisContext } from 'node:vm';
 import { FunctionSource } from '../translate/source';
 import type { UserFunction } from '../translate/value';
 import type { GPUFunction, IGPUFunctionSettings, ITypesList, KernelFunction } from './types';
@@ -53,11 +54,9 @@ export function toUserFunction(
   return { kind: 'function', source, node: source.node, argumentTypes, returnType };
 }
 
-/** Evaluates `source` as an expression in which the given functions can be called. */
-export function evaluate(source: string, scope: Record<string, unknown> = {}): KernelFunction {
-  // eslint-disable-next-line @typescript-eslint/no-implied-eval -- the text is the user's own code
-  const make = new Function(...Object.keys(scope), `return (${source});`);
-  return (make as (...values: unknown[]) => KernelFunction)(...Object.values(scope));
+/** The function with this text, in the global scope. */
+export function evaluate(source: string): KernelFunction {
+  return runInThisContext(`(${source})`) as KernelFunction;
 }
 
 /** The same function under another name, so that a kernel map can hold it twice. */

@@ -82,7 +82,8 @@ export class NativeKernel extends Kernel {
     const optional = this.parsed.node.params[argumentCount]?.type === 'AssignmentPattern';
     if (argumentCount !== names.length && !optional) {
       throw new Error(
-        `arguments are miss-aligned: the kernel takes ${names.length} (${names.join(', ')}), ` +
+        `${argumentCount < names.length ? 'not enough' : 'too many'} arguments for kernel, so its ` +
+          `arguments are miss-aligned: it takes ${names.length} (${names.join(', ')}), ` +
           `and was given ${argumentCount}`,
       );
     }

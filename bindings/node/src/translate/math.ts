@@ -47,7 +47,10 @@ function extreme(name: 'min' | 'max'): Translate {
   return (_, ...operands) =>
     operands.reduce((a, b) => {
       if (!isInt(a) || !isInt(b)) return real(`${name}(${a.real}, ${b.real})`);
-      return whole(`${name}(${a.int}, ${b.int})`, corners(a.range, b.range, (x, y) => Math[name](x, y)));
+      return whole(
+        `${name}(${a.int}, ${b.int})`,
+        corners(a.range, b.range, (x, y) => Math[name](x, y)),
+      );
     });
 }
 

@@ -8,12 +8,20 @@ function isNode(value: unknown): value is Node {
   return typeof value === 'object' && value !== null && 'type' in value;
 }
 
-export function children(node: Node): Node[] {
-  return Object.values(node).flat().filter(isNode);
+/** Keeps a question's answers, since every pass of the translator asks again. */
+function remembered<Key extends object, Answer>(ask: (key: Key) => Answer) {
+  const answers = new WeakMap<Key, Answer>();
+  return (key: Key): Answer => {
+    const answer = answers.get(key) ?? ask(key);
+    answers.set(key, answer);
+    return answer;
+  };
 }
 
+export const children = remembered((node: Node) => Object.values(node).flat().filter(isNode));
+
 export function isFunction(node: Node): node is Node & acorn.Function {
-  return /^(Arrow)?Function(Declaration|Expression)$/.test(node.type);
+  return 'params' in node;
 }
 
 export function isLoop(node: Node): boolean {
@@ -44,15 +52,15 @@ function isPureMath(callee: Node): boolean {
 }
 
 /** Whether evaluating `node` might change a variable or draw a random number. */
-export function mayHaveEffects(node: Node): boolean {
-  return contains(
+export const mayHaveEffects = remembered((node: Node) =>
+  contains(
     node,
     (inner) =>
       inner.type === 'AssignmentExpression' ||
       inner.type === 'UpdateExpression' ||
       (inner.type === 'CallExpression' && !isPureMath(inner.callee)),
-  );
-}
+  ),
+);
 
 /** Whether `node` holds a `break` that belongs to a statement around it. */
 export function breaksOut(node: Node): boolean {
