@@ -104,4 +104,5 @@ void sink_add_block(Sink *sink, const double *partials) {
 void sink_free(Sink *sink) {
     memory_free(sink->log);
     memory_free(sink->staged);
+    sink->log = sink->staged = NULL;
 }

@@ -26,6 +26,7 @@ typedef struct Sink {
     Record *log;     /* or else the emits themselves, in cell order */
     int64_t log_count, log_capacity;
     char *list; /* of a list: where its next element goes, with room for all and 64 more */
+    char *list_start;
     /* Emits that a group of lanes made out of cell order, with the lane in each element's top byte,
      * until sink_settle(). */
     Record *staged;
@@ -53,5 +54,5 @@ void sink_put_lanes(Sink *sink, const int64_t *elements, const void *values, uin
 void sink_settle(Sink *sink);
 /* Adds one block's SUM_LANES partial sums, which may have been rotated. */
 void sink_add_block(Sink *sink, const double *partials);
-/* Frees the logs. */
+/* Frees the logs, if that has not been done. */
 void sink_free(Sink *sink);

@@ -88,7 +88,8 @@ static Lane lane_of_value(const Analysis *state, const Node *node) {
     lane.from_memory |= node->op == OP_LOAD && node->array->kind == ARRAY_PARAMETER;
     uint32_t step = 0;
     if (strided && !lane.varying)
-        lane.varying = node->type != LK_I32 || !find_step(state, node, &step);
+        lane.varying =
+            node->type != LK_I32 || node->op == OP_LOAD || !find_step(state, node, &step);
     lane.step = lane.varying ? 0 : (int32_t)step;
     return lane;
 }

@@ -1,0 +1,106 @@
+#include "jit/compile.h"
+
+#include <llvm-c/Target.h>
+
+#include "ir/print.h"
+#include "jit/emitter.h"
+
+void compile_layout(Compilation *compilation) {
+    const Target *target = &compilation->target;
+    VectorUnit unit = {target->vector_bytes, target->registers, compilation->options.lanes,
+                       compilation->options.row_groups};
+    compilation->layout = choose_layout(compilation->arena, compilation->kernel, unit);
+}
+
+void compile_module(Compilation *compilation, const char *symbol) {
+    Error *error = compilation->arena->error;
+    compilation->machine = target_machine(error, &compilation->target);
+    LLVMContextRef context = compilation->context = LLVMContextCreate();
+    compilation->module = LLVMModuleCreateWithNameInContext(compilation->kernel->name, context);
+    compilation->builder = LLVMCreateBuilderInContext(context);
+    compilation->prologue = LLVMCreateBuilderInContext(context);
+    LLVMSetTarget(compilation->module, compilation->target.triple);
+    LLVMTargetDataRef data = LLVMCreateTargetDataLayout(compilation->machine);
+    LLVMSetModuleDataLayout(compilation->module, data);
+    LLVMDisposeTargetData(data);
+
+    Emitter emitter = {compilation->arena,
+                       &compilation->target,
+                       &compilation->layout,
+                       context,
+                       compilation->module,
+                       compilation->builder,
+                       .prologue = compilation->prologue};
+    emit_kernel(&emitter, symbol);
+    target_optimise(error, compilation->machine, compilation->module);
+}
+
+void compile_output(Compilation *compilation, LLVMCodeGenFileType type) {
+    compilation->output =
+        target_emit(compilation->arena->error, compilation->machine, compilation->module, type);
+}
+
+void compilation_free(Compilation *compilation) {
+    if (compilation->output)
+        LLVMDisposeMemoryBuffer(compilation->output);
+    if (compilation->context) {
+        LLVMDisposeBuilder(compilation->builder);
+        LLVMDisposeBuilder(compilation->prologue);
+        LLVMContextDispose(compilation->context);
+    }
+    if (compilation->machine)
+        LLVMDisposeTargetMachine(compilation->machine);
+}
+
+/* ---- Listings ---- */
+
+typedef struct Listing {
+    Compilation compilation;
+    Text *text;
+    lk_listing kind;
+    char *message; /* LLVM's, while it is being copied */
+} Listing;
+
+static void list_versions(Text *text, const Layout *layout) {
+    text_add(text, "; at edges and tails: one vector of %d lanes at a time, under a mask\n",
+             layout->lanes);
+    print_function(text, layout->general.kernel, lanes_remark, &layout->general);
+    if (!layout->interior.kernel)
+        return;
+    text_add(text, "\n; in the interior: groups of %d by %d vectors\n", layout->group.rows,
+             layout->group.across);
+    print_function(text, layout->interior.kernel, lanes_remark, &layout->interior);
+}
+
+static void list(void *context) {
+    Listing *listing = context;
+    Compilation *compilation = &listing->compilation;
+    compile_layout(compilation);
+    if (listing->kind == LK_LISTING_IR) {
+        list_versions(listing->text, &compilation->layout);
+        return;
+    }
+    compile_module(compilation,
+                   text_format(compilation->arena, "kernel.%s", compilation->kernel->name));
+    if (listing->kind == LK_LISTING_LLVM) {
+        listing->message = LLVMPrintModuleToString(compilation->module);
+        text_add(listing->text, "%s", listing->message);
+        return;
+    }
+    compile_output(compilation, LLVMAssemblyFile);
+    text_add(listing->text, "%.*s", (int)LLVMGetBufferSize(compilation->output),
+             LLVMGetBufferStart(compilation->output));
+}
+
+void jit_list(Text *text, const Function *kernel, CodeOptions options, lk_listing kind,
+              const char *target) {
+    Listing listing = {
+        {text->arena, kernel, options, .target = target_describe(text->arena, target)},
+        text,
+        .kind = kind};
+    lk_status status = error_try(text->arena->error, list, &listing);
+    LLVMDisposeMessage(listing.message);
+    compilation_free(&listing.compilation);
+    if (status)
+        error_rethrow(text->arena->error);
+}

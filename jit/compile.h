@@ -1,0 +1,28 @@
+/* One kernel through LLVM, in a context of its own, since a context keeps every type that it has
+ * seen. */
+#pragma once
+
+#include "jit/jit.h"
+#include "jit/target.h"
+#include "simd/layout.h"
+
+/* Starts as `{arena, kernel, options}`. Whatever is thrown, compilation_free() cleans up. */
+typedef struct Compilation {
+    Arena *arena;
+    const Function *kernel;
+    CodeOptions options;
+    Target target;
+    Layout layout;
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder, prologue;
+    LLVMTargetMachineRef machine;
+    LLVMMemoryBufferRef output;
+} Compilation;
+
+/* The stages, in order, once the target is set. */
+void compile_layout(Compilation *compilation);
+void compile_module(Compilation *compilation, const char *symbol);
+void compile_output(Compilation *compilation, LLVMCodeGenFileType type);
+
+void compilation_free(Compilation *compilation);

@@ -1,0 +1,244 @@
+/* What the parts of the code generator share. See docs/design.md for the shape of what it emits. */
+#pragma once
+
+#include <stddef.h>
+
+#include "ir/launch.h"
+#include "ir/sink.h"
+#include "jit/target.h"
+#include "simd/layout.h"
+
+typedef LLVMValueRef Ref;
+typedef LLVMBasicBlockRef Label;
+
+/* Something that a group has one of for each of its vectors, row by row. A value that varies has a
+ * vector in each part. Any other has a scalar there: what the part's first lane holds. */
+typedef struct Pack {
+    Ref part[MAX_VECTORS];
+} Pack;
+
+#define FOR_EACH_PART(part, emitter) for (int part = 0; (part) < (emitter)->parts; (part)++)
+
+/* An array's window, as values that are loaded once on entry. */
+typedef struct Storage {
+    Ref origin, pitch[MAX_RANK], extent[MAX_RANK];
+    Ref begin, end, first_column, fold_row, fold_bytes, unwrapped;
+    Pack components[4]; /* of an output, held until all of a cell's can be stored together */
+} Storage;
+
+/* A collector's state while a box runs. Each Ref is a slot, but for `sink` and `bins`. */
+typedef struct Gatherer {
+    Ref sink, bins, list;
+    Ref partial[SUM_LANES];
+    Pack cell, listed;
+    bool is_staged; /* a cell may emit more than once, so lanes get out of cell order */
+} Gatherer;
+
+/* A nest whose body is being emitted. */
+typedef struct Open {
+    Label end;
+    Pack parked; /* slots */
+    Ref counter; /* of a scalar loop, as an i64 */
+} Open;
+
+/* One of a kernel's versions. */
+typedef struct Version {
+    const Lanes *lanes;
+    const Function *kernel;
+    Pack *packs; /* by node id; a variable's are slots */
+    Open *open;  /* by node id */
+} Version;
+
+typedef struct Emitter {
+    Arena *arena;
+    const Target *target;
+    const Layout *layout;
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder;
+    LLVMBuilderRef prologue; /* for slots, and for what is loaded once */
+    LLVMTypeRef i1, i8, i32, i64, pointer, mask_type;
+    Ref function, launch, routines, stop, hidden_zero, streaming;
+    Ref workspace; /* what no local array has yet */
+    Label failed;
+    int lanes;
+    Storage *storage;    /* by array id */
+    Gatherer *gatherers; /* by array id */
+
+    /* The group being emitted. */
+    Version *version;
+    Group group;
+    int parts;
+    Ref cell[MAX_RANK]; /* its first cell, as i64 */
+    bool is_interior;   /* so every lane is a cell of the box */
+    Pack mask;          /* slots: the active lanes */
+    bool is_full;       /* every lane is known to be active */
+    Label idle;         /* where to go once none is */
+} Emitter;
+
+/* ---- values.c: types, constants, and small steps ---- */
+
+LLVMTypeRef scalar_type(const Emitter *emitter, Type type);  /* a bool is an i1 */
+LLVMTypeRef element_type(const Emitter *emitter, Type type); /* in memory, a byte */
+LLVMTypeRef vector_type(const Emitter *emitter, Type type);  /* a bool is a mask */
+bool is_vector(Ref value);
+/* `element`, or a vector of it as long as `model` is. */
+LLVMTypeRef type_like(LLVMTypeRef element, Ref model);
+Ref whole_like(Ref model, int64_t value);
+Ref whole32(const Emitter *emitter, int64_t value);
+Ref whole64(const Emitter *emitter, int64_t value);
+Ref constant(Emitter *emitter, Type type, Scalar value);
+Ref splat(Emitter *emitter, Ref scalar);
+/* 0, step, 2 * step and so on, in the given element type. */
+Ref ramp(const Emitter *emitter, LLVMTypeRef element, int64_t step);
+/* Takes lanes by number from a and then b, which may be null. */
+Ref shuffle(Emitter *emitter, Ref a, Ref b, const int *lanes, int count);
+Ref slice(Emitter *emitter, Ref vector, int first, int count);
+Ref concatenate(Emitter *emitter, Ref *vectors, int count);
+
+Ref add(Emitter *emitter, Ref a, Ref b);
+Ref subtract(Emitter *emitter, Ref a, Ref b);
+Ref multiply(Emitter *emitter, Ref a, Ref b);
+Ref both(Emitter *emitter, Ref a, Ref b);
+Ref either(Emitter *emitter, Ref a, Ref b);
+Ref negated(Emitter *emitter, Ref a);
+Ref compare(Emitter *emitter, LLVMIntPredicate predicate, Ref a, Ref b);
+/* The condition is an i1, a vector of those, or a mask. */
+Ref choose(Emitter *emitter, Ref condition, Ref a, Ref b);
+Ref lesser(Emitter *emitter, Ref a, Ref b);
+Ref greater(Emitter *emitter, Ref a, Ref b);
+Ref widen(Emitter *emitter, Ref whole); /* to i64, with its sign */
+Ref offset_by(Emitter *emitter, Ref pointer, Ref bytes);
+
+/* Where the target has no mask registers, a mask is a vector of whole lanes of ones or zeros: LLVM
+ * would otherwise pack and unpack it wherever it crosses from one block to another. */
+Ref to_mask(Emitter *emitter, Ref bits);
+Ref to_bits(Emitter *emitter, Ref mask);
+Ref mask_as_number(Emitter *emitter, Ref mask); /* an i64 with a bit for each lane */
+/* The lanes whose numbers are from `low` up to `high`, which are any i64. */
+Ref lanes_between(Emitter *emitter, Ref low, Ref high);
+Ref any_lane(Emitter *emitter, Ref mask);
+Ref all_lanes(Emitter *emitter, Ref mask);
+
+Ref new_slot(Emitter *emitter, LLVMTypeRef type);
+Ref get(Emitter *emitter, Ref slot);
+void put(Emitter *emitter, Ref slot, Ref value);
+Ref load_as(Emitter *emitter, LLVMTypeRef type, Ref address);
+Ref store_at(Emitter *emitter, Ref address, Ref value);
+/* Loaded once, on entry. */
+Ref load_field(Emitter *emitter, LLVMTypeRef type, Ref base, size_t offset);
+
+Ref call_intrinsic(Emitter *emitter, const char *name, LLVMTypeRef *types, int type_count,
+                   Ref *arguments, int count);
+/* One that is overloaded on its first argument's type alone. */
+Ref apply_intrinsic(Emitter *emitter, const char *name, Ref *arguments, int count);
+/* `result` is null for none. */
+Ref call_routine(Emitter *emitter, size_t offset, LLVMTypeRef result, Ref *arguments, int count);
+
+/* A node's value in one part: as its pack holds it, or spread over the lanes. */
+Ref part_of(const Emitter *emitter, const Node *value, int part);
+Ref vector_of(Emitter *emitter, const Node *value, int part);
+/* How far a part lies from the group's first cell, along an axis. */
+int part_offset(const Emitter *emitter, int axis, int part);
+/* The first part in which the node has the same value as in this one. */
+int source_part(const Emitter *emitter, const Node *node, int part);
+
+/* ---- branches.c: plain control flow ---- */
+
+Label new_label(Emitter *emitter, const char *name);
+/* Ends the present block with a jump, and goes on at `next`, or if that is null in dead code. */
+void jump(Emitter *emitter, Label to, Label next);
+typedef enum Odds { EITHER_WAY, RARELY, USUALLY } Odds;
+/* Jumps if the condition holds, and otherwise goes on. */
+void jump_if(Emitter *emitter, Ref condition, Label to, Odds odds);
+void fail_if(Emitter *emitter, Ref condition);
+
+/* if (condition) { ... } else { ... }, with the else optional. */
+typedef struct Branch {
+    Label otherwise, end;
+} Branch;
+Branch begin_if(Emitter *emitter, Ref condition, Odds odds);
+void begin_else(Emitter *emitter, Branch *branch);
+void end_if(Emitter *emitter, Branch *branch);
+
+/* while (slot < end) { ...; slot += step }, over i64. The value is the slot's in this round. */
+typedef struct Loop {
+    Label top, end;
+    Ref slot, value;
+} Loop;
+Loop begin_loop(Emitter *emitter, Ref start, Ref end);
+void end_loop(Emitter *emitter, const Loop *loop, Ref step);
+
+/* Once for each active lane of a mask, whose number, as an i64, is the loop's value. */
+Loop begin_each_lane(Emitter *emitter, Ref mask, Odds odds);
+void end_each_lane(Emitter *emitter, const Loop *loop);
+
+/* ---- arithmetic.c: on scalars and vectors alike ---- */
+
+Ref emit_operation(Emitter *emitter, Op op, Type result, Type operand, Ref *arguments);
+void emit_pure(Emitter *emitter, const Node *node);
+
+/* ---- flow.c: a kernel's nodes, under masks ---- */
+
+Ref active_lanes(Emitter *emitter, int part);
+void emit_block(Emitter *emitter, const Block *block);
+
+/* ---- indices.c ---- */
+
+/* An access's indices in one part, with its checks made and its boundary modes applied. */
+typedef struct Resolved {
+    Ref index[MAX_RANK];  /* an i64 where it is the same in all lanes, and otherwise a vector of i32
+                           */
+    Ref inside[MAX_RANK]; /* for an axis that is filled: an i1 or a mask. Otherwise null. */
+} Resolved;
+
+/* Resolves the first `count` axes. */
+Resolved resolve_indices(Emitter *emitter, const Node *access, int part, int count);
+/* What the part's first lane holds of an index, as an i64. */
+Ref first_index(Emitter *emitter, const Node *access, int axis, int part);
+/* Where a mode that moves indices sends ones that may be outside. */
+Ref move_index(Emitter *emitter, const Node *access, int axis, Ref index, Ref extent);
+/* Whether `wrap` may leave indices on this axis as they are, as an i1. */
+Ref is_unwrapped(Emitter *emitter, const Array *array, int axis);
+/* The address of an element, or a vector of addresses. Null indices count as zero. */
+Ref element_address(Emitter *emitter, const Array *array, const Ref *index);
+
+/* ---- storage.c ---- */
+
+void load_windows(Emitter *emitter);
+void place_local(Emitter *emitter, const Array *array);
+
+/* ---- masked.c: whole vectors of memory, under a mask that may be null for all lanes ---- */
+
+Ref load_masked(Emitter *emitter, const Array *array, Ref address, Ref mask);
+void store_masked(Emitter *emitter, Ref address, Ref value, Ref mask);
+Ref gather(Emitter *emitter, LLVMTypeRef element, Ref addresses, Ref mask);
+void scatter(Emitter *emitter, Ref addresses, Ref value, Ref mask);
+/* Between a value and its form in memory, which differ for a bool. */
+Ref from_element(Emitter *emitter, Type type, Ref element);
+Ref to_element(Emitter *emitter, Type type, Ref value);
+
+/* ---- loads.c, stores.c ---- */
+
+void emit_load(Emitter *emitter, const Node *load);
+/* Where one part's lanes have an element of a local array: one address, or a vector of them. */
+Ref local_address(Emitter *emitter, const Array *array, const Resolved *resolved, int part);
+void emit_local(Emitter *emitter, const Node *local);
+void emit_store(Emitter *emitter, const Node *store);
+void emit_output(Emitter *emitter, const Node *output);
+
+/* ---- collectors.c ---- */
+
+void collectors_begin_box(Emitter *emitter);
+void collectors_begin_group(Emitter *emitter);
+void emit_emit(Emitter *emitter, const Node *emit);
+void collectors_end_group(Emitter *emitter);
+/* Whether rows must be cut into blocks of SUM_BLOCK cells, each ended by the next call. */
+bool collectors_need_blocks(const Emitter *emitter);
+void collectors_end_block(Emitter *emitter);
+void collectors_end_box(Emitter *emitter);
+
+/* ---- kernel.c ---- */
+
+/* Adds the kernel's one function to a module. The builders are the caller's, to be freed by it. */
+void emit_kernel(Emitter *emitter, const char *name);

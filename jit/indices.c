@@ -1,0 +1,156 @@
+/* From indices to addresses: bounds checks, boundary modes, and windows. */
+#include <stdlib.h>
+
+#include "ir/range.h"
+#include "jit/emitter.h"
+
+enum { SMALL_OFFSET = 1 << 16 };
+
+/* The i64 that a term stands for, if it is one that a loop counts in. */
+static Ref counter_of(Emitter *emitter, const Node *term, int part, int64_t *offset) {
+
+    if (term->op == OP_FOR)
+        return term->type == LK_I32 ? emitter->version->open[term->id].counter : NULL;
+    if (term->op != OP_INDEX)
+        return NULL;
+    *offset += part_offset(emitter, term->number, part);
+    return emitter->cell[term->number];
+}
+
+/* An index that is known to be inside its array is built afresh, in i64, as a counter plus the
+ * rest. Then rows of a group arrive at the same address by the same instructions, and share the
+ * load; and the address advances by a constant in the loop. */
+Ref first_index(Emitter *emitter, const Node *access, int axis, int part) {
+    Node *index = access->arguments[axis];
+    Affine form = affine_of(index);
+    Ref counter = NULL, rest = NULL;
+    int64_t offset = form.constant;
+    bool splits = access->boundary[axis] == BOUNDARY_INSIDE && llabs(offset) < SMALL_OFFSET;
+    for (int i = 0; i < form.count && splits; i++) {
+        const Node *term = form.terms[i].value;
+        if (!counter && form.terms[i].factor == 1 && (term->op == OP_INDEX || form.count == 1)) {
+            counter = counter_of(emitter, term, part, &offset);
+            if (counter)
+                continue;
+        }
+        Ref value = part_of(emitter, term, part);
+        splits = !is_vector(value);
+        value = splits ? multiply(emitter, value, whole32(emitter, form.terms[i].factor)) : NULL;
+        rest = rest && value ? add(emitter, rest, value) : value;
+    }
+    if (!splits || !counter)
+        return widen(emitter, part_of(emitter, index, part));
+    return add(emitter, rest ? add(emitter, counter, widen(emitter, rest)) : counter,
+               whole64(emitter, offset));
+}
+
+Ref is_unwrapped(Emitter *emitter, const Array *array, int axis) {
+    Ref axes = emitter->storage[array->id].unwrapped;
+    if (!axes || !array->footprint[axis].low)
+        return LLVMConstNull(emitter->i1);
+    return compare(emitter, LLVMIntNE, both(emitter, axes, whole64(emitter, 1 << axis)),
+                   whole64(emitter, 0));
+}
+
+static Ref move_exactly(Emitter *emitter, Boundary boundary, Ref index, Ref extent) {
+    Ref zero = whole_like(index, 0), one = whole_like(index, 1),
+        last = subtract(emitter, extent, one);
+    if (boundary == BOUNDARY_CLAMP)
+        return lesser(emitter, greater(emitter, index, zero), last);
+    if (boundary == BOUNDARY_WRAP)
+        return emit_operation(emitter, OP_MOD, LK_I32, LK_I32, (Ref[]){index, extent});
+    /* A mirror is even about 0, and its period may need all 32 bits. */
+    Ref period = add(emitter, last, last);
+    Ref phase =
+        emit_operation(emitter, OP_MOD, LK_U32, LK_U32,
+                       (Ref[]){emit_operation(emitter, OP_ABS, LK_I32, LK_I32, &index), period});
+    return emit_operation(emitter, OP_MIN, LK_U32, LK_U32,
+                          (Ref[]){phase, subtract(emitter, period, phase)});
+}
+
+/* It divides only when some index is far outside. */
+Ref move_index(Emitter *emitter, const Node *access, int axis, Ref index, Ref extent) {
+    Boundary boundary = access->boundary[axis];
+    if (boundary == BOUNDARY_CLAMP)
+        return move_exactly(emitter, boundary, index, extent);
+    Ref near = index, zero = whole_like(index, 0);
+    if (boundary == BOUNDARY_WRAP) {
+        near = choose(emitter, compare(emitter, LLVMIntSGE, index, extent),
+                      subtract(emitter, index, extent), index);
+        near = choose(emitter, compare(emitter, LLVMIntSLT, index, zero),
+                      add(emitter, index, extent), near);
+    }
+    Ref slot = new_slot(emitter, LLVMTypeOf(index)),
+        far = compare(emitter, LLVMIntUGE, near, extent);
+    put(emitter, slot, near);
+    Branch branch = begin_if(emitter, is_vector(far) ? any_lane(emitter, far) : far, RARELY);
+    put(emitter, slot, move_exactly(emitter, boundary, index, extent));
+    end_if(emitter, &branch);
+    return boundary == BOUNDARY_WRAP ? choose(emitter, is_unwrapped(emitter, access->array, axis),
+                                              index, get(emitter, slot))
+                                     : get(emitter, slot);
+}
+
+static void resolve_axis(Emitter *emitter, const Node *access, int part, int axis,
+                         Resolved *resolved) {
+    bool uniform = is_uniform(emitter->version->lanes, access->arguments[axis]);
+    Boundary boundary = access->boundary[axis];
+    if (uniform && boundary == BOUNDARY_INSIDE) {
+        resolved->index[axis] = first_index(emitter, access, axis, part);
+        return;
+    }
+    Ref index = uniform ? part_of(emitter, access->arguments[axis], part)
+                        : vector_of(emitter, access->arguments[axis], part);
+    Ref size = part_of(emitter, access->array->extent[axis], 0),
+        extent = uniform ? size : splat(emitter, size);
+    if (boundary == BOUNDARY_FILL) {
+        resolved->inside[axis] = compare(emitter, LLVMIntULT, index, extent);
+    } else if (boundary == BOUNDARY_CHECK) {
+        Ref outside = compare(emitter, LLVMIntUGE, index, extent);
+        fail_if(emitter,
+                uniform ? outside
+                        : any_lane(emitter, both(emitter, outside, active_lanes(emitter, part))));
+    } else if (boundary != BOUNDARY_INSIDE) {
+        fail_if(emitter, compare(emitter, LLVMIntEQ, size, whole32(emitter, 0)));
+        index = move_index(emitter, access, axis, index, extent);
+    }
+    resolved->index[axis] = uniform ? widen(emitter, index) : index;
+}
+
+Resolved resolve_indices(Emitter *emitter, const Node *access, int part, int count) {
+    Resolved resolved = {0};
+    for (int axis = 0; axis < count; axis++)
+        resolve_axis(emitter, access, part, axis, &resolved);
+    return resolved;
+}
+
+static Ref like(Emitter *emitter, Ref scalar, Ref model) {
+    return is_vector(model) ? splat(emitter, scalar) : scalar;
+}
+
+Ref element_address(Emitter *emitter, const Array *array, const Ref *index) {
+    const Storage *storage = &emitter->storage[array->id];
+    Ref address = storage->origin;
+    for (int vectors = 0; vectors < 2; vectors++) { /* what all lanes share comes first */
+        for (int axis = 0; axis < array->rank; axis++) {
+            Ref at = index[axis];
+            if (!at || is_vector(at) != vectors)
+                continue;
+            if (axis == array->rank - 1 && array->kind != ARRAY_LOCAL) {
+                address = LLVMBuildGEP2(emitter->builder, element_type(emitter, array->type),
+                                        address, &at, 1, "");
+                continue;
+            }
+            at = widen(emitter, at);
+            Ref bytes = multiply(emitter, at, like(emitter, storage->pitch[axis], at));
+            if (axis == 0 && storage->fold_row)
+                bytes = subtract(
+                    emitter, bytes,
+                    choose(emitter,
+                           compare(emitter, LLVMIntSGE, at, like(emitter, storage->fold_row, at)),
+                           like(emitter, storage->fold_bytes, at), whole_like(at, 0)));
+            address = offset_by(emitter, address, bytes);
+        }
+    }
+    return address;
+}

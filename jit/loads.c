@@ -1,0 +1,282 @@
+/* Reads, each by the cheapest means that its lanes allow. */
+#include <stdlib.h>
+
+#include "base/numbers.h"
+#include "jit/emitter.h"
+
+enum { WIDEST_SHUFFLED_STEP = 4 };
+
+/* One load, in one part of the group. */
+typedef struct Read {
+    Emitter *emitter;
+    const Node *load;
+    const Array *array;
+    LLVMTypeRef element;
+    int part, last;
+    Resolved at;
+    Ref wanted; /* the lanes that must be read, or null for all */
+} Read;
+
+static bool is_inside_everywhere(const Node *load) {
+    bool inside = true;
+    for (int axis = 0; axis < load->array->rank; axis++)
+        inside &= load->boundary[axis] == BOUNDARY_INSIDE;
+    return inside;
+}
+
+static void narrow(Read *read, Ref inside) {
+    Emitter *emitter = read->emitter;
+    inside = is_vector(inside) ? inside : splat(emitter, inside);
+    read->wanted = read->wanted ? both(emitter, read->wanted, inside) : inside;
+}
+
+/* Resolves the first `count` axes, and leaves out the lanes that they fill. */
+static void resolve(Read *read, int count) {
+    Emitter *emitter = read->emitter;
+    read->at = resolve_indices(emitter, read->load, read->part, count);
+    bool safe = emitter->is_full || (emitter->is_interior && is_inside_everywhere(read->load));
+    read->wanted = safe ? NULL : active_lanes(emitter, read->part);
+    for (int axis = 0; axis < count; axis++)
+        if (read->at.inside[axis])
+            narrow(read, read->at.inside[axis]);
+}
+
+static Ref address_at(const Read *read, Ref last_index) {
+    Resolved at = read->at;
+    at.index[read->last] = last_index;
+    return element_address(read->emitter, read->array, at.index);
+}
+
+/* An address that can be read even if an axis that all lanes share is filled. */
+static Ref readable(const Read *read, Ref address) {
+    for (int axis = 0; axis <= read->last; axis++)
+        if (read->at.inside[axis])
+            address = choose(read->emitter, read->at.inside[axis], address, read->emitter->launch);
+    return address;
+}
+
+static Ref read_uniform(Read *read) {
+    resolve(read, read->last + 1);
+    return load_as(read->emitter, read->element,
+                   readable(read, address_at(read, read->at.index[read->last])));
+}
+
+/* ---- Contiguous lanes ---- */
+
+/* Reads the lanes that a boundary mode moves, one by one. There are as many as the stencil's
+ * radius. */
+static Ref add_strays(Read *read, Ref vector, Ref start, Ref strays, Ref extent) {
+    Emitter *emitter = read->emitter;
+    Ref slot = new_slot(emitter, LLVMTypeOf(vector));
+    put(emitter, slot, vector);
+    Loop each = begin_each_lane(emitter, strays, EITHER_WAY);
+    Ref index = add(emitter, start, LLVMBuildTrunc(emitter->builder, each.value, emitter->i32, ""));
+    index = move_index(emitter, read->load, read->last, index, extent);
+    Ref element = load_as(emitter, read->element, address_at(read, widen(emitter, index)));
+    LLVMTypeRef number =
+        LLVMIntTypeInContext(emitter->context, 8 * (unsigned)type_size(read->array->type));
+    Ref here =
+        compare(emitter, LLVMIntEQ, ramp(emitter, number, 1),
+                splat(emitter, LLVMBuildTruncOrBitCast(emitter->builder, each.value, number, "")));
+    put(emitter, slot, choose(emitter, here, splat(emitter, element), get(emitter, slot)));
+    end_each_lane(emitter, &each);
+    return get(emitter, slot);
+}
+
+/* After a long shift, a wrapped vector is mostly whole, somewhere else. */
+static Ref wrapped_start(Read *read, Ref start, Ref extent) {
+    Emitter *emitter = read->emitter;
+    Ref slot = new_slot(emitter, emitter->i32), lanes = whole32(emitter, emitter->lanes);
+    Ref beyond =
+        both(emitter, compare(emitter, LLVMIntSGE, start, extent),
+             compare(emitter, LLVMIntSLT, start, whole32(emitter, INT32_MAX - emitter->lanes)));
+    put(emitter, slot, start);
+    Branch branch = begin_if(
+        emitter, either(emitter, beyond, compare(emitter, LLVMIntSLE, start, LLVMConstNeg(lanes))),
+        RARELY);
+    put(emitter, slot, move_index(emitter, read->load, read->last, start, extent));
+    end_if(emitter, &branch);
+    return get(emitter, slot);
+}
+
+static Ref read_contiguous(Read *read) {
+    Emitter *emitter = read->emitter;
+    Boundary boundary = read->load->boundary[read->last];
+    resolve(read, read->last);
+    if (boundary == BOUNDARY_INSIDE)
+        return load_masked(
+            emitter, read->array,
+            address_at(read, first_index(emitter, read->load, read->last, read->part)),
+            read->wanted);
+
+    Ref start = part_of(emitter, read->load->arguments[read->last], read->part);
+    Ref extent = part_of(emitter, read->array->extent[read->last], 0);
+    bool moves = boundary != BOUNDARY_CHECK && boundary != BOUNDARY_FILL;
+    if (moves)
+        fail_if(emitter, compare(emitter, LLVMIntEQ, extent, whole32(emitter, 0)));
+    if (boundary == BOUNDARY_WRAP)
+        start = wrapped_start(read, start, extent);
+    Ref inside =
+        lanes_between(emitter, subtract(emitter, whole64(emitter, 0), widen(emitter, start)),
+                      subtract(emitter, widen(emitter, extent), widen(emitter, start)));
+    if (boundary == BOUNDARY_WRAP)
+        inside =
+            either(emitter, inside, splat(emitter, is_unwrapped(emitter, read->array, read->last)));
+    if (boundary == BOUNDARY_CHECK)
+        fail_if(emitter, any_lane(emitter, both(emitter, active_lanes(emitter, read->part),
+                                                negated(emitter, inside))));
+    if (boundary == BOUNDARY_FILL)
+        read->at.inside[read->last] = inside;
+
+    Ref strays = read->wanted ? both(emitter, read->wanted, negated(emitter, inside))
+                              : negated(emitter, inside);
+    if (boundary != BOUNDARY_CHECK)
+        narrow(read, inside);
+    Ref vector =
+        load_masked(emitter, read->array, address_at(read, widen(emitter, start)), read->wanted);
+    return moves ? add_strays(read, vector, start, strays, extent) : vector;
+}
+
+/* Lanes a few elements apart, all inside the array: whole vectors from the first to the last,
+ * shuffled. */
+static Ref read_strided(Read *read, int step) {
+    Emitter *emitter = read->emitter;
+    int lanes = emitter->lanes, span = (lanes - 1) * abs(step) + 1,
+        lowest = step < 0 ? 1 - span : 0;
+    for (int axis = 0; axis <= read->last; axis++)
+        read->at.index[axis] = first_index(emitter, read->load, axis, read->part);
+    Ref first = address_at(read, read->at.index[read->last]), result = NULL;
+    for (int from = 0; from < span; from += lanes) {
+        int start = lowest + (int)least(from, span - lanes), picks[64];
+        Ref piece =
+            load_masked(emitter, read->array,
+                        offset_by(emitter, first,
+                                  whole64(emitter, (int64_t)start * type_size(read->array->type))),
+                        NULL);
+        for (int lane = 0; lane < lanes; lane++)
+            picks[lane] = lane * step >= start && lane * step < start + lanes
+                              ? lanes + lane * step - start
+                              : lane;
+        result = shuffle(emitter, result ? result : piece, piece, picks, lanes);
+    }
+    return result;
+}
+
+/* ---- Gathers ---- */
+
+static Ref gather_anywhere(Read *read) {
+    Emitter *emitter = read->emitter;
+    const Storage *storage = &emitter->storage[read->array->id];
+    Ref addresses = read->array->kind == ARRAY_LOCAL
+                        ? local_address(emitter, read->array, &read->at, read->part)
+                        : element_address(emitter, read->array, read->at.index);
+    if (!read->wanted || emitter->target->has_mask_registers)
+        return gather(emitter, read->element, addresses, read->wanted);
+    return gather(emitter, read->element,
+                  choose(emitter, read->wanted, addresses, splat(emitter, storage->begin)), NULL);
+}
+
+static Ref gather_in_row(Read *read, Ref row, Ref columns) {
+    Emitter *emitter = read->emitter;
+    Ref mask = read->wanted;
+    if (mask && !emitter->target->has_mask_registers) {
+        columns = choose(emitter, mask, columns,
+                         splat(emitter, emitter->storage[read->array->id].first_column));
+        mask = NULL;
+    }
+    return gather(emitter, read->element,
+                  LLVMBuildGEP2(emitter->builder, read->element, row, &columns, 1, ""), mask);
+}
+
+/* Indices that are computed, and not looked up, often turn out to run in order or to be all the
+ * same. */
+static Ref read_from_row(Read *read) {
+    Emitter *emitter = read->emitter;
+    Ref row = address_at(read, NULL), columns = read->at.index[read->last];
+    if (emitter->version->lanes->of[read->load->arguments[read->last]->id].from_memory)
+        return gather_in_row(read, row, columns);
+
+    Ref slot = new_slot(emitter, type_like(read->element, columns));
+    Ref first = LLVMBuildExtractElement(emitter->builder, columns, whole32(emitter, 0), "");
+    Ref address = LLVMBuildGEP2(emitter->builder, read->element, row, &first, 1, "");
+    Ref apart = subtract(emitter, columns, splat(emitter, first));
+    Ref in_order = compare(emitter, LLVMIntEQ, apart, ramp(emitter, emitter->i32, 1));
+    Ref same = compare(emitter, LLVMIntEQ, apart, whole_like(apart, 0));
+    if (read->wanted) {
+        in_order = either(emitter, in_order, negated(emitter, read->wanted));
+        same = either(emitter, same, negated(emitter, read->wanted));
+    }
+    /* With no lane wanted, the first test holds; so in the second, `first` is a wanted lane's
+     * index. */
+    Branch ordered = begin_if(emitter, all_lanes(emitter, in_order), EITHER_WAY);
+    put(emitter, slot, load_masked(emitter, read->array, address, read->wanted));
+    begin_else(emitter, &ordered);
+    Branch shared = begin_if(emitter, all_lanes(emitter, same), EITHER_WAY);
+    put(emitter, slot, splat(emitter, load_as(emitter, read->element, address)));
+    begin_else(emitter, &shared);
+    put(emitter, slot, gather_in_row(read, row, columns));
+    end_if(emitter, &shared);
+    end_if(emitter, &ordered);
+    return get(emitter, slot);
+}
+
+static Ref read_gathered(Read *read, Access access) {
+    resolve(read, read->last + 1);
+    bool row_exists = access.axis == read->last && access.kind == ACCESS_GATHER;
+    for (int axis = 0; axis < read->last; axis++)
+        row_exists &= !read->at.inside[axis];
+    return row_exists ? read_from_row(read) : gather_anywhere(read);
+}
+
+/* ---- Local arrays ---- */
+
+Ref local_address(Emitter *emitter, const Array *array, const Resolved *resolved, int part) {
+    int size = type_size(array->type);
+    Ref address = offset_by(emitter, element_address(emitter, array, resolved->index),
+                            whole64(emitter, (int64_t)part * emitter->lanes * size));
+    return is_vector(address) ? offset_by(emitter, address, ramp(emitter, emitter->i64, size))
+                              : address;
+}
+
+static Ref read_local(Read *read, Access access) {
+    resolve(read, read->last + 1);
+    if (access.kind != ACCESS_UNIFORM)
+        return gather_anywhere(read);
+    bool filled = false;
+    for (int axis = 0; axis <= read->last; axis++)
+        filled |= read->at.inside[axis] != NULL;
+    return load_masked(read->emitter, read->array,
+                       local_address(read->emitter, read->array, &read->at, read->part),
+                       filled ? read->wanted : NULL);
+}
+
+static Ref read_part(Emitter *emitter, const Node *load, int part) {
+    const Array *array = load->array;
+    Read read = {
+        emitter, load, array, element_type(emitter, array->type), part, .last = array->rank - 1};
+    Access access = classify_access(emitter->version->lanes, load);
+    bool shuffles = access.step && llabs(access.step) <= WIDEST_SHUFFLED_STEP &&
+                    emitter->is_interior && is_inside_everywhere(load);
+    Ref elements = array->kind == ARRAY_LOCAL         ? read_local(&read, access)
+                   : access.kind == ACCESS_UNIFORM    ? read_uniform(&read)
+                   : access.kind == ACCESS_CONTIGUOUS ? read_contiguous(&read)
+                   : shuffles                         ? read_strided(&read, (int)access.step)
+                                                      : read_gathered(&read, access);
+    Ref value = from_element(emitter, array->type, elements);
+    bool varying = emitter->version->lanes->of[load->id].varying;
+    if (varying && !is_vector(value))
+        value = splat(emitter, value);
+    for (int axis = read.last; axis >= 0; axis--) { /* the earlier axis's fill wins */
+        const Node *fill = load->arguments[array->rank + axis];
+        if (read.at.inside[axis])
+            value = choose(emitter, read.at.inside[axis], value,
+                           varying ? vector_of(emitter, fill, part) : part_of(emitter, fill, part));
+    }
+    return value;
+}
+
+void emit_load(Emitter *emitter, const Node *load) {
+    FOR_EACH_PART(part, emitter)
+    if (source_part(emitter, load, part) == part)
+        emitter->version->packs[load->id].part[part] = read_part(emitter, load, part);
+}

@@ -1,0 +1,23 @@
+/* What machine code calls and looks up outside itself. It is handed this table, so it holds no
+ * address, and an object from the cache works in any process. */
+#pragma once
+
+#include "ir/math.h"
+#include "ir/sink.h"
+
+typedef struct Routines {
+    int64_t zero; /* which LLVM cannot see is zero */
+    __typeof__(&sink_put_lanes) put_lanes;
+    __typeof__(&sink_settle) settle;
+    __typeof__(&sink_add_block) add_block;
+    /* For each set of eight lanes, their numbers in order: a permutation that packs them. */
+    uint8_t packing[256][8];
+    MathRoutine math[2][OP_COUNT][2][4]; /* see math_slot() */
+} Routines;
+
+/* The offset in the table of the routine for vectors of `bytes`, or for a scalar. */
+size_t math_slot(Op op, Type type, int bytes, lk_math math);
+
+void routines_start(Routines *routines);
+/* Fills in the math routines that a kernel may call. */
+void routines_add(Routines *routines, const Function *kernel);

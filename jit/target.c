@@ -1,0 +1,123 @@
+#include "jit/target.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <pthread.h>
+#include <string.h>
+
+/* Our own IR has done the simplifying. What is left is to put variables into registers, to share
+ * loads between the rows of a group, and to lift what does not change out of the loops. */
+static const char PASSES[] =
+    "function(sroa,early-cse<memssa>,simplifycfg,loop-mssa(loop-rotate,licm),instsimplify,"
+    "early-cse,adce,simplifycfg)";
+
+int target_host_vector_bytes(void) {
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512vl"))
+        return 64;
+    return __builtin_cpu_supports("avx2") ? 32 : 16;
+#else
+    return 16;
+#endif
+}
+
+static const char *keep_message(Arena *arena, char *message) {
+    char copy[8192] = "";
+    strncat(copy, message, sizeof copy - 1);
+    LLVMDisposeMessage(message);
+    return arena_string(arena, copy, strlen(copy));
+}
+
+/* The x86-64 levels are the only processors whose vectors can be told from a name alone. */
+static int named_vector_bytes(const char *cpu) {
+    return strcmp(cpu, "x86-64-v4") == 0 ? 64 : strcmp(cpu, "x86-64-v3") == 0 ? 32 : 16;
+}
+
+Target target_describe(Arena *arena, const char *name) {
+    Target target = {.is_host = !name};
+    if (name) {
+        const char *colon = strchrnul(name, ':');
+        target = (Target){arena_string(arena, name, (size_t)(colon - name)),
+                          *colon ? colon + 1 : "generic", "",
+                          .vector_bytes = named_vector_bytes(*colon ? colon + 1 : "")};
+    } else {
+        target.triple = keep_message(arena, LLVMGetDefaultTargetTriple());
+        target.cpu = keep_message(arena, LLVMGetHostCPUName());
+        target.features = keep_message(arena, LLVMGetHostCPUFeatures());
+        target.vector_bytes = target_host_vector_bytes();
+    }
+    target.is_x86 = strncmp(target.triple, "x86_64", strlen("x86_64")) == 0;
+    if (!target.is_x86 && strncmp(target.triple, "aarch64", strlen("aarch64")) != 0)
+        error_throw(
+            arena->error, LK_ERROR_USAGE, NOWHERE,
+            "cannot compile for '%s': the target's triple must start with x86_64 or aarch64",
+            target.triple);
+    if (target.is_x86 && strcmp(target.cpu, "generic") == 0)
+        target.cpu = "x86-64";
+    target.has_avx2 = target.is_x86 && target.vector_bytes >= 32;
+    target.has_mask_registers = target.vector_bytes == 64;
+    target.registers = target.is_x86 && !target.has_mask_registers ? 16 : 32;
+    return target;
+}
+
+static void start_once(void) {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+}
+
+void target_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_once);
+}
+
+_Noreturn static void throw_message(Error *error, const char *doing, char *message) {
+    error_set(error, LK_ERROR_INTERNAL, NOWHERE, "LLVM failed %s: %s", doing, message);
+    LLVMDisposeMessage(message);
+    error_rethrow(error);
+}
+
+void check_llvm(Error *error, LLVMErrorRef failure, const char *doing) {
+    if (!failure)
+        return;
+    char *message = LLVMGetErrorMessage(failure), *copy = LLVMCreateMessage(message);
+    LLVMDisposeErrorMessage(message);
+    throw_message(error, doing, copy);
+}
+
+LLVMTargetMachineRef target_machine(Error *error, const Target *target) {
+    LLVMTargetRef back_end = NULL;
+    char *message = NULL;
+    target_start();
+    if (LLVMGetTargetFromTriple(target->triple, &back_end, &message))
+        throw_message(error, "to find the target", message);
+    return LLVMCreateTargetMachine(back_end, target->triple, target->cpu, target->features,
+                                   LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+}
+
+void target_optimise(Error *error, LLVMTargetMachineRef machine, LLVMModuleRef module) {
+    char *message = NULL;
+    if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
+        throw_message(error, "to verify a kernel", message);
+    LLVMDisposeMessage(message);
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef failure = LLVMRunPasses(module, PASSES, machine, options);
+    LLVMDisposePassBuilderOptions(options);
+    check_llvm(error, failure, "to optimise a kernel");
+}
+
+LLVMMemoryBufferRef target_emit(Error *error, LLVMTargetMachineRef machine, LLVMModuleRef module,
+                                LLVMCodeGenFileType type) {
+    LLVMMemoryBufferRef buffer = NULL;
+    char *message = NULL;
+    if (LLVMTargetMachineEmitToMemoryBuffer(machine, module, type, &message, &buffer))
+        throw_message(error, "to emit a kernel", message);
+    return buffer;
+}

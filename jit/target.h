@@ -1,0 +1,34 @@
+/* The machine that code is made for, and LLVM's optimiser and back end for it. */
+#pragma once
+
+#include <llvm-c/Core.h>
+#include <llvm-c/Error.h>
+#include <llvm-c/TargetMachine.h>
+
+#include "base/arena.h"
+
+typedef struct Target {
+    const char *triple, *cpu, *features;
+    int vector_bytes, registers;
+    bool is_x86;
+    bool has_avx2;           /* with masked loads and stores of 4- and 8-byte elements */
+    bool has_mask_registers; /* and those of every size, gathers worth using, and compression */
+    bool is_host;
+} Target;
+
+/* `name` is null for this machine, or "TRIPLE" or "TRIPLE:CPU". It calls no part of LLVM that needs
+ * starting, so a cached kernel never pays for that. */
+Target target_describe(Arena *arena, const char *name);
+int target_host_vector_bytes(void);
+
+/* Starts LLVM's back ends, once. */
+void target_start(void);
+/* Throws if LLVM has no such target. */
+LLVMTargetMachineRef target_machine(Error *error, const Target *target);
+
+/* Turns LLVM's error, if there is one, into ours, and throws it. */
+void check_llvm(Error *error, LLVMErrorRef failure, const char *doing);
+/* Verifies the module, since a bad one would end the process, and runs the passes that pay. */
+void target_optimise(Error *error, LLVMTargetMachineRef machine, LLVMModuleRef module);
+LLVMMemoryBufferRef target_emit(Error *error, LLVMTargetMachineRef machine, LLVMModuleRef module,
+                                LLVMCodeGenFileType type);
