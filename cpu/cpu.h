@@ -8,3 +8,12 @@
 Backend *cpu_new(Machine *machine, const lk_run_options *options, Error *error, StopFlag *stop);
 
 CodeOptions cpu_code_options(const lk_run_options *options);
+
+/* Makes the backend schedule its steps as usual, but hold no arrays and run nothing, so that its
+ * report says what a run would do. Every element then reads as zero, and every list is full. */
+void cpu_make_dry(Backend *backend);
+
+/* Hears of each piece of work as it ends, on the worker that did it. Times are clock_seconds(). */
+typedef void CpuObserver(void *context, int worker, const Step *step, int64_t cells, double start,
+                         double end);
+void cpu_observe(Backend *backend, CpuObserver *observer, void *context);

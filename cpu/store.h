@@ -14,9 +14,12 @@ typedef struct Buffer {
     char *block;
     struct Buffer *next; /* in its holder's list */
 
-    /* For the run that holds it: how the last passes to use it were laid over it. */
-    int64_t row_bytes;
-    int users; /* values, in a run; an update in place shares it for a moment */
+    /* For the run that holds it. */
+    int64_t row_bytes; /* the first pitch of what it last held; 0 if it is new, -1 if that was no
+                          array */
+    bool is_busy;
+    bool is_output; /* it stands for the caller's memory */
+    struct Buffer *next_busy, **busy_link;
 } Buffer;
 
 /* Null when memory runs out. It lasts until it is released and all its buffers are back. */

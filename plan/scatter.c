@@ -10,12 +10,21 @@ enum {
 };
 
 Partition partition_of(const Box *domain, int rank, int wanted, int64_t row_unit) {
+    int64_t units[MAX_RANK] = {1, 1, 1, 1};
+    units[rank - 1] = row_unit;
+    return partition_in_units(domain, rank, wanted, units);
+}
+
+Partition partition_in_units(const Box *domain, int rank, int wanted, const int64_t *axis_units) {
     Partition partition = {*domain, rank, .cuts = 1, .unit = 1, .count = 1};
     if (box_cells(domain, rank) == 0)
         return partition;
     for (;; partition.axis++) {
         bool is_last = partition.axis == rank - 1;
-        partition.unit = is_last ? row_unit : 1;
+        /* An axis that is cut into single indices can keep no unit. */
+        int64_t extent = domain->high[partition.axis] - domain->low[partition.axis];
+        bool has_room = extent / axis_units[partition.axis] * partition.count >= wanted;
+        partition.unit = is_last || has_room ? axis_units[partition.axis] : 1;
         int64_t units = ceiling_divide(domain->high[partition.axis], partition.unit) -
                         floor_divide(domain->low[partition.axis], partition.unit);
         partition.cuts = least(units, ceiling_divide(wanted, partition.count));
@@ -107,15 +116,18 @@ typedef struct Merge {
     int64_t first, end;
 } Merge;
 
-static void combine_into(const Merge *merge, int64_t element, Scalar partial) {
-    const Array *collector = merge->collector;
+void scatter_combine(const Array *collector, char *address, Scalar partial) {
     if (collector->collect < COLLECT_SET && partial.whole == collect_identity(collector).whole)
         return; /* so that an element which gets nothing keeps every bit, whatever the method */
-    char *address = window_at(merge->result, collector->rank, element);
     Scalar old = scalar_cast(partial_type(collector), collector->type,
                              scalar_load(collector->type, address));
     scalar_store(collector->type, address,
                  collect_finish(collector, collect_combine(collector, old, partial)));
+}
+
+static void combine_into(const Merge *merge, int64_t element, Scalar partial) {
+    scatter_combine(merge->collector, window_at(merge->result, merge->collector->rank, element),
+                    partial);
 }
 
 static void merge_bins(const Merge *merge) {

@@ -17,6 +17,8 @@ typedef struct Partition {
 /* Makes from `wanted` to twice as many boxes, or fewer if the domain has no room for them. Rows are
  * cut only at multiples of `row_unit`. */
 Partition partition_of(const Box *domain, int rank, int wanted, int64_t row_unit);
+/* The same, keeping to a unit on the other axes too where there is room. */
+Partition partition_in_units(const Box *domain, int rank, int wanted, const int64_t *axis_units);
 Box partition_box(const Partition *partition, int index);
 
 /* Whether the kernel has a float sum into an array, whose chunks are then its boxes. */
@@ -33,6 +35,9 @@ void scatter_clear_bins(const Array *collector, char *bins, int64_t count);
  * false if memory ran out. */
 bool scatter_merge(const Sink *sinks, int count, int stride, const Window *result, int64_t first,
                    int64_t end);
+
+/* Combines a partial result into one element of a result. */
+void scatter_combine(const Array *collector, char *address, Scalar partial);
 
 /* The element for a scalar collector. */
 Scalar scatter_total(const Sink *sinks, int count, int stride);

@@ -1,0 +1,198 @@
+/* What the parts of the CPU backend share.
+ *
+ * A batch is scheduled on the run's own thread: each step, or each chain of steps, gets storage for
+ * its outputs and adds tasks. A task is one pass for the team. Storage is reused in the order of
+ * the tasks, before they have run, so nothing may look at elements until the tasks are flushed. */
+#pragma once
+
+#include "base/memory.h"
+#include "cpu/cpu.h"
+#include "cpu/notes.h"
+#include "cpu/store.h"
+#include "plan/scatter.h"
+
+typedef struct Executor Executor;
+
+/* A value's storage. */
+typedef struct Placed {
+    Window window;
+    Buffer *buffer; /* null before it is placed, and once an update in place has taken it */
+    int result;     /* that it is, or is on the way to; or -1 */
+    bool is_final;  /* it is that result, and so dense */
+    bool avoids; /* the next value on the way should get that result's output, so this must not */
+    struct Placed *next;
+} Placed;
+
+typedef struct Worker {
+    Executor *executor;
+    int number;
+    char *workspace; /* as many bytes as any task has asked for */
+} Worker;
+
+/* The start of each kind of task. */
+typedef struct Task Task;
+struct Task {
+    /* Returns false if a cell failed, or memory ran out. */
+    bool (*run)(const Task *task, int item, Worker *worker);
+
+    const Step *step;
+};
+
+/* How a kernel's pass lies over axis 0, if it touches only rows near its own. */
+typedef struct Locality {
+    int64_t rows; /* 0 if it does not */
+    int shares;
+} Locality;
+
+/* A choice of chain, kept for the steps like it that follow in a loop. */
+typedef struct KnownTiling {
+    const Function *kernel;
+    Box domain;
+    int depth;     /* below 2 if no chain pays */
+    int available; /* the longest chain that there was to choose from */
+    int skips;     /* steps to go before a choice among few is made again */
+    Note note;
+} KnownTiling;
+
+struct Executor {
+    Backend backend;
+    Machine *machine;
+    lk_run_options options;
+    lk_math math;
+    Error *error;
+    StopFlag *stop;
+    Team *team;
+    int threads;
+    bool is_dry;
+    CpuObserver *observer;
+    void *observer_context;
+
+    Arena arena;   /* emptied after each batch */
+    Arena lasting; /* as long as the backend */
+    LIST(const Task *) tasks;
+    LIST(Pass) passes;
+    Locality locality; /* of the last pass */
+    int64_t workspace_bytes;
+    Buffer *workspaces;
+    LIST(struct KnownCode {
+        const Function *kernel;
+        const Code *code;
+    })
+    codes;
+    LIST(KnownTiling) tilings;
+    LIST(struct Logs {
+        Sink *sinks;
+        int count;
+    })
+    logs; /* to free with the batch */
+
+    Result *results;
+    int result_count;
+    Buffer *outputs; /* by result: the caller's memory, where it gave some */
+    bool is_last_batch;
+    Buffer *idle, *busy;
+    Placed *spare_placements;
+    int64_t held_bytes, busy_bytes, peak_bytes;
+
+    int most_shares;
+    double compile_seconds;
+    Notes notes;
+};
+
+static inline bool is_enabled(const Executor *executor, lk_optimisation optimisation) {
+    return !(executor->options.disabled & optimisation) && !executor->backend.replaying;
+}
+
+/* ---- tasks.c ---- */
+
+const Code *code_for(Executor *executor, const Function *kernel);
+/* How many workers this much work, in cycles, is worth. */
+int shares_for(const Executor *executor, double cycles, int64_t cells);
+/* The task must be in the executor's arena.  */
+void add_task(Executor *executor, const Task *task, Pass pass, int64_t workspace_bytes);
+/* Runs the tasks so far. Throws if one fails, or the run is stopped. */
+void flush_tasks(Executor *executor);
+/* Drops any tasks that are left, and all that was made for the batch. Never throws. */
+void end_batch(Executor *executor);
+/* Runs a box, for the observer too. */
+bool run_box(Worker *worker, const Step *step, const Code *code, const Launch *launch);
+/* Says that some cell of this batch fails, to be found by a replay. */
+_Noreturn void throw_fault(Executor *executor);
+
+/* Makes a worker's streaming stores visible to the others. */
+void finish_streaming(void);
+
+/* ---- arrays.c ---- */
+
+Buffer *take_buffer(Executor *executor, int64_t bytes);
+void free_buffer(Executor *executor, Buffer *buffer);
+/* Forgets a busy buffer, which is then the caller's. */
+void disown_buffer(Executor *executor, Buffer *buffer);
+/* Gives idle buffers back to the engine. No task may be waiting. */
+void return_buffers(Executor *executor);
+/* The value's placement, made now if it has none. */
+Placed *placement_of(Executor *executor, Value *value);
+Window window_of(const Value *value);
+bool is_dense(const Window *window, int rank);
+bool have_same_shape(const Value *a, const Value *b);
+/* A pitch for rows of this many bytes that keeps them aligned and out of each other's cache sets.
+ */
+int64_t padded_pitch(int64_t bytes);
+/* Gives a step's output its storage. */
+Window place_value(Executor *executor, Value *value);
+/* Whether an output may take over the storage of an input that dies at step `index`. */
+bool can_take_over(const Executor *executor, const Value *output, const Value *input, int index);
+Window take_over(Executor *executor, Value *output, Value *input);
+/* Frees the storage of the step's values that die at it. */
+void release_dead(Executor *executor, const Step *step, int index);
+void drop_value(Backend *backend, Value *value);
+/* Whether stores to an array should bypass the cache, in a pass that moves this many bytes. */
+bool should_stream(const Executor *executor, const Window *window, int rank, int64_t bytes);
+
+/* ---- copies.c ---- */
+
+/* Some elements of an array, in C order. */
+typedef struct Span {
+    Window window;
+    int rank;
+    int64_t first;
+} Span;
+
+/* A `from` with no origin stands for zeros. */
+void copy_span(Span to, Span from, int64_t count, Type type);
+void schedule_copy(Executor *executor, const Step *step, Span to, Span from, int64_t count,
+                   Type type);
+Span whole_of(const Value *value);
+/* Makes `output` hold what the step's input in `slot` does, by taking it over if it can. */
+void start_as_copy(Executor *executor, const Step *step, int index, Value *output, int slot);
+/* Any step but a kernel's. */
+void schedule_built_in(Executor *executor, const Step *step, int index);
+
+/* ---- kernels.c ---- */
+
+void schedule_kernel(Executor *executor, const Step *step, int index);
+/* The input whose storage a kernel's output can take over, or -1. */
+int input_to_replace(const Executor *executor, const Step *step, int index, int slot);
+/* Whether each cell reads the input only at its own place. */
+bool is_pointwise_in(const Step *step, const Value *input);
+/* Whether at most one collector starts from the value in this slot. */
+bool is_sole_start(const Step *step, int slot);
+bool kernel_reads(const Function *kernel, int slot);
+bool has_block_sum(const Function *kernel);
+
+/* ---- collecting.c ---- */
+
+/* A row of sinks, by slot, for each of `count` items. They have no bins and no room for lists. */
+Sink *new_sinks(Executor *executor, const Step *step, int count);
+/* Gives them those, for the boxes of a partition. Returns the buffers, as a list. */
+Buffer *give_sinks_room(Executor *executor, const Step *step, Sink *sinks, const Partition *boxes);
+void clear_bins(const Step *step, Sink *sinks);
+/* Makes the step's collectors from its sinks, once its tasks are added, and frees the room. */
+void schedule_merges(Executor *executor, const Step *step, int index, Sink *sinks, int count,
+                     Buffer *room);
+
+/* ---- schedule.c, results.c ---- */
+
+void run_batch(Backend *backend, const Step *steps, int count);
+
+void deliver_results(Backend *backend);

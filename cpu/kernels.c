@@ -1,0 +1,244 @@
+/* One kernel call as one pass over its whole domain. */
+#include "base/numbers.h"
+#include "cpu/executor.h"
+#include "plan/reference.h"
+
+/* Items of about this many cycles let workers even out their loads, and see the stop flag. */
+static const double ITEM_CYCLES = 1 << 18;
+enum { MOST_ITEMS_IN_SHARE = 1 << 12, MOST_COLLECTING_ITEMS = 8, FAULT_SEARCH_CELLS = 1 << 12 };
+
+typedef struct KernelTask {
+    Task task;
+    const Code *code;
+    Partition boxes;
+    Sink *sinks;
+    bool streams;
+    Window windows[];
+} KernelTask;
+
+static Launch launch_of(const KernelTask *task, const Worker *worker, Box box, Sink *sinks) {
+    return (Launch){box,
+                    task->task.step->binding->scalars,
+                    (Window *)task->windows,
+                    sinks,
+                    worker->executor->stop,
+                    worker->workspace,
+                    task->streams};
+}
+
+static bool run_item(const Task *base, int item, Worker *worker) {
+    const KernelTask *task = (const KernelTask *)base;
+    const Step *step = base->step;
+    Launch launch = launch_of(task, worker, partition_box(&task->boxes, item),
+                              task->sinks ? &task->sinks[(ptrdiff_t)item * step->count] : NULL);
+    if (launch.sinks)
+        clear_bins(step, launch.sinks);
+    bool succeeded = run_box(worker, step, task->code, &launch);
+    if (task->streams)
+        finish_streaming();
+    return succeeded;
+}
+
+/* ---- Facts about kernels ---- */
+
+typedef struct Search {
+    int slot;
+    bool found;
+} Search;
+
+static void find_read(Node *node, void *context) {
+    Search *search = context;
+    search->found |= node->op == OP_LOAD && node->array->slot == search->slot;
+}
+
+bool kernel_reads(const Function *kernel, int slot) {
+    Search search = {slot, false};
+    function_visit(kernel, find_read, &search);
+    return search.found;
+}
+
+bool has_block_sum(const Function *kernel) {
+    bool found = false;
+    FOR_EACH (port, kernel->results)
+        found |= port->rank == 0 && collector_is_ordered(port->array);
+    return found;
+}
+
+static bool is_read_at_own_cell(const Slot *slot, int rank) {
+    bool own = slot->array->rank >= rank;
+    for (int axis = 0; axis < rank && own; axis++)
+        own =
+            slot->reach[axis].bounded && slot->reach[axis].low == 0 && slot->reach[axis].high == 0;
+    return own;
+}
+
+/* How many of the step's collectors start from this value. */
+static int count_starts(const Step *step, const Value *value) {
+    int starts = 0;
+    for (int slot = step->input_count; step->binding && slot < step->count; slot++) {
+        const Array *from = step->binding->slots[slot].array->from;
+        starts += from && step->values[from->slot] == value;
+    }
+    return starts;
+}
+
+bool is_sole_start(const Step *step, int slot) {
+    return count_starts(step, step->values[slot]) <= 1;
+}
+
+bool is_pointwise_in(const Step *step, const Value *input) {
+    for (int slot = 0; slot < step->input_count; slot++)
+        if (step->values[slot] == input &&
+            !is_read_at_own_cell(&step->binding->slots[slot], step->binding->kernel->rank))
+            return false;
+    return true;
+}
+
+/* An output takes the first such input that no earlier output took. */
+int input_to_replace(const Executor *executor, const Step *step, int index, int slot) {
+    const Array *array = step->binding->slots[slot].array;
+    if (array->kind != ARRAY_OUTPUT || !is_enabled(executor, LK_IN_PLACE))
+        return array->from && can_take_over(executor, step->values[slot],
+                                            step->values[array->from->slot], index)
+                   ? array->from->slot
+                   : -1;
+    int skipped = 0;
+    for (int earlier = step->input_count; earlier < slot; earlier++)
+        skipped += step->values[earlier]->type == array->type &&
+                   step->values[earlier]->rank == array->rank;
+    for (int input = 0; input < step->input_count; input++) {
+        const Value *value = step->values[input];
+        bool suits = can_take_over(executor, step->values[slot], value, index) &&
+                     is_pointwise_in(step, value) && !count_starts(step, value);
+        for (int earlier = 0; earlier < input; earlier++)
+            suits &= step->values[earlier] != value;
+        if (suits && skipped-- == 0)
+            return input;
+    }
+    return -1;
+}
+
+/* ---- Scheduling ---- */
+
+static Partition choose_boxes(const Executor *executor, const Step *step, const Code *code,
+                              int *shares) {
+    const Binding *binding = step->binding;
+    const Function *kernel = binding->kernel;
+    double cycles = code->cost * (double)binding->cells;
+    *shares = shares_for(executor, cycles, binding->cells);
+    if (*shares == 1 && cycles < ITEM_CYCLES &&
+        binding->slots[step->count - 1].array->kind == ARRAY_OUTPUT)
+        return (Partition){binding->domain, kernel->rank, .count = 1};
+
+    bool scatters = false;
+    FOR_EACH (port, kernel->results)
+        scatters |= port->array->kind == ARRAY_COLLECTOR && port->rank;
+    double in_share = cycles / *shares / ITEM_CYCLES;
+    int64_t limit = scatters         ? (code->is_light ? 1 : MOST_COLLECTING_ITEMS)
+                    : code->is_light ? most(4, (int64_t)(in_share / 64))
+                                     : 64;
+    int items = *shares * (int)clamped((int64_t)in_share, 1, least(limit, MOST_ITEMS_IN_SHARE));
+    int64_t units[MAX_RANK] = {1, 1, 1, 1};
+    units[kernel->rank - 1] = has_block_sum(kernel)     ? SUM_BLOCK
+                              : executor->options.grain ? 1
+                                                        : most(code->group_cells / code->group_rows,
+                                                               code->is_light ? 64 : 1);
+    if (kernel->rank > 1 && !executor->options.grain)
+        units[kernel->rank - 2] = code->group_rows;
+    Partition boxes = scatter_has_chunks(binding)
+                          ? scatter_chunks(binding)
+                          : partition_in_units(&binding->domain, kernel->rank, items, units);
+    *shares = (int)least(*shares, boxes.count);
+    return boxes;
+}
+
+/* A pass is local if each share touches only its own rows, and reads only its neighbours', of
+ * arrays that any pass may be writing. A run of local passes then needs no wider wait. */
+static Locality locality_of(const Executor *executor, const KernelTask *task, int shares) {
+    const Step *step = task->task.step;
+    const Partition *boxes = &task->boxes;
+    int64_t rows = boxes->domain.high[0], room = rows / shares - 4 * most(boxes->unit, 1);
+    bool local = shares > 3 && is_enabled(executor, LK_NEIGHBOUR_WAITS) && !task->sinks &&
+                 boxes->axis == 0 && boxes->count % shares == 0;
+    for (int slot = 0; local && slot < step->input_count; slot++) {
+        const Value *value = step->values[slot];
+        Reach reach = step->binding->slots[slot].reach[0];
+        bool is_constant = value->first_step < 0 && (value->holders || !value->storage);
+        local = is_constant || (reach.bounded && value->extent[0] == rows && -reach.low <= room &&
+                                reach.high <= room);
+    }
+    return local && room >= 0 ? (Locality){rows, shares} : (Locality){0};
+}
+
+/* Runs small boxes in cell order until one fails, and has the interpreter say why. */
+static void find_fault(Executor *executor, const KernelTask *task) {
+    const Step *step = task->task.step;
+    const Binding *binding = step->binding;
+    Partition boxes =
+        partition_of(&binding->domain, binding->kernel->rank,
+                     (int)clamped(binding->cells / FAULT_SEARCH_CELLS, 1, 1 << 28), 64);
+    Worker worker = {executor, 0, executor->workspaces ? executor->workspaces->data : NULL};
+    Sink *sinks = new_sinks(executor, step, 1);
+    Box first = partition_box(&boxes, 0);
+    char *list =
+        (char *)NEW_ARRAY(&executor->arena, Scalar, 4 * box_cells(&first, boxes.rank) + 1024);
+    for (int item = 0; item < boxes.count; item++) {
+        for (int slot = 0; sinks && slot < step->count; slot++) {
+            sinks[slot].out_of_memory = true; /* so that it logs nothing */
+            sinks[slot].list = list;
+        }
+        Launch launch = launch_of(task, &worker, partition_box(&boxes, item), sinks);
+        if (!code_run(task->code, &launch))
+            reference_find_fault(&executor->arena, binding, launch);
+    }
+}
+
+static void flush(void *executor) {
+    flush_tasks(executor);
+}
+
+void schedule_kernel(Executor *executor, const Step *step, int index) {
+    const Binding *binding = step->binding;
+    KernelTask *task =
+        arena_alloc(&executor->arena, sizeof *task + sizeof(Window) * (size_t)step->count);
+    int shares = 1;
+    task->task = (Task){run_item, .step = step};
+    task->code = code_for(executor, binding->kernel);
+    task->boxes = choose_boxes(executor, step, task->code, &shares);
+    task->sinks = new_sinks(executor, step, task->boxes.count);
+    task->streams = task->code->is_light;
+
+    int64_t bytes = 0;
+    for (int slot = 0; slot < step->count && shares == executor->threads; slot++)
+        bytes += value_bytes(step->values[slot]);
+    for (int slot = 0; slot < step->input_count; slot++)
+        task->windows[slot] = window_of(step->values[slot]);
+    for (int slot = step->input_count; slot < step->count; slot++) {
+        Value *output = step->values[slot];
+        if (binding->slots[slot].array->kind == ARRAY_COLLECTOR) {
+            task->windows[slot] = window_dense(NULL, output->type, output->rank, output->extent);
+            continue;
+        }
+        int input = input_to_replace(executor, step, index, slot);
+        task->windows[slot] = input >= 0 ? take_over(executor, output, step->values[input])
+                                         : place_value(executor, output);
+        task->streams = task->streams && input < 0 &&
+                        should_stream(executor, &task->windows[slot], output->rank, bytes);
+    }
+    Buffer *room = task->sinks ? give_sinks_room(executor, step, task->sinks, &task->boxes) : NULL;
+
+    Locality locality = locality_of(executor, task, shares);
+    bool follows = locality.rows && locality.rows == executor->locality.rows &&
+                   locality.shares == executor->locality.shares;
+    add_task(executor, &task->task, (Pass){task->boxes.count, shares, follows},
+             capped_product(binding->local_bytes, task->code->group_cells));
+    executor->locality = locality;
+
+    if (executor->backend.replaying && error_try(executor->error, flush, executor)) {
+        if (executor->error->status == LK_ERROR_RUN)
+            find_fault(executor, task);
+        error_rethrow(executor->error);
+    }
+    if (task->sinks)
+        schedule_merges(executor, step, index, task->sinks, task->boxes.count, room);
+}

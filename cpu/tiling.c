@@ -1,0 +1,300 @@
+/* Chooses how long a chain is and how large its tiles are, from a model of the caches.
+ *
+ * A cell costs its arithmetic, times the overlap of the tiles, plus the bytes that it moves to and
+ * from each level of memory. The constants are rough; the choice is not sensitive to them. */
+#include <math.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "cpu/chain.h"
+
+static const double CALL_CYCLES = 250;  /* to enter a kernel, with the edges of its rows */
+static const double PASS_CYCLES = 1500; /* to cross a pass, and refill what neighbours wrote */
+static const double L3_BYTE_CYCLES = 0.06, MEMORY_BYTE_CYCLES = 0.3;
+static const double THREADS_THAT_FILL_MEMORY = 5;
+static const double CACHE_FILL[] = {0.8, 0.45}; /* of levels 2 and 3, that a tile plans on */
+
+enum { NARROWEST_TILE = 256, ROW_UNIT = 64 };
+
+int64_t cell_bytes(const Chain *chain, const Value *value) {
+    return shape_elements(value->extent + chain->rank, value->rank - chain->rank) *
+           type_size(value->type);
+}
+
+/* What reading or writing a byte costs each thread, in a working set of this size. */
+static double byte_cycles(const Executor *executor, double bytes) {
+    const Topology *topology = &executor->machine->topology;
+    if (bytes <= 0.75 * (double)topology->cache[1] * executor->threads)
+        return 0;
+    if (bytes <= 0.5 * (double)topology->cache[2] * topology->threads)
+        return L3_BYTE_CYCLES;
+    return MEMORY_BYTE_CYCLES * fmax(1, executor->threads / THREADS_THAT_FILL_MEMORY);
+}
+
+/* A chain's needs, for each cell of its region. */
+typedef struct Needs {
+    double cells, compute;
+    double passed_bytes; /* read and written by all members */
+    double input_bytes, kept_bytes;
+    double column_bytes;      /* live at one time, for each cell of a tile's cross-section */
+    double overlap[MAX_RANK]; /* the members' mean margins, both sides together */
+} Needs;
+
+static double bytes_per_cell(const Chain *chain, const Value *value, double cells) {
+    return fmin((double)value_bytes(value) / cells, value->rank < chain->rank ? 0 : INFINITY);
+}
+
+static Needs needs_of(const Chain *chain, int advance) {
+    Needs needs = {.cells = (double)box_cells(&chain->region, chain->rank)};
+    double whole = (double)shape_elements(chain->extent, chain->rank);
+    FOR_EACH (member, chain->members) {
+        needs.compute += member->code->cost;
+        for (int axis = 0; axis < chain->rank; axis++)
+            needs.overlap[axis] += (double)(member->margin.low[axis] + member->margin.high[axis]) /
+                                   chain->members.count;
+        for (int slot = 0; slot < member->step->count; slot++)
+            needs.passed_bytes += bytes_per_cell(chain, member->step->values[slot], whole);
+    }
+    FOR_EACH (track, chain->tracks) {
+        double bytes = bytes_per_cell(chain, track->value, whole);
+        needs.input_bytes += track->born < 0 ? bytes : 0;
+        needs.kept_bytes += track->is_kept ? bytes : 0;
+        if (track->born < 0 && track->last_read >= 0)
+            needs.column_bytes += bytes * (advance + 2 + chain->members.items[0].ahead -
+                                           chain->members.items[track->last_read].ahead);
+    }
+    FOR_EACH (ring, chain->rings)
+        needs.column_bytes += (double)cell_bytes(chain, ring->model) *
+                              (chain->rank == 1 ? 1 : advance + ring->newest - ring->oldest);
+    return needs;
+}
+
+static int64_t region_extent(const Chain *chain, int axis) {
+    return chain->region.high[axis] - chain->region.low[axis];
+}
+
+/* The multiple at which an axis may be cut. */
+static int64_t unit_of(const Executor *executor, const Chain *chain, int axis) {
+    const Member *last = &chain->members.items[chain->members.count - 1];
+    if (axis < chain->rank - 1)
+        return axis == chain->rank - 2 && !executor->options.tile[1] ? last->code->group_rows : 1;
+    if (chain->wraps[axis] && axis > 0 && chain->extent[axis] < SHORT_ROW)
+        return SHORT_ROW;
+    return has_block_sum(last->step->binding->kernel) ? SUM_BLOCK
+           : executor->options.tile[0]                ? 1
+                                                      : ROW_UNIT;
+}
+
+static void cut(const Executor *executor, const Chain *chain, Tiling *tiling, int axis,
+                int64_t size) {
+    int64_t extent = most(region_extent(chain, axis), 1),
+            forced = executor->options.tile[chain->rank - 1 - axis];
+    size = forced ? forced : ceiling_divide(extent, ceiling_divide(extent, most(size, 1)));
+    tiling->size[axis] = round_up(size, unit_of(executor, chain, axis));
+    tiling->cuts[axis] = ceiling_divide(extent, tiling->size[axis]);
+    tiling->size[axis] = least(tiling->size[axis], extent);
+}
+
+static double with_margin(const Chain *chain, const Tiling *tiling, int axis) {
+    return (double)(tiling->size[axis] + (tiling->cuts[axis] > 1
+                                              ? chain->margin.low[axis] + chain->margin.high[axis]
+                                              : 0));
+}
+
+/* Cuts the cross-section until it fits: the slower axes first, since long rows run best. */
+static Tiling fit_tiles(const Executor *executor, const Chain *chain, const Needs *needs,
+                        Tiling tiling, double cache) {
+    int last = chain->rank - 1;
+    for (int axis = 0; axis <= last; axis++)
+        cut(executor, chain, &tiling, axis, region_extent(chain, axis));
+    for (int axis = last ? 1 : 0; axis <= last; axis++) {
+        double room = cache / fmax(needs->column_bytes, 1);
+        for (int other = 1; other <= last; other++)
+            room /= other == axis ? 1 : with_margin(chain, &tiling, other);
+        int64_t margin = chain->margin.low[axis] + chain->margin.high[axis];
+        if (room < (double)region_extent(chain, axis))
+            cut(executor, chain, &tiling, axis,
+                most((int64_t)room - margin, axis == last ? NARROWEST_TILE : 2 * margin));
+    }
+    /* Then the first axis, for whole rounds of tiles: several, if the overlap allows it. */
+    int64_t across = 1;
+    for (int axis = 1; axis <= last; axis++)
+        across *= tiling.cuts[axis];
+    int64_t cuts = tiling.cuts[0];
+    while (cuts * across % tiling.shares && cuts * across < 16 * (int64_t)tiling.shares)
+        cuts++;
+    while (tiling.shares > 1 && cuts * across < 8 * (int64_t)tiling.shares &&
+           (double)region_extent(chain, 0) / (double)(2 * cuts) >
+               64 * (needs->overlap[0] + tiling.advance))
+        cuts *= 2;
+    cut(executor, chain, &tiling, 0, ceiling_divide(region_extent(chain, 0), cuts));
+    return tiling;
+}
+
+static double tiled_cycles(const Executor *executor, const Chain *chain, const Needs *needs,
+                           const Tiling *tiling) {
+    double overlap = 1, input_overlap = 1, section = 1, tiles = 1;
+    for (int axis = 0; axis < chain->rank; axis++) {
+        double size = (double)tiling->size[axis], cuts = (double)tiling->cuts[axis];
+        double borders = chain->wraps[axis] && (axis == 0 || cuts > 1) ? 1 : (cuts - 1) / cuts;
+        overlap *= 1 + borders * (needs->overlap[axis] + (axis == chain->rank - 1 ? 16 : 0)) / size;
+        input_overlap *= 1 + borders * 2 * needs->overlap[axis] / size;
+        section *= axis || chain->rank == 1 ? with_margin(chain, tiling, axis) : 1;
+        tiles *= cuts;
+    }
+    double moved = needs->input_bytes + needs->kept_bytes,
+           calls = chain->members.count / (section * (chain->rank > 1 ? tiling->advance : 1));
+    double cycles =
+        overlap * (needs->compute + CALL_CYCLES * calls +
+                   needs->passed_bytes * byte_cycles(executor, section * needs->column_bytes *
+                                                                   executor->threads * 0.75)) +
+        (needs->input_bytes * input_overlap + needs->kept_bytes) *
+            byte_cycles(executor, moved * needs->cells);
+    return cycles * ceil(tiles / tiling->shares) / tiles +
+           (tiling->shares > 1) * PASS_CYCLES / needs->cells;
+}
+
+double choose_tiling(const Executor *executor, Chain *chain) {
+    int advance = chain->rank == 2 ? 4 : 1;
+    Needs needs = needs_of(chain, advance);
+    int shares = shares_for(executor, needs.compute * needs.cells, (int64_t)needs.cells);
+    double best = INFINITY;
+    for (int level = 0; level < COUNT_OF(CACHE_FILL); level++) {
+        double cache = CACHE_FILL[level] * (double)executor->machine->topology.cache[level + 1];
+        Tiling tiling = fit_tiles(executor, chain, &needs,
+                                  (Tiling){.advance = advance, .shares = shares}, cache);
+        /* Short rows are taken many at a time, to spread the cost of a call. */
+        int64_t row = 1;
+        for (int axis = 1; axis < chain->rank; axis++)
+            row *= tiling.size[axis];
+        tiling.advance = executor->options.tile_depth && executor->options.grain
+                             ? advance
+                             : (int)round_up(most(advance, 4096 / most(row, 1)), advance);
+        double cycles = tiled_cycles(executor, chain, &needs, &tiling);
+        if (cycles < best) {
+            best = cycles;
+            chain->tiling = tiling;
+        }
+    }
+    return best;
+}
+
+static double untiled_cycles(const Executor *executor, const Chain *chain) {
+    Needs needs = needs_of(chain, 1);
+    double per_member = needs.passed_bytes / chain->members.count;
+    int shares = shares_for(executor, needs.compute / chain->members.count * needs.cells,
+                            (int64_t)needs.cells);
+    return (needs.compute +
+            needs.passed_bytes *
+                byte_cycles(executor,
+                            fmax(per_member, needs.input_bytes + needs.kept_bytes) * needs.cells)) /
+               shares +
+           (shares > 1) * PASS_CYCLES * chain->members.count / needs.cells;
+}
+
+/* Tries chains of growing length, and returns the best one's, or 1. */
+static int choose_depth(Executor *executor, const Step *steps, int first, int count,
+                        KnownTiling *known) {
+    double best = 0.97; /* of the untiled time */
+    int depth = 1;
+    known->available = 1;
+    for (int tried = 2; tried <= LONGEST_CHAIN; tried += tried < 6    ? 1
+                                                         : tried < 12 ? 2
+                                                         : tried < 24 ? 6
+                                                         : tried < 48 ? 12
+                                                                      : 48) {
+        Chain *chain = find_chain(executor, steps, first, count, tried);
+        if (chain->members.count <= known->available) {
+            known->note = (Note){.reason = chain->stopped_by, .array = chain->stopped_at};
+            break;
+        }
+        known->available = chain->members.count;
+        double ratio = choose_tiling(executor, chain) / untiled_cycles(executor, chain);
+        if (ratio < best) {
+            best = 0.99 * ratio;
+            depth = chain->members.count;
+        }
+    }
+    if (known->available > 1 && is_enabled(executor, LK_TIME_TILING))
+        known->note = (Note){
+            .reason = "its arrays stay in cache, or its arithmetic outweighs its memory traffic"};
+    return depth;
+}
+
+static KnownTiling *known_tiling(Executor *executor, const Binding *binding) {
+    FOR_EACH (known, executor->tilings)
+        if (known->kernel == binding->kernel &&
+            memcmp(&known->domain, &binding->domain, sizeof(Box)) == 0)
+            return known;
+    enum { MOST_KNOWN = 64 };
+    executor->tilings.count %= MOST_KNOWN;
+    PUSH(&executor->lasting, executor->tilings,
+         (KnownTiling){binding->kernel, .domain = binding->domain});
+    return &executor->tilings.items[executor->tilings.count - 1];
+}
+
+static Chain *decline(Executor *executor, const Step *step, Note note) {
+    note.kernels[0] = step->binding->kernel;
+    note.steps = 1;
+    notes_add(&executor->notes, &note);
+    return NULL;
+}
+
+static void note_chain(Executor *executor, const Chain *chain) {
+    Note note = {.repeats = chain->repeats, .depth = chain->members.count, .rank = chain->rank};
+    for (int index = chain->first, count = 0; index < chain->end; index++) {
+        const Binding *binding = chain->steps[index].binding;
+        bool is_new = binding && count < NOTED_KERNELS;
+        for (int i = 0; is_new && i < count; i++)
+            is_new = note.kernels[i] != binding->kernel;
+        if (is_new)
+            note.kernels[count++] = binding->kernel;
+        note.steps += binding != NULL;
+    }
+    memcpy(note.tile, chain->tiling.size, sizeof note.tile);
+    notes_add(&executor->notes, &note);
+}
+
+Chain *choose_chain(Executor *executor, const Step *steps, int first, int count) {
+    enum { SMALLEST_TILED = 2048, STEPS_BETWEEN_LOOKS = 1024 };
+    const Step *step = &steps[first];
+    int depth = (int)least(executor->options.tile_depth, LONGEST_CHAIN);
+    if (!step->binding || executor->backend.replaying)
+        return NULL;
+    if (!is_enabled(executor, LK_TIME_TILING) && !is_enabled(executor, LK_FUSION))
+        return decline(executor, step, (Note){.reason = "time tiling and fusion are switched off"});
+    if (!depth && step->binding->cells < SMALLEST_TILED)
+        return decline(executor, step,
+                       (Note){.reason = "its domain is small enough to stay in cache"});
+
+    if (!depth) {
+        KnownTiling *known = known_tiling(executor, step->binding);
+        /* A choice that was made from few steps is made again, since the next loop may be longer.
+         */
+        bool was_limited = known->depth == known->available && known->depth < count - first &&
+                           known->depth < LONGEST_CHAIN / 2;
+        if (known->depth == 0 || (was_limited && known->skips-- <= 0)) {
+            known->depth = choose_depth(executor, steps, first, count, known);
+            known->skips = (int)least(STEPS_BETWEEN_LOOKS, (1 << 22) / step->binding->cells);
+        }
+        if (known->depth < 2)
+            return decline(executor, step, known->note);
+        /* What is left of a loop is shared evenly, so that no chain is much too short. */
+        int left = find_chain(executor, steps, first, count, 2 * known->depth)->members.count;
+        depth = left <= known->depth + known->depth / 4 ? left
+                : left < 2 * known->depth               ? (left + 1) / 2
+                                                        : known->depth;
+    }
+    Chain *chain = find_chain(executor, steps, first, count, depth);
+    if (chain->members.count < 2)
+        return decline(executor, step,
+                       (Note){.reason = depth < 2 && executor->options.tile_depth
+                                            ? "the tile depth is 1"
+                                            : chain->stopped_by,
+                              .array = chain->stopped_at});
+    if (!chain->repeats && !is_enabled(executor, LK_FUSION))
+        return decline(executor, step, (Note){.reason = "fusion is switched off"});
+    choose_tiling(executor, chain);
+    note_chain(executor, chain);
+    return chain;
+}
