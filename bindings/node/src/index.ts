@@ -18,7 +18,11 @@ export { TranslationError } from './translate/source';
 export { compile, Program } from './program';
 
 export type * from './gpu/types';
-export type { IKernelRunShortcut, IPipelineRunShortcut } from './gpu/shortcuts';
+export type {
+  IKernelMapRunShortcut,
+  IKernelRunShortcut,
+  IPipelineRunShortcut,
+} from './gpu/shortcuts';
 export type { CompileOptions, ProgramArgument, ProgramResults } from './program';
 export type { PlanSignature, Port, Report } from './engine/addon';
 

@@ -11,6 +11,10 @@ export interface IKernelRunShortcut<Result = KernelOutput> extends Kernel {
   exec(...values: KernelVariable[]): Promise<Result>;
 }
 
+export type IKernelMapRunShortcut<SubKernels = Record<string, unknown>> = IKernelRunShortcut<
+  Record<'result' | keyof SubKernels, KernelOutput>
+>;
+
 export interface IPipelineRunShortcut extends Pipeline {
   (...values: KernelVariable[]): Promise<PipelineResult>;
   pipeline: Pipeline;

@@ -16,7 +16,7 @@ export interface IKernelXYZ {
 
 export type OutputSize = ArrayLike<number> | { x: number; y?: number; z?: number };
 export type NumberArray = ArrayLike<number> | NumberArray[];
-export type KernelVariable = boolean | number | NumberArray | Input | Texture;
+export type KernelVariable = boolean | number | Input | KernelOutput;
 export type KernelOutput = undefined | NumberArray | Texture;
 export type IConstants = Record<string, KernelVariable>;
 export type IConstantsThis = Record<string, number | boolean | NumberArray>;
@@ -121,3 +121,8 @@ export interface Owner {
   readonly kernels: unknown[];
   readonly pipelines: unknown[];
 }
+
+export type IKernelSettings = IGPUKernelSettings;
+export type ThreadKernelVariable = boolean | number | NumberArray;
+export type ThreadFunction = KernelFunction;
+export type TextureArrayOutput = NumberArray;
