@@ -27,9 +27,10 @@ typedef struct Output {
 } Output;
 
 static Output shell(Arena *arena, const char *command) {
-    /* NOLINTNEXTLINE(cert-env33-c): the pages' examples are shell commands */
     FILE *pipe = popen(text_format(arena, "exec 2>&1\n%s", command), "r");
-    const char *text = stream_read(arena, error_need(arena->error, pipe));
+    if (!pipe)
+        error_throw(arena->error, LK_ERROR_USAGE, NOWHERE, "cannot start a shell");
+    const char *text = stream_read(arena, pipe);
     int status = pclose(pipe);
     return (Output){text, WIFEXITED(status) ? WEXITSTATUS(status) : -1};
 }

@@ -22,8 +22,7 @@ static void write_function(Writer *writer, const Kernel *kernel) {
     declare_table(writer, kernel);
     say(writer, function.type, ", value: $T, at: i32) -> $T");
     add_scalar(writer, "value", function.type, false);
-    add_scalar(writer, "at", LK_I32, false);
-    PUSH(writer->arena, writer->scope.counters, "at");
+    add_counter(writer, "at", false);
     writer->scope.returned[writer->scope.returned_count++] = function.type;
     Scope outer = open_block(writer);
     write_body(writer, between(writer, 0, 3));
@@ -43,9 +42,8 @@ static void write_parameters(Writer *writer, const Kernel *kernel) {
     declare_table(writer, kernel);
     lk_type type = random_type(writer);
     say(writer, type, ", shift: i32, scalar: $T");
-    add_scalar(writer, "shift", LK_I32, false);
+    add_counter(writer, "shift", false);
     add_scalar(writer, "scalar", type, false);
-    PUSH(writer->arena, writer->scope.counters, "shift");
 }
 
 static void write_collector(Writer *writer) {

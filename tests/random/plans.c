@@ -12,11 +12,8 @@ static void close_main_plan(Writer *writer, Scope outer) {
 static void write_time_loop(Writer *writer, const Solver *solver) {
     static const char *const RANGES[] = {"0..steps",      "0..steps",       "0..steps",    "0..7",
                                          "2..steps by 2", "steps..0 by -1", "1..steps + 3"};
-    if (chance(writer, 8)) {
-        SAY(writer, "\nfor round in 0..$p");
-    } else {
-        SAY(writer, "\nfor t in %s", PICK(writer, RANGES));
-    }
+    const char *counter = chance(writer, 8) ? "round" : "t"; /* the first leaves t unchanging */
+    SAY(writer, "\nfor %s in %s", counter, PICK(writer, RANGES));
     Scope outer = open_block(writer);
     FOR_EACH (step, solver->steps)
         SAY(writer, "\n%s", *step);

@@ -19,8 +19,7 @@ static void write_declaration(Writer *writer) {
 static void write_counter(Writer *writer) {
     const char *name = fresh_name(writer, "j");
     SAY(writer, "\nvar %s = %s;", name, chance(writer, 70) ? "$a" : "$k");
-    add_scalar(writer, name, LK_I32, true);
-    PUSH(writer->arena, writer->scope.counters, name);
+    add_counter(writer, name, true);
 }
 
 static void write_local_array(Writer *writer) {
@@ -99,7 +98,7 @@ static void write_assert(Writer *writer) {
 static void write_return(Writer *writer, const char *const *names) {
     const Scope *scope = &writer->scope;
     SAY(writer, "\nreturn %s", scope->returned_count > 1 ? "(" : "");
-    for (int i = 0; i < scope->returned_count; i++)
+    for (int i = 0; i < least(scope->returned_count, MOST_RETURNED); i++)
         say(writer, scope->returned[i], "%s%s", i ? ", " : "", names ? names[i] : "$o");
     SAY(writer, "%s;", scope->returned_count > 1 ? ")" : "");
 }
@@ -138,8 +137,7 @@ static void write_if(Writer *writer) {
 static void write_loop_body(Writer *writer, const char *counter, bool advance) {
     Scope outer = open_block(writer);
     writer->scope.loops++;
-    add_scalar(writer, counter, LK_I32, false);
-    PUSH(writer->arena, writer->scope.counters, counter);
+    add_counter(writer, counter, false);
     if (advance)
         SAY(writer, "\n%s += 1;", counter);
     write_statements(writer, between(writer, 1, 3));
@@ -170,8 +168,7 @@ static void write_while(Writer *writer) {
     const char *counter = fresh_name(writer, "n");
     SAY(writer, "\nvar %s = 0;\nwhile %s < %s", counter, counter, PICK(writer, CONDITIONS));
     write_loop_body(writer, counter, true);
-    add_scalar(writer, counter, LK_I32, false);
-    PUSH(writer->arena, writer->scope.counters, counter);
+    add_counter(writer, counter, false);
 }
 
 void write_statements(Writer *writer, int count) {

@@ -85,14 +85,18 @@ void add_scalar(Writer *writer, const char *name, lk_type type, bool assignable)
     PUSH(writer->arena, writer->scope.scalars, (Scalar){name, type, assignable});
 }
 
+void add_counter(Writer *writer, const char *name, bool assignable) {
+    add_scalar(writer, name, LK_I32, assignable);
+    PUSH(writer->arena, writer->scope.counters, name);
+}
+
 void start_scope(Writer *writer, int rank) {
     static const Axis AXES[MOST_AXES] = {
         {"v", "c", 0}, {"z", "d", 0}, {"y", "h", 0}, {"x", "w", 0}};
     writer->scope = (Scope){.rank = rank};
     for (int i = 0; i < rank; i++) {
         Axis axis = writer->scope.axes[i] = AXES[MOST_AXES - rank + i];
-        PUSH(writer->arena, writer->scope.counters, axis.index);
-        add_scalar(writer, axis.index, LK_I32, false);
+        add_counter(writer, axis.index, false);
     }
 }
 

@@ -91,6 +91,8 @@ Scope open_block(Writer *writer);
 void close_block(Writer *writer, Scope outer);
 
 void add_scalar(Writer *writer, const char *name, lk_type type, bool assignable);
+/* An i32 that indices are made of. */
+void add_counter(Writer *writer, const char *name, bool assignable);
 /* Starts an empty scope, or one with the last `rank` of the axes (v: c, z: d, y: h, x: w). */
 void start_scope(Writer *writer, int rank);
 /* Writes `name: type[extents]` with random boundary modes, and brings it into scope. */
