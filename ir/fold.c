@@ -1,6 +1,11 @@
 #include "ir/fold.h"
 
 #include <math.h>
+#include <stdlib.h>
+
+#include "ir/range.h"
+
+enum { NEAR_OFFSET = 1 << 16 };
 
 static bool is_constant(const Node *node) {
     return node->op == OP_CONSTANT;
@@ -129,6 +134,21 @@ static bool is_surely_inside(const Builder *builder, const Node *index, const No
            index->constant.whole < extent->constant.whole;
 }
 
+/* C programmers write `(x + w - 1) % w` for `(x - 1) % w`. They are the same unless the first
+ * overflows, on an axis of over 2^30 cells, and only the second is seen to be a stencil. */
+static Node *without_turns(Builder *builder, Node *index, Node *extent) {
+    Affine form = affine_of(index), size = affine_of(extent);
+    int64_t turns = affine_turns(&form, &size);
+    int axis = affine_axis(&form);
+    Range range;
+    if (llabs(turns) != 1 || axis < 0 || !affine_add(&form, -turns, &size) ||
+        !range_of(builder->arena, &form, &range) || affine_take_index(&range.low, axis) != 1 ||
+        affine_take_index(&range.high, axis) != 1 || range.low.count || range.high.count ||
+        range.low.constant < -NEAR_OFFSET || range.high.constant > NEAR_OFFSET)
+        return index;
+    return build_binary(builder, turns > 0 ? OP_SUB : OP_ADD, index, extent);
+}
+
 static Node *fold_access(Builder *builder, Node *model) {
     const Array *array = model->array;
     int rank = node_index_count(model);
@@ -141,6 +161,8 @@ static Node *fold_access(Builder *builder, Node *model) {
             index = model->arguments[axis] = index->arguments[0];
             model->boundary[axis] = BOUNDARY_WRAP;
         }
+        if (model->op == OP_LOAD && model->boundary[axis] == BOUNDARY_WRAP && extent)
+            index = model->arguments[axis] = without_turns(builder, index, extent);
         bool inside = is_surely_inside(builder, index, extent);
         if (inside)
             model->boundary[axis] = BOUNDARY_INSIDE;

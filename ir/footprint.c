@@ -71,6 +71,12 @@ static bool widen(Finder *finder, Footprint *footprint, Node *index, int axis, b
     return true;
 }
 
+/* Such a read has no footprint, which leaves an interior free to take the turns off. */
+static bool adds_turns(const Node *load, int axis) {
+    Affine form = affine_of(load->arguments[axis]), size = affine_of(load->array->extent[axis]);
+    return load->boundary[axis] == BOUNDARY_WRAP && affine_turns(&form, &size) != 0;
+}
+
 static void add_read(Node *node, void *context) {
     Finder *finder = context;
     if (node->op != OP_LOAD || node->array->kind != ARRAY_PARAMETER)
@@ -78,8 +84,9 @@ static void add_read(Node *node, void *context) {
     for (int axis = 0; axis < node->array->rank; axis++) {
         Footprint *footprint = &node->array->footprint[axis];
         footprint->wraps |= node->boundary[axis] == BOUNDARY_WRAP;
-        if (footprint->low && !widen(finder, footprint, node->arguments[axis], axis,
-                                     node->boundary[axis] == BOUNDARY_MIRROR, 0))
+        if (footprint->low &&
+            (adds_turns(node, axis) || !widen(finder, footprint, node->arguments[axis], axis,
+                                              node->boundary[axis] == BOUNDARY_MIRROR, 0)))
             footprint->low = footprint->high = NULL;
     }
 }

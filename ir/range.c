@@ -97,6 +97,17 @@ bool affine_same_terms(const Affine *a, const Affine *b) {
     return affine_add(&difference, -1, b) && difference.count == 0;
 }
 
+int64_t affine_turns(const Affine *form, const Affine *extent) {
+    if (extent->count == 0)
+        return extent->constant > 0
+                   ? floor_divide(form->constant + extent->constant / 2, extent->constant)
+                   : 0;
+    for (int i = 0; i < form->count; i++)
+        if (form->terms[i].value == extent->terms[0].value)
+            return form->terms[i].factor / extent->terms[0].factor;
+    return 0;
+}
+
 Node *affine_build(Builder *builder, const Affine *form) {
     Node *sum = build_number(builder, LK_I64, 0);
     for (int i = 0; i < form->count; i++) {

@@ -29,6 +29,8 @@ int64_t affine_take_index(Affine *form, int axis);
 enum { NO_AXIS = -1, MANY_AXES = -2 };
 int affine_axis(const Affine *form);
 bool affine_same_terms(const Affine *a, const Affine *b);
+/* How many times an index adds its extent: 1 in `x + w - 1`. */
+int64_t affine_turns(const Affine *form, const Affine *extent);
 /* Its value as an i64. */
 Node *affine_build(Builder *builder, const Affine *form);
 

@@ -224,8 +224,10 @@ static void decide_access(Specialiser *state, Node *model) {
         if (model->boundary[axis] == BOUNDARY_INSIDE)
             continue;
         state->guessed_blindly = false;
-        Node *moved =
-            model->boundary[axis] == BOUNDARY_WRAP ? decide_wrap(state, *index, extent) : NULL;
+        /* A tile holds the footprint as it is written, so a read that has one may not move. */
+        bool may_move =
+            model->boundary[axis] == BOUNDARY_WRAP && !model->array->footprint[axis].low;
+        Node *moved = may_move ? decide_wrap(state, *index, extent) : NULL;
         *index = moved ? moved : *index;
         if (moved || decide_inside(state, *index, extent))
             model->boundary[axis] = BOUNDARY_INSIDE;
