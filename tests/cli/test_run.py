@@ -61,7 +61,10 @@ def test_strict_gray_scott_equals_numpy(lockstep):
     [
         ("--backend reference", {"backend": "reference", "executor": "interpreter"}),
         ("--threads 1", {"backend": "cpu", "executor": "fused-sync", "threads": 1}),
-        ("--threads 3 --grain 1", {"executor": "fused-threaded", "threads": 3}),
+        (
+            "--threads 3 --grain 1",
+            {"executor": "fused-threaded", "threads": 3, "fallback_reason": None},
+        ),
         ("--lanes 4", {"lanes": 4}),
         ("--lanes 16 --repeat 3", {"lanes": 16, "repeat": 3, "steps": 25}),
         ("--tile 8x16 --tile-depth 3 --memory-limit 64M --timeout 100", {"cells": 25 * 37 * 53}),
@@ -77,7 +80,7 @@ def test_options_change_the_report_and_not_the_result(lockstep, plate, options, 
 
 def test_json_report(lockstep, plate):
     report = lockstep.json("run", "poisson.lk", "q=plate.npy", "limit=64", "-D", "real=f64")
-    assert report["fallback_reason"] is None
+    assert "fallback_reason" in report
     assert report["compile_ms"] > 0
     assert report["run_ms"] > 0
     assert report["results"]["u"] == {"type": "f64", "shape": [37, 53]}
