@@ -4,9 +4,9 @@
 
 const { alternate, noise } = require('../data');
 
-// Radix 2, on several signals at once. The real parts of a row come first, then the imaginary.
+// Radix 2, on several signals at once. Real and imaginary parts are separate arrays.
 exports.fft = () => {
-  const [bits, signals] = [14, 256];
+  const [bits, signals] = [14, 384];
   const n = 2 ** bits;
   const samples = noise(2 * n * signals, 7, (value) => value - 0.5);
   const reversed = Float32Array.from({ length: n }, (_, i) => {
@@ -84,7 +84,7 @@ exports.fft = () => {
   return { steps: 2 + 2 * bits, plain, build };
 };
 
-/** Returns a function that sorts each block of `length` values upwards or downwards in turn. */
+/** One compare-and-exchange pass, over blocks that ascend and descend in turn. */
 function bitonicKernel(gpu, n) {
   return gpu.createKernel(
     function (values, block, gap) {
@@ -120,7 +120,7 @@ exports['bitonic sort'] = () => {
   };
 };
 
-// The sums of 64 powers of one signal's distance from a level, each by a tree of nine kernels.
+// A signal's total distance from each of many levels, each by a tree of nine kernels.
 exports['tree reduction'] = () => {
   const [n, levels] = [4 ** 11, 96];
   const values = noise(n, 9);
@@ -165,7 +165,7 @@ exports['tree reduction'] = () => {
 
 // The k largest of each of many lists, in order. The kernel finds each one under the one before.
 exports['top-k selection'] = () => {
-  const [lists, length, k] = [4096, 4096, 16];
+  const [lists, length, k] = [8192, 4096, 24];
   const values = noise(lists * length, 10);
   const columns = Array.from({ length }, (_, i) => values.subarray(i * lists, (i + 1) * lists));
   function plain() {
@@ -213,7 +213,7 @@ exports['per-bin histogram'] = () => {
     return Array.from({ length: rounds }, (_, round) => {
       const counts = new Int32Array(bins);
       const factor = scale(round);
-      for (let i = 0; i < samples.length; i++) counts[Math.floor(samples[i] * factor)]++;
+      for (let i = 0; i < samples.length; i++) counts[(samples[i] * factor) | 0]++;
       return counts;
     });
   }
@@ -248,10 +248,10 @@ exports['per-bin histogram'] = () => {
 
 // Flags, a running sum in log2(n) passes, and a binary search for each slot of the result.
 exports.compaction = () => {
-  const [bits, rounds] = [20, 12];
+  const [bits, rounds] = [20, 28];
   const n = 2 ** bits;
   const values = noise(n, 12);
-  const threshold = (round) => 0.25 + round / 32;
+  const threshold = (round) => 0.25 + round / 64;
   function plain() {
     return Array.from({ length: rounds }, (_, round) => {
       const kept = new Float32Array(n);

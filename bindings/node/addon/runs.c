@@ -6,6 +6,8 @@
 #include "programs.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 napi_value js_create_run(napi_env env, napi_callback_info info) {
     Arguments given = arguments_of(env, info);
@@ -174,5 +176,15 @@ napi_value js_read_array(napi_env env, napi_callback_info info) {
         misused(env, "the arrays differ in size");
     else if (view_bytes(&to) > 0)
         memcpy(to.data, from.data, view_bytes(&to));
+    return NULL;
+}
+
+napi_value js_prefer_huge_pages(napi_env env, napi_callback_info info) {
+    void *data = NULL;
+    size_t bytes = 0, page = (size_t)sysconf(_SC_PAGESIZE);
+    napi_get_arraybuffer_info(env, arguments_of(env, info).at[0], &data, &bytes);
+    size_t before_page = -(uintptr_t)data % page;
+    if (bytes > before_page)
+        madvise((char *)data + before_page, (bytes - before_page) / page * page, MADV_HUGEPAGE);
     return NULL;
 }

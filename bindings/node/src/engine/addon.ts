@@ -102,6 +102,7 @@ interface Addon {
 
   arrayShape(array: Handle<'array'>): Shaped;
   readArray(array: Handle<'array'>, into: HostArray): void;
+  preferHugePages(buffer: ArrayBufferLike): void;
 
   createTrace(): Trace;
   traceParameter(trace: Trace, name: string, type: ScalarType, rank: number): number;

@@ -1,6 +1,6 @@
 // JavaScript's nested arrays as dense arrays, and back.
 
-import { ARRAY_TYPES, type Elements, type HostArray, type ScalarType, type Shaped } from './addon';
+import { addon, ARRAY_TYPES, type Elements, type HostArray, type ScalarType, type Shaped } from './addon';
 
 /** Rows of numbers, nested to any depth. */
 export type Nested = Elements | Nested[];
@@ -23,6 +23,8 @@ function view(type: ScalarType, buffer: ArrayBufferLike, offset: number, count: 
 export function allocate({ type, shape }: Shaped): HostArray {
   const count = countOf(shape);
   const { buffer } = Buffer.allocUnsafeSlow(count * ARRAY_TYPES[type].BYTES_PER_ELEMENT);
+  // Faulting in a large new buffer page by page can take longer than a kernel takes to fill it.
+  if (buffer.byteLength >= 2 ** 22) addon.preferHugePages(buffer);
   return { type, shape, data: view(type, buffer, 0, count) };
 }
 
