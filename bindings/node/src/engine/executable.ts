@@ -37,12 +37,8 @@ export function enqueue<T>(task: () => T | Promise<T>): Promise<T> {
   return done;
 }
 
-/** Keeps an operand from whatever the caller does next. */
-function sample(operand: Operand): Operand {
-  if (operand instanceof Resident) return operand.retain();
-  return typeof operand === 'object' && 'borrowed' in operand && operand.borrowed
-    ? copy(operand)
-    : operand;
+function isBorrowed(operand: Operand): operand is Flattened {
+  return typeof operand === 'object' && 'borrowed' in operand && operand.borrowed;
 }
 
 function toArgument(operand: Operand): Argument {
@@ -51,15 +47,15 @@ function toArgument(operand: Operand): Argument {
 
 /** An lk_run. It holds only pointers, so this holds the arrays behind them. */
 class Run {
-  private job?: Job;
+  private operands: Operand[] = [];
   private outputs: (HostArray | null)[] = [];
 
   constructor(readonly handle: Handle<'run'>) {}
 
-  prepare(job: Job): void {
+  prepare({ operands, destinations }: Job): void {
     const { handle } = this;
-    const { operands, destinations } = (this.job = job);
-    addon.setArguments(handle, operands.map(toArgument));
+    this.operands = operands;
+    addon.setArguments(handle, this.operands.map(toArgument));
     const shapes = Array.isArray(destinations)
       ? destinations
       : destinations((result) => addon.resultShape(handle, result));
@@ -72,7 +68,7 @@ class Run {
   collect(): Outcome[] {
     const outcomes = this.outputs.map((output, i) => output ?? addon.result(this.handle, i));
     addon.accountRun(this.handle);
-    this.job = undefined;
+    this.operands = [];
     this.outputs = [];
     return outcomes;
   }
@@ -83,6 +79,8 @@ export class Executable {
   private readonly runs: { foreground?: Run; background?: Run } = {};
   private finished?: Run;
   private waiting = 0;
+  /** By parameter, the memory of an ended call's samples. New memory would cost page faults. */
+  private readonly spares = new Map<number, HostArray>();
 
   /** `program` stays the caller's, and must outlast every call. */
   constructor(
@@ -105,7 +103,7 @@ export class Executable {
 
   /** Samples the operands now. `finish` comes before any later call starts. */
   start<T>(job: Job, finish: (outcomes: Outcome[]) => T, signal?: AbortSignal): Promise<T> {
-    const operands = job.operands.map(sample);
+    const operands = job.operands.map((operand, i) => this.sample(operand, i));
     this.waiting++;
     return enqueue(async () => {
       try {
@@ -116,7 +114,10 @@ export class Executable {
         return finish(run.collect());
       } finally {
         this.waiting--;
-        for (const operand of operands) if (operand instanceof Resident) operand.release();
+        operands.forEach((operand, i) => {
+          if (operand instanceof Resident) operand.release();
+          else if (operand !== job.operands[i]) this.spares.set(i, operand as HostArray);
+        });
       }
     });
   }
@@ -126,10 +127,22 @@ export class Executable {
     const now = () => {
       this.discard('foreground');
       this.discard('background');
+      this.spares.clear();
       if (withProgram) addon.free(this.program);
     };
     if (this.waiting > 0) void enqueue(now);
     else now();
+  }
+
+  /** Keeps an operand from whatever the caller does next. */
+  private sample(operand: Operand, parameter: number): Operand {
+    if (operand instanceof Resident) return operand.retain();
+    if (!isBorrowed(operand)) return operand;
+    const spare = this.spares.get(parameter);
+    this.spares.delete(parameter);
+    if (spare?.data.length !== operand.data.length) return copy(operand);
+    spare.data.set(operand.data as never);
+    return { ...spare, shape: operand.shape };
   }
 
   private prepare(kind: 'foreground' | 'background', job: Job): Run {
