@@ -1,8 +1,9 @@
 # Each target is a libFuzzer program in a fuzzing build. In any other, it is a test that replays
-# the inputs in its folder: seeds, and whatever once found a fault.
+# the inputs in its folder: seeds, and whatever once found a fault. Further arguments are
+# sources that only libFuzzer needs.
 function(lockstep_fuzz_target name library)
   if(LOCKSTEP_SANITIZE MATCHES fuzzer)
-    add_executable(fuzz_${name} ${name}.c)
+    add_executable(fuzz_${name} ${name}.c ${ARGN})
     target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR})
     target_link_libraries(fuzz_${name} PRIVATE ${library} m -fsanitize=fuzzer)
   else()
@@ -11,7 +12,7 @@ function(lockstep_fuzz_target name library)
   endif()
 endfunction()
 
-lockstep_fuzz_target(language lockstep)
+lockstep_fuzz_target(language lockstep mutate_words.c)
 if(TARGET lockstep_cli)
   lockstep_fuzz_target(npy lockstep_cli)
 endif()
