@@ -71,7 +71,7 @@ lockstep_folder(simd lockstep_ir)
 lockstep_folder(diagnose lockstep_plan lockstep_simd PkgConfig::CJSON)
 lockstep_folder(jit lockstep_simd lockstep_llvm PkgConfig::XXHASH Threads::Threads)
 lockstep_folder(cpu lockstep_plan lockstep_jit lockstep_threads)
-lockstep_folder(runtime lockstep_lang lockstep_diagnose lockstep_cpu)
+lockstep_folder(runtime lockstep_lang lockstep_diagnose lockstep_cpu PkgConfig::CJSON)
 
 add_library(lockstep SHARED $<TARGET_OBJECTS:lockstep_runtime>)
 add_library(lockstep::lockstep ALIAS lockstep)

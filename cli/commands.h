@@ -5,3 +5,4 @@
 
 bool command_run(const Options *options);
 bool command_check(const Options *options);
+bool command_devices(const Options *options);

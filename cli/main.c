@@ -13,12 +13,16 @@ static const Command commands[] = {
      command_run},
     {"check", "Check a file, and list its kernels and plans.",
      TAKES_FILE | TAKES_PLAN | TAKES_LISTING, command_check},
+    {"devices", "List the processor and the GPUs.", 0, command_devices},
     {0},
 };
 
 int main(int count, char **words) {
     /* hwloc's plugins find devices that the engine never asks about, and are slow to load. */
     setenv("HWLOC_PLUGINS_PATH", "", 0);
+    /* Mesa's layer that sorts GPUs looks for a display, and prints errors where there is none. */
+    if (!getenv("XDG_RUNTIME_DIR"))
+        setenv("NODEVICE_SELECT", "1", 0);
     interrupt_install();
     Options options;
     if (options_parse(count, words, commands, &options) && options.command)

@@ -197,6 +197,8 @@ static const Node *run_loop(Interpreter *interpreter, const Node *loop) {
     for (; trips && !leaving; trips--, counter += step) {
         poll(interpreter);
         interpreter->values[loop->id].whole = (int64_t)counter;
+        if (interpreter->before_round)
+            interpreter->before_round(interpreter, loop, trips);
         leaving = run_block(interpreter, &loop->body);
     }
     return leaving;

@@ -42,6 +42,6 @@ int64_t view_bytes(const lk_view *view) {
 }
 
 const char *step_name(const Step *step) {
-    static const char *const names[] = {"", "zeros", "scan", "slice", "slice assignment"};
+    static const char *const names[] = {"", "zeros", "scan", "slice", "slice assignment", "guess"};
     return step->kind == STEP_KERNEL ? step->binding->kernel->name : names[step->kind];
 }

@@ -54,12 +54,23 @@ static inline bool value_dies_at(const Value *value, int step) {
 }
 
 typedef enum StepKind {
-    STEP_KERNEL,   /* the values are by slot; a scalar collector's has rank 0 */
-    STEP_ZEROS,    /* -> zeros */
-    STEP_SCAN,     /* array -> its running sums */
-    STEP_SLICE,    /* array -> its elements from `offset` on */
-    STEP_SET_SLICE /* array, part -> the array with its elements from `offset` on replaced */
+    STEP_KERNEL,    /* the values are by slot; a scalar collector's has rank 0 */
+    STEP_ZEROS,     /* -> zeros */
+    STEP_SCAN,      /* array -> its running sums */
+    STEP_SLICE,     /* array -> its elements from `offset` on */
+    STEP_SET_SLICE, /* array, part -> the array with its elements from `offset` on replaced */
+    STEP_GUESS /* a scalar of the kernel before, and the arrays then alive. Only for `run_ahead`. */
 } StepKind;
+
+enum { MOST_GUESSES = 256 }; /* in one batch */
+
+/* The values of a scalar for which the plan goes on with the steps after it, as a range of keys. A
+ * key is a value's bits, changed so that they order as unsigned numbers: the sign bit is flipped,
+ * if the type has one, and for a negative float all the others too. */
+typedef struct Guess {
+    uint64_t low, high;
+    Scalar actual;
+} Guess;
 
 typedef struct Step {
     StepKind kind;
@@ -68,6 +79,7 @@ typedef struct Step {
     int64_t offset;         /* in elements, in C order */
     int input_count, count;
     Value **values; /* the inputs, then the outputs */
+    Guess *guess;
 } Step;
 
 /* What the step calls, as the user knows it. */
@@ -109,6 +121,15 @@ struct Backend {
      * The plan is then walked again, and from that batch on `replaying` is set, each batch has one
      * step, and the backend must find the fault in it. */
     bool wants_replay, replaying;
+
+    /* The rest may be null. They are for a backend whose `run` does not wait. */
+
+    /* Waits for all steps, and throws if one has failed. */
+    void (*wait)(Backend *backend);
+    /* Runs a batch that ends in a guess, up to the first guess that is wrong. Returns how many it
+     * reached, and fills in their actual values. The steps before the last of those will then come
+     * again through `run`, and need only their storage. See plan/scout.h. */
+    int (*run_ahead)(Backend *backend, const Step *steps, int count);
 };
 
 /* The type and shape, with no data. */

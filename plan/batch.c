@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "ir/interpret.h"
+#include "plan/scout.h"
 
 /* A batch also ends at this much work, so that progress is seen, unless it is still too short for
  * time tiling to pay. */
@@ -143,6 +143,8 @@ void batch_run(Batch *batch, bool last) {
     Execution *execution = batch->execution;
     if (batch->steps.count == 0)
         return;
+    if (batch->is_scouts)
+        scout_give_up(batch->arena.error);
     batch->running = true;
     if (batch->number == 0 && !last && execution->look_ahead)
         execution->look_ahead(execution->context);
@@ -171,6 +173,8 @@ void batch_run(Batch *batch, bool last) {
 void batch_read(Batch *batch, Value *value, int64_t first, int64_t count, void *into) {
     if (count == 0)
         return;
+    if (batch->is_scouts && !value->host)
+        scout_give_up(batch->arena.error);
     if (value->first_step >= 0)
         batch_run(batch, false);
     Backend *backend = batch->execution->backend;

@@ -14,6 +14,7 @@ typedef struct Batch {
     int64_t number;      /* of batches that have been run */
     int64_t replay_from; /* the first batch to be taken a step at a time, or -1 */
     bool running;        /* or it threw while it was */
+    bool is_scouts;      /* it gives up where another would run */
     Value *values, *free_values;
 } Batch;
 

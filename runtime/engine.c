@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "runtime/api.h"
+#include "runtime/gpu.h"
 
 enum { MOST_THREADS = 4096 };
 
@@ -49,6 +50,7 @@ lk_engine *engine_hold(lk_engine *engine) {
 void lk_engine_free(lk_engine *engine) {
     if (!engine || atomic_fetch_sub(&engine->holders, 1) > 1)
         return;
+    gpu_close(engine->gpu);
     machine_free(engine->machine);
     memory_free(engine);
 }

@@ -1,5 +1,6 @@
 /* Executing a run: the choice of backend, the checks before it, progress, and stopping. */
 #include <math.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "cpu/cpu.h"
@@ -8,7 +9,7 @@
 #include "plan/reference.h"
 #include "runtime/api.h"
 #include "runtime/array.h"
-#include "runtime/run.h"
+#include "runtime/gpu.h"
 #include "threads/alarm.h"
 #include "threads/thread.h"
 
@@ -59,6 +60,11 @@ static void after_batch(void *context) {
 
 static void take_item(void *context, const Port *result, const lk_view *item) {
     lk_run *run = context;
+    if (run->items_to_skip) {
+        run->items_to_skip--;
+        return;
+    }
+    run->items_taken++;
     CALL_HOST(run, on_emit(run->options.context, result->name, item));
 }
 
@@ -127,14 +133,37 @@ static lk_status walk_on_host(lk_run *run, lk_backend kind) {
     return fetch_arguments(run) ? run->error.status : walk_on(run, *backend);
 }
 
-static lk_status walk_on_chosen(lk_run *run) {
-    if (run->options.backend == LK_BACKEND_WEBGPU)
-        return error_set(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE,
-                         "this build has no WebGPU bridge");
+static void prepare_gpu(void *context) {
+    lk_run *run = context;
     if (run->options.backend == LK_BACKEND_AUTO)
-        run->report.fallback_reason = "this build has no WebGPU bridge";
-    return walk_on_host(run, run->options.backend == LK_BACKEND_REFERENCE ? LK_BACKEND_REFERENCE
-                                                                          : LK_BACKEND_CPU);
+        gpu_require_gain(run);
+    gpu_backend(run);
+}
+
+static lk_status walk_on_gpu(lk_run *run) {
+    lk_status status = error_try(&run->error, prepare_gpu, run);
+    return status ? status : walk_on(run, run->backends[LK_BACKEND_WEBGPU]);
+}
+
+/* Where the GPU fails, the CPU starts again from the arguments. */
+static lk_status walk_on_either(lk_run *run) {
+    run->items_taken = 0;
+    lk_status status = walk_on_gpu(run);
+    if (status == LK_OK || status == LK_ERROR_CANCELLED || status == LK_ERROR_TIMEOUT)
+        return status;
+    snprintf(run->fallback_reason, sizeof run->fallback_reason, "%s", run->error.cause);
+    run->report.fallback_reason = run->fallback_reason;
+    run->items_to_skip = run->items_taken;
+    status = walk_on_host(run, LK_BACKEND_CPU);
+    run->items_to_skip = 0;
+    return status;
+}
+
+static lk_status walk_on_chosen(lk_run *run) {
+    lk_backend backend = run->options.backend;
+    return backend == LK_BACKEND_WEBGPU ? walk_on_gpu(run)
+           : backend == LK_BACKEND_AUTO ? walk_on_either(run)
+                                        : walk_on_host(run, backend);
 }
 
 static lk_status execute(lk_run *run, Backend *backend) {

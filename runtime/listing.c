@@ -5,7 +5,7 @@
 #include "cpu/cpu.h"
 #include "ir/print.h"
 #include "runtime/api.h"
-#include "runtime/run.h"
+#include "runtime/gpu.h"
 
 typedef struct Listing {
     lk_run *run;
@@ -18,11 +18,11 @@ static void list(void *context) {
     const Listing *listing = context;
     lk_run *run = listing->run;
     Text text = {.arena = &run->scratch};
-    if (listing->kind == LK_LISTING_WGSL)
-        error_throw(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE, "this build has no WebGPU bridge");
     FunctionList functions = plan_functions(&run->scratch, run->plan->function);
     FOR_EACH (function, functions) {
-        if ((*function)->is_kernel)
+        if ((*function)->is_kernel && listing->kind == LK_LISTING_WGSL)
+            gpu_list(run, &text, *function);
+        else if ((*function)->is_kernel)
             jit_list(&text, *function, cpu_code_options(&run->options), listing->kind,
                      listing->target);
         else if (listing->kind == LK_LISTING_IR)

@@ -25,6 +25,8 @@ struct lk_run {
     double expected_cells, last_progress_time;
     bool has_results;
     lk_report report;
+    char fallback_reason[1024];
+    int64_t items_taken, items_to_skip; /* so that after a GPU fails, none is emitted twice */
 
     /* For an execution on a thread of its own. */
     bool is_started;

@@ -101,11 +101,9 @@ static bool report(Check *check, const Case *test, const Configuration *configur
 }
 
 static Configurations configurations_of(Check *check, const Case *test) {
-    if (!check->checker->webgpu)
-        return cpu_configurations(&check->arena, test->forced.lanes, &test->forced);
-    Configurations list = {0};
-    PUSH(&check->arena, list, WEBGPU_CONFIGURATION);
-    return list;
+    return check->checker->webgpu
+               ? webgpu_configurations(&check->arena)
+               : cpu_configurations(&check->arena, test->forced.lanes, &test->forced);
 }
 
 static void check_case(Check *check, const Case *test) {

@@ -13,8 +13,7 @@ enum {
 const Configuration REFERENCE_CONFIGURATION = {.options = {.backend = LK_BACKEND_REFERENCE}};
 
 /* WGSL lets sin and cos be 2^-11 out. */
-const Configuration WEBGPU_CONFIGURATION = {
-    .options = {.backend = LK_BACKEND_WEBGPU}, .twice = true, .tolerance = 5e-4};
+static const double WEBGPU_TOLERANCE = 5e-4;
 
 static const int WIDTHS[] = {4, 8, 16};
 
@@ -26,6 +25,13 @@ static const Configuration SCHEDULES[] = {
     {.options = {.threads = MOST_THREADS, .grain = 1}, .twice = true},
     {.options = {.threads = 1, .tile_depth = 8, .tile = {16, 7, 2, 2}}, .fence = FENCE_AFTER},
     {.options = {.threads = 3, .grain = 1, .tile_depth = 3, .tile = {5, 3, 4, 1}}, .twice = true},
+};
+
+/* On a GPU, a grain of one cell gives every invocation a block of cells. */
+static const Configuration WEBGPU_SCHEDULES[] = {
+    {.twice = true},
+    {.options = {.grain = 1, .disabled = LK_IN_PLACE}, .fence = FENCE_AFTER, .streamed = true},
+    {.options = {.tile_depth = 4, .tile = {12, 10, 8}}},
 };
 
 static Configuration adapted(Configuration schedule, int lanes, const lk_run_options *tiles) {
@@ -48,13 +54,27 @@ Configurations cpu_configurations(Arena *arena, int lanes, const lk_run_options 
     return list;
 }
 
+Configurations webgpu_configurations(Arena *arena) {
+    Configurations list = {0};
+    for (int i = 0; i < COUNT_OF(WEBGPU_SCHEDULES); i++) {
+        Configuration configuration = WEBGPU_SCHEDULES[i];
+        configuration.options.backend = LK_BACKEND_WEBGPU;
+        configuration.tolerance = WEBGPU_TOLERANCE;
+        PUSH(arena, list, configuration);
+    }
+    return list;
+}
+
 const char *configuration_text(Arena *arena, const Configuration *configuration) {
     const lk_run_options *options = &configuration->options;
-    if (options->backend != LK_BACKEND_CPU)
-        return options->backend == LK_BACKEND_WEBGPU ? "webgpu" : "reference";
+    if (options->backend == LK_BACKEND_REFERENCE)
+        return "reference";
     Text text = {.arena = arena};
-    text_add(&text, "cpu, lanes %d, threads %d, grain %d", options->lanes, options->threads,
-             options->grain);
+    if (options->backend == LK_BACKEND_WEBGPU)
+        text_add(&text, "webgpu");
+    else
+        text_add(&text, "cpu, lanes %d, threads %d", options->lanes, options->threads);
+    text_add(&text, ", grain %d", options->grain);
     if (options->tile_depth)
         text_add(&text, ", tile [%d, %d, %d, %d], depth %d", options->tile[0], options->tile[1],
                  options->tile[2], options->tile[3], options->tile_depth);

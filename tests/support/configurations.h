@@ -18,10 +18,12 @@ typedef struct Configuration {
 
 typedef LIST(Configuration) Configurations;
 
-extern const Configuration REFERENCE_CONFIGURATION, WEBGPU_CONFIGURATION;
+extern const Configuration REFERENCE_CONFIGURATION;
 
 /* Every schedule at `lanes`, or for 0 at every width. Each schedule that forces tiles takes the
  * extents and depth of `tiles`, where that has a depth. */
 Configurations cpu_configurations(Arena *arena, int lanes, const lk_run_options *tiles);
+
+Configurations webgpu_configurations(Arena *arena);
 
 const char *configuration_text(Arena *arena, const Configuration *configuration);

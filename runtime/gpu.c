@@ -1,0 +1,231 @@
+#include "runtime/gpu.h"
+
+#include <cJSON.h>
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/api.h"
+#include "runtime/findings.h"
+
+/* What `auto` expects, in seconds. A GPU's own time for a cell is small beside these. */
+static const double CPU_CELL = 2.5e-10; /* for a light kernel on one thread */
+static const double TRANSFER_BYTE = 2.5e-10, GPU_STEP = 5e-6, GPU_RUN = 1e-3;
+static const double GPU_START = 0.5; /* opening the device, and compiling */
+enum { LIGHT_KERNEL = 24, LOOP_ROUNDS = 32, UNKNOWN_PASSES = 1000 };
+
+/* ---- Loading ---- */
+
+static struct {
+    const Bridge *bridge;
+    char failure[512];
+} module;
+
+/* The module lies beside this library. It is never unloaded, since drivers leave threads behind. */
+static void load(void) {
+    Dl_info library;
+    dladdr(&module, &library);
+    const char *slash = strrchr(library.dli_fname, '/');
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s" BRIDGE_MODULE,
+             slash ? (int)(slash + 1 - library.dli_fname) : 0, library.dli_fname);
+    void *handle = dlopen(path, RTLD_NOW);
+    const Bridge *bridge = handle ? dlsym(handle, BRIDGE_SYMBOL) : NULL;
+    if (bridge && strcmp(bridge->version, LK_VERSION) == 0)
+        module.bridge = bridge;
+    else
+        snprintf(module.failure, sizeof module.failure, "%s",
+                 bridge ? "it is from another version of Lockstep" : dlerror());
+}
+
+static const Bridge *bridge(Error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    if (!module.bridge)
+        error_throw(error, LK_ERROR_UNAVAILABLE, NOWHERE,
+                    "the WebGPU bridge could not be loaded (%s); docs/gpu.md says how to build it",
+                    module.failure);
+    return module.bridge;
+}
+
+static Gpu *gpu_of(lk_engine *engine, Error *error) {
+    Gpu *gpu = atomic_load(&engine->gpu);
+    if (gpu)
+        return gpu;
+    Gpu *made = error_need(error, bridge(error)->gpu_new(&engine->options));
+    if (atomic_compare_exchange_strong(&engine->gpu, &gpu, made))
+        return made;
+    gpu_close(made);
+    return gpu;
+}
+
+void gpu_close(Gpu *gpu) {
+    if (gpu)
+        module.bridge->gpu_free(gpu);
+}
+
+/* ---- Runs ---- */
+
+static void refuse_strict_math(lk_run *run) {
+    if (run->plan->function->math == LK_MATH_STRICT)
+        error_throw(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE,
+                    "strict math cannot run on a GPU, since WGSL does not promise IEEE arithmetic");
+}
+
+Backend *gpu_backend(lk_run *run) {
+    Error *error = &run->error;
+    Backend **backend = &run->backends[LK_BACKEND_WEBGPU];
+    refuse_strict_math(run);
+    if (!*backend)
+        *backend = error_need(error, bridge(error)->backend_new(gpu_of(run->engine, error),
+                                                                &run->options, error, &run->stop));
+    return *backend;
+}
+
+void gpu_time_steps(lk_run *run, StepTimed *timed, void *context) {
+    bridge(&run->error)->time_steps(gpu_backend(run), timed, context);
+}
+
+void gpu_list(lk_run *run, Text *text, const Function *kernel) {
+    refuse_strict_math(run);
+    bridge(&run->error)->list(text, kernel);
+}
+
+/* ---- `auto` ---- */
+
+static double cost_of(const Block *block) {
+    double cost = 0;
+    FOR_EACH_NODE (node, *block)
+        cost += OP_INFO[node->op].cost + cost_of(&node->otherwise) +
+                cost_of(&node->body) * (op_is(node->op, REPEATS) ? LOOP_ROUNDS : 1);
+    return cost;
+}
+
+/* The mean cost of the plan's kernels, in light kernels. */
+static double weight_of(lk_run *run) {
+    FunctionList functions = plan_functions(&run->scratch, run->plan->function);
+    double cost = 0, kernels = 0;
+    FOR_EACH (function, functions) {
+        cost += (*function)->is_kernel ? cost_of(&(*function)->body) : 0;
+        kernels += (*function)->is_kernel;
+    }
+    return kernels ? cost / kernels / LIGHT_KERNEL : 0;
+}
+
+void gpu_require_gain(lk_run *run) {
+    const Function *plan = run->plan->function;
+    refuse_strict_math(run);
+    arena_reset(&run->scratch);
+    Rehearsal rehearsal = rehearse(&run->scratch, plan, run->arguments);
+    double moved = 0, largest = 1;
+    for (int i = 0; i < plan->parameters.count + plan->results.count; i++) {
+        bool is_given = i < plan->parameters.count;
+        const lk_view *view =
+            is_given ? &run->arguments[i].view : &rehearsal.results[i - plan->parameters.count];
+        const Kept *kept = is_given ? run->arguments[i].kept : NULL;
+        double elements = (double)shape_elements(view->shape, view->rank);
+        largest = elements > largest ? elements : largest;
+        if (!(kept && module.bridge && module.bridge->holds(kept)))
+            moved += (double)view_bytes(view);
+    }
+    double cells = rehearsal.cells >= 0 ? rehearsal.cells : largest * UNKNOWN_PASSES;
+    int threads = run->engine->machine->threads;
+    threads =
+        run->options.threads && run->options.threads < threads ? run->options.threads : threads;
+    double on_cpu = cells * weight_of(run) * CPU_CELL / threads;
+    double on_gpu = moved * TRANSFER_BYTE + cells / largest * GPU_STEP + GPU_RUN +
+                    (atomic_load(&run->engine->gpu) ? 0 : GPU_START);
+    if (on_cpu < on_gpu)
+        error_throw(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE,
+                    "the plan is too small to repay starting a GPU and moving its arrays there");
+
+    Gpu *gpu = gpu_of(run->engine, &run->error);
+    AdapterList adapters = module.bridge->adapters(gpu, &run->scratch);
+    const Adapter *adapter = &adapters.items[module.bridge->choose(gpu, &run->scratch, adapters)];
+    if (!adapter->is_hardware)
+        error_throw(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE,
+                    "there is no hardware GPU: '%s' is software", adapter->name);
+}
+
+/* ---- lk_engine_devices() ---- */
+
+typedef struct Devices {
+    lk_engine *engine;
+    Arena arena;
+    AdapterList adapters;
+    int chosen;
+    const char *reason; /* that none is chosen */
+    cJSON *json;
+    char *printed;
+    lk_findings **findings;
+} Devices;
+
+static void find_adapters(void *context) {
+    Devices *devices = context;
+    Gpu *gpu = gpu_of(devices->engine, devices->arena.error);
+    devices->adapters = module.bridge->adapters(gpu, &devices->arena);
+    devices->chosen = module.bridge->choose(gpu, &devices->arena, devices->adapters);
+}
+
+static void add_adapter(Devices *devices, int index, Text *text, cJSON *list) {
+    const Adapter *adapter = &devices->adapters.items[index];
+    text_add(text, "gpu %d  %s%s\n       %s, %s; arrays up to %lld MiB%s%s%s\n", index,
+             adapter->name, index == devices->chosen ? " (chosen)" : "", adapter->kind,
+             adapter->api, (long long)((adapter->largest_array + 1024) >> 20),
+             adapter->has_f64 ? "; f64" : "", adapter->has_i64 ? "; i64" : "",
+             adapter->has_timestamps ? "; timestamps" : "");
+    cJSON *entry = cJSON_CreateObject();
+    if (!cJSON_AddItemToArray(list, entry) || !cJSON_AddNumberToObject(entry, "index", index) ||
+        !cJSON_AddStringToObject(entry, "name", adapter->name) ||
+        !cJSON_AddStringToObject(entry, "kind", adapter->kind) ||
+        !cJSON_AddStringToObject(entry, "api", adapter->api) ||
+        !cJSON_AddBoolToObject(entry, "chosen", index == devices->chosen) ||
+        !cJSON_AddBoolToObject(entry, "f64", adapter->has_f64) ||
+        !cJSON_AddBoolToObject(entry, "i64", adapter->has_i64) ||
+        !cJSON_AddBoolToObject(entry, "timestamps", adapter->has_timestamps) ||
+        !cJSON_AddNumberToObject(entry, "largest_array_bytes", (double)adapter->largest_array))
+        error_need(devices->arena.error, NULL);
+}
+
+static void describe_devices(void *context) {
+    Devices *devices = context;
+    Error *error = devices->arena.error;
+    const Machine *machine = devices->engine->machine;
+    if (error_try(error, find_adapters, devices))
+        devices->reason = text_format(&devices->arena, "%s", error->cause);
+
+    Text text = {.arena = &devices->arena};
+    text_add(&text, "cpu    %s\n       %d threads\n", machine->topology.processor,
+             machine->threads);
+    cJSON *json = devices->json = error_need(error, cJSON_CreateObject());
+    cJSON *cpu = error_need(error, cJSON_AddObjectToObject(json, "cpu"));
+    error_need(error, cJSON_AddStringToObject(cpu, "name", machine->topology.processor));
+    error_need(error, cJSON_AddNumberToObject(cpu, "threads", machine->threads));
+    cJSON *list = error_need(error, cJSON_AddArrayToObject(json, "gpus"));
+    for (int i = 0; i < devices->adapters.count; i++)
+        add_adapter(devices, i, &text, list);
+    if (devices->reason)
+        text_add(&text, "gpu    %s\n", devices->reason);
+    error_need(error, devices->reason
+                          ? cJSON_AddStringToObject(json, "no_gpu_reason", devices->reason)
+                          : cJSON_AddNullToObject(json, "no_gpu_reason"));
+    devices->printed = error_need(error, cJSON_PrintUnformatted(json));
+    *devices->findings = findings_new(
+        error,
+        (Texts){{[LK_FORMAT_TEXT] = text_string(&text), [LK_FORMAT_JSON] = devices->printed}});
+}
+
+lk_status lk_engine_devices(lk_engine *engine, lk_findings **findings) {
+    API_REQUIRE(findings);
+    *findings = NULL;
+    API_REQUIRE(engine);
+    Error error;
+    error.handler = NULL;
+    Devices devices = {engine, {.error = &error}, .chosen = -1, .findings = findings};
+    lk_status status = error_try(&error, describe_devices, &devices);
+    cJSON_free(devices.printed);
+    cJSON_Delete(devices.json);
+    arena_free(&devices.arena);
+    return status ? api_report(&error) : LK_OK;
+}

@@ -1,0 +1,19 @@
+/* The library's side of the WebGPU bridge: loading it, and choosing whether to use it. */
+#pragma once
+
+#include "runtime/run.h"
+#include "webgpu/bridge.h"
+
+/* Each of these throws to the run's error if there is no bridge. */
+
+/* The run's WebGPU backend, which is made when first needed. It also refuses strict math. */
+Backend *gpu_backend(lk_run *run);
+/* See Bridge.time_steps. */
+void gpu_time_steps(lk_run *run, StepTimed *timed, void *context);
+void gpu_list(lk_run *run, Text *text, const Function *kernel);
+
+/* For `auto`: returns if a GPU would repay its transfers, or else throws the reason. */
+void gpu_require_gain(lk_run *run);
+
+/* `gpu` may be null. */
+void gpu_close(Gpu *gpu);

@@ -1,0 +1,21 @@
+/* The module's one exported symbol. */
+#include "webgpu/executor.h"
+#include "webgpu/gpu.h"
+#include "webgpu/transfer.h"
+#include "webgpu/wgsl/collect.h"
+
+static bool holds(const Kept *kept) {
+    return kept_buffer(kept, NULL) != NULL;
+}
+
+static void list(Text *text, const Function *kernel) {
+    for (int claims = collect_needs_claims(kernel); claims >= 0; claims--) {
+        KernelShape shape = {1, 1, .claims = claims};
+        text_add(text, "%s%s", kernel_shader(text->arena, kernel, shape)->source,
+                 claims ? "\n" : "");
+    }
+}
+
+LK_API const Bridge lk_webgpu_bridge = {LK_VERSION,          gpu_new,    gpu_free,
+                                        gpu_adapters,        gpu_choose, executor_new,
+                                        executor_time_steps, holds,      list};

@@ -1,0 +1,146 @@
+#include "webgpu/built_ins.h"
+
+#include "base/numbers.h"
+#include "plan/compose.h"
+#include "webgpu/wgsl/utility.h"
+
+enum { WORK_OF_ELEMENT = 12 };
+
+static Shader *make_utility(Arena *arena, const void *shape) {
+    return utility_shader(arena, *(const UtilityShape *)shape);
+}
+
+static void launch_groups(Launcher *launcher, UtilityShape shape, UtilityFields fields,
+                          Buffer *const *buffers, int64_t groups) {
+    const Program *program =
+        launcher_program(launcher, make_utility, &shape, sizeof shape, sizeof fields, NULL);
+    UtilityFields *room = launcher_fields(launcher, program);
+    *room = fields;
+    launcher_dispatch(launcher, program, room, buffers, 0, groups,
+                      (double)groups * UTILITY_SPAN * WORK_OF_ELEMENT);
+}
+
+static void launch(Launcher *launcher, UtilityShape shape, UtilityFields fields,
+                   Buffer *const *buffers) {
+    launch_groups(launcher, shape, fields, buffers, ceiling_divide(fields.count, UTILITY_SPAN));
+}
+
+static uint32_t words_of(Type type, int64_t elements) {
+    return (uint32_t)(elements * wgsl_element_size(type) / 4);
+}
+
+/* ---- Filling and copying. These too are dispatches, so that they end no compute pass. ---- */
+
+void launch_fill(Launcher *launcher, Buffer *to, Type type, int64_t first, int64_t count,
+                 Scalar value) {
+    uint64_t bits = (uint64_t)value.whole;
+    UtilityFields fields = {words_of(type, count), .second = words_of(type, first),
+                            .low = type_size(type) == 8 ? bits : bits << 32 | (uint32_t)bits};
+    launch(launcher, (UtilityShape){.utility = UTILITY_FILL}, fields, &to);
+}
+
+static void copy(Launcher *launcher, Type type, Buffer *from, int64_t from_first, Buffer *to,
+                 int64_t to_first, int64_t count) {
+    UtilityFields fields = {words_of(type, count), words_of(type, from_first),
+                            .second = words_of(type, to_first)};
+    launch(launcher, (UtilityShape){.utility = UTILITY_COPY}, fields, (Buffer *[]){from, to});
+}
+
+Buffer *launch_copy(Launcher *launcher, Value *to, Value *from, bool may_take_over,
+                    const Step *step, int index) {
+    Buffer *source = launcher_input(launcher, from, step_name(step), step->place);
+    if (!may_take_over || !launcher_take_over(launcher, to, from, index))
+        copy(launcher, to->type, source, 0,
+             launcher_output(launcher, to, step_name(step), step->place), 0, value_elements(to));
+    return to->storage;
+}
+
+/* ---- Reductions and scans ---- */
+
+void launch_reduce(Launcher *launcher, const Array *collector, Buffer *from, int64_t count,
+                   Buffer *to) {
+    int64_t groups = most(ceiling_divide(count, UTILITY_SPAN), 1);
+    Buffer *totals = groups == 1 ? to
+                                 : launcher_borrow(launcher, collector->type, groups,
+                                                   collector->name, collector->place);
+    launch_groups(launcher, (UtilityShape){UTILITY_REDUCE, collector->type, collector->collect},
+                  (UtilityFields){.count = (uint32_t)count}, (Buffer *[]){from, totals}, groups);
+    if (groups > 1)
+        launch_reduce(launcher, collector, totals, groups, to);
+}
+
+void launch_settle(Launcher *launcher, const Array *collector, Buffer *words, Buffer *to,
+                   int64_t count) {
+    launch(launcher, (UtilityShape){UTILITY_SETTLE, collector->type, collector->collect},
+           (UtilityFields){.count = (uint32_t)count}, (Buffer *[]){words, to});
+}
+
+static void scan(Launcher *launcher, Type type, Buffer *from, Buffer *to, int64_t rows,
+                 int64_t length, Place place) {
+    Type sum = sum_type(type);
+    int64_t blocks = ceiling_divide(length, UTILITY_SPAN), groups = rows * blocks;
+    UtilityFields fields = {.first = (uint32_t)length, .second = (uint32_t)blocks};
+    Buffer *totals = launcher_borrow(launcher, sum, groups, "scan", place);
+    launch_groups(launcher, (UtilityShape){UTILITY_SCAN, .type = type}, fields,
+                  (Buffer *[]){from, to, totals}, groups);
+    if (blocks <= 1)
+        return;
+    Buffer *carries = launcher_borrow(launcher, sum, groups, "scan", place);
+    scan(launcher, sum, totals, carries, rows, blocks, place);
+    launch_groups(launcher, (UtilityShape){UTILITY_CARRY, .type = sum}, fields,
+                  (Buffer *[]){carries, to}, groups);
+}
+
+void launch_compact(Launcher *launcher, const Array *collector, Buffer *from, Buffer *flags,
+                    int64_t count, Value *list) {
+    Buffer *sums = launcher_borrow(launcher, LK_U32, count, collector->name, collector->place);
+    scan(launcher, LK_U32, flags, sums, 1, count, collector->place);
+    uint32_t length = 0;
+    if (count) /* any trouble is still there when the step has ended */
+        launcher_settle(launcher, &(Download){sums->handle, LK_U32, count - 1, 1, &length}, 1);
+    list->extent[0] = least(length, count);
+    launch(launcher, (UtilityShape){UTILITY_COMPACT, .type = list->type},
+           (UtilityFields){.count = (uint32_t)count},
+           (Buffer *[]){from, sums,
+                        launcher_output(launcher, list, collector->name, collector->place)});
+}
+
+/* ---- Steps ---- */
+
+void launch_guess(Launcher *launcher, const Step *step, int number) {
+    const Value *scalar = step->values[0];
+    UtilityFields fields = {1, (uint32_t)number, .low = step->guess->low,
+                            .high = step->guess->high};
+    launch(launcher, (UtilityShape){UTILITY_GUESS, .type = scalar->type}, fields,
+           (Buffer *[]){scalar->storage});
+}
+
+static void set_slice(Launcher *launcher, const Step *step, int index) {
+    Value *part = step->values[1], *whole = step->values[2];
+    Buffer *to =
+        launch_copy(launcher, whole, step->values[0], part != step->values[0], step, index);
+    if (part->rank == 0)
+        launch_fill(launcher, to, whole->type, step->offset, 1, part->single);
+    else
+        copy(launcher, whole->type, launcher_input(launcher, part, step_name(step), step->place), 0,
+             to, step->offset, value_elements(part));
+}
+
+void launch_built_in(Launcher *launcher, const Step *step, int index) {
+    if (step->kind == STEP_SET_SLICE) {
+        set_slice(launcher, step, index);
+        return;
+    }
+    Value *input = step->values[0], *output = step->values[step->count - 1];
+    Buffer *to = launcher_output(launcher, output, step_name(step), step->place);
+    int64_t count = value_elements(output), length = output->extent[output->rank - 1];
+    if (step->kind == STEP_ZEROS) {
+        launch_fill(launcher, to, output->type, 0, count, (Scalar){0});
+        return;
+    }
+    Buffer *from = launcher_input(launcher, input, step_name(step), step->place);
+    if (step->kind == STEP_SLICE)
+        copy(launcher, output->type, from, step->offset, to, 0, count);
+    else if (count)
+        scan(launcher, input->type, from, to, count / length, length, step->place);
+}

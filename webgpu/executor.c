@@ -1,0 +1,391 @@
+#include "webgpu/executor.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/numbers.h"
+#include "webgpu/built_ins.h"
+#include "webgpu/gpu.h"
+#include "webgpu/kernels.h"
+#include "webgpu/stopwatch.h"
+#include "webgpu/tiles.h"
+
+enum {
+    DEFAULT_IN_FLIGHT = 3,
+    SMALL_RESULT_BYTES = 1 << 20, /* come back with the last submit, wanted or not */
+    MOST_SCALARS = 16
+};
+
+typedef struct Executor {
+    Backend backend;
+    Gpu *gpu;
+    const atomic_int *stop;
+    Launcher launcher;
+    Stopwatch stopwatch;
+    Result *results;
+    int result_count;
+    int64_t suspect; /* in a replay, the first step that may have the fault */
+    int64_t submits_before, passes_before, dispatches_before;
+
+    /* The last step's scalar results, which the walker is about to read one by one. */
+    const Value *scalars[MOST_SCALARS];
+    int scalar_count;
+
+    /* The buffers of each output of steps that were run ahead, for when the walker gets to them. */
+    LIST(Buffer *) ahead;
+    int ahead_taken;
+    int64_t ahead_until; /* a step of the execution */
+    int64_t guesses;
+    bool is_summed_up; /* in the schedule */
+} Executor;
+
+/* ---- Steps ---- */
+
+static void drop(Backend *backend, Value *value) {
+    stock_release(&((Executor *)backend)->launcher.stock, value->storage);
+    value->storage = NULL;
+}
+
+static void end_steps(Executor *self, const Step *steps, int first, int end) {
+    Launcher *launcher = &self->launcher;
+    launcher_end_step(launcher);
+    for (int index = first; index < end; index++) {
+        launcher->step += steps[index].kind != STEP_GUESS;
+        for (int i = 0; i < steps[index].count; i++)
+            if (value_dies_at(steps[index].values[i], index))
+                drop(&self->backend, steps[index].values[i]);
+    }
+}
+
+/* Launches the step, and any that share its dispatch. Returns the step after those. */
+static int launch(Executor *self, const Step *steps, int index, int count) {
+    Launcher *launcher = &self->launcher;
+    const Step *step = &steps[index];
+    launcher->kernels[launcher->step - launcher->stretch_start] =
+        step->binding ? step->binding->kernel : NULL;
+    int64_t trusted = self->suspect - launcher->step;
+    int tiled = self->stopwatch.timed || trusted <= 0
+                    ? 0
+                    : launch_tiles(launcher, steps, index, (int)least(count, index + trusted));
+    if (tiled)
+        return index + tiled;
+    if (step->kind != STEP_KERNEL)
+        launch_built_in(launcher, step, index);
+    else if (trusted > 0)
+        launch_kernel(launcher, step, index);
+    else
+        launch_suspect_kernel(launcher, step);
+    return index + 1;
+}
+
+static void wait(Backend *backend) {
+    Launcher *launcher = &((Executor *)backend)->launcher;
+    if (launcher->has_unseen_work)
+        launcher_read(launcher, NULL, 0);
+}
+
+static void begin_batch(Executor *self) {
+    Launcher *launcher = &self->launcher;
+    self->scalar_count = 0;
+    if (launcher->step - launcher->stretch_start > STRETCH_STEPS - BATCH_STEPS) {
+        wait(&self->backend);
+        launcher->stretch_start = launcher->step;
+    }
+}
+
+static void take_outputs_from_ahead(Executor *self, const Step *step) {
+    for (int i = step->input_count; i < step->count; i++) {
+        Buffer *buffer = self->ahead.items[self->ahead_taken++];
+        step->values[i]->storage = buffer ? stock_share(&self->launcher.stock, buffer) : NULL;
+    }
+}
+
+static void run(Backend *backend, const Step *steps, int count) {
+    Executor *self = (Executor *)backend;
+    Launcher *launcher = &self->launcher;
+    begin_batch(self);
+    for (int index = 0, next = 0; index < count; index = next) {
+        if (launcher->step < self->ahead_until) {
+            take_outputs_from_ahead(self, &steps[index]);
+            end_steps(self, steps, index, next = index + 1);
+            continue;
+        }
+        if (encoder_is_full(&launcher->encoder) || stock_is_bloated(&launcher->stock))
+            encoder_submit(&launcher->encoder);
+        if (stock_is_bloated(&launcher->stock))
+            stock_give_up(&launcher->stock);
+        if (self->stopwatch.timed)
+            stopwatch_start(&self->stopwatch, launcher, &steps[index]);
+        next = launch(self, steps, index, count);
+        if (self->stopwatch.timed)
+            stopwatch_stop(&self->stopwatch, launcher, next == count);
+        end_steps(self, steps, index, next);
+    }
+    const Step *last = &steps[count - 1];
+    for (int i = last->input_count; i < last->count && self->scalar_count < MOST_SCALARS; i++)
+        if (last->values[i]->rank == 0 && last->values[i]->storage)
+            self->scalars[self->scalar_count++] = last->values[i];
+}
+
+/* ---- Running ahead of a convergence test ---- */
+
+static void launch_ahead(Executor *self, const Step *steps, int count) {
+    Launcher *launcher = &self->launcher;
+    self->ahead.count = self->ahead_taken = 0;
+    for (int index = 0, next = 0, guesses = 0; index < count; index = next) {
+        if (encoder_is_full(&launcher->encoder))
+            encoder_submit(&launcher->encoder);
+        if (steps[index].kind == STEP_GUESS) {
+            launcher->step--; /* it is the end of the step before */
+            launch_guess(launcher, &steps[index], guesses++);
+            launcher->step++;
+            next = index + 1;
+        } else {
+            next = launch(self, steps, index, count);
+        }
+        for (const Step *step = steps + index; step < steps + next; step++)
+            for (int i = step->input_count; i < step->count; i++)
+                PUSH(&launcher->lasting, self->ahead, step->values[i]->storage);
+        end_steps(self, steps, index, next);
+    }
+}
+
+static int run_ahead(Backend *backend, const Step *steps, int count) {
+    Executor *self = (Executor *)backend;
+    Launcher *launcher = &self->launcher;
+    begin_batch(self);
+    int64_t start = launcher->step;
+    launch_ahead(self, steps, count);
+    launcher_read(launcher, NULL, 0);
+    self->ahead_until =
+        least(launcher->step, launcher->stretch_start + launcher->seen.last_step + 1);
+    launcher->step = start;
+    launcher_reset_control(launcher);
+
+    int reached = 0;
+    for (int index = 0; index < count && start + index - reached <= self->ahead_until; index++)
+        if (steps[index].kind == STEP_GUESS)
+            steps[index].guess->actual =
+                scalar_load(steps[index].values[0]->type, &launcher->seen.log[reached++]);
+    self->guesses += reached;
+    return reached;
+}
+
+/* ---- Results ---- */
+
+static void read_scalars(Executor *self) {
+    Download downloads[MOST_SCALARS];
+    for (int i = 0; i < self->scalar_count; i++) {
+        Buffer *buffer = self->scalars[i]->storage;
+        downloads[i] = (Download){buffer->handle, self->scalars[i]->type, 0, 1, &buffer->scalar};
+        buffer->has_scalar = true;
+    }
+    launcher_read(&self->launcher, downloads, self->scalar_count);
+}
+
+static void read_elements(Backend *backend, const Value *value, int64_t first, int64_t count,
+                          void *into) {
+    Executor *self = (Executor *)backend;
+    const Buffer *buffer = value->storage;
+    if (self->scalar_count && value == self->scalars[0])
+        read_scalars(self);
+    self->scalar_count = 0;
+    if (value->rank == 0 && buffer->has_scalar)
+        memcpy(into, &buffer->scalar, (size_t)type_size(value->type));
+    else
+        launcher_read_value(&self->launcher, (Value *)value, first, count, into);
+    launcher_end_step(&self->launcher);
+}
+
+/* Returns where its elements must go now, or null if they can wait. */
+static void *place_result(Launcher *launcher, Result *result) {
+    Value *value = result->value;
+    lk_view view = result->view;
+    if (view.data)
+        return view.data;
+    if (value->kept) {
+        result->kept = kept_hold(value->kept);
+        return NULL;
+    }
+    if (value->host || !value->storage) {
+        view.data = error_need(launcher->error, memory_new((size_t)view_bytes(&view)));
+        result->kept = kept_from_heap(launcher->error, view);
+        return view.data;
+    }
+    result->kept = kept_on_device(launcher->device, value->storage, view, launcher->error);
+    return view_bytes(&view) <= SMALL_RESULT_BYTES ? kept_host_memory(result->kept, launcher->error)
+                                                   : NULL;
+}
+
+static void deliver(Backend *backend) {
+    Executor *self = (Executor *)backend;
+    Launcher *launcher = &self->launcher;
+    LIST(Download) downloads = {0};
+    for (Result *result = self->results; result < self->results + self->result_count; result++) {
+        Value *value = result->value;
+        void *into = value ? place_result(launcher, result) : NULL;
+        if (!into || value_elements(value) == 0)
+            continue;
+        if (value->host)
+            memcpy(into, value->host, (size_t)value_bytes(value));
+        else
+            PUSH(&launcher->scratch, downloads,
+                 (Download){launcher_input(launcher, value, "a result", NOWHERE)->handle,
+                            value->type, 0, value_elements(value), into});
+    }
+    if (downloads.count || launcher->has_unseen_work)
+        launcher_read(launcher, downloads.items, downloads.count);
+}
+
+/* ---- Executions ---- */
+
+static void let_go_of_device(Executor *self) {
+    Launcher *launcher = &self->launcher;
+    if (!launcher->device)
+        return;
+    stopwatch_free(&self->stopwatch);
+    encoder_free(&launcher->encoder);
+    FOR_EACH (program, launcher->programs)
+        if ((*program)->pipeline.handle)
+            pipeline_release((*program)->pipeline);
+    FOR_EACH (table, launcher->tables)
+        if (*table)
+            buffer_release(launcher->device, *table);
+    if (launcher->control)
+        buffer_release(launcher->device, launcher->control);
+    device_release(launcher->device);
+    arena_free(&launcher->lasting);
+    arena_free(&launcher->scratch);
+    arena_free(&launcher->notes);
+    self->ahead = (__typeof__(self->ahead)){0};
+    launcher->device = NULL;
+}
+
+static void take_device(Executor *self) {
+    Launcher *launcher = &self->launcher;
+    Error *error = launcher->error;
+    double start = clock_seconds();
+    Device *device = gpu_device(self->gpu, error);
+    if (device == launcher->device) {
+        device_release(device);
+        launcher->compile_seconds = 0;
+        return;
+    }
+    let_go_of_device(self);
+    int in_flight = gpu_options(self->gpu)->gpu_in_flight;
+    Arena empty = {.error = error};
+    *launcher = (Launcher){
+        &self->backend,
+        launcher->options,
+        error,
+        device,
+        empty,
+        empty,
+        empty,
+        .encoder = {device, error, self->stop,
+                    in_flight > 0 ? (int)least(in_flight, MOST_IN_FLIGHT) : DEFAULT_IN_FLIGHT},
+        .compile_seconds = clock_seconds() - start,
+        .faulty_step = -1};
+}
+
+static void begin(Backend *backend, Result *results, int count) {
+    Executor *self = (Executor *)backend;
+    Launcher *launcher = &self->launcher;
+    self->suspect = launcher->faulty_step >= 0 ? launcher->faulty_step : INT64_MAX / 2;
+    launcher->faulty_step = -1;
+    take_device(self);
+    self->results = results;
+    self->result_count = count;
+    self->scalar_count = 0;
+    self->ahead_until = self->guesses = 0;
+    self->is_summed_up = false;
+    self->submits_before = launcher->encoder.submits;
+    self->passes_before = launcher->encoder.passes;
+    self->dispatches_before = launcher->encoder.dispatches;
+    backend->run_ahead = self->stopwatch.timed ? NULL : run_ahead;
+
+    launcher->stock = (Stock){launcher->device, launcher->error,
+                              .limit = (int64_t)gpu_options(self->gpu)->memory_limit};
+    launcher->step = launcher->stretch_start = 0;
+    launcher->has_unseen_work = false;
+    arena_reset(&launcher->notes);
+    launcher->schedule = (Text){.arena = &launcher->notes};
+    launcher->described = (FunctionList){0};
+    if (!launcher->kernels)
+        launcher->kernels = NEW_ARRAY(&launcher->lasting, const Function *, STRETCH_STEPS);
+    if (!launcher->control)
+        launcher->control = stock_take(&launcher->stock, sizeof(Control), true);
+    launcher_reset_control(launcher);
+}
+
+static void end(Backend *backend) {
+    Executor *self = (Executor *)backend;
+    Launcher *launcher = &self->launcher;
+    if (!launcher->device)
+        return;
+    launcher_end_step(launcher);
+    encoder_abandon(&launcher->encoder);
+    self->stopwatch.laps = 0;
+    if (launcher->stock.device)
+        stock_give_up(&launcher->stock);
+}
+
+static void sum_up(void *context) {
+    Executor *self = context;
+    const Encoder *encoder = &self->launcher.encoder;
+    Text *schedule = &self->launcher.schedule;
+    if (self->guesses)
+        text_add(schedule, "scalars tested on the GPU: %" PRId64 "\n", self->guesses);
+    if (self->stopwatch.timed)
+        text_add(schedule, "each step had a compute pass of its own, so that it could be timed\n");
+    text_add(schedule,
+             "dispatches: %" PRId64 ", compute passes: %" PRId64 ", submits: %" PRId64 "\n",
+             encoder->dispatches - self->dispatches_before, encoder->passes - self->passes_before,
+             encoder->submits - self->submits_before);
+}
+
+static void report(Backend *backend, lk_report *report) {
+    Executor *self = (Executor *)backend;
+    Launcher *launcher = &self->launcher;
+    report->backend = "webgpu";
+    report->executor = "fused-encoder";
+    report->threads = report->lanes = 1;
+    report->emulated_fma = false;
+    if (!launcher->device)
+        return;
+    report->device = launcher->device->adapter.name;
+    report->compile_ms = 1e3 * launcher->compile_seconds;
+    report->peak_bytes = (uint64_t)launcher->stock.peak_bytes;
+    if (!self->is_summed_up)
+        error_try(launcher->error, sum_up, self);
+    self->is_summed_up = true;
+    report->schedule = text_string(&launcher->schedule);
+}
+
+static void destroy(Backend *backend) {
+    let_go_of_device((Executor *)backend);
+    memory_free(backend);
+}
+
+Backend *executor_new(Gpu *gpu, const lk_run_options *options, Error *error,
+                      const atomic_int *stop) {
+    Executor *self = memory_new(sizeof *self);
+    if (!self)
+        return NULL;
+    self->backend = (Backend){BATCH_STEPS, begin, run,    read_elements, deliver,
+                              drop,        end,   report, destroy,       .wait = wait};
+    self->gpu = gpu;
+    self->stop = stop;
+    self->launcher.options = options;
+    self->launcher.error = error;
+    self->launcher.faulty_step = -1;
+    return &self->backend;
+}
+
+void executor_time_steps(Backend *backend, StepTimed *timed, void *context) {
+    Stopwatch *stopwatch = &((Executor *)backend)->stopwatch;
+    stopwatch->timed = timed;
+    stopwatch->context = context;
+}

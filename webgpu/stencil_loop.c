@@ -1,0 +1,155 @@
+#include "webgpu/stencil_loop.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+
+enum { OLDEST = 2 }; /* as in a wave equation, which reads the last two rounds */
+
+static const Step *step_at(const StencilLoop *loop, int round, int step) {
+    return &loop->steps[round * loop->shape.step_count + step];
+}
+
+/* ---- The fields, from a round that is late enough to read only what the loop made ---- */
+
+static Field source_of(const StencilLoop *loop, const Value *value, int round) {
+    int made = value->first_step - loop->first, period = loop->shape.step_count;
+    if (made < 0)
+        return (Field){.step = NO_FIELD};
+    Field field = {made % period, loop->steps[made].input_count, round - made / period};
+    while (loop->steps[made].values[field.slot] != value)
+        field.slot++;
+    return field;
+}
+
+static bool add_field(TileShape *shape, Field field) {
+    if (tile_find_field(shape, field) != NO_FIELD)
+        return true;
+    if (shape->field_count == MOST_FIELDS)
+        return false;
+    shape->fields[shape->field_count++] = field;
+    return true;
+}
+
+static bool find_fields(StencilLoop *loop, int round) {
+    TileShape *shape = &loop->shape;
+    for (int age = 0; age <= OLDEST; age++) {
+        for (int at = 0; at < shape->step_count; at++) {
+            const Step *step = step_at(loop, round, at);
+            for (int slot = 0; slot < step->count; slot++) {
+                Field field = source_of(loop, step->values[slot], round);
+                if (field.step != NO_FIELD && field.age >= age &&
+                    !add_field(shape, (Field){field.step, field.slot, age}))
+                    return false;
+                shape->field_of[at][slot] = (int8_t)tile_find_field(shape, field);
+            }
+        }
+    }
+    return true;
+}
+
+/* ---- The rounds that follow that pattern ---- */
+
+static bool reads_field(StencilLoop *loop, int round, int number, Value *value) {
+    Field field = loop->shape.fields[number];
+    if (field.age <= round)
+        return step_at(loop, round - field.age, field.step)->values[field.slot] == value;
+    field.age -= round;
+    Value **initial = &loop->initial[tile_find_field(&loop->shape, field)];
+    if (!*initial && value->first_step < loop->first)
+        *initial = value;
+    return *initial == value;
+}
+
+static bool widen(const Binding *binding, int slot, int *low, int *high) {
+    const Slot *input = &binding->slots[slot];
+    for (int axis = 0; axis < binding->kernel->rank; axis++) {
+        if (!input->reach[axis].bounded || input->extent[axis] != binding->domain.high[axis])
+            return false;
+        low[axis] = (int)most(low[axis], -input->reach[axis].low);
+        high[axis] = (int)most(high[axis], input->reach[axis].high);
+    }
+    return true;
+}
+
+static bool follows(StencilLoop *loop, int round) {
+    TileShape *shape = &loop->shape;
+    int low[TILE_RANK] = {0}, high[TILE_RANK] = {0};
+    for (int at = 0; at < shape->step_count; at++) {
+        const Step *step = step_at(loop, round, at), *model = step_at(loop, 0, at);
+        int own_low[TILE_RANK] = {0}, own_high[TILE_RANK] = {0};
+        for (int slot = 0; slot < step->input_count; slot++) {
+            int field = shape->field_of[at][slot];
+            Value *value = step->values[slot];
+            if (field == NO_FIELD ? value != model->values[slot] || value->first_step >= loop->first
+                                  : !reads_field(loop, round, field, value) ||
+                                        !widen(step->binding, slot, own_low, own_high))
+                return false;
+        }
+        for (int axis = 0; axis < shape->rank; axis++) {
+            low[axis] += own_low[axis];
+            high[axis] += own_high[axis];
+        }
+        shape->scalars_vary |=
+            memcmp(step->binding->scalars, model->binding->scalars,
+                   sizeof(Scalar) * (size_t)shape->kernels[at]->scalar_count) != 0;
+    }
+    for (int axis = 0; axis < shape->rank; axis++) {
+        loop->low[axis] = (int)most(loop->low[axis], low[axis]);
+        loop->high[axis] = (int)most(loop->high[axis], high[axis]);
+    }
+    return true;
+}
+
+bool stencil_loop_find(StencilLoop *loop, const Step *batch, int first, int end, int period) {
+    const Step *steps = batch + first;
+    int alike = period;
+    while (first + alike < end &&
+           steps[alike].binding->kernel == steps[alike - period].binding->kernel)
+        alike++;
+    if (alike < 2 * period)
+        return false;
+    memset(loop, 0, sizeof *loop);
+    loop->steps = steps;
+    loop->first = first;
+    loop->shape.step_count = period;
+    loop->shape.rank = steps->binding->kernel->rank;
+    for (int at = 0; at < period; at++)
+        loop->shape.kernels[at] = steps[at].binding->kernel;
+    if (!find_fields(loop, (int)least(alike / period - 1, OLDEST)))
+        return false;
+    while (loop->rounds < alike / period && follows(loop, loop->rounds))
+        loop->rounds++;
+    return loop->rounds >= 2;
+}
+
+/* ---- Where it may end ---- */
+
+/* The most rounds after which the loop still has this output of this round. */
+static int last_chance(const StencilLoop *loop, int round, Field field) {
+    while (tile_find_field(&loop->shape, (Field){field.step, field.slot, field.age + 1}) !=
+           NO_FIELD)
+        field.age++;
+    return round + field.age;
+}
+
+void stencil_loop_cut(StencilLoop *loop, int rounds) {
+    const TileShape *shape = &loop->shape;
+    for (loop->rounds = -1; loop->rounds != rounds;) {
+        loop->rounds = rounds;
+        int end = loop->first + rounds * shape->step_count;
+        for (int round = 0; round < loop->rounds; round++) {
+            for (int i = 0; i < shape->field_count && shape->fields[i].age == 0; i++) {
+                Field field = shape->fields[i];
+                const Value *value = step_at(loop, round, field.step)->values[field.slot];
+                if (value->holders || value->last_step >= end)
+                    rounds = (int)least(rounds, last_chance(loop, round, field));
+            }
+        }
+    }
+}
+
+Value *stencil_loop_final(const StencilLoop *loop, int number) {
+    Field field = loop->shape.fields[number];
+    return step_at(loop, loop->rounds - field.age, field.step)->values[field.slot];
+}

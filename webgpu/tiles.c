@@ -1,0 +1,252 @@
+#include "webgpu/tiles.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "webgpu/kernels.h"
+#include "webgpu/stencil_loop.h"
+
+enum {
+    MOST_REGISTERS = 72,  /* that an invocation's fields may take */
+    LARGEST_ROUND = 2400, /* operations, for all the cells of a block */
+    LEAST_MARGIN = 2,     /* enough to settle the usual tests for an edge */
+    SHORTEST_BATCH = 16   /* steps; fewer would not repay compiling a tile */
+};
+
+/* The cost model, in the time of one operation on one cell. */
+static const double MOVE_COST = 30; /* of loading or storing an element */
+static const double DISPATCH_COST = 8e7;
+static const double FILLING_CELLS = 1e6; /* fewer than these take no less time */
+
+/* ---- Which steps could be in a tile ---- */
+
+static bool suits_tiles(Launcher *launcher, const Step *step, const Step *first) {
+    if (step->kind != STEP_KERNEL || step->count > MOST_TILE_SLOTS)
+        return false;
+    const Function *kernel = step->binding->kernel;
+    if (kernel->rank != first->binding->kernel->rank || kernel->rank > TILE_RANK ||
+        memcmp(&step->binding->domain, &first->binding->domain, sizeof(Box)) != 0)
+        return false;
+    for (int slot = step->input_count; slot < step->count; slot++)
+        if (step->values[slot]->rank != kernel->rank)
+            return false;
+    const Survey *survey = launcher_survey(launcher, kernel);
+    return step->binding->cells && !survey->has_loops && !survey->has_locals &&
+           !survey->has_tables && !survey->has_collectors;
+}
+
+/* ---- The tile's size ---- */
+
+static int64_t product(const int *extent, int rank) {
+    int64_t product = 1;
+    for (int axis = 0; axis < rank; axis++)
+        product = capped_product(product, extent[axis]);
+    return product;
+}
+
+static int tile_extent(const TileShape *shape, int axis) {
+    return shape->invocations[axis] * shape->block[axis];
+}
+
+/* Halves the extent, among these, of the axis on which the tile is longest. */
+static bool halve(const TileShape *shape, int *extent) {
+    int best = -1;
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (extent[axis] > 1 && (best < 0 || tile_extent(shape, axis) > tile_extent(shape, best)))
+            best = axis;
+    if (best >= 0)
+        extent[best] /= 2;
+    return best >= 0;
+}
+
+/* Starts from the best that was measured for a light stencil, and shrinks it until it fits. Blocks
+ * are one cell wide, so that a row of invocations reads a row of memory. */
+static void choose_extents(Launcher *launcher, TileShape *shape) {
+    static const int invocations[TILE_RANK][TILE_RANK] = {{256}, {4, 128}, {1, 16, 32}};
+    static const int blocks[TILE_RANK][TILE_RANK] = {{4}, {16, 1}, {16, 1, 1}};
+    int rank = shape->rank, size = 0, words = 0;
+    for (int axis = 0; axis < rank; axis++) {
+        int wanted = launcher->options->tile[rank - 1 - axis];
+        shape->block[axis] =
+            (int)least(blocks[rank - 1][axis], wanted ? (wanted + 1) / 2 : INT32_MAX);
+        shape->invocations[axis] =
+            wanted ? (int)ceiling_divide(wanted, shape->block[axis]) : invocations[rank - 1][axis];
+    }
+    for (int step = 0; step < shape->step_count; step++)
+        size += launcher_survey(launcher, shape->kernels[step])->size;
+    for (int field = 0; field < shape->field_count; field++)
+        words += wgsl_element_size(tile_field_type(shape, field)) / 4;
+    const WGPULimits *limits = &launcher->device->limits;
+    while (product(shape->block, rank) >
+           most(least(MOST_REGISTERS / words, LARGEST_ROUND / most(size, 1)), 1))
+        halve(shape, shape->block);
+    int64_t shared = tile_shared_bytes(shape) * product(shape->block, rank);
+    while (product(shape->invocations, rank) >
+           least(least(limits->maxComputeInvocationsPerWorkgroup, limits->maxComputeWorkgroupSizeX),
+                 limits->maxComputeWorkgroupStorageSize / most(shared, 1)))
+        halve(shape, shape->invocations);
+}
+
+static void size_tile(Launcher *launcher, StencilLoop *loop) {
+    TileShape *shape = &loop->shape;
+    shape->margin = LEAST_MARGIN;
+    for (int axis = 0; axis < shape->rank; axis++)
+        shape->margin = (int)most(shape->margin, most(loop->low[axis], loop->high[axis]));
+    void **known = launcher_memo(launcher, (const void *)choose_extents, shape, sizeof *shape);
+    if (*known) {
+        memcpy(shape, *known, sizeof *shape);
+        return;
+    }
+    TileShape *sized = arena_copy(&launcher->lasting, shape, sizeof *shape);
+    choose_extents(launcher, sized);
+    *launcher_memo(launcher, (const void *)choose_extents, shape, sizeof *shape) = sized;
+    memcpy(shape, sized, sizeof *shape);
+}
+
+/* ---- Its depth ---- */
+
+/* Returns the number of tiles, which is zero if the rim would leave nothing. */
+static int64_t lay_out(const StencilLoop *loop, int rounds, TileFields *fields) {
+    int64_t tiles = 1;
+    fields->rounds = rounds;
+    for (int axis = 0; axis < loop->shape.rank; axis++) {
+        fields->extent[axis] = (int32_t)loop->steps->binding->domain.high[axis];
+        fields->rim[axis] = rounds * loop->low[axis];
+        fields->kept[axis] =
+            tile_extent(&loop->shape, axis) - rounds * (loop->low[axis] + loop->high[axis]);
+        if (fields->kept[axis] <= 0)
+            return 0;
+        fields->tiles[axis] = (uint32_t)ceiling_divide(fields->extent[axis], fields->kept[axis]);
+        tiles *= fields->tiles[axis];
+    }
+    return tiles;
+}
+
+static double work_of_round(Launcher *launcher, const StencilLoop *loop) {
+    double work = 0;
+    for (int step = 0; step < loop->shape.step_count; step++)
+        work += launcher_survey(launcher, loop->shape.kernels[step])->cost;
+    return work;
+}
+
+static double cost_of_plain_round(Launcher *launcher, const StencilLoop *loop) {
+    double moves = 0, cells = fmax((double)loop->steps->binding->cells, FILLING_CELLS);
+    for (int step = 0; step < loop->shape.step_count; step++)
+        moves += loop->steps[step].count;
+    return cells * fmax(moves * MOVE_COST, work_of_round(launcher, loop)) +
+           loop->shape.step_count * DISPATCH_COST;
+}
+
+/* The rounds in a tile that make a round cheapest, or 0 if it is cheaper without tiles. */
+static int choose_depth(Launcher *launcher, const StencilLoop *loop) {
+    const TileShape *shape = &loop->shape;
+    int wanted = launcher->options->tile_depth, best = 0, moves = 0;
+    for (int field = 0; field < shape->field_count; field++)
+        moves += shape->fields[field].age ? 2 : 0;
+    double lowest = cost_of_plain_round(launcher, loop), work = work_of_round(launcher, loop);
+    int64_t cells = product(shape->invocations, shape->rank) * product(shape->block, shape->rank);
+    for (int rounds = 2; rounds <= MOST_TILE_ROUNDS; rounds++) {
+        int64_t tiles = lay_out(loop, rounds, &(TileFields){0});
+        double cost = (fmax((double)(tiles * cells), FILLING_CELLS) *
+                           (moves * MOVE_COST + rounds * work * 0.5) +
+                       DISPATCH_COST) /
+                      rounds;
+        if (tiles && (wanted ? rounds * shape->step_count <= wanted : cost < lowest)) {
+            lowest = cost;
+            best = rounds;
+        }
+    }
+    return best;
+}
+
+/* ---- Launching ---- */
+
+static Shader *make_tile(Arena *arena, const void *shape) {
+    return tile_shader(arena, shape);
+}
+
+static Buffer *supply(Launcher *launcher, const StencilLoop *loop, int role) {
+    const char *name = step_name(loop->steps);
+    Place place = loop->steps->place;
+    if (role < ROLE_FIELD_OUT)
+        return launcher_input(launcher, loop->initial[role - ROLE_FIELD_IN], name, place);
+    if (role < ROLE_CONSTANT)
+        return launcher_output(launcher, stencil_loop_final(loop, role - ROLE_FIELD_OUT), name,
+                               place);
+    int constant = role - ROLE_CONSTANT;
+    return launcher_input(
+        launcher, loop->steps[constant / MOST_TILE_SLOTS].values[constant % MOST_TILE_SLOTS], name,
+        place);
+}
+
+static void describe(Launcher *launcher, const StencilLoop *loop) {
+    const TileShape *shape = &loop->shape;
+    if (!launcher_is_news(launcher, shape->kernels[0]))
+        return;
+    Text *schedule = &launcher->schedule;
+    for (int step = 0; step < shape->step_count; step++)
+        text_add(schedule, "%s%s", step ? ", " : "", shape->kernels[step]->name);
+    text_add(schedule, ": time tiles of ");
+    for (int axis = 0; axis < shape->rank; axis++)
+        text_add(schedule, "%s%d", axis ? " x " : "", tile_extent(shape, axis));
+    text_add(schedule, " cells, %d rounds deep, in registers and workgroup memory\n", loop->rounds);
+}
+
+static void launch(Launcher *launcher, const StencilLoop *loop) {
+    const TileShape *shape = &loop->shape;
+    const Program *program = launcher_program(launcher, make_tile, shape, sizeof *shape,
+                                              sizeof(TileFields), shape->kernels[0]);
+    TileFields *fields = launcher_fields(launcher, program);
+    int64_t tiles = lay_out(loop, loop->rounds, fields);
+    for (int i = 0; i < (shape->scalars_vary ? loop->rounds : 1) * shape->step_count; i++)
+        program_set_invariants(program, fields, i / shape->step_count, i % shape->step_count,
+                               launcher_setup(launcher, &loop->steps[i]));
+    Buffer *buffers[ROLE_CONSTANT + MOST_TILE_STEPS * MOST_TILE_SLOTS] = {0};
+    FOR_EACH (resource, program->shader->resources)
+        buffers[resource->role] = supply(launcher, loop, resource->role);
+    launcher_dispatch(launcher, program, fields, buffers, 0, tiles,
+                      (double)loop->steps->binding->cells * loop->rounds *
+                          work_of_round(launcher, loop) / 4);
+    describe(launcher, loop);
+}
+
+static bool has_room_to_bind(const Launcher *launcher, const StencilLoop *loop) {
+    const TileShape *shape = &loop->shape;
+    uint32_t bindings = 1;
+    for (int field = 0; field < shape->field_count; field++)
+        bindings += shape->fields[field].age ? 2 : 0;
+    for (int step = 0; step < shape->step_count; step++)
+        for (int slot = 0; slot < loop->steps[step].input_count; slot++)
+            bindings += shape->field_of[step][slot] == NO_FIELD;
+    return bindings <= launcher->device->limits.maxStorageBuffersPerShaderStage;
+}
+
+int launch_tiles(Launcher *launcher, const Step *batch, int first, int end) {
+    const lk_run_options *options = launcher->options;
+    if (options->disabled & LK_TIME_TILING || batch[first].kind != STEP_KERNEL ||
+        (!options->tile_depth && (!launcher->device->adapter.is_hardware || end < SHORTEST_BATCH)))
+        return 0;
+    StencilLoop loop;
+    int suited = first;
+    bool found = false;
+    for (int period = 1; period <= MOST_TILE_STEPS && !found; period++) {
+        while (suited < least(end, first + 2 * MOST_TILE_ROUNDS * period) &&
+               suits_tiles(launcher, &batch[suited], &batch[first]))
+            suited++;
+        found = stencil_loop_find(&loop, batch, first, suited, period);
+    }
+    if (!found || !has_room_to_bind(launcher, &loop))
+        return 0;
+    size_tile(launcher, &loop);
+    int depth = choose_depth(launcher, &loop);
+    if (depth == 0)
+        return 0;
+    /* The last two dispatches share what is left evenly. */
+    stencil_loop_cut(&loop,
+                     loop.rounds <= depth ? loop.rounds : (int)least(depth, (loop.rounds + 1) / 2));
+    if (loop.rounds < 2)
+        return 0;
+    launch(launcher, &loop);
+    return loop.rounds * loop.shape.step_count;
+}

@@ -1,0 +1,278 @@
+#include "webgpu/wgsl/body.h"
+
+#include "webgpu/wgsl/expression.h"
+#include "webgpu/wgsl/variation.h"
+
+enum {
+    ALL_CELLS = -1,
+    UNROLLED_ROUNDS = 4, /* wgpu guards each loop in a way that keeps drivers from unrolling it */
+    LARGEST_UNROLLED = 1200 /* operations, after unrolling */
+};
+
+static int variation_of(const Body *body, const Node *node) {
+    return body->variation ? body->variation[node->id] : 0;
+}
+
+/* The first cell in which the node is what it is in this one. */
+static int first_alike(const Body *body, const Node *node, int cell) {
+    int variation = variation_of(body, node), column = cell % body->columns;
+    return (variation & BY_ROW ? cell - column : 0) + (variation & BY_COLUMN ? column : 0);
+}
+
+const char *body_value(Body *body, const Node *node, int cell) {
+    Shader *shader = body->shader;
+    if (node->op == OP_CONSTANT)
+        return wgsl_constant(shader, node->type, node->constant);
+    if (node->invariant)
+        return wgsl_from_element(shader, node->type,
+                                 SHADER_TEXT(shader, "launch.invariants[%s].%s",
+                                             body->invariant_set,
+                                             shader_invariant(shader, body->part, node)));
+    if (node->op == OP_INDEX)
+        return body->index(body, node->number, cell);
+    return variation_of(body, node)
+               ? SHADER_TEXT(shader, "v%d_%d", node->id, first_alike(body, node, cell))
+               : SHADER_TEXT(shader, "v%d", node->id);
+}
+
+static const char *argument(Body *body, const Node *node, int i, int cell) {
+    return body_value(body, node->arguments[i], cell);
+}
+
+void body_require(Body *body, const char *condition) {
+    if (body->counts)
+        shader_line(body->shader, "faulty |= %s & !(%s);", body->counts, condition);
+    else
+        shader_line(body->shader, "faulty |= !(%s);", condition);
+}
+
+/* ---- Accesses ---- */
+
+const char *body_position(Body *body, const Array *array, const char *const *index) {
+    const char *position = "0u";
+    for (int axis = 0; axis < array->rank; axis++)
+        position = SHADER_TEXT(body->shader, "lk_at_u32(%s, %s, %s)", position,
+                               axis ? body_value(body, array->extent[axis], 0) : "0", index[axis]);
+    return position;
+}
+
+/* Whether the index counts up from zero or more to the extent. */
+static bool sweeps(const Node *index, const Node *extent) {
+    if (index->op != OP_FOR)
+        return false;
+    const Node *start = index->arguments[0], *step = index->arguments[2];
+    return index->arguments[1] == extent && start->op == OP_CONSTANT &&
+           start->constant.whole >= 0 && step->op == OP_CONSTANT && step->constant.whole > 0;
+}
+
+static Boundary boundary_of(Body *body, const Node *node, int axis) {
+    bool inside = sweeps(node->arguments[axis], node->array->extent[axis]) ||
+                  (body->stays_inside && body->stays_inside(body, node, axis));
+    return inside ? BOUNDARY_INSIDE : node->boundary[axis];
+}
+
+static const char *is_inside(Body *body, const Node *node, int axis, int cell) {
+    return SHADER_TEXT(body->shader, "lk_inside_i32(%s, %s)", argument(body, node, axis, cell),
+                       body_value(body, node->array->extent[axis], cell));
+}
+
+static Access resolve(Body *body, const Node *node, int cell) {
+    Shader *shader = body->shader;
+    Access access = {.node = node};
+    for (int axis = 0; axis < node_index_count(node); axis++) {
+        access.written[axis] = access.index[axis] = argument(body, node, axis, cell);
+        Boundary boundary = boundary_of(body, node, axis);
+        if (boundary == BOUNDARY_INSIDE || boundary == BOUNDARY_FILL)
+            continue;
+        const char *valid = is_inside(body, node, axis, cell);
+        if (boundary != BOUNDARY_CHECK) {
+            const char *extent = body_value(body, node->array->extent[axis], cell);
+            valid = SHADER_TEXT(shader, "(%s > 0)", extent);
+            access.index[axis] = SHADER_TEXT(shader, "lk_%s_i32(%s, %s)", boundary_name(boundary),
+                                             access.written[axis], extent);
+        }
+        access.valid = access.valid ? SHADER_TEXT(shader, "%s & %s", access.valid, valid) : valid;
+    }
+    if (access.valid)
+        body_require(body, access.valid);
+    return access;
+}
+
+static const char *load(Body *body, const Node *node, int cell) {
+    Access access = resolve(body, node, cell);
+    const char *value = wgsl_from_element(body->shader, node->type, body->load(body, &access));
+    int rank = node->array->rank;
+    for (int axis = rank - 1; axis >= 0; axis--)
+        if (boundary_of(body, node, axis) == BOUNDARY_FILL)
+            value = SHADER_TEXT(body->shader, "select(%s, %s, %s)",
+                                argument(body, node, rank + axis, cell), value,
+                                is_inside(body, node, axis, cell));
+    return value;
+}
+
+/* ---- Control flow. WGSL's `break` leaves one construct, so a longer way out takes a flag. ---- */
+
+static void write_block(Body *body, const Block *block, int cell, const Node *innermost);
+
+typedef struct Exits {
+    Arena *arena;
+    const Node *nest;
+    NodeList beyond; /* the enclosing nests that are left from inside it */
+    bool leave_it, has_loops;
+} Exits;
+
+static void note_exit(Node *node, void *context) {
+    Exits *exits = context;
+    exits->has_loops |= op_is(node->op, REPEATS);
+    if (node->op != OP_EXIT)
+        return;
+    exits->leave_it |= node->target == exits->nest;
+    bool known = false;
+    FOR_EACH (target, exits->beyond)
+        known |= *target == node->target;
+    if (!known && node->target->id < exits->nest->id) /* a nest is made before its contents */
+        PUSH(exits->arena, exits->beyond, node->target);
+}
+
+static void write_round_start(Body *body) {
+    shader_line(body->shader, "fuel--;");
+    shader_line(body->shader, "if (fuel < 0) | faulty { break; }");
+}
+
+/* Writes `for` loops that take the rounds that are left, `together` at a time. */
+static void write_rounds(Body *body, const Node *loop, int cell, int together, bool metered) {
+    Shader *shader = body->shader;
+    shader_line(shader, "for (; trips%d >= %d; trips%d -= %d) {", loop->id, together, loop->id,
+                together);
+    if (metered)
+        write_round_start(body);
+    int own = cell == ALL_CELLS ? 0 : cell;
+    for (int round = 0; round < together; round++) {
+        shader_line(shader, "{");
+        shader_line(shader, "let %s = counter%d;", body_value(body, loop, own), loop->id);
+        write_block(body, &loop->body, cell, loop);
+        shader_line(shader, "counter%d += %s;", loop->id, argument(body, loop, 2, own));
+        shader_line(shader, "}");
+    }
+    shader_line(shader, "}");
+}
+
+static void write_for(Body *body, const Node *loop, int cell, const Exits *exits) {
+    Shader *shader = body->shader;
+    int own = cell == ALL_CELLS ? 0 : cell, id = loop->id;
+    const char *start = argument(body, loop, 0, own);
+    shader_line(shader, "var counter%d = %s;", id, start);
+    shader_line(shader, "var trips%d = lk_trips_%s(%s, %s, %s);", id, wgsl_type(loop->type), start,
+                argument(body, loop, 1, own), argument(body, loop, 2, own));
+    bool metered = exits->leave_it || exits->beyond.count || exits->has_loops;
+    if (!metered) { /* it pays for all its rounds at once */
+        shader_line(shader, "fuel = max(fuel, -1) - i32(min(trips%d, 0x7fffffff));", id);
+        shader_line(shader, "if (fuel < 0) | faulty { trips%d = 0; }", id);
+        int cells = cell == ALL_CELLS ? body->rows * body->columns : 1;
+        if (block_size(&loop->body) * cells * UNROLLED_ROUNDS <= LARGEST_UNROLLED)
+            write_rounds(body, loop, cell, UNROLLED_ROUNDS, false);
+    }
+    write_rounds(body, loop, cell, 1, metered);
+}
+
+static void write_breakable(Body *body, const Node *nest, int cell) {
+    Shader *shader = body->shader;
+    Exits exits = {shader->arena, .nest = nest};
+    block_visit(&nest->body, note_exit, &exits);
+    shader_line(shader, "{");
+    if (exits.leave_it)
+        shader_line(shader, "var left%d = false;", nest->id);
+    if (nest->op == OP_FOR) {
+        write_for(body, nest, cell, &exits);
+    } else {
+        shader_line(shader, nest->op == OP_LOOP ? "loop {" : "switch 0 { default {");
+        if (nest->op == OP_LOOP)
+            write_round_start(body);
+        write_block(body, &nest->body, cell, nest);
+        shader_line(shader, nest->op == OP_LOOP ? "}" : "} }");
+    }
+    shader_line(shader, "}");
+    FOR_EACH (target, exits.beyond)
+        shader_line(shader, "if left%d { break; }", (*target)->id);
+}
+
+static void write_nest(Body *body, const Node *nest, int cell, const Node *innermost) {
+    if (nest->op != OP_IF) {
+        write_breakable(body, nest, cell);
+        return;
+    }
+    shader_line(body->shader, "if %s {", argument(body, nest, 0, cell == ALL_CELLS ? 0 : cell));
+    write_block(body, &nest->body, cell, innermost);
+    if (nest->otherwise.first) {
+        shader_line(body->shader, "} else {");
+        write_block(body, &nest->otherwise, cell, innermost);
+    }
+    shader_line(body->shader, "}");
+}
+
+/* ---- Statements ---- */
+
+static const char *compute(Body *body, const Node *node, int cell) {
+    if (node->op == OP_GET)
+        return body_value(body, node->target, cell);
+    if (node->op == OP_LOAD)
+        return load(body, node, cell);
+    const char *decided = body->decide ? body->decide(body, node) : NULL;
+    if (decided)
+        return decided;
+    const char *operands[3] = {0};
+    for (int i = 0; i < node->count; i++)
+        operands[i] = argument(body, node, i, cell);
+    return wgsl_expression(body->shader, node, operands);
+}
+
+static void write_statement(Body *body, const Node *node, int cell, const Node *innermost) {
+    Shader *shader = body->shader;
+    switch (node->op) {
+    case OP_INDEX: break;
+    case OP_VARIABLE:
+        shader_line(shader, "var %s = %s;", body_value(body, node, cell),
+                    node->count ? argument(body, node, 0, cell)
+                                : wgsl_constant(shader, node->type, (Scalar){0}));
+        break;
+    case OP_SET:
+        shader_line(shader, "%s = %s;", body_value(body, node->target, cell),
+                    argument(body, node, 0, cell));
+        break;
+    case OP_LOCAL: body->zero(body, node->array); break;
+    case OP_OUTPUT: body->output(body, node, cell); break;
+    case OP_ASSERT: body_require(body, argument(body, node, 0, cell)); break;
+    case OP_STORE:
+    case OP_EMIT: {
+        Access access = resolve(body, node, cell);
+        body->write(body, &access, cell);
+        break;
+    }
+    case OP_EXIT:
+        if (node->target != innermost)
+            shader_line(shader, "left%d = true;", node->target->id);
+        shader_line(shader, "break;");
+        break;
+    default: {
+        const char *value = compute(body, node, cell);
+        shader_line(shader, "let %s = %s;", body_value(body, node, cell), value);
+    }
+    }
+}
+
+static void write_block(Body *body, const Block *block, int cell, const Node *innermost) {
+    FOR_EACH_NODE (node, *block) {
+        bool nests = op_is(node->op, NESTS);
+        if (nests && !variation_of(body, node)) {
+            write_nest(body, node, cell, innermost);
+            continue;
+        }
+        for (int each = 0; each < body->rows * body->columns; each++)
+            if (cell == ALL_CELLS ? first_alike(body, node, each) == each : each == cell)
+                (nests ? write_nest : write_statement)(body, node, each, innermost);
+    }
+}
+
+void body_write(Body *body) {
+    write_block(body, &body->kernel->body, ALL_CELLS, NULL);
+}

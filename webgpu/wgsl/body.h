@@ -1,0 +1,44 @@
+/* Writes a kernel's body as WGSL statements, for one cell or for a block of cells in step.
+ *
+ * A fault sets the variable `faulty` and goes on, since WebGPU makes every access safe. Loops draw
+ * on the variable `fuel`, and end when it runs out. The entry point declares both. */
+#pragma once
+
+#include "webgpu/wgsl/shader.h"
+
+/* An access with its boundary modes applied. */
+typedef struct Access {
+    const Node *node;
+    const char *written[MAX_RANK], *index[MAX_RANK];
+    const char *valid; /* that it is no fault; null if it never is */
+} Access;
+
+typedef struct Body Body;
+struct Body {
+    Shader *shader;
+    const Function *kernel;
+    int part;
+    const char *invariant_set;
+    int rows, columns;  /* of the block, whose cells are numbered in C order */
+    const char *counts; /* a condition for a fault to count, or null */
+
+    /* What the kind of shader supplies. `load` gives an element. */
+    const char *(*index)(Body *body, int axis, int cell);
+    const char *(*load)(Body *body, const Access *access);
+    void (*write)(Body *body, const Access *access, int cell); /* a store or an emit */
+    void (*output)(Body *body, const Node *output, int cell);
+    void (*zero)(Body *body, const Array *local);
+    /* Either may be null. They give what the shader knows better than the IR: whether an access
+     * stays inside an axis, and a pure node's value or null. */
+    bool (*stays_inside)(Body *body, const Node *access, int axis);
+    const char *(*decide)(Body *body, const Node *node);
+
+    const uint8_t *variation; /* null for one cell */
+};
+
+void body_write(Body *body);
+const char *body_value(Body *body, const Node *node, int cell);
+/* The position of an element in C order, as a u32. */
+const char *body_position(Body *body, const Array *array, const char *const *index);
+/* Notes a fault unless `condition` holds. */
+void body_require(Body *body, const char *condition);

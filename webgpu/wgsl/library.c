@@ -1,0 +1,224 @@
+#include "webgpu/wgsl/library.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+
+/* In a definition, `$` is the type, and `#` its unsigned twin. */
+typedef struct Routine {
+    const char *name, *types, *parameters, *result, *body;
+} Routine;
+
+#define SIGNED "i32 i64"
+#define FLOATS "f32 f64"
+#define ONE "x: $", "$"
+#define TWO "a: $, b: $", "$"
+
+/* The first that has the name and the type is taken. */
+static const Routine ROUTINES[] = {
+    /* Indices. An axis with no elements is a fault, which the caller notes. */
+    {"at", "u32", "outer: u32, extent: i32, index: i32", "u32",
+     "return outer * u32(extent) + u32(index);"},
+    {"inside", "i32", "index: i32, extent: i32", "bool", "return u32(index) < u32(extent);"},
+    {"clamp", "i32", TWO, "return max(min(a, b - 1), 0);"},
+    {"wrap", "i32", TWO, "if lk_inside_i32(a, b) { return a; }\nreturn lk_mod_i32(a, b);"},
+    {"mirror", "i32", TWO,
+     "if lk_inside_i32(a, b) { return a; }\nlet period = max(2u * u32(b) - 2u, 1u);\n"
+     "let phase = u32(abs(a)) % period;\nreturn i32(min(phase, period - phase));"},
+
+    /* Integers. Division works on magnitudes: drivers disagree on signed remainders. */
+    {"div", SIGNED, TWO,
+     "if b == 0 { return $(0); }\nlet n = #(abs(a));\nlet d = #(abs(b));\n"
+     "if (a < 0) == (b < 0) { return $(n / d); }\nreturn $(0) - $((n + d - 1) / d);"},
+    {"div", "u32", TWO, "return select(a / b, 0u, b == 0u);"},
+    {"mod", SIGNED " u32", TWO, "return select(a - lk_div_$(a, b) * b, $(0), b == 0);"},
+    {"popcount", "i64", ONE, "return i64(countOneBits(u32(x)) + countOneBits(u32(x >> 32u)));"},
+    {"trips", SIGNED " u32", "start: $, end: $, step: $", "#",
+     "if step > 0 && start < end { return (#(end) - #(start) - 1) / #(step) + 1; }\n"
+     "if step < 0 && start > end { return (#(start) - #(end) - 1) / (#(0) - #(step)) + 1; }\n"
+     "return #(0);"},
+
+    /* Floats. A driver may assume that no float is a NaN, so the tests avoid x != x. */
+    {"bits", "f32", "bits: u32", "f32", "return bitcast<f32>(bits);"},
+    {"bits", "f64", "bits: u32", "f64", "return f64(lk_bits_f32(bits));"},
+    {"infinity", FLOATS, "", "$", "return lk_bits_$(0x7f800000u);"},
+    {"nan", FLOATS, "", "$", "return lk_bits_$(0x7fc00000u);"},
+    {"isnan", "f32", "x: $", "bool", "return (bitcast<u32>(x) << 1u) > 0xff000000u;"},
+    {"isnan", "f64", "x: $", "bool", "return lk_isnan_f32(f32(x));"},
+    {"negative", FLOATS, "x: $", "bool", "return bitcast<i32>(f32(x)) < 0;"},
+    {"signed", FLOATS, TWO, "return select(a, -a, lk_negative_$(b));"},
+    {"min", FLOATS, TWO, "return select(select(min(a, b), b, lk_isnan_$(b)), a, lk_isnan_$(a));"},
+    {"max", FLOATS, TWO, "return select(select(max(a, b), b, lk_isnan_$(b)), a, lk_isnan_$(a));"},
+    {"toi32", FLOATS, "x: $", "i32",
+     "if lk_isnan_$(x) { return 0; }\nreturn select(i32(x), 2147483647, x >= 2147483648.0);"},
+    {"tou32", FLOATS, "x: $", "u32",
+     "if lk_isnan_$(x) { return 0u; }\nreturn select(u32(x), 4294967295u, x >= 4294967296.0);"},
+    {"tou8", FLOATS, "x: $", "u32", "return min(lk_tou32_$(x), 255u);"},
+    {"toi64", FLOATS, "x: $", "i64",
+     "if lk_isnan_$(x) { return 0li; }\n"
+     "return select(i64(x), 9223372036854775807li, x >= 9223372036854775808.0);"},
+    /* One step of Newton's method makes a quotient exact wherever it can be. */
+    {"quotient", "f32", TWO,
+     "let q = a / b;\nlet better = fma(fma(-q, b, a), 1.0 / b, q);\n"
+     "return select(better, q, q == 0.0 || lk_isnan_f32(better));"},
+    /* Long division in binary, in which every difference is exact. */
+    {"fmod", FLOATS, TWO,
+     "let d = abs(b);\nvar r = abs(a);\n"
+     "if d == 0.0 || r == lk_infinity_$() || lk_isnan_$(b) { return lk_nan_$(); }\n"
+     "for (var i = 0; i < 2100 && r >= d; i++) {\n"
+     "    let part = ldexp(frexp(d).fract, frexp(r).exp);\n"
+     "    r -= select(part, part * 0.5, part > r);\n}\nreturn lk_signed_$(r, a);"},
+
+    /* WGSL has these for f32 alone. */
+    {"exp", "f32", ONE, "return exp(x);"},
+    {"exp2", "f32", ONE, "return exp2(x);"},
+    {"log", "f32", ONE, "return log(x);"},
+    {"log2", "f32", ONE, "return log2(x);"},
+    {"sin", "f32", ONE, "return sin(lk_turn_f32(x));"},
+    {"cos", "f32", ONE, "return cos(lk_turn_f32(x));"},
+    {"atan", "f32", ONE, "return atan(x);"},
+    {"power", "f32", TWO, "return pow(a, b);"},
+    /* WGSL bounds the error of a sine only from -pi to pi. */
+    {"turn", "f32", ONE,
+     "let turns = round(x * 0.15915494);\n"
+     "return fma(turns, -1.9353072e-3, fma(turns, -6.28125, x));"},
+
+    /* For f64 they are Taylor series, after the usual reductions. */
+    {"series", FLOATS, ONE, /* of exp(x) - 1, for x within 1/2 of zero */
+     "var sum = $(0);\nfor (var k = 16; k > 0; k--) { sum = (1.0 + sum) * x / $(k); }\n"
+     "return sum;"},
+    {"scale", "f64", "x: $, power: $", "$",
+     "let half = i32(power) / 2;\nreturn ldexp($(x), half) * ldexp(1.0lf, i32(power) - half);"},
+    {"exp", "f64", ONE,
+     "let y = lk_max_$(lk_min_$(x, 720.0), -760.0);\nlet k = round(y * 1.4426950408889634);\n"
+     "let r = fma(k, -1.9082149292705877e-10, fma(k, -0.6931471803691238, y));\n"
+     "return lk_scale_$(1.0 + lk_series_$(r), k);"},
+    {"exp2", "f64", ONE,
+     "let y = lk_max_$(lk_min_$(x, 1030.0), -1100.0);\nlet k = round(y);\n"
+     "return lk_scale_$(1.0 + lk_series_$((y - k) * 0.6931471805599453), k);"},
+    {"odd", FLOATS, "x: $, square: $", "$", /* x + x * square / 3 + x * square^2 / 5 ... */
+     "var sum = $(0);\nfor (var k = 25; k > 0; k -= 2) { sum = fma(sum, square, 1.0 / $(k)); }\n"
+     "return x * sum;"},
+    {"log", "f64", ONE,
+     "if x == 0.0 { return -lk_infinity_$(); }\n"
+     "if x < 0.0 || lk_isnan_$(x) { return lk_nan_$(); }\n"
+     "if x == lk_infinity_$() { return x; }\nlet parts = frexp(x);\n"
+     "let low = parts.fract < 0.7071;\nlet m = select(parts.fract, 2.0 * parts.fract, low);\n"
+     "let s = (m - 1.0) / (m + 1.0);\n"
+     "return fma($(parts.exp - i32(low)), 0.6931471805599453, 2.0 * lk_odd_$(s, s * s));"},
+    {"log2", "f64", ONE,
+     "let parts = frexp(x);\nif parts.fract == 0.5 { return $(parts.exp - 1); }\n"
+     "return lk_log_$(x) * 1.4426950408889634;"},
+    {"wave", "f64", "x: $, quarters: $", "$", /* sin(x + quarters * pi / 2) */
+     "let k = round(x * 0.6366197723675814);\n"
+     "let r = fma(k, -6.077100506506192e-11, fma(k, -1.5707963267341256, x));\n"
+     "let quadrant = i32(k + quarters - 4.0 * floor((k + quarters) * 0.25));\nvar sum = $(1);\n"
+     "for (var n = 19 - (quadrant & 1); n > 1; n -= 2) { sum = 1.0 - sum * r * r / $(n * n - n); }"
+     "\nlet size = select(r * sum, sum, (quadrant & 1) == 1);\n"
+     "return select(size, -size, quadrant >= 2);"},
+    {"sin", "f64", ONE, "return lk_wave_$(x, 0.0);"},
+    {"cos", "f64", ONE, "return lk_wave_$(x, 1.0);"},
+    {"atan", "f64", ONE,
+     "var t = select(abs(x), 1.0 / abs(x), abs(x) > 1.0);\n"
+     "t /= 1.0 + sqrt(1.0 + t * t);\nt /= 1.0 + sqrt(1.0 + t * t);\n"
+     "let angle = 4.0 * lk_odd_$(t, -t * t);\n"
+     "return lk_signed_$(select(angle, 1.5707963267948966 - angle, abs(x) > 1.0), x);"},
+    {"power", "f64", TWO, "return lk_exp2_$(b * lk_log2_$(a));"},
+
+    /* The rest follow from those, in forms that do not cancel near zero. */
+    {"pow", FLOATS, TWO,
+     "if b == 0.0 || a == 1.0 { return $(1); }\nif b == 2.0 { return a * a; }\n"
+     "if a < 0.0 && b != floor(b) { return lk_nan_$(); }\n"
+     "let size = select(lk_power_$(abs(a), b), select($(0), lk_infinity_$(), b < 0.0), a == 0.0);\n"
+     "return select(size, lk_signed_$(size, a), fract(b * 0.5) == 0.5);"},
+    {"cbrt", FLOATS, ONE,
+     "let size = abs(x);\nif size == 0.0 || size == lk_infinity_$() { return x; }\n"
+     "let r = lk_power_$(size, 1.0 / 3.0);\nreturn lk_signed_$(r + (size / (r * r) - r) / 3.0, "
+     "x);"},
+    {"expm1", FLOATS, ONE, "if abs(x) < 0.5 { return lk_series_$(x); }\nreturn lk_exp_$(x) - 1.0;"},
+    {"log1p", FLOATS, ONE,
+     "let s = x / (2.0 + x);\nif abs(x) < 0.3 { return 2.0 * lk_odd_$(s, s * s); }\n"
+     "return lk_log_$(1.0 + x);"},
+    {"log10", FLOATS, ONE, "return lk_log_$(x) * 0.4342944819032518;"},
+    {"tan", FLOATS, ONE, "return lk_sin_$(x) / lk_cos_$(x);"},
+    {"atan2", FLOATS, TWO,
+     "var angle = lk_atan_$(select(abs(a / b), $(1), abs(a) == abs(b)));\n"
+     "if a == 0.0 { angle = 0.0; }\n"
+     "return lk_signed_$(select(angle, 3.141592653589793 - angle, lk_negative_$(b)), a);"},
+    {"asin", FLOATS, ONE, "return lk_atan2_$(x, sqrt((1.0 - x) * (1.0 + x)));"},
+    {"acos", FLOATS, ONE, "return lk_atan2_$(sqrt((1.0 - x) * (1.0 + x)), x);"},
+    {"sinh", FLOATS, ONE, "return 0.5 * (lk_expm1_$(x) - lk_expm1_$(-x));"},
+    {"cosh", FLOATS, ONE, "return 0.5 * (lk_exp_$(x) + lk_exp_$(-x));"},
+    {"tanh", FLOATS, ONE,
+     "let t = lk_expm1_$(-2.0 * abs(x));\nreturn lk_signed_$(-t / (t + 2.0), x);"},
+    {"asinh", FLOATS, ONE,
+     "let a = abs(x);\nif a > 1e9 { return lk_signed_$(lk_log_$(a) + 0.6931471805599453, x); }\n"
+     "return lk_signed_$(lk_log1p_$(a + a * a / (1.0 + sqrt(1.0 + a * a))), x);"},
+    {"acosh", FLOATS, ONE, "return lk_asinh_$(sqrt(x - 1.0) * sqrt(x + 1.0));"},
+    {"atanh", FLOATS, ONE,
+     "return lk_signed_$(0.5 * lk_log1p_$(2.0 * abs(x) / (1.0 - abs(x))), x);"},
+    {"hypot", FLOATS, TWO,
+     "let large = lk_max_$(abs(a), abs(b));\n"
+     "if large == 0.0 || large == lk_infinity_$() { return large; }\n"
+     "let ratio = min(abs(a), abs(b)) / large;\nreturn large * sqrt(1.0 + ratio * ratio);"},
+    /* The series in which every term is positive. */
+    {"erf", FLOATS, ONE,
+     "if abs(x) > 6.0 { return lk_signed_$($(1), x); }\nvar term = x;\nvar sum = x;\n"
+     "for (var k = 3; abs(term) > abs(sum) * 1e-17; k += 2) {\n"
+     "    term *= 2.0 * x * x / $(k);\n    sum += term;\n}\n"
+     "return lk_max_$(lk_min_$(1.1283791670955126 * lk_exp_$(-x * x) * sum, 1.0), -1.0);"},
+
+    /* Keys that order as their values do, with NaN above all, and the way back. */
+    {"key", "i64", "x: $, falling: bool", "u64",
+     "return u64(select(x, ~x, falling)) ^ (1lu << 63u);"},
+    {"key", "f64", "x: $, falling: bool", "u64",
+     "if lk_isnan_$(x) { return ~0lu; }\nlet bits = bitcast<i64>(x);\n"
+     "return lk_key_i64(bits ^ i64(u64(bits >> 63u) >> 1u), falling);"},
+    {"unkey", "i64", "key: u64, falling: bool", "$",
+     "let x = i64(key ^ (1lu << 63u));\nreturn select(x, ~x, falling);"},
+    {"unkey", "f64", "key: u64, falling: bool", "$",
+     "let bits = lk_unkey_i64(key, falling);\n"
+     "return bitcast<f64>(bits ^ i64(u64(bits >> 63u) >> 1u));"},
+
+    /* Stops every later step. All writers of `last_step` write the same number. */
+    {"trouble", "u32", "kind: u32", "",
+     "control.last_step = launch.step;\natomicAnd(&control.calm, ~kind);"},
+    /* Some drivers allow a shader only so many loop rounds, and from then on leave each loop after
+     * its first. No compiler can foresee this one, which takes two or three. */
+    {"looping", "u32", "", "bool",
+     "var rounds = 0u;\nfor (var bits = (launch.budget & 4u) | 2u; bits != 0u; bits >>= 1u) "
+     "{ rounds++; }\nreturn rounds > 1u;"},
+};
+
+static void add_for_type(Text *text, const char *pattern, const char *type) {
+    for (; *pattern; pattern++) {
+        int plain = (int)strcspn(pattern, "$#\n");
+        text_add(text, "%.*s", plain, pattern);
+        pattern += plain;
+        if (!*pattern)
+            return;
+        if (*pattern == '\n')
+            text_add(text, "\n    ");
+        else
+            text_add(text, "%c%s", *pattern == '$' ? type[0] : 'u', type + 1);
+    }
+}
+
+void library_define(Text *text, const char *name) {
+    const char *stem = name + strlen("lk_"), *type = strrchr(name, '_') + 1;
+    for (const Routine *routine = ROUTINES; routine < ROUTINES + COUNT_OF(ROUTINES); routine++) {
+        size_t length = strlen(routine->name);
+        if (stem + length + 1 != type || strncmp(stem, routine->name, length) != 0 ||
+            !strstr(routine->types, type))
+            continue;
+        text_add(text, "\nfn %s(", name);
+        add_for_type(text, routine->parameters, type);
+        text_add(text, ")%s", *routine->result ? " -> " : "");
+        add_for_type(text, routine->result, type);
+        text_add(text, " {\n    ");
+        add_for_type(text, routine->body, type);
+        text_add(text, "\n}\n");
+        return;
+    }
+    error_throw(text->arena->error, LK_ERROR_INTERNAL, NOWHERE, "WGSL has no routine '%s'", name);
+}

@@ -1,0 +1,358 @@
+#include "webgpu/wgsl/tile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "ir/range.h"
+#include "webgpu/wgsl/body.h"
+
+typedef struct Writer {
+    Body body;
+    const TileShape *shape;
+    int cells, invocations;
+    /* What is being written. */
+    bool is_interior;
+    int step, cell;
+    LIST(const char *) fetched; /* neighbours that this step has read already */
+} Writer;
+
+int tile_find_field(const TileShape *shape, Field field) {
+    for (int i = 0; i < shape->field_count; i++)
+        if (memcmp(&shape->fields[i], &field, sizeof field) == 0)
+            return i;
+    return NO_FIELD;
+}
+
+Type tile_field_type(const TileShape *shape, int field) {
+    const Function *kernel = shape->kernels[shape->fields[field].step];
+    return kernel->results.items[shape->fields[field].slot - kernel->input_count].type;
+}
+
+static int field_read_by(const TileShape *shape, int step, const Node *node) {
+    return node->op == OP_LOAD ? shape->field_of[step][node->array->slot] : NO_FIELD;
+}
+
+/* Whether an index is the cell's own plus a constant. */
+static bool find_offset(const Node *load, int axis, int64_t *offset) {
+    Affine form = affine_of(load->arguments[axis]);
+    *offset = form.constant;
+    return affine_take_index(&form, axis) == 1 && form.count == 0;
+}
+
+/* ---- Which fields pass through workgroup memory ---- */
+
+typedef struct Search {
+    const TileShape *shape;
+    int step;
+    unsigned fields;
+} Search;
+
+static void note_neighbour(Node *node, void *context) {
+    Search *search = context;
+    int field = field_read_by(search->shape, search->step, node);
+    int64_t offset = 0;
+    for (int axis = 0; field != NO_FIELD && axis < search->shape->rank; axis++)
+        if (!find_offset(node, axis, &offset) || offset)
+            search->fields |= 1U << field;
+}
+
+static unsigned exchanged_by(const TileShape *shape, int step) {
+    Search search = {shape, step, 0};
+    block_visit(&shape->kernels[step]->body, note_neighbour, &search);
+    return search.fields;
+}
+
+static bool is_exchanged(const TileShape *shape, int field) {
+    for (int step = 0; step < shape->step_count; step++)
+        if (exchanged_by(shape, step) >> field & 1)
+            return true;
+    return false;
+}
+
+int tile_shared_bytes(const TileShape *shape) {
+    int bytes = 0;
+    for (int field = 0; field < shape->field_count; field++)
+        if (is_exchanged(shape, field))
+            bytes += wgsl_element_size(tile_field_type(shape, field));
+    return bytes;
+}
+
+/* ---- Cells ---- */
+
+static int stride_of(const int *extent, int rank, int axis) {
+    int stride = 1;
+    while (++axis < rank)
+        stride *= extent[axis];
+    return stride;
+}
+
+static int place_in_block(const TileShape *shape, int cell, int axis) {
+    return cell / stride_of(shape->block, shape->rank, axis) % shape->block[axis];
+}
+
+static const char *cell_index(Body *body, int axis, int cell) {
+    (void)cell;
+    const Writer *writer = (Writer *)body;
+    return SHADER_TEXT(body->shader, "at%d_%d", axis,
+                       place_in_block(writer->shape, writer->cell, axis));
+}
+
+static const char *is_kept(Writer *writer) {
+    Text text = {.arena = writer->body.shader->arena};
+    for (int axis = 0; axis < writer->shape->rank; axis++)
+        text_add(&text, "%skept%d_%d", axis ? " & " : "", axis,
+                 place_in_block(writer->shape, writer->cell, axis));
+    return text_string(&text);
+}
+
+static const char *position_in_domain(Writer *writer) {
+    const char *position = "0u";
+    for (int axis = 0; axis < writer->shape->rank; axis++)
+        position = SHADER_TEXT(writer->body.shader, "lk_at_u32(%s, launch.extent[%d], %s)",
+                               position, axis, cell_index(&writer->body, axis, 0));
+    return position;
+}
+
+/* ---- Loads ---- */
+
+/* Finds the invocation, relative to this one, and its cell, if those are the same in every tile. */
+static bool locate(const Writer *writer, const Node *load, int *lanes, int *cell) {
+    const TileShape *shape = writer->shape;
+    *lanes = *cell = 0;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        int64_t offset = 0;
+        Boundary boundary = load->boundary[axis];
+        if (!find_offset(load, axis, &offset) ||
+            (offset && !writer->is_interior &&
+             (boundary == BOUNDARY_CLAMP || boundary == BOUNDARY_MIRROR)))
+            return false;
+        offset += place_in_block(shape, writer->cell, axis);
+        *lanes += (int)floor_divide(offset, shape->block[axis]) *
+                  stride_of(shape->invocations, shape->rank, axis);
+        *cell += (int)floor_modulo(offset, shape->block[axis]) *
+                 stride_of(shape->block, shape->rank, axis);
+    }
+    return true;
+}
+
+static const char *held_name(Shader *shader, int field, int lanes, int cell) {
+    return lanes ? SHADER_TEXT(shader, "f%d_%d_%s%d", field, cell, lanes < 0 ? "back" : "on",
+                               abs(lanes))
+                 : SHADER_TEXT(shader, "f%d_%d", field, cell);
+}
+
+/* Reads a neighbour ahead of the body, so that cells share it and branches hold no loads. */
+static void fetch(Node *node, void *context) {
+    Writer *writer = context;
+    Shader *shader = writer->body.shader;
+    int field = field_read_by(writer->shape, writer->step, node), lanes = 0, cell = 0;
+    if (field == NO_FIELD || !locate(writer, node, &lanes, &cell) || !lanes)
+        return;
+    const char *name = held_name(shader, field, lanes, cell);
+    FOR_EACH (known, writer->fetched)
+        if (strcmp(*known, name) == 0)
+            return;
+    PUSH(shader->arena, writer->fetched, name);
+    shader_line(shader, "let %s = shared%d[%d][lane %c %du];", name, field, cell,
+                lanes < 0 ? '-' : '+', abs(lanes));
+}
+
+static const char *load_anywhere(Writer *writer, int field, const Access *access) {
+    Shader *shader = writer->body.shader;
+    const TileShape *shape = writer->shape;
+    const char *lane = "0u", *cell = "0u";
+    for (int axis = 0; axis < shape->rank; axis++) {
+        bool wraps = access->node->boundary[axis] == BOUNDARY_WRAP;
+        const char *place = SHADER_TEXT(
+            shader, "u32(first%d + %d + %s - %s)", axis, place_in_block(shape, writer->cell, axis),
+            (wraps ? access->written : access->index)[axis], cell_index(&writer->body, axis, 0));
+        int block = shape->block[axis];
+        lane = SHADER_TEXT(shader, "(%s * %du + %s / %du)", lane, shape->invocations[axis], place,
+                           block);
+        cell = SHADER_TEXT(shader, "(%s * %du + %s %% %du)", cell, block, place, block);
+    }
+    return SHADER_TEXT(shader, "shared%d[%s][%s]", field, cell, lane);
+}
+
+static const char *load(Body *body, const Access *access) {
+    Writer *writer = (Writer *)body;
+    const Array *array = access->node->array;
+    int field = field_read_by(writer->shape, writer->step, access->node), lanes = 0, cell = 0;
+    if (field != NO_FIELD)
+        return locate(writer, access->node, &lanes, &cell)
+                   ? held_name(body->shader, field, lanes, cell)
+                   : load_anywhere(writer, field, access);
+    Resource resource = {ROLE_CONSTANT + writer->step * MOST_TILE_SLOTS + array->slot, false};
+    return SHADER_TEXT(
+        body->shader, "%s[%s]",
+        shader_resource(body->shader, resource, array->name, wgsl_element_type(array->type)),
+        body_position(body, array, access->index));
+}
+
+static void output(Body *body, const Node *node, int cell) {
+    const Writer *writer = (Writer *)body;
+    shader_line(body->shader, "f%d_%d = %s;",
+                writer->shape->field_of[writer->step][node->array->slot], writer->cell,
+                wgsl_to_element(body->shader, node->array->type,
+                                body_value(body, node->arguments[0], cell)));
+}
+
+/* ---- What is known far from the domain's ends ---- */
+
+static bool stays_inside(Body *body, const Node *load, int axis) {
+    const Writer *writer = (Writer *)body;
+    int64_t offset = 0;
+    return writer->is_interior && axis < writer->shape->rank && find_offset(load, axis, &offset) &&
+           llabs(offset) <= writer->shape->margin &&
+           load->array->extent[axis] == body->kernel->domain[axis];
+}
+
+/* The sign of an index less a bound that lies within the margin, or 0. */
+static int compare_with_end(const Writer *writer, Node *index, Node *bound) {
+    int margin = writer->shape->margin;
+    Affine form = affine_of(index), other = affine_of(bound);
+    int axis = affine_axis(&form);
+    if (axis < 0 || affine_take_index(&form, axis) != 1 || form.count ||
+        llabs(form.constant) > margin)
+        return 0;
+    if (other.count == 0)
+        return margin + form.constant > other.constant && other.constant >= INT32_MIN;
+    Affine end = affine_of(writer->body.kernel->domain[axis]);
+    int64_t beyond = other.constant - end.constant;
+    return -(affine_same_terms(&other, &end) && beyond <= 0 && beyond >= form.constant - margin);
+}
+
+static const char *decide(Body *body, const Node *node) {
+    const Writer *writer = (Writer *)body;
+    if (!writer->is_interior || !op_is(node->op, COMPARES) || node->arguments[0]->type != LK_I32)
+        return NULL;
+    int sign = compare_with_end(writer, node->arguments[0], node->arguments[1]);
+    sign = sign ? sign : -compare_with_end(writer, node->arguments[1], node->arguments[0]);
+    bool holds = node->op == OP_NE || (node->op != OP_EQ && sign < 0);
+    return !sign ? NULL : holds ? "true" : "false";
+}
+
+/* ---- The loop ---- */
+
+static void write_step(Writer *writer) {
+    Body *body = &writer->body;
+    Shader *shader = body->shader;
+    unsigned exchanged = exchanged_by(writer->shape, writer->step);
+    if (exchanged) {
+        shader_line(shader, "workgroupBarrier();");
+        for (int field = 0; field < writer->shape->field_count; field++)
+            for (int cell = 0; exchanged >> field & 1 && cell < writer->cells; cell++)
+                shader_line(shader, "shared%d[%d][lane] = f%d_%d;", field, cell, field, cell);
+        shader_line(shader, "workgroupBarrier();");
+    }
+    body->kernel = writer->shape->kernels[writer->step];
+    body->part = writer->step;
+    writer->fetched.count = 0;
+    shader_line(shader, "{");
+    for (writer->cell = 0; writer->cell < writer->cells; writer->cell++) {
+        block_visit(&body->kernel->body, fetch, writer);
+        body->counts = is_kept(writer);
+        shader_line(shader, "{");
+        body_write(body);
+        shader_line(shader, "}");
+    }
+    shader_line(shader, "}");
+}
+
+static void write_rounds(Writer *writer, bool is_interior) {
+    Shader *shader = writer->body.shader;
+    const TileShape *shape = writer->shape;
+    writer->is_interior = is_interior;
+    shader_line(shader, "for (var turn = 0; turn < launch.rounds; turn++) {");
+    for (writer->step = 0; writer->step < shape->step_count; writer->step++)
+        write_step(writer);
+    for (int field = shape->field_count - 1; field >= 0; field--) { /* the oldest come last */
+        Field younger = shape->fields[field];
+        for (int cell = 0; younger.age && cell < writer->cells; cell++)
+            shader_line(
+                shader, "f%d_%d = f%d_%d;", field, cell,
+                tile_find_field(shape, (Field){younger.step, younger.slot, younger.age - 1}), cell);
+    }
+    shader_line(shader, "}");
+}
+
+static void write_indices(Writer *writer) {
+    Shader *shader = writer->body.shader;
+    const TileShape *shape = writer->shape;
+    shader_line(shader, "var tile = group;");
+    shader_line(shader, "var is_interior = true;");
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        shader_line(shader,
+                    "let origin%d = i32(tile %% launch.tiles[%d]) * launch.kept[%d] - "
+                    "launch.rim[%d];",
+                    axis, axis, axis, axis);
+        shader_line(shader, "tile /= launch.tiles[%d];", axis);
+        shader_line(shader, "is_interior &= origin%d >= %d && origin%d <= launch.extent[%d] - %d;",
+                    axis, shape->margin, axis, axis,
+                    shape->margin + shape->invocations[axis] * shape->block[axis]);
+        shader_line(shader, "let first%d = i32(lane / %du %% %du) * %d;", axis,
+                    stride_of(shape->invocations, shape->rank, axis), shape->invocations[axis],
+                    shape->block[axis]);
+        for (int i = 0; i < shape->block[axis]; i++) {
+            const char *place = SHADER_TEXT(shader, "first%d + %d", axis, i);
+            shader_line(shader, "let at%d_%d = lk_wrap_i32(origin%d + %s, launch.extent[%d]);",
+                        axis, i, axis, place, axis);
+            shader_line(shader,
+                        "let kept%d_%d = lk_inside_i32(%s - launch.rim[%d], min(launch.kept[%d], "
+                        "launch.extent[%d] - origin%d - launch.rim[%d]));",
+                        axis, i, place, axis, axis, axis, axis, axis);
+        }
+    }
+}
+
+static const char *in_memory(Writer *writer, int field, int role) {
+    Shader *shader = writer->body.shader;
+    const char *name = shader_resource(shader, (Resource){role + field, role == ROLE_FIELD_OUT},
+                                       role == ROLE_FIELD_OUT ? "after" : "before",
+                                       wgsl_element_type(tile_field_type(writer->shape, field)));
+    return SHADER_TEXT(shader, "%s[%s]", name, position_in_domain(writer));
+}
+
+static void declare_field(Writer *writer, int field) {
+    Shader *shader = writer->body.shader;
+    const char *type = wgsl_element_type(tile_field_type(writer->shape, field));
+    if (is_exchanged(writer->shape, field))
+        text_add(&shader->declarations, "var<workgroup> shared%d: array<array<%s, %d>, %d>;\n",
+                 field, type, writer->invocations, writer->cells);
+    for (writer->cell = 0; writer->cell < writer->cells; writer->cell++)
+        shader_line(shader, "var f%d_%d: %s = %s;", field, writer->cell, type,
+                    writer->shape->fields[field].age ? in_memory(writer, field, ROLE_FIELD_IN)
+                                                     : "0");
+}
+
+Shader *tile_shader(Arena *arena, const TileShape *shape) {
+    Shader *shader = shader_new(arena);
+    shader->invariant_sets = shape->scalars_vary ? MOST_TILE_ROUNDS : 1;
+    Writer writer = {{shader, .invariant_set = shape->scalars_vary ? "turn" : "0", .rows = 1,
+                      .columns = 1, .index = cell_index, .load = load, .output = output,
+                      .stays_inside = stays_inside, .decide = decide},
+                     shape,
+                     stride_of(shape->block, shape->rank, -1),
+                     .invocations = stride_of(shape->invocations, shape->rank, -1)};
+    shader_begin(shader, writer.invocations);
+    write_indices(&writer);
+    for (int field = 0; field < shape->field_count; field++)
+        declare_field(&writer, field);
+    shader_line(shader, "var faulty = false;");
+    shader_line(shader, "if is_interior {");
+    write_rounds(&writer, true);
+    shader_line(shader, "} else {");
+    write_rounds(&writer, false);
+    shader_line(shader, "}");
+    for (int field = 0; field < shape->field_count; field++)
+        for (writer.cell = 0; shape->fields[field].age && writer.cell < writer.cells; writer.cell++)
+            shader_line(shader, "if %s { %s = f%d_%d; }", is_kept(&writer),
+                        in_memory(&writer, field, ROLE_FIELD_OUT), field, writer.cell);
+    shader_line(shader, "if faulty { lk_trouble_u32(%du); }", TROUBLE_FAULT);
+    shader_line(shader, "if !lk_looping_u32() { lk_trouble_u32(%du); }", TROUBLE_CUT_SHORT);
+    shader_finish(shader, shape->kernels[0]->name,
+                  "extent: vec3<i32>, rounds: i32, rim: vec4<i32>, kept: vec4<i32>, "
+                  "tiles: vec4<u32>");
+    return shader;
+}

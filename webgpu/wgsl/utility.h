@@ -1,0 +1,41 @@
+/* The shaders that are not kernels: a plan's built-in steps, and the ends of collectors.
+ * The role of each resource is its position in the list below. */
+#pragma once
+
+#include "webgpu/wgsl/shader.h"
+
+typedef enum Utility {
+    /* Words: to[second + i] = a half of `low`, by the parity of i. */
+    UTILITY_FILL, /* to */
+    /* Words: to[second + i] = from[first + i]. */
+    UTILITY_COPY, /* from, to */
+    /* Combines each run of UTILITY_SPAN elements into one. */
+    UTILITY_REDUCE, /* from, to */
+    /* Running sums in rows of length `first`, cut into `second` blocks each, and blocks' totals. */
+    UTILITY_SCAN, /* from, to, totals */
+    /* Adds to each of those blocks the running sum of the totals before it. */
+    UTILITY_CARRY, /* totals, to */
+    /* Moves each element whose flag is set to the place that the flags' running sums give. */
+    UTILITY_COMPACT, /* from, sums, to */
+    /* Combines elements with what METHOD_WIDE gathered for them. */
+    UTILITY_SETTLE, /* words, to */
+    /* Logs the scalar at `first`, and stops later steps unless its key is from `low` to `high`.
+     * See Guess in plan/backend.h. */
+    UTILITY_GUESS /* scalar */
+} Utility;
+
+enum { UTILITY_SPAN = 8 * GROUP_SIZE }; /* the elements that one workgroup takes */
+
+typedef struct UtilityShape {
+    Utility utility;
+    Type type;
+    Collect collect;
+} UtilityShape;
+
+/* Follows the LaunchHeader. */
+typedef struct UtilityFields {
+    uint32_t count, first, second, unused;
+    uint64_t low, high;
+} UtilityFields;
+
+Shader *utility_shader(Arena *arena, UtilityShape shape);
