@@ -128,6 +128,31 @@ static Node *make_rem(Builder *builder, Node **arguments) {
                         build_binary(builder, OP_SUB, modulo, b), modulo);
 }
 
+/* SLEEF squares the argument, so a huge one is first brought down: out there both functions are
+ * log(2x), which is 4 log(2r) for the fourth root r of x / 8. */
+static Node *inverse_hyperbolic(Builder *builder, Op op, Node *a) {
+    Node *size = build_unary(builder, OP_ABS, a), *one = build_number(builder, a->type, 1);
+    Node *is_huge =
+        build_binary(builder, OP_LT,
+                     a->type == LK_F32 ? build_number(builder, LK_F32, INT64_C(1) << 60)
+                                       : build_constant(builder, LK_F64, (Scalar){.f64 = 0x1p200}),
+                     size);
+    Node *eighth = build_binary(builder, OP_DIV, size, build_number(builder, a->type, 8));
+    Node *root = build_unary(builder, OP_SQRT, build_unary(builder, OP_SQRT, eighth));
+    root = build_select(builder, is_negative(builder, a), build_unary(builder, OP_NEG, root), root);
+    Node *reduced = build_unary(builder, op, build_select(builder, is_huge, root, a));
+    return build_binary(builder, OP_MUL, reduced,
+                        build_select(builder, is_huge, build_number(builder, a->type, 4), one));
+}
+
+static Node *make_asinh(Builder *builder, Node **arguments) {
+    return inverse_hyperbolic(builder, OP_ASINH, arguments[0]);
+}
+
+static Node *make_acosh(Builder *builder, Node **arguments) {
+    return inverse_hyperbolic(builder, OP_ACOSH, arguments[0]);
+}
+
 #define PLAIN(spelling, operation) {.name = (spelling), .op = OP_##operation}
 
 static const BuiltIn BUILT_INS[] = {{"min", OP_MIN, 2, INT_MAX, NULL},
@@ -162,8 +187,8 @@ static const BuiltIn BUILT_INS[] = {{"min", OP_MIN, 2, INT_MAX, NULL},
                                     PLAIN("sinh", SINH),
                                     PLAIN("cosh", COSH),
                                     PLAIN("tanh", TANH),
-                                    PLAIN("asinh", ASINH),
-                                    PLAIN("acosh", ACOSH),
+                                    {"asinh", OP_ASINH, 1, 1, make_asinh},
+                                    {"acosh", OP_ACOSH, 1, 1, make_acosh},
                                     PLAIN("atanh", ATANH),
                                     PLAIN("hypot", HYPOT),
                                     PLAIN("erf", ERF),
