@@ -8,6 +8,7 @@ from bench.harness import lockstep
 from bench.harness.contest import Contender, Row, Tolerance, WrongResultError, disagreement
 from bench.harness.records import Record
 from bench.harness.settings import Settings
+from bench.report import page
 from bench.suites import stencils
 
 
@@ -59,3 +60,8 @@ def test_every_program_compiles(path):
     run = lockstep.Run(path.read_text(), plan, 1, lockstep.Options())
     with pytest.raises(lockstep.LockstepError):  # for want of arguments
         run.execute()
+
+
+def test_the_page_shows_the_saved_results():
+    text = page.PAGE.read_text()
+    assert page.filled(text) == text, "run ./dev bench --page"
