@@ -169,7 +169,7 @@ double choose_tiling(const Executor *executor, Chain *chain) {
             row *= tiling.size[axis];
         tiling.advance = executor->options.tile_depth && executor->options.grain
                              ? advance
-                             : (int)round_up(most(advance, 4096 / most(row, 1)), advance);
+                             : (int)round_up(most(advance, 2048 / most(row, 1)), advance);
         double cycles = tiled_cycles(executor, chain, &needs, &tiling);
         if (cycles < best) {
             best = cycles;

@@ -24,15 +24,17 @@ void jump_if(Emitter *emitter, Ref condition, Label to, Odds odds) {
         return;
     LLVMMetadataRef parts[] = {
         LLVMMDStringInContext2(emitter->context, weights, sizeof weights - 1),
-        LLVMValueAsMetadata(whole32(emitter, odds == RARELY ? 1 : 64)),
-        LLVMValueAsMetadata(whole32(emitter, odds == RARELY ? 64 : 1))};
+        LLVMValueAsMetadata(whole32(emitter, odds == USUALLY ? 64 : 1)),
+        LLVMValueAsMetadata(whole32(emitter, odds == USUALLY  ? 1
+                                             : odds == RARELY ? 64
+                                                              : 1024))};
     LLVMSetMetadata(
         branch, LLVMGetMDKindIDInContext(emitter->context, "prof", 4),
         LLVMMetadataAsValue(emitter->context, LLVMMDNodeInContext2(emitter->context, parts, 3)));
 }
 
 void fail_if(Emitter *emitter, Ref condition) {
-    jump_if(emitter, condition, emitter->failed, RARELY);
+    jump_if(emitter, condition, emitter->failed, HARDLY_EVER);
 }
 
 static Odds opposite(Odds odds) {
@@ -64,10 +66,18 @@ static Loop begin_rounds(Emitter *emitter, Ref start) {
     return loop;
 }
 
-Loop begin_loop(Emitter *emitter, Ref start, Ref end) {
+static Loop begin_counting(Emitter *emitter, Ref start, Ref end, Odds of_leaving) {
     Loop loop = begin_rounds(emitter, start);
-    jump_if(emitter, compare(emitter, LLVMIntSGE, loop.value, end), loop.end, EITHER_WAY);
+    jump_if(emitter, compare(emitter, LLVMIntSGE, loop.value, end), loop.end, of_leaving);
     return loop;
+}
+
+Loop begin_loop(Emitter *emitter, Ref start, Ref end) {
+    return begin_counting(emitter, start, end, EITHER_WAY);
+}
+
+Loop begin_hot_loop(Emitter *emitter, Ref start, Ref end) {
+    return begin_counting(emitter, start, end, HARDLY_EVER);
 }
 
 void end_loop(Emitter *emitter, const Loop *loop, Ref step) {

@@ -70,6 +70,10 @@ static void list_versions(Text *text, const Layout *layout) {
     text_add(text, "\n; in the interior: groups of %d by %d vectors\n", layout->group.rows,
              layout->group.across);
     print_function(text, layout->interior.kernel, lanes_remark, &layout->interior);
+    if (!layout->side.kernel)
+        return;
+    text_add(text, "\n; at the ends of the interior's rows\n");
+    print_function(text, layout->side.kernel, lanes_remark, &layout->side);
 }
 
 static void list(void *context) {

@@ -115,8 +115,9 @@ Ref offset_by(Emitter *emitter, Ref pointer, Ref bytes);
 Ref to_mask(Emitter *emitter, Ref bits);
 Ref to_bits(Emitter *emitter, Ref mask);
 Ref mask_as_number(Emitter *emitter, Ref mask); /* an i64 with a bit for each lane */
-/* The lanes whose numbers are from `low` up to `high`, which are any i64. */
-Ref lanes_between(Emitter *emitter, Ref low, Ref high);
+/* The lanes i where `start` + i is from 0 up to `extent`. Both are i32, and the extent is not
+ * negative. */
+Ref lanes_within(Emitter *emitter, Ref start, Ref extent);
 Ref any_lane(Emitter *emitter, Ref mask);
 Ref all_lanes(Emitter *emitter, Ref mask);
 
@@ -148,7 +149,7 @@ int source_part(const Emitter *emitter, const Node *node, int part);
 Label new_label(Emitter *emitter, const char *name);
 /* Ends the present block with a jump, and goes on at `next`, or if that is null in dead code. */
 void jump(Emitter *emitter, Label to, Label next);
-typedef enum Odds { EITHER_WAY, RARELY, USUALLY } Odds;
+typedef enum Odds { EITHER_WAY, RARELY, USUALLY, HARDLY_EVER } Odds;
 /* Jumps if the condition holds, and otherwise goes on. */
 void jump_if(Emitter *emitter, Ref condition, Label to, Odds odds);
 void fail_if(Emitter *emitter, Ref condition);
@@ -167,6 +168,8 @@ typedef struct Loop {
     Ref slot, value;
 } Loop;
 Loop begin_loop(Emitter *emitter, Ref start, Ref end);
+/* The same, for the loop that is to have the registers. */
+Loop begin_hot_loop(Emitter *emitter, Ref start, Ref end);
 void end_loop(Emitter *emitter, const Loop *loop, Ref step);
 
 /* Once for each active lane of a mask, whose number, as an i64, is the loop's value. */

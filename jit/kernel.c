@@ -10,7 +10,7 @@
 
 typedef struct Sweep {
     Emitter *emitter;
-    Version general, interior;
+    Version general, interior, side;
     int rank;
     Ref low[MAX_RANK], high[MAX_RANK];             /* the box */
     Ref valid_low[MAX_RANK], valid_high[MAX_RANK]; /* the interior */
@@ -34,12 +34,12 @@ static void use_group(Emitter *emitter, Version *version, Group group, Ref mask)
     }
 }
 
-static void emit_group(Sweep *sweep, Group group, Ref row, Ref x, Ref mask) {
+static void emit_group(Sweep *sweep, Version *version, Group group, Ref row, Ref x, Ref mask) {
     Emitter *emitter = sweep->emitter;
     if (sweep->rank > 1)
         emitter->cell[sweep->rank - 2] = row;
     emitter->cell[sweep->rank - 1] = x;
-    use_group(emitter, mask ? &sweep->general : &sweep->interior, group, mask);
+    use_group(emitter, version, group, mask);
     collectors_begin_group(emitter);
     emit_block(emitter, &emitter->version->kernel->body);
     collectors_end_group(emitter);
@@ -58,10 +58,10 @@ static Ref sweep_interior(Sweep *sweep, const Rows *rows, Ref x, Ref end) {
     Emitter *emitter = sweep->emitter;
     Group group = emitter->layout->group;
     int width = group.across * emitter->lanes;
-    Loop groups = begin_loop(
+    Loop groups = begin_hot_loop(
         emitter, x,
         choose(emitter, rows->is_group, add(emitter, end, whole64(emitter, 1 - width)), x));
-    emit_group(sweep, group, rows->first, groups.value, NULL);
+    emit_group(sweep, &sweep->interior, group, rows->first, groups.value, NULL);
     end_loop(emitter, &groups, whole64(emitter, width));
     x = get(emitter, groups.slot);
     if (!emitter->layout->has_single)
@@ -70,11 +70,40 @@ static Ref sweep_interior(Sweep *sweep, const Rows *rows, Ref x, Ref end) {
     Branch left_over = begin_if(emitter, compare(emitter, LLVMIntSLT, x, end), RARELY);
     Loop row = begin_each_row(emitter, rows);
     Loop singles = begin_loop(emitter, x, end);
-    emit_group(sweep, (Group){1, 1}, row.value, singles.value, NULL);
+    emit_group(sweep, &sweep->interior, (Group){1, 1}, row.value, singles.value, NULL);
     end_loop(emitter, &singles, whole64(emitter, emitter->lanes));
     end_loop(emitter, &row, whole64(emitter, 1));
     end_if(emitter, &left_over);
     return end;
+}
+
+static void sweep_masked(Sweep *sweep, Version *version, int together, const Rows *rows, Ref x,
+                         Ref mask) {
+    Emitter *emitter = sweep->emitter;
+    bool is_once = version == &sweep->side && together == emitter->layout->group.rows;
+    Loop row = is_once ? (Loop){.value = rows->first} : begin_each_row(emitter, rows);
+    emit_group(sweep, version, (Group){together, 1}, row.value, x, mask);
+    if (!is_once)
+        end_loop(emitter, &row, whole64(emitter, together));
+}
+
+/* One vector in each of the rows, not wholly in the box or in the interior. */
+static void sweep_edge(Sweep *sweep, const Rows *rows, Ref x) {
+    Emitter *emitter = sweep->emitter;
+    Ref mask = lanes_within(
+        emitter,
+        LLVMBuildTrunc(emitter->builder, subtract(emitter, x, rows->start), emitter->i32, ""),
+        LLVMBuildTrunc(emitter->builder, subtract(emitter, rows->end, rows->start), emitter->i32,
+                       ""));
+    Branch branch = {0};
+    if (sweep->side.kernel) {
+        branch = begin_if(emitter, both(emitter, rows->is_inside, rows->is_group), USUALLY);
+        sweep_masked(sweep, &sweep->side, emitter->layout->side_rows, rows, x, mask);
+        begin_else(emitter, &branch);
+    }
+    sweep_masked(sweep, &sweep->general, 1, rows, x, mask);
+    if (sweep->side.kernel)
+        end_if(emitter, &branch);
 }
 
 static void sweep_span(Sweep *sweep, const Rows *rows) {
@@ -101,11 +130,7 @@ static void sweep_span(Sweep *sweep, const Rows *rows) {
         end_if(emitter, &reached);
     }
     vectors.value = get(emitter, x);
-    Ref mask = lanes_between(emitter, subtract(emitter, rows->start, vectors.value),
-                             subtract(emitter, rows->end, vectors.value));
-    Loop row = begin_each_row(emitter, rows);
-    emit_group(sweep, (Group){1, 1}, row.value, vectors.value, mask);
-    end_loop(emitter, &row, whole64(emitter, 1));
+    sweep_edge(sweep, rows, vectors.value);
     end_loop(emitter, &vectors, whole64(emitter, emitter->lanes));
 }
 
@@ -236,7 +261,8 @@ static void set_up(Emitter *emitter, Version *version, const Lanes *lanes) {
 
 void emit_kernel(Emitter *emitter, const char *name) {
     const Layout *layout = emitter->layout;
-    const Function *kernel = layout->general.kernel, *interior = layout->interior.kernel;
+    const Function *kernel = layout->general.kernel, *interior = layout->interior.kernel,
+                   *side = layout->side.kernel;
     Sweep sweep = {emitter, .rank = kernel->rank};
     emitter->storage = NEW_ARRAY(emitter->arena, Storage, kernel->arrays.count);
     emitter->gatherers = NEW_ARRAY(emitter->arena, Gatherer, kernel->arrays.count);
@@ -248,6 +274,14 @@ void emit_kernel(Emitter *emitter, const char *name) {
     for (int axis = 0; interior && axis < kernel->rank; axis++) {
         sweep.valid_low[axis] = part_of(emitter, interior->valid_low[axis], 0);
         sweep.valid_high[axis] = part_of(emitter, interior->valid_high[axis], 0);
+    }
+    if (side)
+        set_up(emitter, &sweep.side, &layout->side);
+    for (int axis = 0; side && axis < kernel->rank - 1; axis++) {
+        sweep.valid_low[axis] =
+            greater(emitter, sweep.valid_low[axis], part_of(emitter, side->valid_low[axis], 0));
+        sweep.valid_high[axis] =
+            lesser(emitter, sweep.valid_high[axis], part_of(emitter, side->valid_high[axis], 0));
     }
     collectors_begin_box(emitter);
     sweep_axis(&sweep, 0, LLVMConstAllOnes(emitter->i1));

@@ -116,9 +116,7 @@ static Ref read_contiguous(Read *read) {
         fail_if(emitter, compare(emitter, LLVMIntEQ, extent, whole32(emitter, 0)));
     if (boundary == BOUNDARY_WRAP)
         start = wrapped_start(read, start, extent);
-    Ref inside =
-        lanes_between(emitter, subtract(emitter, whole64(emitter, 0), widen(emitter, start)),
-                      subtract(emitter, widen(emitter, extent), widen(emitter, start)));
+    Ref inside = lanes_within(emitter, start, extent);
     if (boundary == BOUNDARY_WRAP)
         inside =
             either(emitter, inside, splat(emitter, is_unwrapped(emitter, read->array, read->last)));

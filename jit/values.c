@@ -189,9 +189,15 @@ Ref mask_as_number(Emitter *emitter, Ref mask) {
     return LLVMBuildZExtOrBitCast(emitter->builder, packed(emitter, mask), emitter->i64, "");
 }
 
-Ref lanes_between(Emitter *emitter, Ref low, Ref high) {
-    LLVMTypeRef number =
-        LLVMIntTypeInContext(emitter->context, 8 * (unsigned)emitter->layout->lane_bytes);
+Ref lanes_within(Emitter *emitter, Ref start, Ref extent) {
+    if (emitter->layout->lane_bytes >= 4)
+        return compare(emitter, LLVMIntULT,
+                       add(emitter, splat(emitter, start), ramp(emitter, emitter->i32, 1)),
+                       splat(emitter, extent));
+    /* Narrow lanes are compared as bytes, against bounds that are worked out once. */
+    Ref low = subtract(emitter, whole64(emitter, 0), widen(emitter, start)),
+        high = add(emitter, low, widen(emitter, extent));
+    LLVMTypeRef number = emitter->i8;
     Ref lanes = ramp(emitter, number, 1), bounds[] = {low, high};
     for (int i = 0; i < 2; i++) {
         bounds[i] = lesser(emitter, greater(emitter, bounds[i], whole64(emitter, 0)),

@@ -19,6 +19,7 @@ typedef struct Specialiser {
     Builder *builder;
     Role *roles;    /* by the number of a scalar parameter */
     bool *in_setup; /* by old id */
+    int kept_axis;  /* whose tests are not to be decided */
     bool decides_accesses;
     bool guessed_blindly; /* the last guess used a parameter with no known role */
     bool changed;
@@ -109,7 +110,8 @@ static void assume(Specialiser *state, Affine form) {
 /* Assumes all of the forms, or none if the cells where they hold are no box, or there are none. */
 static bool assume_all(Specialiser *state, AffineList forms) {
     FOR_EACH (form, forms)
-        if (affine_axis(form) == MANY_AXES || (form->count == 0 && form->constant < 0))
+        if (affine_axis(form) == MANY_AXES || affine_axis(form) == state->kept_axis ||
+            (form->count == 0 && form->constant < 0))
             return false;
     FOR_EACH (form, forms)
         assume(state, *form);
@@ -257,10 +259,11 @@ static Function *decide_all(Specialiser *state, Arena *arena, Function *kernel) 
     return state->changed ? simplify(arena, decided) : kernel;
 }
 
-Function *specialise_interior(Arena *arena, const Function *general) {
+Function *specialise_interior(Arena *arena, const Function *general, bool whole_rows) {
     Function *kernel = rebuild(arena, general, NULL, NULL);
     Builder builder = builder_resume(arena, kernel);
-    Specialiser state = {&builder, .roles = NEW_ARRAY(arena, Role, kernel->scalar_count)};
+    Specialiser state = {&builder, NEW_ARRAY(arena, Role, kernel->scalar_count),
+                         .kept_axis = whole_rows ? kernel->rank - 1 : MANY_AXES};
     function_visit(kernel, find_radii, &state);
     function_visit_roots(kernel, find_extents, &state);
     for (int axis = 0; axis < kernel->rank; axis++) {

@@ -8,5 +8,6 @@
 
 #include "ir/ir.h"
 
-/* The copy has its valid_low and valid_high set. */
-Function *specialise_interior(Arena *arena, const Function *kernel);
+/* The copy has its valid_low and valid_high set. With `whole_rows`, tests along the last axis are
+ * left as they are, so that it is valid from one end of a row to the other. */
+Function *specialise_interior(Arena *arena, const Function *kernel, bool whole_rows);

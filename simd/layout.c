@@ -160,8 +160,10 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     layout.is_total =
         !general.trusts_data && !general.emits && !(general.may_fault && general.is_steered);
     if (general.size <= LARGEST_WITH_INTERIOR) {
-        layout.interior = find_lanes(arena, specialise_interior(arena, kernel));
+        layout.interior = find_lanes(arena, specialise_interior(arena, kernel, false));
         main = survey(arena, &layout.interior);
+        /* The edges go in the same groups of rows. */
+        main.must_keep_order = general.must_keep_order;
         layout.group = choose_group(&main, unit);
     }
     layout.lane_bytes = main.by_size[8] > main.by_size[4]                                ? 8
@@ -170,6 +172,10 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     layout.lanes = unit.forced_lanes ? unit.forced_lanes : unit.bytes / layout.lane_bytes;
     layout.is_light = main.cost <= LIGHT_COST && !main.has_loop;
     layout.has_single = layout.is_light && layout.group.rows * layout.group.across > 1;
+    if (layout.is_light && layout.interior.kernel && kernel->rank > 1) {
+        layout.side = find_lanes(arena, specialise_interior(arena, kernel, true));
+        layout.side_rows = survey(arena, &layout.side).needs_single_rows ? 1 : layout.group.rows;
+    }
     layout.cost = (2 + main.cost / 2) / layout.lanes;
     return layout;
 }

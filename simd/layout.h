@@ -19,6 +19,8 @@ typedef struct VectorUnit {
 typedef struct Layout {
     Lanes general;  /* the kernel itself, for edges and tails, one vector at a time */
     Lanes interior; /* its interior version; the kernel is null if it is too large to have one */
+    Lanes side;     /* for the ends of the interior's rows, under a mask; null unless it is light */
+    int side_rows;  /* that run together there */
     int lanes;
     int lane_bytes;  /* of the type that the width was chosen for */
     Group group;     /* for the interior */

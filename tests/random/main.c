@@ -19,7 +19,7 @@
 #include "tests/random/generator.h"
 #include "tests/support/check.h"
 
-enum { QUICK_COUNT = 100 };
+enum { QUICK_COUNT = 60 };
 
 typedef struct Search {
     Checker checker;

@@ -106,6 +106,17 @@ static Configurations configurations_of(Check *check, const Case *test) {
                : cpu_configurations(&check->arena, test->forced.lanes, &test->forced);
 }
 
+/* The math mode changes no code for a plan that has only integers, and compiling takes time. */
+static bool has_floats(const lk_plan *plan) {
+    bool found = false;
+    lk_port port = {.size = sizeof port};
+    for (int i = 0; lk_plan_parameter(plan, i, &port); i++)
+        found |= type_is_float(port.type);
+    for (int i = 0; lk_plan_result(plan, i, &port); i++)
+        found |= type_is_float(port.type);
+    return found;
+}
+
 static void check_case(Check *check, const Case *test) {
     Arena *arena = &check->arena;
     lk_plan *plan = plan_of(check, test);
@@ -114,6 +125,8 @@ static void check_case(Check *check, const Case *test) {
     check->checker->runs++;
     check->checker->failed += reference.status != LK_OK;
     if (report(check, test, &REFERENCE_CONFIGURATION, unmet_expectation(arena, test, &reference)))
+        return;
+    if (check->math == LK_MATH_STRICT && !test->strict_only && !has_floats(plan))
         return;
     Configurations configurations = configurations_of(check, test);
     FOR_EACH (configuration, configurations) {
