@@ -4,6 +4,7 @@
 
 #include "ir/print.h"
 #include "jit/emitter.h"
+#include "jit/fork_gate.h"
 
 void compile_layout(Compilation *compilation) {
     const Target *target = &compilation->target;
@@ -59,6 +60,7 @@ typedef struct Listing {
     Text *text;
     lk_listing kind;
     char *message; /* LLVM's, while it is being copied */
+    const char *target;
 } Listing;
 
 static void list_versions(Text *text, const Layout *layout) {
@@ -79,6 +81,7 @@ static void list_versions(Text *text, const Layout *layout) {
 static void list(void *context) {
     Listing *listing = context;
     Compilation *compilation = &listing->compilation;
+    compilation->target = target_describe(compilation->arena, listing->target);
     compile_layout(compilation);
     if (listing->kind == LK_LISTING_IR) {
         list_versions(listing->text, &compilation->layout);
@@ -99,12 +102,12 @@ static void list(void *context) {
 void jit_list(Text *text, const Function *kernel, CodeOptions options, lk_listing kind,
               const char *target) {
     Listing listing = {
-        {text->arena, kernel, options, .target = target_describe(text->arena, target)},
-        text,
-        .kind = kind};
+        {text->arena, kernel, .options = options}, text, .kind = kind, .target = target};
+    fork_gate_enter();
     lk_status status = error_try(text->arena->error, list, &listing);
     LLVMDisposeMessage(listing.message);
     compilation_free(&listing.compilation);
+    fork_gate_leave();
     if (status)
         error_rethrow(text->arena->error);
 }

@@ -13,6 +13,7 @@
 #include "ir/print.h"
 #include "jit/cache.h"
 #include "jit/compile.h"
+#include "jit/fork_gate.h"
 #include "jit/routines.h"
 
 enum { BUCKETS = 256 };
@@ -71,6 +72,7 @@ static void unload(Jit *jit, Loaded *loaded) {
 }
 
 void jit_forget(Jit *jit, const Function *kernel) {
+    fork_gate_enter();
     pthread_mutex_lock(&jit->lock);
     for (Loaded **link = bucket_of(jit, kernel); *link;) {
         Loaded *loaded = *link;
@@ -82,14 +84,17 @@ void jit_forget(Jit *jit, const Function *kernel) {
         }
     }
     pthread_mutex_unlock(&jit->lock);
+    fork_gate_leave();
 }
 
 void jit_free(Jit *jit) {
     if (!jit)
         return;
+    fork_gate_enter();
     LLVMErrorRef failure = jit->linker ? LLVMOrcDisposeLLJIT(jit->linker) : NULL;
     if (failure)
         LLVMConsumeError(failure);
+    fork_gate_leave();
     cache_close(jit->cache);
     pthread_mutex_destroy(&jit->lock);
     memory_free(jit);
@@ -236,7 +241,9 @@ static const Code *load_once(Job *job, Error *error) {
     return code;
 }
 
-const Code *jit_code(Jit *jit, Error *error, const Function *kernel, CodeOptions options) {
+/* Returns null where jit_code() throws. */
+static const Code *find_or_make(Jit *jit, Error *error, const Function *kernel,
+                                CodeOptions options) {
     pthread_mutex_lock(&jit->lock);
     const Code *code = find_loaded(jit, kernel, options);
     if (!code && jit->wants_cache) {
@@ -256,6 +263,13 @@ const Code *jit_code(Jit *jit, Error *error, const Function *kernel, CodeOptions
     compilation_free(&job.compilation);
     memory_free(job.entry);
     arena_free(&arena);
+    return code;
+}
+
+const Code *jit_code(Jit *jit, Error *error, const Function *kernel, CodeOptions options) {
+    fork_gate_enter();
+    const Code *code = find_or_make(jit, error, kernel, options);
+    fork_gate_leave();
     if (!code)
         error_rethrow(error);
     return code;

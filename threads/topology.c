@@ -9,6 +9,7 @@
 
 #include "base/numbers.h"
 #include "threads/cgroup.h"
+#include "threads/fork.h"
 
 /* Modest sizes stand where the system tells nothing, as some sandboxes do. */
 static Topology hardware = {.cache = {32 << 10, 256 << 10, 1 << 20}, .processor = "CPU"};
@@ -39,7 +40,7 @@ static void describe(hwloc_topology_t machine) {
         (void)snprintf(hardware.processor, sizeof hardware.processor, "%s", name);
 }
 
-static void read_hardware(void) {
+static void load_and_describe(void) {
     hwloc_topology_t machine = NULL;
     if (hwloc_topology_init(&machine) != 0)
         return;
@@ -48,6 +49,13 @@ static void read_hardware(void) {
     if (hwloc_topology_load(machine) == 0)
         describe(machine);
     hwloc_topology_destroy(machine);
+}
+
+/* hwloc takes locks of its own, which a fork must not inherit. */
+static void read_hardware(void) {
+    fork_lock();
+    load_and_describe();
+    fork_unlock();
 }
 
 static int64_t cores_in_affinity_mask(void) {
