@@ -5,6 +5,7 @@
 
 /* Items of about this many cycles let workers even out their loads, and see the stop flag. */
 static const double ITEM_CYCLES = 1 << 18;
+static const double PIECE_CYCLES = 1 << 25;
 enum { MOST_ITEMS_IN_SHARE = 1 << 12, MOST_COLLECTING_ITEMS = 8, FAULT_SEARCH_CELLS = 1 << 12 };
 
 typedef struct KernelTask {
@@ -12,7 +13,7 @@ typedef struct KernelTask {
     const Code *code;
     Partition boxes;
     Sink *sinks;
-    bool streams;
+    bool streams, is_vast;
     Window windows[];
 } KernelTask;
 
@@ -26,6 +27,26 @@ static Launch launch_of(const KernelTask *task, const Worker *worker, Box box, S
                     task->streams};
 }
 
+/* An item can be vast, as collecting ones are few. It then runs in pieces, in cell order and cut
+ * only between a sum's blocks, with a look at the stop flag between them. */
+static bool run_in_pieces(const KernelTask *task, Worker *worker, Launch *launch) {
+    const Box box = launch->box;
+    int rank = task->boxes.rank;
+    int axis = 0;
+    while (axis < rank - 1 && box.high[axis] - box.low[axis] == 1)
+        axis++;
+    int64_t cut =
+        round_down((box.low[axis] + box.high[axis]) / 2, axis == rank - 1 ? SUM_BLOCK : 1);
+    if (task->code->cost * (double)box_cells(&box, rank) <= PIECE_CYCLES || cut <= box.low[axis])
+        return run_box(worker, task->task.step, task->code, launch);
+    launch->box.high[axis] = cut;
+    if (!run_in_pieces(task, worker, launch) || atomic_load(launch->stop))
+        return false;
+    launch->box = box;
+    launch->box.low[axis] = cut;
+    return run_in_pieces(task, worker, launch);
+}
+
 static bool run_item(const Task *base, int item, Worker *worker) {
     const KernelTask *task = (const KernelTask *)base;
     const Step *step = base->step;
@@ -33,7 +54,8 @@ static bool run_item(const Task *base, int item, Worker *worker) {
                               task->sinks ? &task->sinks[(ptrdiff_t)item * step->count] : NULL);
     if (launch.sinks)
         clear_bins(step, launch.sinks);
-    bool succeeded = run_box(worker, step, task->code, &launch);
+    bool succeeded = task->is_vast ? run_in_pieces(task, worker, &launch)
+                                   : run_box(worker, step, task->code, &launch);
     if (task->streams)
         finish_streaming();
     return succeeded;
@@ -207,6 +229,8 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     task->boxes = choose_boxes(executor, step, task->code, &shares);
     task->sinks = new_sinks(executor, step, task->boxes.count);
     task->streams = task->code->is_light;
+    task->is_vast =
+        binding->kernel->rank && task->code->cost * (double)binding->cells > PIECE_CYCLES;
 
     int64_t bytes = 0;
     for (int slot = 0; slot < step->count && shares == executor->threads; slot++)
