@@ -13,14 +13,18 @@ enum {
 
 Sink *new_sinks(Executor *executor, const Step *step, int count) {
     Sink *sinks = NULL;
+    _Atomic int64_t *allowance = NULL;
     FOR_EACH_COLLECTOR(slot, step) {
         const Array *collector = step->binding->slots[slot].array;
-        sinks = sinks ? sinks : NEW_ARRAY(&executor->arena, Sink, count * step->count);
+        if (!sinks) {
+            sinks = NEW_ARRAY(&executor->arena, Sink, count * step->count);
+            allowance = sink_allowance(&executor->arena, executor->backend.memory_limit);
+        }
         bool is_exact = collector->rank == 0 && collector_is_ordered(collector);
         for (int item = 0; item < count; item++)
-            sinks[item * step->count + slot] =
-                (Sink){collector, collect_identity(collector),
-                       .exact = is_exact ? NEW(&executor->arena, ExactSum) : NULL};
+            sinks[item * step->count + slot] = (Sink){
+                collector, collect_identity(collector),
+                .exact = is_exact ? NEW(&executor->arena, ExactSum) : NULL, .allowance = allowance};
     }
     if (sinks)
         PUSH(&executor->lasting, executor->logs, (struct Logs){sinks, count * step->count});

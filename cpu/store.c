@@ -84,13 +84,6 @@ void store_release(Store *store) {
     }
 }
 
-void throw_over_limit(Error *error, int64_t needed, int64_t limit) {
-    error_throw(error, LK_ERROR_MEMORY, NOWHERE,
-                "the plan needs at least %.1f MiB for its arrays, but the engine's memory limit is "
-                "%.1f MiB",
-                (double)needed / (1 << 20), (double)limit / (1 << 20));
-}
-
 static Buffer *new_buffer(Store *store, int64_t bytes, unsigned number) {
     Buffer *buffer = memory_new(sizeof *buffer);
     if (!buffer)

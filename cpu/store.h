@@ -37,5 +37,3 @@ Buffer *store_take(Store *store, Error *error, int64_t bytes);
 void store_give(Buffer *buffer);
 /* Hands the buffer to a result, which gives it back when it is released. */
 Kept *buffer_keep(Buffer *buffer, lk_view view);
-
-_Noreturn void throw_over_limit(Error *error, int64_t needed, int64_t limit);

@@ -33,12 +33,17 @@ Scalar collect_finish(const Array *collector, Scalar partial) {
     return is_zero && collector->collect != COLLECT_SET ? (Scalar){0} : element;
 }
 
+_Atomic int64_t *sink_allowance(Arena *arena, int64_t limit) {
+    return limit ? arena_copy(arena, &limit, sizeof limit) : NULL;
+}
+
 static bool reserve(Sink *sink, Record **records, int64_t *capacity, int64_t needed) {
     if (needed <= *capacity)
         return true;
     int64_t grown = most(2 * needed, 256);
-    Record *moved =
-        sink->out_of_memory ? NULL : memory_resize(*records, sizeof(Record) * (size_t)grown);
+    int64_t more = (int64_t)sizeof(Record) * (grown - *capacity);
+    bool refused = sink->out_of_memory || (sink->allowance && (*sink->allowance -= more) < 0);
+    Record *moved = refused ? NULL : memory_resize(*records, sizeof(Record) * (size_t)grown);
     sink->out_of_memory = !moved;
     if (moved) {
         *records = moved;

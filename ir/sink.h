@@ -32,6 +32,7 @@ typedef struct Sink {
     Record *staged;
     int64_t staged_count, staged_capacity;
     bool out_of_memory;
+    _Atomic int64_t *allowance; /* bytes that a step's logs may still take; null: any number */
 } Sink;
 
 /* The type in which a collector's partial results are kept. */
@@ -54,5 +55,7 @@ void sink_put_lanes(Sink *sink, const int64_t *elements, const void *values, uin
 void sink_settle(Sink *sink);
 /* Adds one block's SUM_LANES partial sums, which may have been rotated. */
 void sink_add_block(Sink *sink, const double *partials);
+/* An allowance for the sinks of one step. Null for a limit of 0, which is none. */
+_Atomic int64_t *sink_allowance(Arena *arena, int64_t limit);
 /* Frees the logs, if that has not been done. */
 void sink_free(Sink *sink);

@@ -45,3 +45,10 @@ const char *step_name(const Step *step) {
     static const char *const names[] = {"", "zeros", "scan", "slice", "slice assignment", "guess"};
     return step->kind == STEP_KERNEL ? step->binding->kernel->name : names[step->kind];
 }
+
+void throw_over_limit(Error *error, int64_t needed, int64_t limit) {
+    error_throw(error, LK_ERROR_MEMORY, NOWHERE,
+                "the plan needs at least %.1f MiB for its arrays, but the engine's memory limit is "
+                "%.1f MiB",
+                (double)needed / (1 << 20), (double)limit / (1 << 20));
+}

@@ -122,6 +122,8 @@ struct Backend {
      * step, and the backend must find the fault in it. */
     bool wants_replay, replaying;
 
+    int64_t memory_limit; /* the execution's, set before `begin` */
+
     /* The rest may be null. They are for a backend whose `run` does not wait. */
 
     /* Waits for all steps, and throws if one has failed. */
@@ -135,3 +137,5 @@ struct Backend {
 /* The type and shape, with no data. */
 lk_view value_view(const Value *value);
 int64_t view_bytes(const lk_view *view);
+
+_Noreturn void throw_over_limit(Error *error, int64_t needed, int64_t limit);

@@ -139,6 +139,14 @@ static void empty(Batch *batch) {
     arena_reset(&batch->arena);
 }
 
+static bool may_pass_limit(const Batch *batch) {
+    int64_t room = batch->execution->memory_limit;
+    FOR_EACH (step, batch->steps)
+        for (int i = step->input_count; i < step->count && room > 0; i++)
+            room -= value_bytes(step->values[i]);
+    return room <= 0;
+}
+
 void batch_run(Batch *batch, bool last) {
     Execution *execution = batch->execution;
     if (batch->steps.count == 0)
@@ -146,7 +154,7 @@ void batch_run(Batch *batch, bool last) {
     if (batch->is_scouts)
         scout_give_up(batch->arena.error);
     batch->running = true;
-    if (batch->number == 0 && !last && execution->look_ahead)
+    if (batch->number == 0 && execution->look_ahead && (!last || may_pass_limit(batch)))
         execution->look_ahead(execution->context);
     execution->backend->run(execution->backend, batch->steps.items, batch->steps.count);
 

@@ -24,6 +24,9 @@ static char *data_of(const Value *value) {
 }
 
 static void allocate(Reference *self, Value *value) {
+    int64_t limit = self->backend.memory_limit;
+    if (limit && self->bytes + value_bytes(value) > limit)
+        throw_over_limit(self->arena.error, self->bytes + value_bytes(value), limit);
     value->storage = error_need(self->arena.error, memory_new((size_t)value_bytes(value)));
     self->bytes += value_bytes(value);
     self->peak_bytes = most(self->peak_bytes, self->bytes);
@@ -90,6 +93,7 @@ static void run_kernel(Reference *self, const Step *step) {
     }
     self->sinks = NEW_ARRAY(&self->arena, Sink, chunks.count * step->count);
     self->sink_count = chunks.count * step->count;
+    _Atomic int64_t *allowance = sink_allowance(&self->arena, self->backend.memory_limit);
     for (int chunk = 0; chunk < chunks.count; chunk++) {
         launch.box = partition_box(&chunks, chunk);
         launch.sinks = &self->sinks[(ptrdiff_t)chunk * step->count];
@@ -99,6 +103,7 @@ static void run_kernel(Reference *self, const Step *step) {
                 continue;
             launch.sinks[slot] =
                 new_sink(&self->arena, own, scatter_wants_bins(binding, own, chunks.count));
+            launch.sinks[slot].allowance = allowance;
             launch.sinks[slot].list =
                 chunk ? launch.sinks[slot - step->count].list : data_of(step->values[slot]);
         }

@@ -314,8 +314,11 @@ static void append(Frame *frame, const Node *node) {
     const Port *port = &frame->interpreter.function->results.items[node->number];
     Value *value = frame->values.count ? frame->values.items[0] : NULL;
     lk_view item = value ? value_view(value) : (lk_view){.type = port->type};
-    item.data = stream_add(&frame->streams[node->number], &frame->arena, port, item.shape,
-                           !is_taken(frame), node->place);
+    Stream *stream = &frame->streams[node->number];
+    int64_t gathered = capped_product(stream->view.shape[0] + 1, view_bytes(&item));
+    if (!is_taken(frame) && execution->memory_limit && gathered > execution->memory_limit)
+        throw_over_limit(frame->walker->error, gathered, execution->memory_limit);
+    item.data = stream_add(stream, &frame->arena, port, item.shape, !is_taken(frame), node->place);
     if (value)
         batch_read(&frame->walker->batch, value, 0, value_elements(value), item.data);
     else
@@ -519,6 +522,7 @@ static void execute(void *context) {
     const Execution *execution = walker->execution;
     Backend *backend = execution->backend;
     int result_count = execution->plan->results.count;
+    backend->memory_limit = execution->memory_limit;
     backend->begin(backend, execution->results, result_count);
     enter_with_arguments(walker);
     run_plan(&walker->root, NOWHERE);

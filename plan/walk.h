@@ -22,13 +22,14 @@ typedef struct Execution {
 
     /* Each may be null, and may throw. */
     void *context;
-    /* Comes before the first batch, unless that is also the last: the shapes of the steps to come
-     * have then not been checked. */
+    /* Comes before the first batch, if there are steps to come whose shapes have not been checked,
+     * or if the batch might pass the memory limit. */
     void (*look_ahead)(void *context);
     void (*after_batch)(void *context);
     /* Takes each item of a streamed result, which is otherwise gathered. */
     void (*take_item)(void *context, const Port *result, const lk_view *item);
 
+    int64_t memory_limit;  /* bytes; 0: none */
     uint64_t steps, cells; /* run so far */
 } Execution;
 
