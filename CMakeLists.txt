@@ -62,7 +62,7 @@ function(lockstep_export_api target)
 endfunction()
 
 lockstep_folder(base)
-lockstep_folder(threads lockstep_base Threads::Threads PkgConfig::HWLOC PkgConfig::ATOMIC_OPS
+lockstep_folder(threads lockstep_base Threads::Threads PkgConfig::HWLOC PkgConfig::ATOMIC_OPS m
                 ${CMAKE_DL_LIBS})
 lockstep_folder(ir lockstep_base lockstep_sleef m ${CMAKE_DL_LIBS})
 lockstep_folder(plan lockstep_ir PkgConfig::XXHASH)

@@ -120,7 +120,8 @@ static lk_status walk_on(lk_run *run, Backend *backend) {
                                  run,
                                  look_ahead,
                                  after_batch,
-                                 .take_item = run->options.on_emit ? take_item : NULL};
+                                 .take_item = run->options.on_emit ? take_item : NULL,
+                                 .memory_limit = store_limit(run->engine->machine->store)};
     return walk(run->walker, &run->execution);
 }
 
@@ -228,6 +229,7 @@ lk_status lk_run_start(lk_run *run) {
     atomic_store(&run->has_ended, false);
     atomic_store(&run->progress, 0);
     run->is_started = true;
+    run->fork_depth = fork_depth();
     if (thread_start(&run->thread, execute_apart, run))
         return LK_OK;
     run->is_started = false;
@@ -236,7 +238,7 @@ lk_status lk_run_start(lk_run *run) {
 
 bool lk_run_poll(lk_run *run, double seconds) {
     double deadline = clock_seconds() + seconds;
-    while (run && run->is_started) {
+    while (run && run->is_started && !run_stayed_in_parent(run)) {
         unsigned heard = bell_listen(&run->ended);
         double left = deadline - clock_seconds();
         if (atomic_load(&run->has_ended) || !(left > 0))
@@ -250,6 +252,9 @@ lk_status lk_run_wait(lk_run *run) {
     API_REQUIRE(run);
     if (!run->is_started)
         return api_fail(LK_ERROR_USAGE, "lk_run_wait: the run has not been started");
+    if (run_stayed_in_parent(run))
+        return api_fail(LK_ERROR_CANCELLED, "the run was started before a fork, so it is cancelled "
+                                            "in this process, and can only be freed");
     pthread_join(run->thread, NULL);
     run->is_started = false;
     return run->status ? api_report(&run->error) : LK_OK;

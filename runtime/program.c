@@ -1,5 +1,6 @@
 #include "runtime/program.h"
 
+#include <fenv.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -89,9 +90,11 @@ lk_status lk_compile(lk_engine *engine, const char *source, size_t length,
                    {own.name ? own.name : "<source>", own.math, own.defines, own.define_count}};
     if (!job.program)
         return api_out_of_memory();
-    FloatMode mode = float_mode_enter(LK_MATH_STRICT);
+    fenv_t hosts; /* all of it, as strtod() rounds by the x87's mode */
+    fegetenv(&hosts);
+    fesetenv(FE_DFL_ENV);
     lk_status status = error_try(&error, compile, &job);
-    float_mode_restore(mode);
+    fesetenv(&hosts);
     arena_free(&job.scratch);
     job.program->arena.error = NULL;
     if (status) {

@@ -56,7 +56,7 @@ lk_status lk_run_create(lk_plan *plan, const lk_run_options *options, lk_run **r
 }
 
 void lk_run_free(lk_run *run) {
-    if (!run)
+    if (!run || run_stayed_in_parent(run))
         return;
     if (run->is_started) {
         lk_run_cancel(run);
@@ -138,9 +138,18 @@ static lk_status set_argument(lk_run *run, const char *name, const lk_view *view
     return LK_OK;
 }
 
+/* A result that is fed back as an argument must outlast the execution that replaces it. */
+static Kept *own_result_at(const lk_run *run, const void *data) {
+    for (int i = 0; data && !run->is_started && i < run->plan->function->results.count; i++)
+        if (run->results[i].kept && run->results[i].kept->view.data == data)
+            return run->results[i].kept;
+    return NULL;
+}
+
 lk_status lk_run_set(lk_run *run, const char *parameter, const lk_view *value) {
+    API_REQUIRE(run);
     API_REQUIRE(value);
-    return set_argument(run, parameter, value, NULL);
+    return set_argument(run, parameter, value, own_result_at(run, value->data));
 }
 
 lk_status lk_run_set_array(lk_run *run, const char *parameter, lk_array *array) {
@@ -150,16 +159,22 @@ lk_status lk_run_set_array(lk_run *run, const char *parameter, lk_array *array) 
     return set_argument(run, parameter, &shape, array_kept(array));
 }
 
+static bool holds_number(Type type, Scalar scalar, double number) {
+    double held = scalar_to_double(type, scalar);
+    return type_is_float(type) ? !isinf(held) || isinf(number) : held == number && number < 0x1p63;
+}
+
 lk_status lk_run_set_number(lk_run *run, const char *parameter, double value) {
     int index = 0;
     lk_status status = run_find_port(run, false, parameter, &index);
     if (status)
         return status;
     const Port *port = &run->plan->function->parameters.items[index];
+    FloatMode mode = float_mode_enter(LK_MATH_STRICT);
     Scalar scalar = scalar_cast(port->type, LK_F64, (Scalar){.f64 = value});
-    double held = scalar_to_double(port->type, scalar);
-    if (port->rank == 0 && (type_is_float(port->type) ? isinf(held) && !isinf(value)
-                                                      : held != value || value >= 0x1p63))
+    bool fits = holds_number(port->type, scalar, value);
+    float_mode_restore(mode);
+    if (port->rank == 0 && !fits)
         return api_fail(LK_ERROR_ARGUMENT, "'%s: %s' cannot hold %.15g", port->name, port->declared,
                         value);
     return set_argument(run, parameter, &(lk_view){port->type, .data = &scalar}, NULL);

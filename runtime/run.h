@@ -6,6 +6,7 @@
 #include "plan/rehearse.h"
 #include "runtime/program.h"
 #include "threads/bell.h"
+#include "threads/fork.h"
 
 struct lk_run {
     const lk_plan *plan;
@@ -31,10 +32,16 @@ struct lk_run {
     /* For an execution on a thread of its own. */
     bool is_started;
     pthread_t thread;
+    unsigned fork_depth; /* at which that thread exists */
     atomic_bool has_ended;
     Bell ended;
     lk_status status;
 };
+
+/* The child of a fork has such a run only as its thread left it, in the middle of anything. */
+static inline bool run_stayed_in_parent(const lk_run *run) {
+    return run->is_started && run->fork_depth != fork_depth();
+}
 
 /* Each of these reports its own failure. */
 

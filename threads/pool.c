@@ -5,6 +5,7 @@
  * team's board, takes no lock. */
 #include "threads/pool.h"
 
+#include <fenv.h>
 #include <math.h>
 #include <sched.h>
 
@@ -266,6 +267,16 @@ static void work_as_lent(void *board, int seat) {
     board_finish(board, seat);
 }
 
+/* The host gets the default floating-point mode, which any thread that it starts will inherit. */
+static void borrow_threads(const Team *team, int count) {
+    const PoolOptions *options = &team->pool->options;
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
+    options->lend(options->lend_context, count, work_as_lent, team->board);
+    fesetenv(&callers);
+}
+
 bool team_run(Team *team, const Pass *passes, int count, DoItem *work, void *context,
               StopFlag *stop) {
     int width = 1;
@@ -276,7 +287,6 @@ bool team_run(Team *team, const Pass *passes, int count, DoItem *work, void *con
         return true;
     }
 
-    const PoolOptions *options = &team->pool->options;
     bool lent = uses_lent_threads(team->pool);
     if (!team->board)
         team->board = board_create(team->size);
@@ -287,7 +297,7 @@ bool team_run(Team *team, const Pass *passes, int count, DoItem *work, void *con
         board_post(team->board,
                    &(Posting){passes + offset, length, offset, width, work, context, stop});
         if (lent)
-            options->lend(options->lend_context, width, work_as_lent, team->board);
+            borrow_threads(team, width);
         /* With lent threads, this finds the list finished unless the host failed to lend any. */
         board_finish(team->board, 0);
     }
