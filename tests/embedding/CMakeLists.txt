@@ -1,1 +1,36 @@
-lockstep_test(cache SOURCES cache.c scratch.c LIBRARIES lockstep_jit lockstep_base LABELS threads)
+add_library(embedding_support STATIC sample.c scratch.c ../threads/ledger.c)
+target_include_directories(embedding_support PUBLIC ${PROJECT_SOURCE_DIR}
+                                                    ${PROJECT_SOURCE_DIR}/include)
+set(public embedding_support lockstep)
+
+lockstep_test(cache SOURCES cache.c LIBRARIES embedding_support lockstep_jit LABELS threads)
+lockstep_test(cached_code SOURCES cached_code.c LIBRARIES ${public})
+lockstep_test(concurrency SOURCES concurrency.c LIBRARIES ${public} LABELS threads)
+lockstep_test(failures SOURCES failures.c LIBRARIES embedding_support lockstep_runtime)
+lockstep_test(float_mode SOURCES float_mode.c LIBRARIES ${public} LABELS threads)
+lockstep_test(fork SOURCES fork.c LIBRARIES ${public})
+lockstep_test(growth SOURCES growth.c LIBRARIES ${public} lockstep_threads)
+lockstep_test(limits SOURCES limits.c LIBRARIES ${public} lockstep_base)
+lockstep_test(memory SOURCES memory.c LIBRARIES ${public})
+lockstep_test(saved_sources SOURCES saved_sources.c LIBRARIES ${public})
+target_compile_definitions(test_limits PRIVATE SANITIZED=$<BOOL:${LOCKSTEP_SANITIZE}>)
+
+find_package(OpenMP COMPONENTS C)
+if(OpenMP_C_FOUND)
+  lockstep_test(openmp SOURCES openmp.c LIBRARIES ${public} lockstep_threads OpenMP::OpenMP_C)
+  set_property(TEST openmp APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=3)
+endif()
+
+add_test(NAME exports
+         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:lockstep>
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)
+
+lockstep_test(embed SOURCES ${PROJECT_SOURCE_DIR}/examples/embed.c LIBRARIES lockstep)
+set_tests_properties(embed PROPERTIES PASS_REGULAR_EXPRESSION "^1 4 6 4 1\n$")
+
+# On demand: ./dev test long. The huge arrays need 9 GB.
+add_executable(test_huge huge.c)
+target_link_libraries(test_huge PRIVATE ${public} PkgConfig::CMOCKA)
+add_test(NAME huge COMMAND test_huge CONFIGURATIONS long)
+add_test(NAME growth_long COMMAND test_growth 10000 CONFIGURATIONS long)
+set_tests_properties(huge growth_long PROPERTIES LABELS long)
