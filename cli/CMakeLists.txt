@@ -4,7 +4,7 @@ add_library(lockstep_cli STATIC array.c element.c fault.c inputs.c interrupt.c j
 target_include_directories(lockstep_cli PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(lockstep_cli PUBLIC lockstep PRIVATE PkgConfig::PNG PkgConfig::CJSON m)
 
-add_executable(lockstep_command main.c devices.c run.c)
+add_executable(lockstep_command main.c devices.c diagnose.c run.c)
 set_target_properties(lockstep_command PROPERTIES OUTPUT_NAME lockstep)
 target_link_libraries(lockstep_command PRIVATE lockstep_cli)
 install(TARGETS lockstep_command)

@@ -5,4 +5,5 @@
 
 bool command_run(const Options *options);
 bool command_check(const Options *options);
+bool command_explain(const Options *options);
 bool command_devices(const Options *options);

@@ -13,6 +13,8 @@ static const Command commands[] = {
      command_run},
     {"check", "Check a file, and list its kernels and plans.",
      TAKES_FILE | TAKES_PLAN | TAKES_LISTING, command_check},
+    {"explain", "Say what a plan would cost, and why, without running it.", TAKES_A_RUN,
+     command_explain},
     {"devices", "List the processor and the GPUs.", 0, command_devices},
     {0},
 };

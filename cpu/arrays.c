@@ -45,6 +45,7 @@ static Buffer *new_buffer(Executor *executor, int64_t bytes) {
                                       : store_take(store, executor->error, bytes);
     buffer->bytes = most(buffer->bytes, bytes);
     buffer->row_bytes = 0;
+    executor->buffer_count++;
     executor->held_bytes += buffer->bytes;
     executor->peak_bytes = most(executor->peak_bytes, executor->held_bytes);
     return buffer;

@@ -12,7 +12,8 @@ enum {
 }; /* a multiple of the likely tile depths, and small enough to stay in cache */
 
 CodeOptions cpu_code_options(const lk_run_options *options) {
-    return (CodeOptions){options->lanes, !(options->disabled & LK_ROW_GROUPS)};
+    return (CodeOptions){options->lanes, !(options->disabled & LK_ROW_GROUPS),
+                         .transposes = !(options->disabled & LK_REWRITES)};
 }
 
 static void begin(Backend *backend, Result *results, int count) {
@@ -94,6 +95,10 @@ Backend *cpu_new(Machine *machine, const lk_run_options *options, Error *error, 
 
 void cpu_make_dry(Backend *backend) {
     ((Executor *)backend)->is_dry = true;
+}
+
+int cpu_buffer_count(const Backend *backend) {
+    return ((const Executor *)backend)->buffer_count;
 }
 
 void cpu_observe(Backend *backend, CpuObserver *observer, void *context) {

@@ -13,6 +13,12 @@ CodeOptions cpu_code_options(const lk_run_options *options);
  * report says what a run would do. Every element then reads as zero, and every list is full. */
 void cpu_make_dry(Backend *backend);
 
+/* How many threads would share a kernel's step as it is written, and whether it is rewritten. */
+int cpu_shares(Backend *backend, const Step *step);
+bool cpu_rewrites(Backend *backend, const Step *step);
+/* The buffers that the backend has taken so far. */
+int cpu_buffer_count(const Backend *backend);
+
 /* Hears of each piece of work as it ends, on the worker that did it. Times are clock_seconds(). */
 typedef void CpuObserver(void *context, int worker, const Step *step, int64_t cells, double start,
                          double end);

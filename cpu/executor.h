@@ -94,7 +94,7 @@ struct Executor {
     Placed *spare_placements;
     int64_t held_bytes, busy_bytes, peak_bytes;
 
-    int most_shares;
+    int most_shares, buffer_count;
     double compile_seconds;
     Notes notes;
 };

@@ -174,6 +174,13 @@ static Partition choose_boxes(const Executor *executor, const Step *step, const 
     return boxes;
 }
 
+int cpu_shares(Backend *backend, const Step *step) {
+    Executor *executor = (Executor *)backend;
+    int shares = 1;
+    choose_boxes(executor, step, code_for(executor, step->binding->kernel), &shares);
+    return (int)most(shares, 1);
+}
+
 /* A pass is local if each share touches only its own rows, and reads only its neighbours', of
  * arrays that any pass may be writing. A run of local passes then needs no wider wait. */
 static Locality locality_of(const Executor *executor, const KernelTask *task, int shares) {

@@ -134,6 +134,8 @@ struct Function {
     /* In a kernel's interior version, the box of cells where it is valid, as i64 values of the
      * setup block. Otherwise null. See simd/interior.h. */
     Node *valid_low[MAX_RANK], *valid_high[MAX_RANK];
+    /* Of a scatter-shaped kernel as the user wrote it, or null. See rewrite/recipe.h. */
+    const struct Recipe *recipe;
 };
 
 #define FOR_EACH_NODE(node, block) for (Node *node = (block).first; (node); (node) = (node)->next)

@@ -6,11 +6,18 @@
 #include "jit/emitter.h"
 #include "jit/fork_gate.h"
 
+static VectorUnit unit_of(Target target, CodeOptions options) {
+    return (VectorUnit){target.vector_bytes, target.registers, options.lanes, options.row_groups,
+                        .transposes = options.transposes};
+}
+
+VectorUnit jit_vector_unit(Arena *arena, CodeOptions options) {
+    return unit_of(target_describe(arena, NULL), options);
+}
+
 void compile_layout(Compilation *compilation) {
-    const Target *target = &compilation->target;
-    VectorUnit unit = {target->vector_bytes, target->registers, compilation->options.lanes,
-                       compilation->options.row_groups};
-    compilation->layout = choose_layout(compilation->arena, compilation->kernel, unit);
+    compilation->layout = choose_layout(compilation->arena, compilation->kernel,
+                                        unit_of(compilation->target, compilation->options));
 }
 
 void compile_module(Compilation *compilation, const char *symbol) {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "ir/launch.h"
+#include "simd/layout.h"
 
 /* An engine's compiler and its loaded code. Any thread may use it. */
 typedef struct Jit Jit;
@@ -11,6 +12,7 @@ typedef struct Jit Jit;
 typedef struct CodeOptions {
     int lanes;       /* in a vector; 0 for as many as the target's vectors hold */
     bool row_groups; /* several rows at once, where they share loads */
+    bool transposes; /* transposed loads, where each lane walks a row of its own */
 } CodeOptions;
 
 typedef struct Code {
@@ -45,5 +47,7 @@ void jit_forget(Jit *jit, const Function *kernel);
 void jit_list(Text *text, const Function *kernel, CodeOptions options, lk_listing listing,
               const char *target);
 
+/* What this processor's code is laid out for. */
+VectorUnit jit_vector_unit(Arena *arena, CodeOptions options);
 /* 32-bit lanes in this processor's vectors. */
 int jit_host_lanes(void);

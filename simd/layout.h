@@ -13,7 +13,7 @@ typedef struct Group {
 typedef struct VectorUnit {
     int bytes, registers;
     int forced_lanes; /* or 0 */
-    bool row_groups;
+    bool row_groups, transposes;
 } VectorUnit;
 
 typedef struct Layout {
@@ -29,6 +29,7 @@ typedef struct Layout {
     double cost;     /* of a cell, roughly in cycles */
     bool is_light;   /* it does so little for each cell that memory sets its speed */
     bool is_total;   /* see Code.is_total */
+    bool transposes; /* the interior reads some rows by transposed loads */
 } Layout;
 
 Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit);

@@ -1,0 +1,176 @@
+#include "diagnose/advice.h"
+
+#include <math.h>
+
+#include "base/numbers.h"
+#include "diagnose/guess.h"
+#include "diagnose/wording.h"
+#include "rewrite/recipe.h"
+
+static const double NOTABLE_SHARE = 0.05; /* of the time */
+
+/* The facts that the sentences are made from. */
+typedef struct Case {
+    Arena *arena;
+    const Account *account;
+    const Pattern *pattern;
+    const char *kernel, *array, *index;
+    double extent;     /* of the pattern's axis of the domain */
+    double loop_reads; /* all that its loop makes */
+    double own_reads;  /* those of its one array */
+} Case;
+
+static const Pattern *accusation(const Account *account) {
+    FOR_EACH (pattern, account->anatomy.patterns)
+        if (!pattern->is_product)
+            return pattern;
+    return NULL;
+}
+
+static Case case_of(Arena *arena, const Account *account, const Pattern *pattern) {
+    const Origins *origins = &account->anatomy.origins;
+    Case found = {
+        arena,
+        account,
+        pattern,
+        text_format(arena, "'%s' (%s)", account->name, say_place(arena, pattern->load->place)),
+        pattern->load->array->name,
+        account->kernel->index_name[pattern->axis],
+        .extent = (double)most(account->largest->domain.high[pattern->axis], 1)};
+    FOR_EACH (node, origins->nodes) {
+        if (!is_read(*node) || (pattern->loop && !is_inside(origins, *node, pattern->loop)))
+            continue;
+        found.loop_reads += times_run(account, *node);
+        found.own_reads += (*node)->array == pattern->load->array ? times_run(account, *node) : 0;
+    }
+    return found;
+}
+
+static const char *accumulated_type(const Case *found) {
+    return found->pattern->accumulations.count
+               ? type_name(found->pattern->accumulations.items[0].variable->type)
+               : "i32";
+}
+
+static const char *collector_word(const Pattern *pattern) {
+    Op op = pattern->accumulations.count ? pattern->accumulations.items[0].op : OP_ADD;
+    return op == OP_MIN ? "min" : op == OP_MAX ? "max" : op == OP_SET ? "set" : "sum";
+}
+
+static void advise_on_scan(const Case *found, Advice *advice) {
+    Arena *arena = found->arena;
+    const Pattern *pattern = found->pattern;
+    const Work *work = &found->account->work;
+    double repeated = found->own_reads * (1 - 1 / found->extent);
+    advice->direct_reads = advice->rewritten_reads = work->reads - repeated;
+    advice->finding = text_format(
+        arena, "%s scans '%s' once for each of %s, so it makes %s where one pass would make %s.",
+        found->kernel, found->array, say_count(arena, found->extent, "bin"),
+        say_count(arena, work->reads, "read"), say_number(arena, advice->direct_reads));
+    bool counts =
+        pattern->accumulations.count &&
+        !(sources_of(&found->account->anatomy.origins, pattern->accumulations.items[0].weight) &
+          FROM_DATA & ~from_array(pattern->load->array));
+    bool is_plain = pattern->key == pattern->load && pattern->load->type == LK_I32;
+    advice->direct =
+        text_format(arena,
+                    "kernel direct(%s: %s[n], ...) -> (total: %s %s[bins]) over (i: n) {\n"
+                    "    let bin = %s%s[i]%s;\n"
+                    "    if bin >= 0 && bin < bins { emit %s to total[bin]; }\n}%s",
+                    found->array, type_name(pattern->load->type), collector_word(pattern),
+                    accumulated_type(found), is_plain ? "" : "bin_of(", found->array,
+                    is_plain ? "" : ")", counts ? "1" : "weight[i]",
+                    pattern->match == MATCH_BEYOND ? "\nand then, in the plan, scan(total)" : "");
+    advice->rewrite = "one scatter pass";
+}
+
+static void advise_on_search(const Case *found, Advice *advice) {
+    Arena *arena = found->arena;
+    const Account *account = found->account;
+    double length = (double)pattern_length(&account->anatomy, account->largest, found->pattern);
+    double probes = ratio_of(found->own_reads, account->work.cells);
+    advice->direct_reads = length * account->work.cells / found->extent;
+    advice->finding = text_format(
+        arena,
+        "%s searches '%s' for each of %s, with about %s a slot, so it makes %s where one pass "
+        "over the data would make %s, in order.",
+        found->kernel, found->array, say_count(arena, found->extent, "slot"),
+        say_count(arena, round(probes), "probe"),
+        say_count(arena, account->work.reads, found->pattern->halves ? "scattered read" : "read"),
+        say_number(arena, advice->direct_reads));
+    advice->direct = "kernel direct(data: f32[n]) -> (kept: list f32) over (i: n) {\n"
+                     "    if wanted(data[i]) { emit data[i] to kept; }\n}";
+    /* The slots of a block part where the range has narrowed to a few times their own. */
+    double own = fmin(probes, 2 + log2(fmax(SEARCH_BLOCK * length / found->extent, 1)));
+    advice->rewritten_reads =
+        account->work.reads - account->work.cells * (probes - own) * (1 - 1.0 / SEARCH_BLOCK);
+    advice->rewrite = "a search whose neighbouring slots share their first probes";
+}
+
+static void advise_on_prefix(const Case *found, Advice *advice) {
+    Arena *arena = found->arena;
+    const Work *work = &found->account->work;
+    double shared = fmin(found->loop_reads, 2 * found->loop_reads / found->extent);
+    advice->direct_reads = advice->rewritten_reads = work->reads - found->loop_reads + shared;
+    advice->finding = text_format(
+        arena,
+        "%s goes through '%s' afresh for each of %s along %s, so it makes %s where a running "
+        "total would make %s.",
+        found->kernel, found->array, say_count(arena, found->extent, "cell"), found->index,
+        say_count(arena, work->reads, "read"), say_number(arena, advice->direct_reads));
+    advice->direct = text_format(arena, "let sums = scan(%s);    // in the plan", found->array);
+    advice->rewrite = "one running total that the cells share";
+}
+
+static void advise_on_rows(const Case *found, Advice *advice) {
+    Arena *arena = found->arena;
+    bool is_block = found->pattern->load->array->rank == 1;
+    advice->direct_reads = advice->rewritten_reads = found->account->work.reads;
+    advice->finding = text_format(
+        arena,
+        "In %s each lane walks its own %s of '%s', so a vector's read touches %d places where a "
+        "contiguous one touches one.",
+        found->kernel, is_block ? "block" : "row", found->array, found->account->layout.lanes);
+    advice->direct = is_block
+                         ? text_format(arena, "%s[%s + k * cells]    // interleave the blocks",
+                                       found->array, found->index)
+                         : text_format(arena, "%s[k, %s]    // store it with the cell's index last",
+                                       found->array, found->index);
+    advice->rewrite = "contiguous loads that are transposed in registers";
+}
+
+static const char *outcome_of(const Case *found, const Advice *advice, bool rewrites_are_on) {
+    const Recipe *recipe = found->account->kernel->recipe;
+    if (advice->rewrite)
+        return text_format(
+            found->arena, "On the CPU it is rewritten as %s (about %s), with the same bits.",
+            advice->rewrite, say_count(found->arena, advice->rewritten_reads, "read"));
+    return text_format(found->arena, "It runs as written: %s.",
+                       !rewrites_are_on             ? "rewrites are switched off"
+                       : recipe && recipe->obstacle ? recipe->obstacle
+                       : recipe                     ? "it is too small for a rewrite to pay"
+                                                    : "no rewrite fits its form");
+}
+
+Advice advise(Arena *arena, const Account *account, bool rewrites_are_on) {
+    static void (*const advisers[PATTERN_KINDS])(const Case *, Advice *) = {
+        advise_on_scan, advise_on_search, advise_on_prefix, advise_on_rows};
+    Advice advice = {.pattern = accusation(account)};
+    if (!advice.pattern)
+        return advice;
+    Case found = case_of(arena, account, advice.pattern);
+    advisers[advice.pattern->kind](&found, &advice);
+    if (!(advice.pattern->kind == ROW_PER_LANE ? account->layout.transposes : account->is_mended))
+        advice.rewrite = NULL;
+    advice.outcome = outcome_of(&found, &advice, rewrites_are_on);
+    return advice;
+}
+
+const Account *worst_offender(const Ledger *ledger) {
+    const Account *worst = NULL;
+    FOR_EACH (account, ledger->accounts)
+        if (accusation(*account) && (!worst || (*account)->work.seconds > worst->work.seconds))
+            worst = *account;
+    return worst && worst->work.seconds >= NOTABLE_SHARE * ledger_total(ledger).seconds ? worst
+                                                                                        : NULL;
+}

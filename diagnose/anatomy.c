@@ -1,0 +1,87 @@
+#include "diagnose/anatomy.h"
+
+static bool is_left_for_another(const Origins *origins, const Node *nest) {
+    FOR_EACH (exit, origin_of(origins, nest)->exits)
+        if ((*exit)->target != nest)
+            return true;
+    return false;
+}
+
+static void cut_segments(Anatomy *anatomy, const Block *block) {
+    int segment = -1;
+    FOR_EACH_NODE (node, *block) {
+        if (segment < 0)
+            segment = anatomy->segment_count++;
+        anatomy->segment[node->id] = segment;
+        cut_segments(anatomy, &node->body);
+        cut_segments(anatomy, &node->otherwise);
+        if (is_left_for_another(&anatomy->origins, node))
+            segment = -1;
+    }
+}
+
+/* Marks all that the pending nodes are computed from. It stops at reads of arguments. */
+static bool *mark_sources(Arena *arena, const Origins *origins, NodeList pending) {
+    bool *marked = NEW_ARRAY(arena, bool, origins->kernel->node_count);
+    while (pending.count) {
+        Node *node = pending.items[--pending.count];
+        if (!node || marked[node->id])
+            continue;
+        marked[node->id] = true;
+        for (int i = 0; i < node->count && !is_read(node); i++)
+            PUSH(arena, pending, node->arguments[i]);
+        if (node->op == OP_GET)
+            PUSH(arena, pending, node->target);
+        FOR_EACH (assignment, origin_of(origins, node)->assignments)
+            PUSH(arena, pending, *assignment);
+    }
+    return marked;
+}
+
+Anatomy anatomy_of(Arena *arena, const Function *kernel) {
+    Anatomy anatomy = {find_origins(arena, kernel),
+                       .segment = NEW_ARRAY(arena, int, kernel->node_count)};
+    anatomy.patterns = find_patterns(arena, &anatomy.origins);
+    cut_segments(&anatomy, &kernel->body);
+
+    NodeList nests = {0}, results = {0};
+    FOR_EACH (each, anatomy.origins.nodes) {
+        Node *node = *each;
+        if (op_is(node->op, NESTS))
+            PUSH(arena, nests, node);
+        if (op_is(node->op, NESTS) || node->op == OP_ASSERT)
+            PUSH(arena, results, node);
+        else if (node->op == OP_OUTPUT)
+            PUSH(arena, results, node->arguments[0]);
+        else if (node->op == OP_EMIT || node->op == OP_STORE)
+            PUSH(arena, results, node->arguments[node->count - 1]);
+    }
+    anatomy.steers = mark_sources(arena, &anatomy.origins, nests);
+    anatomy.computes = mark_sources(arena, &anatomy.origins, results);
+    return anatomy;
+}
+
+const Pattern *anatomy_pattern(const Anatomy *anatomy, PatternKind kind) {
+    FOR_EACH (pattern, anatomy->patterns)
+        if (pattern->kind == kind)
+            return pattern;
+    return NULL;
+}
+
+bool runs_by_data(const Anatomy *anatomy, const Node *node) {
+    const Origins *origins = &anatomy->origins;
+    for (const Node *nest = origin_of(origins, node)->parent; nest;
+         nest = origin_of(origins, nest)->parent) {
+        const Origin *origin = origin_of(origins, nest);
+        Sources sources = 0;
+        for (int i = 0; i < nest->count; i++)
+            sources |= sources_of(origins, nest->arguments[i]);
+        if (origin->exits.count &&
+            (op_is(nest->op, REPEATS) || origin_of(origins, origin->exits.items[0])->position <
+                                             origin_of(origins, node)->position))
+            sources |= origin->leaving;
+        if (sources & FROM_DATA)
+            return true;
+    }
+    return false;
+}

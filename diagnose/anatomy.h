@@ -1,0 +1,32 @@
+/* What is known of a kernel before it has any arguments. */
+#pragma once
+
+#include "simd/patterns.h"
+
+typedef struct Anatomy {
+    Origins origins;
+    PatternList patterns;
+    /* A segment is the nodes of one block that always run equally often. Counts are by segment. */
+    int segment_count;
+    /* By node id: */
+    int *segment;
+    bool *steers;   /* a branch or a loop's bounds depend on it */
+    bool *computes; /* it is more than a part of an address */
+} Anatomy;
+
+Anatomy anatomy_of(Arena *arena, const Function *kernel);
+
+/* Null if the kernel does not have it. */
+const Pattern *anatomy_pattern(const Anatomy *anatomy, PatternKind kind);
+
+/* Whether the data decides how often a node runs. */
+bool runs_by_data(const Anatomy *anatomy, const Node *node);
+
+/* Reads and writes of the kernel's arguments and results, as opposed to its own arrays. */
+static inline bool is_read(const Node *node) {
+    return node->op == OP_LOAD && node->array->kind == ARRAY_PARAMETER;
+}
+
+static inline bool is_write(const Node *node) {
+    return node->op == OP_OUTPUT || (node->op == OP_EMIT && node->array->rank > 0);
+}

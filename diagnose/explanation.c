@@ -1,0 +1,223 @@
+#include "diagnose/explanation.h"
+
+#include <inttypes.h>
+
+#include "diagnose/accesses.h"
+#include "diagnose/advice.h"
+#include "diagnose/wording.h"
+
+enum { MOST_LINES_OF_ACCESSES = 8 }; /* in the text, for one kernel */
+
+static double gathered_reads(Arena *arena, const Account *account) {
+    AccessNotes notes = accesses_of(arena, account);
+    double reads = 0;
+    FOR_EACH (note, notes)
+        reads += note->kind == ACCESS_GATHER && !note->writes ? note->count : 0;
+    return reads;
+}
+
+static const char *main_finding(Arena *arena, const Explanation *explanation) {
+    const Account *worst = worst_offender(explanation->ledger);
+    if (worst)
+        return advise(arena, worst, explanation->rewrites_are_on).finding;
+    FOR_EACH (account, explanation->ledger->accounts)
+        if (!worst || (*account)->work.seconds > worst->work.seconds)
+            worst = *account;
+    if (!worst)
+        return text_format(arena, "'%s' calls no kernel with these arguments.", explanation->plan);
+    double gathered = ratio_of(gathered_reads(arena, worst), worst->work.reads);
+    return text_format(
+        arena,
+        "Nothing scatter-shaped holds the plan back: its costliest kernel, '%s', has %s and %s a "
+        "cell, %s.",
+        worst->name,
+        say_count(arena, ratio_of(worst->work.operations, worst->work.cells), "operation"),
+        say_count(arena, ratio_of(worst->work.reads, worst->work.cells), "read"),
+        gathered > 0
+            ? text_format(arena, "with gathers for %s of the reads", say_percent(arena, gathered))
+            : "with no gathers");
+}
+
+/* ---- A kernel ---- */
+
+static void add_access_json(Json list, const Account *account, const AccessNote *note) {
+    Json json = json_object(list, NULL);
+    json_string(json, "array", note->array->name);
+    json_number(json, "line", line_of(note->place));
+    json_number(json, "column", note->place.source ? place_position(note->place).column : 0);
+    json_string(json, "access", note->writes ? "write" : "read");
+    json_string(json, "class", access_name(note->kind));
+    if (note->kind == ACCESS_STRIDED)
+        json_number(json, "step", (double)note->step);
+    json_number(json, "per_cell", ratio_of(note->count, account->work.cells));
+    json_flag(json, "estimated", note->by_data || account->is_estimate);
+}
+
+static bool share_a_line(const AccessNote *a, const AccessNote *b) {
+    return a->array == b->array && a->kind == b->kind && line_of(a->place) == line_of(b->place) &&
+           (a->kind != ACCESS_STRIDED || a->step == b->step);
+}
+
+/* Accesses of one kind, to one array, on one line of the source, are shown together. */
+static AccessNotes merge_by_line(Arena *arena, AccessNotes notes) {
+    AccessNotes lines = {0};
+    FOR_EACH (note, notes) {
+        int at = 0;
+        while (at < lines.count && !share_a_line(&lines.items[at], note))
+            at++;
+        if (at == lines.count) {
+            PUSH(arena, lines, *note);
+        } else {
+            lines.items[at].count += note->count;
+            lines.items[at].by_data |= note->by_data;
+        }
+    }
+    return lines;
+}
+
+static void add_access_lines(Text *text, const Account *account, AccessNotes notes) {
+    Arena *arena = text->arena;
+    AccessNotes lines = merge_by_line(arena, notes);
+    int hidden = 0;
+    FOR_EACH (note, lines) {
+        if (note - lines.items >= MOST_LINES_OF_ACCESSES && note->kind < ACCESS_STRIDED) {
+            hidden++;
+            continue;
+        }
+        const char *kind = note->kind == ACCESS_STRIDED
+                               ? text_format(arena, "strided by %" PRId64, note->step)
+                           : note->kind == ACCESS_GATHER && note->writes ? "scatter"
+                                                                         : access_name(note->kind);
+        text_add(text, "  line %-4d %-6s %-14s %-17s %s%s a cell\n", line_of(note->place),
+                 note->writes ? "writes" : "reads", note->array->name, kind,
+                 note->by_data || account->is_estimate ? "about " : "",
+                 say_number(arena, ratio_of(note->count, account->work.cells)));
+    }
+    if (hidden)
+        text_add(text, "  and %s, all uniform or contiguous\n",
+                 say_count(arena, hidden, "more line"));
+}
+
+static void add_advice_json(Json json, const Advice *advice) {
+    json_string(json, "pattern", advice->pattern ? pattern_name(advice->pattern->kind) : NULL);
+    json_string(json, "rewrite", advice->rewrite);
+    if (!advice->pattern)
+        return;
+    json_string(json, "finding", advice->finding);
+    json_string(json, "outcome", advice->outcome);
+    json_string(json, "direct_form", advice->direct);
+    json_number(json, "direct_reads", advice->direct_reads);
+    if (advice->rewrite)
+        json_number(json, "rewritten_reads", advice->rewritten_reads);
+}
+
+static void add_advice_text(Text *text, const Advice *advice, int indent) {
+    Arena *arena = text->arena;
+    add_paragraph(text, indent,
+                  text_format(arena, "The pattern is %s. %s", pattern_name(advice->pattern->kind),
+                              advice->outcome));
+    add_paragraph(text, indent, "The direct form is:");
+    add_indented(text, indent + 4, advice->direct);
+}
+
+static void add_kernel(Text *text, Json kernels, const Explanation *explanation,
+                       const Account *account) {
+    Arena *arena = text->arena;
+    const Work *work = &account->work;
+    Advice advice = advise(arena, account, explanation->rewrites_are_on);
+    AccessNotes notes = accesses_of(arena, account);
+    Json json = json_object(kernels, NULL);
+    json_string(json, "name", account->name);
+    json_number(json, "line", line_of(account->place));
+    json_number(json, "calls", (double)account->calls);
+    json_number(json, "cells", work->cells);
+    json_number(json, "reads", work->reads);
+    json_flag(json, "estimated", has_estimated_reads(account));
+    json_number(json, "read_amplification", ratio_of(work->reads, work->elements));
+    json_number(json, "operations_per_cell", ratio_of(work->operations, work->cells));
+    json_number(json, "bytes_per_cell", ratio_of(work->bytes, work->cells));
+    json_number(json, "predicted_ms", 1e3 * work->seconds);
+    add_advice_json(json, &advice);
+    Json accesses = json_array(json, "accesses");
+    FOR_EACH (note, notes)
+        add_access_json(accesses, account, note);
+
+    text_add(text, "\n%s (%s): %s of %s\n", account->name, say_place(arena, account->place),
+             say_count(arena, (double)account->calls, "call"),
+             say_count(arena, work->cells / (double)account->calls, "cell"));
+    text_add(text, "  %s and %s a cell; read amplification %s%s\n",
+             say_count(arena, ratio_of(work->operations, work->cells), "operation"),
+             say_count(arena, ratio_of(work->bytes, work->cells), "byte"),
+             has_estimated_reads(account) ? "about " : "",
+             say_number(arena, ratio_of(work->reads, work->elements)));
+    add_access_lines(text, account, notes);
+    if (advice.pattern && account != worst_offender(explanation->ledger)) {
+        add_paragraph(text, 2, advice.finding);
+        add_advice_text(text, &advice, 2);
+    }
+}
+
+/* ---- The plan ---- */
+
+static void add_unread(Text *text, Json list, const Account *account) {
+    FOR_EACH (port, account->kernel->results) {
+        /* A result that ends a batch cannot be seen to die, so a few calls may be missing. */
+        if (10 * account->unread[port->array->slot] < 9 * account->calls)
+            continue;
+        Json json = json_object(list, NULL);
+        json_string(json, "kernel", account->name);
+        json_string(json, "result", port->name);
+        text_add(text, "  Nobody reads '%s' of '%s'.\n", port->name, account->name);
+    }
+}
+
+static void add_plan(Text *text, Json json, const Explanation *explanation) {
+    Arena *arena = text->arena;
+    const lk_report *report = &explanation->report;
+    Work total = ledger_total(explanation->ledger);
+    double steps = 0;
+    FOR_EACH (account, explanation->ledger->accounts)
+        steps += (double)(*account)->calls;
+    json_number(json, "steps", steps);
+    json_number(json, "buffers", explanation->buffers);
+    json_number(json, "peak_bytes", (double)report->peak_bytes);
+    json_number(json, "threads", report->threads);
+    json_number(json, "lanes", report->lanes);
+    json_number(json, "reads", total.reads);
+    json_number(json, "predicted_ms", 1e3 * total.seconds);
+    json_string(json, "schedule", report->schedule);
+    json_string(json, "caveat", explanation->caveat);
+
+    text_add(text, "\nplan %s: %s, %s, %s at the peak\n", explanation->plan,
+             say_count(arena, steps, "step"), say_count(arena, explanation->buffers, "buffer"),
+             say_bytes(arena, (double)report->peak_bytes));
+    text_add(text, "  Roughly %s as written, before any rewrite, fusion or tiling.\n",
+             say_seconds(arena, total.seconds));
+    add_indented(text, 2, *report->schedule ? report->schedule : "Nothing is fused or tiled.");
+    Json unread = json_array(json, "unread_results");
+    FOR_EACH (account, explanation->ledger->accounts)
+        if ((*account)->kernel)
+            add_unread(text, unread, *account);
+    if (explanation->caveat)
+        add_paragraph(text, 2, explanation->caveat);
+}
+
+const char *write_explanation(const Explanation *explanation, Json json) {
+    Text text = {.arena = json.arena};
+    const char *finding = main_finding(json.arena, explanation);
+    json_string(json, "plan", explanation->plan);
+    json_string(json, "finding", finding);
+    add_paragraph(&text, 0, finding);
+    const Account *worst = worst_offender(explanation->ledger);
+    if (worst) {
+        Advice advice = advise(json.arena, worst, explanation->rewrites_are_on);
+        text_add(&text, "\n");
+        add_advice_text(&text, &advice, 0);
+    }
+    add_plan(&text, json, explanation);
+    Json kernels = json_array(json, "kernels");
+    FOR_EACH (account, explanation->ledger->accounts)
+        if ((*account)->kernel)
+            add_kernel(&text, kernels, explanation, *account);
+    return text_string(&text);
+}

@@ -1,0 +1,17 @@
+/* The report of `explain`. */
+#pragma once
+
+#include "diagnose/json.h"
+#include "diagnose/ledger.h"
+
+typedef struct Explanation {
+    const char *plan;
+    const Ledger *ledger;
+    lk_report report; /* of the dry run */
+    int buffers;
+    bool rewrites_are_on;
+    const char *caveat; /* a sentence, if the data decides the plan's course */
+} Explanation;
+
+/* Fills the object, and returns the text. */
+const char *write_explanation(const Explanation *explanation, Json json);

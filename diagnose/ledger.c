@@ -1,0 +1,185 @@
+#include "diagnose/ledger.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "diagnose/tally.h"
+#include "ir/interpret.h"
+
+/* In nodes visited. Past the plan's budget, a call is taken to be like the last one counted. */
+enum { CALL_BUDGET = 1 << 21, PLAN_BUDGET = 1 << 25 };
+
+Account *ledger_account(Ledger *ledger, const Step *step) {
+    const Function *kernel = step->binding ? step->binding->kernel : NULL;
+    FOR_EACH (account, ledger->accounts)
+        if ((*account)->kernel == kernel && (*account)->name == step_name(step))
+            return *account;
+    Arena *arena = ledger->arena;
+    Account *account = NEW(arena, Account);
+    *account = (Account){step_name(step), kernel ? kernel->place : step->place, .kernel = kernel};
+    account->unread = NEW_ARRAY(arena, int64_t, step->count);
+    if (kernel) {
+        account->anatomy = anatomy_of(arena, kernel);
+        account->layout = choose_layout(arena, kernel, ledger->unit);
+        account->counts = NEW_ARRAY(arena, double, account->anatomy.segment_count);
+        account->last_counts = NEW_ARRAY(arena, double, account->anatomy.segment_count);
+        account->setup = NEW_ARRAY(arena, Scalar, kernel->node_count);
+    }
+    PUSH(arena, ledger->accounts, account);
+    return account;
+}
+
+/* ---- One call of a kernel ---- */
+
+static const int64_t *bound_extents(Interpreter *interpreter, const Array *array) {
+    return ((const Binding *)interpreter->context)->slots[array->slot].extent;
+}
+
+static Scalar read_nothing(Interpreter *interpreter, const Node *load, const int64_t *index) {
+    (void)interpreter, (void)load, (void)index;
+    return (Scalar){0};
+}
+
+static const Scalar *evaluate_setup(Arena *arena, const Binding *binding) {
+    static const atomic_int never;
+    Launch launch = {.scalars = binding->scalars, .stop = &never};
+    Interpreter setup = interpreter_new(arena, binding->kernel, &launch);
+    setup.context = (void *)binding;
+    setup.extents_of = bound_extents;
+    setup.read = read_nothing;
+    interpret_block(&setup, &binding->kernel->setup);
+    return setup.values;
+}
+
+/* Whether a call has the shapes of the last one counted, and steers as it did. */
+static bool is_like_last(const Account *account, const Scalar *setup) {
+    const Function *kernel = account->kernel;
+    bool alike = account->calls > 0;
+    FOR_EACH_NODE (node, kernel->setup)
+        if (account->anatomy.steers[node->id] || node->op == OP_EXTENT)
+            alike &= setup[node->id].whole == account->setup[node->id].whole;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        alike &=
+            setup[kernel->domain[axis]->id].whole == account->setup[kernel->domain[axis]->id].whole;
+    return alike;
+}
+
+/* Addresses and edge tests are left out: the interior has next to none of either. */
+static bool is_arithmetic(const Anatomy *anatomy, const Node *node) {
+    if (!op_is(node->op, PURE) || !node->count || !anatomy->computes[node->id])
+        return false;
+    return node->type != LK_BOOL || type_is_float(node->arguments[0]->type) ||
+           sources_of(&anatomy->origins, node) & FROM_DATA;
+}
+
+static Work work_of(Arena *arena, const Account *account, const Binding *binding) {
+    const Anatomy *anatomy = &account->anatomy;
+    Work work = {.cells = (double)binding->cells};
+    double *accesses = NEW_ARRAY(arena, double, binding->kernel->slot_count);
+    FOR_EACH (each, anatomy->origins.nodes) {
+        const Node *node = *each;
+        double count = account->last_counts[anatomy->segment[node->id]];
+        if (is_read(node) || is_write(node))
+            accesses[node->array->slot] += count;
+        else if (is_arithmetic(anatomy, node))
+            work.operations += count * (node->op == OP_FMA ? 2 : 1);
+        else if (node->op == OP_EMIT)
+            work.operations += count;
+    }
+    for (int index = 0; index < binding->kernel->slot_count; index++) {
+        const Slot *slot = &binding->slots[index];
+        double elements = slot->extent[0] < 0
+                              ? accesses[index]
+                              : (double)shape_elements(slot->extent, slot->array->rank);
+        work.bytes += fmin(accesses[index], elements) * type_size(slot->array->type);
+        if (index < binding->kernel->input_count && accesses[index] > 0) {
+            work.reads += accesses[index];
+            work.elements += elements;
+        }
+    }
+    return work;
+}
+
+static void count_call(Ledger *ledger, Account *account, const Binding *binding, int threads) {
+    Arena *scratch = ledger->scratch;
+    arena_reset(scratch);
+    const Scalar *setup = evaluate_setup(scratch, binding);
+    if (is_like_last(account, setup))
+        return;
+    if (account->last_work.cells > 0 && ledger->spent > PLAN_BUDGET) {
+        account->is_estimate = true;
+        return;
+    }
+    Tally tally = tally_kernel(scratch, &account->anatomy, binding, setup, CALL_BUDGET);
+    ledger->spent += tally.spent;
+    account->is_estimate |= tally.is_estimate;
+    memcpy(account->setup, setup, sizeof(Scalar) * (size_t)binding->kernel->node_count);
+    memcpy(account->last_counts, tally.counts,
+           sizeof(double) * (size_t)account->anatomy.segment_count);
+    account->last_work = work_of(scratch, account, binding);
+    account->last_work.seconds = price_kernel(
+        &ledger->hardware, &(CountedCall){&account->anatomy, &account->layout, binding,
+                                          tally.counts, account->last_work.bytes, threads});
+}
+
+static void add_work(Work *sum, const Work *more, double times) {
+    sum->cells += times * more->cells;
+    sum->reads += times * more->reads;
+    sum->elements += times * more->elements;
+    sum->operations += times * more->operations;
+    sum->bytes += times * more->bytes;
+    sum->seconds += times * more->seconds;
+}
+
+static void enter_kernel(Ledger *ledger, Account *account, const Binding *binding,
+                         Scheduling scheduling) {
+    count_call(ledger, account, binding, scheduling.threads);
+    double times = ratio_of((double)binding->cells, account->last_work.cells);
+    add_work(&account->work, &account->last_work, times);
+    for (int segment = 0; segment < account->anatomy.segment_count; segment++)
+        account->counts[segment] += times * account->last_counts[segment];
+    if (account->largest && account->largest->cells >= binding->cells)
+        return;
+    Binding *copy = arena_copy(ledger->arena, binding, sizeof *binding);
+    copy->scalars = NULL;
+    copy->slots = arena_copy(ledger->arena, binding->slots,
+                             sizeof(Slot) * (size_t)binding->kernel->slot_count);
+    account->largest = copy;
+    account->is_mended = scheduling.is_mended;
+}
+
+/* ---- Steps ---- */
+
+static void enter_built_in(const Ledger *ledger, Account *account, const Step *step) {
+    const Value *output = step->values[step->count - 1];
+    const Value *moved = step->kind == STEP_SET_SLICE ? step->values[1] : output;
+    Work work = {.cells = (double)value_elements(moved)};
+    work.reads = work.elements = step->kind == STEP_ZEROS ? 0 : work.cells;
+    work.operations = step->kind == STEP_SCAN ? work.cells : 0;
+    work.bytes = (double)value_bytes(moved) + work.reads * type_size(step->values[0]->type);
+    work.seconds = price_built_in(&ledger->hardware, work.operations, work.bytes);
+    add_work(&account->work, &work, 1);
+}
+
+void ledger_enter(Ledger *ledger, const Step *step, int index, Scheduling scheduling) {
+    Account *account = ledger_account(ledger, step);
+    if (step->binding)
+        enter_kernel(ledger, account, step->binding, scheduling);
+    else
+        enter_built_in(ledger, account, step);
+    int64_t bytes = 0;
+    for (int slot = 0; slot < step->count; slot++) {
+        bytes += value_bytes(step->values[slot]);
+        if (step->binding && slot >= step->input_count)
+            account->unread[slot] += value_dies_at(step->values[slot], index);
+    }
+    account->footprint = bytes > account->footprint ? bytes : account->footprint;
+    account->calls++;
+}
+
+Work ledger_total(const Ledger *ledger) {
+    Work total = {0};
+    FOR_EACH (account, ledger->accounts)
+        add_work(&total, &(*account)->work, 1);
+    return total;
+}

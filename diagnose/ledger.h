@@ -1,0 +1,77 @@
+/* An account for each kernel of a plan, with what its calls come to by the static counts. */
+#pragma once
+
+#include "diagnose/anatomy.h"
+#include "diagnose/price.h"
+#include "plan/backend.h"
+
+/* What some calls of a kernel do, as it is written. */
+typedef struct Work {
+    double cells, reads;
+    double elements; /* of the arrays that are read */
+    double operations;
+    double bytes;   /* that must move: each element once, however often it is read */
+    double seconds; /* by the model in diagnose/price.h */
+} Work;
+
+/* What a profile found. A rewritten kernel's are those of what ran in its place. */
+typedef struct Measures {
+    double seconds, waiting; /* the second is the part that an average thread spent idle */
+    double reads;
+    double lanes_active, lanes_run;
+    double gathers, lines; /* vector reads whose lanes lie apart, and their cache lines */
+} Measures;
+
+typedef struct Account {
+    const char *name;
+    Place place;
+    const Function *kernel; /* null for a built-in step, which has none of the next three */
+    Anatomy anatomy;
+    Layout layout;
+    double *counts; /* by segment */
+
+    int64_t calls;
+    Work work;
+    bool is_estimate;
+    int64_t *unread;        /* by slot: the calls whose result nobody read */
+    const Binding *largest; /* its call with the most cells */
+    int64_t footprint;      /* the bytes of the arrays of its largest call */
+    bool is_mended;         /* that call runs by a rewrite */
+    Measures measures;
+
+    /* The latest call that was counted, for those like it. */
+    Scalar *setup;
+    double *last_counts;
+    Work last_work;
+} Account;
+
+typedef struct Ledger {
+    Arena *arena, *scratch;
+    Hardware hardware;
+    VectorUnit unit;
+    LIST(Account *) accounts; /* in the order of their first calls */
+    int64_t spent;            /* on counting, in nodes */
+} Ledger;
+
+/* How the executor will run a kernel's step. */
+typedef struct Scheduling {
+    int threads; /* that share it as written */
+    bool is_mended;
+} Scheduling;
+
+/* The account of what the step calls, opened now if it has none. */
+Account *ledger_account(Ledger *ledger, const Step *step);
+/* Enters step `index` of its batch, before the batch runs. */
+void ledger_enter(Ledger *ledger, const Step *step, int index, Scheduling scheduling);
+
+Work ledger_total(const Ledger *ledger);
+
+/* How often a node of the kernel ran. */
+static inline double times_run(const Account *account, const Node *node) {
+    return account->counts[account->anatomy.segment[node->id]];
+}
+
+/* Zero where there is nothing to divide by. */
+static inline double ratio_of(double a, double b) {
+    return b > 0 ? a / b : 0;
+}
