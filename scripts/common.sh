@@ -25,28 +25,46 @@ skip() {
     say "skipped: $*"
 }
 
+# alone NAME COMMAND...: runs the command once no other script of this checkout is running one under
+# that name, so that several ./dev commands can share the installers.
+alone() (
+    mkdir -p "$DEPS"
+    exec {lock}>"$DEPS/$1.lock"
+    flock "$lock"
+    "${@:2}"
+)
+
 apt_get() {
     local root=()
     ((EUID == 0)) || root=(sudo)
     "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 "$@"
 }
 
-# need_packages PACKAGE...: installs those of these Debian packages that are missing.
-need_packages() {
-    if ! command -v apt-get >/dev/null; then
-        say "there is no apt-get here, so these are taken to be installed: $*"
-        return
-    fi
-    local package missing=()
+missing_packages() {
+    local package
     for package in "$@"; do
         [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed"* ]] ||
-            missing+=("$package")
+            echo "$package"
     done
+}
+
+install_system_packages() {
+    local missing
+    mapfile -t missing < <(missing_packages "$@")
     ((${#missing[@]})) || return 0
     say "installing ${missing[*]}"
     apt_get update >&2 || true # one broken source need not stop the install
     apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null ||
         fail "system packages are missing. Install them with: sudo apt-get install ${missing[*]}"
+}
+
+# need_packages PACKAGE...: installs those of these Debian packages that are missing.
+need_packages() {
+    if ! command -v apt-get >/dev/null; then
+        say "there is no apt-get here, so these are taken to be installed: $*"
+    elif [[ -n $(missing_packages "$@") ]]; then
+        alone apt install_system_packages "$@" || exit 1
+    fi
 }
 
 # What the library, the command and the C tests are built from.
@@ -56,8 +74,7 @@ need_build_packages() {
         libxxhash-dev libcjson-dev libpng-dev libcmocka-dev
 }
 
-# need_python_packages REQUIREMENT...: installs them into $VENV, whose programs are in $VENV/bin.
-need_python_packages() {
+install_python_packages() {
     local requirement missing=()
     for requirement in "$@"; do
         grep -qxFs -- "$requirement" "$VENV/installed" || missing+=("$requirement")
@@ -65,16 +82,19 @@ need_python_packages() {
     ((${#missing[@]})) || return 0
     if [[ ! -x $VENV/bin/pip ]]; then
         python3 -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
-        python3 -m venv "$VENV"
+        python3 -m venv "$VENV" || return 1
     fi
     say "installing ${missing[*]}"
-    "$VENV/bin/pip" install --quiet --disable-pip-version-check "${missing[@]}" >&2
-    printf '%s\n' "${missing[@]}" >>"$VENV/installed"
+    "$VENV/bin/pip" install --quiet --disable-pip-version-check --no-compile "${missing[@]}" >&2 &&
+        printf '%s\n' "${missing[@]}" >>"$VENV/installed"
 }
 
-# need_conda_packages NAME SPEC...: installs conda-forge packages under $DEPS/NAME. It returns 1
-# where that fails, or where none of micromamba, mamba and conda is there.
-need_conda_packages() {
+# need_python_packages REQUIREMENT...: installs them into $VENV, whose programs are in $VENV/bin.
+need_python_packages() {
+    alone "${VENV##*/}" install_python_packages "$@"
+}
+
+install_conda_packages() {
     local prefix=$DEPS/$1 tool
     shift
     ! grep -qxFs -- "$*" "$prefix/installed" || return 0
@@ -88,6 +108,12 @@ need_conda_packages() {
         return 0
     done
     return 1
+}
+
+# need_conda_packages NAME SPEC...: installs conda-forge packages under $DEPS/NAME. It returns 1
+# where that fails, or where none of micromamba, mamba and conda is there.
+need_conda_packages() {
+    alone conda install_conda_packages "$@"
 }
 
 # configure [CMAKE_OPTION]...: prepares $BUILD, and shows CMake's output only if it fails.
