@@ -67,6 +67,17 @@ static bool is_own(const Array *array) {
     return array->kind == ARRAY_LOCAL || array->kind == ARRAY_TABLE;
 }
 
+static void *allocate_local(Interpreter *interpreter, const Array *array, int64_t bytes) {
+    int64_t limit = interpreter->memory_limit;
+    if (limit && bytes > limit - interpreter->local_bytes)
+        error_throw(interpreter->arena->error, LK_ERROR_MEMORY, NOWHERE,
+                    "the local array '%s' needs %.1f MiB, which would pass the engine's memory "
+                    "limit of %.1f MiB",
+                    array->name, (double)bytes / (1 << 20), (double)limit / (1 << 20));
+    interpreter->local_bytes += bytes;
+    return arena_alloc(interpreter->arena, (size_t)bytes);
+}
+
 static Window *window_of(Interpreter *interpreter, const Array *array) {
     if (!is_own(array))
         return &interpreter->launch->windows[array->slot];
@@ -81,7 +92,7 @@ static Window *window_of(Interpreter *interpreter, const Array *array) {
             bytes = capped_product(bytes, extent[axis]);
         }
         void *data = array->kind == ARRAY_TABLE ? (void *)array->data
-                                                : arena_alloc(interpreter->arena, (size_t)bytes);
+                                                : allocate_local(interpreter, array, bytes);
         *window = window_dense(data, array->type, array->rank, extent);
     }
     return window;

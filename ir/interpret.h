@@ -13,6 +13,8 @@ struct Interpreter {
     const Launch *launch;
     Scalar *values; /* by node id */
     Window *locals; /* by array id: local arrays and tables */
+    int64_t local_bytes;
+    int64_t memory_limit; /* for local arrays; 0 for none */
     int64_t cell[MAX_RANK];
     bool in_cell;
     struct Gathered *gathered; /* by slot: emits to scalars and lists that are not yet passed on */

@@ -10,7 +10,8 @@
 
 typedef struct Reference {
     Backend backend;
-    Arena arena; /* emptied for each step */
+    Arena arena;  /* emptied for each step */
+    Arena locals; /* the interpreter's, emptied for each chunk */
     const atomic_int *stop;
     Result *results;
     int result_count;
@@ -107,7 +108,9 @@ static void run_kernel(Reference *self, const Step *step) {
             launch.sinks[slot].list =
                 chunk ? launch.sinks[slot - step->count].list : data_of(step->values[slot]);
         }
-        Interpreter interpreter = interpreter_new(&self->arena, kernel, &launch);
+        arena_reset(&self->locals);
+        Interpreter interpreter = interpreter_new(&self->locals, kernel, &launch);
+        interpreter.memory_limit = self->backend.memory_limit;
         interpret_box(&interpreter);
     }
     for (int slot = step->input_count; slot < step->count; slot++)
@@ -188,6 +191,7 @@ static void begin(Backend *backend, Result *results, int count) {
 static void end(Backend *backend) {
     free_sinks((Reference *)backend);
     arena_free(&((Reference *)backend)->arena);
+    arena_free(&((Reference *)backend)->locals);
 }
 
 static void report(Backend *backend, lk_report *report) {
@@ -207,6 +211,7 @@ Backend *reference_new(Error *error, const atomic_int *stop) {
     if (self)
         *self = (Reference){{BATCH_STEPS, begin, run, read_elements, deliver, drop, end, report,
                              .destroy = destroy},
+                            {.error = error},
                             {.error = error},
                             .stop = stop};
     return (Backend *)self;

@@ -102,6 +102,7 @@ static void enter_plan(Frame *frame, const Function *plan, const Scalar *scalars
     arena_reset(arena);
     frame->launch = (Launch){.scalars = scalars, .stop = frame->walker->execution->stop};
     frame->interpreter = interpreter_new(arena, plan, &frame->launch);
+    frame->interpreter.memory_limit = frame->walker->execution->backend->memory_limit;
     frame->interpreter.context = frame;
     frame->interpreter.perform = perform;
     frame->interpreter.extents_of = extents_of;

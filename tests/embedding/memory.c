@@ -79,6 +79,24 @@ static void growth_on_the_way_stops_at_the_limit(void **state) {
     lk_engine_free(engine);
 }
 
+static void the_interpreters_local_arrays_stop_at_the_limit(void **state) {
+    (void)state;
+#define LINE "fn line(i: i32) -> f32 { var a: f32[9999999]; a[i] = 1; return a[0]; }\n"
+    static const char *const sources[] = {
+        LINE "kernel in_kernel() -> f32 over (i: 4) { return line(i); }",
+        LINE "plan in_plan(i: i32 = 0) -> a { let a = line(i); }",
+    };
+    lk_engine *engine = engine_with((lk_engine_options){.memory_limit = 16 * MEBIBYTE});
+    for (int i = 0; i < COUNT_OF(sources); i++) {
+        lk_run *run = NULL;
+        expect_ok(
+            run_from_source(engine, sources[i], SHARED_RUN(.backend = LK_BACKEND_REFERENCE), &run));
+        expect_status(lk_run_execute(run), LK_ERROR_MEMORY, "the local array 'a' needs 38.1 MiB");
+        lk_run_free(run);
+    }
+    lk_engine_free(engine);
+}
+
 static void the_limit_covers_all_that_the_engine_holds(void **state) {
     (void)state;
     lk_engine *engine = engine_with((lk_engine_options){.memory_limit = 16 * MEBIBYTE});
@@ -144,6 +162,7 @@ int main(void) {
         cmocka_unit_test(a_plan_past_the_limit_is_refused_before_it_allocates),
         cmocka_unit_test(so_is_one_past_the_machines_memory),
         cmocka_unit_test(growth_on_the_way_stops_at_the_limit),
+        cmocka_unit_test(the_interpreters_local_arrays_stop_at_the_limit),
         cmocka_unit_test(the_limit_covers_all_that_the_engine_holds),
         cmocka_unit_test(overlapping_memory_is_refused),
         cmocka_unit_test(a_result_may_be_the_next_argument),
