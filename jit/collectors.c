@@ -32,7 +32,7 @@ static int partial_count(const Emitter *emitter, const Array *collector) {
     Group group = emitter->layout->group;
     return collector->rank           ? 0
            : is_block_sum(collector) ? SUM_LANES / emitter->lanes
-                                     : (int)least(group.rows * group.across, 4);
+                                     : (int)least((int64_t)group.rows * group.across, 4);
 }
 
 static void clear_partials(Emitter *emitter, const Array *collector, const Gatherer *gatherer) {

@@ -4,6 +4,7 @@
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 
 /* Our own IR has done the simplifying. What is left is to put variables into registers, to share
@@ -24,8 +25,8 @@ int target_host_vector_bytes(void) {
 }
 
 static const char *keep_message(Arena *arena, char *message) {
-    char copy[8192] = "";
-    strncat(copy, message, sizeof copy - 1);
+    char copy[8192];
+    snprintf(copy, sizeof copy, "%s", message);
     LLVMDisposeMessage(message);
     return arena_string(arena, copy, strlen(copy));
 }

@@ -96,7 +96,7 @@ static void copy_elements(Checker *checker, Array *to, Node **indices, int count
 
 void assign_array(Checker *checker, Array *to, Item from) {
     Array *source = from.view.array;
-    Node *indices[MAX_RANK];
+    Node *indices[MAX_RANK] = {0};
     if (to->kind == ARRAY_VARIABLE && source->kind != ARRAY_LOCAL) {
         compose_move(checker->builder, to, source);
         return;

@@ -72,6 +72,8 @@ need_build_packages() {
     need_packages build-essential cmake ninja-build pkg-config \
         "llvm-${LOCKSTEP_LLVM_VERSION:-19}-dev" libsleef-dev libhwloc-dev libatomic-ops-dev \
         libxxhash-dev libcjson-dev libpng-dev libcmocka-dev
+    [[ ! ${CC:-} =~ ^clang-([0-9]+)$ ]] ||
+        need_packages "$CC" "libclang-rt-${BASH_REMATCH[1]}-dev" "libomp-${BASH_REMATCH[1]}-dev"
 }
 
 install_python_packages() {

@@ -149,7 +149,7 @@ static Group choose_group(const Survey *found, VectorUnit unit) {
         return (Group){1, room >= across ? across : room >= 2 ? 2 : 1};
     }
     if (rows_allowed && found->loads.count <= 200 && room >= 2 &&
-        6 * shared_loads(found) >= most(found->loads.count, 1))
+        INT64_C(6) * shared_loads(found) >= most(found->loads.count, 1))
         return (Group){room >= 4 && found->loads.count <= (roomy ? 32 : 10) ? 4 : 2, 1};
     return (Group){1, found->has_gather || room < 4 ? 1 : found->cost <= 12 ? 4 : 2};
 }

@@ -82,9 +82,9 @@ check_deb() {
     done
     [[ $depends != *mpi* ]] || fail "the .deb depends on MPI: $depends"
     if [[ ${CI:-} == true ]]; then
-        quietly apt_get install -y --no-install-recommends "$deb"
+        quietly alone apt apt_get install -y --no-install-recommends "$deb"
         run_stencil /usr
-        quietly apt_get purge -y lockstep
+        quietly alone apt apt_get purge -y lockstep
     else
         quietly apt-get install --simulate "$deb"
         dpkg-deb --extract "$deb" "$WORK/root"
