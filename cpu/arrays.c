@@ -108,9 +108,7 @@ Placed *placement_of(Executor *executor, Value *value) {
 
 Window window_of(const Value *value) {
     const Placed *placed = value->storage;
-    return value->first_step < 0 && !placed
-               ? window_dense((void *)value->host, value->type, value->rank, value->extent)
-               : placed->window;
+    return value->first_step < 0 && !placed ? value_window(value, value->host) : placed->window;
 }
 
 int64_t padded_pitch(int64_t bytes) {
@@ -159,14 +157,15 @@ Window place_value(Executor *executor, Value *value) {
     Placed *placed = placement_of(executor, value);
     Window *window = &placed->window;
     int64_t bytes = value_bytes(value);
-    *window = window_dense(NULL, value->type, value->rank, value->extent);
+    Rows rows = value_rows(value);
+    *window = value_window(value, NULL);
     Buffer *buffer = choose_output(executor, value, placed, bytes);
     if (!buffer && bytes >= PADDED_BYTES && value->rank > 1) {
         Window padded = *window;
         pad(&padded, value->rank);
         /* A result is dense, but asks for as much as the rest, so that they can share buffers. */
         if (!(executor->options.disabled & LK_PADDING))
-            bytes = capped_product(padded.pitch[0], padded.extent[0]);
+            bytes = capped_product(padded.pitch[0], rows.end - rows.first);
         if (!(executor->options.disabled & LK_PADDING) && !placed->is_final)
             *window = padded;
     }
@@ -177,7 +176,8 @@ Window place_value(Executor *executor, Value *value) {
         executor->locality = (Locality){0};
     buffer->row_bytes = window->pitch[0];
     if (bytes) {
-        window->origin = window->begin = (uintptr_t)buffer->data;
+        window->begin = (uintptr_t)buffer->data;
+        window->origin = window->begin - (uintptr_t)(rows.first * window->pitch[0]);
         window->end = window->begin + (uintptr_t)bytes;
     }
     return *window;
@@ -191,8 +191,9 @@ bool is_dense(const Window *window, int rank) {
 }
 
 bool have_same_shape(const Value *a, const Value *b) {
-    return a->type == b->type && a->rank == b->rank &&
-           memcmp(a->extent, b->extent, sizeof a->extent) == 0;
+    Rows ours = value_rows(a), theirs = value_rows(b);
+    return a->type == b->type && a->rank == b->rank && ours.first == theirs.first &&
+           ours.end == theirs.end && memcmp(a->extent, b->extent, sizeof a->extent) == 0;
 }
 
 bool can_take_over(const Executor *executor, const Value *output, const Value *input, int index) {

@@ -86,6 +86,19 @@ static bool can_be_member(Finder *finder, const Step *step, bool *wraps) {
     return fits_domain(chain, step, wraps);
 }
 
+/* A rank's parts make only their own rows. Tiles of one axis must still start on a sum's blocks. */
+static void extend_region(Chain *chain, const Step *step) {
+    Box box = step_box(step);
+    if (chain->rank == 1)
+        box.low[0] = round_down(box.low[0], SUM_BLOCK);
+    if (chain->members.count == 0)
+        chain->region = box;
+    for (int axis = 0; axis < chain->rank; axis++) {
+        chain->region.low[axis] = least(chain->region.low[axis], box.low[axis]);
+        chain->region.high[axis] = most(chain->region.high[axis], box.high[axis]);
+    }
+}
+
 static bool add_member(Finder *finder, const Step *step) {
     Chain *chain = finder->chain;
     Executor *executor = finder->executor;
@@ -116,10 +129,10 @@ static bool add_member(Finder *finder, const Step *step) {
     for (int axis = 0; axis < chain->rank; axis++) {
         chain->is_staggered[axis] |=
             chain->members.count && chain->extent[axis] != step->binding->domain.high[axis];
-        chain->extent[axis] = chain->region.high[axis] =
-            most(chain->extent[axis], step->binding->domain.high[axis]);
+        chain->extent[axis] = most(chain->extent[axis], step->binding->domain.high[axis]);
         chain->wraps[axis] = wraps[axis];
     }
+    extend_region(chain, step);
     chain->repeats |= repeats;
     PUSH(&executor->arena, chain->members, member);
     return true;
@@ -177,7 +190,8 @@ static bool add_sparse(Finder *finder, const Step *step, int index, Role *role) 
         ends_batch |= slot >= step->input_count &&
                       (step->values[slot]->rank == 0 || step->values[slot]->extent[0] < 0);
     }
-    if (step->count > MOST_SLOTS || ends_batch || (step->binding && step->binding->cells > few))
+    if (step->part || step->count > MOST_SLOTS || ends_batch ||
+        (step->binding && step->binding->cells > few))
         return false;
     *role = !made_slots ? ROLE_FOLLOWS : ROLE_INJECTS;
     if (!made_slots || !step->binding || waits)

@@ -163,10 +163,14 @@ static void schedule_join(Executor *executor, const Step *step, Value *list, con
 void schedule_merges(Executor *executor, const Step *step, int index, Sink *sinks, int count,
                      Buffer *room) {
     bool has_logs = false;
+    if (step->part) { /* the ranks merge all but lists together */
+        flush_tasks(executor);
+        step->part->take_sinks(step->part->context, step, sinks, count);
+    }
     FOR_EACH_COLLECTOR(slot, step) {
         const Array *collector = sinks[slot].collector;
         has_logs |= collector->rank && collector->collect != COLLECT_LIST && !sinks[slot].bins;
-        if (collector->rank && collector->collect != COLLECT_LIST)
+        if (collector->rank && collector->collect != COLLECT_LIST && !step->part)
             schedule_merge(executor, step, index, slot, &sinks[slot], count);
     }
     if (has_logs && step->binding->cells >= LARGE_LOG_CELLS) {

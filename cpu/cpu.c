@@ -23,8 +23,10 @@ static void begin(Backend *backend, Result *results, int count) {
     executor->is_last_batch = false;
     executor->peak_bytes = executor->most_shares = executor->notes.count = 0;
     executor->compile_seconds = 0;
-    if (!executor->outputs)
+    if (count > executor->most_results) {
         executor->outputs = NEW_ARRAY(&executor->lasting, Buffer, count);
+        executor->most_results = count;
+    }
     for (int i = 0; i < count; i++)
         executor->outputs[i] = (Buffer){.data = results[i].output.data,
                                         .bytes = view_bytes(&results[i].output),
@@ -80,6 +82,7 @@ Backend *cpu_new(Machine *machine, const lk_run_options *options, Error *error, 
         return NULL;
     executor->backend = (Backend){BATCH_STEPS, begin, run_batch, read_elements,     deliver_results,
                                   drop_value,  end,   report,    .destroy = destroy};
+    executor->backend.steps_in_one_pass = steps_in_one_pass;
     executor->machine = machine;
     executor->options = *options;
     executor->error = executor->arena.error = executor->lasting.error = error;

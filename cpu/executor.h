@@ -87,7 +87,7 @@ struct Executor {
     logs; /* to free with the batch */
 
     Result *results;
-    int result_count;
+    int result_count, most_results;
     Buffer *outputs; /* by result: the caller's memory, where it gave some */
     bool is_last_batch;
     Buffer *idle, *busy;
@@ -194,5 +194,7 @@ void schedule_merges(Executor *executor, const Step *step, int index, Sink *sink
 /* ---- schedule.c, results.c ---- */
 
 void run_batch(Backend *backend, const Step *steps, int count);
+
+int steps_in_one_pass(Backend *backend, const Step *steps, int first, int end);
 
 void deliver_results(Backend *backend);

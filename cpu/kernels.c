@@ -1,4 +1,4 @@
-/* One kernel call as one pass over its whole domain. */
+/* One kernel call as one pass over its whole domain, or over a rank's part of it. */
 #include "base/numbers.h"
 #include "cpu/executor.h"
 #include "plan/reference.h"
@@ -8,13 +8,16 @@ static const double ITEM_CYCLES = 1 << 18;
 static const double PIECE_CYCLES = 1 << 25;
 enum { MOST_ITEMS_IN_SHARE = 1 << 12, MOST_COLLECTING_ITEMS = 8, FAULT_SEARCH_CELLS = 1 << 12 };
 
+/* A part's rows may lie before the domain, in it, and after it. */
+enum { TURNS = 3 };
+
 typedef struct KernelTask {
     Task task;
     const Code *code;
     Partition boxes;
     Sink *sinks;
     bool streams, is_vast;
-    Window windows[];
+    Window windows[]; /* by slot; a part then has them again for each turn */
 } KernelTask;
 
 static Launch launch_of(const KernelTask *task, const Worker *worker, Box box, Sink *sinks) {
@@ -47,6 +50,42 @@ static bool run_in_pieces(const KernelTask *task, Worker *worker, Launch *launch
     return run_in_pieces(task, worker, launch);
 }
 
+static bool run_launch(const KernelTask *task, Worker *worker, Launch launch) {
+    return task->is_vast ? run_in_pieces(task, worker, &launch)
+                         : run_box(worker, task->task.step, task->code, &launch);
+}
+
+/* Moves the windows so that the rows past each end are found at the rows that they stand for. */
+static void turn_windows(KernelTask *task) {
+    const Step *step = task->task.step;
+    for (int turn = 0; turn < TURNS; turn++) {
+        for (int slot = 0; slot < step->count; slot++) {
+            Window window = task->windows[slot];
+            if (window.unwrapped) {
+                int64_t shift = (turn - 1) * step->binding->domain.high[0];
+                window.origin += (uintptr_t)(shift * window.pitch[0]);
+                window.first_column -= step->values[slot]->rank == 1 ? shift : 0;
+            }
+            task->windows[(turn + 1) * step->count + slot] = window;
+        }
+    }
+}
+
+static bool run_in_part(const KernelTask *task, Worker *worker, Launch launch) {
+    const Step *step = task->task.step;
+    int64_t extent = step->binding->domain.high[0];
+    Rows rows = {most(launch.box.low[0], step->part->rows.first),
+                 least(launch.box.high[0], step->part->rows.end)};
+    for (int turn = 0; turn < TURNS; turn++) {
+        launch.box.low[0] = most(rows.first - (turn - 1) * extent, 0);
+        launch.box.high[0] = least(rows.end - (turn - 1) * extent, extent);
+        launch.windows += step->count;
+        if (launch.box.low[0] < launch.box.high[0] && !run_launch(task, worker, launch))
+            return false;
+    }
+    return true;
+}
+
 static bool run_item(const Task *base, int item, Worker *worker) {
     const KernelTask *task = (const KernelTask *)base;
     const Step *step = base->step;
@@ -54,8 +93,8 @@ static bool run_item(const Task *base, int item, Worker *worker) {
                               task->sinks ? &task->sinks[(ptrdiff_t)item * step->count] : NULL);
     if (launch.sinks)
         clear_bins(step, launch.sinks);
-    bool succeeded = task->is_vast ? run_in_pieces(task, worker, &launch)
-                                   : run_box(worker, step, task->code, &launch);
+    bool succeeded =
+        step->part ? run_in_part(task, worker, launch) : run_launch(task, worker, launch);
     if (task->streams)
         finish_streaming();
     return succeeded;
@@ -146,11 +185,12 @@ static Partition choose_boxes(const Executor *executor, const Step *step, const 
                               int *shares) {
     const Binding *binding = step->binding;
     const Function *kernel = binding->kernel;
-    double cycles = code->cost * (double)binding->cells;
-    *shares = shares_for(executor, cycles, binding->cells);
+    Box box = step_box(step);
+    double cycles = code->cost * (double)step_cells(step);
+    *shares = shares_for(executor, cycles, step_cells(step));
     if (*shares == 1 && cycles < ITEM_CYCLES &&
         binding->slots[step->count - 1].array->kind == ARRAY_OUTPUT)
-        return (Partition){binding->domain, kernel->rank, .count = 1};
+        return (Partition){box, kernel->rank, .count = 1};
 
     bool scatters = false;
     FOR_EACH (port, kernel->results)
@@ -169,7 +209,7 @@ static Partition choose_boxes(const Executor *executor, const Step *step, const 
         units[kernel->rank - 2] = code->group_rows;
     Partition boxes = scatter_has_chunks(binding)
                           ? scatter_chunks(binding)
-                          : partition_in_units(&binding->domain, kernel->rank, items, units);
+                          : partition_in_units(&box, kernel->rank, items, units);
     *shares = (int)least(*shares, boxes.count);
     return boxes;
 }
@@ -188,7 +228,7 @@ static Locality locality_of(const Executor *executor, const KernelTask *task, in
     const Partition *boxes = &task->boxes;
     int64_t rows = boxes->domain.high[0], room = rows / shares - 4 * most(boxes->unit, 1);
     bool local = shares > 3 && is_enabled(executor, LK_NEIGHBOUR_WAITS) && !task->sinks &&
-                 boxes->axis == 0 && boxes->count % shares == 0;
+                 !step->part && boxes->axis == 0 && boxes->count % shares == 0;
     for (int slot = 0; local && slot < step->input_count; slot++) {
         const Value *value = step->values[slot];
         Reach reach = step->binding->slots[slot].reach[0];
@@ -203,9 +243,10 @@ static Locality locality_of(const Executor *executor, const KernelTask *task, in
 static void find_fault(Executor *executor, const KernelTask *task) {
     const Step *step = task->task.step;
     const Binding *binding = step->binding;
+    Box box = step_box(step);
     Partition boxes =
-        partition_of(&binding->domain, binding->kernel->rank,
-                     (int)clamped(binding->cells / FAULT_SEARCH_CELLS, 1, 1 << 28), 64);
+        partition_of(&box, binding->kernel->rank,
+                     (int)clamped(step_cells(step) / FAULT_SEARCH_CELLS, 1, 1 << 28), 64);
     Worker worker = {executor, 0, executor->workspaces ? executor->workspaces->data : NULL};
     Sink *sinks = new_sinks(executor, step, 1);
     Box first = partition_box(&boxes, 0);
@@ -228,8 +269,8 @@ static void flush(void *executor) {
 
 void schedule_kernel(Executor *executor, const Step *step, int index) {
     const Binding *binding = step->binding;
-    KernelTask *task =
-        arena_alloc(&executor->arena, sizeof *task + sizeof(Window) * (size_t)step->count);
+    size_t windows = (size_t)step->count * (step->part ? 1 + TURNS : 1);
+    KernelTask *task = arena_alloc(&executor->arena, sizeof *task + sizeof(Window) * windows);
     int shares = 1;
     task->task = (Task){run_item, .step = step};
     task->code = code_for(executor, binding->kernel);
@@ -256,6 +297,8 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
         task->streams = task->streams && input < 0 &&
                         should_stream(executor, &task->windows[slot], output->rank, bytes);
     }
+    if (step->part)
+        turn_windows(task);
     Buffer *room = task->sinks ? give_sinks_room(executor, step, task->sinks, &task->boxes) : NULL;
 
     Locality locality = locality_of(executor, task, shares);

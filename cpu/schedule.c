@@ -143,3 +143,8 @@ void run_batch(Backend *backend, const Step *steps, int count) {
     flush_tasks(executor);
     end_batch(executor);
 }
+
+int steps_in_one_pass(Backend *backend, const Step *steps, int first, int end) {
+    const Chain *chain = choose_chain((Executor *)backend, steps, first, end);
+    return chain ? chain->end - first : 1;
+}

@@ -127,19 +127,28 @@ static void copy_box(const Window *to, const Window *from, const Box *box, int r
 }
 
 /* Adds what sparse steps add to a member's new cells, and copies out those that are wanted. */
-static void finish_box(const Tile *tile, const Member *member, const Box *made, bool is_shifted) {
+static void finish_box(const Tile *tile, const Member *member, const Box *made,
+                       const int64_t *shift) {
     const Chain *chain = tile->tiles->chain;
     const Step *step = member->step;
-    Box owned = is_shifted ? (Box){0} : overlap_of(*made, &tile->owned, chain->rank);
+    Box owned = tile->owned; /* which passes the ends only where a rank's part does */
+    for (int axis = 0; axis < chain->rank; axis++) {
+        owned.low[axis] -= shift[axis];
+        owned.high[axis] -= shift[axis];
+    }
+    owned = overlap_of(*made, &owned, chain->rank);
     for (int slot = step->input_count; slot < step->count; slot++) {
         const Track *track =
             member->tracks[slot] >= 0 ? &chain->tracks.items[member->tracks[slot]] : NULL;
         FOR_EACH (touch, member->touches)
             if (touch->track == member->tracks[slot])
                 touch_box(touch, chain->rank, &tile->windows[slot], made, &owned);
-        if (track && track->is_kept && track->ring >= 0 && box_cells(&owned, chain->rank))
-            copy_box(&track->whole, &tile->windows[slot], &owned, chain->rank,
-                     (int64_t[MAX_RANK]){0}, 0, cell_bytes(chain, track->value));
+        if (!track || !track->is_kept || track->ring < 0 || !box_cells(&owned, chain->rank))
+            continue;
+        Window whole = track->whole;
+        whole.origin += (uintptr_t)(shift[0] * whole.pitch[0]);
+        copy_box(&whole, &tile->windows[slot], &owned, chain->rank, (int64_t[MAX_RANK]){0}, 0,
+                 cell_bytes(chain, track->value));
     }
 }
 
@@ -177,7 +186,8 @@ static bool run_piece(Tile *tile, const Member *member, const Box *box, const in
     launch->box = *box;
     launch->scalars = step->binding->scalars;
     launch->streaming = tile->tiles->streams && is_direct && !finishes;
-    if (in_rings && member->code->is_total) { /* whole vectors cost less than masked ones */
+    /* Whole vectors cost less than masked ones, but a rank has no inputs past its part. */
+    if (in_rings && member->code->is_total && !(step->part && last == 0)) {
         launch->box.low[last] &= -member->code->lanes;
         launch->box.high[last] =
             least((box->high[last] + member->code->lanes - 1) & -member->code->lanes,
@@ -186,7 +196,7 @@ static bool run_piece(Tile *tile, const Member *member, const Box *box, const in
     if (!run_box(tile->worker, step, member->code, launch))
         return false;
     if (finishes)
-        finish_box(tile, member, box, is_shifted);
+        finish_box(tile, member, box, shift);
     return true;
 }
 
@@ -220,7 +230,10 @@ static bool advance_member(Tile *tile, const Member *member, int64_t front) {
             box.low[0] = most(box.low[0], front + member->ahead);
             box.high[0] = least(box.high[0], front + member->ahead + chain->tiling.advance);
         }
-        if (!tile->tiles->unrolls[axis]) {
+        if (axis == 0 && member->step->part) {
+            box.low[0] = most(box.low[0], member->step->part->rows.first);
+            box.high[0] = least(box.high[0], member->step->part->rows.end);
+        } else if (!tile->tiles->unrolls[axis]) {
             box.low[axis] = most(box.low[axis], 0);
             box.high[axis] = least(box.high[axis], member->step->binding->domain.high[axis]);
         }
@@ -291,6 +304,7 @@ Sink *add_tiles(Executor *executor, const Chain *chain, bool streams, int *count
     tiles->sinks = new_sinks(executor, last, *count);
     for (int axis = 0; axis < chain->rank; axis++)
         tiles->unrolls[axis] = chain->wraps[axis] && is_cut(tiles, axis);
+    tiles->unrolls[0] |= chain->region.low[0] < 0 || chain->region.high[0] > chain->extent[0];
 
     int64_t bytes = 0, local_bytes = 0, slots = 0;
     for (int ring = 0; ring < chain->rings.count; ring++) {

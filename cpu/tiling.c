@@ -46,7 +46,7 @@ static double bytes_per_cell(const Chain *chain, const Value *value, double cell
 
 static Needs needs_of(const Chain *chain, int advance) {
     Needs needs = {.cells = (double)box_cells(&chain->region, chain->rank)};
-    double whole = (double)shape_elements(chain->extent, chain->rank);
+    double whole = needs.cells;
     FOR_EACH (member, chain->members) {
         needs.compute += member->code->cost;
         for (int axis = 0; axis < chain->rank; axis++)
@@ -221,15 +221,17 @@ static int choose_depth(Executor *executor, const Step *steps, int first, int co
     return depth;
 }
 
-static KnownTiling *known_tiling(Executor *executor, const Binding *binding) {
+static KnownTiling *known_tiling(Executor *executor, const Step *step) {
+    const Binding *binding = step->binding;
+    Box domain = binding->domain;
+    if (step->part) /* parts of about one size share a choice */
+        domain.low[0] = 1 + ilogb((double)(step->part->rows.end - step->part->rows.first));
     FOR_EACH (known, executor->tilings)
-        if (known->kernel == binding->kernel &&
-            memcmp(&known->domain, &binding->domain, sizeof(Box)) == 0)
+        if (known->kernel == binding->kernel && memcmp(&known->domain, &domain, sizeof(Box)) == 0)
             return known;
     enum { MOST_KNOWN = 64 };
     executor->tilings.count %= MOST_KNOWN;
-    PUSH(&executor->lasting, executor->tilings,
-         (KnownTiling){binding->kernel, .domain = binding->domain});
+    PUSH(&executor->lasting, executor->tilings, (KnownTiling){binding->kernel, .domain = domain});
     return &executor->tilings.items[executor->tilings.count - 1];
 }
 
@@ -261,14 +263,16 @@ Chain *choose_chain(Executor *executor, const Step *steps, int first, int count)
     int depth = (int)least(executor->options.tile_depth, LONGEST_CHAIN);
     if (!step->binding || executor->backend.replaying)
         return NULL;
+    if (step->part && step->part->in_one_pass)
+        depth = LONGEST_CHAIN;
     if (!is_enabled(executor, LK_TIME_TILING) && !is_enabled(executor, LK_FUSION))
         return decline(executor, step, (Note){.reason = "time tiling and fusion are switched off"});
-    if (!depth && step->binding->cells < SMALLEST_TILED)
+    if (!depth && step_cells(step) < SMALLEST_TILED)
         return decline(executor, step,
                        (Note){.reason = "its domain is small enough to stay in cache"});
 
     if (!depth) {
-        KnownTiling *known = known_tiling(executor, step->binding);
+        KnownTiling *known = known_tiling(executor, step);
         /* A choice that was made from few steps is made again, since the next loop may be longer.
          */
         bool was_limited = known->depth == known->available && known->depth < count - first &&

@@ -130,8 +130,10 @@ static Scalar load(Interpreter *interpreter, const Node *node) {
         return argument(interpreter, node, array->rank + filled);
     if (interpreter->read && !is_own(array))
         return interpreter->read(interpreter, node, index);
-    return scalar_load(array->type,
-                       window_element(window_of(interpreter, array), array->rank, index));
+    const Window *window = window_of(interpreter, array);
+    if (window->unwrapped & 1 && node->boundary[0] == BOUNDARY_WRAP) /* a rank's halo */
+        index[0] = argument(interpreter, node, 0).whole;
+    return scalar_load(array->type, window_element(window, array->rank, index));
 }
 
 static void write_element(Interpreter *interpreter, const Array *array, const int64_t *index,

@@ -26,8 +26,28 @@ Kept *kept_from_heap(Error *error, lk_view view) {
     return kept;
 }
 
+Rows value_rows(const Value *value) {
+    return value->rows ? *value->rows : (Rows){0, value->extent[0]};
+}
+
 int64_t value_elements(const Value *value) {
-    return shape_elements(value->extent, value->rank);
+    if (!value->rows)
+        return shape_elements(value->extent, value->rank);
+    return (value->rows->end - value->rows->first) *
+           shape_elements(value->extent + 1, value->rank - 1);
+}
+
+Window value_window(const Value *value, const void *data) {
+    if (!value->rows)
+        return window_dense((void *)data, value->type, value->rank, value->extent);
+    lk_view held = value_view(value);
+    held.shape[0] = value->rows->end - value->rows->first;
+    Window window = window_dense((void *)data, value->type, value->rank, held.shape);
+    window.extent[0] = value->extent[0];
+    window.origin -= (uintptr_t)(value->rows->first * window.pitch[0]);
+    window.first_column = value->rank == 1 ? value->rows->first : 0;
+    window.unwrapped = 1;
+    return window;
 }
 
 lk_view value_view(const Value *value) {
@@ -39,6 +59,23 @@ lk_view value_view(const Value *value) {
 
 int64_t view_bytes(const lk_view *view) {
     return shape_elements(view->shape, view->rank) * type_size(view->type);
+}
+
+Box step_box(const Step *step) {
+    Box box = step->binding->domain;
+    if (step->part) {
+        box.low[0] = step->part->rows.first;
+        box.high[0] = step->part->rows.end;
+    }
+    return box;
+}
+
+int64_t step_cells(const Step *step) {
+    const Binding *binding = step->binding;
+    if (!step->part)
+        return binding->cells;
+    return (step->part->rows.end - step->part->rows.first) *
+           (binding->cells / binding->domain.high[0]);
 }
 
 const char *step_name(const Step *step) {

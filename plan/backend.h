@@ -27,6 +27,11 @@ void kept_release(Kept *kept); /* which may be null */
 /* Takes over `view.data`, a block from base/memory.h, even if it throws. */
 Kept *kept_from_heap(Error *error, lk_view view);
 
+/* Half-open, along axis 0. Rows past the ends stand for those that `wrap` would find there. */
+typedef struct Rows {
+    int64_t first, end;
+} Rows;
+
 /* An array as a plan sees it: written by one step, or given from outside, and never changed. A
  * backend may reuse its storage after its last step if it has no holders. */
 typedef struct Value {
@@ -40,9 +45,13 @@ typedef struct Value {
     Kept *kept;    /* and their owner, if they have one; `host` is then its view's data */
     void *storage; /* the backend's own */
     Scalar single; /* room for `host` to point at, for a scalar */
+    /* Null, or the only rows that it has, which are all that `host` or a result's output holds:
+     * those of the Part that writes it, or at least those that parts read. */
+    const Rows *rows;
     struct Value *next, *next_free; /* the walker's own */
 } Value;
 
+/* Of the rows that it has. */
 int64_t value_elements(const Value *value);
 
 static inline int64_t value_bytes(const Value *value) {
@@ -72,16 +81,36 @@ typedef struct Guess {
     Scalar actual;
 } Guess;
 
-typedef struct Step {
+typedef struct Step Step;
+
+/* One MPI rank's part of a kernel's step. Only the reference and CPU backends are given these. */
+typedef struct Part {
+    /* Of the domain, and not empty. Those of a step that collects lie inside the domain, and cut
+     * neither a block of a float sum nor a chunk that has bins. */
+    Rows rows;
+    bool in_one_pass; /* with the other steps of its batch: see Backend.steps_in_one_pass */
+    void *context;
+    /* Takes what was collected, unmerged: `count` sets of sinks in cell order, each by slot. No
+     * collector but a list is then stored, and no `from` is read. It may throw. */
+    void (*take_sinks)(void *context, const Step *step, const struct Sink *sinks, int count);
+    /* For the reference backend alone: gives the elements of inputs whose rows are empty. */
+    Scalar (*read)(void *context, int slot, const int64_t *index);
+} Part;
+
+struct Step {
     StepKind kind;
     Place place;
     const Binding *binding; /* of a kernel; steps with the same shapes and scalars often share it */
     int64_t offset;         /* in elements, in C order */
     int input_count, count;
-    Value **values; /* the inputs, then the outputs */
+    Value **values;   /* the inputs, then the outputs */
+    const Part *part; /* or null, for the whole domain */
     Guess *guess;
-} Step;
+};
 
+/* Of a kernel's step, or of its part. */
+Box step_box(const Step *step);
+int64_t step_cells(const Step *step);
 /* What the step calls, as the user knows it. */
 const char *step_name(const Step *step);
 
@@ -124,6 +153,14 @@ struct Backend {
 
     int64_t memory_limit; /* the execution's, set before `begin` */
 
+    /* For a backend whose arrays are spread over several processes: how many, and this one's rows
+     * of an item for the host, which is then not read whole. */
+    int processes;
+    lk_view (*lend_item)(Backend *backend, const Value *value);
+    /* For a backend that runs parts, and may be null: how many of the steps from `first` it would
+     * run together, with no storage for what passes between them. */
+    int (*steps_in_one_pass)(Backend *backend, const Step *steps, int first, int end);
+
     /* The rest may be null. They are for a backend whose `run` does not wait. */
 
     /* Waits for all steps, and throws if one has failed. */
@@ -134,6 +171,10 @@ struct Backend {
     int (*run_ahead)(Backend *backend, const Step *steps, int count);
 };
 
+/* Those that it has. */
+Rows value_rows(const Value *value);
+/* For the value's rows, dense at `data`. */
+Window value_window(const Value *value, const void *data);
 /* The type and shape, with no data. */
 lk_view value_view(const Value *value);
 int64_t view_bytes(const lk_view *view);

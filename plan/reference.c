@@ -64,6 +64,8 @@ static void finish_collector(Reference *self, const Step *step, int slot, const 
         value->extent[0] = (sinks[(ptrdiff_t)(chunks - 1) * step->count].list - data_of(value)) /
                            type_size(value->type);
         self->bytes += value_bytes(value);
+    } else if (step->part) {
+        return;
     } else if (collector->rank == 0) {
         scalar_store(value->type, value->storage, scatter_total(sinks, chunks, step->count));
     } else {
@@ -78,6 +80,40 @@ static void finish_collector(Reference *self, const Step *step, int slot, const 
     }
 }
 
+static Scalar read_in_part(Interpreter *interpreter, const Node *load, const int64_t *index) {
+    const Step *step = interpreter->context;
+    int slot = load->array->slot;
+    const Value *value = step->values[slot];
+    const Rows *rows = value->rows;
+    if (rows && rows->first == rows->end)
+        return step->part->read(step->part->context, slot, index);
+    int64_t at[MAX_RANK];
+    memcpy(at, index, sizeof at);
+    if (rows)
+        at[0] = rows->first + floor_modulo(at[0] - rows->first, value->extent[0]);
+    return scalar_load(value->type,
+                       window_element(&interpreter->launch->windows[slot], value->rank, at));
+}
+
+/* Runs the part's rows of a box, once for each time that they go round the domain. */
+static void run_part(Interpreter *interpreter, const Step *step, Launch *launch) {
+    const Binding *binding = step->binding;
+    Rows rows = step->part->rows, box = {launch->box.low[0], launch->box.high[0]};
+    int64_t period = binding->domain.high[0];
+    interpreter->context = (void *)step;
+    interpreter->read = read_in_part;
+    for (int64_t shift = round_down(rows.first, period); shift < rows.end; shift += period) {
+        launch->box.low[0] = most(box.first, rows.first - shift);
+        launch->box.high[0] = least(box.end, rows.end - shift);
+        for (int slot = step->input_count; slot < step->count; slot++) {
+            Window *window = &launch->windows[slot];
+            *window = value_window(step->values[slot], step->values[slot]->storage);
+            window->origin += (uintptr_t)(shift * window->pitch[0]);
+        }
+        interpret_box(interpreter);
+    }
+}
+
 static void run_kernel(Reference *self, const Step *step) {
     const Binding *binding = step->binding;
     const Function *kernel = binding->kernel;
@@ -87,11 +123,8 @@ static void run_kernel(Reference *self, const Step *step) {
     Launch launch = {.scalars = binding->scalars,
                      .windows = NEW_ARRAY(&self->arena, Window, step->count),
                      .stop = self->stop};
-    for (int slot = 0; slot < step->count; slot++) {
-        const Value *value = step->values[slot];
-        launch.windows[slot] =
-            window_dense(data_of(value), value->type, value->rank, value->extent);
-    }
+    for (int slot = 0; slot < step->count; slot++)
+        launch.windows[slot] = value_window(step->values[slot], data_of(step->values[slot]));
     self->sinks = NEW_ARRAY(&self->arena, Sink, chunks.count * step->count);
     self->sink_count = chunks.count * step->count;
     _Atomic int64_t *allowance = sink_allowance(&self->arena, self->backend.memory_limit);
@@ -111,8 +144,13 @@ static void run_kernel(Reference *self, const Step *step) {
         arena_reset(&self->locals);
         Interpreter interpreter = interpreter_new(&self->locals, kernel, &launch);
         interpreter.memory_limit = self->backend.memory_limit;
-        interpret_box(&interpreter);
+        if (step->part)
+            run_part(&interpreter, step, &launch);
+        else
+            interpret_box(&interpreter);
     }
+    if (step->part && step->part->take_sinks)
+        step->part->take_sinks(step->part->context, step, self->sinks, chunks.count);
     for (int slot = step->input_count; slot < step->count; slot++)
         if (binding->slots[slot].array->kind == ARRAY_COLLECTOR)
             finish_collector(self, step, slot, &launch.windows[slot], chunks.count);
@@ -143,7 +181,7 @@ static void run(Backend *backend, const Step *steps, int count) {
         arena_reset(&self->arena);
         for (int i = step->input_count; i < step->count; i++) {
             if (step->values[i]->extent[0] < 0) /* a list, which starts with room for every cell */
-                step->values[i]->extent[0] = step->binding->cells;
+                step->values[i]->extent[0] = step_cells(step);
             allocate(self, step->values[i]);
         }
         if (step->kind == STEP_KERNEL)

@@ -30,6 +30,8 @@ typedef struct Stage {
     /* While above 0, the code may not run: faults are ignored, and an assignment can only make its
      * variable less known. */
     int doubts;
+    KernelVisitor *visit;
+    void *context;
 } Stage;
 
 typedef struct Frame {
@@ -191,6 +193,8 @@ static void call_function(Frame *frame, const Node *node) {
         if (!stage->doubts)
             check_results(stage->arena, function, (Facts){fact_of, &callee}, node->place);
         count_cells(&callee);
+        if (stage->visit)
+            stage->visit(stage->context, function, (Facts){fact_of, &callee});
         FOR_EACH (array, function->arrays) /* an output may take a dead input's place */
             hold(&callee, *array, NULL);
     } else {
@@ -385,7 +389,12 @@ static const Node *run_block(Frame *frame, const Block *block) {
 }
 
 Rehearsal rehearse(Arena *arena, const Function *plan, const Argument *arguments) {
-    Stage stage = {.arena = arena};
+    return rehearse_kernels(arena, plan, arguments, NULL, NULL);
+}
+
+Rehearsal rehearse_kernels(Arena *arena, const Function *plan, const Argument *arguments,
+                           KernelVisitor *visit, void *context) {
+    Stage stage = {.arena = arena, .visit = visit, .context = context};
     Fact *scalars = NEW_ARRAY(arena, Fact, plan->scalar_count);
     Shape **inputs = NEW_ARRAY(arena, Shape *, plan->input_count);
     int scalar_count = 0;

@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
-void *stream_add(Stream *stream, Arena *arena, const Port *port, const int64_t *extent,
-                 bool gathered, Place place) {
+void stream_count(Stream *stream, Arena *arena, const Port *port, const int64_t *extent,
+                  Place place) {
     lk_view *view = &stream->view;
     int rank = port->rank - 1;
     for (int axis = 0; axis < rank; axis++) {
@@ -16,14 +16,20 @@ void *stream_add(Stream *stream, Arena *arena, const Port *port, const int64_t *
                         shape_text(arena, view->shape + 1, rank));
         view->shape[axis + 1] = extent[axis];
     }
-    int64_t bytes = shape_elements(extent, rank) * type_size(port->type);
-    int64_t at = gathered ? view->shape[0] * bytes : 0;
+    view->shape[0]++;
+}
+
+void *stream_add(Stream *stream, Arena *arena, const Port *port, const int64_t *extent,
+                 bool gathered, Place place) {
+    stream_count(stream, arena, port, extent, place);
+    lk_view *view = &stream->view;
+    int64_t bytes = shape_elements(extent, port->rank - 1) * type_size(port->type);
+    int64_t at = gathered ? (view->shape[0] - 1) * bytes : 0;
     if (!view->data || at + bytes > stream->capacity) {
         int64_t capacity = at + most(bytes, at / 2);
         view->data = error_need(arena->error, memory_resize(view->data, (size_t)capacity));
         stream->capacity = capacity;
     }
-    view->shape[0]++;
     return (char *)view->data + at;
 }
 

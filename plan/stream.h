@@ -13,6 +13,9 @@ typedef struct Stream {
  * it is not to be `gathered`, that room is reused. */
 void *stream_add(Stream *stream, Arena *arena, const Port *port, const int64_t *extent,
                  bool gathered, Place place);
+/* The same, with no room for the item. */
+void stream_count(Stream *stream, Arena *arena, const Port *port, const int64_t *extent,
+                  Place place);
 
 /* The shape of all the items so far, with no data. */
 lk_view stream_shape(const Stream *stream, const Port *port);

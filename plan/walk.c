@@ -316,6 +316,14 @@ static void append(Frame *frame, const Node *node) {
     Value *value = frame->values.count ? frame->values.items[0] : NULL;
     lk_view item = value ? value_view(value) : (lk_view){.type = port->type};
     Stream *stream = &frame->streams[node->number];
+    if (value && is_taken(frame) && execution->backend->lend_item) {
+        stream_count(stream, &frame->arena, port, item.shape, node->place);
+        batch_run(&frame->walker->batch, false);
+        item = execution->backend->lend_item(execution->backend, value);
+        execution->take_item(execution->context, port, &item);
+        release_last_uses(frame, node);
+        return;
+    }
     int64_t gathered = capped_product(stream->view.shape[0] + 1, view_bytes(&item));
     if (!is_taken(frame) && execution->memory_limit && gathered > execution->memory_limit)
         throw_over_limit(frame->walker->error, gathered, execution->memory_limit);

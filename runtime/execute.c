@@ -40,6 +40,8 @@ static void look_ahead(void *context) {
                      rehearsal.results[i].shape);
         needed -= view_bytes(output);
     }
+    if (run->execution.backend->processes)
+        needed /= run->execution.backend->processes;
     if (needed > limit)
         throw_over_limit(&run->error, needed, limit);
     run->expected_cells = rehearsal.cells;
