@@ -8,11 +8,12 @@
 #include <stdio.h>
 #include <string.h>
 
-static struct {
-    int status;
-    int line, column; /* in the program's source, or 0 */
-    char message[8192];
-} fault;
+static Fault fault;
+static bool is_silent;
+
+Fault *fault_state(void) {
+    return &fault;
+}
 
 void fault_record(int status, const char *format, ...) {
     if (fault.status)
@@ -78,7 +79,13 @@ void fault_print(bool json) {
         print_json();
 }
 
+void notes_silence(void) {
+    is_silent = true;
+}
+
 void note(const char *format, ...) {
+    if (is_silent)
+        return;
     fprintf(stderr, "%s: note: ", program_invocation_short_name);
     va_list arguments;
     va_start(arguments, format);

@@ -10,6 +10,15 @@
 
 enum { EXIT_FAULT = 1, EXIT_USAGE = 2 };
 
+typedef struct Fault {
+    int status;
+    int line, column; /* in the program's source, or 0 */
+    char message[8192];
+} Fault;
+
+/* The process's one fault, for passing to other processes. */
+Fault *fault_state(void);
+
 /* Each of these records a fault, unless there is one already. */
 __attribute__((format(printf, 2, 3))) void fault_record(int status, const char *format, ...);
 /* The cause is in errno, as in "cannot read PATH: No such file or directory". */
@@ -31,3 +40,5 @@ void fault_print(bool json);
 
 /* Tells the user, on standard error, of something that is not a fault. */
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
+/* For a process whose notes another is giving. */
+void notes_silence(void);

@@ -54,6 +54,12 @@ static bool read_npy(FILE *file, const lk_port *parameter, Reading reading, Stor
     return array_allocate(view, stored->path) && npy_read_data(file, stored, view);
 }
 
+void input_note_conversion(const lk_port *parameter, const Stored *stored) {
+    if (!encoding_is(stored->encoding, parameter->type))
+        note("%s: converted %s from %s to %s", parameter->name, stored->path,
+             encoding_name(stored->encoding).text, lk_type_name(parameter->type));
+}
+
 static bool read_file(FILE *file, const char *path, const lk_port *parameter, Reading reading,
                       lk_view *view) {
     Stored stored = {.path = path};
@@ -65,14 +71,11 @@ static bool read_file(FILE *file, const char *path, const lk_port *parameter, Re
                          !has_rank(parameter, path, stored.rank, stored.shape)
                    : !read_npy(file, parameter, reading, &stored, view))
         return false;
-    if (encoding_is(stored.encoding, view->type))
-        return true;
-    if (is_picture && view->type != LK_BOOL)
+    if (is_picture && view->type != LK_BOOL && !encoding_is(stored.encoding, view->type))
         note("%s: converted %s from grey values of 0 to %d to %s", parameter->name, path,
              stored.encoding.size == 1 ? UINT8_MAX : UINT16_MAX, lk_type_name(view->type));
     else
-        note("%s: converted %s from %s to %s", parameter->name, path,
-             encoding_name(stored.encoding).text, lk_type_name(view->type));
+        input_note_conversion(parameter, &stored);
     return true;
 }
 
@@ -135,13 +138,17 @@ static bool set_value(Job *job, const Assignment *value, Reading reading) {
     return true;
 }
 
-bool inputs_set(Job *job, Reading reading) {
-    const Assignments *values = &job->options->values;
+bool inputs_prepare(Job *job) {
     if (!check_names(job))
         return false;
-    job->inputs = calloc((size_t)values->count * MOST_PLANS + 1, sizeof *job->inputs);
-    if (!job->inputs)
-        return FAULT("out of memory");
+    job->inputs = calloc((size_t)job->options->values.count * MOST_PLANS + 1, sizeof *job->inputs);
+    return job->inputs || FAULT("out of memory");
+}
+
+bool inputs_set(Job *job, Reading reading) {
+    const Assignments *values = &job->options->values;
+    if (!inputs_prepare(job))
+        return false;
     for (int i = 0; i < values->count; i++)
         if (!set_value(job, &values->items[i], reading))
             return false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/job.h"
+#include "cli/stored.h"
 
 typedef enum Reading {
     READ_DATA,
@@ -11,6 +12,12 @@ typedef enum Reading {
 /* Reads a number or a file as the parameter's type. The view must be freed with array_free(), even
  * after a fault. */
 bool input_read(const lk_port *parameter, const char *value, Reading reading, lk_view *view);
+
+/* Tells the user if a .npy file's elements were not of the parameter's type. */
+void input_note_conversion(const lk_port *parameter, const Stored *stored);
+
+/* Checks the values' names, and makes room for them in the job. inputs_set() begins with this. */
+bool inputs_prepare(Job *job);
 
 /* Gives each value to every run whose plan has a parameter of its name. */
 bool inputs_set(Job *job, Reading reading);

@@ -188,6 +188,8 @@ static const Flag flags[] = {
      "write a profile's threads, for Perfetto", NULL},
     {"roofline", "PATH", TAKES_PROFILING, set_text, AT(roofline_path),
      "write a profile's roofline, as SVG", NULL},
+    {"halo", "ROWS", TAKES_RANKS, set_count, AT(halo),
+     "the deepest halo; default: from a share's size", COUNT},
     {"perf-map", NULL, TAKES_FILE, set_switch, AT(engine.perf_map),
      "name compiled kernels for Linux perf", NULL},
     {"memory-limit", "BYTES", TAKES_FILE, set_bytes, AT(engine.memory_limit),

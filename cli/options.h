@@ -12,7 +12,8 @@ typedef enum OptionGroup {
     TAKES_OUTPUTS = 1 << 4,   /* --out and its colours */
     TAKES_LISTING = 1 << 5,   /* --print */
     TAKES_PROFILING = 1 << 6, /* --trace and --roofline */
-    TAKES_ANYTHING = 1 << 7   /* what every command takes */
+    TAKES_RANKS = 1 << 7,     /* --halo */
+    TAKES_ANYTHING = 1 << 8   /* what every command takes */
 } OptionGroup;
 
 typedef struct Options Options;
@@ -43,7 +44,7 @@ struct Options {
     lk_engine_options engine;
     lk_compile_options compile;
     lk_run_options run;
-    int repeat;
+    int repeat, halo;
     bool json;
     Colouring colouring;
 

@@ -62,11 +62,13 @@ bool stored_convert(const Stored *stored, const void *bytes, int64_t first, int6
     for (int64_t i = 0; i < count; i++, walk_on(&walk, stored)) {
         long double value = element_decode(encoding, (const char *)bytes + i * encoding.size);
         void *element = (char *)array->data + walk.offset * size;
-        if (!element_store(value, encoding.kind, array->type, element))
-            return FAULT("%s holds %s at %s, which would not survive conversion from %s to %s",
-                         stored->path, element_text(value, encoding).text,
-                         shape_text(stored->rank, walk.index).text, encoding_name(encoding).text,
-                         lk_type_name(array->type));
+        if (element_store(value, encoding.kind, array->type, element))
+            continue;
+        walk.index[0] += stored->first_row;
+        return FAULT("%s holds %s at %s, which would not survive conversion from %s to %s",
+                     stored->path, element_text(value, encoding).text,
+                     shape_text(stored->rank, walk.index).text, encoding_name(encoding).text,
+                     lk_type_name(array->type));
     }
     return true;
 }

@@ -9,6 +9,7 @@ typedef struct Stored {
     int rank;
     int64_t shape[LK_MAX_RANK];
     bool fortran_order;
+    int64_t first_row; /* for messages, where this describes only some rows of the file */
 } Stored;
 
 /* A view of this type and the stored shape, with no data yet. */

@@ -49,6 +49,9 @@ static void print_report(const Summary *summary) {
     if (report->device)
         printf(", on %s", report->device);
     puts(report->emulated_fma ? ", with fused multiply-adds emulated" : "");
+    for (const Figure *figure = summary->figures; figure && figure->name; figure++)
+        printf("%s%s %.0f%s", figure == summary->figures ? "  " : "", figure->name, figure->value,
+               figure[1].name ? ", " : "\n");
     if (report->fallback_reason)
         printf("  fallback: %s\n", report->fallback_reason);
     for (const char *line = report->schedule; line && *line;) {
@@ -151,6 +154,8 @@ static cJSON *json_report(const Summary *summary) {
     cJSON_AddNumberToObject(object, "steps", (double)report->steps);
     cJSON_AddNumberToObject(object, "cells", (double)report->cells);
     cJSON_AddNumberToObject(object, "peak_bytes", (double)report->peak_bytes);
+    for (const Figure *figure = summary->figures; figure && figure->name; figure++)
+        cJSON_AddNumberToObject(object, figure->name, figure->value);
     add_text(object, "schedule", report->schedule ? report->schedule : "");
     return object;
 }

@@ -6,13 +6,19 @@
 /* A result as a summary shows it: an array needs no data. */
 typedef bool ResultGetter(void *context, const char *name, lk_view *result);
 
+typedef struct Figure {
+    const char *name;
+    double value;
+} Figure;
+
 typedef struct Summary {
     const lk_plan *plan;
     lk_report report; /* with the first compile_ms and the median run_ms */
     int repeat;
     ResultGetter *result;
     void *context;
-    const char *listing; /* or null */
+    const char *listing;   /* or null */
+    const Figure *figures; /* more for the report, ending in one without a name; or null */
 } Summary;
 
 bool summary_print(const Summary *summary, bool json);
