@@ -50,7 +50,7 @@ static void report(Backend *backend, lk_report *into) {
 }
 
 Tap tap_new(Backend *inner) {
-    return (Tap){
-        {inner->batch_steps, begin, run, read_elements, deliver, drop, end, .report = report},
-        .inner = inner};
+    return (Tap){{inner->batch_steps, begin, run, read_elements, deliver, drop, end,
+                  .report = report, .takes_variants = inner->takes_variants},
+                 .inner = inner};
 }

@@ -190,6 +190,12 @@ static Node *with_constant(Builder *builder, Op op, Node *a, int64_t b) {
     return build_binary(builder, op, a, build_number(builder, a->type, b));
 }
 
+Node *build_is_power_of_two(Builder *builder, Node *a) {
+    return build_binary(builder, OP_AND,
+                        build_binary(builder, OP_LT, build_number(builder, a->type, 0), a),
+                        with_constant(builder, OP_EQ, build_unary(builder, OP_POPCOUNT, a), 1));
+}
+
 /* Folds one word into the hash, with the multipliers and shifts of MurmurHash3's finaliser. */
 static Node *absorb(Builder *builder, Node *hash, Node *word) {
     hash = with_constant(builder, OP_ADD, build_binary(builder, OP_XOR, hash, word), 0x9E3779B9);

@@ -43,6 +43,7 @@ Node *build_unary(Builder *builder, Op op, Node *a);
 Node *build_binary(Builder *builder, Op op, Node *a, Node *b);
 Node *build_select(Builder *builder, Node *condition, Node *a, Node *b);
 Node *build_cast(Builder *builder, Type type, Node *a);
+Node *build_is_power_of_two(Builder *builder, Node *a);
 Node *build_random(Builder *builder, Node *const *keys, int count);
 
 /* `initial` may be null, for zero. */

@@ -98,6 +98,10 @@ static Node *fold_binary(Builder *builder, Node *model) {
         return model->op == OP_DIV && is_constant(b) ? fold_float_division(builder, a, b) : NULL;
     if (a == b)
         return fold_whole_by_itself(builder, model);
+    if (model->op == OP_MUL && (a->op == OP_NEG || b->op == OP_NEG)) /* so that sums can cancel */
+        return build_unary(builder, OP_NEG,
+                           a->op == OP_NEG ? build_binary(builder, OP_MUL, a->arguments[0], b)
+                                           : build_binary(builder, OP_MUL, a, b->arguments[0]));
     return is_constant(b) ? fold_whole_by_constant(builder, model->op, a, b) : NULL;
 }
 

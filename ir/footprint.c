@@ -12,22 +12,6 @@ static Node *number(Finder *finder, int64_t value) {
     return build_number(&finder->builder, LK_I64, value);
 }
 
-/* Whether a form is at least zero at every cell, or null if that cannot be said. */
-static Node *holds_everywhere(Finder *finder, Affine form) {
-    Builder *builder = &finder->builder;
-    int axis = affine_axis(&form);
-    if (axis == MANY_AXES)
-        return NULL;
-    int64_t factor = affine_take_index(&form, axis);
-    Node *lowest = affine_build(builder, &form);
-    if (factor < 0) {
-        Node *extent = build_cast(builder, LK_I64, builder->function->domain[axis]);
-        lowest = build_binary(builder, OP_ADD, lowest,
-                              build_binary(builder, OP_MUL, extent, number(finder, factor)));
-    }
-    return build_binary(builder, OP_LE, number(finder, 0), lowest);
-}
-
 /* Whether `bound`, as the other side of a min or max, can only pull an index towards the cell. */
 static bool is_beyond_domain(const Finder *finder, Op op, Node *bound, int axis) {
     if (op == OP_MAX)
@@ -57,9 +41,8 @@ static bool widen(Finder *finder, Footprint *footprint, Node *index, int axis, b
         return false;
     Node *low = affine_build(builder, &range.low), *high = affine_build(builder, &range.high);
     FOR_EACH (condition, range.provided) {
-        Node *holds = holds_everywhere(finder, *condition);
-        if (!holds)
-            return false;
+        Node *holds = build_binary(builder, OP_LE, number(finder, 0),
+                                   affine_extreme(builder, *condition, -1));
         high = build_select(builder, holds, high, number(finder, UNBOUNDED_REACH));
     }
     if (mirrors) { /* a read past the edge comes back on the cell's other side */

@@ -20,6 +20,8 @@ void function_visit(const Function *function, void (*visit)(Node *node, void *co
 
 void function_visit_roots(Function *function, void (*visit)(Node **root, void *context),
                           void *context) {
+    if (function->requirement)
+        visit(&function->requirement, context);
     for (int axis = 0; axis < MAX_RANK; axis++) {
         Node **own[] = {&function->domain[axis], &function->valid_low[axis],
                         &function->valid_high[axis]};

@@ -114,6 +114,14 @@ typedef struct Port {
 
 typedef LIST(Port) PortList;
 
+/* See ir/variants.h. */
+typedef struct Variant {
+    const Function *test; /* only a setup block, with a requirement */
+    const Function *kernel;
+} Variant;
+
+typedef LIST(Variant) VariantList;
+
 struct Function {
     const char *name;
     Place place;
@@ -136,7 +144,15 @@ struct Function {
     Node *valid_low[MAX_RANK], *valid_high[MAX_RANK];
     /* Of a scatter-shaped kernel as the user wrote it, or null. See rewrite/recipe.h. */
     const struct Recipe *recipe;
+
+    VariantList variants;     /* of a kernel. A copy has none. */
+    const Function *original; /* that this is a variant of, or null */
+    Node *requirement;        /* a bool of the setup block, in a variant's test */
 };
+
+static inline const Function *as_written(const Function *kernel) {
+    return kernel->original ? kernel->original : kernel;
+}
 
 #define FOR_EACH_NODE(node, block) for (Node *node = (block).first; (node); (node) = (node)->next)
 

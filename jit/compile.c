@@ -117,4 +117,10 @@ void jit_list(Text *text, const Function *kernel, CodeOptions options, lk_listin
     fork_gate_leave();
     if (status)
         error_rethrow(text->arena->error);
+    FOR_EACH (variant, kernel->variants) {
+        text_add(text, "\n%s variant %d, for launches whose sizes and scalars allow it\n",
+                 kind == LK_LISTING_ASSEMBLY ? "//" : ";",
+                 (int)(variant - kernel->variants.items) + 1);
+        jit_list(text, variant->kernel, options, kind, target);
+    }
 }

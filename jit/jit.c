@@ -72,6 +72,8 @@ static void unload(Jit *jit, Loaded *loaded) {
 }
 
 void jit_forget(Jit *jit, const Function *kernel) {
+    FOR_EACH (variant, kernel->variants)
+        jit_forget(jit, variant->kernel);
     fork_gate_enter();
     pthread_mutex_lock(&jit->lock);
     for (Loaded **link = bucket_of(jit, kernel); *link;) {

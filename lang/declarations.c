@@ -3,6 +3,7 @@
 #include "ir/footprint.h"
 #include "ir/rebuild.h"
 #include "ir/simplify.h"
+#include "ir/variants.h"
 #include "ir/verify.h"
 #include "lang/checker.h"
 
@@ -178,6 +179,7 @@ static Function *check_kernel(Checker *checker) {
     if (module->math == LK_MATH_FAST)
         kernel = fuse_multiplies(module->scratch, kernel);
     kernel = rebuild(module->arena, kernel, NULL, NULL);
+    find_variants(module->arena, module->scratch, kernel);
     find_footprints(module->arena, kernel);
     remove_dead_code(module->scratch, kernel);
     return kernel;

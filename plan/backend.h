@@ -150,6 +150,7 @@ struct Backend {
      * The plan is then walked again, and from that batch on `replaying` is set, each batch has one
      * step, and the backend must find the fault in it. */
     bool wants_replay, replaying;
+    bool takes_variants; /* its steps have a kernel's best variant; see ir/variants.h */
 
     int64_t memory_limit; /* the execution's, set before `begin` */
 

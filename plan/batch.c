@@ -44,6 +44,7 @@ void batch_release(Batch *batch, Value *value) {
 
 typedef struct Inputs {
     Batch *batch;
+    const Scalar *scalars;
     Value *const *values;
     bool were_read;
 } Inputs;
@@ -56,6 +57,26 @@ static Scalar read_input(Interpreter *interpreter, const Node *load, const int64
     Inputs *inputs = interpreter->context;
     inputs->were_read = true;
     return batch_read_element(inputs->batch, inputs->values[load->array->slot], index);
+}
+
+/* The values of a setup block, by id. */
+static const Scalar *set_up(Inputs *inputs, const Function *function) {
+    Launch launch = {.scalars = inputs->scalars, .stop = inputs->batch->execution->stop};
+    Interpreter setup = interpreter_new(&inputs->batch->scratch, function, &launch);
+    setup.context = inputs;
+    setup.extents_of = input_extents;
+    setup.read = read_input;
+    interpret_block(&setup, &function->setup);
+    return setup.values;
+}
+
+/* A recipe is for the kernel as it is written, and gains more than a variant. */
+static const Function *choose_variant(Inputs *inputs, const Function *kernel) {
+    if (inputs->batch->execution->backend->takes_variants && !kernel->recipe)
+        FOR_EACH (variant, kernel->variants)
+            if (set_up(inputs, variant->test)[variant->test->requirement->id].whole)
+                return variant->kernel;
+    return kernel;
 }
 
 static int64_t fact_of(const void *values, const Node *value) {
@@ -74,7 +95,7 @@ static bool is_bound_to(const Binding *binding, const Scalar *scalars, Value *co
 
 static const Binding **latest_binding(Batch *batch, const Function *kernel) {
     FOR_EACH (binding, batch->bindings)
-        if ((*binding)->kernel == kernel)
+        if (as_written((*binding)->kernel) == kernel)
             return binding;
     return NULL;
 }
@@ -87,22 +108,18 @@ const Binding *batch_bind(Batch *batch, const Function *kernel, const Scalar *sc
 
     Arena *scratch = &batch->scratch;
     arena_reset(scratch);
-    Launch launch = {.scalars = scalars, .stop = batch->execution->stop};
-    Inputs context = {batch, inputs, false};
-    Interpreter setup = interpreter_new(scratch, kernel, &launch);
-    setup.context = &context;
-    setup.extents_of = input_extents;
-    setup.read = read_input;
-    interpret_block(&setup, &kernel->setup);
+    Inputs context = {batch, scalars, inputs, false};
+    const Function *chosen = choose_variant(&context, kernel);
+    const Scalar *values = set_up(&context, chosen);
 
     const int64_t **shapes = NEW_ARRAY(scratch, const int64_t *, kernel->input_count);
     for (int i = 0; i < kernel->input_count; i++)
         shapes[i] = inputs[i]->extent;
-    Facts facts = {fact_of, setup.values};
-    check_arguments(scratch, kernel, shapes, facts, place);
-    check_results(scratch, kernel, facts, place);
+    Facts facts = {fact_of, values};
+    check_arguments(scratch, chosen, shapes, facts, place);
+    check_results(scratch, chosen, facts, place);
 
-    const Binding *binding = binding_new(&batch->arena, kernel, scalars, setup.values);
+    const Binding *binding = binding_new(&batch->arena, chosen, scalars, values);
     if (context.were_read) /* it then depends on more than is_bound_to() compares */
         return binding;
     if (latest)

@@ -6,6 +6,7 @@
 #include "ir/range.h"
 #include "ir/rebuild.h"
 #include "ir/simplify.h"
+#include "simd/choices.h"
 
 /* The grid on which tests are guessed. A constant well above half of it reads as a far edge. */
 enum { TYPICAL_EXTENT = 128, TYPICAL_RADIUS = 2, DEEPEST_GUESS = 8 };
@@ -197,6 +198,20 @@ static Node *decide_wrap(Specialiser *state, Node *index, Node *extent) {
     return assume_all(state, range.provided) && decide_inside(state, moved, extent) ? moved : NULL;
 }
 
+/* A mask is such a remainder if it is one less than a power of two. */
+static Node *decide_mask(Specialiser *state, const Node *model) {
+    Builder *builder = state->builder;
+    Node *size = build_modulus(builder, model);
+    Node *is_remainder = size ? build_is_power_of_two(builder, size) : NULL;
+    state->guessed_blindly = false;
+    Node *moved = size && !node_is_whole(is_remainder, 0)
+                      ? decide_wrap(state, model->arguments[0], size)
+                      : NULL;
+    if (moved)
+        assume(state, (Affine){-1, 1, {{is_remainder, 1}}});
+    return moved;
+}
+
 static Node *decide_test(Specialiser *state, const Node *model) {
     Node *a = model->arguments[0], *b = model->arguments[1];
     int order = 0;
@@ -216,14 +231,26 @@ static Node *decide_test(Specialiser *state, const Node *model) {
         order = decide_order(state, a, b, 0, 0);
         return order == 0 ? NULL : (order < 0) == (model->op == OP_MIN) ? a : b;
     case OP_MOD: state->guessed_blindly = false; return decide_wrap(state, a, b);
+    case OP_AND: return decide_mask(state, model);
     default: return NULL;
     }
+}
+
+/* Whether a wrapped read is shifted by a parameter, so that its seam may fall anywhere. Deciding it
+ * would leave all that lies beyond the seam out of the interior. */
+static bool has_moving_seam(const Node *load, int axis) {
+    Affine form = affine_of(load->arguments[axis]);
+    for (int i = 0; i < form.count && load->boundary[axis] == BOUNDARY_WRAP; i++)
+        if (form.terms[i].value->op == OP_ARGUMENT &&
+            form.terms[i].value != load->array->extent[axis])
+            return form.count == 2 && affine_axis(&form) >= 0;
+    return false;
 }
 
 static void decide_access(Specialiser *state, Node *model) {
     for (int axis = 0; axis < node_index_count(model); axis++) {
         Node **index = &model->arguments[axis], *extent = model->array->extent[axis];
-        if (model->boundary[axis] == BOUNDARY_INSIDE)
+        if (model->boundary[axis] == BOUNDARY_INSIDE || has_moving_seam(model, axis))
             continue;
         state->guessed_blindly = false;
         /* A tile holds the footprint as it is written, so a read that has one may not move. */
@@ -271,7 +298,7 @@ Function *specialise_interior(Arena *arena, const Function *general, bool whole_
         kernel->valid_high[axis] = number(&state, LONGEST_INTERIOR);
     }
     /* Tests come first, so that an access which they rule out does not narrow the box. */
-    kernel = decide_all(&state, arena, kernel);
+    kernel = split_choices(arena, decide_all(&state, arena, kernel));
     state.decides_accesses = true;
     for (int round = 0; round < 2; round++)
         kernel = decide_all(&state, arena, kernel);

@@ -33,10 +33,13 @@ static const char *const FLOAT_INDICES[] = {
     "i32(f32($x) + 16777210 - 16777210)",
     "i32(f64($x) * f64($n) + f64($x))",
     "i32(f32($x) - 0.5)",
+    "i32((f32($x) - $p) / f32($n))",
+    "i32(floor(f32($x) * (1 / f32($n))))",
+    "i32(f32($x) < $p ? f32($n) - 1 : rem(f32($x) - $p, f32($n)))",
 };
 
 /* In these, I is an index and E an extent. The first few keep a near index near. */
-enum { NEAR_GUARDS = 6 };
+enum { NEAR_GUARDS = 12 };
 static const char *const GUARDS[] = {
     "clamp(I, 0, E - 1)",
     "min(max(I, 0), E - 1)",
@@ -44,6 +47,12 @@ static const char *const GUARDS[] = {
     "(I % E)",
     "((I + E) % E)",
     "(I < 0 ? 0 : I >= E ? E - 1 : I)",
+    "rem(rem(I, E) + E, E)",
+    "(I < 0 ? E - 1 : I >= E ? 0 : I)",
+    "clamp(I < 0 ? I + E : I >= E ? I - E : I, 0, E - 1)",
+    "((I & (E - 1)) % E)",
+    "min(abs(I % 100000), E - 1)",
+    "i32((f32(I) + f32(E)) % f32(E))",
     "(I >= 0 && I < E ? I : 0)",
     "rem(abs(I % 1000), E)",
     "i32(u32(I) % u32(E))",
