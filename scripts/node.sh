@@ -68,6 +68,8 @@ shift || true
 case $verb in
 deps) deps ;;
 test)
+    scripts/webgpu.sh deps
+    need_packages mesa-vulkan-drivers libvulkan1
     build_package
     node --test "$@" bindings/node/tests/*.test.js
     ;;
