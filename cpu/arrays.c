@@ -234,3 +234,8 @@ bool should_stream(const Executor *executor, const Window *window, int rank, int
     return aligned && is_enabled(executor, LK_STREAMING_STORES) &&
            bytes > 2 * topology->cache[2] * topology->threads;
 }
+
+bool should_prefetch(const Executor *executor, int64_t bytes) {
+    return is_enabled(executor, LK_STREAMING_STORES) &&
+           bytes > 4 * executor->machine->topology.cache[1] * executor->threads;
+}

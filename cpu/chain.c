@@ -32,6 +32,13 @@ int find_track(const Chain *chain, const Value *value) {
     return -1;
 }
 
+int64_t bytes_in_memory(const Chain *chain) {
+    int64_t bytes = 0;
+    FOR_EACH (track, chain->tracks)
+        bytes += track->born < 0 || track->is_kept ? value_bytes(track->value) : 0;
+    return bytes;
+}
+
 /* The track of a value that a member makes, or null. */
 static Track *made_track(const Chain *chain, const Value *value) {
     int track = value->first_step >= chain->first ? find_track(chain, value) : -1;
@@ -120,7 +127,8 @@ static bool add_member(Finder *finder, const Step *step) {
         if (track < 0 && step->values[slot]->rank) {
             track = chain->tracks.count;
             PUSH(&executor->arena, chain->tracks,
-                 (Track){step->values[slot], is_input ? -1 : chain->members.count, -1, .ring = -1});
+                 (Track){step->values[slot], is_input ? -1 : chain->members.count,
+                         chain->members.count, -1, .ring = -1});
         }
         if (is_input && track >= 0)
             chain->tracks.items[track].last_read = chain->members.count;
@@ -237,10 +245,13 @@ static void find_margins(Chain *chain, Member *member) {
             needed.high[axis] += reach.high;
         }
         widen_margin(&track->margin, &needed, chain->rank);
-        if (track->born < 0)
-            continue;
-        /* Staying ahead by the reach behind, too, is what lets a ring be reused two members on. */
         Reach reach = reach_in_chain(member, slot, 0);
+        if (track->born < 0) {
+            track->newest = (int)most(track->newest, member->ahead + reach.high);
+            track->is_swept = chain->rank > 1 && track->value->rank == chain->rank && reach.bounded;
+            continue;
+        }
+        /* Staying ahead by the reach behind, too, is what lets a ring be reused two members on. */
         Member *maker = &chain->members.items[track->born];
         maker->ahead = (int)most(maker->ahead, member->ahead + most(reach.high, -reach.low));
         track->oldest = (int)least(track->oldest, member->ahead + reach.low);

@@ -18,12 +18,15 @@ typedef struct Margin {
 
 /* An array that a chain reads or makes. */
 typedef struct Track {
-    Value *value;  /* its latest, if emits are added to it on the way */
-    int born;      /* the member that writes it, or -1 if it is an input */
-    int last_read; /* the last member that reads it, or -1 */
-    bool is_kept;  /* it is wanted after the chain */
-    int ring;      /* or -1: it is read from, or written to, its whole array */
-    int oldest;    /* the first row that a reader still needs, relative to the front */
+    Value *value;   /* its latest, if emits are added to it on the way */
+    int born;       /* the member that writes it, or -1 if it is an input */
+    int first_read; /* of an input */
+    int last_read;  /* the last member that reads it, or -1 */
+    bool is_kept;   /* it is wanted after the chain */
+    int ring;       /* or -1: it is read from, or written to, its whole array */
+    int oldest;     /* the first row that a reader still needs, relative to the front */
+    int newest;     /* of an input: the last row that is read, relative to the front's last */
+    bool is_swept;  /* an input that comes from memory, row by row as the front advances */
     Margin margin;
     Window whole; /* of an input, or one that is kept */
 } Track;
@@ -94,6 +97,8 @@ typedef struct Chain {
  * executor's arena, with its margins and rings worked out. */
 Chain *find_chain(Executor *executor, const Step *steps, int first, int count, int depth);
 int find_track(const Chain *chain, const Value *value);
+/* Of its inputs, and the tracks that it keeps. */
+int64_t bytes_in_memory(const Chain *chain);
 
 /* ---- tiling.c ---- */
 
@@ -109,6 +114,23 @@ int64_t cell_bytes(const Chain *chain, const Value *value);
 /* Adds the chain's pass. Its inputs' and kept tracks' windows must be set. Returns the last
  * member's sinks, a row for each of `*count` tiles, or null. */
 Sink *add_tiles(Executor *executor, const Chain *chain, bool streams, int *count);
+
+/* ---- prefetch.c ---- */
+
+typedef struct Prefetcher {
+    const Chain *chain;
+    const Box *owned;
+    int64_t front, lines; /* the cache lines to fetch at a time */
+    int track;
+    Box box;
+    int64_t row[MAX_RANK];
+    const char *next, *end; /* in that row */
+} Prefetcher;
+
+/* For what a tile will read once it has advanced from `front`. */
+Prefetcher prefetcher_new(const Chain *chain, const Box *owned, int64_t front);
+/* Does one member's share. */
+void prefetch_some(Prefetcher *prefetcher);
 
 /* ---- sparse.c ---- */
 

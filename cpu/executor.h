@@ -149,6 +149,9 @@ void drop_value(Backend *backend, Value *value);
 /* Whether stores to an array should bypass the cache, in a pass that moves this many bytes. */
 bool should_stream(const Executor *executor, const Window *window, int rank, int64_t bytes);
 
+/* Whether a pass that moves this many bytes should ask for them early. */
+bool should_prefetch(const Executor *executor, int64_t bytes);
+
 /* ---- copies.c ---- */
 
 /* Some elements of an array, in C order. */
@@ -179,6 +182,12 @@ bool is_pointwise_in(const Step *step, const Value *input);
 bool is_sole_start(const Step *step, int slot);
 bool kernel_reads(const Function *kernel, int slot);
 bool has_block_sum(const Function *kernel);
+
+/* ---- strips.c ---- */
+
+/* How much of axis 1 a box should take at a time, so that the planes which a stencil reads again
+ * are still in cache. Zero if it can take all. */
+int64_t choose_strip(const Executor *executor, const Step *step, const Code *code);
 
 /* ---- collecting.c ---- */
 

@@ -16,7 +16,8 @@ typedef struct KernelTask {
     const Code *code;
     Partition boxes;
     Sink *sinks;
-    bool streams, is_vast;
+    int64_t strip; /* see choose_strip() */
+    bool streams, prefetches, is_vast;
     Window windows[]; /* by slot; a part then has them again for each turn */
 } KernelTask;
 
@@ -27,7 +28,18 @@ static Launch launch_of(const KernelTask *task, const Worker *worker, Box box, S
                     sinks,
                     worker->executor->stop,
                     worker->workspace,
-                    task->streams};
+                    task->streams,
+                    task->prefetches};
+}
+
+static bool run_in_strips(const KernelTask *task, Worker *worker, Launch launch) {
+    bool succeeded = true;
+    for (int64_t end = launch.box.high[1]; succeeded && launch.box.low[1] < end;
+         launch.box.low[1] += task->strip) {
+        launch.box.high[1] = least(launch.box.low[1] + task->strip, end);
+        succeeded = run_box(worker, task->task.step, task->code, &launch);
+    }
+    return succeeded;
 }
 
 /* An item can be vast, as collecting ones are few. It then runs in pieces, in cell order and cut
@@ -51,8 +63,9 @@ static bool run_in_pieces(const KernelTask *task, Worker *worker, Launch *launch
 }
 
 static bool run_launch(const KernelTask *task, Worker *worker, Launch launch) {
-    return task->is_vast ? run_in_pieces(task, worker, &launch)
-                         : run_box(worker, task->task.step, task->code, &launch);
+    return task->strip     ? run_in_strips(task, worker, launch)
+           : task->is_vast ? run_in_pieces(task, worker, &launch)
+                           : run_box(worker, task->task.step, task->code, &launch);
 }
 
 /* Moves the windows so that the rows past each end are found at the rows that they stand for. */
@@ -277,12 +290,18 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     task->boxes = choose_boxes(executor, step, task->code, &shares);
     task->sinks = new_sinks(executor, step, task->boxes.count);
     task->streams = task->code->is_light;
+<<<<<<< HEAD
     task->is_vast =
         binding->kernel->rank && task->code->cost * (double)binding->cells > PIECE_CYCLES;
+=======
+    task->strip =
+        task->sinks || !task->code->is_light ? 0 : choose_strip(executor, step, task->code);
+>>>>>>> 9508487 (Shift neighbours in registers, prefetch, and block lone 3-D stencils)
 
     int64_t bytes = 0;
     for (int slot = 0; slot < step->count && shares == executor->threads; slot++)
         bytes += value_bytes(step->values[slot]);
+    task->prefetches = should_prefetch(executor, bytes);
     for (int slot = 0; slot < step->input_count; slot++)
         task->windows[slot] = window_of(step->values[slot]);
     for (int slot = step->input_count; slot < step->count; slot++) {

@@ -11,9 +11,7 @@ static void schedule_step(Executor *executor, const Step *step, int index) {
 }
 
 static bool place_tracks(Executor *executor, Chain *chain) {
-    int64_t bytes = 0;
-    FOR_EACH (track, chain->tracks)
-        bytes += track->born < 0 || track->is_kept ? value_bytes(track->value) : 0;
+    int64_t bytes = bytes_in_memory(chain);
     bool streams = true;
     FOR_EACH (track, chain->tracks) {
         if (track->born < 0)

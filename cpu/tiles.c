@@ -21,7 +21,7 @@ typedef struct Tiles {
     RingLayout *rings;
     Sink *sinks;
     int64_t windows_at, locals_at; /* in the workspace */
-    bool streams;
+    bool streams, prefetches;
     bool unrolls[MAX_RANK]; /* margins go on past the ends of this axis */
 } Tiles;
 
@@ -167,7 +167,8 @@ static bool run_piece(Tile *tile, const Member *member, const Box *box, const in
     const Chain *chain = tile->tiles->chain;
     const Step *step = member->step;
     int last = chain->rank - 1;
-    bool is_direct = true, in_rings = true, finishes = member->touches.count > 0;
+    bool is_direct = true, in_rings = true, meets_input = false,
+         finishes = member->touches.count > 0;
     for (int slot = 0; slot < step->count; slot++) {
         const Track *track =
             member->tracks[slot] >= 0 ? &chain->tracks.items[member->tracks[slot]] : NULL;
@@ -178,6 +179,7 @@ static bool run_piece(Tile *tile, const Member *member, const Box *box, const in
         memcpy(window->extent, track->value->extent, sizeof window->extent);
         if (is_shifted)
             shift_window(window, chain->rank, track->value->rank, shift);
+        meets_input |= track->is_swept && &chain->members.items[track->first_read] == member;
         is_direct &= slot < step->input_count || track->ring < 0;
         in_rings &= slot < step->input_count || track->ring >= 0;
         finishes |= slot >= step->input_count && track->ring >= 0 && track->is_kept;
@@ -185,6 +187,7 @@ static bool run_piece(Tile *tile, const Member *member, const Box *box, const in
     Launch *launch = &tile->launch;
     launch->box = *box;
     launch->scalars = step->binding->scalars;
+    launch->prefetching = meets_input && tile->tiles->prefetches && chain->tiling.cuts[last] == 1;
     launch->streaming = tile->tiles->streams && is_direct && !finishes;
     /* Whole vectors cost less than masked ones, but a rank has no inputs past its part. */
     if (in_rings && member->code->is_total && !(step->part && last == 0)) {
@@ -284,8 +287,13 @@ static bool run_tile(const Task *task, int item, Worker *worker) {
          front += advance) {
         for (int ring = 0; ring < chain->rings.count; ring++)
             turn_ring(&tile, ring, front);
-        FOR_EACH (member, chain->members)
+        Prefetcher prefetcher = tiles->prefetches && chain->tiling.cuts[chain->rank - 1] > 1
+                                    ? prefetcher_new(chain, &tile.owned, front)
+                                    : (Prefetcher){0};
+        FOR_EACH (member, chain->members) {
+            prefetch_some(&prefetcher);
             succeeded = succeeded && advance_member(&tile, member, front);
+        }
         succeeded = succeeded && !atomic_load_explicit(tile.launch.stop, memory_order_relaxed);
     }
     if (tiles->streams)
@@ -299,7 +307,8 @@ Sink *add_tiles(Executor *executor, const Chain *chain, bool streams, int *count
     *tiles = (Tiles){{run_tile, .step = last},
                      chain,
                      NEW_ARRAY(&executor->arena, RingLayout, chain->rings.count),
-                     .streams = streams};
+                     .streams = streams,
+                     .prefetches = should_prefetch(executor, bytes_in_memory(chain))};
     *count = (int)shape_elements(chain->tiling.cuts, chain->rank);
     tiles->sinks = new_sinks(executor, last, *count);
     for (int axis = 0; axis < chain->rank; axis++)

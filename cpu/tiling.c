@@ -8,17 +8,28 @@
 #include "base/numbers.h"
 #include "cpu/chain.h"
 
-static const double CALL_CYCLES = 250;  /* to enter a kernel, with the edges of its rows */
-static const double PASS_CYCLES = 1500; /* to cross a pass, and refill what neighbours wrote */
-static const double L3_BYTE_CYCLES = 0.06, MEMORY_BYTE_CYCLES = 0.3;
+static const double CALL_CYCLES = 250;   /* to enter a kernel, with the edges of its rows */
+static const double PASS_CYCLES = 1500;  /* to cross a pass, and refill what neighbours wrote */
+static const double ROW_END_CELLS = 32;  /* what rounding a cut row out to whole vectors adds */
+static const double RESTART_CELLS = 256; /* what memory could deliver while a row gets going */
+static const double NEAR_L3_BYTE_CYCLES = 0.06, FAR_L3_BYTE_CYCLES = 0.17, MEMORY_BYTE_CYCLES = 0.3;
 static const double THREADS_THAT_FILL_MEMORY = 5;
-static const double CACHE_FILL[] = {0.8, 0.45}; /* of levels 2 and 3, that a tile plans on */
+static const double CACHE_FILL[] = {0.85, 0.45}; /* of levels 2 and 3, that a tile plans on */
 
-enum { NARROWEST_TILE = 256, ROW_UNIT = 64 };
+enum { NARROWEST_TILE = 256, ROW_UNIT = 64, CELLS_PER_CALL = 2048 };
 
 int64_t cell_bytes(const Chain *chain, const Value *value) {
     return shape_elements(value->extent + chain->rank, value->rank - chain->rank) *
            type_size(value->type);
+}
+
+/* AMD's third cache belongs to a few cores. Other servers' is spread over the whole chip. */
+static bool has_near_l3(void) {
+#if defined(__x86_64__)
+    return __builtin_cpu_is("amd");
+#else
+    return false;
+#endif
 }
 
 /* What reading or writing a byte costs each thread, in a working set of this size. */
@@ -27,7 +38,7 @@ static double byte_cycles(const Executor *executor, double bytes) {
     if (bytes <= 0.75 * (double)topology->cache[1] * executor->threads)
         return 0;
     if (bytes <= 0.5 * (double)topology->cache[2] * topology->threads)
-        return L3_BYTE_CYCLES;
+        return has_near_l3() ? NEAR_L3_BYTE_CYCLES : FAR_L3_BYTE_CYCLES;
     return MEMORY_BYTE_CYCLES * fmax(1, executor->threads / THREADS_THAT_FILL_MEMORY);
 }
 
@@ -35,9 +46,12 @@ static double byte_cycles(const Executor *executor, double bytes) {
 typedef struct Needs {
     double cells, compute;
     double passed_bytes; /* read and written by all members */
+    double reread_bytes; /* the same, if no row stays in cache until a stencil comes back to it */
     double input_bytes, kept_bytes;
-    double column_bytes;      /* live at one time, for each cell of a tile's cross-section */
-    double overlap[MAX_RANK]; /* the members' mean margins, both sides together */
+    double copied_bytes;        /* that are kept, but are first made in a ring */
+    double member_column_bytes; /* the most that one member touches, for each cell of the section */
+    double column_bytes;        /* live at one time, for each cell of a tile's cross-section */
+    double overlap[MAX_RANK];   /* the members' mean margins, both sides together */
 } Needs;
 
 static double bytes_per_cell(const Chain *chain, const Value *value, double cells) {
@@ -52,13 +66,21 @@ static Needs needs_of(const Chain *chain, int advance) {
         for (int axis = 0; axis < chain->rank; axis++)
             needs.overlap[axis] += (double)(member->margin.low[axis] + member->margin.high[axis]) /
                                    chain->members.count;
-        for (int slot = 0; slot < member->step->count; slot++)
-            needs.passed_bytes += bytes_per_cell(chain, member->step->values[slot], whole);
+        double touched = 0;
+        for (int slot = 0; slot < member->step->count; slot++) {
+            double bytes = bytes_per_cell(chain, member->step->values[slot], whole);
+            Reach reach = member->step->binding->slots[slot].reach[0];
+            needs.passed_bytes += bytes;
+            touched += bytes * (reach.bounded ? 1 + (double)reach.high - reach.low : 1);
+        }
+        needs.reread_bytes += touched;
+        needs.member_column_bytes = fmax(needs.member_column_bytes, touched);
     }
     FOR_EACH (track, chain->tracks) {
         double bytes = bytes_per_cell(chain, track->value, whole);
         needs.input_bytes += track->born < 0 ? bytes : 0;
         needs.kept_bytes += track->is_kept ? bytes : 0;
+        needs.copied_bytes += track->is_kept && track->ring >= 0 ? bytes : 0;
         if (track->born < 0 && track->last_read >= 0)
             needs.column_bytes += bytes * (advance + 2 + chain->members.items[0].ahead -
                                            chain->members.items[track->last_read].ahead);
@@ -101,94 +123,103 @@ static double with_margin(const Chain *chain, const Tiling *tiling, int axis) {
                                               : 0));
 }
 
-/* Cuts the cross-section until it fits: the slower axes first, since long rows run best. */
+/* Cuts the first axis for whole rounds of tiles: several, if the overlap allows it. */
+static void cut_for_shares(const Executor *executor, const Chain *chain, const Needs *needs,
+                           Tiling *tiling) {
+    int64_t across = shape_elements(tiling->cuts + 1, chain->rank - 1), cuts = tiling->cuts[0];
+    while (cuts * across % tiling->shares && cuts * across < 16 * (int64_t)tiling->shares)
+        cuts++;
+    while (tiling->shares > 1 && cuts * across < 8 * (int64_t)tiling->shares &&
+           (double)region_extent(chain, 0) / (double)(2 * cuts) >
+               64 * (needs->overlap[0] + tiling->advance))
+        cuts *= 2;
+    cut(executor, chain, tiling, 0, ceiling_divide(region_extent(chain, 0), cuts));
+}
+
+/* Cuts the cross-section until it fits, with rows no longer than `width`: the slower axes first. */
 static Tiling fit_tiles(const Executor *executor, const Chain *chain, const Needs *needs,
-                        Tiling tiling, double cache) {
+                        Tiling tiling, double cache, int64_t width) {
     int last = chain->rank - 1;
     for (int axis = 0; axis <= last; axis++)
-        cut(executor, chain, &tiling, axis, region_extent(chain, axis));
+        cut(executor, chain, &tiling, axis, axis == last ? width : region_extent(chain, axis));
     for (int axis = last ? 1 : 0; axis <= last; axis++) {
         double room = cache / fmax(needs->column_bytes, 1);
         for (int other = 1; other <= last; other++)
             room /= other == axis ? 1 : with_margin(chain, &tiling, other);
         int64_t margin = chain->margin.low[axis] + chain->margin.high[axis];
-        if (room < (double)region_extent(chain, axis))
+        if (room < (double)tiling.size[axis])
             cut(executor, chain, &tiling, axis,
-                most((int64_t)room - margin, axis == last ? NARROWEST_TILE : 2 * margin));
+                most((int64_t)room - margin, axis == last ? NARROWEST_TILE : margin));
     }
-    /* Then the first axis, for whole rounds of tiles: several, if the overlap allows it. */
-    int64_t across = 1;
-    for (int axis = 1; axis <= last; axis++)
-        across *= tiling.cuts[axis];
-    int64_t cuts = tiling.cuts[0];
-    while (cuts * across % tiling.shares && cuts * across < 16 * (int64_t)tiling.shares)
-        cuts++;
-    while (tiling.shares > 1 && cuts * across < 8 * (int64_t)tiling.shares &&
-           (double)region_extent(chain, 0) / (double)(2 * cuts) >
-               64 * (needs->overlap[0] + tiling.advance))
-        cuts *= 2;
-    cut(executor, chain, &tiling, 0, ceiling_divide(region_extent(chain, 0), cuts));
+    cut_for_shares(executor, chain, needs, &tiling);
+
+    /* Short rows are taken many at a time, to spread the cost of a call. */
+    if (!executor->options.tile_depth || !executor->options.grain)
+        tiling.advance =
+            (int)round_up(most(1, CELLS_PER_CALL / most(shape_elements(tiling.size + 1, last), 1)),
+                          tiling.advance);
     return tiling;
 }
 
 static double tiled_cycles(const Executor *executor, const Chain *chain, const Needs *needs,
                            const Tiling *tiling) {
+    int last = chain->rank - 1;
     double overlap = 1, input_overlap = 1, section = 1, tiles = 1;
-    for (int axis = 0; axis < chain->rank; axis++) {
+    for (int axis = 0; axis <= last; axis++) {
         double size = (double)tiling->size[axis], cuts = (double)tiling->cuts[axis];
         double borders = chain->wraps[axis] && (axis == 0 || cuts > 1) ? 1 : (cuts - 1) / cuts;
-        overlap *= 1 + borders * (needs->overlap[axis] + (axis == chain->rank - 1 ? 16 : 0)) / size;
+        overlap *= 1 + borders * (needs->overlap[axis] + (axis == last ? ROW_END_CELLS : 0)) / size;
         input_overlap *= 1 + borders * 2 * needs->overlap[axis] / size;
-        section *= axis || chain->rank == 1 ? with_margin(chain, tiling, axis) : 1;
+        section *= axis || last == 0 ? with_margin(chain, tiling, axis) : 1;
         tiles *= cuts;
     }
-    double moved = needs->input_bytes + needs->kept_bytes,
-           calls = chain->members.count / (section * (chain->rank > 1 ? tiling->advance : 1));
-    double cycles =
-        overlap * (needs->compute + CALL_CYCLES * calls +
-                   needs->passed_bytes * byte_cycles(executor, section * needs->column_bytes *
-                                                                   executor->threads * 0.75)) +
-        (needs->input_bytes * input_overlap + needs->kept_bytes) *
-            byte_cycles(executor, moved * needs->cells);
-    return cycles * ceil(tiles / tiling->shares) / tiles +
+    if (tiling->cuts[last] > 1)
+        input_overlap *= 1 + RESTART_CELLS / (double)tiling->size[last];
+
+    double cache = (double)executor->machine->topology.cache[1];
+    double passed =
+        section * needs->member_column_bytes > cache ? needs->reread_bytes : needs->passed_bytes;
+    double calls = chain->members.count / (section * (last ? tiling->advance : 1));
+    double in_tile =
+        needs->compute + CALL_CYCLES * calls +
+        passed * byte_cycles(executor, section * needs->column_bytes * executor->threads * 0.75);
+    double outside =
+        (needs->input_bytes * input_overlap + needs->kept_bytes + needs->copied_bytes) *
+        byte_cycles(executor, (needs->input_bytes + needs->kept_bytes) * needs->cells);
+    return (overlap * in_tile + outside) * ceil(tiles / tiling->shares) / tiles +
            (tiling->shares > 1) * PASS_CYCLES / needs->cells;
 }
 
 double choose_tiling(const Executor *executor, Chain *chain) {
-    int advance = chain->rank == 2 ? 4 : 1;
-    Needs needs = needs_of(chain, advance);
-    int shares = shares_for(executor, needs.compute * needs.cells, (int64_t)needs.cells);
+    Tiling start = {.advance = chain->rank == 2 ? 4 : 1};
+    Needs needs = needs_of(chain, start.advance);
+    start.shares = shares_for(executor, needs.compute * needs.cells, (int64_t)needs.cells);
     double best = INFINITY;
     for (int level = 0; level < COUNT_OF(CACHE_FILL); level++) {
         double cache = CACHE_FILL[level] * (double)executor->machine->topology.cache[level + 1];
-        Tiling tiling = fit_tiles(executor, chain, &needs,
-                                  (Tiling){.advance = advance, .shares = shares}, cache);
-        /* Short rows are taken many at a time, to spread the cost of a call. */
-        int64_t row = 1;
-        for (int axis = 1; axis < chain->rank; axis++)
-            row *= tiling.size[axis];
-        tiling.advance = executor->options.tile_depth && executor->options.grain
-                             ? advance
-                             : (int)round_up(most(advance, 2048 / most(row, 1)), advance);
-        double cycles = tiled_cycles(executor, chain, &needs, &tiling);
-        if (cycles < best) {
-            best = cycles;
-            chain->tiling = tiling;
-        }
+        int64_t width = region_extent(chain, chain->rank - 1);
+        do {
+            Tiling tiling = fit_tiles(executor, chain, &needs, start, cache, width);
+            double cycles = tiled_cycles(executor, chain, &needs, &tiling);
+            if (cycles < best) {
+                best = cycles;
+                chain->tiling = tiling;
+            }
+            width = ceiling_divide(width, 2);
+        } while (chain->rank > 2 && width >= NARROWEST_TILE);
     }
     return best;
 }
 
+/* A pass over whole arrays does part of its arithmetic while it waits for memory. */
 static double untiled_cycles(const Executor *executor, const Chain *chain) {
     Needs needs = needs_of(chain, 1);
-    double per_member = needs.passed_bytes / chain->members.count;
+    double live =
+        fmax(needs.passed_bytes / chain->members.count, needs.input_bytes + needs.kept_bytes);
+    double memory = needs.passed_bytes * byte_cycles(executor, live * needs.cells);
     int shares = shares_for(executor, needs.compute / chain->members.count * needs.cells,
                             (int64_t)needs.cells);
-    return (needs.compute +
-            needs.passed_bytes *
-                byte_cycles(executor,
-                            fmax(per_member, needs.input_bytes + needs.kept_bytes) * needs.cells)) /
-               shares +
+    return (needs.compute + memory - 0.5 * fmin(needs.compute, memory)) / shares +
            (shares > 1) * PASS_CYCLES * chain->members.count / needs.cells;
 }
 

@@ -181,7 +181,7 @@ typedef enum lk_optimisation {
     LK_IN_PLACE = 1 << 2,
     LK_NEIGHBOUR_WAITS = 1 << 3,
     LK_ROW_GROUPS = 1 << 4,
-    LK_STREAMING_STORES = 1 << 5,
+    LK_STREAMING_STORES = 1 << 5, /* and prefetching */
     LK_PADDING = 1 << 6,
     LK_REWRITES = 1 << 7
 } lk_optimisation;

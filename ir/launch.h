@@ -54,6 +54,7 @@ typedef struct Launch {
     Window *windows;    /* by slot */
     struct Sink *sinks; /* by slot; only collectors' are used. See ir/sink.h. */
     const atomic_int *stop;
-    char *workspace;   /* machine code's local arrays */
-    int64_t streaming; /* outputs are aligned, and should bypass the cache */
+    char *workspace;  /* machine code's local arrays */
+    bool streaming;   /* outputs are aligned, and should bypass the cache */
+    bool prefetching; /* inputs come from beyond the second cache, in long runs */
 } Launch;

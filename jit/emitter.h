@@ -58,7 +58,7 @@ typedef struct Emitter {
     LLVMBuilderRef builder;
     LLVMBuilderRef prologue; /* for slots, and for what is loaded once */
     LLVMTypeRef i1, i8, i32, i64, pointer, mask_type;
-    Ref function, launch, routines, stop, hidden_zero, streaming;
+    Ref function, launch, routines, stop, hidden_zero, streaming, prefetching;
     Ref workspace; /* what no local array has yet */
     Label failed;
     int lanes;
@@ -197,6 +197,8 @@ typedef struct Resolved {
 
 /* Resolves the first `count` axes. */
 Resolved resolve_indices(Emitter *emitter, const Node *access, int part, int count);
+/* Whether an index is one of the cell's own, give or take less than a vector. */
+bool is_near_cell(const Emitter *emitter, Node *index);
 /* What the part's first lane holds of an index, as an i64. */
 Ref first_index(Emitter *emitter, const Node *access, int axis, int part);
 /* Where a mode that moves indices sends ones that may be outside. */
@@ -214,6 +216,8 @@ void place_local(Emitter *emitter, const Array *array);
 /* ---- masked.c: whole vectors of memory, under a mask that may be null for all lanes ---- */
 
 Ref load_masked(Emitter *emitter, const Array *array, Ref address, Ref mask);
+/* A few elements, over and over, as integers. */
+Ref load_repeated(Emitter *emitter, const Array *array, Ref address, int count);
 void store_masked(Emitter *emitter, Ref address, Ref value, Ref mask);
 Ref gather(Emitter *emitter, LLVMTypeRef element, Ref addresses, Ref mask);
 void scatter(Emitter *emitter, Ref addresses, Ref value, Ref mask);
@@ -224,6 +228,8 @@ Ref to_element(Emitter *emitter, Type type, Ref value);
 /* ---- loads.c, stores.c ---- */
 
 void emit_load(Emitter *emitter, const Node *load);
+/* In the interior: asks for what the swept arrays will need a few hundred cells on. */
+void emit_prefetches(Emitter *emitter);
 /* Where one part's lanes have an element of a local array: one address, or a vector of them. */
 Ref local_address(Emitter *emitter, const Array *array, const Resolved *resolved, int part);
 void emit_local(Emitter *emitter, const Node *local);

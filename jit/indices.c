@@ -17,15 +17,22 @@ static Ref counter_of(Emitter *emitter, const Node *term, int part, int64_t *off
     return emitter->cell[term->number];
 }
 
-/* An index that is known to be inside its array is built afresh, in i64, as a counter plus the
- * rest. Then rows of a group arrive at the same address by the same instructions, and share the
- * load; and the address advances by a constant in the loop. */
+bool is_near_cell(const Emitter *emitter, Node *index) {
+    Affine form = affine_of(index);
+    return form.count == 1 && form.terms[0].factor == 1 && form.terms[0].value->op == OP_INDEX &&
+           llabs(form.constant) < emitter->lanes;
+}
+
+/* An index that is known to be inside its array, or near the cell, is built afresh, in i64, as a
+ * counter plus the rest. Then rows of a group arrive at the same address by the same instructions,
+ * and share the load; and the address advances by a constant in the loop. */
 Ref first_index(Emitter *emitter, const Node *access, int axis, int part) {
     Node *index = access->arguments[axis];
     Affine form = affine_of(index);
     Ref counter = NULL, rest = NULL;
     int64_t offset = form.constant;
-    bool splits = access->boundary[axis] == BOUNDARY_INSIDE && llabs(offset) < SMALL_OFFSET;
+    bool splits = (access->boundary[axis] == BOUNDARY_INSIDE && llabs(offset) < SMALL_OFFSET) ||
+                  is_near_cell(emitter, index);
     for (int i = 0; i < form.count && splits; i++) {
         const Node *term = form.terms[i].value;
         if (!counter && form.terms[i].factor == 1 && (term->op == OP_INDEX || form.count == 1)) {
@@ -128,6 +135,29 @@ static Ref like(Emitter *emitter, Ref scalar, Ref model) {
     return is_vector(model) ? splat(emitter, scalar) : scalar;
 }
 
+/* Moves along an axis that is not the last. A stencil's indices there are one counter plus various
+ * constants, so the two are kept apart: the counter's share is then worked out once for all. */
+static Ref move_along(Emitter *emitter, const Storage *storage, int axis, Ref address, Ref index) {
+    Ref counter = index, offset = whole_like(index, 0);
+    if (!is_vector(index) && LLVMIsABinaryOperator(index) &&
+        LLVMGetInstructionOpcode(index) == LLVMAdd && LLVMIsConstant(LLVMGetOperand(index, 1))) {
+        counter = LLVMGetOperand(index, 0);
+        offset = LLVMGetOperand(index, 1);
+    }
+    Ref pitch = like(emitter, storage->pitch[axis], index);
+    Ref shared = multiply(emitter, counter, pitch), own = multiply(emitter, offset, pitch);
+    if (axis > 0 || !storage->fold_row)
+        return offset_by(emitter, offset_by(emitter, address, own), shared);
+
+    address = offset_by(emitter, address, shared);
+    Ref folded =
+        offset_by(emitter, address, LLVMBuildNeg(emitter->prologue, storage->fold_bytes, ""));
+    Ref rows_left = subtract(emitter, like(emitter, storage->fold_row, index), counter);
+    return offset_by(
+        emitter, choose(emitter, compare(emitter, LLVMIntSLE, rows_left, offset), folded, address),
+        own);
+}
+
 Ref element_address(Emitter *emitter, const Array *array, const Ref *index) {
     const Storage *storage = &emitter->storage[array->id];
     Ref address = storage->origin;
@@ -136,20 +166,10 @@ Ref element_address(Emitter *emitter, const Array *array, const Ref *index) {
             Ref at = index[axis];
             if (!at || is_vector(at) != vectors)
                 continue;
-            if (axis == array->rank - 1 && array->kind != ARRAY_LOCAL) {
-                address = LLVMBuildGEP2(emitter->builder, element_type(emitter, array->type),
-                                        address, &at, 1, "");
-                continue;
-            }
-            at = widen(emitter, at);
-            Ref bytes = multiply(emitter, at, like(emitter, storage->pitch[axis], at));
-            if (axis == 0 && storage->fold_row)
-                bytes = subtract(
-                    emitter, bytes,
-                    choose(emitter,
-                           compare(emitter, LLVMIntSGE, at, like(emitter, storage->fold_row, at)),
-                           like(emitter, storage->fold_bytes, at), whole_like(at, 0)));
-            address = offset_by(emitter, address, bytes);
+            address = axis == array->rank - 1 && array->kind != ARRAY_LOCAL
+                          ? LLVMBuildGEP2(emitter->builder, element_type(emitter, array->type),
+                                          address, &at, 1, "")
+                          : move_along(emitter, storage, axis, address, widen(emitter, at));
         }
     }
     return address;

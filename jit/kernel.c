@@ -62,6 +62,7 @@ static Ref sweep_interior(Sweep *sweep, const Rows *rows, Ref x, Ref end) {
         emitter, x,
         choose(emitter, rows->is_group, add(emitter, end, whole64(emitter, 1 - width)), x));
     emit_group(sweep, &sweep->interior, group, rows->first, groups.value, NULL);
+    emit_prefetches(emitter);
     end_loop(emitter, &groups, whole64(emitter, width));
     x = get(emitter, groups.slot);
     if (!emitter->layout->has_single)
@@ -225,14 +226,18 @@ static void begin_function(Emitter *emitter, const char *name) {
     LLVMPositionBuilderAtEnd(emitter->builder, setup);
 }
 
+static Ref load_flag(Emitter *emitter, size_t offset) {
+    return compare(emitter, LLVMIntNE, load_field(emitter, emitter->i8, emitter->launch, offset),
+                   LLVMConstNull(emitter->i8));
+}
+
 static void load_launch(Sweep *sweep) {
     Emitter *emitter = sweep->emitter;
     Ref launch = emitter->launch;
     emitter->stop = load_field(emitter, emitter->pointer, launch, offsetof(Launch, stop));
     emitter->workspace = load_field(emitter, emitter->pointer, launch, offsetof(Launch, workspace));
-    emitter->streaming = compare(
-        emitter, LLVMIntNE, load_field(emitter, emitter->i64, launch, offsetof(Launch, streaming)),
-        whole64(emitter, 0));
+    emitter->streaming = load_flag(emitter, offsetof(Launch, streaming));
+    emitter->prefetching = load_flag(emitter, offsetof(Launch, prefetching));
     emitter->hidden_zero =
         load_field(emitter, emitter->i64, emitter->routines, offsetof(Routines, zero));
     for (int axis = 0; axis < sweep->rank; axis++) {

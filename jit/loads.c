@@ -1,7 +1,9 @@
 /* Reads, each by the cheapest means that its lanes allow. */
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/numbers.h"
+#include "ir/range.h"
 #include "jit/emitter.h"
 
 enum { WIDEST_SHUFFLED_STEP = 4 };
@@ -99,10 +101,34 @@ static Ref wrapped_start(Read *read, Ref start, Ref extent) {
     return get(emitter, slot);
 }
 
+/* See simd/neighbours.h. */
+static Ref read_shifted(Read *read, Shift shift) {
+    Emitter *emitter = read->emitter;
+    int lanes = emitter->lanes, last_axis = emitter->version->kernel->rank - 1, picks[64];
+    int64_t start = part_offset(emitter, last_axis, read->part);
+    Ref x = emitter->cell[last_axis];
+    Ref centre = load_masked(emitter, read->array,
+                             address_at(read, add(emitter, x, whole64(emitter, start))), NULL);
+    start += shift.by < 0 ? -shift.fringe : lanes;
+    Ref fringe =
+        load_repeated(emitter, read->array,
+                      address_at(read, add(emitter, x, whole64(emitter, start))), shift.fringe);
+    for (int lane = 0; lane < lanes; lane++)
+        picks[lane] = lane + shift.by + (shift.by < 0 ? lanes : 0);
+    /* As integers, for which LLVM knows the instruction that joins and shifts. */
+    Ref bits = LLVMBuildBitCast(emitter->builder, centre, LLVMTypeOf(fringe), "");
+    bits = shift.by < 0 ? shuffle(emitter, fringe, bits, picks, lanes)
+                        : shuffle(emitter, bits, fringe, picks, lanes);
+    return LLVMBuildBitCast(emitter->builder, bits, LLVMTypeOf(centre), "");
+}
+
 static Ref read_contiguous(Read *read) {
     Emitter *emitter = read->emitter;
     Boundary boundary = read->load->boundary[read->last];
     resolve(read, read->last);
+    const Shift *shifts = emitter->layout->neighbours.shifts;
+    if (emitter->is_interior && shifts[read->load->id].by)
+        return read_shifted(read, shifts[read->load->id]);
     if (boundary == BOUNDARY_INSIDE)
         return load_masked(
             emitter, read->array,
@@ -114,7 +140,9 @@ static Ref read_contiguous(Read *read) {
     bool moves = boundary != BOUNDARY_CHECK && boundary != BOUNDARY_FILL;
     if (moves)
         fail_if(emitter, compare(emitter, LLVMIntEQ, extent, whole32(emitter, 0)));
-    if (boundary == BOUNDARY_WRAP)
+    bool may_be_far =
+        boundary == BOUNDARY_WRAP && !is_near_cell(emitter, read->load->arguments[read->last]);
+    if (may_be_far)
         start = wrapped_start(read, start, extent);
     Ref inside = lanes_within(emitter, start, extent);
     if (boundary == BOUNDARY_WRAP)
@@ -130,8 +158,9 @@ static Ref read_contiguous(Read *read) {
                               : negated(emitter, inside);
     if (boundary != BOUNDARY_CHECK)
         narrow(read, inside);
-    Ref vector =
-        load_masked(emitter, read->array, address_at(read, widen(emitter, start)), read->wanted);
+    Ref first = may_be_far ? widen(emitter, start)
+                           : first_index(emitter, read->load, read->last, read->part);
+    Ref vector = load_masked(emitter, read->array, address_at(read, first), read->wanted);
     return moves ? add_strays(read, vector, start, strays, extent) : vector;
 }
 
@@ -277,4 +306,33 @@ void emit_load(Emitter *emitter, const Node *load) {
     FOR_EACH_PART(part, emitter)
     if (source_part(emitter, load, part) == part)
         emitter->version->packs[load->id].part[part] = read_part(emitter, load, part);
+}
+
+/* ---- Prefetching ---- */
+
+static void prefetch_part(Emitter *emitter, const Node *load, int part) {
+    enum { BYTES_AHEAD = 3072, INTO_SECOND_CACHE = 2 };
+    Ref index[MAX_RANK] = {0};
+    for (int axis = 0; axis < load->array->rank; axis++)
+        index[axis] = add(emitter, emitter->cell[axis],
+                          whole64(emitter, part_offset(emitter, axis, part) +
+                                               affine_of(load->arguments[axis]).constant));
+    Ref address = offset_by(emitter, element_address(emitter, load->array, index),
+                            whole64(emitter, BYTES_AHEAD));
+    apply_intrinsic(emitter, "llvm.prefetch",
+                    (Ref[]){address, whole32(emitter, 0), whole32(emitter, INTO_SECOND_CACHE),
+                            whole32(emitter, 1)},
+                    4);
+}
+
+void emit_prefetches(Emitter *emitter) {
+    NodeList leaders = emitter->layout->neighbours.leaders;
+    if (!leaders.count || !emitter->layout->is_light)
+        return;
+    Branch branch = begin_if(emitter, emitter->prefetching, RARELY);
+    FOR_EACH (load, leaders)
+        FOR_EACH_PART(part, emitter)
+    if (part % emitter->group.across * emitter->lanes * type_size((*load)->type) % CACHE_LINE == 0)
+        prefetch_part(emitter, *load, part);
+    end_if(emitter, &branch);
 }

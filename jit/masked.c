@@ -53,6 +53,16 @@ Ref load_masked(Emitter *emitter, const Array *array, Ref address, Ref mask) {
     return load_as(emitter, vector, get(emitter, source));
 }
 
+Ref load_repeated(Emitter *emitter, const Array *array, Ref address, int count) {
+    int picks[64];
+    for (int lane = 0; lane < emitter->lanes; lane++)
+        picks[lane] = lane % count;
+    LLVMTypeRef whole =
+        LLVMIntTypeInContext(emitter->context, 8 * (unsigned)type_size(array->type));
+    return shuffle(emitter, load_as(emitter, LLVMVectorType(whole, (unsigned)count), address), NULL,
+                   picks, emitter->lanes);
+}
+
 void store_masked(Emitter *emitter, Ref address, Ref value, Ref mask) {
     LLVMTypeRef vector = LLVMTypeOf(value), element = LLVMGetElementType(vector);
     if (!mask) {

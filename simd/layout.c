@@ -1,5 +1,6 @@
 #include "simd/layout.h"
 
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "ir/range.h"
 #include "simd/interior.h"
@@ -148,6 +149,10 @@ static Group choose_group(const Survey *found, VectorUnit unit) {
             found->carried * 4 <= unit.registers && !found->has_locals && found->size < 60 ? 4 : 2;
         return (Group){1, room >= across ? across : room >= 2 ? 2 : 1};
     }
+    /* Each row of a group is a stream of its own in every plane, and prefetchers follow only so
+     * many. */
+    if (kernel->rank > 2 && found->loads.count > 4)
+        return (Group){rows_allowed && room >= 2 && found->loads.count <= 12 ? 2 : 1, 1};
     if (rows_allowed && found->loads.count <= 200 && room >= 2 &&
         INT64_C(6) * shared_loads(found) >= most(found->loads.count, 1))
         return (Group){room >= 4 && found->loads.count <= (roomy ? 32 : 10) ? 4 : 2, 1};
@@ -170,6 +175,9 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
                         : main.by_size[4] || !main.by_size[1] || general.must_keep_order ? 4
                                                                                          : 1;
     layout.lanes = unit.forced_lanes ? unit.forced_lanes : unit.bytes / layout.lane_bytes;
+    if (layout.interior.kernel)
+        layout.neighbours =
+            find_neighbours(arena, &layout.interior, unit.bytes == CACHE_LINE ? layout.lanes : 0);
     layout.is_light = main.cost <= LIGHT_COST && !main.has_loop;
     layout.has_single = layout.is_light && layout.group.rows * layout.group.across > 1;
     if (layout.is_light && layout.interior.kernel && kernel->rank > 1) {

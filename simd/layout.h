@@ -1,7 +1,7 @@
 /* How a kernel is laid over vectors: its versions, their width, and how many run side by side. */
 #pragma once
 
-#include "simd/lanes.h"
+#include "simd/neighbours.h"
 
 enum { MAX_VECTORS = 12 }; /* in a group */
 
@@ -21,6 +21,7 @@ typedef struct Layout {
     Lanes interior; /* its interior version; the kernel is null if it is too large to have one */
     Lanes side;     /* for the ends of the interior's rows, under a mask; null unless it is light */
     int side_rows;  /* that run together there */
+    Neighbours neighbours; /* of the interior */
     int lanes;
     int lane_bytes;  /* of the type that the width was chosen for */
     Group group;     /* for the interior */
