@@ -1,4 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
+include(cmake/Missing.cmake)
+lockstep_require_compiler()
 project(lockstep VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Runs multi-pass array programs as one launch")
 

@@ -61,9 +61,7 @@ if(LOCKSTEP_TESTS)
 endif()
 
 if(missing_packages)
-  list(JOIN missing_packages " " names)
-  message(FATAL_ERROR "Lockstep needs system packages that are missing. "
-                      "On Debian or Ubuntu, install them with:\n  sudo apt-get install ${names}\n")
+  lockstep_report_missing(${missing_packages})
 endif()
 
 # SLEEF's functions are looked up by name at run time, so --as-needed would drop the library.

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../../scripts/common.sh"
 
 need_build_packages
-need_packages file
+need_packages file libvulkan1 mesa-vulkan-drivers
 WORK=$(mktemp -d)
 trap 'rm -rf "$WORK"' EXIT
 PREFIX="$WORK/moved prefix"
@@ -33,12 +33,20 @@ run_consumer() {
     quietly "$WORK/$1/blur_cpp"
 }
 
-check_missing_package() {
-    say "a missing package is named"
+# names_missing PACKAGE SETTING CMAKE_OPTION...: configuring with this setting must ask for it.
+names_missing() {
     local output
-    ! output=$(PKG_CONFIG_LIBDIR=$WORK cmake -S "$ROOT" -B "$WORK/bare" -G Ninja 2>&1) ||
-        fail "configuring succeeded without any library"
-    [[ $output == *"sudo apt-get install "*libsleef-dev* ]] || fail "unhelpful message: $output"
+    ! output=$(env "$2" "$(command -v cmake)" -B "$(mktemp -dp "$WORK")" "${@:3}" 2>&1) ||
+        fail "configuring succeeded without $1"
+    [[ $output == *"sudo apt-get install "*"$1"* ]] || fail "unhelpful message: $output"
+}
+
+check_missing_packages() {
+    say "missing packages are named"
+    (unset CC && names_missing build-essential "PATH=$WORK" -S "$ROOT")
+    names_missing libsleef-dev "PKG_CONFIG_LIBDIR=$WORK" -S "$ROOT"
+    names_missing libhwloc-dev "PKG_CONFIG_LIBDIR=$WORK" -S "$CONSUMER" "-DLOCKSTEP_SOURCE=$ROOT"
+    names_missing llvm-19-dev "PATH=$PATH" -S "$ROOT" -DLOCKSTEP_LLVM_CONFIG=false
 }
 
 build_and_install() {
@@ -55,6 +63,12 @@ build_and_install() {
 check_prefix() {
     say "the moved prefix"
     run_stencil "$PREFIX"
+    if [[ -n $(find "$PREFIX" -name '*lockstep_webgpu.so') ]]; then
+        run_stencil "$PREFIX" --backend webgpu
+    else
+        skip "the installed WebGPU bridge, which was not built"
+    fi
+    ! grep -rlF -e "$WORK" -e "$ROOT/" "$PREFIX" || fail "these name the source or the build tree"
     local library others
     library=$(find "$PREFIX" -name 'liblockstep.so.0')
     others=$(nm --dynamic --defined-only "$library" | awk '$3 !~ /^lk_/')
@@ -92,7 +106,7 @@ check_deb() {
     fi
 }
 
-check_missing_package
+check_missing_packages
 build_and_install
 cd "$WORK"
 check_prefix
