@@ -130,5 +130,6 @@ configure() {
 build() {
     need_build_packages
     configure ${CI:+-DLOCKSTEP_WERROR=ON}
-    cmake --build "$BUILD" ${1:+--target "$@"} >&2
+    # CI is shown every fault at once, and not the progress.
+    cmake --build "$BUILD" ${1:+--target "$@"} ${CI:+-- -k 0 --quiet} >&2
 }

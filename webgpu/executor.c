@@ -276,18 +276,19 @@ static void take_device(Executor *self) {
     let_go_of_device(self);
     int in_flight = gpu_options(self->gpu)->gpu_in_flight;
     Arena empty = {.error = error};
-    *launcher = (Launcher){
-        &self->backend,
-        launcher->options,
-        error,
-        device,
-        empty,
-        empty,
-        empty,
-        .encoder = {device, error, self->stop,
-                    in_flight > 0 ? (int)least(in_flight, MOST_IN_FLIGHT) : DEFAULT_IN_FLIGHT},
-        .compile_seconds = clock_seconds() - start,
-        .faulty_step = -1};
+    *launcher = (Launcher){&self->backend,
+                           launcher->options,
+                           error,
+                           device,
+                           empty,
+                           empty,
+                           empty,
+                           .encoder = {device, error, self->stop,
+                                       .most_in_flight = in_flight > 0
+                                                             ? (int)least(in_flight, MOST_IN_FLIGHT)
+                                                             : DEFAULT_IN_FLIGHT},
+                           .compile_seconds = clock_seconds() - start,
+                           .faulty_step = -1};
 }
 
 static void begin(Backend *backend, Result *results, int count) {
