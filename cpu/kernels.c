@@ -290,13 +290,10 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     task->boxes = choose_boxes(executor, step, task->code, &shares);
     task->sinks = new_sinks(executor, step, task->boxes.count);
     task->streams = task->code->is_light;
-<<<<<<< HEAD
     task->is_vast =
         binding->kernel->rank && task->code->cost * (double)binding->cells > PIECE_CYCLES;
-=======
     task->strip =
         task->sinks || !task->code->is_light ? 0 : choose_strip(executor, step, task->code);
->>>>>>> 9508487 (Shift neighbours in registers, prefetch, and block lone 3-D stencils)
 
     int64_t bytes = 0;
     for (int slot = 0; slot < step->count && shares == executor->threads; slot++)
