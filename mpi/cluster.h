@@ -1,0 +1,35 @@
+/* What all parts of the MPI backend work with. */
+#pragma once
+
+#include "mpi/ranks.h"
+#include "runtime/insider.h"
+
+typedef struct Cluster {
+    Backend backend;
+    Ranks ranks;
+    lk_run *run;
+    const Insider *insider;
+    lk_mpi_options options;
+    Backend *local;       /* runs this rank's parts */
+    Backend *interpreter; /* runs the kernels that sample */
+
+    Arena arena;          /* emptied for each sweep or other step */
+    LIST(Kept *) scratch; /* memory that is released then */
+    Arena lasting;
+    LIST(struct KernelReads *) kernels;
+
+    Result *results;
+    int result_count;
+    lk_mpi_rows item_rows;
+    int64_t held_bytes;
+    lk_report report; /* what the local backend has said so far */
+    char schedule[1024];
+} Cluster;
+
+/* Memory from the engine's store, which counts towards the run's peak until it is released. */
+Kept *cluster_allocate(Cluster *cluster, int64_t bytes);
+void cluster_release(Cluster *cluster, Kept *memory);
+
+/* Memory that lasts until cluster_tidy(), which also empties the arena. */
+char *cluster_scratch(Cluster *cluster, int64_t bytes);
+void cluster_tidy(Cluster *cluster);

@@ -1,0 +1,154 @@
+#include "mpi/kernels.h"
+
+#include "base/numbers.h"
+#include "mpi/sample.h"
+#include "mpi/share.h"
+
+enum { INTERIOR, LOW_END, HIGH_END, BANDS };
+enum { LARGE_SHARE_CELLS = 1 << 21 };
+
+static const Stage *last_stage(const Sweep *sweep) {
+    return &sweep->stages.items[sweep->stages.count - 1];
+}
+
+static void prepare_values(Cluster *cluster, const Sweep *sweep) {
+    FOR_EACH (stage, sweep->stages) {
+        const Step *step = stage->step;
+        for (int slot = 0; slot < step->input_count; slot++)
+            if (stage->approach.inputs[slot].supply == SUPPLY_TABLE)
+                value_gather(cluster, step->values[slot]);
+        for (int slot = step->input_count; slot < step->count; slot++)
+            if (step->binding->slots[slot].array->kind == ARRAY_OUTPUT &&
+                sweep_keeps(sweep, step->values[slot]))
+                value_allocate(cluster, step->values[slot], stage->starts);
+    }
+}
+
+/* The rows that can be computed from this rank's shares alone. They may be none. */
+static Rows find_interior(const Cluster *cluster, const Sweep *sweep) {
+    Rows interior = ALL_ROWS;
+    FOR_EACH (stage, sweep->stages) {
+        for (int slot = 0; slot < stage->step->input_count; slot++) {
+            const Value *value = stage->step->values[slot];
+            if (stage->approach.inputs[slot].supply != SUPPLY_HALO || sweep_makes(sweep, value))
+                continue;
+            Rows own = rows_of_rank(value_spread(value).starts, 0, cluster->ranks.own);
+            if (own.first > 0 || sweep->wraps)
+                interior.first = most(interior.first, own.first + sweep->depth);
+            if (own.end < value->extent[0] || sweep->wraps)
+                interior.end = least(interior.end, own.end - sweep->depth);
+        }
+    }
+    const Binding *last = last_stage(sweep)->step->binding;
+    if (last->kernel->rank == 1 && collects(last->kernel)) {
+        if (interior.first != INT64_MIN)
+            interior.first = round_up(interior.first, SUM_BLOCK);
+        if (interior.end != INT64_MAX)
+            interior.end = round_down(interior.end, SUM_BLOCK);
+    }
+    return interior;
+}
+
+/* Returns this rank's status, and in `last` a band that has the step's lists. */
+static lk_status run_bands(Cluster *cluster, const Sweep *sweep, Harvest *harvest,
+                           bool finds_faults, Band *last) {
+    Rows interior = find_interior(cluster, sweep);
+    Rows limits[BANDS] = {interior, {INT64_MIN, interior.first}, {interior.end, INT64_MAX}};
+    /* Faults and emits to arrays must come in cell order, and so in one band. */
+    if (!sweep->exchanges || interior.first >= interior.end || finds_faults ||
+        collects_arrays(harvest->step->binding->kernel)) {
+        limits[INTERIOR] = ALL_ROWS;
+        limits[LOW_END] = limits[HIGH_END] = (Rows){0};
+    }
+    Band bands[BANDS];
+    WantList wants = {0};
+    for (int i = 0; i < BANDS; i++) {
+        bands[i] = band_prepare(cluster, sweep, limits[i],
+                                (Part){.context = harvest, .take_sinks = harvest_take}, &wants);
+        bands[i].work.finds_faults = finds_faults;
+    }
+
+    Exchange exchange = exchange_start(cluster, wants.items, wants.count);
+    bool overlaps = !bands[INTERIOR].waits;
+    lk_status status = overlaps ? band_run(cluster, &bands[INTERIOR]) : LK_OK;
+    exchange_finish(cluster, exchange);
+    for (int i = overlaps ? LOW_END : INTERIOR; i < BANDS && !status; i++)
+        status = band_run(cluster, &bands[i]);
+    *last = bands[INTERIOR];
+    return status;
+}
+
+static void take_lists(Harvest *harvest, const LocalWork *work) {
+    if (work->steps.count == 0)
+        return;
+    const Step *step = &work->steps.items[work->steps.count - 1];
+    FOR_EACH (result, work->results)
+        for (int slot = step->input_count; slot < step->count; slot++)
+            if (result->value == step->values[slot])
+                harvest->slots[slot].list = result->kept;
+}
+
+/* Returns false, on every rank, if a cell failed but it is not known which failed first. */
+static bool run_sweep(Cluster *cluster, const Sweep *sweep, bool finds_faults) {
+    const Stage *last = last_stage(sweep);
+    prepare_values(cluster, sweep);
+    Harvest harvest = harvest_new(cluster, last->step);
+    Band band;
+    if (last->approach.samples) {
+        band = sample_run(cluster, sweep, &harvest);
+    } else {
+        lk_status status = run_bands(cluster, sweep, &harvest, finds_faults, &band);
+        if (last->starts) /* or else a cell that fails here fails on every rank */
+            status = ranks_vote(&cluster->ranks, status);
+        if (status == LK_ERROR_RUN && !finds_faults)
+            return false;
+        if (status && last->starts)
+            ranks_fail(&cluster->ranks);
+        if (status)
+            error_rethrow(cluster->ranks.error);
+    }
+    take_lists(&harvest, &band.work);
+    harvest_finish(&harvest, sweep->first + sweep->stages.count - 1, !last->starts);
+    return true;
+}
+
+/* The sweep's inputs are intact, so its steps can be taken again one at a time. */
+_Noreturn static void find_fault(Cluster *cluster, const Step *steps, int first, int end) {
+    for (int i = first; i < end; i++)
+        for (int slot = steps[i].input_count; slot < steps[i].count; slot++)
+            value_drop(cluster, steps[i].values[slot]);
+    for (int i = first; i < end; i++) {
+        cluster_tidy(cluster);
+        Sweep sweep = sweep_plan(cluster, steps, i, i + 1);
+        run_sweep(cluster, &sweep, true);
+        values_drop_dead(cluster, &steps[i], i);
+    }
+    error_throw(cluster->ranks.error, LK_ERROR_INTERNAL, steps[first].place,
+                "a kernel failed, but not when it was run again: did an argument change?");
+}
+
+/* A sweep of several passes over memory holds two more arrays than one process would. Where shares
+ * are large that matters, and more exchanges do not. */
+static Sweep choose_sweep(Cluster *cluster, const Step *steps, int first, int end) {
+    Sweep sweep = sweep_plan(cluster, steps, first, end);
+    int count = sweep.stages.count;
+    if (count == 1 || !sweep.exchanges || cluster->options.halo ||
+        !cluster->local->steps_in_one_pass ||
+        steps[first].binding->cells / cluster->ranks.count < LARGE_SHARE_CELLS)
+        return sweep;
+    count = local_steps_in_one_pass(cluster, steps, first, first + count);
+    sweep = sweep_plan(cluster, steps, first, first + ranks_least(&cluster->ranks, count));
+    sweep.in_one_pass = sweep.stages.count > 1;
+    return sweep;
+}
+
+int kernels_run(Cluster *cluster, const Step *steps, int first, int end) {
+    Sweep sweep = choose_sweep(cluster, steps, first, end);
+    int count = sweep.stages.count;
+    if (!run_sweep(cluster, &sweep, false))
+        find_fault(cluster, steps, first, first + count);
+    lk_mpi_report *traffic = &cluster->ranks.traffic;
+    if (sweep.exchanges && count > traffic->deepest_steps)
+        traffic->deepest_steps = count;
+    return count;
+}

@@ -1,0 +1,42 @@
+/* A sweep is a run of kernel steps that needs one exchange of halos, and is the unit of work here.
+ *
+ * A rank's rows are cut into three bands. The interior needs nothing from other ranks, and runs
+ * while the halos travel. The band at each end then runs from a copy of its rows joined to the
+ * halo. Within a band each step computes as many rows as the later steps read, so nothing more is
+ * exchanged until the sweep ends, and the local backend is free to tile it in time. */
+#pragma once
+
+#include "mpi/approach.h"
+#include "mpi/exchange.h"
+
+typedef struct Stage {
+    const Step *step;
+    Approach approach;
+    const int64_t *starts; /* of the domain; null if every rank runs all of it */
+} Stage;
+
+typedef struct Sweep {
+    LIST(Stage) stages;
+    int first;        /* the index of its first step in the batch */
+    int64_t depth;    /* the most rows by which its reads can stray from the cell, in all */
+    bool wraps;       /* some of them go round the ends */
+    bool exchanges;   /* some rank may need rows of another's */
+    bool in_one_pass; /* what passes between its steps is to have no storage */
+} Sweep;
+
+/* Takes as many of the batch's steps from `first` up to `end` as belong together, and at least one.
+ * Throws, on every rank, if that one cannot be split. */
+Sweep sweep_plan(Cluster *cluster, const Step *steps, int first, int end);
+
+/* Whether one of the sweep's steps writes the value. */
+static inline bool sweep_makes(const Sweep *sweep, const Value *value) {
+    return value->first_step >= sweep->first;
+}
+
+/* Whether the value is needed after the sweep. */
+static inline bool sweep_keeps(const Sweep *sweep, const Value *value) {
+    return value->holders > 0 || value->last_step >= sweep->first + sweep->stages.count;
+}
+
+/* The rows of an input that a stage reads for these rows of its domain. */
+Rows stage_reads(const Stage *stage, int slot, Rows rows);

@@ -1,0 +1,12 @@
+# These programs need mpirun, so test_library.py starts them, and CTest does not.
+if(NOT TARGET lockstep_mpi)
+  return()
+endif()
+
+file(GLOB generator CONFIGURE_DEPENDS ../random/*.c)
+list(FILTER generator EXCLUDE REGEX "/main\\.c$")
+add_executable(test_mpi_programs programs.c spread.c ${generator})
+add_executable(test_mpi_calls calls.c)
+foreach(target test_mpi_programs test_mpi_calls)
+  target_link_libraries(${target} PRIVATE lockstep_mpi lockstep_test_support)
+endforeach()

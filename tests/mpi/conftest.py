@@ -1,0 +1,54 @@
+"""Starts ranks in a scratch folder. scripts/mpi.sh sets Open MPI up to stay on this machine."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("LOCKSTEP_BUILD", ROOT / "build")).resolve()
+# Ranks may outnumber the cores, so one that waits must make way.
+MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
+# How long mpirun lingers after a rank has failed.
+MPIRUN += ["--mca", "odls_base_sigkill_timeout", "0"]
+
+
+class Launcher:
+    root, build = ROOT, BUILD
+
+    def words(self, ranks, program, *words):
+        return [*MPIRUN, "-n", str(ranks), str(BUILD / program), *map(str, words)]
+
+    def finish(self, words, status=0):
+        done = subprocess.run(
+            words, capture_output=True, errors="replace", timeout=300, stdin=subprocess.DEVNULL
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def __call__(self, ranks, program, *words, status=0):
+        return self.finish(self.words(ranks, program, *words), status)
+
+    def run(self, ranks, *words):
+        """The JSON report of lockstep-mpi, or with no ranks that of lockstep."""
+        if ranks is None:
+            return json.loads(self.finish([BUILD / "lockstep", "run", *words, "--json"]).stdout)
+        return json.loads(self(ranks, "lockstep-mpi", "run", *words, "--json").stdout)
+
+    def error(self, ranks, *words, status=1):
+        """What the ranks say on failing, of which there must be one message."""
+        done = self(ranks, "lockstep-mpi", "run", *words, status=status)
+        assert not done.stdout
+        assert done.stderr.count("error: ") == 1, done.stderr
+        return done.stderr
+
+
+@pytest.fixture
+def launch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(BUILD / "cache"))
+    Path("examples").symlink_to(ROOT / "examples")
+    yield Launcher()
+    assert not list(tmp_path.glob(".lockstep-*")), "a temporary file was left behind"

@@ -1,0 +1,237 @@
+"""lockstep-mpi, against lockstep."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+COPY = """
+type element = f32;
+kernel copy(a: element[d, h, w]) -> element over (z: d, y: h, x: w) { return a[z, y, x]; }
+"""
+
+FILM = """
+kernel start(h: i32) -> f32 over (y: h, x: 64) { return random(y, x); }
+kernel blur(u: f32[h, w] clamp, t: i32, last: i32) -> f32 over (y: h, x: w) {
+    assert t != last || y != h - 1, "the last row gave way";
+    return (u[y - 1, x] + u[y + 1, x]) / 2;
+}
+kernel column(u: f32[h, w]) -> f32 over (y: h) { return u[y, 0]; }
+plan film(steps: i32 = 3, last: i32 = -1, h: i32 = 100) -> (u, frames, totals, columns) {
+    var u = start(h);
+    for t in 0..steps {
+        u = blur(u, t, last);
+        emit u to frames;
+        emit sum(u) to totals;
+        emit column(u) to columns;
+    }
+}
+"""
+
+TRANSPOSE = """kernel transpose(a: f32[h, w]) -> f32 over (y: w, x: h) {
+    return a[x, y];
+}
+"""
+
+
+def saved(name, array):
+    np.save(name, array)
+    return f"{name}={name}.npy"
+
+
+def noise(*shape, dtype=np.float32):
+    return np.random.default_rng(1).random(shape).astype(dtype)
+
+
+def wave():
+    receivers = [[z, 11, 5 + z % 9] for z in range(0, 150, 3)]
+    return [
+        saved("courant2", 0.1 * noise(150, 20, 24)),
+        saved("wavelet", noise(30)),
+        saved("sources", np.int32([[75, 10, 12], [50, 3, 3], [0, 0, 0], [75, 10, 12]])),
+        saved("receivers", np.int32(receivers)),
+    ]
+
+
+# The arguments, and the array results.
+EXAMPLES = {
+    "heat": (lambda: [saved("u", noise(601, 130)), "steps=50"], ["u"]),
+    "gray_scott": (lambda: ["n=301", "steps=40"], ["u", "v"]),
+    "poisson": (lambda: [saved("q", noise(250, 31)), "tolerance=0.3"], ["u"]),
+    "conjugate_gradients": (lambda: ["n=47"], ["u"]),
+    "wave": (wave, ["now", "traces"]),
+}
+
+
+def outcome(launch, ranks, words, outputs):
+    """The results that a run reports, and the bytes of its files."""
+    report = launch.run(ranks, *words, *(f"--out={name}={path}" for name, path in outputs.items()))
+    files = {path: Path(path).read_bytes() for path in outputs.values()}
+    for path in files:
+        Path(path).unlink()
+    return report["results"], files
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_the_same_bits_as_one_process(launch, example):
+    arguments, results = EXAMPLES[example]
+    words = [f"examples/{example}.lk", *arguments()]
+    outputs = {name: f"{name}-out.npy" for name in results}
+    expected = outcome(launch, None, words, outputs)
+    for ranks in (1, 2, 3, 5):
+        assert outcome(launch, ranks, words, outputs) == expected, f"on {ranks} ranks"
+
+
+def test_large_shares_on_threads(launch):
+    words, outputs = ["examples/gray_scott.lk", "n=2100", "steps=30"], {"v": "v.npy"}
+    expected = outcome(launch, None, words, outputs)
+    assert outcome(launch, 2, [*words, "--threads", 2], outputs) == expected
+
+
+def test_more_ranks_than_rows(launch):
+    words, outputs = ["examples/heat.lk", saved("u", noise(3, 9000)), "steps=5"], {"u": "v.npy"}
+    assert outcome(launch, 5, words, outputs) == outcome(launch, None, words, outputs)
+
+
+def test_the_halo_sets_the_exchanges(launch):
+    report = launch.run(2, "examples/heat.lk", saved("u", noise(200, 50)), "steps=40", "--halo=10")
+    assert (report["ranks"], report["exchanges"], report["deepest_steps"]) == (2, 4, 10)
+    assert report["message_bytes"] == 40 * 50 * 4
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [np.asfortranarray, lambda a: a.astype(">f8"), lambda a: np.asfortranarray(a, np.float16)],
+    ids=["Fortran order", "swapped and wider", "both"],
+)
+def test_stored_forms(launch, stored):
+    Path("copy.lk").write_text(COPY)
+    array = stored(noise(37, 20, 11))
+    done = launch(
+        3, "lockstep-mpi", "run", "copy.lk", "--plan=copy", saved("a", array), "--out=result=b.npy"
+    )
+    np.testing.assert_array_equal(np.load("b.npy"), array.astype(np.float32), strict=True)
+    assert done.stderr.count("converted") == (array.itemsize != 4)
+
+
+def test_awkward_paths(launch):
+    folder = Path("ufs:a b", "é" * 100, "x" * 200)
+    folder.mkdir(parents=True)
+    np.save(folder / "u.npy", plate := noise(100, 100))
+    launch.run(2, "examples/heat.lk", f"u={folder}/u.npy", "steps=0", f"--out=u={folder}/u.npy")
+    np.testing.assert_array_equal(np.load(folder / "u.npy"), plate)
+    assert os.listdir(folder) == ["u.npy"]
+
+
+@pytest.mark.parametrize("steps", [0, 3])
+def test_streams(launch, steps):
+    Path("film.lk").write_text(FILM)
+    words = ["film.lk", f"steps={steps}", "--repeat=2"]
+    outputs = {name: f"{name}.npy" for name in ("frames", "totals", "columns")}
+    assert outcome(launch, 3, words, outputs) == outcome(launch, None, words, outputs)
+
+
+def test_pictures(launch):
+    Path("film.lk").write_text(FILM)
+    outputs = {"u": "u.png", "columns": "columns.png"}
+    assert outcome(launch, 3, ["film.lk"], outputs) == outcome(launch, None, ["film.lk"], outputs)
+    Image.fromarray((255 * noise(90, 80)).astype(np.uint8)).save("plate.png")
+    words, outputs = ["examples/heat.lk", "u=plate.png", "steps=9"], {"u": "u.npy"}
+    assert outcome(launch, 2, words, outputs) == outcome(launch, None, words, outputs)
+
+
+def test_no_rank_holds_the_whole_array(launch):
+    def peak_bytes(rows):
+        words = launch.words(5, "lockstep-mpi", "run", "examples/heat.lk", "steps=2")
+        at = words.index("-n") + 2
+        words[at:at] = ["time", "-f%M", "-a", f"-opeaks{rows}"]
+        launch.finish([*words, saved("u", np.ones((rows, 4096), np.float32)), "--out=u=v.npy"])
+        return 1024 * max(map(int, Path(f"peaks{rows}").read_text().split()))
+
+    assert peak_bytes(5000) - peak_bytes(10) < 5000 * 4096 * 4
+
+
+def test_a_plan_that_cannot_be_split(launch):
+    Path("turn.lk").write_text(TRANSPOSE)
+    message = launch.error(3, "turn.lk", "--plan=transpose", saved("a", noise(200, 100)))
+    assert re.search(
+        r"turn.lk:2:\d+: error: the plan cannot be split.*\n +return a\[x, y\];", message
+    )
+
+
+def test_a_fault_on_one_rank_leaves_earlier_output(launch):
+    Path("film.lk").write_text(FILM)
+    Path("frames.npy").write_text("earlier")
+    message = launch.error(5, "film.lk", "last=2", "--out=frames=frames.npy", "--out=u=u.npy")
+    assert re.search(r"film.lk:4:\d+: error: .*the last row gave way", message)
+    assert Path("frames.npy").read_text() == "earlier"
+    assert not Path("u.npy").exists()
+
+
+def test_a_write_that_fails_on_one_rank(launch):
+    Path("film.lk").write_text(FILM)
+    Path("u.npy").write_text("earlier")
+    words = launch.words(2, "lockstep-mpi", "run", "film.lk", "h=50000", "steps=1")
+    at = words.index("-n") + 2
+    words[at:at] = ["prlimit", "--fsize=10000000"]  # past the first rank's rows
+    for result in ("u", "frames"):
+        done = launch.finish([*words, f"--out={result}=u.npy"], status=1)
+        assert done.stderr.count("error: cannot write u.npy") == 1, done.stderr
+        assert Path("u.npy").read_text() == "earlier"
+
+
+def test_a_value_that_only_the_last_rank_reads(launch):
+    Path("copy.lk").write_text(COPY)
+    array = np.zeros((30, 20, 10))
+    array[29, 3, 4] = 0.5
+    message = launch.error(3, "copy.lk", "--plan=copy", "-Delement=i32", saved("a", array))
+    assert "holds 0.5 at [29, 3, 4]" in message
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "named"),
+    [
+        ("u=missing.npy", 1, "cannot read missing.npy"),
+        ("u=short.npy", 1, "short.npy is truncated"),
+        ("u=pipe", 1, "pipe is a pipe"),
+        ("u=u.npy --out u=nowhere/u.npy", 1, "cannot write nowhere/u.npy"),
+        ("u=u.npy steps=2000000000 --timeout 0.2", 1, "timed out"),
+        ("u=u.npy --memory-limit 4K", 1, "memory limit"),
+        ("u=u.npy --backend webgpu", 1, "webgpu"),
+        ("steps=1", 1, "missing argument"),
+        ("--hallo 3", 2, "there is no option --hallo"),
+    ],
+)
+def test_bad_input(launch, words, status, named):
+    saved("u", noise(100, 100))
+    Path("short.npy").write_bytes(Path("u.npy").read_bytes()[:-1])
+    os.mkfifo("pipe")
+    assert named in launch.error(2, "examples/heat.lk", *words.split(), status=status)
+
+
+def test_an_error_as_json(launch):
+    done = launch(2, "lockstep-mpi", "run", "missing.lk", "--json", status=1)
+    assert "missing.lk" in json.loads(done.stdout)["error"]
+
+
+def test_a_signal_to_one_rank_ends_all(launch):
+    Path("film.lk").write_text(FILM)
+    words = launch.words(2, "lockstep-mpi", "run", "film.lk", "steps=2000000000")
+    at = words.index("-n") + 2
+    words[at:at] = ["sh", "-c", 'echo $$ > "pid$OMPI_COMM_WORLD_RANK"; exec "$0" "$@"']
+    with subprocess.Popen([*words, "--out=totals=t.npy"], stderr=subprocess.PIPE, text=True) as job:
+        while job.poll() is None and not any(
+            p.stat().st_size for p in Path().glob(".lockstep-??????")
+        ):
+            time.sleep(0.02)
+        os.kill(int(Path("pid1").read_text()), signal.SIGTERM)
+        assert job.communicate(timeout=300)[1].count("error: the run was cancelled") == 1
+    assert job.returncode != 0
+    assert not Path("t.npy").exists()
