@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "ir/short_form.h"
+
 /* The suffix that names a routine's error bound, in tenths of a unit in the last place. Fast math
  * takes the looser one where SLEEF has it, and where it holds over the function's whole range. */
 static const char *error_bound(Op op, lk_math math) {
@@ -73,6 +75,10 @@ MathRoutine math_routine(Op op, Type type, int bytes, lk_math math) {
 }
 
 Scalar math_evaluate(Op op, Type type, Scalar a, Scalar b, lk_math math) {
+    const ShortForm *form = short_form_of(op, type, math);
+    float result = 0;
+    if (form && short_form_evaluate(form, op, a.f32, &result))
+        return scalar_f32(result);
     MathRoutine routine = math_routine(op, type, type_size(type), math);
     bool binary = OP_INFO[op].arity == 2;
     if (type == LK_F32)

@@ -4,9 +4,8 @@
 
 #include "base/numbers.h"
 #include "jit/emitter.h"
-#include "jit/routines.h"
 
-static Ref as_bits(Emitter *emitter, Type type, Ref real) {
+Ref as_bits(Emitter *emitter, Type type, Ref real) {
     return LLVMBuildBitCast(emitter->builder, real,
                             type_like(type == LK_F32 ? emitter->i32 : emitter->i64, real), "");
 }
@@ -156,27 +155,8 @@ static Ref operate_on_wholes(Emitter *emitter, Op op, Type type, Ref a, Ref b) {
 
 /* ---- Floats ---- */
 
-static Ref call_math(Emitter *emitter, Op op, Type type, Ref *arguments) {
-    lk_math math = emitter->version->kernel->math;
-    int count = OP_INFO[op].arity, size = type_size(type);
-    if (!is_vector(arguments[0]))
-        return call_routine(emitter, math_slot(op, type, size, math), LLVMTypeOf(arguments[0]),
-                            arguments, count);
-    int width = (int)least(emitter->lanes, emitter->target->vector_bytes / size);
-    Ref results[32];
-    for (int piece = 0; piece < emitter->lanes / width; piece++) {
-        Ref pieces[2] = {0};
-        for (int i = 0; i < count; i++)
-            pieces[i] = slice(emitter, arguments[i], piece * width, width);
-        results[piece] = call_routine(emitter, math_slot(op, type, width * size, math),
-                                      LLVMTypeOf(pieces[0]), pieces, count);
-    }
-    return concatenate(emitter, results, emitter->lanes / width);
-}
-
-/* a < b ? a : b, or a > b, which is one instruction that also flushes subnormals. On x86 it is
- * asked for by name, so that the flushing does not depend on what LLVM recognises. */
-static Ref first_if_beyond(Emitter *emitter, Op op, Type type, Ref a, Ref b) {
+/* On x86 it is asked for by name, so that the flushing does not depend on what LLVM recognises. */
+Ref first_if_beyond(Emitter *emitter, Op op, Type type, Ref a, Ref b) {
     static const char *const names[2][2][3] = {
         {{"llvm.x86.sse.min.ps", "llvm.x86.avx.min.ps.256", "llvm.x86.avx512.min.ps.512"},
          {"llvm.x86.sse2.min.pd", "llvm.x86.avx.min.pd.256", "llvm.x86.avx512.min.pd.512"}},
@@ -221,7 +201,7 @@ static Ref operate_on_reals(Emitter *emitter, Op op, Type type, Ref *arguments) 
     case OP_NE: return to_mask(emitter, compare_reals(emitter, LLVMRealUNE, a, b));
     case OP_LT: return to_mask(emitter, compare_reals(emitter, LLVMRealOLT, a, b));
     case OP_LE: return to_mask(emitter, compare_reals(emitter, LLVMRealOLE, a, b));
-    default: return call_math(emitter, op, type, arguments);
+    default: return emit_math(emitter, op, type, arguments);
     }
 }
 

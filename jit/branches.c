@@ -1,6 +1,9 @@
 /* Plain control flow, in pairs of begin and end. Whatever crosses it goes through a slot. */
 #include "jit/emitter.h"
 
+static const Odds OPPOSITE[] = {EITHER_WAY, USUALLY, RARELY, NEARLY_ALWAYS, HARDLY_EVER};
+static const int WEIGHTS[] = {1, 1, 64, 1, 1024};
+
 Label new_label(Emitter *emitter, const char *name) {
     return LLVMAppendBasicBlockInContext(emitter->context, emitter->function, name);
 }
@@ -24,10 +27,8 @@ void jump_if(Emitter *emitter, Ref condition, Label to, Odds odds) {
         return;
     LLVMMetadataRef parts[] = {
         LLVMMDStringInContext2(emitter->context, weights, sizeof weights - 1),
-        LLVMValueAsMetadata(whole32(emitter, odds == USUALLY ? 64 : 1)),
-        LLVMValueAsMetadata(whole32(emitter, odds == USUALLY  ? 1
-                                             : odds == RARELY ? 64
-                                                              : 1024))};
+        LLVMValueAsMetadata(whole32(emitter, WEIGHTS[odds])),
+        LLVMValueAsMetadata(whole32(emitter, WEIGHTS[OPPOSITE[odds]]))};
     LLVMSetMetadata(
         branch, LLVMGetMDKindIDInContext(emitter->context, "prof", 4),
         LLVMMetadataAsValue(emitter->context, LLVMMDNodeInContext2(emitter->context, parts, 3)));
@@ -37,13 +38,9 @@ void fail_if(Emitter *emitter, Ref condition) {
     jump_if(emitter, condition, emitter->failed, HARDLY_EVER);
 }
 
-static Odds opposite(Odds odds) {
-    return odds == RARELY ? USUALLY : odds == USUALLY ? RARELY : EITHER_WAY;
-}
-
 Branch begin_if(Emitter *emitter, Ref condition, Odds odds) {
     Branch branch = {new_label(emitter, "else"), NULL};
-    jump_if(emitter, negated(emitter, condition), branch.otherwise, opposite(odds));
+    jump_if(emitter, negated(emitter, condition), branch.otherwise, OPPOSITE[odds]);
     return branch;
 }
 
@@ -89,7 +86,7 @@ Loop begin_each_lane(Emitter *emitter, Ref mask, Odds odds) {
     Loop loop = begin_rounds(emitter, mask_as_number(emitter, mask));
     Ref left = loop.value;
     jump_if(emitter, compare(emitter, LLVMIntEQ, left, whole64(emitter, 0)), loop.end,
-            opposite(odds));
+            OPPOSITE[odds]);
     put(emitter, loop.slot, both(emitter, left, add(emitter, left, whole64(emitter, -1))));
     loop.value =
         apply_intrinsic(emitter, "llvm.cttz", (Ref[]){left, LLVMConstAllOnes(emitter->i1)}, 2);

@@ -149,7 +149,7 @@ int source_part(const Emitter *emitter, const Node *node, int part);
 Label new_label(Emitter *emitter, const char *name);
 /* Ends the present block with a jump, and goes on at `next`, or if that is null in dead code. */
 void jump(Emitter *emitter, Label to, Label next);
-typedef enum Odds { EITHER_WAY, RARELY, USUALLY, HARDLY_EVER } Odds;
+typedef enum Odds { EITHER_WAY, RARELY, USUALLY, HARDLY_EVER, NEARLY_ALWAYS } Odds;
 /* Jumps if the condition holds, and otherwise goes on. */
 void jump_if(Emitter *emitter, Ref condition, Label to, Odds odds);
 void fail_if(Emitter *emitter, Ref condition);
@@ -180,6 +180,13 @@ void end_each_lane(Emitter *emitter, const Loop *loop);
 
 Ref emit_operation(Emitter *emitter, Op op, Type result, Type operand, Ref *arguments);
 void emit_pure(Emitter *emitter, const Node *node);
+Ref as_bits(Emitter *emitter, Type type, Ref real);
+/* a < b ? a : b for OP_MIN, or a > b: one instruction, which also flushes subnormals. */
+Ref first_if_beyond(Emitter *emitter, Op op, Type type, Ref a, Ref b);
+
+/* ---- math.c ---- */
+
+Ref emit_math(Emitter *emitter, Op op, Type type, Ref *arguments);
 
 /* ---- flow.c: a kernel's nodes, under masks ---- */
 

@@ -1,0 +1,83 @@
+/* The math built-ins: calls to SLEEF, and the short forms of ir/short_form.h. */
+#include "base/numbers.h"
+#include "ir/short_form.h"
+#include "jit/emitter.h"
+#include "jit/routines.h"
+
+static Ref call_math(Emitter *emitter, Op op, Type type, Ref *arguments) {
+    lk_math math = emitter->version->kernel->math;
+    int count = OP_INFO[op].arity, size = type_size(type);
+    if (!is_vector(arguments[0]))
+        return call_routine(emitter, math_slot(op, type, size, math), LLVMTypeOf(arguments[0]),
+                            arguments, count);
+    int width = (int)least(emitter->lanes, emitter->target->vector_bytes / size);
+    Ref results[32];
+    for (int piece = 0; piece < emitter->lanes / width; piece++) {
+        Ref pieces[2] = {0};
+        for (int i = 0; i < count; i++)
+            pieces[i] = slice(emitter, arguments[i], piece * width, width);
+        results[piece] = call_routine(emitter, math_slot(op, type, width * size, math),
+                                      LLVMTypeOf(pieces[0]), pieces, count);
+    }
+    return concatenate(emitter, results, emitter->lanes / width);
+}
+
+static Ref number_like(Emitter *emitter, Ref model, float value) {
+    Ref scalar = LLVMConstReal(scalar_type(emitter, LK_F32), value);
+    return is_vector(model) ? splat(emitter, scalar) : scalar;
+}
+
+static Ref multiply_add(Emitter *emitter, Ref a, Ref b, Ref c) {
+    return apply_intrinsic(emitter, "llvm.fma", (Ref[]){a, b, c}, 3);
+}
+
+/* Takes whole periods off `*rest`, and returns a float that has their number in its low bits. */
+static Ref reduce(Emitter *emitter, const ShortForm *form, Ref *rest) {
+    LLVMBuilderRef builder = emitter->builder;
+    Ref rounder = number_like(emitter, *rest, form->rounder),
+        shift = number_like(emitter, *rest, form->shift);
+    Ref rounded = multiply_add(emitter, *rest, number_like(emitter, *rest, form->per_period),
+                               form->shift ? shift : rounder);
+    rounded = form->shift ? LLVMBuildFAdd(builder, rounded, rounder, "") : rounded;
+    Ref periods = LLVMBuildFSub(builder, LLVMBuildFSub(builder, rounded, rounder, ""), shift, "");
+    for (int i = 0; i < form->part_count; i++)
+        *rest =
+            multiply_add(emitter, periods, number_like(emitter, *rest, -form->period[i]), *rest);
+    return rounded;
+}
+
+static Ref emit_short_form(Emitter *emitter, const ShortForm *form, Op op, Ref x) {
+    LLVMBuilderRef builder = emitter->builder;
+    bool is_wave = op != OP_EXP;
+    Ref rest = is_wave ? x
+                       : first_if_beyond(emitter, OP_MAX, LK_F32,
+                                         number_like(emitter, x, LEAST_EXPONENT), x);
+    Ref count = as_bits(emitter, LK_F32, reduce(emitter, form, &rest));
+    count = LLVMBuildShl(builder, count, whole_like(count, is_wave ? 31 : 23), "");
+
+    Ref power = is_wave ? LLVMBuildFMul(builder, rest, rest, "") : rest;
+    Ref sum = number_like(emitter, x, form->terms[0]);
+    for (int i = 1; i < form->term_count; i++)
+        sum = multiply_add(emitter, sum, power, number_like(emitter, x, form->terms[i]));
+    if (!is_wave)
+        return LLVMBuildFMul(builder, sum, LLVMBuildBitCast(builder, count, LLVMTypeOf(x), ""), "");
+    Ref bits = as_bits(emitter, LK_F32, LLVMBuildFMul(builder, sum, rest, ""));
+    return LLVMBuildBitCast(builder, LLVMBuildXor(builder, bits, count, ""), LLVMTypeOf(x), "");
+}
+
+Ref emit_math(Emitter *emitter, Op op, Type type, Ref *arguments) {
+    const ShortForm *form = short_form_of(op, type, emitter->version->kernel->math);
+    if (!form)
+        return call_math(emitter, op, type, arguments);
+    Ref x = arguments[0], slot = new_slot(emitter, LLVMTypeOf(x));
+    Ref size = op == OP_EXP ? x : apply_intrinsic(emitter, "llvm.fabs", &x, 1);
+    Ref beyond = LLVMBuildFCmp(emitter->builder, LLVMRealUGT, size,
+                               number_like(emitter, x, form->limit), "");
+    put(emitter, slot, emit_short_form(emitter, form, op, x));
+    Branch branch =
+        begin_if(emitter, is_vector(x) ? any_lane(emitter, beyond) : beyond, HARDLY_EVER);
+    put(emitter, slot,
+        choose(emitter, beyond, call_math(emitter, op, type, arguments), get(emitter, slot)));
+    end_if(emitter, &branch);
+    return get(emitter, slot);
+}
