@@ -57,7 +57,7 @@ function checkBackend(label, { kernels, pipelines }, backend, steps) {
   }
 }
 
-/** The shortest of up to seven runs, in milliseconds. It stops after a second and a half. */
+/** The shortest of up to seven runs, in milliseconds. It stops after 0.7 s. */
 async function time(run) {
   const times = [];
   const start = performance.now();
@@ -65,7 +65,7 @@ async function time(run) {
     const before = performance.now();
     await run();
     times.push(performance.now() - before);
-  } while (times.length < 7 && performance.now() - start < 1500);
+  } while (times.length < 7 && performance.now() - start < 700);
   return Math.min(...times);
 }
 
