@@ -65,7 +65,40 @@ static Ref emit_short_form(Emitter *emitter, const ShortForm *form, Op op, Ref x
     return LLVMBuildBitCast(builder, LLVMBuildXor(builder, bits, count, ""), LLVMTypeOf(x), "");
 }
 
+/* A quotient below 2^23 is rounded by less than one, so one fused step leaves the exact remainder,
+ * or that less the divisor. Nothing is subnormal if the operands are not close to it. */
+static Ref emit_remainder(Emitter *emitter, Ref *arguments) {
+    LLVMBuilderRef builder = emitter->builder;
+    Ref a = apply_intrinsic(emitter, "llvm.fabs", &arguments[0], 1),
+        b = apply_intrinsic(emitter, "llvm.fabs", &arguments[1], 1);
+    Ref quotient = LLVMBuildFDiv(builder, a, b, ""), slot = new_slot(emitter, LLVMTypeOf(a));
+    Ref turns = apply_intrinsic(emitter, "llvm.floor", &quotient, 1);
+    Ref rest = multiply_add(emitter, LLVMBuildFNeg(builder, turns, ""), b, a);
+    rest =
+        choose(emitter, LLVMBuildFCmp(builder, LLVMRealOLT, rest, number_like(emitter, a, 0), ""),
+               LLVMBuildFAdd(builder, rest, b, ""), rest);
+    put(emitter, slot, apply_intrinsic(emitter, "llvm.copysign", (Ref[]){rest, arguments[0]}, 2));
+
+    Ref tiny = number_like(emitter, a, 0x1p-60F), bits = as_bits(emitter, LK_F32, a);
+    Ref unusual = both(emitter, LLVMBuildFCmp(builder, LLVMRealOLT, a, tiny, ""),
+                       compare(emitter, LLVMIntNE, bits, whole_like(bits, 0)));
+    Ref lesser_pairs[][2] = {{b, tiny},
+                             {number_like(emitter, a, 0x1p60F), b},
+                             {number_like(emitter, a, 0x1p23F), quotient}};
+    for (int i = 0; i < COUNT_OF(lesser_pairs); i++)
+        unusual =
+            either(emitter, unusual,
+                   LLVMBuildFCmp(builder, LLVMRealULT, lesser_pairs[i][0], lesser_pairs[i][1], ""));
+    Branch branch =
+        begin_if(emitter, is_vector(a) ? any_lane(emitter, unusual) : unusual, HARDLY_EVER);
+    put(emitter, slot, call_math(emitter, OP_FMOD, LK_F32, arguments));
+    end_if(emitter, &branch);
+    return get(emitter, slot);
+}
+
 Ref emit_math(Emitter *emitter, Op op, Type type, Ref *arguments) {
+    if (op == OP_FMOD && type == LK_F32)
+        return emit_remainder(emitter, arguments);
     const ShortForm *form = short_form_of(op, type, emitter->version->kernel->math);
     if (!form)
         return call_math(emitter, op, type, arguments);

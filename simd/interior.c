@@ -23,6 +23,8 @@ typedef struct Specialiser {
     int kept_axis;  /* whose tests are not to be decided */
     bool decides_accesses;
     bool guessed_blindly; /* the last guess used a parameter with no known role */
+    bool guessed_radius;  /* or one that was taken for a radius */
+    bool doubts_radii;    /* so that tests on those stay */
     bool changed;
 } Specialiser;
 
@@ -68,6 +70,7 @@ static Scalar guess_value(Specialiser *state, const Node *value, int depth) {
                 : value->op == OP_ARGUMENT ? state->roles[value->number]
                                            : ROLE_UNKNOWN;
     state->guessed_blindly |= role == ROLE_UNKNOWN;
+    state->guessed_radius |= role == ROLE_RADIUS;
     return scalar_cast(value->type, LK_I64,
                        (Scalar){role == ROLE_RADIUS ? TYPICAL_RADIUS : TYPICAL_EXTENT});
 }
@@ -150,12 +153,13 @@ static int decide_order(Specialiser *state, Node *a, Node *b, int above, int bel
 
     int64_t margin =
         most(guess_value(state, state->builder->function->domain[axis], 0).whole / 4, 2);
-    state->guessed_blindly = false;
+    state->guessed_blindly = state->guessed_radius = false;
     int order = guess(state, &difference.low) >= margin     ? 1
                 : guess(state, &difference.high) <= -margin ? -1
                                                             : 0;
     /* A parameter could be anywhere, unless it is used as a size is: `x == width - 1`. */
-    if (order == 0 || (state->guessed_blindly && form.constant == 0))
+    if (order == 0 || (state->guessed_blindly && form.constant == 0) ||
+        (state->guessed_radius && state->doubts_radii))
         return 0;
     AffineList forms = first.provided;
     add_all(state, &forms, second.provided);
@@ -286,6 +290,24 @@ static Function *decide_all(Specialiser *state, Arena *arena, Function *kernel) 
     return state->changed ? simplify(arena, decided) : kernel;
 }
 
+static void count_read(Node *node, void *count) {
+    *(int *)count += node->op == OP_LOAD;
+}
+
+static int count_reads(const Function *kernel) {
+    int count = 0;
+    block_visit(&kernel->body, count_read, &count);
+    return count;
+}
+
+/* Tests that rule out most reads have gone the way of an early return. Their parameter is then more
+ * likely a place than a radius, as a wavefront's diagonal is. */
+static Function *decide_tests(Specialiser *state, Arena *arena, Function *kernel) {
+    Function *decided = decide_all(state, arena, kernel);
+    state->doubts_radii = 2 * count_reads(decided) < count_reads(kernel);
+    return state->doubts_radii ? decide_all(state, arena, kernel) : decided;
+}
+
 Function *specialise_interior(Arena *arena, const Function *general, bool whole_rows) {
     Function *kernel = rebuild(arena, general, NULL, NULL);
     Builder builder = builder_resume(arena, kernel);
@@ -298,7 +320,7 @@ Function *specialise_interior(Arena *arena, const Function *general, bool whole_
         kernel->valid_high[axis] = number(&state, LONGEST_INTERIOR);
     }
     /* Tests come first, so that an access which they rule out does not narrow the box. */
-    kernel = split_choices(arena, decide_all(&state, arena, kernel));
+    kernel = split_choices(arena, decide_tests(&state, arena, kernel));
     state.decides_accesses = true;
     for (int round = 0; round < 2; round++)
         kernel = decide_all(&state, arena, kernel);

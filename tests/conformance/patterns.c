@@ -69,7 +69,7 @@ static void edges_by_hand_are_contiguous_at_the_edges_too(void **state) {
 
 static void choices_and_guards_are_contiguous_in_the_interior(void **state) {
     (void)state;
-    const char *const names[] = {"butterfly", "exchange", "steered", "guarded", "flat"};
+    const char *const names[] = {"butterfly", "exchange", "steered", "guarded", "diagonal", "flat"};
     for (int i = 0; i < COUNT_OF(names); i++)
         check_no_gather(names[i], "; in the interior");
 }
