@@ -83,6 +83,7 @@ Backend *cpu_new(Machine *machine, const lk_run_options *options, Error *error, 
     executor->backend = (Backend){BATCH_STEPS, begin, run_batch, read_elements,     deliver_results,
                                   drop_value,  end,   report,    .destroy = destroy};
     executor->backend.steps_in_one_pass = steps_in_one_pass;
+    executor->backend.repeat = repeat_batch;
     executor->backend.takes_variants = true;
     executor->machine = machine;
     executor->options = *options;

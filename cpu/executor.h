@@ -36,6 +36,7 @@ struct Task {
     bool (*run)(const Task *task, int item, Worker *worker);
 
     const Step *step;
+    bool can_repeat; /* it keeps no state, and was made without a look at any element */
 };
 
 /* How a kernel's pass lies over axis 0, if it touches only rows near its own. */
@@ -47,6 +48,7 @@ typedef struct Locality {
 /* A choice of chain, kept for the steps like it that follow in a loop. */
 typedef struct KnownTiling {
     const Function *kernel;
+    bool is_repeated; /* so that planning is free */
     Box domain;
     int depth;     /* below 2 if no chain pays */
     int available; /* the longest chain that there was to choose from */
@@ -72,6 +74,7 @@ struct Executor {
     LIST(const Task *) tasks;
     LIST(Pass) passes;
     Locality locality; /* of the last pass */
+    bool can_repeat;   /* the tasks are the whole batch, and each of them can */
     int64_t workspace_bytes;
     Buffer *workspaces;
     LIST(struct KnownCode {
@@ -112,6 +115,7 @@ int shares_for(const Executor *executor, double cycles, int64_t cells);
 void add_task(Executor *executor, const Task *task, Pass pass, int64_t workspace_bytes);
 /* Runs the tasks so far. Throws if one fails, or the run is stopped. */
 void flush_tasks(Executor *executor);
+void repeat_tasks(Executor *executor, int times);
 /* Drops any tasks that are left, and all that was made for the batch. Never throws. */
 void end_batch(Executor *executor);
 /* Runs a box, for the observer too. */
@@ -203,6 +207,7 @@ void schedule_merges(Executor *executor, const Step *step, int index, Sink *sink
 /* ---- schedule.c, results.c ---- */
 
 void run_batch(Backend *backend, const Step *steps, int count);
+int repeat_batch(Backend *backend, const Step *steps, int count, const Repetition *repetition);
 
 int steps_in_one_pass(Backend *backend, const Step *steps, int first, int end);
 

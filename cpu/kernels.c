@@ -289,6 +289,7 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     task->code = code_for(executor, binding->kernel);
     task->boxes = choose_boxes(executor, step, task->code, &shares);
     task->sinks = new_sinks(executor, step, task->boxes.count);
+    task->task.can_repeat = !task->sinks;
     task->streams = task->code->is_light;
     task->is_vast =
         binding->kernel->rank && task->code->cost * (double)binding->cells > PIECE_CYCLES;

@@ -120,8 +120,7 @@ static void steer_results(Executor *executor, const Step *steps, int count, Chai
     }
 }
 
-void run_batch(Backend *backend, const Step *steps, int count) {
-    Executor *executor = (Executor *)backend;
+static void schedule_batch(Executor *executor, const Step *steps, int count) {
     Chain **chains = NEW_ARRAY(&executor->arena, Chain *, count); /* by step */
     for (int index = 0; index < count; index++) {
         executor->math = steps[index].binding ? steps[index].binding->kernel->math : executor->math;
@@ -138,8 +137,34 @@ void run_batch(Backend *backend, const Step *steps, int count) {
         schedule_step(executor, &steps[index], index);
         release_dead(executor, &steps[index], index);
     }
+}
+
+void run_batch(Backend *backend, const Step *steps, int count) {
+    Executor *executor = (Executor *)backend;
+    schedule_batch(executor, steps, count);
     flush_tasks(executor);
     end_batch(executor);
+}
+
+int repeat_batch(Backend *backend, const Step *steps, int count, const Repetition *repetition) {
+    Executor *executor = (Executor *)backend;
+    int64_t noted[MOST_NOTES] = {0};
+    for (int i = 0; i < executor->notes.count; i++)
+        noted[i] = executor->notes.notes[i].steps;
+    executor->can_repeat = true;
+    schedule_batch(executor, steps, count);
+    int times = executor->can_repeat ? repetition->times : 1;
+    for (int i = 0; times > 1 && i < repetition->count; i++) {
+        const Value *start = repetition->starts[i], *end = repetition->ends[i];
+        if (start != end)
+            schedule_copy(executor, &steps[count - 1], whole_of(start), whole_of(end),
+                          value_elements(end), end->type);
+    }
+    repeat_tasks(executor, times);
+    end_batch(executor);
+    for (int i = 0; i < executor->notes.count; i++)
+        executor->notes.notes[i].steps += (executor->notes.notes[i].steps - noted[i]) * (times - 1);
+    return times;
 }
 
 int steps_in_one_pass(Backend *backend, const Step *steps, int first, int end) {

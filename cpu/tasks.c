@@ -74,12 +74,13 @@ void finish_streaming(void) {
 #endif
 }
 
-void flush_tasks(Executor *executor) {
-    if (executor->tasks.count && !executor->is_dry &&
-        !team_run(executor->team, executor->passes.items, executor->passes.count, do_item, executor,
-                  executor->stop))
-        error_throw(executor->error, LK_ERROR_MEMORY, NOWHERE,
-                    "out of memory, or a worker thread could not be started");
+void repeat_tasks(Executor *executor, int times) {
+    for (; times && executor->tasks.count && !executor->is_dry; times--)
+        if (!team_run(executor->team, executor->passes.items, executor->passes.count, do_item,
+                      executor, executor->stop))
+            error_throw(executor->error, LK_ERROR_MEMORY, NOWHERE,
+                        "out of memory, or a worker thread could not be started");
+    executor->can_repeat &= executor->tasks.count == 0;
     drop_tasks(executor);
 
     int status = atomic_load_explicit(executor->stop, memory_order_relaxed);
@@ -90,9 +91,13 @@ void flush_tasks(Executor *executor) {
                     status == LK_ERROR_MEMORY ? "out of memory" : "the run was stopped");
 }
 
+void flush_tasks(Executor *executor) {
+    repeat_tasks(executor, 1);
+}
+
 static void grow_workspaces(Executor *executor, int64_t bytes) {
-    flush_tasks(
-        executor); /* so that the old ones, and those that the new ones were, are not in use */
+    /* The old ones, and the buffers that the new ones were, must not be in use. */
+    flush_tasks(executor);
     if (executor->workspaces)
         free_buffer(executor, executor->workspaces);
     executor->workspaces = NULL;
@@ -109,6 +114,7 @@ void add_task(Executor *executor, const Task *task, Pass pass, int64_t workspace
     }
     PUSH(&executor->lasting, executor->passes, pass);
     PUSH(&executor->lasting, executor->tasks, task);
+    executor->can_repeat &= task->can_repeat;
     executor->locality = (Locality){0};
     executor->most_shares = (int)most(executor->most_shares, pass.shares);
 }

@@ -311,6 +311,7 @@ Sink *add_tiles(Executor *executor, const Chain *chain, bool streams, int *count
                      .prefetches = should_prefetch(executor, bytes_in_memory(chain))};
     *count = (int)shape_elements(chain->tiling.cuts, chain->rank);
     tiles->sinks = new_sinks(executor, last, *count);
+    tiles->task.can_repeat = !tiles->sinks && chain->members.count == chain->end - chain->first;
     for (int axis = 0; axis < chain->rank; axis++)
         tiles->unrolls[axis] = chain->wraps[axis] && is_cut(tiles, axis);
     tiles->unrolls[0] |= chain->region.low[0] < 0 || chain->region.high[0] > chain->extent[0];

@@ -8,10 +8,11 @@
 #include "base/numbers.h"
 #include "cpu/chain.h"
 
-static const double CALL_CYCLES = 250;   /* to enter a kernel, with the edges of its rows */
-static const double PASS_CYCLES = 1500;  /* to cross a pass, and refill what neighbours wrote */
-static const double ROW_END_CELLS = 32;  /* what rounding a cut row out to whole vectors adds */
-static const double RESTART_CELLS = 256; /* what memory could deliver while a row gets going */
+static const double CALL_CYCLES = 250;    /* to enter a kernel, with the edges of its rows */
+static const double PASS_CYCLES = 1500;   /* to cross a pass, and refill what neighbours wrote */
+static const double MEMBER_CYCLES = 1500; /* to plan a step as part of a chain */
+static const double ROW_END_CELLS = 32;   /* what rounding a cut row out to whole vectors adds */
+static const double RESTART_CELLS = 256;  /* what memory could deliver while a row gets going */
 static const double NEAR_L3_BYTE_CYCLES = 0.06, FAR_L3_BYTE_CYCLES = 0.17, MEMORY_BYTE_CYCLES = 0.3;
 static const double THREADS_THAT_FILL_MEMORY = 5;
 static const double CACHE_FILL[] = {0.85, 0.45}; /* of levels 2 and 3, that a tile plans on */
@@ -186,8 +187,10 @@ static double tiled_cycles(const Executor *executor, const Chain *chain, const N
     double outside =
         (needs->input_bytes * input_overlap + needs->kept_bytes + needs->copied_bytes) *
         byte_cycles(executor, (needs->input_bytes + needs->kept_bytes) * needs->cells);
+    double once = (tiling->shares > 1) * PASS_CYCLES +
+                  !executor->can_repeat * MEMBER_CYCLES * chain->members.count;
     return (overlap * in_tile + outside) * ceil(tiles / tiling->shares) / tiles +
-           (tiling->shares > 1) * PASS_CYCLES / needs->cells;
+           once / needs->cells;
 }
 
 double choose_tiling(const Executor *executor, Chain *chain) {
@@ -258,11 +261,13 @@ static KnownTiling *known_tiling(Executor *executor, const Step *step) {
     if (step->part) /* parts of about one size share a choice */
         domain.low[0] = 1 + ilogb((double)(step->part->rows.end - step->part->rows.first));
     FOR_EACH (known, executor->tilings)
-        if (known->kernel == binding->kernel && memcmp(&known->domain, &domain, sizeof(Box)) == 0)
+        if (known->kernel == binding->kernel && known->is_repeated == executor->can_repeat &&
+            memcmp(&known->domain, &domain, sizeof(Box)) == 0)
             return known;
     enum { MOST_KNOWN = 64 };
     executor->tilings.count %= MOST_KNOWN;
-    PUSH(&executor->lasting, executor->tilings, (KnownTiling){binding->kernel, .domain = domain});
+    PUSH(&executor->lasting, executor->tilings,
+         (KnownTiling){binding->kernel, executor->can_repeat, .domain = domain});
     return &executor->tilings.items[executor->tilings.count - 1];
 }
 
@@ -310,7 +315,9 @@ Chain *choose_chain(Executor *executor, const Step *steps, int first, int count)
                            known->depth < LONGEST_CHAIN / 2;
         if (known->depth == 0 || (was_limited && known->skips-- <= 0)) {
             known->depth = choose_depth(executor, steps, first, count, known);
-            known->skips = (int)least(STEPS_BETWEEN_LOOKS, (1 << 22) / step->binding->cells);
+            known->skips = known->available == count - first
+                               ? 0
+                               : (int)least(STEPS_BETWEEN_LOOKS, (1 << 22) / step->binding->cells);
         }
         if (known->depth < 2)
             return decline(executor, step, known->note);

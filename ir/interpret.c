@@ -210,8 +210,11 @@ static const Node *run_loop(Interpreter *interpreter, const Node *loop) {
     for (; trips && !leaving; trips--, counter += step) {
         poll(interpreter);
         interpreter->values[loop->id].whole = (int64_t)counter;
-        if (interpreter->before_round)
-            interpreter->before_round(interpreter, loop, trips);
+        uint64_t done =
+            interpreter->before_round ? interpreter->before_round(interpreter, loop, trips) : 0;
+        trips -= done;
+        counter += done * step;
+        interpreter->values[loop->id].whole = (int64_t)counter;
         leaving = run_block(interpreter, &loop->body);
     }
     return leaving;

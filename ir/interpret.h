@@ -22,8 +22,9 @@ struct Interpreter {
     void *context;
     /* Does an operation that PLANS. */
     void (*perform)(Interpreter *interpreter, const Node *node);
-    /* If set, it comes before each round of a loop. `trips` counts that one and those after it. */
-    void (*before_round)(Interpreter *interpreter, const Node *loop, uint64_t trips);
+    /* If set, it comes before each round of a loop. `trips` counts that one and those after it.
+     * It returns how many of them, short of all, it has done by itself. */
+    uint64_t (*before_round)(Interpreter *interpreter, const Node *loop, uint64_t trips);
     /* If set, these stand in for the windows of parameters and of a plan's variables. The index is
      * inside the array. */
     const int64_t *(*extents_of)(Interpreter *interpreter, const Array *array);

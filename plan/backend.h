@@ -123,6 +123,13 @@ typedef struct Result {
     Scalar scalar;
 } Result;
 
+/* A batch to be run several times. Before each time but the first, each of `starts` is to be given
+ * the elements of its like in `ends`, unless the two are the same, or null. All are held. */
+typedef struct Repetition {
+    int times, count;
+    Value **starts, **ends;
+} Repetition;
+
 typedef struct Backend Backend;
 struct Backend {
     int batch_steps; /* the most in one batch */
@@ -161,6 +168,9 @@ struct Backend {
     /* For a backend that runs parts, and may be null: how many of the steps from `first` it would
      * run together, with no storage for what passes between them. */
     int (*steps_in_one_pass)(Backend *backend, const Step *steps, int first, int end);
+
+    /* May be null. Like `run`, and returns how many times it ran the batch: as asked, or once. */
+    int (*repeat)(Backend *backend, const Step *steps, int count, const Repetition *repetition);
 
     /* The rest may be null. They are for a backend whose `run` does not wait. */
 

@@ -164,20 +164,23 @@ static bool may_pass_limit(const Batch *batch) {
     return room <= 0;
 }
 
-void batch_run(Batch *batch, bool last) {
+static int run_steps(Batch *batch, bool last, const Repetition *repetition) {
     Execution *execution = batch->execution;
-    if (batch->steps.count == 0)
-        return;
+    Backend *backend = execution->backend;
     if (batch->is_scouts)
         scout_give_up(batch->arena.error);
     batch->running = true;
     if (batch->number == 0 && execution->look_ahead && (!last || may_pass_limit(batch)))
         execution->look_ahead(execution->context);
-    execution->backend->run(execution->backend, batch->steps.items, batch->steps.count);
+    int times = 1;
+    if (repetition)
+        times = backend->repeat(backend, batch->steps.items, batch->steps.count, repetition);
+    else
+        backend->run(backend, batch->steps.items, batch->steps.count);
 
     for (int index = 0; index < batch->steps.count; index++) {
         const Step *step = &batch->steps.items[index];
-        execution->steps += step->kind == STEP_KERNEL;
+        execution->steps += step->kind == STEP_KERNEL ? (uint64_t)times : 0;
         for (int i = 0; i < step->count; i++) {
             Value *value = step->values[i];
             if (value->last_step != index)
@@ -187,12 +190,22 @@ void batch_run(Batch *batch, bool last) {
                 discard(batch, value);
         }
     }
-    execution->cells += (uint64_t)batch->cells;
+    execution->cells += (uint64_t)batch->cells * (uint64_t)times;
     execution->backend->replaying |= ++batch->number == batch->replay_from;
     batch->running = false;
     empty(batch);
     if (execution->after_batch)
         execution->after_batch(execution->context);
+    return times;
+}
+
+void batch_run(Batch *batch, bool last) {
+    if (batch->steps.count)
+        run_steps(batch, last, NULL);
+}
+
+int batch_repeat(Batch *batch, const Repetition *repetition) {
+    return run_steps(batch, false, repetition);
 }
 
 void batch_read(Batch *batch, Value *value, int64_t first, int64_t count, void *into) {

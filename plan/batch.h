@@ -30,6 +30,8 @@ const Binding *batch_bind(Batch *batch, const Function *kernel, const Scalar *sc
 void batch_add(Batch *batch, Step step);
 bool batch_is_full(const Batch *batch);
 void batch_run(Batch *batch, bool last);
+/* See Backend.repeat. */
+int batch_repeat(Batch *batch, const Repetition *repetition);
 /* Copies elements, having run whatever they wait for. */
 void batch_read(Batch *batch, Value *value, int64_t first, int64_t count, void *into);
 Scalar batch_read_element(Batch *batch, Value *value, const int64_t *index);

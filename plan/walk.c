@@ -2,48 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "ir/interpret.h"
-#include "plan/batch.h"
-#include "plan/scout.h"
-#include "plan/stream.h"
-
-/* How far to scout in one loop, from how well that has gone. */
-typedef struct Luck {
-    int wanted;   /* guesses */
-    int failures; /* in a row */
-    int pause;    /* rounds */
-} Luck;
-
-/* One call of a plan. */
-typedef struct Frame {
-    Walker *walker;
-    Arena arena; /* emptied for each call */
-    Launch launch;
-    Interpreter interpreter;
-    Value **arrays;  /* by array id */
-    Stream *streams; /* by result */
-    int stream_count;
-    /* The arguments and results of the operation under way. */
-    LIST(Scalar) scalars;
-    LIST(Value *) values;
-    struct Frame *callee;
-    int depth;
-    const Node *scalar_call; /* the latest that gave a scalar, until its loop goes round */
-    Luck *luck;              /* by node id */
-} Frame;
-
-struct Walker {
-    Error *error;
-    Execution *execution;
-    Batch batch;
-    Frame root;
-
-    /* The scout has a walker of its own, whose root is a copy of the frame that it left from. */
-    Walker *scouts_walker;
-    Scout scout;
-    const Frame *origin;
-    int guesses_reached, guesses_taken; /* of the last scouting */
-};
+#include "plan/frame.h"
 
 /* ---- Array variables ---- */
 
@@ -89,7 +48,6 @@ static Scalar read_element(Interpreter *interpreter, const Node *load, const int
 /* ---- Calls of plans ---- */
 
 static void perform(Interpreter *interpreter, const Node *node);
-static void before_round(Interpreter *interpreter, const Node *loop, uint64_t trips);
 
 static int64_t fact_of(const void *interpreter, const Node *value) {
     return ((const Interpreter *)interpreter)->values[value->id].whole;
@@ -107,8 +65,12 @@ static void enter_plan(Frame *frame, const Function *plan, const Scalar *scalars
     frame->interpreter.perform = perform;
     frame->interpreter.extents_of = extents_of;
     frame->interpreter.read = read_element;
-    if (frame->walker->execution->backend->run_ahead && frame->walker->batch.replay_from < 0)
-        frame->interpreter.before_round = before_round;
+    const Backend *backend = frame->walker->execution->backend;
+    if (backend->run_ahead && frame->walker->batch.replay_from < 0)
+        frame->interpreter.before_round = scout_before_round;
+    if (backend->repeat)
+        frame->interpreter.before_round = repeat_before_round;
+    frame->stretch = (Stretch){0};
     frame->scalar_call = NULL;
     frame->luck = NULL;
     frame->arrays = NEW_ARRAY(arena, Value *, plan->arrays.count);
@@ -370,119 +332,10 @@ static void perform(Interpreter *interpreter, const Node *node) {
     }
 }
 
-/* ---- Scouting. See plan/scout.h. ---- */
-
-enum { FIRST_GUESSES = 4, MOST_FAILURES = 10, PINNED = 1 << 20 };
-
-static void free_streams(Walker *walker) {
+void free_streams(Walker *walker) {
     for (Frame *frame = &walker->root; frame; frame = frame->callee)
         while (frame->stream_count)
             stream_free(&frame->streams[--frame->stream_count]);
-}
-
-typedef struct Outing {
-    Walker *walker; /* the scout's */
-    const Node *loop;
-    uint64_t trips;
-    int reached;
-} Outing;
-
-static void scout_loop(void *context) {
-    Outing *outing = context;
-    scout_rounds(&outing->walker->scout, outing->loop, outing->trips);
-}
-
-static void run_scouted_steps(void *context) {
-    Outing *outing = context;
-    Batch *batch = &outing->walker->batch;
-    Backend *backend = batch->execution->backend;
-    int count = batch->steps.count;
-    while (count && batch->steps.items[count - 1].kind != STEP_GUESS)
-        count--;
-    outing->reached = count ? backend->run_ahead(backend, batch->steps.items, count) : 0;
-}
-
-static Walker *set_out(const Frame *frame, int wanted) {
-    Walker *walker = frame->walker;
-    if (!walker->scouts_walker)
-        walker->scouts_walker = error_need(walker->error, walker_new(walker->error));
-    Walker *scouts = walker->scouts_walker;
-    const Function *plan = frame->interpreter.function;
-    Frame *copy = &scouts->root;
-    scouts->execution = scouts->batch.execution = walker->execution;
-    scouts->batch.is_scouts = true;
-    scouts->origin = frame;
-    scouts->scout = (Scout){&copy->interpreter, .wanted = wanted};
-    arena_reset(&copy->arena);
-    copy->depth = frame->depth;
-    copy->arrays = (Value **)arena_copy(&copy->arena, (const void *)frame->arrays,
-                                        sizeof(Value *) * (size_t)plan->arrays.count);
-    copy->interpreter = frame->interpreter;
-    copy->interpreter.arena = &copy->arena;
-    copy->interpreter.context = copy;
-    copy->interpreter.locals = NULL;
-    copy->interpreter.values = arena_copy(&copy->arena, frame->interpreter.values,
-                                          sizeof(Scalar) * (size_t)plan->node_count);
-    return scouts;
-}
-
-/* Returns how many guesses were reached. The frame's own values come back as they were. */
-static int scout(Frame *frame, const Node *loop, uint64_t trips, int wanted) {
-    Error *error = frame->walker->error;
-    batch_run(&frame->walker->batch, false);
-    Outing outing = {set_out(frame, wanted), loop, .trips = trips};
-    int count = frame->interpreter.function->arrays.count;
-    int *holders = NEW_ARRAY(&outing.walker->root.arena, int, count);
-    for (int i = 0; i < count; i++)
-        holders[i] = frame->arrays[i] ? frame->arrays[i]->holders : 0;
-    for (int i = 0; i < count; i++)
-        if (frame->arrays[i])
-            frame->arrays[i]->holders = PINNED;
-
-    error_try(error, scout_loop, &outing); /* the walker will meet any real fault itself */
-    lk_status status = error_try(error, run_scouted_steps, &outing);
-    free_streams(outing.walker);
-    batch_clear(&outing.walker->batch);
-    for (int i = 0; i < count; i++) {
-        if (frame->arrays[i]) {
-            frame->arrays[i]->holders = holders[i];
-            frame->arrays[i]->last_step = -1;
-        }
-    }
-    frame->walker->batch.running = status != LK_OK;
-    if (status)
-        error_rethrow(error);
-    return outing.reached;
-}
-
-static void find_call(Node *node, void *frame) {
-    if (node == ((Frame *)frame)->scalar_call)
-        ((Frame *)frame)->scalar_call = NULL;
-}
-
-/* Scouts in a loop whose last round had to wait for a kernel's scalar. */
-static void before_round(Interpreter *interpreter, const Node *loop, uint64_t trips) {
-    Frame *frame = interpreter->context;
-    Walker *walker = frame->walker;
-    if (!frame->scalar_call || walker->guesses_taken < walker->guesses_reached)
-        return;
-    block_visit(&loop->body, find_call, frame);
-    if (frame->scalar_call)
-        return;
-    if (!frame->luck)
-        frame->luck = NEW_ARRAY(&frame->arena, Luck, interpreter->function->node_count);
-    Luck *luck = &frame->luck[loop->id];
-    if (luck->pause) {
-        luck->pause--;
-        return;
-    }
-    int reached = scout(frame, loop, trips, (int)most(luck->wanted, FIRST_GUESSES));
-    walker->guesses_reached = reached;
-    walker->guesses_taken = 0;
-    luck->wanted =
-        reached == walker->scouts_walker->scout.guesses.count ? 2 * reached : reached / 2;
-    luck->failures = reached > 1 ? 0 : (int)least(luck->failures + 1, MOST_FAILURES);
-    luck->pause = (1 << luck->failures) - 1;
 }
 
 /* ---- The run's own plan ---- */
