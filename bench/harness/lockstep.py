@@ -73,6 +73,7 @@ class _View(ctypes.Structure):
 class Options:
     """A form of Lockstep. A zero leaves the choice to the engine."""
 
+    backend: int = 0
     off: int = 0
     lanes: int = 0
     grain: int = 0
@@ -120,15 +121,19 @@ class Run:
     def __init__(self, source: str, plan: str | None, threads: int, options: Options) -> None:
         self._library = load(options.library)
         self._arrays: list[Array] = []  # which the run reads or writes in place
-        wanted = _EngineOptions(ctypes.sizeof(_EngineOptions), threads)
-        engine = self._create("engine", "lk_engine_create", byref(wanted))
+        engine = self._engine(threads)
         text = source.encode()
         program = self._create("program", "lk_compile", engine, text, c_size_t(len(text)), None)
         found = c_void_p()
         self._call("lk_program_plan", program, plan and plan.encode(), byref(found))
         how = _RunOptions(ctypes.sizeof(_RunOptions), disabled=options.off, lanes=options.lanes)
         how.grain, how.tile_depth, how.tile = options.grain, options.depth, options.tile
+        how.backend = options.backend
         self._run = self._create("run", "lk_run_create", found, byref(how))
+
+    def _engine(self, threads: int) -> c_void_p:
+        wanted = _EngineOptions(ctypes.sizeof(_EngineOptions), threads)
+        return self._create("engine", "lk_engine_create", byref(wanted))
 
     def _call(self, function: str, *arguments: object) -> None:
         if self._library[function](*arguments) != 0:

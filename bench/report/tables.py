@@ -23,17 +23,17 @@ NAMES = {
 ABSENT = "-"
 
 
-def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [heading, ["---"] * len(heading), *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _figure(record: Record, *families: str) -> str:
+def best_figure(record: Record, *families: str) -> str:
     best = record.best(*families)
     return figure(record.median(best)) if best else ABSENT
 
 
-def _judged(ratio: float, target: float) -> str:
+def judged(ratio: float, target: float) -> str:
     # A ratio that falls short is never rounded up to its target.
     digits = 3 if ratio < target and round(ratio, 2) >= round(target, 2) else 2
     verdict = "met" if ratio >= target else "**missed**"
@@ -43,7 +43,7 @@ def _judged(ratio: float, target: float) -> str:
 def _ratio(record: Record, *families: str) -> str:
     for verdict in targets.verdicts(record):
         if verdict.rivals == families:
-            return _judged(verdict.ratio, verdict.target)
+            return judged(verdict.ratio, verdict.target)
     ratio = record.advantage("lockstep", *families)
     return f"{ratio:.2f}" if ratio else ABSENT
 
@@ -58,29 +58,29 @@ def stencils(results: Results, rows: Iterable[str]) -> str:
     rivals = {name: each for name, each in rivals.items() if any(r.best(*each) for r in records)}
     heading = ["", "Lockstep", "OpenMP", *(f"against {name}" for name in rivals)]
     lines = (
-        [r.title, _figure(r, "lockstep"), _figure(r, "openmp")]
+        [r.title, best_figure(r, "lockstep"), best_figure(r, "openmp")]
         + [_ratio(r, *families) for families in rivals.values()]
         for r in records
     )
-    return "\n\n".join(filter(None, [_table(heading, lines), _out_of_cache(results)]))
+    return "\n\n".join(filter(None, [table(heading, lines), _out_of_cache(results)]))
 
 
 def _out_of_cache(results: Results) -> str:
     inside, outside = results.find("heat_1024"), results.find("heat_8192")
     if not inside or not outside:
         return ""
-    share = _judged(outside.median("lockstep") / inside.median("lockstep"), targets.OUT_OF_CACHE)
+    share = judged(outside.median("lockstep") / inside.median("lockstep"), targets.OUT_OF_CACHE)
     return f"Heat's rate at 8192², as a share of its rate at 1024², is {share}."
 
 
 def peers(results: Results, rows: Iterable[str]) -> str:
     columns = ("lockstep", *PEERS, "serial")
     lines = (
-        [f"{record.title} ({record.unit})", *(_figure(record, name) for name in columns)]
+        [f"{record.title} ({record.unit})", *(best_figure(record, name) for name in columns)]
         for record in _records(results, rows)
         if record.best(*PEERS)
     )
-    return _table(["", *(NAMES[name] for name in columns)], lines)
+    return table(["", *(NAMES[name] for name in columns)], lines)
 
 
 def duels(results: Results, rows: Iterable[str]) -> str:
@@ -90,10 +90,13 @@ def duels(results: Results, rows: Iterable[str]) -> str:
         rival = targets.verdicts(record)[0]
         form = rival.best.partition(":")[2]
         name = NAMES[family(rival.best)] + (f", {form}" if form else "")
-        figures = [_figure(record, "lockstep"), f"{_figure(record, *rival.rivals)} ({name})"]
+        figures = [
+            best_figure(record, "lockstep"),
+            f"{best_figure(record, *rival.rivals)} ({name})",
+        ]
         ratios = [_ratio(record, *rival.rivals), _ratio(record, "unoptimised")]
         lines.append([f"{record.title} ({record.unit})", *figures, *ratios])
-    return _table(["", "Lockstep", "rival", "against it", "against optimisations off"], lines)
+    return table(["", "Lockstep", "rival", "against it", "against optimisations off"], lines)
 
 
 def curves(results: Results) -> dict[str, list[Record]]:
@@ -109,9 +112,9 @@ def scaling(results: Results) -> str:
     lines = []
     for title, records in curves(results).items():
         for name in ("lockstep", "openmp"):
-            figures = {record.threads: _figure(record, name) for record in records}
+            figures = {record.threads: best_figure(record, name) for record in records}
             lines.append([f"{title}: {NAMES[name]}", *(figures.get(n, ABSENT) for n in counts)])
-    return _table(["threads", *map(str, counts)], lines)
+    return table(["threads", *map(str, counts)], lines)
 
 
 def tile_shapes(results: Results, rows: Iterable[str]) -> str:
@@ -123,4 +126,4 @@ def tile_shapes(results: Results, rows: Iterable[str]) -> str:
         + [f"{rate} ({name.partition(':')[2]})".removesuffix(" ()") for name, rate in cells]
         for cells in zip(*columns, strict=True)
     )
-    return _table(["", *(record.title for record in records)], lines)
+    return table(["", *(record.title for record in records)], lines)

@@ -134,45 +134,69 @@ static void note_exit(Node *node, void *context) {
         PUSH(exits->arena, exits->beyond, node->target);
 }
 
-static void write_round_start(Body *body) {
-    shader_line(body->shader, "fuel--;");
-    shader_line(body->shader, "if (fuel < 0) | faulty { break; }");
+static int rounds_together(const Body *body, const Node *loop, int cell) {
+    int cells = cell == ALL_CELLS ? body->rows * body->columns : 1;
+    return block_size(&loop->body) * cells * UNROLLED_ROUNDS <= LARGEST_UNROLLED ? UNROLLED_ROUNDS
+                                                                                 : 1;
 }
 
-/* Writes `for` loops that take the rounds that are left, `together` at a time. */
-static void write_rounds(Body *body, const Node *loop, int cell, int together, bool metered) {
+static void write_round(Body *body, const Node *loop, int cell) {
     Shader *shader = body->shader;
-    shader_line(shader, "for (; trips%d >= %d; trips%d -= %d) {", loop->id, together, loop->id,
-                together);
-    if (metered)
-        write_round_start(body);
     int own = cell == ALL_CELLS ? 0 : cell;
-    for (int round = 0; round < together; round++) {
-        shader_line(shader, "{");
+    shader_line(shader, "{");
+    if (loop->op == OP_FOR)
         shader_line(shader, "let %s = counter%d;", body_value(body, loop, own), loop->id);
-        write_block(body, &loop->body, cell, loop);
+    write_block(body, &loop->body, cell, loop);
+    if (loop->op == OP_FOR)
         shader_line(shader, "counter%d += %s;", loop->id, argument(body, loop, 2, own));
-        shader_line(shader, "}");
+    shader_line(shader, "}");
+}
+
+/* A loop that may end early pays for its rounds as it goes. */
+static void write_metered_loop(Body *body, const Node *loop, int cell, int together) {
+    Shader *shader = body->shader;
+    shader_line(shader, "loop {");
+    shader_line(shader, "if (fuel < 0) | faulty { break; }");
+    for (int round = 0; round < together; round++) {
+        if (loop->op == OP_FOR) {
+            shader_line(shader, "if trips%d == 0 { break; }", loop->id);
+            shader_line(shader, "trips%d--;", loop->id);
+        }
+        shader_line(shader, "fuel--;");
+        write_round(body, loop, cell);
     }
     shader_line(shader, "}");
 }
 
-static void write_for(Body *body, const Node *loop, int cell, const Exits *exits) {
+/* Any other pays for them all at once. */
+static void write_counted_loop(Body *body, const Node *loop, int cell) {
     Shader *shader = body->shader;
-    int own = cell == ALL_CELLS ? 0 : cell, id = loop->id;
-    const char *start = argument(body, loop, 0, own);
-    shader_line(shader, "var counter%d = %s;", id, start);
-    shader_line(shader, "var trips%d = lk_trips_%s(%s, %s, %s);", id, wgsl_type(loop->type), start,
-                argument(body, loop, 1, own), argument(body, loop, 2, own));
-    bool metered = exits->leave_it || exits->beyond.count || exits->has_loops;
-    if (!metered) { /* it pays for all its rounds at once */
-        shader_line(shader, "fuel = max(fuel, -1) - i32(min(trips%d, 0x7fffffff));", id);
-        shader_line(shader, "if (fuel < 0) | faulty { trips%d = 0; }", id);
-        int cells = cell == ALL_CELLS ? body->rows * body->columns : 1;
-        if (block_size(&loop->body) * cells * UNROLLED_ROUNDS <= LARGEST_UNROLLED)
-            write_rounds(body, loop, cell, UNROLLED_ROUNDS, false);
+    int id = loop->id;
+    shader_line(shader, "fuel = max(fuel, -1) - i32(min(trips%d, 0x7fffffff));", id);
+    shader_line(shader, "if (fuel < 0) | faulty { trips%d = 0; }", id);
+    for (int together = rounds_together(body, loop, cell); together; together /= UNROLLED_ROUNDS) {
+        shader_line(shader, "for (; trips%d >= %d; trips%d -= %d) {", id, together, id, together);
+        for (int round = 0; round < together; round++)
+            write_round(body, loop, cell);
+        shader_line(shader, "}");
     }
-    write_rounds(body, loop, cell, 1, metered);
+}
+
+static void write_loop(Body *body, const Node *loop, int cell, const Exits *exits) {
+    if (loop->op == OP_FOR) {
+        int own = cell == ALL_CELLS ? 0 : cell;
+        const char *start = argument(body, loop, 0, own);
+        shader_line(body->shader, "var counter%d = %s;", loop->id, start);
+        shader_line(body->shader, "var trips%d = lk_trips_%s(%s, %s, %s);", loop->id,
+                    wgsl_type(loop->type), start, argument(body, loop, 1, own),
+                    argument(body, loop, 2, own));
+    }
+    if (exits->has_loops)
+        write_metered_loop(body, loop, cell, 1);
+    else if (loop->op == OP_LOOP || exits->leave_it || exits->beyond.count)
+        write_metered_loop(body, loop, cell, rounds_together(body, loop, cell));
+    else
+        write_counted_loop(body, loop, cell);
 }
 
 static void write_breakable(Body *body, const Node *nest, int cell) {
@@ -182,14 +206,12 @@ static void write_breakable(Body *body, const Node *nest, int cell) {
     shader_line(shader, "{");
     if (exits.leave_it)
         shader_line(shader, "var left%d = false;", nest->id);
-    if (nest->op == OP_FOR) {
-        write_for(body, nest, cell, &exits);
+    if (op_is(nest->op, REPEATS)) {
+        write_loop(body, nest, cell, &exits);
     } else {
-        shader_line(shader, nest->op == OP_LOOP ? "loop {" : "switch 0 { default {");
-        if (nest->op == OP_LOOP)
-            write_round_start(body);
+        shader_line(shader, "switch 0 { default {");
         write_block(body, &nest->body, cell, nest);
-        shader_line(shader, nest->op == OP_LOOP ? "}" : "} }");
+        shader_line(shader, "} }");
     }
     shader_line(shader, "}");
     FOR_EACH (target, exits.beyond)

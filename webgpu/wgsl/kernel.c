@@ -131,7 +131,7 @@ static void write_cells(Body *body) {
     shader_line(shader, "if has_row0 & has_x0 {");
     shader_line(shader, "var faulty = false;");
     if (survey.has_loops)
-        shader_line(shader, "var fuel = i32(launch.budget);");
+        shader_line(shader, "var fuel = i32(launch.budget & control.patience);");
     if (survey.has_locals)
         shader_line(shader, "let invocation = (group - launch.first_group) * %du + lane;",
                     GROUP_SIZE);
@@ -145,7 +145,7 @@ static void write_cells(Body *body) {
     shader_line(shader, "atomicMin(&control.cell, %s);", cell_of(body, 0).number);
     shader_line(shader, "}");
     if (survey.has_loops)
-        shader_line(shader, "if fuel < 0 { lk_trouble_u32(%du); }", TROUBLE_BUDGET);
+        shader_line(shader, "if fuel < 0 { lk_trouble_u32(%du); control.patience = 0u; }", TROUBLE_BUDGET);
     if (survey.has_loops || survey.has_locals || survey.has_collectors)
         shader_line(shader, "if !lk_looping_u32() { lk_trouble_u32(%du); }", TROUBLE_CUT_SHORT);
     shader_line(shader, "}");

@@ -100,7 +100,7 @@ static void add_uniform(Shader *shader, Text *text, const char *fields) {
                  shader->invariant_sets);
     text_add(text,
              "}\nstruct Control {\n    last_step: u32, calm: atomic<u32>, cell: atomic<u32>, "
-             "unused: u32,\n    log: array<vec2<u32>, %d>,\n}\n"
+             "patience: u32,\n    log: array<vec2<u32>, %d>,\n}\n"
              "@group(0) @binding(0) var<uniform> launch: Launch;\n"
              "@group(0) @binding(1) var<storage, read_write> control: Control;\n",
              MOST_GUESSES);

@@ -235,20 +235,49 @@ static const char *decide(Body *body, const Node *node) {
 
 /* ---- The loop ---- */
 
+typedef struct Wanted {
+    Writer *writer;
+    bool *cells; /* by field, and then by cell */
+} Wanted;
+
+static void note_wanted(Node *node, void *context) {
+    const Wanted *wanted = context;
+    const Writer *writer = wanted->writer;
+    int field = field_read_by(writer->shape, writer->step, node), lanes = 0, cell = 0;
+    if (field == NO_FIELD)
+        return;
+    bool *cells = &wanted->cells[(ptrdiff_t)field * writer->cells];
+    if (locate(writer, node, &lanes, &cell))
+        cells[cell] |= lanes != 0;
+    else
+        memset(cells, true, (size_t)writer->cells);
+}
+
+/* Puts in workgroup memory those of the block's cells that other invocations read in this step. */
+static void write_exchange(Writer *writer) {
+    Shader *shader = writer->body.shader;
+    int count = writer->shape->field_count * writer->cells;
+    Wanted wanted = {writer, NEW_ARRAY(shader->arena, bool, count)};
+    for (writer->cell = 0; writer->cell < writer->cells; writer->cell++)
+        block_visit(&writer->body.kernel->body, note_wanted, &wanted);
+    if (!memchr(wanted.cells, true, (size_t)count))
+        return;
+    shader_line(shader, "workgroupBarrier();");
+    for (int i = 0; i < count; i++) {
+        int field = i / writer->cells, cell = i % writer->cells;
+        if (wanted.cells[i])
+            shader_line(shader, "shared%d[%d][lane] = f%d_%d;", field, cell, field, cell);
+    }
+    shader_line(shader, "workgroupBarrier();");
+}
+
 static void write_step(Writer *writer) {
     Body *body = &writer->body;
     Shader *shader = body->shader;
-    unsigned exchanged = exchanged_by(writer->shape, writer->step);
-    if (exchanged) {
-        shader_line(shader, "workgroupBarrier();");
-        for (int field = 0; field < writer->shape->field_count; field++)
-            for (int cell = 0; exchanged >> field & 1 && cell < writer->cells; cell++)
-                shader_line(shader, "shared%d[%d][lane] = f%d_%d;", field, cell, field, cell);
-        shader_line(shader, "workgroupBarrier();");
-    }
     body->kernel = writer->shape->kernels[writer->step];
     body->part = writer->step;
     writer->fetched.count = 0;
+    write_exchange(writer);
     shader_line(shader, "{");
     for (writer->cell = 0; writer->cell < writer->cells; writer->cell++) {
         block_visit(&body->kernel->body, fetch, writer);

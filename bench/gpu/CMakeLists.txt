@@ -1,0 +1,5 @@
+if(TARGET lockstep_wgpu)
+  add_library(bench_wgsl MODULE baseline.c)
+  set_target_properties(bench_wgsl PROPERTIES C_VISIBILITY_PRESET default)
+  target_link_libraries(bench_wgsl PRIVATE lockstep_wgpu)
+endif()
