@@ -23,6 +23,13 @@ static Buffer *unlink_sized(Buffer **list, int64_t bytes) {
     return found;
 }
 
+void buffer_handle_free(WGPUBuffer handle) {
+    if (!handle)
+        return;
+    wgpuBufferDestroy(handle);
+    wgpuBufferRelease(handle);
+}
+
 /* Frees the spare buffers that come after the latest `kept` bytes. */
 static void trim(Device *device, int64_t kept) {
     pthread_mutex_lock(&device->lock);
@@ -34,8 +41,7 @@ static void trim(Device *device, int64_t kept) {
     pthread_mutex_unlock(&device->lock);
     for (Buffer *next = NULL; rest; rest = next) {
         next = rest->next;
-        wgpuBufferDestroy(rest->handle); /* a bind group may still hold it */
-        wgpuBufferRelease(rest->handle);
+        buffer_handle_free(rest->handle);
         memory_free(rest);
     }
 }
@@ -129,7 +135,14 @@ void stock_give_up(Stock *stock) {
     }
     stock->bytes -= stock->idle_bytes;
     stock->idle_bytes = 0;
-    trim(stock->device, stock->peak_bytes + ALWAYS_SPARED);
+
+    /* It falls slowly, so that a small run between two large ones does not free their buffers. */
+    Device *device = stock->device;
+    pthread_mutex_lock(&device->lock);
+    int64_t spared = device->spared_bytes =
+        most(2 * stock->peak_bytes, device->spared_bytes - device->spared_bytes / 16);
+    pthread_mutex_unlock(&device->lock);
+    trim(device, spared + ALWAYS_SPARED);
 }
 
 void buffer_release(Device *device, Buffer *buffer) {

@@ -36,6 +36,8 @@ bool stock_is_bloated(const Stock *stock);
 /* Makes the idle buffers spare. No unsubmitted command may name them. */
 void stock_give_up(Stock *stock);
 
+/* Frees its memory even if a bind group still holds it. It may be null. */
+void buffer_handle_free(WGPUBuffer handle);
 /* For the user of a buffer that has left its execution. */
 void buffer_release(Device *device, Buffer *buffer);
 /* Lets go of a device, and if nobody else holds it, closes it and frees its spare buffers. */

@@ -9,9 +9,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "webgpu/panic.h"
 
 static const double DEFAULT_PATIENCE = 120;
-static const double SPINNING_SECONDS = 2e-3, LONGEST_NAP = 1e-3;
+static const double SPINNING_SECONDS = 2e-2, LONGEST_NAP = 1e-3;
 
 /* ---- Faults ---- */
 
@@ -39,6 +40,8 @@ static void on_failure(const WGPUDevice *handle, WGPUErrorType type, WGPUStringV
         return;
     failure.type = type;
     copy_on_one_line(failure.message, sizeof failure.message, message);
+    if (strstr(failure.message, "Not enough memory left")) /* which wgpu calls a validation error */
+        failure.type = WGPUErrorType_OutOfMemory;
 }
 
 static void lose(Device *device, WGPUStringView why) {
@@ -53,6 +56,11 @@ static void on_loss(const WGPUDevice *handle, WGPUDeviceLostReason reason, WGPUS
                     void *device, void *unused) {
     (void)handle, (void)reason, (void)unused;
     lose(device, message);
+}
+
+void device_attempt(Device *device, void (*call)(void *context), void *context) {
+    if (!atomic_load(&device->is_lost) && !survive(call, context))
+        lose(device, (WGPUStringView){"its driver failed", WGPU_STRLEN});
 }
 
 bool device_has_failure(void) {
@@ -147,6 +155,12 @@ bool device_let_go(Device *device) {
     return atomic_fetch_sub(&device->holders, 1) == 1;
 }
 
+static void release_handles(void *context) {
+    const Device *device = context;
+    wgpuQueueRelease(device->queue);
+    wgpuDeviceRelease(device->handle);
+}
+
 void device_close(Device *device) {
     for (int i = 0; i < KEPT_PIPELINES && device->pipelines[i].source; i++) {
         memory_free(device->pipelines[i].source);
@@ -158,8 +172,7 @@ void device_close(Device *device) {
         device->next_lost = atomic_exchange(&lost, device);
         return;
     }
-    wgpuQueueRelease(device->queue);
-    wgpuDeviceRelease(device->handle);
+    device_attempt(device, release_handles, device);
     pthread_mutex_destroy(&device->lock);
     memory_free(device);
 }
@@ -224,12 +237,16 @@ static void give_up(Device *device) {
 }
 
 /* A blocking poll could be neither cancelled nor timed out. */
+static void poll(void *handle) {
+    wgpuDevicePoll(handle, false, NULL);
+}
+
 void ticket_wait(Ticket *ticket, Device *device, Error *error, const atomic_int *stop) {
     double start = clock_seconds();
     for (;;) {
         device_check(device, error);
         if (ticket->state == PENDING)
-            wgpuDevicePoll(device->handle, false, NULL);
+            device_attempt(device, poll, device->handle);
         if (ticket->state != PENDING)
             break;
         if (stop && atomic_load(stop))

@@ -1,7 +1,7 @@
 /* An open device, which all of an engine's runs share: its faults, its waits and its pipelines.
  *
- * wgpu ends the process if it is handed an invalid command buffer or a lost device. So whoever
- * submits, polls or maps calls device_check() first. */
+ * wgpu panics if it is handed an invalid command buffer or a lost device. So whoever submits, polls
+ * or reads a mapping calls device_check() first, and goes through device_attempt(). */
 #pragma once
 
 #include <pthread.h>
@@ -34,6 +34,7 @@ typedef struct Device {
         Pipeline pipeline;
     } pipelines[KEPT_PIPELINES]; /* the latest used first */
     struct Buffer *spare;        /* see webgpu/buffer.h */
+    int64_t spared_bytes;        /* the most that those may take */
     struct Device *next_lost;
 } Device;
 
@@ -46,6 +47,8 @@ void device_close(Device *device);
 
 /* Throws if the device is lost, or if a call on this thread has failed since the last check. */
 void device_check(Device *device, Error *error);
+/* Makes a call that may panic, unless the device is lost. A panic loses it. */
+void device_attempt(Device *device, void (*call)(void *context), void *context);
 bool device_has_failure(void);
 void device_forget_failure(void);
 

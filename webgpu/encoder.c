@@ -152,6 +152,16 @@ static void forget_commands(Encoder *encoder) {
     encoder->seconds = 0;
 }
 
+typedef struct Submission {
+    WGPUQueue queue;
+    WGPUCommandBuffer commands;
+} Submission;
+
+static void submit(void *context) {
+    const Submission *submission = context;
+    wgpuQueueSubmit(submission->queue, 1, &submission->commands);
+}
+
 void encoder_submit(Encoder *encoder) {
     Device *device = encoder->device;
     Ticket **oldest = &encoder->in_flight[encoder->submits % encoder->most_in_flight];
@@ -169,8 +179,8 @@ void encoder_submit(Encoder *encoder) {
                              encoder->uniforms_used);
     WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder_commands(encoder), NULL);
     forget_commands(encoder);
-    if (!device_has_failure() && !atomic_load(&device->is_lost))
-        wgpuQueueSubmit(device->queue, 1, &commands);
+    if (!device_has_failure())
+        device_attempt(device, submit, &(Submission){device->queue, commands});
     wgpuCommandBufferRelease(commands);
     device_check(device, encoder->error);
     *oldest = ticket_for_work(device, encoder->error);
@@ -178,8 +188,7 @@ void encoder_submit(Encoder *encoder) {
 }
 
 static void forget_staging(Encoder *encoder) {
-    if (encoder->staging)
-        wgpuBufferRelease(encoder->staging);
+    buffer_handle_free(encoder->staging);
     ticket_release(encoder->mapping);
     encoder->staging = NULL;
     encoder->mapping = NULL;
@@ -202,8 +211,7 @@ void encoder_free(Encoder *encoder) {
     forget_staging(encoder);
     for (int i = 0; encoder->bind_groups && i < KEPT_BIND_GROUPS; i++)
         forget_bind_group(&encoder->bind_groups[i]);
-    if (encoder->uniforms)
-        wgpuBufferRelease(encoder->uniforms);
+    buffer_handle_free(encoder->uniforms);
     memory_free(encoder->bind_groups);
     memory_free(encoder->uniform_bytes);
 }

@@ -12,6 +12,7 @@
 enum {
     BUSY_CELLS = 1 << 18,   /* fill a large GPU, with one cell for each invocation */
     LARGEST_BLOCKED = 1024, /* operations, for all the cells of a block */
+    FEWEST_ROWS = 16,       /* of an axis that is worth cutting into blocks */
     LOCAL_STORAGE_BYTES = 128 << 20,
     SUSPECT = -2 /* as an index: no value dies at the step, and it has no blocks */
 };
@@ -58,20 +59,34 @@ static uint32_t choose_private_bins(const Job *job) {
     return slots;
 }
 
+/* A workgroup's lines are neighbours on the last axis but one, so a stencil gains most from rows on
+ * an earlier one. */
+static int choose_row_axis(const Job *job) {
+    const Binding *binding = job->step->binding;
+    int last = (int)most(binding->kernel->rank - 2, 0);
+    for (int axis = 0; axis < last && !job->survey->has_loops; axis++)
+        if (job->survey->margins.cells[axis] && binding->domain.high[axis] >= FEWEST_ROWS)
+            return axis;
+    return last;
+}
+
 /* Several cells for an invocation share loads, or at least keep more of them in flight. */
 static void choose_block(Job *job, int64_t rows, int64_t width) {
     const Survey *survey = job->survey;
     const lk_run_options *options = job->launcher->options;
     KernelShape *shape = &job->key.shape;
-    int64_t room = rows * width / (options->grain ? options->grain : BUSY_CELLS);
+    int64_t room = job->step->binding->cells / (options->grain ? options->grain : BUSY_CELLS);
     if (!room || options->disabled & LK_ROW_GROUPS || survey->has_locals ||
         survey->has_divergent_loops || (survey->has_loops && !survey->shared_loads))
         return;
     if (survey->shared_loads == BY_CELL) {
         shape->rows = shape->columns = room >= 16 ? 8 : 4;
     } else {
-        bool down = survey->shared_loads ? survey->shared_loads == BY_COLUMN : rows >= 16;
-        *(down ? &shape->rows : &shape->columns) = survey->has_collectors && room >= 16 ? 16 : 4;
+        bool down = survey->shared_loads ? survey->shared_loads == BY_COLUMN : rows >= FEWEST_ROWS;
+        *(down ? &shape->rows : &shape->columns) = room < 16                ? 4
+                                                   : survey->has_collectors ? 16
+                                                   : survey->is_stencil     ? 8
+                                                                            : 4;
     }
     while (shape->rows > 1 && shape->rows > rows)
         shape->rows /= 2;
@@ -89,15 +104,16 @@ static void lay_out(Job *job, bool plainly) {
                     "kernel '%s' has %" PRId64 " cells, and a GPU takes fewer than 2^32",
                     kernel->name, binding->cells);
     int64_t width = binding->domain.high[kernel->rank - 1];
-    int64_t rows = binding->cells / most(width, 1);
     KernelShape *shape = &job->key.shape;
+    shape->row_axis = choose_row_axis(job);
+    int64_t rows = kernel->rank > 1 ? binding->domain.high[shape->row_axis] : 1;
     shape->rows = shape->columns = 1;
     shape->private_bins = choose_private_bins(job);
     if (!plainly)
         choose_block(job, rows, width);
 
-    int64_t across = ceiling_divide(width, shape->columns),
-            down = ceiling_divide(rows, shape->rows);
+    int64_t across = ceiling_divide(width, shape->columns);
+    int64_t down = binding->cells / most(width * rows, 1) * ceiling_divide(rows, shape->rows);
     int bits = job->survey->has_loops ? 4 : 6;
     while (bits && 1 << (bits - 1) >= across)
         bits--;
@@ -105,7 +121,7 @@ static void lay_out(Job *job, bool plainly) {
         bits++;
     int64_t groups_across = ceiling_divide(across, 1 << bits);
     job->groups = job->groups_at_once = groups_across * ceiling_divide(down, GROUP_SIZE >> bits);
-    job->fields = (KernelFields){(uint32_t)bits, (uint32_t)groups_across, .rows = (uint32_t)rows};
+    job->fields = (KernelFields){(uint32_t)bits, (uint32_t)groups_across, .lines = (uint32_t)down};
 }
 
 /* ---- Buffers ---- */

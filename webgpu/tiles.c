@@ -6,11 +6,11 @@
 #include "base/numbers.h"
 #include "webgpu/kernels.h"
 #include "webgpu/stencil_loop.h"
+#include "webgpu/wgsl/margins.h"
 
 enum {
     MOST_REGISTERS = 72,  /* that an invocation's fields may take */
     LARGEST_ROUND = 2400, /* operations, for all the cells of a block */
-    LEAST_MARGIN = 2,     /* enough to settle the usual tests for an edge */
     SHORTEST_BATCH = 16   /* steps; fewer would not repay compiling a tile */
 };
 
@@ -61,10 +61,10 @@ static bool halve(const TileShape *shape, int *extent) {
 }
 
 /* Starts from the best that was measured for a light stencil, and shrinks it until it fits. Blocks
- * are one cell wide, so that a row of invocations reads a row of memory. */
+ * are narrow, so that a row of invocations reads memory that lies together. */
 static void choose_extents(Launcher *launcher, TileShape *shape) {
-    static const int invocations[TILE_RANK][TILE_RANK] = {{256}, {4, 128}, {1, 16, 32}};
-    static const int blocks[TILE_RANK][TILE_RANK] = {{4}, {16, 1}, {16, 1, 1}};
+    static const int invocations[TILE_RANK][TILE_RANK] = {{256}, {8, 32}, {3, 8, 32}};
+    static const int blocks[TILE_RANK][TILE_RANK] = {{4}, {8, 2}, {8, 2, 1}};
     int rank = shape->rank, size = 0, words = 0;
     for (int axis = 0; axis < rank; axis++) {
         int wanted = launcher->options->tile[rank - 1 - axis];

@@ -38,8 +38,7 @@ static int64_t staged_bytes(const Download *download) {
 static void reserve_staging(Encoder *encoder, int64_t bytes) {
     if (encoder->staging && (int64_t)wgpuBufferGetSize(encoder->staging) >= bytes)
         return;
-    if (encoder->staging)
-        wgpuBufferRelease(encoder->staging);
+    buffer_handle_free(encoder->staging);
     encoder->staging = wgpuDeviceCreateBuffer(
         encoder->device->handle,
         &(WGPUBufferDescriptor){.usage = WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst,
@@ -60,6 +59,17 @@ static void unpack(const Download *piece, const void *staged) {
             ((uint8_t *)piece->into)[i] = (uint8_t)((const uint32_t *)staged)[i];
 }
 
+typedef struct Mapped {
+    WGPUBuffer buffer;
+    size_t bytes;
+    const char *data;
+} Mapped;
+
+static void look_up(void *context) {
+    Mapped *mapped = context;
+    mapped->data = wgpuBufferGetConstMappedRange(mapped->buffer, 0, mapped->bytes);
+}
+
 /* The pieces fit in the staging buffer together. */
 static void download_pieces(Encoder *encoder, const Download *pieces, int count, int64_t bytes) {
     reserve_staging(encoder, bytes);
@@ -73,7 +83,10 @@ static void download_pieces(Encoder *encoder, const Download *pieces, int count,
     encoder_submit(encoder);
     encoder->mapping = ticket_for_mapping(encoder->staging, (size_t)bytes, encoder->error);
     ticket_wait(encoder->mapping, encoder->device, encoder->error, encoder->stop);
-    const char *staged = wgpuBufferGetConstMappedRange(encoder->staging, 0, (size_t)bytes);
+    Mapped mapped = {encoder->staging, (size_t)bytes, NULL};
+    device_attempt(encoder->device, look_up, &mapped);
+    device_check(encoder->device, encoder->error);
+    const char *staged = mapped.data;
     for (int i = 0; i < count; staged += staged_bytes(&pieces[i++]))
         unpack(&pieces[i], staged);
     wgpuBufferUnmap(encoder->staging);

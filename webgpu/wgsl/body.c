@@ -40,6 +40,8 @@ static const char *argument(Body *body, const Node *node, int i, int cell) {
 }
 
 void body_require(Body *body, const char *condition) {
+    if (body->is_checked_elsewhere)
+        return;
     if (body->counts)
         shader_line(body->shader, "faulty |= %s & !(%s);", body->counts, condition);
     else
@@ -67,7 +69,7 @@ static bool sweeps(const Node *index, const Node *extent) {
 
 static Boundary boundary_of(Body *body, const Node *node, int axis) {
     bool inside = sweeps(node->arguments[axis], node->array->extent[axis]) ||
-                  (body->stays_inside && body->stays_inside(body, node, axis));
+                  (body->margins && margins_keep_inside(body->margins, body->kernel, node, axis));
     return inside ? BOUNDARY_INSIDE : node->boundary[axis];
 }
 
@@ -239,7 +241,7 @@ static const char *compute(Body *body, const Node *node, int cell) {
         return body_value(body, node->target, cell);
     if (node->op == OP_LOAD)
         return load(body, node, cell);
-    const char *decided = body->decide ? body->decide(body, node) : NULL;
+    const char *decided = body->margins ? margins_decide(body->margins, body->kernel, node) : NULL;
     if (decided)
         return decided;
     const char *operands[3] = {0};

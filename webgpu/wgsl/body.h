@@ -4,6 +4,7 @@
  * on the variable `fuel`, and end when it runs out. The entry point declares both. */
 #pragma once
 
+#include "webgpu/wgsl/margins.h"
 #include "webgpu/wgsl/shader.h"
 
 /* An access with its boundary modes applied. */
@@ -21,6 +22,8 @@ struct Body {
     const char *invariant_set;
     int rows, columns;  /* of the block, whose cells are numbered in C order */
     const char *counts; /* a condition for a fault to count, or null */
+    bool is_checked_elsewhere;
+    const Margins *margins; /* that every cell is known to keep, or null */
 
     /* What the kind of shader supplies. `load` gives an element. */
     const char *(*index)(Body *body, int axis, int cell);
@@ -28,10 +31,6 @@ struct Body {
     void (*write)(Body *body, const Access *access, int cell); /* a store or an emit */
     void (*output)(Body *body, const Node *output, int cell);
     void (*zero)(Body *body, const Array *local);
-    /* Either may be null. They give what the shader knows better than the IR: whether an access
-     * stays inside an axis, and a pure node's value or null. */
-    bool (*stays_inside)(Body *body, const Node *access, int axis);
-    const char *(*decide)(Body *body, const Node *node);
 
     const uint8_t *variation; /* null for one cell */
 };

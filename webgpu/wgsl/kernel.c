@@ -12,15 +12,24 @@ typedef struct Writer {
 } Writer;
 
 static const char *cell_index(Body *body, int axis, int cell) {
-    return axis == body->kernel->rank - 1
-               ? SHADER_TEXT(body->shader, "x%d", cell % body->columns)
-               : SHADER_TEXT(body->shader, "row%d_%d", cell / body->columns, axis);
+    Shader *shader = body->shader;
+    int row = cell / body->columns, column = cell % body->columns;
+    if (axis == body->kernel->rank - 1)
+        return SHADER_TEXT(shader, body->margins ? "i32(left%d)" : "x%d", column);
+    if (axis == ((Writer *)body)->shape.row_axis)
+        return SHADER_TEXT(shader, body->margins ? "(y0 + %d)" : "y%d", row);
+    return SHADER_TEXT(shader, "index%d", axis);
 }
 
 static Cell cell_of(Body *body, int cell) {
-    int row = cell / body->columns, column = cell % body->columns;
-    return (Cell){SHADER_TEXT(body->shader, "(row%d * width + u32(x%d))", row, column),
-                  SHADER_TEXT(body->shader, "(has_row%d & has_x%d)", row, column)};
+    const char *number = "0u";
+    for (int axis = 0; axis < body->kernel->rank; axis++)
+        number = SHADER_TEXT(body->shader, "lk_at_u32(%s, %s, %s)", number,
+                             axis ? body_value(body, body->kernel->domain[axis], 0) : "0",
+                             cell_index(body, axis, cell));
+    return (Cell){number, body->margins ? "true"
+                                        : SHADER_TEXT(body->shader, "(has_y%d & has_x%d)",
+                                                      cell / body->columns, cell % body->columns)};
 }
 
 /* ---- Arrays ---- */
@@ -94,41 +103,76 @@ static void output(Body *body, const Node *node, int cell) {
 
 /* ---- The entry point ---- */
 
-static void write_indices(Body *body) {
+static const char *extent_of(Body *body, int axis) {
+    return SHADER_TEXT(body->shader, "u32(%s)", body_value(body, body->kernel->domain[axis], 0));
+}
+
+static void write_columns(Body *body) {
     Shader *shader = body->shader;
-    const Function *kernel = body->kernel;
-    shader_line(shader, "let width = u32(%s);",
-                body_value(body, kernel->domain[kernel->rank - 1], 0));
-    shader_line(shader, "let down = %s;", kernel->rank > 1 ? "group / launch.groups_across" : "0u");
+    const char *width = extent_of(body, body->kernel->rank - 1);
     shader_line(shader,
                 "let left = ((group - down * launch.groups_across) * %du << launch.width_bits) + "
                 "(lane & ((1u << launch.width_bits) - 1u));",
                 body->columns);
-    shader_line(shader, "let top = ((down * %du + lane) >> launch.width_bits) * %du;", GROUP_SIZE,
-                body->rows);
     for (int column = 0; column < body->columns; column++) {
-        const char *x = SHADER_TEXT(shader, "left + (%du << launch.width_bits)", column);
-        shader_line(shader, "let has_x%d = %s < width;", column, x);
-        shader_line(shader, "let x%d = i32(min(%s, width - 1u));", column, x);
+        shader_line(shader, "let left%d = left + (%du << launch.width_bits);", column, column);
+        shader_line(shader, "let has_x%d = left%d < %s;", column, column, width);
+        shader_line(shader, "let x%d = i32(min(left%d, %s - 1u));", column, column, width);
     }
-    for (int row = 0; row < body->rows; row++) {
-        shader_line(shader, "let has_row%d = top + %du < launch.rows;", row, row);
-        shader_line(shader, "let row%d = min(top + %du, launch.rows - 1u);", row, row);
-        const char *rest = SHADER_TEXT(shader, "row%d", row);
-        for (int axis = kernel->rank - 2; axis > 0; axis--) {
-            const char *extent = body_value(body, kernel->domain[axis], 0);
-            shader_line(shader, "let row%d_%d = i32(%s %% u32(%s));", row, axis, rest, extent);
-            rest = SHADER_TEXT(shader, "%s / u32(%s)", rest, extent);
+}
+
+static void write_rows(Body *body, int row_axis) {
+    Shader *shader = body->shader;
+    shader_line(shader, "let line = (down * %du + lane) >> launch.width_bits;", GROUP_SIZE);
+    shader_line(shader, "let has_y0 = line < launch.lines;");
+    const char *rest = "line";
+    for (int axis = body->kernel->rank - 2; axis >= 0; axis--) {
+        const char *extent = extent_of(body, axis), *count = extent;
+        if (axis == row_axis)
+            count = SHADER_TEXT(shader, "((%s + %du) / %du)", extent, body->rows - 1, body->rows);
+        const char *index = SHADER_TEXT(shader, axis ? "i32(%s %% %s)" : "i32(%s)", rest, count);
+        rest = SHADER_TEXT(shader, "%s / %s", rest, count);
+        if (axis != row_axis) {
+            shader_line(shader, "let index%d = %s;", axis, index);
+            continue;
         }
-        if (kernel->rank > 1)
-            shader_line(shader, "let row%d_0 = i32(%s);", row, rest);
+        shader_line(shader, "let y0 = %s * %d;", index, body->rows);
+        for (int row = 1; row < body->rows; row++) {
+            shader_line(shader, "let has_y%d = u32(y0) + %du < %s;", row, row, extent);
+            shader_line(shader, "let y%d = i32(min(u32(y0) + %du, %s - 1u));", row, row, extent);
+        }
     }
+}
+
+static const char *keeps_margins(Body *body, const Margins *margins) {
+    Text text = {.arena = body->shader->arena};
+    for (int axis = 0; axis < body->kernel->rank; axis++)
+        text_add(&text, "%s(%s >= %d) & (u32(%s) + %du < %s)", axis ? " & " : "",
+                 cell_index(body, axis, 0), margins->cells[axis],
+                 cell_index(body, axis, body->rows * body->columns - 1), margins->cells[axis],
+                 extent_of(body, axis));
+    return text_string(&text);
+}
+
+static void write_body(Body *body) {
+    Margins margins;
+    if (!body->variation || !find_margins(body->kernel, &margins)) {
+        body_write(body);
+        return;
+    }
+    body->margins = &margins;
+    shader_line(body->shader, "if %s {", keeps_margins(body, &margins));
+    body_write(body);
+    shader_line(body->shader, "} else {");
+    body->margins = NULL;
+    body_write(body);
+    shader_line(body->shader, "}");
 }
 
 static void write_cells(Body *body) {
     Shader *shader = body->shader;
     Survey survey = survey_kernel(shader->arena, body->kernel);
-    shader_line(shader, "if has_row0 & has_x0 {");
+    shader_line(shader, "if has_y0 & has_x0 {");
     shader_line(shader, "var faulty = false;");
     if (survey.has_loops)
         shader_line(shader, "var fuel = i32(launch.budget & control.patience);");
@@ -139,13 +183,14 @@ static void write_cells(Body *body) {
         if ((*array)->kind == ARRAY_LOCAL && survey.has_locals && !local_is_in_storage(*array))
             shader_line(shader, "var local%d: array<%s, %d>;", (*array)->id,
                         wgsl_element_type((*array)->type), (int)private_elements(*array));
-    body_write(body);
+    write_body(body);
     shader_line(shader, "if faulty {");
     shader_line(shader, "lk_trouble_u32(%du);", TROUBLE_FAULT);
     shader_line(shader, "atomicMin(&control.cell, %s);", cell_of(body, 0).number);
     shader_line(shader, "}");
     if (survey.has_loops)
-        shader_line(shader, "if fuel < 0 { lk_trouble_u32(%du); control.patience = 0u; }", TROUBLE_BUDGET);
+        shader_line(shader, "if fuel < 0 { lk_trouble_u32(%du); control.patience = 0u; }",
+                    TROUBLE_BUDGET);
     if (survey.has_loops || survey.has_locals || survey.has_collectors)
         shader_line(shader, "if !lk_looping_u32() { lk_trouble_u32(%du); }", TROUBLE_CUT_SHORT);
     shader_line(shader, "}");
@@ -157,13 +202,15 @@ Shader *kernel_shader(Arena *arena, const Function *kernel, KernelShape shape) {
                       .load = load, .write = write, .output = output, .zero = zero},
                      shape};
     if (shape.rows * shape.columns > 1)
-        writer.body.variation = find_variation(arena, kernel);
+        writer.body.variation = find_variation(arena, kernel, shape.row_axis);
     shader_begin(shader, GROUP_SIZE);
-    write_indices(&writer.body);
+    shader_line(shader, "let down = %s;", kernel->rank > 1 ? "group / launch.groups_across" : "0u");
+    write_columns(&writer.body);
+    write_rows(&writer.body, shape.row_axis);
     collect_begin(&writer.body, shape);
     write_cells(&writer.body);
     collect_end(&writer.body, shape);
     shader_finish(shader, kernel->name,
-                  "width_bits: u32, groups_across: u32, rows: u32, invocations: u32");
+                  "width_bits: u32, groups_across: u32, lines: u32, invocations: u32");
     return shader;
 }

@@ -1,8 +1,9 @@
 /* The shader that runs one step of a kernel.
  *
- * The domain is seen as rows and columns: the last axis, and all the others in C order. Each
- * invocation computes a block of cells whose columns lie a workgroup's width apart, so that
- * neighbouring invocations touch neighbouring memory. */
+ * Each invocation computes a block of cells. Its rows follow each other along one axis. Its columns
+ * are on the last axis, and lie a workgroup's width apart, so that neighbouring invocations touch
+ * neighbouring memory. A workgroup takes a few lines of such blocks, in C order. A stencil's blocks
+ * that are far from the domain's ends take a copy of the body with no tests. */
 #pragma once
 
 #include "webgpu/wgsl/body.h"
@@ -16,6 +17,7 @@ static inline int role_of(const Array *array, int role) {
 
 typedef struct KernelShape {
     int rows, columns;     /* of an invocation's block */
+    int row_axis;          /* any but the last; unused where there is no other */
     bool claims;           /* the first of two passes, which only settles who writes what */
     uint32_t private_bins; /* by slot: collectors that a workgroup gathers in its own memory */
 } KernelShape;
@@ -23,7 +25,7 @@ typedef struct KernelShape {
 /* Follows the LaunchHeader. */
 typedef struct KernelFields {
     uint32_t width_bits; /* a workgroup is 2^this invocations wide */
-    uint32_t groups_across, rows;
+    uint32_t groups_across, lines;
     uint32_t invocations; /* of a dispatch: the stride of local arrays in storage */
 } KernelFields;
 

@@ -28,7 +28,7 @@ typedef struct Control {
     uint32_t last_step; /* dispatches of later steps do nothing */
     uint32_t calm;      /* loses the bit of each Trouble that arises */
     uint32_t cell;      /* the lowest that had a fault, in C order */
-    uint32_t patience; /* zero once a cell has passed the budget, so that the rest need not */
+    uint32_t patience;  /* zero once a cell has passed the budget, so that the rest need not */
     Scalar log[MOST_GUESSES];
 } Control;
 

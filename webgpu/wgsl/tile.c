@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "ir/range.h"
 #include "webgpu/wgsl/body.h"
 
 typedef struct Writer {
@@ -12,7 +11,7 @@ typedef struct Writer {
     const TileShape *shape;
     int cells, invocations;
     /* What is being written. */
-    bool is_interior;
+    bool only_checks; /* a rehearsal of a round, with no data */
     int step, cell;
     LIST(const char *) fetched; /* neighbours that this step has read already */
 } Writer;
@@ -31,13 +30,6 @@ Type tile_field_type(const TileShape *shape, int field) {
 
 static int field_read_by(const TileShape *shape, int step, const Node *node) {
     return node->op == OP_LOAD ? shape->field_of[step][node->array->slot] : NO_FIELD;
-}
-
-/* Whether an index is the cell's own plus a constant. */
-static bool find_offset(const Node *load, int axis, int64_t *offset) {
-    Affine form = affine_of(load->arguments[axis]);
-    *offset = form.constant;
-    return affine_take_index(&form, axis) == 1 && form.count == 0;
 }
 
 /* ---- Which fields pass through workgroup memory ---- */
@@ -124,7 +116,7 @@ static bool locate(const Writer *writer, const Node *load, int *lanes, int *cell
         int64_t offset = 0;
         Boundary boundary = load->boundary[axis];
         if (!find_offset(load, axis, &offset) ||
-            (offset && !writer->is_interior &&
+            (offset && !writer->body.margins &&
              (boundary == BOUNDARY_CLAMP || boundary == BOUNDARY_MIRROR)))
             return false;
         offset += place_in_block(shape, writer->cell, axis);
@@ -179,6 +171,8 @@ static const char *load(Body *body, const Access *access) {
     Writer *writer = (Writer *)body;
     const Array *array = access->node->array;
     int field = field_read_by(writer->shape, writer->step, access->node), lanes = 0, cell = 0;
+    if (field != NO_FIELD && writer->only_checks)
+        return held_name(body->shader, field, 0, 0);
     if (field != NO_FIELD)
         return locate(writer, access->node, &lanes, &cell)
                    ? held_name(body->shader, field, lanes, cell)
@@ -192,45 +186,42 @@ static const char *load(Body *body, const Access *access) {
 
 static void output(Body *body, const Node *node, int cell) {
     const Writer *writer = (Writer *)body;
+    if (writer->only_checks)
+        return;
     shader_line(body->shader, "f%d_%d = %s;",
                 writer->shape->field_of[writer->step][node->array->slot], writer->cell,
                 wgsl_to_element(body->shader, node->array->type,
                                 body_value(body, node->arguments[0], cell)));
 }
 
-/* ---- What is known far from the domain's ends ---- */
+/* ---- Whether the first round has every fault ---- */
 
-static bool stays_inside(Body *body, const Node *load, int axis) {
-    const Writer *writer = (Writer *)body;
-    int64_t offset = 0;
-    return writer->is_interior && axis < writer->shape->rank && find_offset(load, axis, &offset) &&
-           llabs(offset) <= writer->shape->margin &&
-           load->array->extent[axis] == body->kernel->domain[axis];
+typedef struct Taint {
+    const TileShape *shape;
+    int step;
+    bool *of; /* by node id: the value depends on a field */
+    bool steers;
+} Taint;
+
+/* One pass in order is enough, since these kernels have no loops. */
+static void spread(Node *node, void *context) {
+    Taint *taint = context;
+    bool tainted = node->op == OP_GET && taint->of[node->target->id];
+    for (int i = 0; i < node->count; i++)
+        tainted |= node->arguments[i] && taint->of[node->arguments[i]->id];
+    taint->steers |= tainted && (node->op == OP_IF || node->op == OP_ASSERT || node->op == OP_LOAD);
+    taint->of[(node->op == OP_SET ? node->target : node)->id] |=
+        tainted || field_read_by(taint->shape, taint->step, node) != NO_FIELD;
 }
 
-/* The sign of an index less a bound that lies within the margin, or 0. */
-static int compare_with_end(const Writer *writer, Node *index, Node *bound) {
-    int margin = writer->shape->margin;
-    Affine form = affine_of(index), other = affine_of(bound);
-    int axis = affine_axis(&form);
-    if (axis < 0 || affine_take_index(&form, axis) != 1 || form.count ||
-        llabs(form.constant) > margin)
-        return 0;
-    if (other.count == 0)
-        return margin + form.constant > other.constant && other.constant >= INT32_MIN;
-    Affine end = affine_of(writer->body.kernel->domain[axis]);
-    int64_t beyond = other.constant - end.constant;
-    return -(affine_same_terms(&other, &end) && beyond <= 0 && beyond >= form.constant - margin);
-}
-
-static const char *decide(Body *body, const Node *node) {
-    const Writer *writer = (Writer *)body;
-    if (!writer->is_interior || !op_is(node->op, COMPARES) || node->arguments[0]->type != LK_I32)
-        return NULL;
-    int sign = compare_with_end(writer, node->arguments[0], node->arguments[1]);
-    sign = sign ? sign : -compare_with_end(writer, node->arguments[1], node->arguments[0]);
-    bool holds = node->op == OP_NE || (node->op != OP_EQ && sign < 0);
-    return !sign ? NULL : holds ? "true" : "false";
+static bool faults_can_change(Arena *arena, const TileShape *shape) {
+    Taint taint = {shape, .steers = shape->scalars_vary};
+    for (; taint.step < shape->step_count; taint.step++) {
+        const Function *kernel = shape->kernels[taint.step];
+        taint.of = NEW_ARRAY(arena, bool, kernel->node_count);
+        block_visit(&kernel->body, spread, &taint);
+    }
+    return taint.steers;
 }
 
 /* ---- The loop ---- */
@@ -277,10 +268,12 @@ static void write_step(Writer *writer) {
     body->kernel = writer->shape->kernels[writer->step];
     body->part = writer->step;
     writer->fetched.count = 0;
-    write_exchange(writer);
+    if (!writer->only_checks)
+        write_exchange(writer);
     shader_line(shader, "{");
     for (writer->cell = 0; writer->cell < writer->cells; writer->cell++) {
-        block_visit(&body->kernel->body, fetch, writer);
+        if (!writer->only_checks)
+            block_visit(&body->kernel->body, fetch, writer);
         body->counts = is_kept(writer);
         shader_line(shader, "{");
         body_write(body);
@@ -289,13 +282,24 @@ static void write_step(Writer *writer) {
     shader_line(shader, "}");
 }
 
-static void write_rounds(Writer *writer, bool is_interior) {
+static void write_steps(Writer *writer) {
+    for (writer->step = 0; writer->step < writer->shape->step_count; writer->step++)
+        write_step(writer);
+}
+
+static void write_rounds(Writer *writer, const Margins *margins) {
     Shader *shader = writer->body.shader;
     const TileShape *shape = writer->shape;
-    writer->is_interior = is_interior;
+    writer->body.margins = margins;
+    writer->body.is_checked_elsewhere = false;
+    if (!faults_can_change(shader->arena, shape)) {
+        writer->only_checks = true;
+        write_steps(writer);
+        writer->only_checks = false;
+        writer->body.is_checked_elsewhere = true;
+    }
     shader_line(shader, "for (var turn = 0; turn < launch.rounds; turn++) {");
-    for (writer->step = 0; writer->step < shape->step_count; writer->step++)
-        write_step(writer);
+    write_steps(writer);
     for (int field = shape->field_count - 1; field >= 0; field--) { /* the oldest come last */
         Field younger = shape->fields[field];
         for (int cell = 0; younger.age && cell < writer->cells; cell++)
@@ -359,8 +363,7 @@ Shader *tile_shader(Arena *arena, const TileShape *shape) {
     Shader *shader = shader_new(arena);
     shader->invariant_sets = shape->scalars_vary ? MOST_TILE_ROUNDS : 1;
     Writer writer = {{shader, .invariant_set = shape->scalars_vary ? "turn" : "0", .rows = 1,
-                      .columns = 1, .index = cell_index, .load = load, .output = output,
-                      .stays_inside = stays_inside, .decide = decide},
+                      .columns = 1, .index = cell_index, .load = load, .output = output},
                      shape,
                      stride_of(shape->block, shape->rank, -1),
                      .invocations = stride_of(shape->invocations, shape->rank, -1)};
@@ -370,9 +373,9 @@ Shader *tile_shader(Arena *arena, const TileShape *shape) {
         declare_field(&writer, field);
     shader_line(shader, "var faulty = false;");
     shader_line(shader, "if is_interior {");
-    write_rounds(&writer, true);
+    write_rounds(&writer, &(Margins){{shape->margin, shape->margin, shape->margin}});
     shader_line(shader, "} else {");
-    write_rounds(&writer, false);
+    write_rounds(&writer, NULL);
     shader_line(shader, "}");
     for (int field = 0; field < shape->field_count; field++)
         for (writer.cell = 0; shape->fields[field].age && writer.cell < writer.cells; writer.cell++)

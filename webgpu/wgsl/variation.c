@@ -6,6 +6,7 @@ enum { GUESSED_ROUNDS = 256 };
 
 typedef struct Finder {
     const Function *kernel;
+    int row_axis;
     uint8_t *of;
     bool changed;
 } Finder;
@@ -21,7 +22,9 @@ static void visit(Finder *finder, const Block *block, bool apart) {
         for (int i = 0; i < node->count; i++)
             variation |= node->arguments[i] ? finder->of[node->arguments[i]->id] : 0;
         if (node->op == OP_INDEX)
-            variation = node->number == finder->kernel->rank - 1 ? BY_COLUMN : BY_ROW;
+            variation = node->number == finder->kernel->rank - 1 ? BY_COLUMN
+                        : node->number == finder->row_axis       ? BY_ROW
+                                                                 : 0;
         else if (node->op == OP_GET || node->op == OP_SET)
             variation |= finder->of[node->target->id];
         if (apart || node->op == OP_OUTPUT || node->op == OP_EMIT ||
@@ -37,8 +40,9 @@ static void visit(Finder *finder, const Block *block, bool apart) {
     }
 }
 
-uint8_t *find_variation(Arena *arena, const Function *kernel) {
-    Finder finder = {kernel, NEW_ARRAY(arena, uint8_t, kernel->node_count), .changed = true};
+uint8_t *find_variation(Arena *arena, const Function *kernel, int row_axis) {
+    Finder finder = {kernel, row_axis, NEW_ARRAY(arena, uint8_t, kernel->node_count),
+                     .changed = true};
     while (finder.changed) {
         finder.changed = false;
         visit(&finder, &kernel->body, false);
@@ -68,7 +72,8 @@ static void survey_block(Survey *survey, const uint8_t *variation, const Block *
 
 Survey survey_kernel(Arena *arena, const Function *kernel) {
     Survey survey = {.cost = 1};
-    survey_block(&survey, find_variation(arena, kernel), &kernel->body, 1);
+    survey_block(&survey, find_variation(arena, kernel, kernel->rank - 2), &kernel->body, 1);
+    survey.is_stencil = find_margins(kernel, &survey.margins);
     FOR_EACH (result, kernel->results)
         survey.has_collectors |= result->array->kind == ARRAY_COLLECTOR;
     return survey;

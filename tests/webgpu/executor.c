@@ -1,0 +1,185 @@
+/* How the `fused-encoder` executor spends its submits, and what it keeps on the device. */
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tests/webgpu/driver.h"
+#include "tests/webgpu/fixture.h"
+
+static const lk_run_options ON_GPU = {.backend = LK_BACKEND_WEBGPU};
+
+static void plan_is_one_pass_and_one_submit(void **state) {
+    (void)state;
+    lk_run *run =
+        new_gpu_run("kernel add(u: i32[n], t: i32) -> i32 over (i: n) { return u[i] + t; }\n"
+                    "kernel flip(u: i32[n]) -> i32 over (i: n) { return u[n - 1 - i]; }\n"
+                    "plan steps() -> u {\n"
+                    "    var u = zeros(i32, 50);\n"
+                    "    for t in 0..100 { u = flip(add(u, t)); }\n"
+                    "}");
+    for (int execution = 0; execution < 2; execution++) {
+        driver.submits = 0;
+        assert_runs(run);
+        assert_int_equal(whole_result(run, "u"), 4950);
+        assert_int_equal(driver.submits, 1);
+        assert_int_equal(scheduled(run, "compute passes: "), 1);
+        assert_int_equal(scheduled(run, "dispatches: "), 201);
+    }
+    assert_string_equal(report_of(run).executor, "fused-encoder");
+    assert_true(report_of(run).compile_ms == 0);
+}
+
+static void long_plan_is_split(void **state) {
+    (void)state;
+    for (int in_flight = 0; in_flight <= 1; in_flight++) {
+        fresh_engine(&(lk_engine_options){.gpu_in_flight = in_flight});
+        lk_run *run = new_counting_run(
+            (lk_run_options){.backend = LK_BACKEND_WEBGPU, .disabled = LK_TIME_TILING}, 3, 9000);
+        assert_runs(run);
+        assert_int_equal(whole_result(run, "total"), 27000);
+        assert_in_range(scheduled(run, "submits: "), 2, 10);
+    }
+}
+
+static void bound_on_command_buffers_holds(void **state) {
+    (void)state;
+    for (int in_flight = 1; in_flight <= 2; in_flight++) {
+        fresh_engine(&(lk_engine_options){.gpu_in_flight = in_flight});
+        lk_run *run = new_counting_run(
+            (lk_run_options){.backend = LK_BACKEND_WEBGPU, .disabled = LK_TIME_TILING}, 3,
+            INT32_MAX);
+        driver.submits = 0;
+        driver.is_stuck = true;
+        assert_int_equal(lk_run_start(run), LK_OK);
+        while (driver.submits < in_flight)
+            assert_false(lk_run_poll(run, 0.01));
+        assert_false(lk_run_poll(run, 0.3));
+        lk_run_cancel(run);
+        assert_int_equal(lk_run_wait(run), LK_ERROR_CANCELLED);
+        driver.is_stuck = false;
+        assert_int_equal(driver.submits, in_flight);
+        set_number(run, "steps", 2);
+        assert_runs(run);
+        assert_int_equal(whole_result(run, "total"), 6);
+    }
+}
+
+static void convergence_is_tested_on_the_gpu(void **state) {
+    (void)state;
+    lk_run *run = new_gpu_run("kernel fall(u: f32[n]) -> (f32, top: max f32) over (i: n) {\n"
+                              "    emit u[i] - 1 to top;\n"
+                              "    return u[i] - 1;\n"
+                              "}\n"
+                              "plan settle(depth: f32) -> (rounds, left) {\n"
+                              "    var u = zeros(f32, 9);\n"
+                              "    var top: f32 = 0;\n"
+                              "    var rounds = 0;\n"
+                              "    while sqrt(-top) < depth { (u, top) = fall(u); rounds += 1; }\n"
+                              "    let left = i32(sum(u));\n"
+                              "}");
+    for (int depth = 1; depth <= 29; depth += 7) {
+        set_number(run, "depth", depth);
+        assert_runs(run);
+        assert_int_equal(whole_result(run, "rounds"), depth * depth);
+        assert_int_equal(whole_result(run, "left"), -9 * depth * depth);
+        assert_in_range(scheduled(run, "submits: "), 1, 16);
+    }
+}
+
+static void arrays_stay_on_the_device(void **state) {
+    (void)state;
+    enum { CELLS = 1 << 19 };
+    lk_run *maker = new_counting_run(ON_GPU, CELLS, 2);
+    lk_run *user = new_gpu_run("plan add_up(u: i32[n]) -> total { let total = sum(u); }");
+    lk_array *array = NULL;
+    lk_view view;
+    assert_runs(maker);
+    driver.submits = 0;
+    assert_int_equal(lk_run_result_array(maker, "u", &array), LK_OK);
+    assert_int_equal(lk_run_set_array(user, "u", array), LK_OK);
+    assert_runs(user);
+    assert_int_equal(driver.submits, 1);
+    assert_int_equal(whole_result(user, "total"), 2 * CELLS);
+
+    set_number(maker, "steps", 3);
+    assert_runs(maker);
+    close_engine(NULL);
+    assert_int_equal(lk_array_view(array, &view), LK_OK);
+    assert_int_equal(((const int32_t *)view.data)[CELLS - 1], 2);
+    lk_array_free(array);
+}
+
+static void many_workgroups_are_folded(void **state) {
+    (void)state;
+    lk_run *run =
+        new_run("kernel mark(n: i32) -> (seen: sum i32[2]) over (y: 1, x: n) {\n"
+                "    if x % 65536 == 0 || x == n - 1 { emit 1 to seen[0]; }\n"
+                "}",
+                (lk_run_options){.backend = LK_BACKEND_WEBGPU, .disabled = LK_ROW_GROUPS});
+    set_number(run, "n", 65536 * 260);
+    assert_runs(run);
+    assert_int_equal(whole_result(run, "seen"), 261);
+}
+
+static void stencil_loop_is_tiled(void **state) {
+    (void)state;
+    lk_run *run =
+        new_counting_run((lk_run_options){.backend = LK_BACKEND_WEBGPU, .tile_depth = 8}, 5000, 64);
+    assert_runs(run);
+    assert_int_equal(whole_result(run, "total"), 5000 * 64);
+    assert_holds(report_of(run).schedule, "up: time tiles");
+    assert_in_range(scheduled(run, "dispatches: "), 8, 12);
+}
+
+static void *execute_often(void *run) {
+    for (int i = 0; i < 10; i++)
+        if (lk_run_execute(run) != LK_OK)
+            return run;
+    return NULL;
+}
+
+static void threads_share_a_device(void **state) {
+    (void)state;
+    enum { THREADS = 3 };
+    lk_run *runs[THREADS];
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        runs[i] = new_counting_run(ON_GPU, 1000, 10 + i);
+        assert_int_equal(pthread_create(&threads[i], NULL, execute_often, runs[i]), 0);
+    }
+    for (int i = 0; i < THREADS; i++) {
+        void *failed = NULL;
+        pthread_join(threads[i], &failed);
+        assert_null(failed);
+        assert_int_equal(whole_result(runs[i], "total"), 1000 * (10 + i));
+    }
+}
+
+static void devices_and_shaders_are_listed(void **state) {
+    (void)state;
+    lk_findings *findings = NULL;
+    assert_int_equal(lk_engine_devices(fresh_engine(NULL), &findings), LK_OK);
+    assert_holds(lk_findings_text(findings, LK_FORMAT_TEXT), "(chosen)");
+    assert_holds(lk_findings_text(findings, LK_FORMAT_JSON), "\"no_gpu_reason\":null");
+    lk_findings_free(findings);
+
+    char *text = NULL;
+    assert_int_equal(lk_run_listing(new_run(COUNTING, ON_GPU), LK_LISTING_WGSL, NULL, &text),
+                     LK_OK);
+    assert_holds(text, "// up\n");
+    assert_holds(text, "@compute");
+    lk_text_free(text);
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, close_engine)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(plan_is_one_pass_and_one_submit), TEST(long_plan_is_split),
+        TEST(bound_on_command_buffers_holds),  TEST(convergence_is_tested_on_the_gpu),
+        TEST(arrays_stay_on_the_device),       TEST(many_workgroups_are_folded),
+        TEST(stencil_loop_is_tiled),           TEST(threads_share_a_device),
+        TEST(devices_and_shaders_are_listed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
