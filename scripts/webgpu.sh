@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The WebGPU bridge's part of ./dev. Takes deps, test, lint, bench or install-check.
+# shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
 HOW="install micromamba, or set LOCKSTEP_WGPU to a folder that holds wgpu-native 27 (docs/gpu.md)"
@@ -8,19 +9,31 @@ find_wgpu() {
     [[ -n ${LOCKSTEP_WGPU:-} ]] || need_conda_packages webgpu wgpu-native=27 webgpu-headers
 }
 
-case ${1:-} in
-deps) find_wgpu || skip "the WebGPU bridge: $HOW" ;;
-test)
-    find_wgpu || {
-        skip "the WebGPU bridge: $HOW"
-        exit
-    }
+run_tests() {
     need_packages mesa-vulkan-drivers libvulkan1
     build webgpu_tests
     ctest --test-dir "$BUILD" --output-on-failure --no-tests=error --parallel "$(nproc)" \
         --build-config webgpu --label-regex '^webgpu$'
+    need_python_packages numpy
+    NODEVICE_SELECT=1 "$VENV/bin/python" -m bench.gpu --small --without jax,unoptimised
+}
+
+run_benchmarks() {
+    need_packages libvulkan1
+    build lockstep bench_wgsl
+    VENV=$DEPS/gpu
+    need_python_packages numpy
+    ! command -v nvidia-smi >/dev/null || need_python_packages 'jax[cuda13]'
+    exec "$VENV/bin/python" -m bench.gpu "$@"
+}
+
+case ${1:-} in
+deps) find_wgpu || skip "the WebGPU bridge: $HOW" ;;
+test) if find_wgpu; then run_tests; else skip "the WebGPU bridge: $HOW"; fi ;;
+bench)
+    find_wgpu || fail "the WebGPU bridge is missing: $HOW"
+    run_benchmarks "${@:2}"
     ;;
-bench) find_wgpu || fail "the WebGPU bridge is missing: $HOW" ;;
 lint | install-check) ;;
 *) fail "usage: $0 deps|test|lint|bench|install-check" ;;
 esac

@@ -15,8 +15,8 @@ enum {
 };
 
 /* The cost model, in the time of one operation on one cell. */
-static const double MOVE_COST = 30; /* of loading or storing an element */
-static const double DISPATCH_COST = 8e7;
+static const double MOVE_COST = 40; /* of loading or storing an element */
+static const double DISPATCH_COST = 3e8;
 static const double FILLING_CELLS = 1e6; /* fewer than these take no less time */
 
 /* ---- Which steps could be in a tile ---- */

@@ -20,7 +20,7 @@ def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("./dev bench gpu", description=__doc__)
     add = parser.add_argument
     add("names", nargs="*", metavar="ROW", help=f"default: {' '.join(names)}")
-    add("--rounds", type=int, default=3, metavar="N", help="time everything at least N times")
+    add("--rounds", type=int, default=5, metavar="N", help="time everything at least N times")
     add("--small", action="store_true", help="tiny problems, which only check the results")
     add("--without", default="", metavar="CONTENDER,...", help="of jax, transfers, unoptimised")
     add("--variant", default="", metavar="OPTIONS", help="also Lockstep with, say, 'depth=4|8'")
@@ -38,7 +38,9 @@ def _settings(arguments: argparse.Namespace) -> Settings:
         print("Left out, since it is not installed: jax")
         without += ("jax",)
     variants = tuple(lockstep.expand(arguments.variant)) if arguments.variant else ()
-    return Settings(max(1, arguments.rounds), without=without, variants=variants)
+    return Settings(
+        0 if arguments.small else max(1, arguments.rounds), without=without, variants=variants
+    )
 
 
 def _measure(row: Row, settings: Settings) -> Record | None:
@@ -53,7 +55,9 @@ def _measure(row: Row, settings: Settings) -> Record | None:
 
 
 def _show(record: Record) -> None:
-    print(f"{record.row}: {record.title}, in {record.unit}; against WGSL {table.against_wgsl(record)}")
+    print(
+        f"{record.row}: {record.title}, in {record.unit}; against WGSL {table.against_wgsl(record)}"
+    )
     for name in record.samples:
         line = f"  {name:14} {figure(record.median(name)):>6}  {record.notes.get(name, '')}"
         print(line.rstrip(), flush=True)
