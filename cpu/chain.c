@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "cpu/rewrites.h"
 
 enum {
     MOST_STAGGER = 4, /* by which domains and arrays in a chain may differ in an extent */
@@ -81,6 +82,8 @@ static bool can_be_member(Finder *finder, const Step *step, bool *wraps) {
     const Binding *binding = step->binding;
     if (binding->kernel->rank != chain->rank || binding->cells == 0 || step->count > MOST_SLOTS)
         return stop(chain, "the next kernel's domain has another shape", NULL);
+    if (is_rewritten(finder->executor, step))
+        return stop(chain, "a rewrite takes the place of", binding->kernel->name);
     FOR_EACH (port, binding->kernel->results)
         if (port->array->kind == ARRAY_COLLECTOR && port->rank)
             return stop(chain, "cells emit to the array", port->name);

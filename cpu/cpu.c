@@ -106,6 +106,14 @@ int cpu_buffer_count(const Backend *backend) {
     return ((const Executor *)backend)->buffer_count;
 }
 
+void cpu_count(Backend *backend, CpuCounter *counter, void *context) {
+    Executor *executor = (Executor *)backend;
+    executor->counter = counter;
+    executor->counter_context = context;
+    /* Tiles compute their overlaps twice, and leave sparse steps to the interpreter. */
+    executor->options.disabled |= LK_TIME_TILING | LK_FUSION;
+}
+
 void cpu_observe(Backend *backend, CpuObserver *observer, void *context) {
     ((Executor *)backend)->observer = observer;
     ((Executor *)backend)->observer_context = context;

@@ -19,6 +19,10 @@ bool cpu_rewrites(Backend *backend, const Step *step);
 /* The buffers that the backend has taken so far. */
 int cpu_buffer_count(const Backend *backend);
 
+/* Makes the backend run instrumented builds. The counter gives a worker's counts for a kernel. */
+typedef NodeCounts *CpuCounter(void *context, int worker, const Function *kernel);
+void cpu_count(Backend *backend, CpuCounter *counter, void *context);
+
 /* Hears of each piece of work as it ends, on the worker that did it. Times are clock_seconds(). */
 typedef void CpuObserver(void *context, int worker, const Step *step, int64_t cells, double start,
                          double end);

@@ -68,6 +68,8 @@ struct Executor {
     bool is_dry;
     CpuObserver *observer;
     void *observer_context;
+    CpuCounter *counter;
+    void *counter_context;
 
     Arena arena;   /* emptied after each batch */
     Arena lasting; /* as long as the backend */
@@ -118,6 +120,8 @@ void flush_tasks(Executor *executor);
 void repeat_tasks(Executor *executor, int times);
 /* Drops any tasks that are left, and all that was made for the batch. Never throws. */
 void end_batch(Executor *executor);
+/* Null unless the run is instrumented. */
+NodeCounts *counts_for(const Worker *worker, const Step *step);
 /* Runs a box, for the observer too. */
 bool run_box(Worker *worker, const Step *step, const Code *code, const Launch *launch);
 /* Says that some cell of this batch fails, to be found by a replay. */

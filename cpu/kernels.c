@@ -29,7 +29,8 @@ static Launch launch_of(const KernelTask *task, const Worker *worker, Box box, S
                     worker->executor->stop,
                     worker->workspace,
                     task->streams,
-                    task->prefetches};
+                    task->prefetches,
+.counts = counts_for(worker, task->task.step)};
 }
 
 static bool run_in_strips(const KernelTask *task, Worker *worker, Launch launch) {

@@ -2,9 +2,12 @@
  */
 #include "base/numbers.h"
 #include "cpu/chain.h"
+#include "cpu/rewrites.h"
 
 static void schedule_step(Executor *executor, const Step *step, int index) {
-    if (step->kind == STEP_KERNEL)
+    if (is_rewritten(executor, step))
+        schedule_rewritten(executor, step, index);
+    else if (step->kind == STEP_KERNEL)
         schedule_kernel(executor, step, index);
     else
         schedule_built_in(executor, step, index);

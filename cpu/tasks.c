@@ -11,8 +11,9 @@ const Code *code_for(Executor *executor, const Function *kernel) {
         if (known->kernel == kernel)
             return known->code;
     double start = clock_seconds();
-    const Code *code = jit_code(executor->machine->jit, executor->error, kernel,
-                                cpu_code_options(&executor->options));
+    CodeOptions options = cpu_code_options(&executor->options);
+    options.counts = executor->counter != NULL;
+    const Code *code = jit_code(executor->machine->jit, executor->error, kernel, options);
     executor->compile_seconds += clock_seconds() - start;
     PUSH(&executor->lasting, executor->codes, (struct KnownCode){kernel, code});
     return code;
@@ -22,6 +23,13 @@ int shares_for(const Executor *executor, double cycles, int64_t cells) {
     double shares = executor->options.grain ? (double)cells / executor->options.grain
                                             : cycles / CYCLES_PER_SHARE;
     return shares >= executor->threads ? executor->threads : (int)most((int64_t)shares, 1);
+}
+
+NodeCounts *counts_for(const Worker *worker, const Step *step) {
+    const Executor *executor = worker->executor;
+    return executor->counter
+               ? executor->counter(executor->counter_context, worker->number, step->binding->kernel)
+               : NULL;
 }
 
 bool run_box(Worker *worker, const Step *step, const Code *code, const Launch *launch) {

@@ -160,7 +160,8 @@ Advice advise(Arena *arena, const Account *account, bool rewrites_are_on) {
         return advice;
     Case found = case_of(arena, account, advice.pattern);
     advisers[advice.pattern->kind](&found, &advice);
-    if (!(advice.pattern->kind == ROW_PER_LANE ? account->layout.transposes : account->is_mended))
+    if (!(advice.pattern->kind == ROW_PER_LANE ? account->layout.row_reads != NULL
+                                               : account->is_mended))
         advice.rewrite = NULL;
     advice.outcome = outcome_of(&found, &advice, rewrites_are_on);
     return advice;

@@ -117,7 +117,7 @@ typedef LIST(Port) PortList;
 /* See ir/variants.h. */
 typedef struct Variant {
     const Function *test; /* only a setup block, with a requirement */
-    const Function *kernel;
+    Function *kernel;
 } Variant;
 
 typedef LIST(Variant) VariantList;

@@ -48,6 +48,12 @@ static inline char *window_element(const Window *window, int rank, const int64_t
     return (char *)address; // NOLINT(performance-no-int-to-ptr): the origin may be no pointer
 }
 
+/* What an instrumented build counts of one node. */
+typedef struct NodeCounts {
+    int64_t vectors, lanes; /* that ran it, and those of their lanes that were active */
+    int64_t lines;          /* of the cache that each touched, for a read whose lanes lie apart */
+} NodeCounts;
+
 typedef struct Launch {
     Box box;
     const Scalar *scalars;
@@ -57,4 +63,5 @@ typedef struct Launch {
     char *workspace;  /* machine code's local arrays */
     bool streaming;   /* outputs are aligned, and should bypass the cache */
     bool prefetching; /* inputs come from beyond the second cache, in long runs */
+    NodeCounts *counts; /* for an instrumented build: by the order of the nodes in the body */
 } Launch;

@@ -273,6 +273,7 @@ static Function *copy_signature(Arena *arena, const Function *kernel) {
     copy->setup = copy->body = (Block){0};
     copy->node_count = 0;
     copy->variants = (VariantList){0};
+    copy->recipe = NULL;
     copy->arrays = (ArrayList){0};
     FOR_EACH (old, kernel->arrays) {
         Array *array = arena_copy(arena, *old, sizeof **old);

@@ -18,6 +18,8 @@ VectorUnit jit_vector_unit(Arena *arena, CodeOptions options) {
 void compile_layout(Compilation *compilation) {
     compilation->layout = choose_layout(compilation->arena, compilation->kernel,
                                         unit_of(compilation->target, compilation->options));
+    if (compilation->options.counts)
+        instrument_layout(compilation->arena, &compilation->layout);
 }
 
 void compile_module(Compilation *compilation, const char *symbol) {

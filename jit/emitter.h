@@ -41,12 +41,19 @@ typedef struct Open {
     Ref counter; /* of a scalar loop, as an i64 */
 } Open;
 
+/* The next elements of the rows that a read's lanes walk, transposed. Both are slots. */
+typedef struct Columns {
+    Ref vectors;
+    Ref filled_at; /* the loop's counter when they were loaded */
+} Columns;
+
 /* One of a kernel's versions. */
 typedef struct Version {
     const Lanes *lanes;
     const Function *kernel;
-    Pack *packs; /* by node id; a variable's are slots */
-    Open *open;  /* by node id */
+    Pack *packs;      /* by node id; a variable's are slots */
+    Open *open;       /* by node id */
+    Columns *columns; /* by node id */
 } Version;
 
 typedef struct Emitter {
@@ -242,6 +249,14 @@ Ref local_address(Emitter *emitter, const Array *array, const Resolved *resolved
 void emit_local(Emitter *emitter, const Node *local);
 void emit_store(Emitter *emitter, const Node *store);
 void emit_output(Emitter *emitter, const Node *output);
+
+/* ---- transposes.c, counters.c ---- */
+
+void transposes_begin_loop(Emitter *emitter, const Node *loop);
+/* Returns false, with nothing emitted, for a read that is not transposed. */
+bool emit_transposed(Emitter *emitter, const Node *load);
+/* Comes before each node of an instrumented build. */
+void emit_counts(Emitter *emitter, const Node *node);
 
 /* ---- collectors.c ---- */
 

@@ -295,6 +295,7 @@ static void emit_region(Emitter *emitter, const Node *nest) {
     if (op_is(nest->op, REPEATS) && (flow.parks || flow.escapes))
         emitter->is_full = false; /* after the first round */
 
+    transposes_begin_loop(emitter, nest);
     if (nest->op == OP_FOR) {
         (is_plain_count(emitter, nest) ? emit_plain_count : emit_countdown)(emitter, nest);
     } else {
@@ -341,6 +342,8 @@ static void emit_assert(Emitter *emitter, const Node *node) {
 
 void emit_block(Emitter *emitter, const Block *block) {
     FOR_EACH_NODE (node, *block) {
+        if (emitter->layout->counted)
+            emit_counts(emitter, node);
         switch (node->op) {
         case OP_EXTENT:
             emitter->version->packs[node->id].part[0] =
@@ -350,7 +353,10 @@ void emit_block(Emitter *emitter, const Block *block) {
         case OP_GET:
         case OP_SET: emit_variable(emitter, node); break;
         case OP_LOCAL: emit_local(emitter, node); break;
-        case OP_LOAD: emit_load(emitter, node); break;
+        case OP_LOAD:
+            if (!emit_transposed(emitter, node))
+                emit_load(emitter, node);
+            break;
         case OP_STORE: emit_store(emitter, node); break;
         case OP_EMIT: emit_emit(emitter, node); break;
         case OP_OUTPUT: emit_output(emitter, node); break;

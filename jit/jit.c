@@ -157,8 +157,10 @@ static void obtain_entry(void *context) {
     Text key = {.arena = compilation->arena};
     compilation->target = target_describe(compilation->arena, NULL);
     if (job->jit->cache) {
-        text_add(&key, "%s %s %s; lanes %d, row groups %d\n", target->triple, target->cpu,
-                 target->features, compilation->options.lanes, compilation->options.row_groups);
+        text_add(&key, "%s %s %s; lanes %d, row groups %d, transposes %d, counts %d\n",
+                 target->triple, target->cpu, target->features, compilation->options.lanes,
+                 compilation->options.row_groups, compilation->options.transposes,
+                 compilation->options.counts);
         print_function(&key, compilation->kernel, NULL, NULL);
         job->entry = cache_load(job->jit->cache, text_string(&key), &job->entry_bytes);
     }
@@ -221,7 +223,9 @@ static void load_entry(void *context) {
 static const Code *find_loaded(Jit *jit, const Function *kernel, CodeOptions options) {
     for (const Loaded *loaded = *bucket_of(jit, kernel); loaded; loaded = loaded->next)
         if (loaded->kernel == kernel && loaded->options.lanes == options.lanes &&
-            loaded->options.row_groups == options.row_groups)
+            loaded->options.row_groups == options.row_groups &&
+            loaded->options.transposes == options.transposes &&
+            loaded->options.counts == options.counts)
             return &loaded->code;
     return NULL;
 }

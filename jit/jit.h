@@ -13,6 +13,7 @@ typedef struct CodeOptions {
     int lanes;       /* in a vector; 0 for as many as the target's vectors hold */
     bool row_groups; /* several rows at once, where they share loads */
     bool transposes; /* transposed loads, where each lane walks a row of its own */
+    bool counts;     /* an instrumented build, one vector at a time, which adds to Launch.counts */
 } CodeOptions;
 
 typedef struct Code {

@@ -258,7 +258,8 @@ static void place_if_local(Node *node, void *context) {
 static void set_up(Emitter *emitter, Version *version, const Lanes *lanes) {
     const Function *kernel = lanes->kernel;
     *version = (Version){lanes, kernel, NEW_ARRAY(emitter->arena, Pack, kernel->node_count),
-                         NEW_ARRAY(emitter->arena, Open, kernel->node_count)};
+                         NEW_ARRAY(emitter->arena, Open, kernel->node_count),
+                         .columns = NEW_ARRAY(emitter->arena, Columns, kernel->node_count)};
     use_group(emitter, version, (Group){1, 1}, NULL);
     emit_block(emitter, &kernel->setup);
     block_visit(&kernel->body, place_if_local, emitter);

@@ -6,6 +6,7 @@
 #include "ir/variants.h"
 #include "ir/verify.h"
 #include "lang/checker.h"
+#include "rewrite/recipe.h"
 
 static const char *declared_text(Checker *checker, Type type, const TypeSyntax *syntax) {
     return text_format(checker->module->arena, "%s%s", type_name(type), syntax->text);
@@ -182,6 +183,9 @@ static Function *check_kernel(Checker *checker) {
     find_variants(module->arena, module->scratch, kernel);
     find_footprints(module->arena, kernel);
     remove_dead_code(module->scratch, kernel);
+    kernel->recipe = find_recipe(module->arena, module->scratch, kernel);
+    FOR_EACH (variant, kernel->variants)
+        variant->kernel->recipe = find_recipe(module->arena, module->scratch, variant->kernel);
     return kernel;
 }
 

@@ -106,6 +106,7 @@ struct Step {
     Value **values;   /* the inputs, then the outputs */
     const Part *part; /* or null, for the whole domain */
     Guess *guess;
+    const Step *stands_for; /* if a backend made it, to do some of another step's work */
 };
 
 /* Of a kernel's step, or of its part. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "plan/scout.h"
+#include "rewrite/recipe.h"
 
 /* A batch also ends at this much work, so that progress is seen, unless it is still too short for
  * time tiling to pay. */
@@ -70,11 +71,12 @@ static const Scalar *set_up(Inputs *inputs, const Function *function) {
     return setup.values;
 }
 
-/* A recipe is for the kernel as it is written, and gains more than a variant. */
+/* A recipe gains more than a variant that has none. */
 static const Function *choose_variant(Inputs *inputs, const Function *kernel) {
-    if (inputs->batch->execution->backend->takes_variants && !kernel->recipe)
+    if (inputs->batch->execution->backend->takes_variants)
         FOR_EACH (variant, kernel->variants)
-            if (set_up(inputs, variant->test)[variant->test->requirement->id].whole)
+            if ((is_mendable(variant->kernel) || !is_mendable(kernel)) &&
+                set_up(inputs, variant->test)[variant->test->requirement->id].whole)
                 return variant->kernel;
     return kernel;
 }

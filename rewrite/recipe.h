@@ -7,7 +7,8 @@
  * `axis`. start   gives each cell's accumulators as it enters the loop, and the rounds that it
  * would run terms   gives, for one line, what each round does: to which cell's accumulator, with
  * what (the executor applies those, in order, to the accumulators) finish  is the kernel with the
- * accumulators' last values in place of its loop
+ * accumulators' last values in place of its loop. A cell whose
+ *           rounds are given as -1 runs the loop after all.
  *
  * A search per slot has no terms.
  *   start   searches for SEARCH_BLOCK slots at once, for as long as they all go the same way
@@ -29,8 +30,8 @@ typedef struct Recipe {
     PatternKind kind;
     const char *obstacle; /* why there is no rewrite; all that follows is then unset */
     int axis;
-    int data_slot; /* of the array that the loop goes through */
-    int levels;    /* nested loops, which are the axes of `terms` */
+    bool walks_columns; /* its loop goes across the rows of the data */
+    int levels;         /* nested loops, which are the axes of `terms` */
     int fold_count;
     Fold folds[MOST_FOLDS];
 
@@ -45,6 +46,21 @@ typedef struct Recipe {
     const Function *finish;
     int table_count;
 } Recipe;
+
+/* Null if the kernel has no pattern that a recipe is for. */
+const Recipe *find_recipe(Arena *arena, Arena *scratch, const Function *kernel);
+
+static inline bool is_mendable(const Function *kernel) {
+    return kernel->recipe && !kernel->recipe->obstacle;
+}
+
+/* A kernel, and then those of its recipe. */
+typedef struct Forms {
+    const Function *of[4];
+    int count;
+} Forms;
+
+Forms forms_of(const Function *kernel);
 
 static inline int fold_term_count(const Fold *fold) {
     return fold->op == OP_FMA ? 2 : 1;

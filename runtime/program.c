@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "lang/compile.h"
+#include "rewrite/recipe.h"
 #include "runtime/api.h"
 
 lk_program *program_new(lk_engine *engine, Error *error) {
@@ -48,10 +49,17 @@ typedef struct Compile {
     CompileOptions options;
 } Compile;
 
-static void note_kernel(Node *node, void *context) {
-    lk_program *program = context;
+static void note_forms(lk_program *program, const Function *kernel) {
+    Forms forms = forms_of(kernel);
+    for (int i = 0; i < forms.count; i++)
+        PUSH(&program->arena, program->kernels, forms.of[i]);
+    FOR_EACH (variant, kernel->variants)
+        note_forms(program, variant->kernel);
+}
+
+static void note_kernel(Node *node, void *program) {
     if (node->op == OP_CALL && node->call->callee->is_kernel)
-        PUSH(&program->arena, program->kernels, node->call->callee);
+        note_forms(program, node->call->callee);
 }
 
 static void compile(void *context) {

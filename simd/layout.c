@@ -170,6 +170,9 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
         /* The edges go in the same groups of rows. */
         main.must_keep_order = general.must_keep_order;
         layout.group = choose_group(&main, unit);
+        layout.row_reads = unit.transposes ? find_row_reads(arena, &layout.interior) : NULL;
+        if (layout.row_reads) /* each lane is a stream of its own, and a core follows only a few */
+            layout.group.across = 1;
     }
     layout.lane_bytes = main.by_size[8] > main.by_size[4]                                ? 8
                         : main.by_size[4] || !main.by_size[1] || general.must_keep_order ? 4
@@ -186,4 +189,13 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     }
     layout.cost = (2 + main.cost / 2) / layout.lanes;
     return layout;
+}
+
+void instrument_layout(Arena *arena, Layout *layout) {
+    Origins origins = find_origins(arena, layout->general.kernel);
+    layout->counted = arena_copy(arena, &origins, sizeof origins);
+    layout->interior = layout->side = (Lanes){0};
+    layout->neighbours = (Neighbours){0};
+    layout->row_reads = NULL;
+    layout->group = (Group){1, 1};
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "simd/neighbours.h"
+#include "simd/origins.h"
+#include "simd/rows.h"
 
 enum { MAX_VECTORS = 12 }; /* in a group */
 
@@ -30,7 +32,10 @@ typedef struct Layout {
     double cost;     /* of a cell, roughly in cycles */
     bool is_light;   /* it does so little for each cell that memory sets its speed */
     bool is_total;   /* see Code.is_total */
-    bool transposes; /* the interior reads some rows by transposed loads */
+    const RowRead *row_reads; /* the interior's transposed loads, or null */
+    const Origins *counted;   /* of the kernel, in an instrumented build; otherwise null */
 } Layout;
 
 Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit);
+/* Makes it that of an instrumented build: the same width, but the kernel itself alone. */
+void instrument_layout(Arena *arena, Layout *layout);

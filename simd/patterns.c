@@ -122,6 +122,15 @@ static bool take_sides(const Origins *origins, Pattern *pattern, Node *a, Node *
     return first != changes_in(origins, b, pattern->loop) && pattern->axis != NO_AXIS;
 }
 
+static bool take_difference(const Origins *origins, Pattern *pattern, Node *difference) {
+    Node *const *operands = difference->arguments;
+    if (difference->op != OP_FMA)
+        return difference->op == OP_SUB && take_sides(origins, pattern, operands[0], operands[1]);
+    pattern->fused = difference;
+    return take_sides(origins, pattern, operands[0], operands[2]) ||
+           take_sides(origins, pattern, operands[1], operands[2]);
+}
+
 static bool is_zero(const Node *node) {
     return node->op == OP_CONSTANT && scalar_to_double(node->type, node->constant) == 0;
 }
@@ -136,19 +145,19 @@ static bool read_test(const Origins *origins, Pattern *pattern) {
     if (test->op == OP_EQ || test->op == OP_NE) {
         pattern->match = MATCH_EQUAL;
         pattern->holds = test->op == OP_EQ;
-        if (is_zero(sides[1]) && (sides[0]->op == OP_SUB || sides[0]->op == OP_XOR))
+        if (is_zero(sides[1]) && (sides[0]->op == OP_SUB || sides[0]->op == OP_FMA))
+            return take_difference(origins, pattern, sides[0]);
+        if (is_zero(sides[1]) && sides[0]->op == OP_XOR)
             sides = sides[0]->arguments;
         return take_sides(origins, pattern, sides[0], sides[1]);
     }
     for (int side = 0; side < 2; side++) {
         if (sides[side]->op != OP_ABS || !sides[!side]->invariant)
             continue;
-        const Node *difference = without_casts(sides[side]->arguments[0]);
         pattern->match = MATCH_NEAR;
         pattern->holds = side == 0;
         pattern->tolerance = sides[!side];
-        return difference->op == OP_SUB &&
-               take_sides(origins, pattern, difference->arguments[0], difference->arguments[1]);
+        return take_difference(origins, pattern, without_casts(sides[side]->arguments[0]));
     }
     pattern->match = MATCH_BEYOND;
     return take_sides(origins, pattern, sides[0], sides[1]);
@@ -486,7 +495,8 @@ static bool find(Arena *arena, const Origins *origins, PatternKind kind, Pattern
 
 PatternList find_patterns(Arena *arena, const Origins *origins) {
     PatternList found = {0};
-    for (PatternKind kind = 0; kind < PATTERN_KINDS; kind++) {
+    for (PatternKind kind = 0; kind < PATTERN_KINDS && origins->nodes.count <= LARGEST_RECOGNISED;
+         kind++) {
         Pattern pattern = {0};
         if (find(arena, origins, kind, &pattern)) {
             pattern.kind = kind;

@@ -49,11 +49,16 @@ typedef struct Pattern {
 
     Match match; /* of a scan */
     Node *tolerance;
+    /* The difference of key and bin, if it is a fused multiply-add. One of the two is then just a
+     * factor of its product. */
+    Node *fused;
     bool halves;     /* a search is binary, and not linear */
     bool is_product; /* the rows are those of a factor in a matrix product */
 } Pattern;
 
 typedef LIST(Pattern) PatternList;
+
+enum { LARGEST_RECOGNISED = 20000 }; /* nodes; the time to recognise grows with their square */
 
 /* At most one of each kind, in the order of the kinds. */
 PatternList find_patterns(Arena *arena, const Origins *origins);

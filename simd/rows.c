@@ -1,0 +1,96 @@
+#include "simd/rows.h"
+
+#include <stdlib.h>
+
+#include "ir/range.h"
+#include "simd/origins.h"
+
+enum { WIDEST_NEAR_STEP = 4 }; /* lanes this close are read as whole vectors anyway */
+
+static bool has_lanes_apart(const Lanes *lanes, const Node *load) {
+    if (load->op != OP_LOAD || load->array->kind != ARRAY_PARAMETER || type_size(load->type) < 4)
+        return false;
+    Access access = classify_access(lanes, load);
+    bool is_apart = access.kind >= ACCESS_STRIDED &&
+                    (access.step == 0 || llabs(access.step) > WIDEST_NEAR_STEP);
+    for (int axis = 0; axis < load->array->rank; axis++)
+        is_apart &= !lanes->of[load->arguments[axis]->id].from_memory;
+    return is_apart;
+}
+
+static bool read_walk(const Origins *origins, const Lanes *lanes, const Node *load, RowRead *read) {
+    const Node *loop = loop_round(origins, load);
+    const Counting *counting = loop ? origin_of(origins, loop)->counting : NULL;
+    int last = load->array->rank - 1;
+    /* Past its footprint a tile may hold something else. */
+    if (!counting || !node_is_whole(counting->step, 1) || load->array->footprint[last].low ||
+        (loop->op != OP_FOR && lanes->of[counting->counter->id].varying))
+        return false;
+    Affine column = affine_of(load->arguments[last]);
+    bool walks = false;
+    for (int i = 0; i < column.count; i++) {
+        if (column.terms[i].value == counting->counter && column.terms[i].factor == 1)
+            walks = true;
+        else if (changes_in(origins, column.terms[i].value, loop))
+            return false;
+    }
+    for (int axis = 0; axis < last; axis++)
+        walks &= !changes_in(origins, load->arguments[axis], loop);
+    if (walks)
+        *read = (RowRead){loop, .counter = counting->counter};
+    return walks;
+}
+
+static bool is_further_along(const Node *load, const Node *other, int distance) {
+    if (other->op != OP_LOAD || other->array != load->array)
+        return false;
+    int last = load->array->rank - 1;
+    for (int axis = 0; axis <= last; axis++)
+        if (other->boundary[axis] != BOUNDARY_INSIDE ||
+            (axis < last && other->arguments[axis] != load->arguments[axis]))
+            return false;
+    Affine a = affine_of(load->arguments[last]), b = affine_of(other->arguments[last]);
+    return affine_same_terms(&a, &b) && b.constant - a.constant == distance;
+}
+
+static bool read_piece(const Node *load, RowRead *reads) {
+    RowRead read = {0};
+    int count = PIECE_BYTES / type_size(load->type);
+    for (int i = 0; i < count; i++) {
+        const Node *other = load;
+        while (other && (reads[other->id].follows || !is_further_along(load, other, i)))
+            other = other->next;
+        if (!(read.piece[i] = other) || read.piece[0] != load)
+            return false;
+    }
+    reads[load->id] = read;
+    for (int i = 1; i < count; i++)
+        reads[read.piece[i]->id].follows = true;
+    return true;
+}
+
+typedef struct Finder {
+    const Lanes *lanes;
+    bool has_any;
+} Finder;
+
+static void note_candidate(Node *node, void *context) {
+    Finder *finder = context;
+    finder->has_any |= has_lanes_apart(finder->lanes, node);
+}
+
+RowRead *find_row_reads(Arena *arena, const Lanes *lanes) {
+    Finder finder = {lanes, false};
+    block_visit(&lanes->kernel->body, note_candidate, &finder);
+    if (!finder.has_any)
+        return NULL;
+    Origins origins = find_origins(arena, lanes->kernel);
+    RowRead *reads = NEW_ARRAY(arena, RowRead, lanes->kernel->node_count);
+    bool found = false;
+    FOR_EACH (each, origins.nodes) {
+        const Node *load = *each;
+        if (has_lanes_apart(lanes, load) && !reads[load->id].follows)
+            found |= read_piece(load, reads) || read_walk(&origins, lanes, load, &reads[load->id]);
+    }
+    return found ? reads : NULL;
+}

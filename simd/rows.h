@@ -1,0 +1,18 @@
+/* Finds the reads where each lane goes along a row or block of its own. A few elements from every
+ * lane's row, loaded together and transposed, then serve in place of as many gathers. */
+#pragma once
+
+#include "simd/lanes.h"
+
+enum { PIECE_BYTES = 16, MOST_IN_PIECE = 4 }; /* loaded from one row at a time */
+
+typedef struct RowRead {
+    /* A loop that moves the read on by one element a round, and its counter. */
+    const Node *loop, *counter;
+    /* Or else, as unrolling leaves them, the reads of one piece. The first of them does all. */
+    const Node *piece[MOST_IN_PIECE];
+    bool follows;
+} RowRead;
+
+/* By node id, for an interior version. Null if there are none. */
+RowRead *find_row_reads(Arena *arena, const Lanes *lanes);

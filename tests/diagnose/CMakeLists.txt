@@ -1,0 +1,3 @@
+file(GLOB programs CONFIGURE_DEPENDS *.lk)
+lockstep_test(rewrites SOURCES ../conformance/main.c LIBRARIES lockstep_test_support
+              ARGUMENTS ${programs})
