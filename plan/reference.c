@@ -256,7 +256,7 @@ Backend *reference_new(Error *error, const atomic_int *stop) {
 }
 
 void reference_find_fault(Arena *arena, const Binding *binding, Launch launch) {
-    const Function *kernel = binding->kernel;
+    const Function *kernel = as_written(binding->kernel);
     launch.sinks = NEW_ARRAY(arena, Sink, kernel->slot_count);
     for (int slot = kernel->input_count; slot < kernel->slot_count; slot++) {
         launch.sinks[slot] = new_sink(arena, &binding->slots[slot], false);
