@@ -464,7 +464,8 @@ test('what cannot work, and bad input, say so', () => {
     [() => make()(), /takes 1 \(a\), and was given 0/],
     [() => make()(undefined), /argument "a" is undefined/],
     [() => make()(3), /expected an array, but this is a number/],
-    [() => make()([[1, 2, 3], [4]]), /argument "a" is ragged: row 1 has 1/],
+    [() => make()([[1, 2, 3], 4]), /argument "a" is ragged: row 1 has no/],
+    [() => make({ output: 3 }), /a size is \[x, y, z\]/],
     [() => make({ output: [0] })(SQUARE), /output\[0\] incorrectly defined/],
     [() => make({ output: [1], graphical: true })(SQUARE), /2 dimensions/],
     [() => built.setOutput([1, 1]), /dynamicOutput: false/],
@@ -473,4 +474,44 @@ test('what cannot work, and bad input, say so', () => {
     [() => gpu.createKernel(), /Missing source/],
   ];
   for (const [act, message] of faults) assert.throws(act, message);
+});
+
+test('rows of unequal length', async () => {
+  function second(a) {
+    return a[this.thread.x][1];
+  }
+  await differential((gpu) =>
+    gpu.createKernel(second, { output: [2] })([
+      [1, 2],
+      [3, 4, 5],
+    ]),
+  );
+  const buffer = Float32Array.of(1, 2, 3);
+  assert.deepEqual(
+    run(second, { output: [2] }, [buffer.subarray(0, 2), buffer.subarray(2)]),
+    [2, 0],
+  );
+});
+
+test("a kernel's own Integer keeps its fraction", () =>
+  differential((gpu) =>
+    gpu.createKernel(
+      function (value) {
+        return value / 2;
+      },
+      { output: [1], returnType: 'Integer' },
+    )(3),
+  ));
+
+test('arithmetic on small arrays goes item by item', () => {
+  function kernel() {
+    let v = [1, 2] * 3 - [this.thread.x, 1];
+    v /= 2;
+    return -v;
+  }
+  assert.deepEqual(run(kernel, { output: [2] }), [
+    [-1.5, -2.5],
+    [-1, -2.5],
+  ]);
+  assert.throws(() => run(() => [1, 2] + [1, 2, 3], { output: [1] }), /expected an Array\(2\)/);
 });

@@ -378,7 +378,7 @@ test('errors point into the JavaScript', () => {
     ['function () { return this.constants.absent; }', /this\.constants\.absent is not defined/],
     ['function () { return this.thread.w; }', /this\.thread\.w is not defined/],
     ['function () { return Math.nothing(1); }', /Math\.nothing cannot be used/],
-    ['function () { return [1, 2] + 1; }', /expected a number, but this is an Array\(2\)/],
+    ['function () { return [1, 2] % 2; }', /expected a number, but this is an Array\(2\)/],
     [
       'function () { if (this.thread.x) return [1, 2]; return 1; }',
       /expected an Array\(2\), as returned above/,

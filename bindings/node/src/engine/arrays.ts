@@ -1,6 +1,13 @@
 // JavaScript's nested arrays as dense arrays, and back.
 
-import { addon, ARRAY_TYPES, type Elements, type HostArray, type ScalarType, type Shaped } from './addon';
+import {
+  addon,
+  ARRAY_TYPES,
+  type Elements,
+  type HostArray,
+  type ScalarType,
+  type Shaped,
+} from './addon';
 
 /** Rows of numbers, nested to any depth. */
 export type Nested = Elements | Nested[];
@@ -39,15 +46,17 @@ export function sameContents(a: HostArray, b: HostArray): boolean {
   return a.type === b.type && a.shape.join() === b.shape.join() && bytes(a).equals(bytes(b));
 }
 
-/** The innermost lists, in order. */
-function rowsOf(value: List, shape: number[], name: string): List[] {
+/** The innermost lists, in order. With `pads` they may differ, and the shape fits the longest. */
+function rowsOf(value: List, shape: number[], name: string, pads: boolean): List[] {
   let rows = [value];
   for (let axis = 1; axis < shape.length; axis++) {
     const inner: List[] = [];
     for (const list of rows) {
       for (let i = 0; i < list.length; i++) {
         const row = list[i];
-        if (!isList(row) || row.length !== shape[axis]) {
+        if (isList(row) && pads && axis === shape.length - 1) {
+          shape[axis] = Math.max(shape[axis], row.length);
+        } else if (!isList(row) || row.length !== shape[axis]) {
           const found = isList(row) ? `${row.length} elements` : 'no elements';
           throw new Error(`${name} is ragged: row ${i} has ${found}, and row 0 has ${shape[axis]}`);
         }
@@ -70,6 +79,7 @@ function areAdjacent(rows: List[]): boolean {
   return (rows as Elements[]).every(
     (row, i) =>
       row.constructor === constructor &&
+      row.byteLength === byteLength &&
       row.byteOffset === byteOffset + i * byteLength &&
       row.buffer === buffer,
   );
@@ -82,16 +92,22 @@ export interface Flattened extends HostArray {
 
 /**
  * Makes a dense array of the first of `types`, unless the memory already is a dense array of any of
- * them: then nothing is copied. `name` is for messages.
+ * them: then nothing is copied. `name` is for messages. With `pads`, rows that are shorter than
+ * the longest end in zeros, and are no error.
  */
-export function flatten(value: List, types: readonly ScalarType[], name: string): Flattened {
+export function flatten(
+  value: List,
+  types: readonly ScalarType[],
+  name: string,
+  pads = false,
+): Flattened {
   const shape: number[] = [];
   let first: unknown = value;
   for (; isList(first) && shape.length <= 8; first = first[0]) shape.push(first.length);
   if (countOf(shape) > 0 && !/^(number|boolean|bigint)$/.test(typeof first)) {
     throw new Error(`${name} must hold numbers, but its first element is of type ${typeof first}`);
   }
-  const rows = rowsOf(value, shape, name);
+  const rows = rowsOf(value, shape, name, pads);
   const tag = tagOf(rows[0]) === 'Uint8ClampedArray' ? 'Uint8Array' : tagOf(rows[0]);
   const type = types.find((candidate) => ARRAY_TYPES[candidate].name === tag);
   if (type && areAdjacent(rows)) {
@@ -99,9 +115,11 @@ export function flatten(value: List, types: readonly ScalarType[], name: string)
     return { type, shape, data: view(type, buffer, byteOffset, countOf(shape)), borrowed: true };
   }
   const { data } = allocate({ type: types[0], shape });
+  const width = shape[shape.length - 1];
   rows.forEach((row, i) => {
     const elements = types[0] === 'i64' ? Array.from(row as number[], BigInt) : row;
-    data.set(elements as never, i * row.length);
+    data.set(elements as never, i * width);
+    if (row.length < width) data.fill(0 as never, i * width + row.length, (i + 1) * width);
   });
   return { type: types[0], shape, data, borrowed: false };
 }

@@ -57,6 +57,7 @@ export class GPU {
   readonly strict: boolean;
   readonly canvas = null;
   readonly context = null;
+  readonly nativeFunctions: readonly never[] = [];
   readonly kernels: Kernel[] = [];
   readonly pipelines: Pipeline[] = [];
   functions: api.GPUFunction[];

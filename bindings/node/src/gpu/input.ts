@@ -5,6 +5,9 @@ import type { NumberArray, OutputSize } from './types';
 
 /** A size in gpu.js's order, with x first. */
 export function toExtents(size: OutputSize): number[] {
+  if (typeof (size as unknown) !== 'object') {
+    throw new Error(`a size is [x, y, z] or { x, y, z }, not a ${typeof size}`);
+  }
   if ('length' in size) return Array.from(size);
   return [size.x, size.y, size.z].filter((extent) => extent !== undefined);
 }

@@ -54,7 +54,7 @@ export function toOperand(
     const isMedia = typeof value[0] === 'object' && !isList(value[0]);
     return isMedia
       ? unusable(`${name}[0]`, value[0])
-      : fromArray(name, flatten(value, types, name));
+      : fromArray(name, flatten(value, types, name, true));
   }
   // Inputs and textures are known by their form, so that gpu.js's own will do.
   const foreign = Object(value) as Record<string, unknown>;

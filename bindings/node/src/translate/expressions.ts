@@ -6,7 +6,7 @@ import { settle } from './arrays';
 import { call } from './calls';
 import type { Branch, Context } from './context';
 import { destructure, identifier, memberExpression, place, THIS } from './members';
-import { binary, select, toBool, toNumber, unary } from './operators';
+import { binary, broadcast, select, toBool, toNumber, unary } from './operators';
 import { Refusal } from './source';
 import { describeSyntax, mayHaveEffects, type Node } from './syntax';
 import { bool, integer, literal, NOTHING, vector, type Bool, type Value } from './value';
@@ -96,7 +96,7 @@ function assign(context: Context, node: acorn.AssignmentExpression): Value {
     context.writeIf(test, () => target.write(context.expression(node.right)));
   } else {
     const old = mayHaveEffects(node.right) ? context.writer.freeze(target.read()) : target.read();
-    target.write(binary(operator, old, context.expression(node.right)));
+    target.write(broadcast(operator, old, context.expression(node.right)));
   }
   return target.read();
 }
@@ -164,7 +164,7 @@ export function expression(context: Context, node: Node): Value {
       return NOTHING;
     case 'BinaryExpression': {
       const [left, right] = operands(context, [node.left, node.right]);
-      return binary(node.operator, left, right);
+      return broadcast(node.operator, left, right);
     }
     case 'LogicalExpression':
       return logical(context, node, (operand) => context.expression(operand));

@@ -159,7 +159,9 @@ class Pass implements Surroundings {
       const length = Number(holdings.get('result') ?? 0);
       return length ? vector(Array.from({ length }, () => integer(0))) : integer(0);
     }
-    const value = load(coerce(given, this.definition.root.returnType));
+    // gpu.js's cpu and webasm modes keep the fraction of a kernel's own 'Integer'.
+    const { returnType } = this.definition.root;
+    const value = load(coerce(given, returnType === 'Integer' ? 'Number' : returnType));
     const length = value.kind === 'vector' ? value.items.length : 0;
     if ((this.returned ??= length) !== length) {
       refuse(

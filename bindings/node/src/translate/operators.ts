@@ -198,6 +198,19 @@ export function binary(operator: string, left: Value, right: Value): Numeric | B
   throw new Refusal(`the operator "${operator}" cannot be used in a kernel`);
 }
 
+/** As binary(), but arithmetic on small arrays goes item by item, as in gpu.js's GPU modes. */
+export function broadcast(operator: string, left: Value, right: Value): Value {
+  const [a, b] = [load(left), load(right)];
+  const model = a.kind === 'vector' ? a : b;
+  if (model.kind !== 'vector' || !/^[-+*/]$/.test(operator)) return binary(operator, a, b);
+  const { length } = model.items;
+  const itemOf = (side: Value, i: number) => {
+    if (side.kind !== 'vector') return side;
+    return side.items.length === length ? side.items[i] : refuse(side, `an Array(${length})`);
+  };
+  return vector(model.items.map((_, i) => binary(operator, itemOf(a, i), itemOf(b, i))));
+}
+
 export function negate(value: Numeric): Numeric {
   const constant = constantOf(value);
   if (constant !== undefined) return literal(-constant);
@@ -214,7 +227,7 @@ export function unary(operator: string, value: Value): Value {
     case '+':
       return toNumber(value);
     case '-':
-      return negate(toNumber(value));
+      return value.kind === 'vector' ? broadcast('*', value, integer(-1)) : negate(toNumber(value));
     case '~':
       return binary('^', value, integer(-1));
     default:
