@@ -1,4 +1,7 @@
 /* Emits. What they mean, and the order of a float sum, is in ir/sink.h. */
+#include <llvm-c/Target.h>
+
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "jit/emitter.h"
 #include "jit/routines.h"
@@ -93,9 +96,17 @@ void collectors_begin_group(Emitter *emitter) {
 
 /* ---- Emits to an array ---- */
 
+/* In halves of a cache line, as a load from the top of a longer store has to wait for it. */
 static Ref spill(Emitter *emitter, Ref vector) {
     Ref slot = new_slot(emitter, LLVMTypeOf(vector));
-    put(emitter, slot, vector);
+    int size = (int)LLVMStoreSizeOfType(LLVMGetModuleDataLayout(emitter->module),
+                                        LLVMGetElementType(LLVMTypeOf(vector)));
+    int count = (int)least(emitter->lanes, CACHE_LINE / 2 / size);
+    for (int lane = 0; lane < emitter->lanes; lane += count)
+        LLVMSetVolatile(store_at(emitter,
+                                 offset_by(emitter, slot, whole64(emitter, (int64_t)lane * size)),
+                                 slice(emitter, vector, lane, count)),
+                        true);
     return slot;
 }
 
@@ -141,7 +152,9 @@ static void update_bin(Emitter *emitter, const Node *emit, int part, Ref element
 
 static void update_bins(Emitter *emitter, const Node *emit, int part, Ref elements, Ref values) {
     elements = spill(emitter, elements);
-    values = spill(emitter, values);
+    values = is_uniform(emitter->version->lanes, emit->arguments[emit->count - 1])
+                 ? NULL
+                 : spill(emitter, values);
     for (int lane = 0; emitter->is_full && lane < emitter->lanes; lane++)
         update_bin(emitter, emit, part, elements, values, whole64(emitter, lane));
     if (emitter->is_full)

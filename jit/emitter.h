@@ -242,8 +242,7 @@ Ref to_element(Emitter *emitter, Type type, Ref value);
 /* ---- loads.c, stores.c ---- */
 
 void emit_load(Emitter *emitter, const Node *load);
-/* In the interior: asks for what the swept arrays will need a few hundred cells on. */
-void emit_prefetches(Emitter *emitter);
+
 /* Where one part's lanes have an element of a local array: one address, or a vector of them. */
 Ref local_address(Emitter *emitter, const Array *array, const Resolved *resolved, int part);
 void emit_local(Emitter *emitter, const Node *local);
@@ -257,6 +256,11 @@ void transposes_begin_loop(Emitter *emitter, const Node *loop);
 bool emit_transposed(Emitter *emitter, const Node *load);
 /* Comes before each node of an instrumented build. */
 void emit_counts(Emitter *emitter, const Node *node);
+
+/* ---- prefetch.c ---- */
+
+/* For a group of the interior. */
+void emit_prefetches(Emitter *emitter);
 
 /* ---- collectors.c ---- */
 

@@ -1,9 +1,7 @@
 /* Reads, each by the cheapest means that its lanes allow. */
 #include <stdlib.h>
 
-#include "base/memory.h"
 #include "base/numbers.h"
-#include "ir/range.h"
 #include "jit/emitter.h"
 
 enum { WIDEST_SHUFFLED_STEP = 4 };
@@ -357,33 +355,4 @@ void emit_load(Emitter *emitter, const Node *load) {
     FOR_EACH_PART(part, emitter)
     if (source_part(emitter, load, part) == part)
         emitter->version->packs[load->id].part[part] = read_part(emitter, load, part);
-}
-
-/* ---- Prefetching ---- */
-
-static void prefetch_part(Emitter *emitter, const Node *load, int part) {
-    enum { BYTES_AHEAD = 3072, INTO_SECOND_CACHE = 2 };
-    Ref index[MAX_RANK] = {0};
-    for (int axis = 0; axis < load->array->rank; axis++)
-        index[axis] = add(emitter, emitter->cell[axis],
-                          whole64(emitter, part_offset(emitter, axis, part) +
-                                               affine_of(load->arguments[axis]).constant));
-    Ref address = offset_by(emitter, element_address(emitter, load->array, index),
-                            whole64(emitter, BYTES_AHEAD));
-    apply_intrinsic(emitter, "llvm.prefetch",
-                    (Ref[]){address, whole32(emitter, 0), whole32(emitter, INTO_SECOND_CACHE),
-                            whole32(emitter, 1)},
-                    4);
-}
-
-void emit_prefetches(Emitter *emitter) {
-    NodeList leaders = emitter->layout->neighbours.leaders;
-    if (!leaders.count || !emitter->layout->is_light)
-        return;
-    Branch branch = begin_if(emitter, emitter->prefetching, RARELY);
-    FOR_EACH (load, leaders)
-        FOR_EACH_PART(part, emitter)
-    if (part % emitter->group.across * emitter->lanes * type_size((*load)->type) % CACHE_LINE == 0)
-        prefetch_part(emitter, *load, part);
-    end_if(emitter, &branch);
 }
