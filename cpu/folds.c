@@ -364,7 +364,7 @@ void schedule_folds(Executor *executor, const Step *step, Value *const *tables) 
     *call = (Step){STEP_KERNEL, step->place, terms, .stands_for = step};
 
     FoldTask *task = NEW(arena, FoldTask);
-    *task = (FoldTask){{run_item, call},
+    *task = (FoldTask){{run_item, .step = call},
                        recipe,
                        binding,
                        code_for(executor, recipe->terms),

@@ -101,8 +101,9 @@ static Ref spill(Emitter *emitter, Ref vector) {
     Ref slot = new_slot(emitter, LLVMTypeOf(vector));
     int size = (int)LLVMStoreSizeOfType(LLVMGetModuleDataLayout(emitter->module),
                                         LLVMGetElementType(LLVMTypeOf(vector)));
-    int count = (int)least(emitter->lanes, CACHE_LINE / 2 / size);
-    for (int lane = 0; lane < emitter->lanes; lane += count)
+    int lanes = (int)LLVMGetVectorSize(LLVMTypeOf(vector)),
+        count = (int)least(lanes, CACHE_LINE / 2 / size);
+    for (int lane = 0; lane < lanes; lane += count)
         LLVMSetVolatile(store_at(emitter,
                                  offset_by(emitter, slot, whole64(emitter, (int64_t)lane * size)),
                                  slice(emitter, vector, lane, count)),
