@@ -64,6 +64,9 @@ static void report(Backend *backend, lk_report *report) {
     report->compile_ms = 1e3 * executor->compile_seconds;
     report->peak_bytes = (uint64_t)executor->peak_bytes;
     report->schedule = notes_text(&executor->notes);
+    FOR_EACH (known, executor->codes)
+        if (!report->fallback_reason && known->code->is_unoptimised)
+            report->fallback_reason = "a kernel is too large to optimise: split it, or use a loop";
     if (!report->fallback_reason && executor->most_shares <= 1 && executor->threads > 1)
         report->fallback_reason = "no pass had enough work to share among threads";
 }

@@ -24,7 +24,7 @@ void compile_layout(Compilation *compilation) {
 
 void compile_module(Compilation *compilation, const char *symbol) {
     Error *error = compilation->arena->error;
-    compilation->machine = target_machine(error, &compilation->target);
+    compilation->machine = target_machine(error, &compilation->target, EFFORT_FULL);
     LLVMContextRef context = compilation->context = LLVMContextCreate();
     compilation->module = LLVMModuleCreateWithNameInContext(compilation->kernel->name, context);
     compilation->builder = LLVMCreateBuilderInContext(context);
@@ -42,7 +42,13 @@ void compile_module(Compilation *compilation, const char *symbol) {
                        compilation->builder,
                        .prologue = compilation->prologue};
     emit_kernel(&emitter, symbol);
-    target_optimise(error, compilation->machine, compilation->module);
+    compilation->effort = effort_for(emitter.function);
+    if (compilation->effort == EFFORT_LEAST) {
+        LLVMTargetMachineRef hasty = target_machine(error, &compilation->target, EFFORT_LEAST);
+        LLVMDisposeTargetMachine(compilation->machine);
+        compilation->machine = hasty;
+    }
+    target_optimise(error, compilation->machine, compilation->module, compilation->effort);
 }
 
 void compile_output(Compilation *compilation, LLVMCodeGenFileType type) {

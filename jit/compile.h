@@ -13,6 +13,7 @@ typedef struct Compilation {
     CodeOptions options;
     Target target;
     Layout layout;
+    Effort effort;
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef builder, prologue;

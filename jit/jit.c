@@ -133,6 +133,7 @@ static void compile_entry(Job *job, const char *symbol) {
                          .group_rows = layout->group.rows,
                          .group_cells = layout->group.rows * layout->group.across * layout->lanes,
                          .cost = layout->cost,
+                         .is_unoptimised = compilation->effort == EFFORT_LEAST,
                          .is_light = layout->is_light,
                          .is_total = layout->is_total};
     header.symbol_at =

@@ -24,7 +24,8 @@ typedef struct Code {
     int group_rows;  /* boxes run best with a multiple of this on their last axis but one */
     int group_cells; /* computed side by side, each with its own local arrays in the workspace */
     double cost;     /* of a cell, roughly in cycles */
-    bool is_light;   /* it does so little for each cell that memory sets its speed */
+    bool is_unoptimised; /* it was too large for LLVM to optimise in good time */
+    bool is_light;       /* it does so little for each cell that memory sets its speed */
     /* No value that it reads can make it fail or run long. So a box may take in cells whose inputs
      * are left over from something else, if their results are not used. */
     bool is_total;

@@ -12,6 +12,36 @@
 static const char PASSES[] =
     "function(sroa,early-cse<memssa>,simplifycfg,loop-mssa(loop-rotate,licm),instsimplify,"
     "early-cse,adce,simplifycfg)";
+static const char PASSES_BUT_LOOPS[] = "function(sroa,early-cse<memssa>,adce,simplifycfg)";
+static const char FEWEST_PASSES[] = "function(sroa,early-cse,simplifycfg)";
+
+/* LLVM's loop passes take time as the square of a function's blocks. So in the end does its
+ * optimising back end, and as the square of each block's length. A kernel of a hundred lines has a
+ * few hundred blocks. */
+enum {
+    MOST_BLOCKS_FOR_LOOP_PASSES = 1000,
+    MOST_BLOCKS_TO_OPTIMISE = 3500,
+    LONGEST_BLOCK_TO_OPTIMISE = 16000
+};
+
+static int block_length(LLVMBasicBlockRef block) {
+    int length = 0;
+    for (LLVMValueRef each = LLVMGetFirstInstruction(block); each;
+         each = LLVMGetNextInstruction(each))
+        length++;
+    return length;
+}
+
+Effort effort_for(LLVMValueRef function) {
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+         block = LLVMGetNextBasicBlock(block))
+        if (block_length(block) > LONGEST_BLOCK_TO_OPTIMISE)
+            return EFFORT_LEAST;
+    unsigned blocks = LLVMCountBasicBlocks(function);
+    if (blocks > MOST_BLOCKS_TO_OPTIMISE)
+        return EFFORT_LEAST;
+    return blocks > MOST_BLOCKS_FOR_LOOP_PASSES ? EFFORT_BUT_LOOPS : EFFORT_FULL;
+}
 
 int target_host_vector_bytes(void) {
 #if defined(__x86_64__)
@@ -93,23 +123,44 @@ void check_llvm(Error *error, LLVMErrorRef failure, const char *doing) {
     throw_message(error, doing, copy);
 }
 
-LLVMTargetMachineRef target_machine(Error *error, const Target *target) {
+LLVMTargetMachineRef target_machine(Error *error, const Target *target, Effort effort) {
     LLVMTargetRef back_end = NULL;
     char *message = NULL;
     target_start();
     if (LLVMGetTargetFromTriple(target->triple, &back_end, &message))
         throw_message(error, "to find the target", message);
     return LLVMCreateTargetMachine(back_end, target->triple, target->cpu, target->features,
-                                   LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+                                   effort == EFFORT_LEAST ? LLVMCodeGenLevelNone
+                                                          : LLVMCodeGenLevelDefault,
+                                   LLVMRelocPIC, LLVMCodeModelSmall);
 }
 
-void target_optimise(Error *error, LLVMTargetMachineRef machine, LLVMModuleRef module) {
+/* LLVM makes its timers' lock on first use, and publishes it where a host's ThreadSanitizer cannot
+ * see. A run of no passes, made once, leaves that nothing to report. */
+static void rehearse_passes(void) {
+    LLVMContextRef context = LLVMContextCreate();
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef failure = LLVMRunPasses(LLVMModuleCreateWithNameInContext("", context),
+                                         "no-op-module", NULL, options);
+    if (failure)
+        LLVMConsumeError(failure);
+    LLVMDisposePassBuilderOptions(options);
+    LLVMContextDispose(context);
+}
+
+void target_optimise(Error *error, LLVMTargetMachineRef machine, LLVMModuleRef module,
+                     Effort effort) {
+    static const char *const passes[] = {[EFFORT_FULL] = PASSES,
+                                         [EFFORT_BUT_LOOPS] = PASSES_BUT_LOOPS,
+                                         [EFFORT_LEAST] = FEWEST_PASSES};
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, rehearse_passes);
     char *message = NULL;
     if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
         throw_message(error, "to verify a kernel", message);
     LLVMDisposeMessage(message);
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef failure = LLVMRunPasses(module, PASSES, machine, options);
+    LLVMErrorRef failure = LLVMRunPasses(module, passes[effort], machine, options);
     LLVMDisposePassBuilderOptions(options);
     check_llvm(error, failure, "to optimise a kernel");
 }

@@ -21,14 +21,19 @@ typedef struct Target {
 Target target_describe(Arena *arena, const char *name);
 int target_host_vector_bytes(void);
 
+/* How hard LLVM works on a function. Less for a vast one keeps compile time about linear. */
+typedef enum Effort { EFFORT_FULL, EFFORT_BUT_LOOPS, EFFORT_LEAST } Effort;
+Effort effort_for(LLVMValueRef function);
+
 /* Starts LLVM's back ends, once. */
 void target_start(void);
 /* Throws if LLVM has no such target. */
-LLVMTargetMachineRef target_machine(Error *error, const Target *target);
+LLVMTargetMachineRef target_machine(Error *error, const Target *target, Effort effort);
 
 /* Turns LLVM's error, if there is one, into ours, and throws it. */
 void check_llvm(Error *error, LLVMErrorRef failure, const char *doing);
 /* Verifies the module, since a bad one would end the process, and runs the passes that pay. */
-void target_optimise(Error *error, LLVMTargetMachineRef machine, LLVMModuleRef module);
+void target_optimise(Error *error, LLVMTargetMachineRef machine, LLVMModuleRef module,
+                     Effort effort);
 LLVMMemoryBufferRef target_emit(Error *error, LLVMTargetMachineRef machine, LLVMModuleRef module,
                                 LLVMCodeGenFileType type);
