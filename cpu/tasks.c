@@ -6,10 +6,20 @@
 /* The least work that repays crossing a pass and fetching a neighbour's rows from its cache. */
 static const double CYCLES_PER_SHARE = 4000;
 
+static void check_stop_flag(Executor *executor) {
+    int status = atomic_load_explicit(executor->stop, memory_order_relaxed);
+    if (status == LK_ERROR_RUN && atomic_compare_exchange_strong(executor->stop, &status, 0))
+        throw_fault(executor);
+    if (status)
+        error_throw(executor->error, (lk_status)status, NOWHERE,
+                    status == LK_ERROR_MEMORY ? "out of memory" : "the run was stopped");
+}
+
 const Code *code_for(Executor *executor, const Function *kernel) {
     FOR_EACH (known, executor->codes)
         if (known->kernel == kernel)
             return known->code;
+    check_stop_flag(executor); /* a plan of many kernels can take long to compile */
     double start = clock_seconds();
     CodeOptions options = cpu_code_options(&executor->options);
     options.counts = executor->counter != NULL;
@@ -91,12 +101,7 @@ void repeat_tasks(Executor *executor, int times) {
     executor->can_repeat &= executor->tasks.count == 0;
     drop_tasks(executor);
 
-    int status = atomic_load_explicit(executor->stop, memory_order_relaxed);
-    if (status == LK_ERROR_RUN && atomic_compare_exchange_strong(executor->stop, &status, 0))
-        throw_fault(executor);
-    if (status)
-        error_throw(executor->error, (lk_status)status, NOWHERE,
-                    status == LK_ERROR_MEMORY ? "out of memory" : "the run was stopped");
+    check_stop_flag(executor);
 }
 
 void flush_tasks(Executor *executor) {

@@ -4,7 +4,7 @@ target_include_directories(embedding_support PUBLIC ${PROJECT_SOURCE_DIR}
 set(public embedding_support lockstep)
 
 lockstep_test(cache SOURCES cache.c LIBRARIES embedding_support lockstep_jit LABELS threads)
-lockstep_test(cached_code SOURCES cached_code.c LIBRARIES ${public})
+lockstep_test(cached_code SOURCES cached_code.c LIBRARIES ${public} lockstep_base)
 lockstep_test(concurrency SOURCES concurrency.c LIBRARIES ${public} LABELS threads)
 lockstep_test(failures SOURCES failures.c LIBRARIES embedding_support lockstep_runtime)
 lockstep_test(float_mode SOURCES float_mode.c LIBRARIES ${public} LABELS threads)
@@ -15,6 +15,17 @@ lockstep_test(memory SOURCES memory.c LIBRARIES ${public})
 lockstep_test(saved_sources SOURCES saved_sources.c LIBRARIES ${public})
 string(LENGTH "${LOCKSTEP_SANITIZE}" sanitized)
 target_compile_definitions(test_limits PRIVATE SANITIZED=$<BOOL:${sanitized}>)
+
+# ThreadSanitizer also watches the executor tile, scatter and merge, under every schedule.
+if(LOCKSTEP_SANITIZE STREQUAL thread)
+  add_dependencies(threads_tests test_conformance)
+  foreach(program time_steps scatters reductions)
+    add_test(NAME races_in_${program}
+             COMMAND test_conformance ${PROJECT_SOURCE_DIR}/tests/conformance/${program}.lk)
+    set_tests_properties(races_in_${program} PROPERTIES LABELS threads
+                         ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
+  endforeach()
+endif()
 
 find_package(OpenMP COMPONENTS C)
 if(OpenMP_C_FOUND)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "tests/embedding/child.h"
 #include "tests/embedding/expect.h"
 #include "tests/embedding/sample.h"
@@ -75,12 +76,35 @@ static void runs_do_without_it(void **state) {
     chmod(*state, 0700);
 }
 
+/* The entries show how many kernels were compiled before the run stopped. */
+static void a_timeout_is_seen_between_compilations(void **state) {
+    enum { KERNELS = 300 };
+    Error error = {0};
+    Arena arena = {.error = &error};
+    Text source = {.arena = &arena};
+    for (int i = 0; i < KERNELS; i++)
+        text_add(&source, "kernel k%d(u: i32[n]) -> i32 over (i: n) { return u[i] + %d; }\n", i, i);
+    text_add(&source, "plan all() -> u { var u = zeros(i32, 9); ");
+    for (int i = 0; i < KERNELS; i++)
+        text_add(&source, "u = k%d(u); ", i);
+    text_add(&source, "}");
+    lk_engine *engine = engine_with((lk_engine_options){.cache_path = *state});
+    lk_run *run = NULL;
+    expect_ok(run_from_source(engine, text_string(&source), SHARED_RUN(.timeout = 0.02), &run));
+    expect_status(lk_run_execute(run), LK_ERROR_TIMEOUT, "");
+    assert_true(entries(state).count < KERNELS);
+    lk_run_free(run);
+    lk_engine_free(engine);
+    arena_free(&arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(another_process_finds_the_code),
         SCRATCH_TEST(other_constants_and_widths_get_their_own),
         SCRATCH_TEST(damaged_entries_are_replaced),
         SCRATCH_TEST(runs_do_without_it),
+        SCRATCH_TEST(a_timeout_is_seen_between_compilations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
