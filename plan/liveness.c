@@ -9,8 +9,8 @@ typedef uint64_t *Set; /* of array ids */
 typedef struct Liveness {
     Builder *builder;
     size_t words;
-    Set *after; /* by node id: what is live after this block or loop */
-    Set *sets;  /* by node id: room for a nest's working sets */
+    Set *after;      /* by id of an open nest: what is live after it */
+    LIST(Set) spare; /* so that the sets are as many as the nests are deep */
 } Liveness;
 
 static bool has(const uint64_t *set, const Array *array) {
@@ -107,18 +107,22 @@ static void through_loop(Liveness *state, Block *block, Node *loop, Set live, Se
     release_lost(state, block, loop, live, state->after[loop->id]);
 }
 
+static Set take_set(Liveness *state) {
+    return state->spare.count ? state->spare.items[--state->spare.count]
+                              : NEW_ARRAY(state->builder->arena, uint64_t, state->words);
+}
+
 static void through_nest(Liveness *state, Block *block, Node *nest, Set live, bool marking) {
-    if (!state->after[nest->id]) {
-        state->after[nest->id] = NEW_ARRAY(state->builder->arena, uint64_t, state->words);
-        state->sets[nest->id] = NEW_ARRAY(state->builder->arena, uint64_t, state->words);
-    }
-    copy(state, state->after[nest->id], live);
+    Set working = take_set(state);
+    state->after[nest->id] = copy(state, take_set(state), live);
     if (nest->op == OP_IF)
-        through_branch(state, nest, live, state->sets[nest->id], marking);
+        through_branch(state, nest, live, working, marking);
     else if (nest->op == OP_BLOCK)
         through_block(state, &nest->body, live, marking);
     else
-        through_loop(state, block, nest, live, state->sets[nest->id], marking);
+        through_loop(state, block, nest, live, working, marking);
+    PUSH(state->builder->arena, state->spare, working);
+    PUSH(state->builder->arena, state->spare, state->after[nest->id]);
 }
 
 static void through_block(Liveness *state, Block *block, Set live, bool marking) {
@@ -147,8 +151,7 @@ static void through_block(Liveness *state, Block *block, Set live, bool marking)
 void mark_last_uses(Builder *builder) {
     Function *plan = builder->function;
     Liveness state = {builder, (size_t)plan->arrays.count / 64 + 1,
-                      NEW_ARRAY(builder->arena, Set, plan->node_count),
-                      NEW_ARRAY(builder->arena, Set, plan->node_count)};
+                      .after = NEW_ARRAY(builder->arena, Set, plan->node_count)};
     Set live = NEW_ARRAY(builder->arena, uint64_t, state.words);
     FOR_EACH (result, plan->results)
         if (result->array)

@@ -6,8 +6,9 @@
 #include "ir/interpret.h"
 
 enum {
-    ROUNDS_IN_FULL = 40,    /* of a loop, before the rest are taken together */
-    NODES_IN_FULL = 1 << 16 /* after which no loop or plan call is followed in full */
+    ROUNDS_IN_FULL = 40,     /* of a loop, before the rest are taken together */
+    NODES_IN_FULL = 1 << 16, /* after which no loop or plan call is followed in full */
+    NODES_WITH_CARE = 2 * NODES_IN_FULL
 };
 
 typedef struct Fact {
@@ -160,12 +161,12 @@ static void take_results(Frame *frame, const Call *call, Frame *callee) {
     for (int i = 0; i < call->callee->results.count; i++) {
         const Port *port = &call->callee->results.items[i];
         if (port->rank == 0) {
-            frame->facts[call->variables.items[assigned++]->id] =
-                callee && port->variable ? callee->facts[port->variable->id] : (Fact){0};
+            set_fact(frame, call->variables.items[assigned++],
+                     callee && port->variable ? callee->facts[port->variable->id] : (Fact){0});
             continue;
         }
         const Array *array = call->writes.items[written++];
-        hold(frame, array,
+        move(frame, array,
              callee && port->array ? shape_of(callee, port->array) : new_shape(frame, array, NULL));
     }
 }
@@ -268,6 +269,35 @@ static int64_t count_unknowns(const Frame *frame, const Node *loop) {
     return unknowns;
 }
 
+static void forget_assigned(Node *node, void *context) {
+    Frame *frame = context;
+    if (node->op == OP_SET)
+        frame->facts[node->target->id].known = false;
+    if (!node->call)
+        return;
+    FOR_EACH (variable, node->call->variables)
+        frame->facts[(*variable)->id].known = false;
+    FOR_EACH (array, node->call->writes)
+        if (frame->shapes[(*array)->id])
+            hold(frame, *array, new_shape(frame, *array, NULL));
+}
+
+/* Takes rounds in doubt until nothing more becomes unknown. Nested loops multiply those rounds, and
+ * each counts all unknowns, so a long rehearsal gives up at once all that the loop assigns. */
+static void run_remaining_rounds(Frame *frame, const Node *loop) {
+    frame->facts[loop->id].known = false;
+    frame->stage->nodes += (loop->id + frame->function->arrays.count) / 16;
+    if (frame->stage->nodes > NODES_WITH_CARE) {
+        block_visit(&loop->body, forget_assigned, frame);
+        run_in_doubt(frame, &loop->body);
+        return;
+    }
+    for (int64_t before = -1; before < count_unknowns(frame, loop);) {
+        before = count_unknowns(frame, loop);
+        run_in_doubt(frame, &loop->body);
+    }
+}
+
 static const Node *run_loop(Frame *frame, const Node *loop) {
     Stage *stage = frame->stage;
     bool counted = loop->op == OP_FOR, known = true;
@@ -295,11 +325,7 @@ static const Node *run_loop(Frame *frame, const Node *loop) {
     bool steady = counted && known && round > 0 && !stage->cells_unknown;
     double cells = cells_before + (stage->found.cells - cells_before) /
                                       (double)most((int64_t)round, 1) * (double)trips;
-    frame->facts[loop->id].known = false;
-    for (int64_t before = -1; before < count_unknowns(frame, loop);) {
-        before = count_unknowns(frame, loop);
-        run_in_doubt(frame, &loop->body);
-    }
+    run_remaining_rounds(frame, loop);
     if (steady && !frame->may_have_left[loop->id]) {
         stage->found.cells = cells;
         stage->cells_unknown = false;

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "bench/server/measure.h"
 
-enum { LINES = 120, TRACE_STEPS = 10000, FACTOR = 10 }; /* LINES is about the largest example's */
+enum { LINES = 70, TRACE_STEPS = 10000, FACTOR = 10 }; /* LINES is about the largest example's */
 
 #define STENCIL "(u: f32[h, w] clamp) -> f32 over (y: h, x: w) {\n"
 #define PLAN_HEAD "plan main() -> total {\n    var u = zeros(f32, 20, 40);\n"
@@ -51,6 +51,13 @@ static void write_branches(Text *text, int lines) {
     text_add(text, "    return s;\n}\n" PLAN_HEAD "    u = k(u);\n" PLAN_TAIL);
 }
 
+static void write_wide_stencil(Text *text, int lines) {
+    text_add(text, "kernel k" STENCIL "    var s = 1.0;\n");
+    for (int i = 0; i < lines; i++)
+        text_add(text, "    s += %d.5 * u[y + %d, x + %d];\n", i, i / 27 - 13, i % 27 - 13);
+    text_add(text, "    return s;\n}\n" PLAN_HEAD "    u = k(u);\n" PLAN_TAIL);
+}
+
 static void write_long_plan(Text *text, int lines) {
     text_add(text, "kernel k" STENCIL "    return u[y, x - 1] + 1;\n}\n" PLAN_HEAD);
     text_add(text, "    let u0 = u;\n");
@@ -79,12 +86,15 @@ static double first_result_ms(const char *source) {
     return median(samples);
 }
 
-static lk_program *trace_steps(lk_engine *engine, lk_plan *kernel, int steps) {
+static lk_program *trace_steps(lk_engine *engine, lk_program *kernels, int steps, bool repeats) {
     lk_trace *trace = NULL;
     lk_handle arguments[2];
     check(lk_trace_create(engine, "traced", &trace));
     check(lk_trace_constant(trace, &(lk_view){LK_F32, 1, {1}, &(float){0}}, &arguments[0]));
+    uint64_t chance = 1;
     for (int step = 0; step < steps; step++) {
+        chance = chance * 6364136223846793005U + 1;
+        lk_plan *kernel = lk_program_plan_at(kernels, repeats ? 0 : (int)(chance >> 63));
         float added = (float)(step % 2);
         check(lk_trace_constant(trace, &(lk_view){LK_F32, .data = &added}, &arguments[1]));
         check(lk_trace_call(trace, kernel, arguments, 2, arguments, 1));
@@ -96,9 +106,10 @@ static lk_program *trace_steps(lk_engine *engine, lk_plan *kernel, int steps) {
     return program;
 }
 
-static double traced_result_ms(int steps) {
+static double traced_result_ms(int steps, bool repeats) {
     static const char source[] =
-        "kernel add(u: f32[n], v: f32) -> f32 over (i: n) { return u[i] + v; }";
+        "kernel add(u: f32[n], v: f32) -> f32 over (i: n) { return u[i] + v; }\n"
+        "kernel turn(u: f32[n] wrap, v: f32) -> f32 over (i: n) { return u[i + 1] + v; }";
     double samples[SAMPLES];
     lk_engine *engine = NULL;
     lk_program *kernels = NULL;
@@ -106,7 +117,7 @@ static double traced_result_ms(int steps) {
     check(lk_compile(engine, source, sizeof source - 1, NULL, &kernels));
     for (int i = 0; i < SAMPLES; i++) {
         double start = clock_seconds();
-        lk_program *program = trace_steps(engine, lk_program_plan_at(kernels, 0), steps);
+        lk_program *program = trace_steps(engine, kernels, steps, repeats);
         lk_run *run = NULL;
         check(lk_run_create(lk_program_plan_at(program, 0), NULL, &run));
         check(lk_run_execute(run));
@@ -169,6 +180,7 @@ void bench_compiling(void) {
     } shapes[] = {{"many kernels", write_many_kernels},
                   {"one long kernel", write_long_kernel},
                   {"one kernel of branches and loops", write_branches},
+                  {"one wide stencil", write_wide_stencil},
                   {"one long plan", write_long_plan}};
     Error error = {0};
     Arena arena = {.error = &error};
@@ -178,9 +190,11 @@ void bench_compiling(void) {
     for (int i = 0; i < COUNT_OF(shapes); i++)
         print_growth(shapes[i].name, first_result_ms(source_of(&arena, shapes[i].write, LINES)),
                      first_result_ms(source_of(&arena, shapes[i].write, LINES * FACTOR)));
-    printf("\n| | %d steps | %d steps | growth |\n|---|---|---|---|\n", TRACE_STEPS,
-           TRACE_STEPS * FACTOR);
-    print_growth("record, roll and run a trace", traced_result_ms(TRACE_STEPS),
-                 traced_result_ms(TRACE_STEPS * FACTOR));
+    printf("\n| trace to first result | %d steps | %d steps | growth |\n|---|---|---|---|\n",
+           TRACE_STEPS, TRACE_STEPS * FACTOR);
+    for (int repeats = 1; repeats >= 0; repeats--)
+        print_growth(repeats ? "steps that repeat" : "steps in no order",
+                     traced_result_ms(TRACE_STEPS, repeats),
+                     traced_result_ms(TRACE_STEPS * FACTOR, repeats));
     arena_free(&arena);
 }

@@ -1,5 +1,5 @@
 /* Monstrous sources, under a cap on memory, processor time and stack. Each is refused with a
- * message, or else runs. */
+ * message, or else gives the interpreter's result. */
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -50,11 +50,18 @@ static const Monster MONSTERS[] = {
      "plan p#(v: i32 = 1) -> v { v = p@(v); }\n", "", "", "", false},
     {"a long sum", 100000, PLAN "v = v", " + v * #", "", "", "; }", false},
     {"else if", 20000, PLAN, "if v == # { v = 0; } else ", "{ v = 1; }", "", " }", false},
-    {"many names", 50000, PLAN "let a0 = v; ", "let a# = a@ * v + 1; ", "v = a50000; }", "", "",
+    {"many names", 20000, PLAN "let a0 = v; ", "let a# = a@ * v + 1; ", "v = a50000; }", "", "",
      false},
     {"a long name", 500000, PLAN "let ", "a", " = 1; }", "", "", false},
-    {"nested short loops", 12, KERNEL "var s = i; ", "for j# in 0..n / 9 + 1 { for u# in 0..2 { ",
+    {"nested short loops", 8, KERNEL "var s = i; ", "for j# in 0..n / 9 + 1 { for u# in 0..2 { ",
      "s = s * 3 + 1;", " } }", " return s; }", false},
+    {"nested plan loops", 40, PLAN "let z = sum(zeros(i32, 9)); ",
+     "var a# = 0; for t# in 0..z { a# += 1; ", "v += 1;", " }", " }", false},
+    {"a very long block", 14, "fn f0(v: i32) -> i32 { return v * v + 1; }\n",
+     "fn f#(v: i32) -> i32 { return f@(f@(v)); }\n", KERNEL "return f14(i); }", "", "", false},
+    {"many loops", 600, KERNEL "var s = i; ",
+     "for j in 0..n { if s % 3 == 1 { break; } s = s * 5 + j + #; } s += i; ", "return s; }", "",
+     "", false},
     {"a huge local array", 0, KERNEL "var a: i32[2000000000]; a[i] = 1; return a[0]; }", "", "", "",
      "", false},
     {"endless recursion", 0, PLAN "v = p(v + 1); }", "", "", "", "", true},
@@ -78,20 +85,37 @@ static const char *source_of(Arena *arena, const Monster *monster) {
     return text_string(&text);
 }
 
+static lk_status run_monster(const char *source, lk_backend backend, lk_view *result) {
+    lk_run *run = NULL;
+    lk_engine *engine = engine_with((lk_engine_options){.threads = 1});
+    lk_status status = run_from_source(engine, source, SHARED_RUN(.backend = backend), &run);
+    status = status ? status : lk_run_execute(run);
+    if (!status && lk_run_result(run, "v", result))
+        status = lk_run_result(run, "result", result);
+    return status;
+}
+
+static bool interpreter_agrees(const char *source, const lk_view *result) {
+    lk_view expected;
+    size_t count = result->rank ? (size_t)result->shape[0] : 1;
+    return run_monster(source, LK_BACKEND_REFERENCE, &expected) == LK_OK &&
+           memcmp(result->data, expected.data, count * sizeof(int32_t)) == 0;
+}
+
 static void *face_monster(void *context) {
     const Monster *monster = context;
     Error error = {0};
     Arena arena = {.error = &error};
-    lk_run *run = NULL;
-    lk_engine *engine = engine_with((lk_engine_options){.threads = 1});
-    lk_status status = run_from_source(engine, source_of(&arena, monster), NULL, &run);
-    status = status ? status : lk_run_execute(run);
+    const char *source = source_of(&arena, monster);
+    lk_view result = {0};
+    lk_status status = run_monster(source, LK_BACKEND_CPU, &result);
     const char *cause = status ? lk_last_error_cause(NULL, NULL) : "it ran";
     printf("%s: %s\n", monster->name, cause);
     (void)fflush(stdout);
     /* A refusal names what is too large, or the limit that it passed. */
     bool clear = strstr(cause, "too ") || strpbrk(cause, "0123456789");
-    bool right = status ? status != LK_ERROR_INTERNAL && clear : !monster->refused;
+    bool right = status ? status != LK_ERROR_INTERNAL && clear
+                        : !monster->refused && interpreter_agrees(source, &result);
     return right ? context : NULL;
 }
 

@@ -24,9 +24,10 @@ void begin_trace(Host *host) {
 }
 
 int host_create(void **state) {
-    Host *host = *state = calloc(1, sizeof(Host));
-    expect_ok(lk_engine_create(&(lk_engine_options){sizeof(lk_engine_options), .threads = 2},
-                               &host->engine));
+    Host *host = calloc(1, sizeof(Host));
+    const lk_engine_options plain = {sizeof plain, .threads = 2};
+    expect_ok(lk_engine_create(*state ? *state : &plain, &host->engine));
+    *state = host;
     expect_ok(lk_compile(host->engine, SOURCE, sizeof SOURCE - 1, NULL, &host->kernels));
     for (uint32_t i = 0; i < CELLS; i++)
         host->input.cells[i] = i * i + 1;

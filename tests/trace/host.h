@@ -26,7 +26,8 @@ typedef struct Host {
     uint64_t steps;
 } Host;
 
-/* As cmocka's state, with a trace begun whose one parameter is `input`. */
+/* As cmocka's state, with a trace begun whose one parameter is `input`. The state before, if any,
+ * is the engine's options. */
 int host_create(void **state);
 int host_free(void **state);
 #define HOST_TEST(test) cmocka_unit_test_setup_teardown(test, host_create, host_free)

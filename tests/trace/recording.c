@@ -92,7 +92,8 @@ static void scalars_go_in_and_out_and_the_plan_outlives_its_makers(void **state)
     lk_run *run = NULL;
     expect_ok(lk_run_create(plan, NULL, &run));
     lk_program_free(program);
-    expect_ok(lk_run_set(run, "input", &(lk_view){LK_U32, 1, {2}, (uint32_t[]){1, 10}}));
+    uint32_t input[] = {1, 10};
+    expect_ok(lk_run_set(run, "input", &(lk_view){LK_U32, 1, {2}, input}));
     expect_ok(lk_run_set_number(run, "k", 100));
     expect_ok(lk_run_execute(run));
     assert_int_equal(first_element(run, "by default"), 37);
@@ -124,6 +125,33 @@ static void shapes_are_checked_when_the_plan_runs(void **state) {
     expect_ok(lk_run_set(run, "input", &(lk_view){LK_U32, 1, {2}, host->input.cells}));
     assert_int_not_equal(lk_run_execute(run), LK_OK);
     assert_true(strstr(lk_last_error(), "mix") && strstr(lk_last_error(), "19"));
+    lk_run_free(run);
+    lk_program_free(program);
+}
+
+/* More rounds than a rehearsal follows in full. */
+static void a_rolled_loop_may_change_a_shape(void **state) {
+    enum { ROUNDS = 500 };
+    Host *host = *state;
+    static const char source[] =
+        "kernel grow(a: u32[n] clamp) -> u32 over (i: n + 1) { return a[i - 1] + 1; }";
+    lk_program *program = NULL;
+    expect_ok(lk_compile(host->engine, source, sizeof source - 1, NULL, &program));
+    lk_handle u = host->input.handle;
+    for (int round = 0; round < ROUNDS; round++)
+        expect_ok(lk_trace_call(host->trace, lk_program_plan_at(program, 0), &u, 1, &u, 1));
+    expect_ok(lk_trace_result(host->trace, "u", u));
+    lk_program_free(program);
+    expect_ok(lk_trace_finish(host->trace, &program));
+
+    uint32_t seed = 7;
+    uint32_t grown[1 + ROUNDS];
+    lk_run *run = NULL;
+    expect_ok(lk_run_create(lk_program_plan_at(program, 0), NULL, &run));
+    expect_ok(lk_run_set(run, "input", &(lk_view){LK_U32, 1, {1}, &seed}));
+    expect_ok(lk_run_set_output(run, "u", &(lk_view){LK_U32, 1, {1 + ROUNDS}, grown}));
+    expect_ok(lk_run_execute(run));
+    assert_int_equal(grown[ROUNDS], 7 + ROUNDS);
     lk_run_free(run);
     lk_program_free(program);
 }
@@ -203,6 +231,7 @@ int main(void) {
         HOST_TEST(scalars_go_in_and_out_and_the_plan_outlives_its_makers),
         HOST_TEST(a_trace_may_call_a_traced_plan),
         HOST_TEST(shapes_are_checked_when_the_plan_runs),
+        HOST_TEST(a_rolled_loop_may_change_a_shape),
         HOST_TEST(handles_belong_to_one_live_trace),
         HOST_TEST(a_wrong_call_is_named_and_leaves_the_trace_whole),
         HOST_TEST(callees_share_the_engine_and_the_math_mode),
