@@ -98,6 +98,31 @@ static lk_status check_overlaps(lk_run *run) {
     return LK_OK;
 }
 
+/* An execution first frees the results of the last, unless an argument holds one whole. */
+static lk_status check_old_result(lk_run *run, const lk_view *memory, const char *name) {
+    const Function *plan = run->plan->function;
+    for (int i = 0; i < plan->results.count; i++) {
+        const Kept *old = run->results[i].kept;
+        if (old && atomic_load(&old->holders) == 1 && overlap(memory, &old->view))
+            return error_set(&run->error, LK_ERROR_ARGUMENT, NOWHERE,
+                             "the memory of '%s' overlaps the last result '%s', which this "
+                             "execution frees; keep that with lk_run_result_array()",
+                             name, plan->results.items[i].name);
+    }
+    return LK_OK;
+}
+
+static lk_status check_old_results(lk_run *run) {
+    const Function *plan = run->plan->function;
+    lk_status status = LK_OK;
+    for (int i = 0; i < plan->parameters.count && !status; i++)
+        if (plan->parameters.items[i].rank)
+            status = check_old_result(run, &run->arguments[i].view, plan->parameters.items[i].name);
+    for (int i = 0; i < plan->results.count && !status; i++)
+        status = check_old_result(run, &run->results[i].output, plan->results.items[i].name);
+    return status;
+}
+
 static lk_status fetch_arguments(lk_run *run) {
     for (int i = 0; i < run->plan->function->parameters.count; i++) {
         Argument *argument = &run->arguments[i];
@@ -112,7 +137,7 @@ static lk_status fetch_arguments(lk_run *run) {
 static lk_status walk_on(lk_run *run, Backend *backend) {
     if (!backend)
         return error_set(&run->error, LK_ERROR_MEMORY, NOWHERE, "out of memory");
-    if (check_overlaps(run))
+    if (check_overlaps(run) || check_old_results(run))
         return run->error.status;
     run->execution = (Execution){run->plan->function,
                                  run->arguments,

@@ -76,6 +76,16 @@ static lk_status print_a_listing(lk_engine *engine) {
     return status;
 }
 
+static lk_status explain_a_plan(lk_engine *engine) {
+    lk_run *run = NULL;
+    lk_findings *findings = NULL;
+    lk_status status = run_from_source(engine, RAMP, NULL, &run);
+    status = status ? status : lk_run_explain(run, &findings);
+    lk_findings_free(findings);
+    lk_run_free(run);
+    return status;
+}
+
 static lk_status record_trace(lk_engine *engine) {
     static const char source[] = "kernel add(u: f32[n], v: f32) -> f32 over (i: n) {\n"
                                  "    return u[i] + v;\n"
@@ -111,13 +121,15 @@ FAILURE_TEST(run_tiled)
 FAILURE_TEST(run_in_interpreter)
 FAILURE_TEST(start_and_keep_result)
 FAILURE_TEST(print_a_listing)
+FAILURE_TEST(explain_a_plan)
 FAILURE_TEST(record_trace)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(while_they_run_on_cpu),         SCRATCH_TEST(while_they_run_tiled),
         SCRATCH_TEST(while_they_run_in_interpreter), SCRATCH_TEST(while_they_start_and_keep_result),
-        SCRATCH_TEST(while_they_print_a_listing),    SCRATCH_TEST(while_they_record_trace),
+        SCRATCH_TEST(while_they_print_a_listing),    SCRATCH_TEST(while_they_explain_a_plan),
+        SCRATCH_TEST(while_they_record_trace),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

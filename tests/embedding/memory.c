@@ -153,6 +153,9 @@ static void a_result_may_be_the_next_argument(void **state) {
         expect_ok(lk_run_result(run, "result0", &view));
     }
     assert_memory_equal(view.data, ((int32_t[]){2, 3, 4, 1}), 4 * sizeof(int32_t));
+
+    expect_ok(lk_run_set(run, "u", &(lk_view){LK_I32, 1, {3}, (int32_t *)view.data + 1}));
+    expect_status(lk_run_execute(run), LK_ERROR_ARGUMENT, "overlaps the last result");
     lk_run_free(run);
     lk_engine_free(engine);
 }
