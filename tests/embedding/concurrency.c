@@ -24,7 +24,10 @@ static const char *const ENDLESS[] = {
     "}",
     "plan idle(v: u32 = 0) -> v { while v != 1 { v += 2; } }",
     "kernel shift(u: f32[n] wrap) -> f32 over (i: n) { return u[i - 1] + 1; }\n"
-    "plan turn() -> u { var u = zeros(f32, 500); while true { u = shift(u); } }",
+    "plan turn() -> u {\n"
+    "    var u = zeros(f32, 500);\n"
+    "    while true { u = shift(u); }\n"
+    "}",
 };
 
 static const char LONG_LOOP[] =
