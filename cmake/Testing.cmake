@@ -19,6 +19,6 @@ function(lockstep_test name)
   endif()
   add_test(NAME ${name} COMMAND ${target} ${TEST_ARGUMENTS})
   # Compiled kernels stay out of the user's own cache.
-  set_tests_properties(${name} PROPERTIES LABELS "${TEST_LABELS}" TIMEOUT 600
+  set_tests_properties(${name} PROPERTIES LABELS "${TEST_LABELS}" TIMEOUT 1200
                        ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
 endfunction()

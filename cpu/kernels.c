@@ -1,4 +1,6 @@
 /* One kernel call as one pass over its whole domain, or over a rank's part of it. */
+#include <math.h>
+
 #include "base/numbers.h"
 #include "cpu/executor.h"
 #include "plan/reference.h"
@@ -30,7 +32,7 @@ static Launch launch_of(const KernelTask *task, const Worker *worker, Box box, S
                     worker->workspace,
                     task->streams,
                     task->prefetches,
-.counts = counts_for(worker, task->task.step)};
+                    .counts = counts_for(worker, task->task.step)};
 }
 
 static bool run_in_strips(const KernelTask *task, Worker *worker, Launch launch) {
@@ -209,11 +211,11 @@ static Partition choose_boxes(const Executor *executor, const Step *step, const 
     bool scatters = false;
     FOR_EACH (port, kernel->results)
         scatters |= port->array->kind == ARRAY_COLLECTOR && port->rank;
-    double in_share = cycles / *shares / ITEM_CYCLES;
+    int64_t in_share = (int64_t)fmin(cycles / *shares / ITEM_CYCLES, INT32_MAX);
     int64_t limit = scatters         ? (code->is_light ? 1 : MOST_COLLECTING_ITEMS)
-                    : code->is_light ? most(4, (int64_t)(in_share / 64))
+                    : code->is_light ? most(4, in_share / 64)
                                      : 64;
-    int items = *shares * (int)clamped((int64_t)in_share, 1, least(limit, MOST_ITEMS_IN_SHARE));
+    int items = *shares * (int)clamped(in_share, 1, least(limit, MOST_ITEMS_IN_SHARE));
     int64_t units[MAX_RANK] = {1, 1, 1, 1};
     units[kernel->rank - 1] = has_block_sum(kernel)     ? SUM_BLOCK
                               : executor->options.grain ? 1

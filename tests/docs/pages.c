@@ -113,8 +113,9 @@ static void check_program(Page *page, const char *source, bool faulty) {
 static void check_blocks(Page *page) {
     for (const char *line = page->file->text; *line; line = next_line(line)) {
         const char *end = starts_with(line, "```") ? strstr(line, "\n```") : NULL;
-        if (!end++)
+        if (!end)
             continue;
+        end++;
         page->block = line;
         const char *body =
             arena_string(page->arena, next_line(line), (size_t)(end - next_line(line)));
