@@ -126,9 +126,11 @@ static void add_outputs(Checker *checker) {
                     : check_typed(checker, extents.items[axis - leading], LK_I32, "an extent");
         if (named->collects)
             finish_collector(checker, named, array);
+        const char *declared = named->collects && array->collect == COLLECT_LIST
+                                   ? text_format(checker->module->arena, "%s[_]", type_name(type))
+                                   : declared_text(checker, type, &named->type);
         PUSH(builder->arena, kernel->results,
-             (Port){name, declared_text(checker, type, &named->type), type, array->rank,
-                    .array = array});
+             (Port){name, declared, type, array->rank, .array = array});
     }
 }
 
