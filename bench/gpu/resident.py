@@ -38,7 +38,7 @@ def adapter() -> dict[str, Any]:
     library.lk_findings_free(findings)
     if devices["no_gpu_reason"]:
         raise lockstep.LockstepError(devices["no_gpu_reason"])
-    return next(gpu for gpu in devices["gpus"] if gpu["chosen"])
+    return dict(next(gpu for gpu in devices["gpus"] if gpu["chosen"]))
 
 
 class Run(lockstep.Run):

@@ -30,11 +30,14 @@ typedef struct Search {
 } Search;
 
 static void try_seed(Search *search, uint64_t seed) {
+    /* These programs branch on floats, so only those without any have one right result on a GPU. */
+    Checker *checker = &search->checker;
+    checker->is_chaotic = checker->webgpu && seed % 4 == 3;
     Source source = {text_format(&search->arena, "seed%" PRIu64 ".lk", seed),
-                     random_program(&search->arena, seed, search->checker.webgpu)};
+                     random_program(&search->arena, seed, checker->webgpu && !checker->is_chaotic)};
     if (search->print)
         fprintf(stderr, "// seed %" PRIu64 "\n%s", seed, source.text);
-    if (check_source(&search->checker, &source) == 0)
+    if (check_source(checker, &source) == 0)
         return;
     search->faults++;
     fprintf(stderr, "// seed %" PRIu64 " fails\n%s", seed, search->print ? "" : source.text);

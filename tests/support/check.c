@@ -131,6 +131,9 @@ static void check_case(Check *check, const Case *test) {
     Configurations configurations = configurations_of(check, test);
     FOR_EACH (configuration, configurations) {
         Outcome outcome = outcome_of(arena, plan, &arguments, configuration, &reference);
+        if (check->checker->is_chaotic &&
+            (outcome.status == LK_OK || outcome.status == LK_ERROR_RUN))
+            continue;
         if (report(check, test, configuration,
                    outcome_difference(arena, &reference, &outcome, configuration->tolerance)))
             return;

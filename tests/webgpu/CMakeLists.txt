@@ -17,10 +17,10 @@ function(webgpu_test name)
                        ENVIRONMENT "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache;NODEVICE_SELECT=1")
 endfunction()
 
-foreach(name executor faults)
+foreach(name accuracy executor faults)
   add_executable(test_webgpu_${name} ${name}.c fixture.c)
   target_link_libraries(test_webgpu_${name} PRIVATE lockstep faulty_driver PkgConfig::CMOCKA
-                                                    Threads::Threads)
+                                                    Threads::Threads m)
   webgpu_test(${name} test_webgpu_${name})
 endforeach()
 target_link_libraries(test_webgpu_faults PRIVATE lockstep_wgpu ${CMAKE_DL_LIBS})
@@ -34,4 +34,4 @@ webgpu_test(tuning test_conformance --webgpu ${tuning})
 webgpu_test(random test_random --webgpu --count 8)
 
 add_custom_target(webgpu_tests DEPENDS test_conformance test_random test_webgpu_executor
-                                       test_webgpu_faults bench_wgsl)
+                                       test_webgpu_accuracy test_webgpu_faults bench_wgsl)

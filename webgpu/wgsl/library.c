@@ -45,6 +45,12 @@ static const Routine ROUTINES[] = {
     {"nan", FLOATS, "", "$", "return lk_bits_$(0x7fc00000u);"},
     {"isnan", "f32", "x: $", "bool", "return (bitcast<u32>(x) << 1u) > 0xff000000u;"},
     {"isnan", "f64", "x: $", "bool", "return lk_isnan_f32(f32(x));"},
+    /* The parts of frexp(), for positive numbers. wgpu gives those of an f64 the wrong type. */
+    {"fraction", "f32", ONE, "return frexp(x).fract;"},
+    {"exponent", "f32", "x: $", "i32", "return frexp(x).exp;"},
+    {"fraction", "f64", ONE,
+     "return bitcast<f64>((bitcast<u64>(x) & 0xffffffffffffflu) | 0x3fe0000000000000lu);"},
+    {"exponent", "f64", "x: $", "i32", "return i32(bitcast<u64>(x) >> 52u) - 1022;"},
     {"negative", FLOATS, "x: $", "bool", "return bitcast<i32>(f32(x)) < 0;"},
     {"signed", FLOATS, TWO, "return select(a, -a, lk_negative_$(b));"},
     {"min", FLOATS, TWO, "return select(select(min(a, b), b, lk_isnan_$(b)), a, lk_isnan_$(a));"},
@@ -66,7 +72,7 @@ static const Routine ROUTINES[] = {
      "let d = abs(b);\nvar r = abs(a);\n"
      "if d == 0.0 || r == lk_infinity_$() || lk_isnan_$(b) { return lk_nan_$(); }\n"
      "for (var i = 0; i < 2100 && r >= d; i++) {\n"
-     "    let part = ldexp(frexp(d).fract, frexp(r).exp);\n"
+     "    let part = ldexp(lk_fraction_$(d), lk_exponent_$(r));\n"
      "    r -= select(part, part * 0.5, part > r);\n}\nreturn lk_signed_$(r, a);"},
 
     /* WGSL has these for f32 alone. */
@@ -102,12 +108,13 @@ static const Routine ROUTINES[] = {
     {"log", "f64", ONE,
      "if x == 0.0 { return -lk_infinity_$(); }\n"
      "if x < 0.0 || lk_isnan_$(x) { return lk_nan_$(); }\n"
-     "if x == lk_infinity_$() { return x; }\nlet parts = frexp(x);\n"
-     "let low = parts.fract < 0.7071;\nlet m = select(parts.fract, 2.0 * parts.fract, low);\n"
+     "if x == lk_infinity_$() { return x; }\nlet part = lk_fraction_$(x);\n"
+     "let low = part < 0.7071;\nlet m = select(part, 2.0 * part, low);\n"
      "let s = (m - 1.0) / (m + 1.0);\n"
-     "return fma($(parts.exp - i32(low)), 0.6931471805599453, 2.0 * lk_odd_$(s, s * s));"},
+     "return fma($(lk_exponent_$(x) - i32(low)), 0.6931471805599453, 2.0 * lk_odd_$(s, s * s));"},
     {"log2", "f64", ONE,
-     "let parts = frexp(x);\nif parts.fract == 0.5 { return $(parts.exp - 1); }\n"
+     "if x > 0.0 && x < lk_infinity_$() && lk_fraction_$(x) == 0.5 { return $(lk_exponent_$(x) - "
+     "1); }\n"
      "return lk_log_$(x) * 1.4426950408889634;"},
     {"wave", "f64", "x: $, quarters: $", "$", /* sin(x + quarters * pi / 2) */
      "let k = round(x * 0.6366197723675814);\n"
@@ -128,7 +135,7 @@ static const Routine ROUTINES[] = {
     /* The rest follow from those, in forms that do not cancel near zero. */
     {"pow", FLOATS, TWO,
      "if b == 0.0 || a == 1.0 { return $(1); }\nif b == 2.0 { return a * a; }\n"
-     "if a < 0.0 && b != floor(b) { return lk_nan_$(); }\n"
+     "if lk_isnan_$(a) || lk_isnan_$(b) || (a < 0.0 && b != floor(b)) { return lk_nan_$(); }\n"
      "let size = select(lk_power_$(abs(a), b), select($(0), lk_infinity_$(), b < 0.0), a == 0.0);\n"
      "return select(size, lk_signed_$(size, a), fract(b * 0.5) == 0.5);"},
     {"cbrt", FLOATS, ONE,
@@ -142,6 +149,7 @@ static const Routine ROUTINES[] = {
     {"log10", FLOATS, ONE, "return lk_log_$(x) * 0.4342944819032518;"},
     {"tan", FLOATS, ONE, "return lk_sin_$(x) / lk_cos_$(x);"},
     {"atan2", FLOATS, TWO,
+     "if lk_isnan_$(a) || lk_isnan_$(b) { return lk_nan_$(); }\n"
      "var angle = lk_atan_$(select(abs(a / b), $(1), abs(a) == abs(b)));\n"
      "if a == 0.0 { angle = 0.0; }\n"
      "return lk_signed_$(select(angle, 3.141592653589793 - angle, lk_negative_$(b)), a);"},
