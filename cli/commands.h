@@ -6,4 +6,6 @@
 bool command_run(const Options *options);
 bool command_check(const Options *options);
 bool command_explain(const Options *options);
+bool command_profile(const Options *options);
+bool command_compare(const Options *options);
 bool command_devices(const Options *options);

@@ -1,23 +1,69 @@
 /* `lockstep explain`, `lockstep profile` and `lockstep compare`. */
-#include <stdio.h>
+#include <string.h>
 
 #include "cli/commands.h"
 #include "cli/fault.h"
 #include "cli/inputs.h"
+#include "cli/interrupt.h"
+#include "cli/staged.h"
 
-static bool print_findings(const lk_findings *findings, const Options *options) {
-    fputs(lk_findings_text(findings, options->json ? LK_FORMAT_JSON : LK_FORMAT_TEXT), stdout);
+/* Each returns false after a fault. */
+typedef bool Inquire(const Job *job, lk_findings **findings);
+
+static bool explain(const Job *job, lk_findings **findings) {
+    return succeeded(lk_run_explain(job->runs[0], findings));
+}
+
+static bool compare(const Job *job, lk_findings **findings) {
+    return succeeded(lk_run_compare(job->runs[0], job->runs[1], findings));
+}
+
+static bool write_format(const Staged *file, const lk_findings *findings, lk_format format) {
+    const char *text = lk_findings_text(findings, format);
+    return !file || staged_write(file, text, strlen(text));
+}
+
+/* The files are opened first, so that a bad path does not waste a long run. */
+static bool profile(const Job *job, lk_findings **findings) {
+    const Options *options = job->options;
+    Staged *trace = NULL, *roofline = NULL;
+    return (!options->trace_path || (trace = staged_open(options->trace_path))) &&
+           (!options->roofline_path || (roofline = staged_open(options->roofline_path))) &&
+           succeeded(lk_run_profile(job->runs[0], findings)) && !interrupt_status() &&
+           write_format(trace, *findings, LK_FORMAT_TRACE) &&
+           write_format(roofline, *findings, LK_FORMAT_ROOFLINE) && staged_commit();
+}
+
+static bool ignore_item(void *context, const char *result, const lk_view *item) {
+    (void)context, (void)result, (void)item;
     return true;
 }
 
-bool command_explain(const Options *options) {
+static bool report(const Options *options, Inquire *inquire) {
+    lk_run_options run = options->run;
+    run.on_emit = inquire == profile ? ignore_item : NULL;
     Job job;
     lk_findings *findings = NULL;
-    bool done = job_open(&job, options) && job_create_runs(&job, &options->run) &&
-                inputs_set(&job, READ_SHAPES) &&
-                succeeded(lk_run_explain(job.runs[0], &findings)) &&
-                print_findings(findings, options);
+    bool done = job_open(&job, options) && job_create_runs(&job, &run) &&
+                inputs_set(&job, inquire == explain ? READ_SHAPES : READ_DATA);
+    interrupt_watch(job.runs[0], job.runs[1]);
+    done = done && inquire(&job, &findings) && !interrupt_status();
+    interrupt_watch(NULL, NULL);
+    if (done)
+        fputs(lk_findings_text(findings, options->json ? LK_FORMAT_JSON : LK_FORMAT_TEXT), stdout);
     lk_findings_free(findings);
     job_free(&job);
     return done;
+}
+
+bool command_explain(const Options *options) {
+    return report(options, explain);
+}
+
+bool command_profile(const Options *options) {
+    return report(options, profile);
+}
+
+bool command_compare(const Options *options) {
+    return report(options, compare);
 }

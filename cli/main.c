@@ -15,6 +15,10 @@ static const Command commands[] = {
      TAKES_FILE | TAKES_PLAN | TAKES_LISTING, command_check},
     {"explain", "Say what a plan would cost, and why, without running it.", TAKES_A_RUN,
      command_explain},
+    {"profile", "Run a plan, and measure each kernel.", TAKES_A_RUN | TAKES_PROFILING,
+     command_profile},
+    {"compare", "Run two plans, check that they agree, and account for their times.",
+     TAKES_FILE | TAKES_TWO_PLANS | TAKES_VALUES, command_compare},
     {"devices", "List the processor and the GPUs.", 0, command_devices},
     {0},
 };

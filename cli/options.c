@@ -369,13 +369,14 @@ bool options_parse(int count, char **words, const Command *commands, Options *op
         .engine.size = sizeof options->engine,
         .compile.size = sizeof options->compile,
         .run.size = sizeof options->run,
-        .repeat = 1,
     };
     if (!options->values.items || !options->outputs.items || !options->defines)
         return FAULT("out of memory");
     Reader reader = {.commands = commands, .options = options};
     if (!read_all(&reader, count, words))
         return false;
+    options->run.repeats = options->repeat;
+    options->repeat += !options->repeat;
     options->compile.name = options->file;
     options->compile.defines = options->defines;
     if (reader.help)

@@ -68,6 +68,14 @@ const Pattern *anatomy_pattern(const Anatomy *anatomy, PatternKind kind) {
     return NULL;
 }
 
+int operations_of(const Anatomy *anatomy, const Node *node) {
+    if (!op_is(node->op, PURE) || !node->count || !anatomy->computes[node->id])
+        return node->op == OP_EMIT;
+    bool tests_edge = node->type == LK_BOOL && !type_is_float(node->arguments[0]->type) &&
+                      !(sources_of(&anatomy->origins, node) & FROM_DATA);
+    return node->op == OP_FMA ? 2 : !tests_edge;
+}
+
 bool runs_by_data(const Anatomy *anatomy, const Node *node) {
     const Origins *origins = &anatomy->origins;
     for (const Node *nest = origin_of(origins, node)->parent; nest;

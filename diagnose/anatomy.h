@@ -19,6 +19,10 @@ Anatomy anatomy_of(Arena *arena, const Function *kernel);
 /* Null if the kernel does not have it. */
 const Pattern *anatomy_pattern(const Anatomy *anatomy, PatternKind kind);
 
+/* What a node counts as, in arithmetic. A fused multiply-add is two. Addresses and edge tests are
+ * left out: the interior has next to none of either. */
+int operations_of(const Anatomy *anatomy, const Node *node);
+
 /* Whether the data decides how often a node runs. */
 bool runs_by_data(const Anatomy *anatomy, const Node *node);
 

@@ -64,14 +64,6 @@ static bool is_like_last(const Account *account, const Scalar *setup) {
     return alike;
 }
 
-/* Addresses and edge tests are left out: the interior has next to none of either. */
-static bool is_arithmetic(const Anatomy *anatomy, const Node *node) {
-    if (!op_is(node->op, PURE) || !node->count || !anatomy->computes[node->id])
-        return false;
-    return node->type != LK_BOOL || type_is_float(node->arguments[0]->type) ||
-           sources_of(&anatomy->origins, node) & FROM_DATA;
-}
-
 static Work work_of(Arena *arena, const Account *account, const Binding *binding) {
     const Anatomy *anatomy = &account->anatomy;
     Work work = {.cells = (double)binding->cells};
@@ -81,10 +73,7 @@ static Work work_of(Arena *arena, const Account *account, const Binding *binding
         double count = account->last_counts[anatomy->segment[node->id]];
         if (is_read(node) || is_write(node))
             accesses[node->array->slot] += count;
-        else if (is_arithmetic(anatomy, node))
-            work.operations += count * (node->op == OP_FMA ? 2 : 1);
-        else if (node->op == OP_EMIT)
-            work.operations += count;
+        work.operations += count * operations_of(anatomy, node);
     }
     for (int index = 0; index < binding->kernel->slot_count; index++) {
         const Slot *slot = &binding->slots[index];

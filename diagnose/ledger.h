@@ -17,9 +17,9 @@ typedef struct Work {
 /* What a profile found. A rewritten kernel's are those of what ran in its place. */
 typedef struct Measures {
     double seconds, waiting; /* the second is the part that an average thread spent idle */
-    double reads;
-    double lanes_active, lanes_run;
-    double gathers, lines; /* vector reads whose lanes lie apart, and their cache lines */
+    double reads, operations;
+    double vectors, lanes_active; /* summed over the nodes that ran */
+    double gathers, lines;        /* vector reads whose lanes lie apart, and their cache lines */
 } Measures;
 
 typedef struct Account {

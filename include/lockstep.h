@@ -207,6 +207,8 @@ typedef struct lk_run_options {
     int grain;         /* the fewest cells worth giving to a thread; 0: from the kernel's cost */
     int tile_depth;    /* kernel calls that a tile runs in a row; 0: from the cache model */
     int tile[4];       /* a tile's extents, the last axis first; 0: from the cache model */
+
+    int repeats; /* executions that a profile or a comparison times; 0: about 0.3 s of them */
 } lk_run_options;
 
 LK_API lk_status lk_run_create(lk_plan *plan, const lk_run_options *options, lk_run **run);
@@ -326,9 +328,11 @@ typedef enum lk_format {
 
 /* Says what the plan would cost, and why. It runs nothing, and needs only its arrays' shapes. */
 LK_API lk_status lk_run_explain(lk_run *run, lk_findings **findings);
-/* Executes the run, and measures each kernel. */
+/* Executes the run several times, and measures each kernel. The run keeps the last execution's
+ * results, and only that one calls `on_emit`. */
 LK_API lk_status lk_run_profile(lk_run *run, lk_findings **findings);
-/* Executes both, checks that they agree, and accounts for the ratio of their times. */
+/* Executes both likewise, and accounts for the ratio of their times. If their results disagree it
+ * fails with LK_ERROR_RUN. Of a result that goes to `on_emit`, only the shape is compared. */
 LK_API lk_status lk_run_compare(lk_run *first, lk_run *second, lk_findings **findings);
 /* Lists the processor and the GPUs. */
 LK_API lk_status lk_engine_devices(lk_engine *engine, lk_findings **findings);

@@ -25,14 +25,22 @@ void inquiry_enter(Tap *tap, const Step *steps, int count) {
     }
 }
 
+void inquiry_renew_backend(Inquiry *inquiry) {
+    lk_run *run = inquiry->run;
+    Backend *backend = error_need(
+        &run->error, cpu_new(run->engine->machine, &run->options, &run->error, &run->stop));
+    if (inquiry->tap.inner)
+        inquiry->tap.inner->destroy(inquiry->tap.inner);
+    inquiry->tap = tap_new(backend);
+}
+
 void inquiry_open(Inquiry *inquiry, lk_run *run) {
     Machine *machine = run->engine->machine;
     const int64_t *cache = machine->topology.cache;
     int wanted = run->options.threads;
     inquiry->run = run;
     inquiry->arena.error = inquiry->scratch.error = &run->error;
-    inquiry->tap =
-        tap_new(error_need(&run->error, cpu_new(machine, &run->options, &run->error, &run->stop)));
+    inquiry_renew_backend(inquiry);
     inquiry->tap.before = inquiry_enter;
     inquiry->json = (Json){error_need(&run->error, cJSON_CreateObject()), &inquiry->arena};
     inquiry->ledger =

@@ -22,6 +22,8 @@ lk_status inquiry_check(const lk_run *run, const char *command, bool needs_data,
 /* Starts one that is all zeros, which must be closed even if this throws. Its tap fills the ledger.
  */
 void inquiry_open(Inquiry *inquiry, lk_run *run);
+/* Gives it a new backend, whose tap does nothing. */
+void inquiry_renew_backend(Inquiry *inquiry);
 void inquiry_close(Inquiry *inquiry);
 
 /* Calls `body`, which throws to the run's error, and reports its failure. */

@@ -15,10 +15,10 @@ static const char *option_fault(const lk_run_options *options) {
     if (options->lanes != 0 && options->lanes != 4 && options->lanes != 8 && options->lanes != 16)
         return "a vector has 4, 8 or 16 lanes";
     bool negative = options->threads < 0 || !(options->timeout >= 0) || options->grain < 0 ||
-                    options->tile_depth < 0;
+                    options->tile_depth < 0 || options->repeats < 0;
     for (int axis = 0; axis < MAX_RANK; axis++)
         negative |= options->tile[axis] < 0;
-    return negative ? "threads, timeout, grain and tile sizes cannot be negative" : NULL;
+    return negative ? "threads, timeout, grain, repeats and tile sizes cannot be negative" : NULL;
 }
 
 lk_status lk_run_create(lk_plan *plan, const lk_run_options *options, lk_run **run) {

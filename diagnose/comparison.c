@@ -1,0 +1,156 @@
+#include "diagnose/comparison.h"
+
+#include <math.h>
+
+#include "diagnose/advice.h"
+#include "diagnose/wording.h"
+#include "ir/print.h"
+
+/* ---- Agreement ---- */
+
+/* Two ways of summing round differently. */
+static const double F32_TOLERANCE = 1e-4, F64_TOLERANCE = 1e-10;
+
+static Scalar element_of(const lk_view *view, int64_t element) {
+    return scalar_load(view->type, (const char *)view->data + element * type_size(view->type));
+}
+
+static double number_of(const lk_view *view, int64_t element) {
+    return scalar_to_double(view->type, element_of(view, element));
+}
+
+_Noreturn static void throw_difference(Arena *arena, const Contender *contenders,
+                                       const char *result, const lk_view *views, int64_t element) {
+    int64_t index[LK_MAX_RANK] = {0};
+    for (int64_t axis = views->rank - 1, rest = element; axis >= 0; axis--) {
+        index[axis] = rest % views->shape[axis];
+        rest /= views->shape[axis];
+    }
+    Text text = {.arena = arena};
+    for (int i = 0; i < 2; i++) {
+        text_add(&text, i ? " and " : " is ");
+        print_scalar(&text, views[i].type, element_of(&views[i], element));
+        text_add(&text, " in '%s'", contenders[i].plan);
+    }
+    error_throw(arena->error, LK_ERROR_RUN, NOWHERE, "the plans disagree: %s%s%s", result,
+                views->rank ? shape_text(arena, index, views->rank) : "", text_string(&text));
+}
+
+static void check_shapes(Arena *arena, const Contender *contenders, const char *result,
+                         const lk_view *views) {
+    bool alike = views[0].rank == views[1].rank;
+    for (int axis = 0; alike && axis < views->rank; axis++)
+        alike = views[0].shape[axis] == views[1].shape[axis];
+    if (!alike)
+        error_throw(arena->error, LK_ERROR_RUN, NOWHERE,
+                    "the plans disagree: '%s' has the shape %s in '%s' and %s in '%s'", result,
+                    shape_text(arena, views[0].shape, views[0].rank), contenders[0].plan,
+                    shape_text(arena, views[1].shape, views[1].rank), contenders[1].plan);
+}
+
+void check_agreement(Arena *arena, const Contender *contenders, const char *result,
+                     const lk_view *views, Agreement *agreement) {
+    check_shapes(arena, contenders, result, views);
+    int64_t count = views[0].data && views[1].data ? shape_elements(views->shape, views->rank) : 0;
+    bool has_floats = type_is_float(views[0].type) || type_is_float(views[1].type);
+    double tolerance =
+        views[0].type == LK_F32 || views[1].type == LK_F32 ? F32_TOLERANCE : F64_TOLERANCE;
+    double largest = 0;
+    for (int64_t i = 0; has_floats && i < count; i++)
+        largest =
+            isfinite(number_of(views, i)) ? fmax(largest, fabs(number_of(views, i))) : largest;
+    agreement->results++;
+    agreement->has_same_bits &= views[0].type == views[1].type;
+    for (int64_t i = 0; i < count; i++) {
+        double a = number_of(&views[0], i), b = number_of(&views[1], i);
+        bool has_same_bits = element_of(&views[0], i).whole == element_of(&views[1], i).whole;
+        if ((has_same_bits && a == b) || (isnan(a) && isnan(b)))
+            continue;
+        if (!has_floats || !(a == b || fabs(a - b) <= tolerance * largest))
+            throw_difference(arena, contenders, result, views, i);
+        agreement->has_same_bits = false;
+        agreement->difference = fmax(agreement->difference, a == b ? 0 : fabs(a - b) / largest);
+    }
+}
+
+/* ---- The report ---- */
+
+static double reads_of(const Contender *contender) {
+    double reads = 0;
+    FOR_EACH (account, contender->ledger->accounts)
+        reads += (*account)->measures.reads;
+    return reads;
+}
+
+/* Such as "4 times as much" or "1/4 as much". */
+static const char *say_factor(Arena *arena, double factor, const char *quality) {
+    return factor > 0.98 && factor < 1.02 ? text_format(arena, "about as %s", quality)
+           : factor >= 1 ? text_format(arena, "%s times as %s", say_number(arena, factor), quality)
+                         : text_format(arena, "1/%s as %s", say_number(arena, 1 / factor), quality);
+}
+
+static void add_contender(Text *text, Json list, const Contender *contender) {
+    Arena *arena = text->arena;
+    double reads = reads_of(contender), nanoseconds = 1e9 * ratio_of(contender->seconds, reads);
+    Json json = json_object(list, NULL);
+    json_string(json, "name", contender->plan);
+    json_number(json, "run_ms", 1e3 * contender->seconds);
+    json_number(json, "reads", reads);
+    json_number(json, "ns_per_read", reads > 0 ? nanoseconds : NAN);
+    json_number(json, "predicted_ms", 1e3 * ledger_total(contender->ledger).seconds);
+    text_add(text, "%-24s %10s %10s %11s ns\n", contender->plan,
+             say_seconds(arena, contender->seconds), say_amount(arena, reads, ""),
+             say_number(arena, nanoseconds));
+}
+
+static void add_offender(Text *text, const Contender *contender) {
+    const Account *offender = worst_offender(contender->ledger);
+    if (!offender)
+        return;
+    Advice advice = advise(text->arena, offender, contender->rewrites_are_on);
+    text_add(text, "\n");
+    add_paragraph(text, 0,
+                  text_format(text->arena, "%s %s%s", advice.finding, advice.outcome,
+                              advice.rewrite ? " --no-rewrites times it as written." : ""));
+}
+
+const char *write_comparison(const Contender *contenders, Agreement agreement, Json json) {
+    Arena *arena = json.arena;
+    bool second_is_slower = contenders[1].seconds >= contenders[0].seconds;
+    const Contender *slower = &contenders[second_is_slower],
+                    *faster = &contenders[!second_is_slower];
+    double times = ratio_of(slower->seconds, faster->seconds);
+    double reads = ratio_of(reads_of(slower), reads_of(faster));
+    const char *finding =
+        text_format(arena, "'%s' takes %s as '%s'%s.", slower->plan,
+                    say_factor(arena, times, "long"), faster->plan,
+                    reads > 0 ? text_format(arena, ": it makes %s reads, and each read costs %s",
+                                            say_factor(arena, reads, "many"),
+                                            say_factor(arena, times / reads, "much"))
+                              : "");
+    json_string(json, "finding", finding);
+    json_string(json, "slower", slower->plan);
+    json_number(json, "time_ratio", times);
+    json_number(json, "read_ratio", reads > 0 ? reads : NAN);
+    json_number(json, "read_cost_ratio", reads > 0 ? times / reads : NAN);
+    json_flag(json, "agree", true);
+    json_flag(json, "same_bits", agreement.has_same_bits);
+    json_number(json, "largest_difference", agreement.difference);
+
+    Text text = {.arena = arena};
+    add_paragraph(&text, 0, finding);
+    text_add(&text, "\n%-24s %10s %10s %14s\n", "plan", "time", "reads", "time a read");
+    Json plans = json_array(json, "plans");
+    for (int i = 0; i < 2; i++)
+        add_contender(&text, plans, &contenders[i]);
+    text_add(&text, "\nThey agree on %s, ", say_count(arena, agreement.results, "result"));
+    if (agreement.has_same_bits)
+        text_add(&text, "bit for bit.\n");
+    else if (agreement.difference > 0)
+        text_add(&text, "to one part in %s.\n", say_number(arena, 1 / agreement.difference));
+    else
+        text_add(&text, "in value.\n");
+    add_offender(&text, slower);
+    add_offender(&text, faster);
+    return text_string(&text);
+}

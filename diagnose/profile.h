@@ -1,0 +1,17 @@
+/* The report of `profile`. */
+#pragma once
+
+#include "diagnose/json.h"
+#include "diagnose/roofline.h"
+
+typedef struct Profile {
+    const char *plan;
+    const Ledger *ledger; /* with its measures */
+    lk_report report;     /* of the plain executions, with their median time */
+    int executions;
+    Ceilings ceilings;
+    bool rewrites_are_on;
+} Profile;
+
+/* Fills the object, and returns the text. */
+const char *write_profile(const Profile *profile, Json json);

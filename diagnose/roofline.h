@@ -1,0 +1,22 @@
+/* A machine's ceilings, and how near each kernel comes to them. */
+#pragma once
+
+#include "diagnose/ledger.h"
+
+typedef struct Ceilings {
+    double bytes[LEVEL_COUNT]; /* a second, read plus written */
+    double operations;         /* a second, on f32, with a fused multiply-add as two */
+    int lanes;                 /* that those were measured with */
+} Ceilings;
+
+typedef struct Standing {
+    double share;      /* of the nearest ceiling */
+    const char *limit; /* its name */
+} Standing;
+
+const char *level_name(Level level);
+Standing standing_of(const Ceilings *ceilings, const Hardware *hardware, const Account *account);
+
+/* As SVG. */
+const char *draw_roofline(Arena *arena, const Ceilings *ceilings, const Ledger *ledger,
+                          const char *plan);

@@ -1,0 +1,105 @@
+#include "runtime/measure.h"
+
+#include <stdlib.h>
+
+#include "cpu/cpu.h"
+
+/* Unless the options say how many, executions go on until either of these is reached. */
+enum { MOST_EXECUTIONS = 25 };
+static const double ENOUGH_MILLISECONDS = 300;
+
+static bool ignore_item(void *context, const char *result, const lk_view *item) {
+    (void)context, (void)result, (void)item;
+    return true;
+}
+
+/* `backend` is null for the run's own. */
+static lk_report execute(lk_run *run, Backend *backend, bool emits) {
+    lk_on_emit *on_emit = run->options.on_emit;
+    lk_backend chosen = run->options.backend;
+    run->options.on_emit = emits ? on_emit : ignore_item;
+    run->options.backend = LK_BACKEND_CPU;
+    lk_report report = {.size = sizeof report};
+    lk_status status = run_execute_on(run, backend);
+    status = status ? status : lk_run_report(run, &report);
+    run->options.on_emit = on_emit;
+    run->options.backend = chosen;
+    if (backend) { /* it is about to be freed */
+        run->execution.backend = NULL;
+        run->has_results = false;
+    }
+    if (status)
+        error_rethrow(&run->error);
+    return report;
+}
+
+static bool is_enough(const lk_run *run, int executions, double milliseconds) {
+    return run->options.repeats
+               ? executions >= run->options.repeats
+               : executions >= MOST_EXECUTIONS || milliseconds >= ENOUGH_MILLISECONDS;
+}
+
+static void prepare_counts(Tap *tap, const Step *steps, int count) {
+    inquiry_enter(tap, steps, count);
+    census_prepare(&((Measurement *)tap)->census, steps, count);
+}
+
+void measure_counts(Measurement *measurement) {
+    Inquiry *inquiry = &measurement->inquiry;
+    measurement->census.ledger = &inquiry->ledger;
+    inquiry->tap.before = prepare_counts;
+    cpu_count(inquiry->tap.inner, census_counts, &measurement->census);
+    execute(inquiry->run, &inquiry->tap.backend, false);
+    census_close(&measurement->census);
+}
+
+static int by_size(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+void measure_time(Measurement *measurement) {
+    lk_run *run = measurement->inquiry.run;
+    LIST(double) times = {0};
+    /* The first meets cold caches and new pages, and is not counted. */
+    double last = execute(run, NULL, false).run_ms, total = 0;
+    for (bool is_last = false; !is_last; total += last) {
+        is_last = is_enough(run, times.count + 1, total + last);
+        measurement->report = execute(run, NULL, is_last);
+        PUSH(&measurement->inquiry.arena, times, last = measurement->report.run_ms);
+    }
+    qsort(times.items, (size_t)times.count, sizeof *times.items, by_size);
+    measurement->executions = times.count;
+    measurement->report.run_ms =
+        (times.items[(times.count - 1) / 2] + times.items[times.count / 2]) / 2;
+}
+
+static void begin_batch(Tap *tap, const Step *steps, int count) {
+    (void)count;
+    ((Measurement *)tap)->timeline.steps = steps;
+}
+
+static void end_batch(Tap *tap, const Step *steps, int count) {
+    (void)steps;
+    timeline_end_batch(&((Measurement *)tap)->timeline, count);
+}
+
+void measure_shares(Measurement *measurement) {
+    Inquiry *inquiry = &measurement->inquiry;
+    lk_run *run = inquiry->run;
+    Timeline *timeline = &measurement->timeline;
+    inquiry_renew_backend(inquiry);
+    execute(run, &inquiry->tap.backend, false); /* so that compiling is not in the timeline */
+    *timeline = timeline_new(&inquiry->ledger, inquiry->tap.backend.batch_steps);
+    inquiry->tap.before = begin_batch;
+    inquiry->tap.after = end_batch;
+    cpu_observe(inquiry->tap.inner, timeline_record, timeline);
+    double milliseconds = 0;
+    for (int done = 0; done == 0 || !is_enough(run, done, milliseconds); done++) {
+        milliseconds += execute(run, &inquiry->tap.backend, false).run_ms;
+        timeline->keeps_events = false;
+    }
+    FOR_EACH (account, inquiry->ledger.accounts) {
+        (*account)->measures.seconds /= milliseconds / 1e3;
+        (*account)->measures.waiting /= milliseconds / 1e3;
+    }
+}

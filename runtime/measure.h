@@ -1,0 +1,27 @@
+/* The executions behind a profile or a comparison. Each call throws to the run's error. */
+#pragma once
+
+#include "diagnose/census.h"
+#include "diagnose/roofline.h"
+#include "diagnose/timeline.h"
+#include "runtime/inquiry.h"
+
+typedef struct Measurement {
+    Inquiry inquiry;
+    Census census;
+    Timeline timeline;
+    lk_report report; /* of the plain executions, with their median time */
+    int executions;
+} Measurement;
+
+/* Executes the instrumented build once, which fills the ledger. It comes first. */
+void measure_counts(Measurement *measurement);
+/* Times plain executions. The run then has the results and the report of the last, and only that
+ * one passes on what the plan emits. */
+void measure_time(Measurement *measurement);
+/* Executes with a clock on each piece of work, and leaves each kernel's share of the time as its
+ * seconds. */
+void measure_shares(Measurement *measurement);
+
+/* See runtime/ceilings.c. */
+Ceilings measure_ceilings(lk_run *run, const Hardware *hardware);

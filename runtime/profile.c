@@ -1,0 +1,123 @@
+/* lk_run_profile() and lk_run_compare(). */
+#include "diagnose/profile.h"
+
+#include <string.h>
+
+#include "diagnose/comparison.h"
+#include "runtime/measure.h"
+
+typedef struct Profiling {
+    Measurement measurement;
+    lk_run *run;
+    lk_findings **findings;
+} Profiling;
+
+static void profile(void *context) {
+    Profiling *state = context;
+    Measurement *measurement = &state->measurement;
+    Inquiry *inquiry = &measurement->inquiry;
+    lk_run *run = state->run;
+    inquiry_open(inquiry, run);
+    measure_counts(measurement);
+    measure_shares(measurement);
+    measure_time(measurement);
+    FOR_EACH (account, inquiry->ledger.accounts) {
+        (*account)->measures.seconds *= measurement->report.run_ms / 1e3;
+        (*account)->measures.waiting *= measurement->report.run_ms / 1e3;
+    }
+    Profile found = {run->plan->function->name,
+                     &inquiry->ledger,
+                     measurement->report,
+                     measurement->executions,
+                     measure_ceilings(run, &inquiry->ledger.hardware),
+                     rewrites_are_on(run)};
+
+    Json report = json_object(inquiry->json, "report"), trace = json_object(inquiry->json, "trace");
+    Texts texts = {{write_profile(&found, report)}};
+    write_trace(&measurement->timeline, trace);
+    texts.of[LK_FORMAT_JSON] = json_print(report);
+    texts.of[LK_FORMAT_TRACE] = json_print(trace);
+    texts.of[LK_FORMAT_ROOFLINE] =
+        draw_roofline(&inquiry->arena, &found.ceilings, found.ledger, found.plan);
+    *state->findings = findings_new(&run->error, texts);
+}
+
+lk_status lk_run_profile(lk_run *run, lk_findings **findings) {
+    lk_status status = inquiry_check(run, "profile", true, findings);
+    if (status)
+        return status;
+    Profiling state = {.run = run, .findings = findings};
+    status = inquiry_try(run, profile, &state);
+    inquiry_close(&state.measurement.inquiry);
+    return status;
+}
+
+/* ---- Comparing ---- */
+
+static void measure_contender(void *context) {
+    Profiling *state = context;
+    inquiry_open(&state->measurement.inquiry, state->run);
+    measure_counts(&state->measurement);
+    measure_time(&state->measurement);
+}
+
+static int result_named(const lk_run *run, const char *name) {
+    const PortList *results = &run->plan->function->results;
+    FOR_EACH (port, *results)
+        if (strcmp(port->name, name) == 0)
+            return (int)(port - results->items);
+    return -1;
+}
+
+/* Results are paired by name, or by position if the plans share no names. */
+static Agreement compare_results(const Profiling *sides, Arena *arena,
+                                 const Contender *contenders) {
+    const PortList *first = &sides[0].run->plan->function->results;
+    const PortList *second = &sides[1].run->plan->function->results;
+    bool by_name = false;
+    FOR_EACH (port, *first)
+        by_name |= result_named(sides[1].run, port->name) >= 0;
+    if (!by_name && first->count != second->count)
+        error_throw(arena->error, LK_ERROR_ARGUMENT, NOWHERE,
+                    "'%s' and '%s' cannot be compared: no result of one has the name of a result "
+                    "of the other, and they have %d and %d",
+                    contenders[0].plan, contenders[1].plan, first->count, second->count);
+    Agreement agreement = {.has_same_bits = true};
+    for (int i = 0; i < first->count; i++) {
+        const char *name = first->items[i].name;
+        int other = by_name ? result_named(sides[1].run, name) : i;
+        lk_view views[2];
+        if (other >= 0 && lk_run_result(sides[0].run, name, &views[0]) == LK_OK &&
+            lk_run_result(sides[1].run, second->items[other].name, &views[1]) == LK_OK)
+            check_agreement(arena, contenders, name, views, &agreement);
+    }
+    return agreement;
+}
+
+static void conclude(void *context) {
+    Profiling *sides = context;
+    Contender contenders[2];
+    for (int i = 0; i < 2; i++)
+        contenders[i] =
+            (Contender){sides[i].run->plan->function->name, &sides[i].measurement.inquiry.ledger,
+                        sides[i].measurement.report.run_ms / 1e3, rewrites_are_on(sides[i].run)};
+    Json json = sides->measurement.inquiry.json;
+    Agreement agreement = compare_results(sides, json.arena, contenders);
+    Texts texts = {{write_comparison(contenders, agreement, json)}};
+    texts.of[LK_FORMAT_JSON] = json_print(json);
+    *sides->findings = findings_new(&sides->run->error, texts);
+}
+
+lk_status lk_run_compare(lk_run *first, lk_run *second, lk_findings **findings) {
+    lk_status status = inquiry_check(first, "compare", true, findings);
+    status = status ? status : inquiry_check(second, "compare", true, findings);
+    if (status)
+        return status;
+    Profiling sides[2] = {{.run = first, .findings = findings}, {.run = second}};
+    for (int i = 0; i < 2 && !status; i++)
+        status = inquiry_try(sides[i].run, measure_contender, &sides[i]);
+    status = status ? status : inquiry_try(first, conclude, sides);
+    for (int i = 0; i < 2; i++)
+        inquiry_close(&sides[i].measurement.inquiry);
+    return status;
+}
