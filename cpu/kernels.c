@@ -141,14 +141,6 @@ bool has_block_sum(const Function *kernel) {
     return found;
 }
 
-static bool is_read_at_own_cell(const Slot *slot, int rank) {
-    bool own = slot->array->rank >= rank;
-    for (int axis = 0; axis < rank && own; axis++)
-        own =
-            slot->reach[axis].bounded && slot->reach[axis].low == 0 && slot->reach[axis].high == 0;
-    return own;
-}
-
 /* How many of the step's collectors start from this value. */
 static int count_starts(const Step *step, const Value *value) {
     int starts = 0;

@@ -102,6 +102,7 @@ void backend_open(Cluster *cluster) {
                                  drop,
                                  end,
                                  report,
+                                 .takes_variants = true,
                                  .processes = cluster->ranks.count,
                                  .lend_item = lend_item};
     cluster->interpreter = error_need(&own->error, reference_new(&own->error, &own->stop));

@@ -1,5 +1,7 @@
 #include "mpi/kernels.h"
 
+#include <string.h>
+
 #include "base/numbers.h"
 #include "mpi/sample.h"
 #include "mpi/share.h"
@@ -11,6 +13,38 @@ static const Stage *last_stage(const Sweep *sweep) {
     return &sweep->stages.items[sweep->stages.count - 1];
 }
 
+static bool may_overwrite(const Cluster *cluster, const Sweep *sweep, int slot,
+                          const Value *output) {
+    const Stage *stage = last_stage(sweep);
+    const Step *step = stage->step;
+    const Value *input = step->values[slot];
+    const Share *share = input->storage;
+    FOR_EACH (result, step->binding->kernel->results)
+        if (result->array->from && result->array->from->slot == slot)
+            return false;
+    return share && atomic_load(&share->kept.holders) == 1 &&
+           step_consumes(step, sweep->first, slot) && input->type == output->type &&
+           input->rank == output->rank &&
+           memcmp(input->extent, output->extent, sizeof input->extent) == 0 &&
+           same_starts(cluster, share_spread(share).starts, stage->starts) &&
+           is_read_at_own_cell(&step->binding->slots[slot], step->binding->kernel->rank);
+}
+
+/* A step by itself may write over an input that each cell reads only at its own place. */
+static void allocate_output(Cluster *cluster, const Sweep *sweep, const Stage *stage,
+                            Value *output) {
+    const Step *step = stage->step;
+    bool in_place = sweep->stages.count == 1 && stage->starts && !cluster->backend.replaying &&
+                    !(cluster->run->options.disabled & LK_IN_PLACE);
+    for (int slot = 0; in_place && slot < step->input_count; slot++) {
+        if (may_overwrite(cluster, sweep, slot, output)) {
+            value_allocate_from(cluster, output, stage->starts, step->values[slot], true);
+            return;
+        }
+    }
+    value_allocate(cluster, output, stage->starts);
+}
+
 static void prepare_values(Cluster *cluster, const Sweep *sweep) {
     FOR_EACH (stage, sweep->stages) {
         const Step *step = stage->step;
@@ -20,7 +54,7 @@ static void prepare_values(Cluster *cluster, const Sweep *sweep) {
         for (int slot = step->input_count; slot < step->count; slot++)
             if (step->binding->slots[slot].array->kind == ARRAY_OUTPUT &&
                 sweep_keeps(sweep, step->values[slot]))
-                value_allocate(cluster, step->values[slot], stage->starts);
+                allocate_output(cluster, sweep, stage, step->values[slot]);
     }
 }
 
@@ -50,12 +84,11 @@ static Rows find_interior(const Cluster *cluster, const Sweep *sweep) {
 }
 
 /* Returns this rank's status, and in `last` a band that has the step's lists. */
-static lk_status run_bands(Cluster *cluster, const Sweep *sweep, Harvest *harvest,
-                           bool finds_faults, Band *last) {
+static lk_status run_bands(Cluster *cluster, const Sweep *sweep, Harvest *harvest, Band *last) {
     Rows interior = find_interior(cluster, sweep);
     Rows limits[BANDS] = {interior, {INT64_MIN, interior.first}, {interior.end, INT64_MAX}};
     /* Faults and emits to arrays must come in cell order, and so in one band. */
-    if (!sweep->exchanges || interior.first >= interior.end || finds_faults ||
+    if (!sweep->exchanges || interior.first >= interior.end || cluster->backend.replaying ||
         collects_arrays(harvest->step->binding->kernel)) {
         limits[INTERIOR] = ALL_ROWS;
         limits[LOW_END] = limits[HIGH_END] = (Rows){0};
@@ -65,7 +98,6 @@ static lk_status run_bands(Cluster *cluster, const Sweep *sweep, Harvest *harves
     for (int i = 0; i < BANDS; i++) {
         bands[i] = band_prepare(cluster, sweep, limits[i],
                                 (Part){.context = harvest, .take_sinks = harvest_take}, &wants);
-        bands[i].work.finds_faults = finds_faults;
     }
 
     Exchange exchange = exchange_start(cluster, wants.items, wants.count);
@@ -88,43 +120,29 @@ static void take_lists(Harvest *harvest, const LocalWork *work) {
                 harvest->slots[slot].list = result->kept;
 }
 
-/* Returns false, on every rank, if a cell failed but it is not known which failed first. */
-static bool run_sweep(Cluster *cluster, const Sweep *sweep, bool finds_faults) {
+/* Which cell failed first is known only in a replay, which takes one step at a time. */
+static void check_status(Cluster *cluster, const Stage *last, lk_status status) {
+    if (last->starts) /* or else a cell that fails here fails on every rank */
+        status = ranks_vote(&cluster->ranks, status);
+    if (!status)
+        return;
+    cluster->backend.wants_replay = status == LK_ERROR_RUN && !cluster->backend.replaying;
+    if (last->starts && !cluster->backend.wants_replay)
+        ranks_fail(&cluster->ranks);
+    error_rethrow(cluster->ranks.error);
+}
+
+static void run_sweep(Cluster *cluster, const Sweep *sweep) {
     const Stage *last = last_stage(sweep);
     prepare_values(cluster, sweep);
     Harvest harvest = harvest_new(cluster, last->step);
     Band band;
-    if (last->approach.samples) {
+    if (last->approach.samples)
         band = sample_run(cluster, sweep, &harvest);
-    } else {
-        lk_status status = run_bands(cluster, sweep, &harvest, finds_faults, &band);
-        if (last->starts) /* or else a cell that fails here fails on every rank */
-            status = ranks_vote(&cluster->ranks, status);
-        if (status == LK_ERROR_RUN && !finds_faults)
-            return false;
-        if (status && last->starts)
-            ranks_fail(&cluster->ranks);
-        if (status)
-            error_rethrow(cluster->ranks.error);
-    }
+    else
+        check_status(cluster, last, run_bands(cluster, sweep, &harvest, &band));
     take_lists(&harvest, &band.work);
     harvest_finish(&harvest, sweep->first + sweep->stages.count - 1, !last->starts);
-    return true;
-}
-
-/* The sweep's inputs are intact, so its steps can be taken again one at a time. */
-_Noreturn static void find_fault(Cluster *cluster, const Step *steps, int first, int end) {
-    for (int i = first; i < end; i++)
-        for (int slot = steps[i].input_count; slot < steps[i].count; slot++)
-            value_drop(cluster, steps[i].values[slot]);
-    for (int i = first; i < end; i++) {
-        cluster_tidy(cluster);
-        Sweep sweep = sweep_plan(cluster, steps, i, i + 1);
-        run_sweep(cluster, &sweep, true);
-        values_drop_dead(cluster, &steps[i], i);
-    }
-    error_throw(cluster->ranks.error, LK_ERROR_INTERNAL, steps[first].place,
-                "a kernel failed, but not when it was run again: did an argument change?");
 }
 
 /* A sweep of several passes over memory holds two more arrays than one process would. Where shares
@@ -145,8 +163,7 @@ static Sweep choose_sweep(Cluster *cluster, const Step *steps, int first, int en
 int kernels_run(Cluster *cluster, const Step *steps, int first, int end) {
     Sweep sweep = choose_sweep(cluster, steps, first, end);
     int count = sweep.stages.count;
-    if (!run_sweep(cluster, &sweep, false))
-        find_fault(cluster, steps, first, first + count);
+    run_sweep(cluster, &sweep);
     lk_mpi_report *traffic = &cluster->ranks.traffic;
     if (sweep.exchanges && count > traffic->deepest_steps)
         traffic->deepest_steps = count;

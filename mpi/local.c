@@ -52,7 +52,7 @@ static void execute(void *context) {
     Backend *backend = work->backend;
     backend->memory_limit = cluster->backend.memory_limit;
     backend->wants_replay = false;
-    backend->replaying = work->finds_faults;
+    backend->replaying = cluster->backend.replaying;
     FOR_EACH (result, work->results)
         result->view = result->output;
     backend->begin(backend, work->results.items, work->results.count);

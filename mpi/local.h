@@ -7,7 +7,6 @@ typedef struct LocalWork {
     Backend *backend;
     LIST(Step) steps;
     LIST(Result) results; /* each with a value, and an output unless it is a list */
-    bool finds_faults;    /* its error must be the interpreter's; there is then one step */
 } LocalWork;
 
 /* A stand-in for a value, with only these rows. `host` is null for one that the work computes. */

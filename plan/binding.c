@@ -133,3 +133,11 @@ Binding *binding_new(Arena *arena, const Function *kernel, const Scalar *scalars
     }
     return binding;
 }
+
+bool is_read_at_own_cell(const Slot *slot, int rank) {
+    bool own = slot->array->rank >= rank;
+    for (int axis = 0; axis < rank && own; axis++)
+        own =
+            slot->reach[axis].bounded && slot->reach[axis].low == 0 && slot->reach[axis].high == 0;
+    return own;
+}

@@ -51,6 +51,9 @@ void check_slice(Arena *arena, const Node *set_slice, const int64_t *whole, cons
 Binding *binding_new(Arena *arena, const Function *kernel, const Scalar *scalars,
                      const Scalar *values);
 
+/* Whether each cell of a domain of this rank reads an input only at its own place. */
+bool is_read_at_own_cell(const Slot *slot, int rank);
+
 /* Held below 2^56. An extent that is not known counts as zero. */
 int64_t shape_elements(const int64_t *extent, int rank);
 /* Such as "[4, 5]". */

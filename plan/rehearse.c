@@ -171,6 +171,25 @@ static void take_results(Frame *frame, const Call *call, Frame *callee) {
     }
 }
 
+/* Visits the variant that batch_bind() will choose, if that can be told yet. */
+static void visit_kernel(const Frame *callee, Shape *const *inputs, Place place) {
+    Stage *stage = callee->stage;
+    Frame chosen = *callee;
+    FOR_EACH (variant, callee->function->variants) {
+        if (callee->function->recipe)
+            break;
+        Frame test = enter(stage, variant->test, callee->scalars, inputs, place);
+        Fact holds = test.facts[variant->test->requirement->id];
+        if (!holds.known)
+            return;
+        if (holds.value.whole) {
+            chosen = enter(stage, variant->kernel, callee->scalars, inputs, place);
+            break;
+        }
+    }
+    stage->visit(stage->context, chosen.function, (Facts){fact_of, &chosen});
+}
+
 static void call_function(Frame *frame, const Node *node) {
     Stage *stage = frame->stage;
     const Call *call = node->call;
@@ -195,7 +214,7 @@ static void call_function(Frame *frame, const Node *node) {
             check_results(stage->arena, function, (Facts){fact_of, &callee}, node->place);
         count_cells(&callee);
         if (stage->visit)
-            stage->visit(stage->context, function, (Facts){fact_of, &callee});
+            visit_kernel(&callee, inputs, node->place);
         FOR_EACH (array, function->arrays) /* an output may take a dead input's place */
             hold(&callee, *array, NULL);
     } else {

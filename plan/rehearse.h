@@ -16,7 +16,7 @@ typedef struct Rehearsal {
 /* Throws the first shape error that the run is sure to meet. The arguments need no data. */
 Rehearsal rehearse(Arena *arena, const Function *plan, const Argument *arguments);
 
-/* The same, with a visit to each kernel call that the run may reach. */
+/* The same, with a visit to each kernel call that the run may reach, in its best variant. */
 typedef void KernelVisitor(void *context, const Function *kernel, Facts facts);
 Rehearsal rehearse_kernels(Arena *arena, const Function *plan, const Argument *arguments,
                            KernelVisitor *visit, void *context);
