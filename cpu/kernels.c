@@ -275,6 +275,14 @@ static void flush(void *executor) {
     flush_tasks(executor);
 }
 
+/* A rank updates its share in place by giving an output the memory of an input. */
+static bool overwrites_input(const KernelTask *task, int output) {
+    for (int slot = 0; slot < task->task.step->input_count; slot++)
+        if (task->windows[slot].origin == task->windows[output].origin)
+            return true;
+    return false;
+}
+
 void schedule_kernel(Executor *executor, const Step *step, int index) {
     const Binding *binding = step->binding;
     size_t windows = (size_t)step->count * (step->part ? 1 + TURNS : 1);
@@ -307,6 +315,7 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
         task->windows[slot] = input >= 0 ? take_over(executor, output, step->values[input])
                                          : place_value(executor, output);
         task->streams = task->streams && input < 0 &&
+                        !(step->part && overwrites_input(task, slot)) &&
                         should_stream(executor, &task->windows[slot], output->rank, bytes);
     }
     if (step->part)

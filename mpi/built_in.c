@@ -49,7 +49,7 @@ static void fetch(Cluster *cluster, Want want) {
     int64_t bytes = row_bytes(&want.from.whole);
     if (want.from.starts)
         exchange_now(cluster, want);
-    else if (rows_count(want.rows) && bytes)
+    else if (rows_count(want.rows) && want.from.own && bytes)
         memcpy(want.into, want.from.own + want.rows.first * bytes,
                (size_t)(rows_count(want.rows) * bytes));
 }

@@ -3,6 +3,7 @@
 import argparse
 import filecmp
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -17,6 +18,9 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LOCKSTEP_BUILD", ROOT / "build")).resolve()
 SIDE, TINY_SIDE, STEPS, REPEAT = 8192, 256, 256, 3
+# What the model assumes of a network: seconds for a message, and bytes a second.
+LATENCY, BANDWIDTH = 5e-6, 12.5e9
+ROWS_FOR_EACH_HALO_ROW = 24  # as in mpi/sweep.c
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,8 @@ def rate(report: dict[str, Any]) -> float:
     return float(report["cells"] / report["run_ms"] * 1e-6)
 
 
-def compare(count: int, rounds: int, halos: list[int]) -> None:
+def compare(count: int, rounds: int, halos: list[int]) -> tuple[float, dict[str, Any]]:
+    """Prints its rows, and returns the rate and a report of the ranks with no options."""
     contenders = [Contender(0, count), Contender(count, 1)]
     contenders += [Contender(count, 1, (f"--halo={halo}",)) for halo in halos]
     memory = [contender.checked_memory() for contender in contenders]
@@ -71,6 +76,28 @@ def compare(count: int, rounds: int, halos: list[int]) -> None:
             f"{report['collectives'] / report['exchanges']:.1f}",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
+    return rates[1], turns[-1][1]
+
+
+def model(node_rate: float, report: dict[str, Any]) -> None:
+    """Prints the table of docs/clusters.md, which explains it."""
+    cell_bytes = report["message_bytes"] / report["messages"] / (STEPS / report["exchanges"]) / SIDE
+    collectives = report["collectives"] / report["exchanges"]
+    print("\nA model, not a measurement:\n")
+    print("| grid | nodes | steps an exchange | KiB a message | Gcell/s | efficiency |")
+    print("|--:" * 6 + "|")
+    for side in (SIDE, 8 * SIDE):
+        for nodes in (16, 64, 256, 512):
+            rows = side // nodes
+            depth = max(1, min(rows // ROWS_FOR_EACH_HALO_ROW, report["deepest_steps"]))
+            message = depth * side * cell_bytes
+            seconds = depth * side * (rows + 3 * depth) / (node_rate * 1e9)
+            seconds += 2 * message / BANDWIDTH + LATENCY * (1 + collectives * math.log2(nodes))
+            total = depth * side * side / seconds * 1e-9
+            print(
+                f"| {side}² | {nodes} | {depth} | {message / 1024:.0f} | {total:.0f} "
+                f"| {total / nodes / node_rate:.0%} |"
+            )
 
 
 def main() -> None:
@@ -89,8 +116,9 @@ def main() -> None:
             "process's | steps an exchange | KiB a message | collectives an exchange |"
         )
         print("|--:" * 8 + "|")
-        for count in arguments.ranks:
-            compare(count, arguments.rounds, arguments.halo)
+        found = [compare(count, arguments.rounds, arguments.halo) for count in arguments.ranks]
+    if arguments.ranks[-1] > 1:
+        model(*found[-1])
 
 
 if __name__ == "__main__":

@@ -25,8 +25,8 @@ static bool look_at(const lk_port *parameter, const char *path, Large *large) {
     FILE *file = parameter->rank > 0 ? fopen(path, "rb") : NULL;
     if (!file)
         return true;
-    int first_byte = ungetc(getc(file), file);
-    if (first_byte != EOF && first_byte != PNG_FIRST_BYTE &&
+    int first_byte = getc(file);
+    if (first_byte != EOF && ungetc(first_byte, file) != PNG_FIRST_BYTE &&
         npy_read_header(file, path, &large->stored)) {
         lk_view whole = stored_view(&large->stored, parameter->type);
         if (whole.rank == parameter->rank && whole.shape[0] <= INT32_MAX &&

@@ -1,6 +1,7 @@
 """Starts the test programs of the library."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -40,3 +41,27 @@ def test_random_programs(launch):
 def test_the_core_does_not_need_mpi(launch):
     for name in ("lockstep", "liblockstep.so"):
         assert "libmpi" not in launch.finish(["ldd", launch.build / name]).stdout
+
+
+def manual_blocks(launch, language):
+    page = (launch.root / "docs/clusters.md").read_text()
+    return "".join(re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL))
+
+
+def test_the_manuals_commands(launch):
+    for line in manual_blocks(launch, "sh").splitlines():
+        mpirun, _, ranks, program, *words = line.split()
+        assert mpirun == "mpirun"
+        launch(int(ranks), program.removeprefix("build/"), *words)
+    assert Path("u.npy").exists()
+
+
+def test_the_manuals_program_with_the_installed_library(launch):
+    Path("turn.c").write_text(manual_blocks(launch, "c"))
+    launch.finish(["cmake", "--install", launch.build, "--component", "mpi", "--prefix", "usr"])
+    folders = [next(Path.cwd().rglob("liblockstep_mpi.so")).parent, launch.build]
+    words = ["mpicc", "-Wall", "-Werror", "turn.c", "-Iusr/include", f"-I{launch.root}/include"]
+    words += [f"{flag}{folder}" for folder in folders for flag in ("-L", "-Wl,-rpath,")]
+    launch.finish([*words, "-llockstep_mpi", "-llockstep"])
+    printed = launch(2, Path("a.out").resolve()).stdout.splitlines()
+    assert sorted(printed) == ["rank 0 starts with 19990", "rank 1 starts with 9990"]
