@@ -18,7 +18,7 @@ typedef struct Function Function;
 /* What an access does with an index outside its axis. */
 typedef enum Boundary {
     BOUNDARY_CHECK,  /* fails the run */
-    BOUNDARY_INSIDE, /* is known not to happen, in any lane, active or not */
+    BOUNDARY_INSIDE, /* is known not to happen in any lane that is within its loops' bounds */
     BOUNDARY_CLAMP,
     BOUNDARY_WRAP,
     BOUNDARY_MIRROR,

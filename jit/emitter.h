@@ -80,6 +80,7 @@ typedef struct Emitter {
     bool is_interior;   /* so every lane is a cell of the box */
     Pack mask;          /* slots: the active lanes */
     bool is_full;       /* every lane is known to be active */
+    int uneven_loops;   /* that are open, and in which some lanes may have counted past their end */
     Label idle;         /* where to go once none is */
 } Emitter;
 

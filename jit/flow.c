@@ -1,5 +1,6 @@
 /* A kernel's nodes in order, with its control flow turned into masks where lanes part ways. */
 #include "ir/interpret.h"
+#include "ir/range.h"
 #include "jit/emitter.h"
 
 enum {
@@ -258,6 +259,15 @@ static void go_on_where(Emitter *emitter, const Node *loop, Pack goes_on) {
     jump_if(emitter, none_of(emitter, goes_on), open_of(emitter, loop)->end, RARELY);
 }
 
+/* Whether all cells go round as often, as in `x - r..x + r`. */
+static bool has_even_trips(const Node *loop) {
+    Affine length = affine_of(loop->arguments[1]), start = affine_of(loop->arguments[0]);
+    bool even = loop->arguments[2]->invariant && affine_add(&length, -1, &start);
+    for (int i = 0; even && i < length.count; i++)
+        even = length.terms[i].value->invariant;
+    return even;
+}
+
 static void emit_countdown(Emitter *emitter, const Node *loop) {
     bool by_lane = false;
     for (int i = 0; i < 3; i++)
@@ -274,7 +284,10 @@ static void emit_countdown(Emitter *emitter, const Node *loop) {
     poll_stop_flag(emitter, loop);
     for (int part = 0; part < parts; part++)
         emitter->version->packs[loop->id].part[part] = get(emitter, countdowns[part].counter);
+    bool is_uneven = by_lane && !has_even_trips(loop);
+    emitter->uneven_loops += is_uneven;
     emit_block(emitter, &loop->body);
+    emitter->uneven_loops -= is_uneven;
     for (int part = 0; part < parts; part++)
         goes_on.part[part] = step_countdown(emitter, loop, part, &countdowns[part]);
     go_on_where(emitter, loop, goes_on);
