@@ -1,13 +1,15 @@
-/* Cache blocking for a stencil that runs by itself, outside any chain. */
+/* Cache blocking for a stencil, or a transpose, that runs by itself, outside any chain. */
 #include "base/numbers.h"
 #include "cpu/executor.h"
 
 int64_t choose_strip(const Executor *executor, const Step *step, const Code *code) {
-    enum { SMALLEST_GRID = 1 << 16 };
+    enum { SMALLEST_GRID = 1 << 16, COLUMNS_AT_ONCE = 64 };
     const Binding *binding = step->binding;
     int rank = binding->kernel->rank;
     if (rank < 2 || binding->cells < SMALLEST_GRID || !is_enabled(executor, LK_TIME_TILING))
         return 0;
+    if (rank == 2 && code->reads_columns)
+        return COLUMNS_AT_ONCE;
 
     int64_t bytes = 0, halo = 0; /* that are live, for each index on axis 1 */
     bool is_reread = false;

@@ -135,6 +135,7 @@ static void compile_entry(Job *job, const char *symbol) {
                          .cost = layout->cost,
                          .is_unoptimised = compilation->effort == EFFORT_LEAST,
                          .is_light = layout->is_light,
+                         .reads_columns = layout->reads_columns,
                          .is_total = layout->is_total};
     header.symbol_at =
         (size_t)((const char *)memmem(object, bytes, symbol, strlen(symbol) + 1) - object);

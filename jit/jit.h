@@ -26,6 +26,7 @@ typedef struct Code {
     double cost;     /* of a cell, roughly in cycles */
     bool is_unoptimised; /* it was too large for LLVM to optimise in good time */
     bool is_light;       /* it does so little for each cell that memory sets its speed */
+    bool reads_columns;  /* as a transpose does: the next row reads on in the same cache lines */
     /* No value that it reads can make it fail or run long. So a box may take in cells whose inputs
      * are left over from something else, if their results are not used. */
     bool is_total;

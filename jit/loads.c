@@ -2,9 +2,10 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "ir/range.h"
 #include "jit/emitter.h"
 
-enum { WIDEST_SHUFFLED_STEP = 4 };
+enum { WIDEST_SHUFFLED_STEP = 4, MOST_NEAR_STRAYS = 4 };
 
 /* One load, in one part of the group. */
 typedef struct Read {
@@ -17,8 +18,9 @@ typedef struct Read {
     Ref wanted; /* the lanes that must be read, or null for all */
 } Read;
 
-static bool is_inside_everywhere(const Node *load) {
-    bool inside = true;
+/* Whether even the inactive lanes may be read. */
+static bool is_inside_everywhere(const Emitter *emitter, const Node *load) {
+    bool inside = emitter->is_interior && !emitter->uneven_loops;
     for (int axis = 0; axis < load->array->rank; axis++)
         inside &= load->boundary[axis] == BOUNDARY_INSIDE;
     return inside;
@@ -34,7 +36,7 @@ static void narrow(Read *read, Ref inside) {
 static void resolve(Read *read, int count) {
     Emitter *emitter = read->emitter;
     read->at = resolve_indices(emitter, read->load, read->part, count);
-    bool safe = emitter->is_full || (emitter->is_interior && is_inside_everywhere(read->load));
+    bool safe = emitter->is_full || is_inside_everywhere(emitter, read->load);
     read->wanted = safe ? NULL : active_lanes(emitter, read->part);
     for (int axis = 0; axis < count; axis++)
         if (read->at.inside[axis])
@@ -81,6 +83,50 @@ static Ref add_strays(Read *read, Ref vector, Ref start, Ref strays, Ref extent)
     put(emitter, slot, choose(emitter, here, splat(emitter, element), get(emitter, slot)));
     end_each_lane(emitter, &each);
     return get(emitter, slot);
+}
+
+/* Where a mode sends an index that is at most `beyond` outside, with no branch or division. */
+static Ref move_near_index(Emitter *emitter, Boundary boundary, Ref index, Ref extent, int beyond) {
+    Ref zero = whole32(emitter, 0), last = add(emitter, extent, whole32(emitter, -1));
+    for (int turn = 0; turn < beyond && boundary != BOUNDARY_CLAMP; turn++) {
+        Ref below = boundary == BOUNDARY_WRAP ? add(emitter, index, extent)
+                                              : subtract(emitter, zero, index);
+        Ref above = boundary == BOUNDARY_WRAP ? subtract(emitter, index, extent)
+                                              : subtract(emitter, add(emitter, last, last), index);
+        index = choose(emitter, compare(emitter, LLVMIntSLT, index, zero), below,
+                       choose(emitter, compare(emitter, LLVMIntSGT, index, last), above, index));
+    }
+    return lesser(emitter, greater(emitter, index, zero), last);
+}
+
+/* How far from its cell a load is, if that is a few elements along a row as long as the domain's.
+ */
+static int near_offset(const Read *read) {
+    const Function *kernel = read->emitter->version->kernel;
+    Node *index = read->load->arguments[read->last];
+    int64_t offset = affine_of(index).constant;
+    return is_near_cell(read->emitter, index) && llabs(offset) <= MOST_NEAR_STRAYS &&
+                   read->array->extent[read->last] == kernel->domain[kernel->rank - 1]
+               ? (int)offset
+               : 0;
+}
+
+/* The indices that can then stray are known, so each is blended in without a loop. */
+static Ref add_near_strays(Read *read, Ref vector, Ref start, Ref strays, Ref extent, int offset) {
+    Emitter *emitter = read->emitter;
+    for (int beyond = 1; beyond <= abs(offset); beyond++) {
+        Ref index = offset < 0 ? whole32(emitter, -beyond)
+                               : add(emitter, extent, whole32(emitter, beyond - 1));
+        Ref here =
+            both(emitter, strays,
+                 lanes_within(emitter, subtract(emitter, start, index), whole32(emitter, 1)));
+        index = move_near_index(emitter, read->load->boundary[read->last], index, extent, beyond);
+        Ref address = choose(emitter, any_lane(emitter, here),
+                             address_at(read, widen(emitter, index)), emitter->launch);
+        vector =
+            choose(emitter, here, splat(emitter, load_as(emitter, read->element, address)), vector);
+    }
+    return vector;
 }
 
 /* After a long shift, a wrapped vector is mostly whole, somewhere else. */
@@ -136,7 +182,8 @@ static Ref read_contiguous(Read *read) {
     Ref start = part_of(emitter, read->load->arguments[read->last], read->part);
     Ref extent = part_of(emitter, read->array->extent[read->last], 0);
     bool moves = boundary != BOUNDARY_CHECK && boundary != BOUNDARY_FILL;
-    if (moves)
+    int near = moves ? near_offset(read) : 0;
+    if (moves && !near)
         fail_if(emitter, compare(emitter, LLVMIntEQ, extent, whole32(emitter, 0)));
     bool may_be_far =
         boundary == BOUNDARY_WRAP && !is_near_cell(emitter, read->load->arguments[read->last]);
@@ -159,6 +206,8 @@ static Ref read_contiguous(Read *read) {
     Ref first = may_be_far ? widen(emitter, start)
                            : first_index(emitter, read->load, read->last, read->part);
     Ref vector = load_masked(emitter, read->array, address_at(read, first), read->wanted);
+    if (near)
+        return add_near_strays(read, vector, start, strays, extent, near);
     return moves ? add_strays(read, vector, start, strays, extent) : vector;
 }
 
@@ -332,7 +381,7 @@ static Ref read_part(Emitter *emitter, const Node *load, int part) {
         emitter, load, array, element_type(emitter, array->type), part, .last = array->rank - 1};
     Access access = classify_access(emitter->version->lanes, load);
     bool shuffles = access.step && llabs(access.step) <= WIDEST_SHUFFLED_STEP &&
-                    emitter->is_interior && is_inside_everywhere(load);
+                    is_inside_everywhere(emitter, load);
     Ref elements = array->kind == ARRAY_LOCAL         ? read_local(&read, access)
                    : access.kind == ACCESS_UNIFORM    ? read_uniform(&read)
                    : access.kind == ACCESS_CONTIGUOUS ? read_contiguous(&read)

@@ -8,8 +8,8 @@
 #include "ir/simplify.h"
 #include "simd/choices.h"
 
-/* The grid on which tests are guessed. A constant well above half of it reads as a far edge. */
-enum { TYPICAL_EXTENT = 128, TYPICAL_RADIUS = 2, DEEPEST_GUESS = 8 };
+/* The grid on which tests are guessed. */
+enum { TYPICAL_EXTENT = 128, TYPICAL_RADIUS = 2, NEAR_EDGE = 16, DEEPEST_GUESS = 8 };
 
 /* Code generation splits an index into a cell's own and a small constant, which needs this room. */
 enum { LONGEST_INTERIOR = INT32_MAX - (1 << 17) };
@@ -151,8 +151,13 @@ static int decide_order(Specialiser *state, Node *a, Node *b, int above, int bel
     if (axis < 0 || axis != affine_axis(&difference.high))
         return 0;
 
-    int64_t margin =
-        most(guess_value(state, state->builder->function->domain[axis], 0).whole / 4, 2);
+    /* Only a test that turns near an edge is decided, as the cells beyond it leave the interior. */
+    Node *domain = state->builder->function->domain[axis];
+    int64_t extent = guess_value(state, domain, 0).whole;
+    int64_t margin = most(extent / 2 - most(extent / 32, least(extent / 4, NEAR_EDGE)), 2);
+    if (domain->op != OP_CONSTANT && difference.low.count == 1 &&
+        llabs(difference.low.constant) > NEAR_EDGE * llabs(difference.low.terms[0].factor))
+        return 0;
     state->guessed_blindly = state->guessed_radius = false;
     int order = guess(state, &difference.low) >= margin     ? 1
                 : guess(state, &difference.high) <= -margin ? -1

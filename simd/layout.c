@@ -26,6 +26,7 @@ typedef struct Survey {
     bool has_loop, has_routine, has_locals, has_gather, diverges, emits, must_keep_order;
     bool needs_single_rows; /* scalar code would have to differ between rows */
     bool shares_in_loop;    /* a loop loads vectors that all rows need */
+    bool reads_columns;
     bool may_fault, is_steered, trusts_data;
 } Survey;
 
@@ -34,6 +35,9 @@ static void survey_access(Survey *found, const Node *node, double weight) {
     AccessKind kind = classify_access(lanes, node).kind;
     found->has_locals |= node->array->kind == ARRAY_LOCAL;
     found->has_gather |= kind == ACCESS_GATHER;
+    found->reads_columns |= node->op == OP_LOAD && kind == ACCESS_STRIDED &&
+                            node->array->rank > 1 &&
+                            lanes->of[node->arguments[node->array->rank - 1]->id].by_row;
     found->cost += weight * (kind >= ACCESS_STRIDED ? 12 : 0);
     found->emits |= node->op == OP_EMIT;
     if (node->op == OP_EMIT && (collector_is_ordered(node->array) || node->array->rank)) {
@@ -151,7 +155,8 @@ static Group choose_group(const Survey *found, VectorUnit unit) {
     }
     /* Each row of a group is a stream of its own in every plane, and prefetchers follow only so
      * many. */
-    if (kernel->rank > 2 && found->loads.count > 4)
+    if (kernel->rank > 2 && found->loads.count > 4 &&
+        (found->loads.count > 200 || 2 * shared_loads(found) < found->loads.count))
         return (Group){rows_allowed && room >= 2 && found->loads.count <= 12 ? 2 : 1, 1};
     if (rows_allowed && found->loads.count <= 200 && room >= 2 &&
         INT64_C(6) * shared_loads(found) >= most(found->loads.count, 1))
@@ -182,6 +187,7 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
         layout.neighbours =
             find_neighbours(arena, &layout.interior, unit.bytes == CACHE_LINE ? layout.lanes : 0);
     layout.is_light = main.cost <= LIGHT_COST && !main.has_loop;
+    layout.reads_columns = main.reads_columns;
     layout.has_single = layout.is_light && layout.group.rows * layout.group.across > 1;
     if (layout.is_light && layout.interior.kernel && kernel->rank > 1) {
         layout.side = find_lanes(arena, specialise_interior(arena, kernel, true));

@@ -31,7 +31,8 @@ typedef struct Layout {
                       */
     double cost;     /* of a cell, roughly in cycles */
     bool is_light;   /* it does so little for each cell that memory sets its speed */
-    bool is_total;   /* see Code.is_total */
+    bool reads_columns;       /* see Code.reads_columns */
+    bool is_total;            /* see Code.is_total */
     const RowRead *row_reads; /* the interior's transposed loads, or null */
     const Origins *counted;   /* of the kernel, in an instrumented build; otherwise null */
 } Layout;
