@@ -173,41 +173,13 @@ static int decide_order(Specialiser *state, Node *a, Node *b, int above, int bel
     return fits && assume_all(state, forms) ? order : 0;
 }
 
-/* Whether a value may differ between the lanes of a vector, which lie along the last axis. */
-static bool follows_lanes(const Specialiser *state, const Node *value, int depth) {
-    if (value->op == OP_INDEX)
-        return value->number == state->builder->function->rank - 1;
-    bool follows = !value->invariant && depth == DEEPEST_GUESS;
-    for (int i = 0; i < value->count && !value->invariant && !follows; i++)
-        follows = value->arguments[i] && follows_lanes(state, value->arguments[i], depth + 1);
-    return follows;
-}
-
-/* Whether a value follows a loop that some lanes leave before others. Their counters then run on
- * past their bounds, and an unchecked read would follow them out of its array. */
-static bool overshoots(const Specialiser *state, const Node *value, int depth) {
-    if (value->op == OP_FOR) {
-        Affine span = affine_of(value->arguments[1]), start = affine_of(value->arguments[0]);
-        if (!affine_add(&span, -1, &start))
-            return true;
-        for (int i = 0; i < span.count; i++)
-            if (follows_lanes(state, span.terms[i].value, 0))
-                return true;
-    }
-    bool found = false;
-    for (int i = 0; i < value->count && depth < DEEPEST_GUESS; i++)
-        found |= value->arguments[i] && !value->arguments[i]->invariant &&
-                 overshoots(state, value->arguments[i], depth + 1);
-    return found;
-}
-
 /* Assumes that an index lies from 0 up to `extent`. */
 static bool decide_inside(Specialiser *state, Node *index, Node *extent) {
     Arena *arena = state->builder->arena;
     Range range, size;
     Affine form = affine_of(index);
-    if (overshoots(state, index, 0) || !range_of(arena, &form, &range) ||
-        !range_of_value(arena, extent, &size) || !affine_add(&range.high, -1, &size.low))
+    if (!range_of(arena, &form, &range) || !range_of_value(arena, extent, &size) ||
+        !affine_add(&range.high, -1, &size.low))
         return false;
     AffineList forms = range.provided;
     add_all(state, &forms, size.provided);
