@@ -27,6 +27,9 @@ static bool write_format(const Staged *file, const lk_findings *findings, lk_for
 static bool profile(const Job *job, lk_findings **findings) {
     const Options *options = job->options;
     Staged *trace = NULL, *roofline = NULL;
+    if (options->run.backend == LK_BACKEND_WEBGPU &&
+        (options->trace_path || options->roofline_path))
+        return USAGE_FAULT("--trace and --roofline are for the cpu backend");
     return (!options->trace_path || (trace = staged_open(options->trace_path))) &&
            (!options->roofline_path || (roofline = staged_open(options->roofline_path))) &&
            succeeded(lk_run_profile(job->runs[0], findings)) && !interrupt_status() &&

@@ -3,17 +3,20 @@
 #include <cJSON.h>
 #include <dlfcn.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/numbers.h"
+#include "ir/interpret.h"
 #include "runtime/api.h"
 #include "runtime/findings.h"
 
 /* What `auto` expects, in seconds. A GPU's own time for a cell is small beside these. */
-static const double CPU_CELL = 2.5e-10; /* for a light kernel on one thread */
+static const double CPU_OPERATION = 1.5e-11; /* on one cell, by one thread */
 static const double TRANSFER_BYTE = 2.5e-10, GPU_STEP = 5e-6, GPU_RUN = 1e-3;
 static const double GPU_START = 0.5; /* opening the device, and compiling */
-enum { LIGHT_KERNEL = 24, LOOP_ROUNDS = 32, UNKNOWN_PASSES = 1000 };
+enum { UNKNOWN_ROUNDS = 32 /* of a kernel's loop */, UNKNOWN_STEPS = 1000 };
 
 /* ---- Loading ---- */
 
@@ -94,47 +97,64 @@ void gpu_list(lk_run *run, Text *text, const Function *kernel) {
 
 /* ---- `auto` ---- */
 
-static double cost_of(const Block *block) {
+static double rounds_of(const Node *loop, Facts facts) {
+    int64_t bounds[3] = {0};
+    for (int i = 0; i < loop->count; i++) {
+        const Node *bound = loop->arguments[i];
+        bounds[i] = bound->invariant ? facts.of(facts.context, bound) : UNKNOWN_EXTENT;
+        if (bounds[i] == UNKNOWN_EXTENT)
+            return UNKNOWN_ROUNDS;
+    }
+    return loop->op == OP_FOR ? (double)loop_trips(bounds[0], bounds[1], bounds[2])
+                              : UNKNOWN_ROUNDS;
+}
+
+static double cost_of(const Block *block, Facts facts) {
     double cost = 0;
     FOR_EACH_NODE (node, *block)
-        cost += OP_INFO[node->op].cost + cost_of(&node->otherwise) +
-                cost_of(&node->body) * (op_is(node->op, REPEATS) ? LOOP_ROUNDS : 1);
+        cost +=
+            OP_INFO[node->op].cost + cost_of(&node->otherwise, facts) +
+            cost_of(&node->body, facts) * (op_is(node->op, REPEATS) ? rounds_of(node, facts) : 1);
     return cost;
 }
 
-/* The mean cost of the plan's kernels, in light kernels. */
-static double weight_of(lk_run *run) {
-    FunctionList functions = plan_functions(&run->scratch, run->plan->function);
-    double cost = 0, kernels = 0;
-    FOR_EACH (function, functions) {
-        cost += (*function)->is_kernel ? cost_of(&(*function)->body) : 0;
-        kernels += (*function)->is_kernel;
-    }
-    return kernels ? cost / kernels / LIGHT_KERNEL : 0;
+/* The kernel calls that a rehearsal meets, which stand for all those of the run. */
+typedef struct Sample {
+    double calls, cells, operations;
+} Sample;
+
+static void add_call(void *context, const Function *kernel, Facts facts) {
+    Sample *sample = context;
+    double cells = 1;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        cells *= (double)most(facts.of(facts.context, kernel->domain[axis]), 1);
+    sample->calls++;
+    sample->cells += cells;
+    sample->operations += cells * cost_of(&kernel->body, facts);
 }
 
 void gpu_require_gain(lk_run *run) {
     const Function *plan = run->plan->function;
     refuse_strict_math(run);
     arena_reset(&run->scratch);
-    Rehearsal rehearsal = rehearse(&run->scratch, plan, run->arguments);
-    double moved = 0, largest = 1;
+    Sample sample = {0};
+    Rehearsal rehearsal = rehearse_kernels(&run->scratch, plan, run->arguments, add_call, &sample);
+    double moved = 0;
     for (int i = 0; i < plan->parameters.count + plan->results.count; i++) {
         bool is_given = i < plan->parameters.count;
         const lk_view *view =
             is_given ? &run->arguments[i].view : &rehearsal.results[i - plan->parameters.count];
         const Kept *kept = is_given ? run->arguments[i].kept : NULL;
-        double elements = (double)shape_elements(view->shape, view->rank);
-        largest = elements > largest ? elements : largest;
         if (!(kept && module.bridge && module.bridge->holds(kept)))
             moved += (double)view_bytes(view);
     }
-    double cells = rehearsal.cells >= 0 ? rehearsal.cells : largest * UNKNOWN_PASSES;
+    double repeats = rehearsal.cells >= 0 ? rehearsal.cells / fmax(sample.cells, 1)
+                                          : fmax(UNKNOWN_STEPS / fmax(sample.calls, 1), 1);
     int threads = run->engine->machine->threads;
     threads =
         run->options.threads && run->options.threads < threads ? run->options.threads : threads;
-    double on_cpu = cells * weight_of(run) * CPU_CELL / threads;
-    double on_gpu = moved * TRANSFER_BYTE + cells / largest * GPU_STEP + GPU_RUN +
+    double on_cpu = repeats * sample.operations * CPU_OPERATION / threads;
+    double on_gpu = moved * TRANSFER_BYTE + repeats * sample.calls * GPU_STEP + GPU_RUN +
                     (atomic_load(&run->engine->gpu) ? 0 : GPU_START);
     if (on_cpu < on_gpu)
         error_throw(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE,

@@ -1,5 +1,7 @@
 #include "runtime/inquiry.h"
 
+#include <string.h>
+
 #include "cpu/cpu.h"
 #include "runtime/api.h"
 
@@ -10,8 +12,11 @@ lk_status inquiry_check(const lk_run *run, const char *command, bool needs_data,
     if (!run || !findings)
         return api_fail(LK_ERROR_USAGE, "lk_run_%s: '%s' is null", command,
                         run ? "findings" : "run");
-    if (run->options.backend != LK_BACKEND_CPU && run->options.backend != LK_BACKEND_AUTO)
-        return api_fail(LK_ERROR_UNAVAILABLE, "%s works on the cpu backend only", command);
+    lk_backend backend = run->options.backend;
+    bool takes_gpu = strcmp(command, "profile") == 0;
+    if (backend == LK_BACKEND_REFERENCE || (backend == LK_BACKEND_WEBGPU && !takes_gpu))
+        return api_fail(LK_ERROR_UNAVAILABLE, "%s works on the cpu %s only", command,
+                        takes_gpu ? "and webgpu backends" : "backend");
     return run_check_arguments(run, needs_data);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cpu/cpu.h"
+#include "runtime/gpu.h"
 
 /* Unless the options say how many, executions go on until either of these is reached. */
 enum { MOST_EXECUTIONS = 25 };
@@ -18,7 +19,7 @@ static lk_report execute(lk_run *run, Backend *backend, bool emits) {
     lk_on_emit *on_emit = run->options.on_emit;
     lk_backend chosen = run->options.backend;
     run->options.on_emit = emits ? on_emit : ignore_item;
-    run->options.backend = LK_BACKEND_CPU;
+    run->options.backend = chosen == LK_BACKEND_AUTO ? LK_BACKEND_CPU : chosen;
     lk_report report = {.size = sizeof report};
     lk_status status = run_execute_on(run, backend);
     status = status ? status : lk_run_report(run, &report);
@@ -102,4 +103,17 @@ void measure_shares(Measurement *measurement) {
         (*account)->measures.seconds /= milliseconds / 1e3;
         (*account)->measures.waiting /= milliseconds / 1e3;
     }
+}
+
+static void execute_quietly(void *run) {
+    execute(run, NULL, false);
+}
+
+void measure_gpu_steps(lk_run *run, GpuProfile *profile) {
+    execute_quietly(run); /* so that memory is not first touched on the clock */
+    gpu_time_steps(run, gpu_profile_add, profile);
+    lk_status status = error_try(&run->error, execute_quietly, run);
+    gpu_time_steps(run, NULL, NULL);
+    if (status)
+        error_rethrow(&run->error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "diagnose/census.h"
+#include "diagnose/gpu_profile.h"
 #include "diagnose/roofline.h"
 #include "diagnose/timeline.h"
 #include "runtime/inquiry.h"
@@ -22,6 +23,8 @@ void measure_time(Measurement *measurement);
 /* Executes with a clock on each piece of work, and leaves each kernel's share of the time as its
  * seconds. */
 void measure_shares(Measurement *measurement);
+/* Executes on a GPU, and times each step there. */
+void measure_gpu_steps(lk_run *run, GpuProfile *profile);
 
 /* See runtime/ceilings.c. */
 Ceilings measure_ceilings(lk_run *run, const Hardware *hardware);

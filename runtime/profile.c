@@ -42,12 +42,28 @@ static void profile(void *context) {
     *state->findings = findings_new(&run->error, texts);
 }
 
+static void profile_on_gpu(void *context) {
+    Profiling *state = context;
+    Measurement *measurement = &state->measurement;
+    Inquiry *inquiry = &measurement->inquiry;
+    inquiry_open(inquiry, state->run);
+    GpuProfile found = {&inquiry->arena, .plan = state->run->plan->function->name};
+    measure_gpu_steps(state->run, &found);
+    measure_time(measurement);
+    found.report = measurement->report;
+    found.executions = measurement->executions;
+    Texts texts = {{write_gpu_profile(&found, inquiry->json)}};
+    texts.of[LK_FORMAT_JSON] = json_print(inquiry->json);
+    *state->findings = findings_new(&state->run->error, texts);
+}
+
 lk_status lk_run_profile(lk_run *run, lk_findings **findings) {
     lk_status status = inquiry_check(run, "profile", true, findings);
     if (status)
         return status;
     Profiling state = {.run = run, .findings = findings};
-    status = inquiry_try(run, profile, &state);
+    status = inquiry_try(run, run->options.backend == LK_BACKEND_WEBGPU ? profile_on_gpu : profile,
+                         &state);
     inquiry_close(&state.measurement.inquiry);
     return status;
 }

@@ -26,7 +26,7 @@ static _Thread_local struct {
 static void copy_on_one_line(char *into, size_t room, WGPUStringView message) {
     size_t length = 0;
     for (size_t i = 0; i < message.length && message.data[i] && length + 1 < room; i++) {
-        char next = (unsigned char)message.data[i] < ' ' ? ' ' : message.data[i];
+        char next = (char)((unsigned char)message.data[i] < ' ' ? ' ' : message.data[i]);
         if (next != ' ' || (length && into[length - 1] != ' '))
             into[length++] = next;
     }

@@ -92,7 +92,7 @@ static void choose_block(Job *job, int64_t rows, int64_t width) {
         shape->rows /= 2;
     while (shape->columns > 1 && shape->columns > width)
         shape->columns /= 2;
-    while (shape->rows * shape->columns > most(LARGEST_BLOCKED / most(survey->size, 1), 1))
+    while ((int64_t)shape->rows * shape->columns > most(LARGEST_BLOCKED / most(survey->size, 1), 1))
         *(shape->rows > shape->columns ? &shape->rows : &shape->columns) /= 2;
 }
 

@@ -41,7 +41,7 @@ static bool find_fields(StencilLoop *loop, int round) {
                 if (field.step != NO_FIELD && field.age >= age &&
                     !add_field(shape, (Field){field.step, field.slot, age}))
                     return false;
-                shape->field_of[at][slot] = (int8_t)tile_find_field(shape, field);
+                shape->field_of[at][slot] = (int16_t)tile_find_field(shape, field);
             }
         }
     }

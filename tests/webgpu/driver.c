@@ -68,7 +68,7 @@ static int allocate(void *device, const Allocation *allocation, const void *host
 }
 
 static bool counts_down(atomic_int *left) {
-    return *left > 0 && --*left == 0;
+    return *left > 0 && atomic_fetch_sub(left, 1) == 1;
 }
 
 static int submit(void *queue, uint32_t count, const void *submits, uint64_t fence) {

@@ -171,6 +171,22 @@ static void devices_and_shaders_are_listed(void **state) {
     lk_text_free(text);
 }
 
+static void profile_times_each_step(void **state) {
+    (void)state;
+    lk_run *run = new_counting_run(
+        (lk_run_options){.backend = LK_BACKEND_WEBGPU, .tile_depth = 4, .repeats = 1}, 1000, 300);
+    lk_findings *findings = NULL;
+    assert_int_equal(lk_run_profile(run, &findings), LK_OK);
+    const char *json = lk_findings_text(findings, LK_FORMAT_JSON);
+    assert_holds(json, "\"finding\":\"'up' takes");
+    assert_holds(json, "\"name\":\"up\",\"line\":1,\"calls\":300,\"cells\":300000");
+    assert_null(strstr(json, "\"time_ms\":0,"));
+    assert_holds(json, "each step had a compute pass of its own");
+    lk_findings_free(findings);
+    assert_int_equal(whole_result(run, "total"), 300000);
+    assert_holds(report_of(run).schedule, "time tiles");
+}
+
 #define TEST(name) cmocka_unit_test_teardown(name, close_engine)
 
 int main(void) {
@@ -179,7 +195,7 @@ int main(void) {
         TEST(bound_on_command_buffers_holds),  TEST(convergence_is_tested_on_the_gpu),
         TEST(arrays_stay_on_the_device),       TEST(many_workgroups_are_folded),
         TEST(stencil_loop_is_tiled),           TEST(threads_share_a_device),
-        TEST(devices_and_shaders_are_listed),
+        TEST(devices_and_shaders_are_listed),  TEST(profile_times_each_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -218,23 +218,18 @@ static void endless_loop(void **state) {
 
 /* ---- `auto` ---- */
 
-/* It looks heavy, so that `auto` wants a GPU, but its loops take one round each. */
+/* It looks heavy, so that `auto` wants a GPU, but its loop ends at once. */
 static lk_run *new_heavy_run(lk_run_options options) {
-    lk_run *run = new_run("kernel up(u: i32[n], once: i32) -> i32 over (i: n) {\n"
-                          "    var v = u[i];\n"
-                          "    for a in 0..once { for b in 0..once { for c in 0..once {\n"
-                          "        for d in 0..once { for e in 0..once { v += 1; } }\n"
-                          "    } } }\n"
-                          "    return v;\n"
-                          "}\n"
-                          "plan count(once: i32) -> (total, history) {\n"
-                          "    var u = zeros(i32, 10000);\n"
-                          "    for t in 0..6 { u = up(u, once); emit u[0] to history; }\n"
-                          "    let total = sum(u);\n"
-                          "}",
-                          options);
-    set_number(run, "once", 1);
-    return run;
+    return new_run("kernel up(u: i32[n]) -> i32 over (i: n) {\n"
+                   "    for k in 0..100000000 { if k > u[i] { return k; } }\n"
+                   "    return 0;\n"
+                   "}\n"
+                   "plan count() -> (total, history) {\n"
+                   "    var u = zeros(i32, 10000);\n"
+                   "    for t in 0..6 { u = up(u); emit u[0] to history; }\n"
+                   "    let total = sum(u);\n"
+                   "}",
+                   options);
 }
 
 static void assert_falls_back(lk_run *run, const char *reason) {

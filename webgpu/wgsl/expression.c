@@ -116,8 +116,8 @@ const char *wgsl_expression(Shader *shader, const Node *node, const char *const 
     if ((node->op == OP_SHL || node->op == OP_SHR) && arguments[1]->op == OP_CONSTANT)
         return wgsl_operation(
             shader, node->op, type,
-            (const char *[]){operands[0],
-                             SHADER_TEXT(shader, "%du", (int)(arguments[1]->constant.whole & 63))});
+            (const char *[3]){
+                operands[0], SHADER_TEXT(shader, "%du", (int)(arguments[1]->constant.whole & 63))});
     /* Programs count on floor(m / 7) at multiples of 7, and this divisor's reciprocal is free. */
     if (node->op == OP_DIV && type == LK_F32 && arguments[1]->invariant)
         return call(shader, "lk_quotient_f32", 2, operands);
@@ -133,5 +133,6 @@ const char *wgsl_identity(Shader *shader, const Array *collector) {
 const char *wgsl_combine(Shader *shader, const Array *collector, const char *a, const char *b) {
     static const Op ops[] = {
         [COLLECT_SUM] = OP_ADD, [COLLECT_MIN] = OP_MIN, [COLLECT_MAX] = OP_MAX};
-    return wgsl_operation(shader, ops[collector->collect], collector->type, (const char *[]){a, b});
+    return wgsl_operation(shader, ops[collector->collect], collector->type,
+                          (const char *[3]){a, b});
 }

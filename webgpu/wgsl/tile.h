@@ -32,7 +32,7 @@ enum { NO_FIELD = -1 };
 /* Compared as bytes, so it must start zeroed. */
 typedef struct TileShape {
     const Function *kernels[MOST_TILE_STEPS];
-    int8_t field_of[MOST_TILE_STEPS][MOST_TILE_SLOTS]; /* by slot */
+    int16_t field_of[MOST_TILE_STEPS][MOST_TILE_SLOTS]; /* by slot */
     Field fields[MOST_FIELDS];
     int rank, step_count, field_count;
     int invocations[TILE_RANK], block[TILE_RANK]; /* by axis */
