@@ -32,7 +32,7 @@ bool is_rewritten(const Executor *executor, const Step *step) {
 }
 
 bool cpu_rewrites(Backend *backend, const Step *step) {
-    return !step->part && is_rewritten((Executor *)backend, step);
+    return is_rewritten((Executor *)backend, step);
 }
 
 /* A call of a derived kernel over `domain`, with the step's inputs and room for its other values. */

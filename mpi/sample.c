@@ -69,11 +69,14 @@ static Scalar read_sample(void *context, int slot, const int64_t *index) {
     return (Scalar){0};
 }
 
-static lk_status run_rows(Sampler *self, const Sweep *sweep, Rows rows, Band *band) {
+static lk_status run_cells(Sampler *self, const Sweep *sweep, bool skips_faults, Band *band) {
     Cluster *cluster = self->harvest.cluster;
     self->harvest = harvest_new(cluster, self->stage->step);
-    Part part = {.context = self, .take_sinks = harvest_take, .read = read_sample};
-    *band = band_prepare(cluster, sweep, rows, part, NULL);
+    Part part = {.context = self,
+                 .take_sinks = harvest_take,
+                 .read = read_sample,
+                 .skips_faults = skips_faults};
+    *band = band_prepare(cluster, sweep, ALL_ROWS, part, NULL);
     band->work.backend = cluster->interpreter;
     lk_status status = band_run(cluster, band);
     if (status && status != LK_ERROR_RUN)
@@ -86,7 +89,7 @@ Band sample_run(Cluster *cluster, const Sweep *sweep, Harvest *harvest) {
     Sampler self = {*harvest, .stage = &sweep->stages.items[0]};
     for (;;) {
         Band band;
-        lk_status status = run_rows(&self, sweep, ALL_ROWS, &band);
+        lk_status status = run_cells(&self, sweep, false, &band);
         if (self.known == self.samples.count) {
             if (status)
                 error_rethrow(ranks->error);
@@ -94,8 +97,8 @@ Band sample_run(Cluster *cluster, const Sweep *sweep, Harvest *harvest) {
             return band;
         }
         /* The fault may be the work of a made-up value, and has hidden the later cells' reads. */
-        for (int64_t row = 0; status && row < self.stage->step->binding->domain.high[0]; row++)
-            run_rows(&self, sweep, (Rows){row, row + 1}, &band);
+        if (status)
+            run_cells(&self, sweep, true, &band);
         ranks_agree(ranks, LK_OK);
         TOGETHER(ranks, MPI_Allreduce(MPI_IN_PLACE, self.samples.items + self.known,
                                       self.samples.count - self.known, MPI_UINT64_T, MPI_BOR,

@@ -95,6 +95,7 @@ typedef struct Part {
     void (*take_sinks)(void *context, const Step *step, const struct Sink *sinks, int count);
     /* For the reference backend alone: gives the elements of inputs whose rows are empty. */
     Scalar (*read)(void *context, int slot, const int64_t *index);
+    bool skips_faults; /* and goes on to the next cell after one fails, for the sake of its reads */
 } Part;
 
 struct Step {

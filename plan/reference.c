@@ -95,6 +95,27 @@ static Scalar read_in_part(Interpreter *interpreter, const Node *load, const int
                        window_element(&interpreter->launch->windows[slot], value->rank, at));
 }
 
+static void run_launch(void *interpreter) {
+    interpret_box(interpreter);
+}
+
+static void try_each_cell(Interpreter *interpreter, Launch *launch) {
+    const Box box = launch->box;
+    int rank = interpreter->function->rank;
+    for (int64_t cell = 0, cells = box_cells(&box, rank); cell < cells; cell++) {
+        for (int64_t axis = rank - 1, rest = cell; axis >= 0; axis--) {
+            int64_t extent = box.high[axis] - box.low[axis];
+            launch->box.low[axis] = box.low[axis] + rest % extent;
+            launch->box.high[axis] = launch->box.low[axis] + 1;
+            rest /= extent;
+        }
+        lk_status status = error_try(interpreter->arena->error, run_launch, interpreter);
+        if (status && status != LK_ERROR_RUN)
+            error_rethrow(interpreter->arena->error);
+    }
+    launch->box = box;
+}
+
 /* Runs the part's rows of a box, once for each time that they go round the domain. */
 static void run_part(Interpreter *interpreter, const Step *step, Launch *launch) {
     const Binding *binding = step->binding;
@@ -110,7 +131,10 @@ static void run_part(Interpreter *interpreter, const Step *step, Launch *launch)
             *window = value_window(step->values[slot], step->values[slot]->storage);
             window->origin += (uintptr_t)(shift * window->pitch[0]);
         }
-        interpret_box(interpreter);
+        if (step->part->skips_faults)
+            try_each_cell(interpreter, launch);
+        else
+            interpret_box(interpreter);
     }
 }
 
