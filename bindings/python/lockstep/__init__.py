@@ -1,0 +1,55 @@
+"""Runs multi-pass array programs as one launch.
+
+program = lockstep.load("heat.lk")
+u = program.heat(u, steps=1024)
+"""
+
+from lockstep._engine import Engine, devices
+from lockstep._errors import (
+    ArgumentError,
+    CompileError,
+    ConversionWarning,
+    DeviceError,
+    Error,
+    OutOfMemoryError,
+    RunError,
+    RunTimeoutError,
+    TraceError,
+    UnavailableError,
+)
+from lockstep._findings import Findings, Report
+from lockstep._native import version as __version__
+from lockstep._options import Options
+from lockstep._plan import Outcome, Plan
+from lockstep._ports import Port
+from lockstep._program import Program, compile, load
+from lockstep._recorder import Handle
+from lockstep._trace import Traced, trace
+
+__all__ = [
+    "ArgumentError",
+    "CompileError",
+    "ConversionWarning",
+    "DeviceError",
+    "Engine",
+    "Error",
+    "Findings",
+    "Handle",
+    "Options",
+    "OutOfMemoryError",
+    "Outcome",
+    "Plan",
+    "Port",
+    "Program",
+    "Report",
+    "RunError",
+    "RunTimeoutError",
+    "TraceError",
+    "Traced",
+    "UnavailableError",
+    "__version__",
+    "compile",
+    "devices",
+    "load",
+    "trace",
+]

@@ -1,0 +1,87 @@
+"""The exceptions, one for each kind of fault that the library reports."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class Error(Exception):
+    """Any fault that Lockstep reports.
+
+    The message has the place, the source line and a caret. `cause` has none of those. `line` and
+    `column` count from 1, and are None where the fault has no place in the source.
+    """
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.cause = message
+        self.line: int | None = None
+        self.column: int | None = None
+
+
+class CompileError(Error):
+    """The source is not a valid program."""
+
+
+class ArgumentError(Error, TypeError, ValueError):
+    """An argument or option is missing or unknown, or has the wrong type, value or shape."""
+
+
+class RunError(Error):
+    """A bad index, a failed assert, or shapes that do not fit on the way."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """Memory or threads ran out, or the engine's limit would be passed."""
+
+
+class RunTimeoutError(Error, TimeoutError):
+    """The run's timeout passed."""
+
+
+class UnavailableError(Error):
+    """The backend is missing, or cannot run this plan."""
+
+
+class DeviceError(Error):
+    """The GPU or its driver failed."""
+
+
+class TraceError(Error):
+    """A traced function did something that cannot be recorded, such as reading a handle."""
+
+
+class ConversionWarning(UserWarning):
+    """An array was copied to the type that its parameter declares."""
+
+
+_BY_STATUS: dict[int, type[Error]] = {
+    1: ArgumentError,
+    2: CompileError,
+    3: ArgumentError,
+    4: RunError,
+    5: OutOfMemoryError,
+    7: RunTimeoutError,
+    8: UnavailableError,
+    9: DeviceError,
+}
+
+
+def from_status(status: int, message: bytes, cause: bytes, line: int, column: int) -> Error:
+    """The exception for an lk_status. A message may quote a source that is not valid UTF-8."""
+    error = _BY_STATUS.get(status, Error)(message.decode(errors="replace"))
+    error.cause = cause.decode(errors="replace")
+    error.line, error.column = line or None, column or None
+    return error
+
+
+def advice(wrong: str, names: Iterable[str]) -> str:
+    """The end of a message about a name that does not exist."""
+    close = difflib.get_close_matches(wrong, list(names), n=1)
+    return f"; did you mean '{close[0]}'?" if close else ""
+
+
+def choice(what: str, value: str, choices: Sequence[str]) -> int:
+    """The number of a choice, as the C enumeration has it."""
+    if value not in choices:
+        raise ArgumentError(f"{what} must be one of {', '.join(choices)}, not {value!r}")
+    return choices.index(value)

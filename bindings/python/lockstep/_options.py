@@ -1,0 +1,99 @@
+"""The options of a run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, Protocol, runtime_checkable
+
+from lockstep import _native
+from lockstep._errors import ArgumentError, advice, choice
+
+Backend = Literal["cpu", "webgpu", "reference", "auto"]
+
+# In the order of lk_backend, and of the bits of lk_optimisation.
+BACKENDS = ("cpu", "webgpu", "reference", "auto")
+OPTIMISATIONS = (
+    "time-tiling",
+    "fusion",
+    "in-place",
+    "neighbour-waits",
+    "row-groups",
+    "streaming-stores",
+    "padding",
+    "rewrites",
+)
+
+
+@runtime_checkable
+class Bar(Protocol):
+    """What a run needs of a progress bar, such as tqdm's."""
+
+    n: Any
+    total: Any
+
+    def update(self, n: Any, /) -> object: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How a plan runs. Each is a keyword of `load`, `compile`, `with_options` and any call."""
+
+    backend: Backend = "cpu"
+    threads: int | None = None
+    """At most this many of the engine's."""
+    timeout: float | None = None
+    """In seconds."""
+    progress: Callable[[float | None], object] | Bar | None = None
+    """A tqdm bar, or a function of the share that is done: None where the total is not known."""
+    on_emit: Callable[[str, Any], object] | None = None
+    """Takes a result's name and each item emitted to it. The result itself is then None."""
+    disable: Sequence[str] = ()
+    """Optimisations to switch off. None of them changes a result."""
+
+    def __post_init__(self) -> None:
+        choice("backend", self.backend, BACKENDS)
+        _disabled(self)
+        if (self.threads or 0) < 0 or (self.timeout or 0) < 0:
+            raise ArgumentError("threads and timeout cannot be negative")
+        if not (self.progress is None or callable(self.progress) or isinstance(self.progress, Bar)):
+            raise ArgumentError("progress must be a function or a tqdm bar")
+        if not (self.on_emit is None or callable(self.on_emit)):
+            raise ArgumentError("on_emit must be a function")
+
+
+OPTION_NAMES = tuple(field.name for field in fields(Options))
+
+
+def changed(options: Options, changes: Mapping[str, Any]) -> Options:
+    for name in changes:
+        if name not in OPTION_NAMES:
+            raise ArgumentError(f"there is no option '{name}'{advice(name, OPTION_NAMES)}")
+    return replace(options, **changes) if changes else options
+
+
+def _disabled(options: Options) -> int:
+    names = [options.disable] if isinstance(options.disable, str) else options.disable
+    return sum({1 << choice("an optimisation", name, OPTIMISATIONS) for name in names})
+
+
+def tell_progress(options: Options, fraction: float) -> None:
+    """Passes on the library's fraction, which is negative where the total is not known."""
+    progress = options.progress
+    if isinstance(progress, Bar):
+        if fraction >= 0 and not progress.total:
+            progress.total = 100
+        progress.update(int(fraction * progress.total) - progress.n if fraction >= 0 else 0)
+    elif progress is not None:
+        progress(fraction if fraction >= 0 else None)
+
+
+def new_run(plan: tuple[object, int], positions: dict[str, int], options: Options) -> _native.Run:
+    return _native.Run(
+        plan,
+        positions,
+        BACKENDS.index(options.backend),
+        options.threads or 0,
+        options.timeout or 0,
+        None if options.progress is None else lambda fraction: tell_progress(options, fraction),
+        options.on_emit,
+        _disabled(options),
+    )

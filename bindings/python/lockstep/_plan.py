@@ -1,0 +1,167 @@
+"""Plans and kernels as Python callables."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from lockstep import _native
+from lockstep._code import Code
+from lockstep._errors import ArgumentError, TraceError, advice, choice
+from lockstep._findings import Findings, Report
+from lockstep._options import OPTION_NAMES, Options, changed, new_run, tell_progress
+from lockstep._ports import Port, make_signature, python_names, results_type
+from lockstep._values import as_output
+
+Listing = Literal["ir", "llvm", "assembly", "wgsl"]
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
+
+class Outcome(NamedTuple):
+    """What `Plan.run` returns."""
+
+    value: Any
+    """What a plain call returns."""
+    report: Report
+
+
+class Plan(_native.Caller):
+    """A plan or kernel, to be called with its arguments.
+
+    A call returns its one result, or else a named tuple. It also takes `out`, and each of
+    `Options`, as keywords, unless a parameter has that name.
+    """
+
+    def __init__(self, code: Code, index: int, options: Options) -> None:
+        self._code, self._index = code, index
+        entry = code.entries[index]
+        self.options: Options = options
+        self.name: str = entry.name
+        self.is_kernel: bool = entry.is_kernel
+        self.parameters: tuple[Port, ...] = entry.parameters
+        self.results: tuple[Port, ...] = entry.results
+        self.__name__ = entry.name
+        self.__signature__: inspect.Signature = make_signature(self.parameters, self.results)
+
+        names = [port.name for port in self.parameters]
+        self._positions = {
+            name: i for each in (names, python_names(names)) for i, name in enumerate(each)
+        }
+        result_names = tuple(port.name for port in self.results)
+        self._results_type = None if len(result_names) == 1 else results_type(result_names)
+        # Without this, every call comes to _call(). A run that is kept would hide its callbacks
+        # from the garbage collector.
+        if options.progress is None and options.on_emit is None:
+            super().__init__(self._positions, self._results_type)
+
+    def __repr__(self) -> str:
+        return f"<{'kernel' if self.is_kernel else 'plan'} {self.name}{self.__signature__}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Plan, (self._code, self._index, self.options)
+
+    def with_options(self, **options: Any) -> "Plan":
+        """The same plan, with some of its `Options` changed."""
+        return Plan(self._code, self._index, changed(self.options, options))
+
+    def run(self, /, *arguments: Any, **keywords: Any) -> Outcome:
+        """Calls the plan, and also reports how it ran."""
+        value, run = self._execute(arguments, keywords)
+        return Outcome(value, Report(*run.report()))
+
+    def explain(self, /, *arguments: Any, **keywords: Any) -> Findings:
+        """Says what a call would cost, and why. A shape, as a tuple, may stand for an array."""
+        run, _ = self._bind(arguments, keywords, takes_shapes=True)
+        return Findings(*run.explain())
+
+    def profile(self, /, *arguments: Any, **keywords: Any) -> Findings:
+        """Runs the plan, and measures each kernel."""
+        run, _ = self._bind(arguments, keywords)
+        return Findings(*run.profile())
+
+    def compare(self, other: "Plan", /, *arguments: Any, **keywords: Any) -> Findings:
+        """Runs both plans, checks that they agree, and accounts for the ratio of their times."""
+        (first, _), (second, _) = self._bind(arguments, keywords), other._bind(arguments, keywords)
+        return Findings(*first.compare(second))
+
+    def listing(self, kind: Listing = "ir", *, target: str | None = None) -> str:
+        """The plan's kernels as compiled for this machine, or for a "TRIPLE" or "TRIPLE:CPU"."""
+        number = choice("a listing", kind, ("ir", "llvm", "assembly", "wgsl"))
+        return self._new_run().listing(number, target).decode(errors="replace")
+
+    def _new_run(self) -> _native.Run:
+        return new_run((self._code.handle, self._index), self._positions, self.options)
+
+    def _call(self, arguments: Arguments, keywords: Keywords) -> Any:
+        recorder = _native.recorder.get(None)
+        if recorder is None:
+            return self._execute(arguments, keywords)[0]
+        if extras := self._extras(keywords):
+            raise TraceError(
+                f"'{self.name}' is being recorded, not run, so it takes no '{next(iter(extras))}'; "
+                "give that to the traced function"
+            )
+        values = self._in_order(arguments, keywords)
+        return self._pack(recorder.call(self._code, self._index, self.options, values))
+
+    def _execute(self, arguments: Arguments, keywords: Keywords) -> tuple[Any, _native.Run]:
+        run, options = self._bind(arguments, keywords)
+        value = run.execute()
+        tell_progress(options, 1.0)
+        return value if self._results_type is None else self._results_type(*value), run
+
+    def _bind(
+        self, arguments: Arguments, keywords: Keywords, takes_shapes: bool = False
+    ) -> tuple[_native.Run, Options]:
+        extras = self._extras(keywords)
+        outputs = self._outputs(extras.pop("out", None))
+        options = changed(self.options, extras)
+        run = new_run((self._code.handle, self._index), self._positions, options)
+        run.bind(arguments, keywords, outputs, takes_shapes)
+        return run, options
+
+    def _extras(self, keywords: Keywords) -> Keywords:
+        """The keywords that are not parameters."""
+        extras = {name: value for name, value in keywords.items() if name not in self._positions}
+        known = ("out", *OPTION_NAMES)
+        for name in extras:
+            if name not in known:
+                hint = advice(name, [*self._positions, *known])
+                raise ArgumentError(f"'{self.name}' has no parameter called '{name}'{hint}")
+        return extras
+
+    def _outputs(self, out: Any) -> object:
+        if out is None:
+            return None
+        names = [port.name for port in self.results]
+        if isinstance(out, Mapping):
+            for name in out:
+                if name not in names:
+                    raise ArgumentError(
+                        f"'{self.name}' has no result called '{name}'{advice(str(name), names)}"
+                    )
+            out = tuple(out.get(name) for name in names)
+        given = out if isinstance(out, tuple) else (out,)
+        return tuple(map(as_output, given, names)) if len(given) == len(names) else given
+
+    def _in_order(self, arguments: Arguments, keywords: Keywords) -> list[Any]:
+        """A value for each parameter."""
+        if len(arguments) > len(self.parameters):
+            raise ArgumentError(
+                f"'{self.name}' takes at most {len(self.parameters)} arguments, "
+                f"but was given {len(arguments)}"
+            )
+        values = dict(enumerate(arguments))
+        for name, value in keywords.items():
+            if self._positions[name] in values:
+                raise ArgumentError(f"'{self.name}' was given '{name}' twice")
+            values[self._positions[name]] = value
+        for i, port in enumerate(self.parameters):
+            if i not in values and port.default is None:
+                raise ArgumentError(
+                    f"missing argument: '{self.name}' needs '{port.name}: {port.declared}'"
+                )
+        return [values.get(i, port.default) for i, port in enumerate(self.parameters)]
+
+    def _pack(self, values: list[Any]) -> Any:
+        return values[0] if self._results_type is None else self._results_type(*values)

@@ -1,0 +1,207 @@
+/* From a Python call to a run's arguments and outputs, and from its results back. What needs no
+ * conversion is handled here; the rest goes through lockstep/_values.py. */
+#include "bindings/python/native/run.h"
+
+/* A run holds its last results, so one with more than this is not kept for the next call. */
+enum { MOST_IDLE_BYTES = 1 << 18 };
+
+/* ---- Arguments ---- */
+
+static bool set_shape(Run *run, const lk_port *port, PyObject *shape) {
+    lk_view view = {port->type, .rank = (int)Py_MIN(PyTuple_GET_SIZE(shape), LK_MAX_RANK)};
+    for (int axis = 0; axis < view.rank; axis++) {
+        view.shape[axis] = PyLong_AsLongLong(PyTuple_GET_ITEM(shape, axis));
+        if (PyErr_Occurred())
+            return false;
+    }
+    return succeeded(lk_run_set(run->run, port->name, &view));
+}
+
+static bool is_exact_double(PyObject *value, double *number) {
+    if (PyFloat_CheckExact(value)) {
+        *number = PyFloat_AS_DOUBLE(value);
+        return true;
+    }
+    if (!PyLong_CheckExact(value) && !PyBool_Check(value))
+        return false;
+    int overflow = 0;
+    *number = (double)PyLong_AsLongLongAndOverflow(value, &overflow);
+    return !overflow && fabs(*number) < 0x1p53;
+}
+
+static bool set_parameter(Run *run, Port *parameter, bool takes_shapes) {
+    const lk_port *port = &parameter->port;
+    double number = 0;
+    if (!parameter->value && !port->default_value)
+        return refuse("missing argument: '%s' needs '%s: %s'", run->name, port->name,
+                      port->declared);
+    if (!parameter->value)
+        return succeeded(lk_run_set(run->run, port->name,
+                                    &(lk_view){port->type, .data = (void *)port->default_value}));
+    if (is_exact_double(parameter->value, &number))
+        return succeeded(lk_run_set_number(run->run, port->name, number));
+    if (takes_shapes && port->rank && PyTuple_Check(parameter->value))
+        return set_shape(run, port, parameter->value);
+    if (!is_dense_array(parameter->value, port->type)) {
+        Py_SETREF(parameter->value,
+                  call_package("lockstep._values", "as_argument", "(Osis)", parameter->value,
+                               port->name, (int)port->type, port->declared));
+        if (!parameter->value)
+            return false;
+    }
+    parameter->view = view_of_array((PyArrayObject *)parameter->value, port->type);
+    return succeeded(lk_run_set(run->run, port->name, &parameter->view));
+}
+
+bool run_bind(Run *run, PyObject *arguments, PyObject *keywords, bool takes_shapes) {
+    Py_ssize_t count = PyTuple_GET_SIZE(arguments), cursor = 0;
+    if (count > run->parameter_count)
+        return refuse("'%s' takes at most %d arguments, but was given %zd", run->name,
+                      run->parameter_count, count);
+    for (Py_ssize_t i = 0; i < count; i++)
+        Py_XSETREF(run->parameters[i].value, Py_NewRef(PyTuple_GET_ITEM(arguments, i)));
+    PyObject *keyword = NULL, *value = NULL;
+    while (keywords && PyDict_Next(keywords, &cursor, &keyword, &value)) {
+        PyObject *position = PyDict_GetItem(run->positions, keyword);
+        if (!position)
+            continue;
+        Port *parameter = &run->parameters[PyLong_AsLong(position)];
+        if (parameter->value)
+            return refuse("'%s' was given '%U' twice", run->name, keyword);
+        parameter->value = Py_NewRef(value);
+    }
+    for (int i = 0; i < run->parameter_count; i++)
+        if (!set_parameter(run, &run->parameters[i], takes_shapes))
+            return false;
+    return true;
+}
+
+/* ---- Outputs ---- */
+
+static bool overlaps_argument(const Run *run, PyArrayObject *array) {
+    uintptr_t begin = (uintptr_t)PyArray_DATA(array), end = begin + PyArray_NBYTES(array);
+    for (int i = 0; i < run->parameter_count; i++) {
+        const Port *parameter = &run->parameters[i];
+        uintptr_t other = (uintptr_t)parameter->view.data;
+        if (other && other < end &&
+            begin < other + PyArray_NBYTES((PyArrayObject *)parameter->value))
+            return true;
+    }
+    return false;
+}
+
+/* NumPy's copy would broadcast a result of another shape. Unknown extents are negative. */
+static bool check_shape(const Port *result, const lk_view *shape) {
+    PyArrayObject *array = (PyArrayObject *)result->value;
+    bool fits = PyArray_NDIM(array) == shape->rank;
+    for (int axis = 0; fits && axis < shape->rank; axis++)
+        fits = shape->shape[axis] < 0 || shape->shape[axis] == PyArray_DIM(array, axis);
+    if (fits)
+        return true;
+    PyObject *given = PyObject_GetAttrString(result->value, "shape");
+    PyObject *wanted = given ? shape_of_view(shape) : NULL;
+    if (wanted)
+        refuse("the output for '%s' has the shape %S, but the result has %S", result->port.name,
+               given, wanted);
+    Py_XDECREF(given);
+    Py_XDECREF(wanted);
+    return false;
+}
+
+/* An output that is strided, or is also an argument, gets a copy of the result afterwards. */
+static bool set_output(Run *run, Port *result, PyObject *out) {
+    const lk_port *port = &result->port;
+    PyArrayObject *array = (PyArrayObject *)out;
+    if (!PyArray_Check(out) || !PyArray_ISWRITEABLE(array) || !has_type(array, port->type) ||
+        port->rank == 0)
+        return refuse(port->rank ? "the output for '%s' must be a writable array of %s"
+                                 : "'%s' is a scalar %s, so it takes no output",
+                      port->name, lk_type_name(port->type));
+    result->value = Py_NewRef(out);
+    if (!port->streamed && is_dense_array(out, port->type) && !overlaps_argument(run, array)) {
+        result->view = view_of_array(array, port->type);
+        return succeeded(lk_run_set_output(run->run, port->name, &result->view));
+    }
+    lk_view shape;
+    return succeeded(lk_run_result_shape(run->run, port->name, &shape)) &&
+           check_shape(result, &shape);
+}
+
+bool run_bind_outputs(Run *run, PyObject *out) {
+    if (out == Py_None)
+        return true;
+    bool is_tuple = PyTuple_Check(out);
+    Py_ssize_t count = is_tuple ? PyTuple_GET_SIZE(out) : 1;
+    if (count != run->result_count)
+        return refuse("'%s' has %d results, but 'out' has %zd; give None for one that needs none",
+                      run->name, run->result_count, count);
+    for (int i = 0; i < run->result_count; i++) {
+        PyObject *each = is_tuple ? PyTuple_GET_ITEM(out, i) : out;
+        if (each != Py_None && !set_output(run, &run->results[i], each))
+            return false;
+    }
+    return true;
+}
+
+void run_unbind(Run *run) {
+    for (int i = 0; i < run->result_count; i++)
+        if (run->results[i].view.data)
+            lk_run_set_output(run->run, run->results[i].port.name, NULL);
+    for (int i = 0; i < run->parameter_count + run->result_count; i++) {
+        run->parameters[i].view.data = NULL;
+        Py_CLEAR(run->parameters[i].value);
+    }
+}
+
+/* ---- Results ---- */
+
+static PyObject *take_array(Run *run, const Port *result, const lk_view *view) {
+    lk_array *owner = NULL;
+    if (!succeeded(lk_run_result_array(run->run, result->port.name, &owner)))
+        return NULL;
+    PyObject *array = array_over(view, owner);
+    run->is_spent |= array && PyArray_NBYTES((PyArrayObject *)array) > MOST_IDLE_BYTES;
+    if (!array || !result->value)
+        return array;
+    bool copied = check_shape(result, view) &&
+                  PyArray_CopyInto((PyArrayObject *)result->value, (PyArrayObject *)array) == 0;
+    Py_DECREF(array);
+    return copied ? Py_NewRef(result->value) : NULL;
+}
+
+/* Two results may be one array of the engine's, but the caller may write to either. */
+static bool repeats_result(Run *run, int index, const void *data) {
+    lk_view view;
+    for (int i = 0; i < index; i++)
+        if (lk_run_result(run->run, run->results[i].port.name, &view) == LK_OK && view.data == data)
+            return true;
+    return false;
+}
+
+static PyObject *take_result(Run *run, int index) {
+    const Port *result = &run->results[index];
+    if (result->view.data)
+        return Py_NewRef(result->value);
+    if (result->port.streamed && run->on_emit)
+        Py_RETURN_NONE;
+    lk_view view;
+    if (!succeeded(lk_run_result(run->run, result->port.name, &view)))
+        return NULL;
+    if (view.rank == 0 || (!result->value && repeats_result(run, index, view.data)))
+        return copy_of_view(&view);
+    return take_array(run, result, &view);
+}
+
+PyObject *run_results(Run *run) {
+    if (run->result_count == 1)
+        return take_result(run, 0);
+    PyObject *results = PyTuple_New(run->result_count);
+    for (int i = 0; results && i < run->result_count; i++) {
+        PyObject *result = take_result(run, i);
+        if (result)
+            PyTuple_SET_ITEM(results, i, result);
+        else
+            Py_CLEAR(results);
+    }
+    return results;
+}

@@ -1,0 +1,157 @@
+#include "bindings/python/native/bridge.h"
+
+static const int NUMPY_TYPES[] = {
+    [LK_F32] = NPY_FLOAT32, [LK_F64] = NPY_FLOAT64, [LK_I32] = NPY_INT32, [LK_U32] = NPY_UINT32,
+    [LK_I64] = NPY_INT64,   [LK_U8] = NPY_UINT8,    [LK_BOOL] = NPY_BOOL};
+
+/* ---- Errors ---- */
+
+PyObject *call_package(const char *module, const char *function, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    PyObject *arguments = Py_VaBuildValue(format, values);
+    va_end(values);
+    PyObject *imported = arguments ? PyImport_ImportModule(module) : NULL;
+    PyObject *callable = imported ? PyObject_GetAttrString(imported, function) : NULL;
+    PyObject *result = callable ? PyObject_CallObject(callable, arguments) : NULL;
+    Py_XDECREF(callable);
+    Py_XDECREF(imported);
+    Py_XDECREF(arguments);
+    return result;
+}
+
+/* Takes over the exception, which may be null. */
+static bool raise_exception(PyObject *exception) {
+    if (exception)
+        PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+    Py_XDECREF(exception);
+    return false;
+}
+
+bool succeeded(lk_status status) {
+    if (status == LK_OK || PyErr_Occurred())
+        return status == LK_OK;
+    int line = 0, column = 0;
+    const char *cause = lk_last_error_cause(&line, &column);
+    return raise_exception(call_package("lockstep._errors", "from_status", "(iyyii)", (int)status,
+                                        lk_last_error(), cause, line, column));
+}
+
+bool refuse(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    PyObject *message = PyUnicode_FromFormatV(format, values);
+    va_end(values);
+    return raise_exception(call_package("lockstep._errors", "ArgumentError", "(N)", message));
+}
+
+/* ---- Handles ---- */
+
+#define DEFINE_CAPSULE(kind)                                                                       \
+    static void free_##kind(PyObject *capsule) {                                                   \
+        lk_##kind##_free(PyCapsule_GetPointer(capsule, "lk_" #kind));                              \
+    }                                                                                              \
+    PyObject *kind##_capsule(lk_##kind *kind) {                                                    \
+        PyObject *capsule = PyCapsule_New(kind, "lk_" #kind, free_##kind);                         \
+        if (!capsule)                                                                              \
+            lk_##kind##_free(kind);                                                                \
+        return capsule;                                                                            \
+    }                                                                                              \
+    int to_##kind(PyObject *capsule, void *kind) {                                                 \
+        return (*(lk_##kind **)kind = PyCapsule_GetPointer(capsule, "lk_" #kind)) != NULL;         \
+    }
+
+DEFINE_CAPSULE(engine)
+DEFINE_CAPSULE(program)
+DEFINE_CAPSULE(trace)
+
+int to_plan(PyObject *pair, void *plan) {
+    lk_program *program = NULL;
+    int index = 0;
+    if (!PyArg_ParseTuple(pair, "O&i", to_program, &program, &index))
+        return false;
+    *(lk_plan **)plan = lk_program_plan_at(program, index);
+    return *(lk_plan **)plan || refuse("the program has no plan number %d", index);
+}
+
+/* ---- Arrays ---- */
+
+bool has_type(PyArrayObject *array, lk_type type) {
+    return PyArray_TYPE(array) == NUMPY_TYPES[type] ||
+           PyArray_EquivTypenums(PyArray_TYPE(array), NUMPY_TYPES[type]);
+}
+
+bool is_dense_array(PyObject *object, lk_type type) {
+    PyArrayObject *array = (PyArrayObject *)object;
+    return PyArray_CheckExact(object) && has_type(array, type) && PyArray_ISCARRAY_RO(array) &&
+           PyArray_NDIM(array) <= LK_MAX_RANK;
+}
+
+lk_view view_of_array(PyArrayObject *array, lk_type type) {
+    lk_view view = {type, PyArray_NDIM(array), .data = PyArray_DATA(array)};
+    for (int axis = 0; axis < view.rank; axis++)
+        view.shape[axis] = PyArray_DIM(array, axis);
+    return view;
+}
+
+static PyObject *borrow_view(const lk_view *view) {
+    npy_intp shape[LK_MAX_RANK];
+    for (int axis = 0; axis < view->rank; axis++)
+        shape[axis] = view->shape[axis];
+    return PyArray_SimpleNewFromData(view->rank, shape, NUMPY_TYPES[view->type], view->data);
+}
+
+static void free_array(PyObject *capsule) {
+    lk_array_free(PyCapsule_GetPointer(capsule, NULL));
+}
+
+PyObject *array_over(const lk_view *view, lk_array *owner) {
+    PyObject *capsule = PyCapsule_New(owner, NULL, free_array);
+    if (!capsule) {
+        lk_array_free(owner);
+        return NULL;
+    }
+    PyObject *array = borrow_view(view);
+    if (array && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(capsule)) < 0)
+        Py_CLEAR(array);
+    Py_DECREF(capsule);
+    return array;
+}
+
+static PyObject *number_of(lk_type type, const void *element) {
+    switch (type) {
+    case LK_F32: return PyFloat_FromDouble(*(const float *)element);
+    case LK_F64: return PyFloat_FromDouble(*(const double *)element);
+    case LK_I32: return PyLong_FromLong(*(const int32_t *)element);
+    case LK_U32: return PyLong_FromUnsignedLong(*(const uint32_t *)element);
+    case LK_I64: return PyLong_FromLongLong(*(const int64_t *)element);
+    case LK_U8: return PyLong_FromLong(*(const uint8_t *)element);
+    case LK_BOOL: break;
+    }
+    return PyBool_FromLong(*(const uint8_t *)element);
+}
+
+PyObject *copy_of_view(const lk_view *view) {
+    if (view->rank == 0)
+        return number_of(view->type, view->data);
+    PyObject *borrowed = borrow_view(view);
+    PyObject *copy = borrowed ? PyArray_NewCopy((PyArrayObject *)borrowed, NPY_CORDER) : NULL;
+    Py_XDECREF(borrowed);
+    return copy;
+}
+
+PyObject *shape_of_view(const lk_view *view) {
+    npy_intp shape[LK_MAX_RANK];
+    for (int axis = 0; axis < view->rank; axis++)
+        shape[axis] = view->shape[axis];
+    return PyArray_IntTupleFromIntp(view->rank, shape);
+}
+
+PyObject *texts_of_findings(lk_findings *findings) {
+    PyObject *texts = Py_BuildValue("(yyyy)", lk_findings_text(findings, LK_FORMAT_TEXT),
+                                    lk_findings_text(findings, LK_FORMAT_JSON),
+                                    lk_findings_text(findings, LK_FORMAT_TRACE),
+                                    lk_findings_text(findings, LK_FORMAT_ROOFLINE));
+    lk_findings_free(findings);
+    return texts;
+}

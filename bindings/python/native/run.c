@@ -1,0 +1,193 @@
+/* A run's life, and the calls on it that take long and so let go of the GIL. */
+#include "bindings/python/native/run.h"
+
+#include "bindings/python/native/interrupt.h"
+
+/* ---- Callbacks. An exception stays set on the thread, and is raised when the run has ended. ----
+ */
+
+static bool call_back(PyObject *result) {
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
+static bool on_progress(void *context, double fraction) {
+    const Run *run = context;
+    if (!run->progress && !is_main_thread())
+        return true;
+    PyGILState_STATE state = PyGILState_Ensure();
+    bool goes_on =
+        PyErr_CheckSignals() == 0 &&
+        (!run->progress || call_back(PyObject_CallFunction(run->progress, "d", fraction)));
+    PyGILState_Release(state);
+    return goes_on;
+}
+
+static bool on_emit(void *context, const char *result, const lk_view *item) {
+    const Run *run = context;
+    PyGILState_STATE state = PyGILState_Ensure();
+    bool goes_on = call_back(PyObject_CallFunction(run->on_emit, "sN", result, copy_of_view(item)));
+    PyGILState_Release(state);
+    return goes_on;
+}
+
+/* ---- Long calls ---- */
+
+typedef enum Action { EXECUTE, EXPLAIN, PROFILE, COMPARE } Action;
+
+static lk_status act(Action action, lk_run *run, lk_run *other, lk_findings **findings) {
+    switch (action) {
+    case EXPLAIN: return lk_run_explain(run, findings);
+    case PROFILE: return lk_run_profile(run, findings);
+    case COMPARE: return lk_run_compare(run, other, findings);
+    case EXECUTE: break;
+    }
+    return lk_run_execute(run);
+}
+
+static bool perform(Action action, Run *run, lk_run *other, lk_findings **findings) {
+    bool is_watched = interrupt_watch(run->run);
+    lk_status status = LK_ERROR_CANCELLED;
+    if (!is_watched || PyErr_CheckSignals() == 0) {
+        PyThreadState *thread = PyEval_SaveThread();
+        status = act(action, run->run, other, findings);
+        PyEval_RestoreThread(thread);
+    }
+    run->is_spent |= is_watched && interrupt_unwatch(run->run);
+    if (status == LK_ERROR_CANCELLED && !PyErr_Occurred())
+        PyErr_CheckSignals();
+    return succeeded(status);
+}
+
+PyObject *run_execute(Run *run) {
+    return perform(EXECUTE, run, NULL, NULL) ? run_results(run) : NULL;
+}
+
+static PyObject *diagnose(Action action, PyObject *self, lk_run *other) {
+    lk_findings *findings = NULL;
+    return perform(action, (Run *)self, other, &findings) ? texts_of_findings(findings) : NULL;
+}
+
+/* ---- Methods ---- */
+
+static PyObject *bind(PyObject *self, PyObject *given) {
+    PyObject *arguments = NULL, *keywords = NULL, *out = NULL;
+    int takes_shapes = false;
+    if (!PyArg_ParseTuple(given, "O!O!Op", &PyTuple_Type, &arguments, &PyDict_Type, &keywords, &out,
+                          &takes_shapes) ||
+        !run_bind((Run *)self, arguments, keywords, takes_shapes) ||
+        !run_bind_outputs((Run *)self, out))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *execute(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return run_execute((Run *)self);
+}
+
+static PyObject *explain(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return diagnose(EXPLAIN, self, NULL);
+}
+
+static PyObject *profile(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return diagnose(PROFILE, self, NULL);
+}
+
+static PyObject *compare(PyObject *self, PyObject *given) {
+    Run *other = NULL;
+    return PyArg_ParseTuple(given, "O!", &RunType, &other) ? diagnose(COMPARE, self, other->run)
+                                                           : NULL;
+}
+
+static PyObject *listing(PyObject *self, PyObject *given) {
+    int kind = 0;
+    const char *target = NULL;
+    char *text = NULL;
+    if (!PyArg_ParseTuple(given, "iz", &kind, &target) ||
+        !succeeded(lk_run_listing(((Run *)self)->run, (lk_listing)kind, target, &text)))
+        return NULL;
+    PyObject *bytes = PyBytes_FromString(text);
+    lk_text_free(text);
+    return bytes;
+}
+
+static PyObject *report(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    lk_report own = {.size = sizeof own};
+    if (!succeeded(lk_run_report(((Run *)self)->run, &own)))
+        return NULL;
+    return Py_BuildValue("(zzzziiNddKKKz)", own.backend, own.executor, own.fallback_reason,
+                         own.device, own.threads, own.lanes, PyBool_FromLong(own.emulated_fma),
+                         own.compile_ms, own.run_ms, (unsigned long long)own.steps,
+                         (unsigned long long)own.cells, (unsigned long long)own.peak_bytes,
+                         own.schedule);
+}
+
+/* ---- Life ---- */
+
+static bool describe_ports(Run *run, const lk_plan *plan) {
+    lk_port port = {.size = sizeof port};
+    int parameters = 0, results = 0;
+    while (lk_plan_parameter(plan, parameters, &port))
+        parameters++;
+    while (lk_plan_result(plan, results, &port))
+        results++;
+    run->parameters = PyMem_Calloc((size_t)parameters + results, sizeof(Port));
+    if (!run->parameters)
+        return PyErr_NoMemory();
+    run->results = run->parameters + parameters;
+    while (lk_plan_parameter(plan, run->parameter_count, &port))
+        run->parameters[run->parameter_count++].port = port;
+    while (lk_plan_result(plan, run->result_count, &port))
+        run->results[run->result_count++].port = port;
+    return true;
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *given, PyObject *Py_UNUSED(keywords)) {
+    lk_plan *plan = NULL;
+    PyObject *positions = NULL, *progress = NULL, *emit = NULL;
+    lk_run_options options = {sizeof options, .on_progress = on_progress};
+    int backend = 0;
+    if (!PyArg_ParseTuple(given, "O&O!iidOOI", to_plan, &plan, &PyDict_Type, &positions, &backend,
+                          &options.threads, &options.timeout, &progress, &emit, &options.disabled))
+        return NULL;
+    Run *run = (Run *)type->tp_alloc(type, 0);
+    if (!run)
+        return NULL;
+    run->name = lk_plan_name(plan);
+    run->positions = Py_NewRef(positions);
+    run->progress = progress == Py_None ? NULL : Py_NewRef(progress);
+    run->on_emit = emit == Py_None ? NULL : Py_NewRef(emit);
+    options.backend = (lk_backend)backend;
+    options.on_emit = run->on_emit ? on_emit : NULL;
+    options.context = run;
+    if (!describe_ports(run, plan) || !succeeded(lk_run_create(plan, &options, &run->run)))
+        Py_CLEAR(run);
+    return (PyObject *)run;
+}
+
+static void destroy(PyObject *self) {
+    Run *run = (Run *)self;
+    run_unbind(run);
+    lk_run_free(run->run);
+    PyMem_Free(run->parameters);
+    Py_XDECREF(run->positions);
+    Py_XDECREF(run->progress);
+    Py_XDECREF(run->on_emit);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyMethodDef methods[] = {
+    {"bind", bind, METH_VARARGS, NULL},       {"execute", execute, METH_NOARGS, NULL},
+    {"explain", explain, METH_NOARGS, NULL},  {"profile", profile, METH_NOARGS, NULL},
+    {"compare", compare, METH_VARARGS, NULL}, {"listing", listing, METH_VARARGS, NULL},
+    {"report", report, METH_NOARGS, NULL},    {0}};
+
+PyTypeObject RunType = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "lockstep._native.Run",
+    .tp_basicsize = sizeof(Run),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_new = create,
+    .tp_dealloc = destroy,
+    .tp_methods = methods,
+};
