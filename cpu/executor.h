@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "cpu/cpu.h"
 #include "cpu/notes.h"
 #include "cpu/store.h"
@@ -108,6 +109,12 @@ static inline bool is_enabled(const Executor *executor, lk_optimisation optimisa
     return !(executor->options.disabled & optimisation) && !executor->backend.replaying;
 }
 
+/* The second cache that a thread plans on. A virtual machine hides that two threads share a core,
+ * so the largest ones are not counted on in full. */
+static inline int64_t own_cache(const Executor *executor) {
+    return least(executor->machine->topology.cache[1], 1280 << 10);
+}
+
 /* ---- tasks.c ---- */
 
 const Code *code_for(Executor *executor, const Function *kernel);
@@ -193,9 +200,16 @@ bool has_block_sum(const Function *kernel);
 
 /* ---- strips.c ---- */
 
-/* How much of axis 1 a box should take at a time, so that the planes which a stencil reads again
- * are still in cache. Zero if it can take all. */
-int64_t choose_strip(const Executor *executor, const Step *step, const Code *code);
+/* Cuts of axis 1, so that the planes which a stencil reads again are still in cache. */
+typedef struct Strips {
+    int64_t width;
+    int count;
+} Strips;
+
+Strips choose_strips(const Executor *executor, const Step *step, const Code *code);
+/* As few cuts of axis 0 as keep the shares even, since each reads the planes at its ends again. */
+Partition boxes_for_strips(Strips strips, const Step *step, int shares);
+Box strip_box(Strips strips, const Partition *boxes, int item);
 
 /* ---- collecting.c ---- */
 

@@ -18,7 +18,7 @@ typedef struct KernelTask {
     const Code *code;
     Partition boxes;
     Sink *sinks;
-    int64_t strip; /* see choose_strip() */
+    Strips strips; /* each box is an item for each of these */
     bool streams, prefetches, is_vast;
     Window windows[]; /* by slot; a part then has them again for each turn */
 } KernelTask;
@@ -33,16 +33,6 @@ static Launch launch_of(const KernelTask *task, const Worker *worker, Box box, S
                     task->streams,
                     task->prefetches,
                     .counts = counts_for(worker, task->task.step)};
-}
-
-static bool run_in_strips(const KernelTask *task, Worker *worker, Launch launch) {
-    bool succeeded = true;
-    for (int64_t end = launch.box.high[1]; succeeded && launch.box.low[1] < end;
-         launch.box.low[1] += task->strip) {
-        launch.box.high[1] = least(launch.box.low[1] + task->strip, end);
-        succeeded = run_box(worker, task->task.step, task->code, &launch);
-    }
-    return succeeded;
 }
 
 /* An item can be vast, as collecting ones are few. It then runs in pieces, in cell order and cut
@@ -66,9 +56,8 @@ static bool run_in_pieces(const KernelTask *task, Worker *worker, Launch *launch
 }
 
 static bool run_launch(const KernelTask *task, Worker *worker, Launch launch) {
-    return task->strip     ? run_in_strips(task, worker, launch)
-           : task->is_vast ? run_in_pieces(task, worker, &launch)
-                           : run_box(worker, task->task.step, task->code, &launch);
+    return task->is_vast ? run_in_pieces(task, worker, &launch)
+                         : run_box(worker, task->task.step, task->code, &launch);
 }
 
 /* Moves the windows so that the rows past each end are found at the rows that they stand for. */
@@ -105,7 +94,7 @@ static bool run_in_part(const KernelTask *task, Worker *worker, Launch launch) {
 static bool run_item(const Task *base, int item, Worker *worker) {
     const KernelTask *task = (const KernelTask *)base;
     const Step *step = base->step;
-    Launch launch = launch_of(task, worker, partition_box(&task->boxes, item),
+    Launch launch = launch_of(task, worker, strip_box(task->strips, &task->boxes, item),
                               task->sinks ? &task->sinks[(ptrdiff_t)item * step->count] : NULL);
     if (launch.sinks)
         clear_bins(step, launch.sinks);
@@ -236,7 +225,8 @@ static Locality locality_of(const Executor *executor, const KernelTask *task, in
     const Partition *boxes = &task->boxes;
     int64_t rows = boxes->domain.high[0], room = rows / shares - 4 * most(boxes->unit, 1);
     bool local = shares > 3 && is_enabled(executor, LK_NEIGHBOUR_WAITS) && !task->sinks &&
-                 !step->part && boxes->axis == 0 && boxes->count % shares == 0;
+                 !step->part && task->strips.count == 1 && boxes->axis == 0 &&
+                 boxes->count % shares == 0;
     for (int slot = 0; local && slot < step->input_count; slot++) {
         const Value *value = step->values[slot];
         Reach reach = step->binding->slots[slot].reach[0];
@@ -296,8 +286,11 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     task->streams = task->code->is_light;
     task->is_vast =
         binding->kernel->rank && task->code->cost * (double)binding->cells > PIECE_CYCLES;
-    task->strip =
-        task->sinks || !task->code->is_light ? 0 : choose_strip(executor, step, task->code);
+    task->strips = task->sinks ? (Strips){.count = 1} : choose_strips(executor, step, task->code);
+    if (task->strips.count > 1) {
+        task->boxes = boxes_for_strips(task->strips, step, shares);
+        shares = (int)least(shares, (int64_t)task->boxes.count * task->strips.count);
+    }
 
     int64_t bytes = 0;
     for (int slot = 0; slot < step->count && shares == executor->threads; slot++)
@@ -325,7 +318,7 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     Locality locality = locality_of(executor, task, shares);
     bool follows = locality.rows && locality.rows == executor->locality.rows &&
                    locality.shares == executor->locality.shares;
-    add_task(executor, &task->task, (Pass){task->boxes.count, shares, follows},
+    add_task(executor, &task->task, (Pass){task->boxes.count * task->strips.count, shares, follows},
              capped_product(binding->local_bytes, task->code->group_cells));
     executor->locality = locality;
 

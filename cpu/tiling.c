@@ -8,13 +8,14 @@
 #include "base/numbers.h"
 #include "cpu/chain.h"
 
-static const double CALL_CYCLES = 250;    /* to enter a kernel, with the edges of its rows */
-static const double PASS_CYCLES = 1500;   /* to cross a pass, and refill what neighbours wrote */
+static const double CALL_CYCLES = 250; /* to enter a kernel, with the edges of its rows */
+static const double PASS_CYCLES =
+    1500; /* for two threads to cross a pass, and refill what neighbours wrote */
 static const double MEMBER_CYCLES = 1500; /* to plan a step as part of a chain */
 static const double ROW_END_CELLS = 32;   /* what rounding a cut row out to whole vectors adds */
 static const double RESTART_CELLS = 256;  /* what memory could deliver while a row gets going */
 static const double NEAR_L3_BYTE_CYCLES = 0.06, FAR_L3_BYTE_CYCLES = 0.17, MEMORY_BYTE_CYCLES = 0.3;
-static const double THREADS_THAT_FILL_MEMORY = 5;
+static const double THREADS_THAT_FILL_MEMORY = 8;
 static const double CACHE_FILL[] = {0.85, 0.45}; /* of levels 2 and 3, that a tile plans on */
 
 enum { NARROWEST_TILE = 256, ROW_UNIT = 64, CELLS_PER_CALL = 2048 };
@@ -33,10 +34,14 @@ static bool has_near_l3(void) {
 #endif
 }
 
+static double pass_cycles(int shares) {
+    return PASS_CYCLES * log2(shares);
+}
+
 /* What reading or writing a byte costs each thread, in a working set of this size. */
 static double byte_cycles(const Executor *executor, double bytes) {
     const Topology *topology = &executor->machine->topology;
-    if (bytes <= 0.75 * (double)topology->cache[1] * executor->threads)
+    if (bytes <= 0.75 * (double)own_cache(executor) * executor->threads)
         return 0;
     if (bytes <= 0.5 * (double)topology->cache[2] * topology->threads)
         return has_near_l3() ? NEAR_L3_BYTE_CYCLES : FAR_L3_BYTE_CYCLES;
@@ -177,7 +182,7 @@ static double tiled_cycles(const Executor *executor, const Chain *chain, const N
     if (tiling->cuts[last] > 1)
         input_overlap *= 1 + RESTART_CELLS / (double)tiling->size[last];
 
-    double cache = (double)executor->machine->topology.cache[1];
+    double cache = (double)own_cache(executor);
     double passed =
         section * needs->member_column_bytes > cache ? needs->reread_bytes : needs->passed_bytes;
     double calls = chain->members.count / (section * (last ? tiling->advance : 1));
@@ -187,8 +192,8 @@ static double tiled_cycles(const Executor *executor, const Chain *chain, const N
     double outside =
         (needs->input_bytes * input_overlap + needs->kept_bytes + needs->copied_bytes) *
         byte_cycles(executor, (needs->input_bytes + needs->kept_bytes) * needs->cells);
-    double once = (tiling->shares > 1) * PASS_CYCLES +
-                  !executor->can_repeat * MEMBER_CYCLES * chain->members.count;
+    double once =
+        pass_cycles(tiling->shares) + !executor->can_repeat * MEMBER_CYCLES * chain->members.count;
     return (overlap * in_tile + outside) * ceil(tiles / tiling->shares) / tiles +
            once / needs->cells;
 }
@@ -199,7 +204,8 @@ double choose_tiling(const Executor *executor, Chain *chain) {
     start.shares = shares_for(executor, needs.compute * needs.cells, (int64_t)needs.cells);
     double best = INFINITY;
     for (int level = 0; level < COUNT_OF(CACHE_FILL); level++) {
-        double cache = CACHE_FILL[level] * (double)executor->machine->topology.cache[level + 1];
+        double cache = CACHE_FILL[level] *
+                       (double)(level ? executor->machine->topology.cache[2] : own_cache(executor));
         int64_t width = region_extent(chain, chain->rank - 1);
         do {
             Tiling tiling = fit_tiles(executor, chain, &needs, start, cache, width);
@@ -223,7 +229,7 @@ static double untiled_cycles(const Executor *executor, const Chain *chain) {
     int shares = shares_for(executor, needs.compute / chain->members.count * needs.cells,
                             (int64_t)needs.cells);
     return (needs.compute + memory - 0.5 * fmin(needs.compute, memory)) / shares +
-           (shares > 1) * PASS_CYCLES * chain->members.count / needs.cells;
+           pass_cycles(shares) * chain->members.count / needs.cells;
 }
 
 /* Tries chains of growing length, and returns the best one's, or 1. */

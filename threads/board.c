@@ -13,6 +13,7 @@
 #include <atomic_ops.h>
 #include <math.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
@@ -74,6 +75,11 @@ typedef struct Worker {
     AO_t own_pass;    /* the serial that its own share waits to start; `end` if there is none */
     size_t recalls;   /* a helper leaves when the board's count differs */
     AO_t eager_until; /* before this serial, others seem absent, and it takes from them at once */
+    /* The first share that its last look round found unstarted, and the serial after that pass. */
+    int suspect;
+    AO_t suspect_pass;
+    bool has_suspect; /* in the look that is under way */
+    bool is_weary;    /* it will sleep if this look finds nothing */
 } Worker;
 
 static AO_t pack(Pass pass) {
@@ -181,9 +187,24 @@ static void take_ticket(const Worker *worker, int index, AO_t seen, AO_t serial,
     return_ticket(worker->board, share, serial, (AO_t)tickets);
 }
 
+/* For a share that could start a pass and has not. Its owner is most likely about to, so this holds
+ * only when it is found so for a second time, or while owners have lately been away. */
+static bool seems_absent(Worker *worker, int index, AO_t serial) {
+    bool absent = worker->own_pass < worker->eager_until || worker->is_weary ||
+                  (worker->suspect == index && worker->suspect_pass == serial + 1);
+    if (absent)
+        worker->eager_until = worker->own_pass + 2;
+    else if (!worker->has_suspect) {
+        worker->suspect = index;
+        worker->suspect_pass = serial + 1;
+        worker->has_suspect = true;
+    }
+    return absent;
+}
+
 /* Tries for one ticket of a share, and sets `serial` to the pass that the share is at. Returns
  * false only if the share has nothing that this worker may start now. */
-static bool try_share(const Worker *worker, int index, AO_t *serial) {
+static bool try_share(Worker *worker, int index, AO_t *serial) {
     Share *share = &worker->board->shares[index];
     AO_t seen = AO_load(&share->next);
     AO_t start = seen / TICKETS > worker->first ? seen / TICKETS : worker->first;
@@ -197,6 +218,9 @@ static bool try_share(const Worker *worker, int index, AO_t *serial) {
                  may_start(worker, index, *serial, pass);
     if (list_was_replaced(worker))
         return true;
+    if (ready && index != worker->seat && (seen / TICKETS != *serial || seen % TICKETS == 0) &&
+        !seems_absent(worker, index, *serial))
+        return false;
     if (ready)
         take_ticket(worker, index, seen, *serial, pass);
     else if (*serial != start) /* spares the next poll the search */
@@ -204,17 +228,32 @@ static bool try_share(const Worker *worker, int index, AO_t *serial) {
     return ready;
 }
 
-/* Tries the shares that lag behind the worker's own, the nearest first. */
+/* Whether the worker's own share has to wait for another. Taking from any other could keep it from
+ * its own, which would then be taken in turn, until no share's data was in its owner's cache. */
+static bool is_in_the_way(const Worker *worker, int index) {
+    AO_t needed = worker->own_pass;
+    for (int distance = 1; needed > worker->first && needed < worker->end; distance++, needed--) {
+        Pass pass = pass_at(worker, needed);
+        int apart = abs(index - worker->seat);
+        if (!pass.after_neighbours ||
+            (index < pass.shares && least(apart, pass.shares - apart) <= distance))
+            break;
+    }
+    return !share_has_reached(worker->board, index, needed);
+}
+
+/* Tries the shares that hold up the worker's own, the nearest first. */
 static bool try_others(Worker *worker) {
+    worker->has_suspect = false;
     for (int step = 1; step < worker->width; step++) {
         int distance = step % 2 ? (step + 1) / 2 : worker->width - step / 2;
         int index = (worker->seat + distance) % worker->width;
+        if (share_has_reached(worker->board, index, worker->own_pass) ||
+            !is_in_the_way(worker, index))
+            continue;
         AO_t serial = 0;
-        if (!share_has_reached(worker->board, index, worker->own_pass) &&
-            try_share(worker, index, &serial)) {
-            worker->eager_until = worker->own_pass + 2;
+        if (try_share(worker, index, &serial))
             return true;
-        }
     }
     return false;
 }
@@ -227,6 +266,7 @@ static bool try_work(Worker *worker, Advice advice) {
     }
     if (try_share(worker, worker->seat, &worker->own_pass))
         return true;
+    worker->is_weary = advice == ADVICE_SLEEP;
     return (advice != ADVICE_POLL || worker->own_pass < worker->eager_until) && try_others(worker);
 }
 
@@ -244,8 +284,7 @@ static void sleep_for_work(Worker *worker) {
     bool idle = wants_next_list(worker);
     Bell *bell = idle ? &worker->board->shares[worker->seat].idle : &worker->board->progress;
     unsigned heard = bell_listen(bell);
-    if (!try_work(worker, ADVICE_LOOK_AROUND) && idle == wants_next_list(worker) &&
-        !may_leave(worker))
+    if (!try_work(worker, ADVICE_SLEEP) && idle == wants_next_list(worker) && !may_leave(worker))
         bell_sleep(bell, heard, INFINITY);
 }
 
