@@ -34,7 +34,13 @@ void write_stencil_program(Writer *writer, const char *clauses) {
     Scope outer = open_solver_plan(writer, &solver, "main", false);
     if (chance(writer, 15))
         SAY(writer, "\n%s", PICK_ITEM(writer, solver.steps));
-    if (chance(writer, 20)) {
+    solver.is_long = chance(writer, 10);
+    if (solver.is_long) { /* rounds that may all be alike, and enough to be repeated */
+        SAY(writer, "\nfor round in 0..%d + steps {", 600 / solver.steps.count);
+        FOR_EACH (step, solver.steps)
+            SAY(writer, "\n%s", *step);
+        SAY(writer, "\n}");
+    } else if (chance(writer, 20)) {
         write_convergence_loop(writer, &solver);
     } else if (chance(writer, 10)) {
         FOR_EACH (step, solver.steps) /* a chain with no loop */

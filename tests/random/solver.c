@@ -202,6 +202,8 @@ void write_solver_cases(Writer *writer, const Solver *solver, const char *clause
     for (int i = 0; i < CASES; i++) {
         int grid[MOST_AXES];
         random_shape(writer, solver->rank, 1, grid);
+        for (int axis = 0; solver->is_long && axis < solver->rank; axis++)
+            grid[axis] = 1 + grid[axis] % 5;
         SAY(writer, "\n//> run main");
         for (int field = 0; field < solver->field_count; field++)
             write_field_argument(writer, solver, &solver->fields[field], grid);

@@ -19,6 +19,7 @@ typedef struct Solver {
     int field_count;
     Field fields[MOST_FIELDS]; /* the first has the grid's shape */
     int mode_chance;
+    bool is_long; /* so its grids are tiny */
     /* Statements for the plan, which may use the i32 `t`. */
     LIST(const char *) steps;
     const char *closing; /* one that also sets the scalar `measure` */
