@@ -6,9 +6,9 @@ import sys
 import lockstep
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 
 SQUARE = "plan square(a: f32[n, n]) -> a {}"
-from numpy.testing import assert_array_equal
 
 
 def test_heat_matches_numpy(examples):
