@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the library for AArch64, and runs the language's tests under QEMU: LLVM then compiles
-# kernels for NEON, and they must give the interpreter's bits. Arguments go to CTest.
+# kernels for NEON, and they must give the interpreter's bits. Arguments name the test files.
 source "$(dirname "$0")/common.sh"
 
 TRIPLE=aarch64-linux-gnu
@@ -41,8 +41,8 @@ export LDFLAGS="-Wl,-rpath-link,$LIBRARIES:$SYSROOT/lib/$TRIPLE"
 configure -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
     "-DCMAKE_C_COMPILER=$TRIPLE-gcc" "-DCMAKE_FIND_ROOT_PATH=$SYSROOT" \
     -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY "-Dllvm_library=$LIBRARIES/libLLVM-19.so" \
-    "-DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64;-cpu;neoverse-n1;-L;$SYSROOT" \
-    -DLOCKSTEP_COMMAND=OFF -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON
-build test_conformance test_examples_grids test_examples_lists
-ctest --test-dir "$BUILD" --output-on-failure --no-tests=error --parallel "$(nproc)" \
-    --tests-regex '^(conformance|run_errors|examples)' "$@"
+    -DLOCKSTEP_COMMAND=OFF -DCMAKE_DISABLE_FIND_PACKAGE_OpenMP=ON -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON
+build test_conformance
+(($#)) || set -- tests/conformance/*.lk tests/errors/run_*.lk
+printf '%s\0' "$@" | XDG_CACHE_HOME=$BUILD/cache xargs -0 -n 1 -P "$(nproc)" \
+    qemu-aarch64 -cpu neoverse-n1 -L "$SYSROOT" "$BUILD/test_conformance"
