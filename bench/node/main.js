@@ -1,19 +1,23 @@
 // Runs the workloads, each in a process of its own, and prints a table.
 //
-//   main.js [--only plain,webasm,lockstep] [--keep FILE] [PART_OF_A_NAME]...
+//   main.js [--only plain,webasm,lockstep] [--save] [PART_OF_A_NAME]...
 //
-// With --keep, rows are merged into a JSON file, so that a long run can be made in slices.
+// --save takes a whole run. It writes bench/results/node.json, and the table in docs/performance.md.
 'use strict';
 
 const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
+const os = require('node:os');
+const path = require('node:path');
 const { parseArgs } = require('node:util');
 const { WORKLOADS } = require('./measure');
 
-const { values: options, positionals: wanted } = parseArgs({
-  options: { only: { type: 'string', default: 'plain,webasm,lockstep' }, keep: { type: 'string' } },
-  allowPositionals: true,
-});
+const RESULTS = path.join(__dirname, '..', 'results', 'node.json');
+const PAGE = path.join(__dirname, '..', '..', 'docs', 'performance.md');
+const HEAD = [
+  '| workload | plain JS, ms | webasm, ms | Lockstep, ms | vs webasm | vs plain JS |',
+  '|---|--:|--:|--:|--:|--:|',
+];
 
 const shown = (value, unit = '') => (value > 0 ? `${Number(value.toPrecision(3))}${unit}` : '');
 
@@ -22,33 +26,49 @@ function line({ name, plain, webasm, lockstep }) {
   return `| ${[name, shown(plain), shown(webasm), shown(lockstep), ...ratios].join(' | ')} |`;
 }
 
-function geometricMean(rows, peer) {
-  const logs = rows.map((row) => Math.log(row[peer] / row.lockstep));
-  return shown(Math.exp(logs.reduce((a, b) => a + b) / rows.length), '×');
+function meanLine(rows) {
+  const means = ['webasm', 'plain'].map((peer) => {
+    const logs = rows.map((row) => Math.log(row[peer] / row.lockstep));
+    return shown(Math.exp(logs.reduce((a, b) => a + b) / rows.length), '×');
+  });
+  return `| geometric mean | | | | ${means.join(' | ')} |`;
 }
 
-const names = Object.keys(WORKLOADS);
-const unknown = wanted.find((part) => !names.some((name) => name.includes(part)));
-if (unknown) {
-  console.error(`no workload is called "${unknown}". There are: ${names.join('; ')}`);
+function measure(name, contenders) {
+  const command = [require.resolve('./measure'), name, contenders];
+  const stdio = ['ignore', 'pipe', 'inherit'];
+  const row = JSON.parse(execFileSync(process.execPath, command, { stdio }));
+  console.log(line(row));
+  return row;
+}
+
+function save(rows) {
+  const processor = `${os.cpus()[0].model}, ${os.availableParallelism()} threads`;
+  const peer = `gpu.js ${require('gpu.js/package.json').version}`;
+  const machine = `${processor}, Node.js ${process.versions.node}, ${peer}`;
+  fs.writeFileSync(RESULTS, `${JSON.stringify({ machine, rows }, null, 1)}\n`);
+  const table = [`${machine}.`, '', ...HEAD, ...rows.map(line), meanLine(rows)].join('\n');
+  const part = /(?<=<!-- bench\/node -->\n).*?(?=<!-- end -->)/s;
+  fs.writeFileSync(PAGE, fs.readFileSync(PAGE, 'utf8').replace(part, `\n${table}\n\n`));
+}
+
+function refuse(message) {
+  console.error(message);
   process.exit(2);
 }
 
-const kept =
-  options.keep && fs.existsSync(options.keep) ? JSON.parse(fs.readFileSync(options.keep)) : {};
-console.log('| workload | plain JS, ms | webasm, ms | Lockstep, ms | vs webasm | vs plain JS |');
-console.log('|---|--:|--:|--:|--:|--:|');
-for (const name of names) {
-  if (wanted.length === 0 || wanted.some((part) => name.includes(part))) {
-    const command = [require.resolve('./measure'), name, options.only];
-    kept[name] = JSON.parse(
-      execFileSync(process.execPath, command, { stdio: ['ignore', 'pipe', 'inherit'] }),
-    );
-    if (options.keep) fs.writeFileSync(options.keep, JSON.stringify(kept));
-  }
-  if (kept[name]) console.log(line(kept[name]));
-}
-const rows = Object.values(kept);
-console.log(
-  `| geometric mean | | | | ${geometricMean(rows, 'webasm')} | ${geometricMean(rows, 'plain')} |`,
-);
+const { values: options, positionals: wanted } = parseArgs({
+  options: { only: { type: 'string' }, save: { type: 'boolean' } },
+  allowPositionals: true,
+});
+const names = Object.keys(WORKLOADS);
+const unknown = wanted.find((part) => !names.some((name) => name.includes(part)));
+if (unknown) refuse(`no workload is called "${unknown}". There are: ${names.join('; ')}`);
+if (options.save && (options.only || wanted.length > 0)) refuse('--save takes a whole run');
+
+console.log(HEAD.join('\n'));
+const rows = names
+  .filter((name) => wanted.length === 0 || wanted.some((part) => name.includes(part)))
+  .map((name) => measure(name, options.only ?? 'plain,webasm,lockstep'));
+console.log(meanLine(rows));
+if (options.save) save(rows);

@@ -257,28 +257,31 @@ exports['optical flow'] = () => {
   return { steps: 4, plain, build };
 };
 
+function matchScores(image, n, patch, side) {
+  const size = n - side + 1;
+  const scores = new Float32Array(size * size);
+  for (let y = 0; y < size; y++) {
+    for (let x = 0; x < size; x++) {
+      let sum = 0;
+      for (let j = 0; j < side; j++) {
+        for (let i = 0; i < side; i++) {
+          const difference = image[(y + j) * n + x + i] - patch[j * side + i];
+          sum += difference * difference;
+        }
+      }
+      scores[y * size + x] = sum;
+    }
+  }
+  return scores;
+}
+
 exports['template matching'] = () => {
   const [n, side] = [768, 24];
   const size = n - side + 1;
   const image = noise(n * n, 6);
   const patch = grid(side, (x, y) => image[(y + 100) * n + x + 200]);
   return {
-    plain() {
-      const scores = new Float32Array(size * size);
-      for (let y = 0; y < size; y++) {
-        for (let x = 0; x < size; x++) {
-          let sum = 0;
-          for (let j = 0; j < side; j++) {
-            for (let i = 0; i < side; i++) {
-              const difference = image[(y + j) * n + x + i] - patch[j * side + i];
-              sum += difference * difference;
-            }
-          }
-          scores[y * size + x] = sum;
-        }
-      }
-      return scores;
-    },
+    plain: () => matchScores(image, n, patch, side),
     build(gpu) {
       const match = gpu.createKernel(
         function (image, patch) {

@@ -24,7 +24,7 @@ exports.fft = () => {
       samples.subarray((part * signals + y) * n, (part * signals + y + 1) * n),
     );
   const [realRows, imaginaryRows] = [split(0), split(1)];
-  function transform(re, im) {
+  function transform(re, im, cosines, sines, n) {
     for (let half = 1; half < n; half *= 2) {
       for (let start = 0; start < n; start += 2 * half) {
         for (let k = 0; k < half; k++) {
@@ -47,7 +47,7 @@ exports.fft = () => {
       return result;
     };
     const [re, im] = [realRows.map(reorder), imaginaryRows.map(reorder)];
-    re.forEach((row, y) => transform(row, im[y]));
+    re.forEach((row, y) => transform(row, im[y], cosines, sines, n));
     return [re, im];
   }
   function build(gpu) {
@@ -165,7 +165,7 @@ exports['tree reduction'] = () => {
 
 // The k largest of each of many lists, in order. The kernel finds each one under the one before.
 exports['top-k selection'] = () => {
-  const [lists, length, k] = [8192, 4096, 24];
+  const [lists, length, k] = [8192, 6144, 24];
   const values = noise(lists * length, 10);
   const columns = Array.from({ length }, (_, i) => values.subarray(i * lists, (i + 1) * lists));
   function plain() {
@@ -206,17 +206,15 @@ exports['top-k selection'] = () => {
 
 // Each bin scans the samples, so the kernel reads as many times more as there are bins.
 exports['per-bin histogram'] = () => {
-  const [parts, length, bins, rounds] = [4096, 1024, 16, 48];
+  const [parts, length, bins, rounds] = [4096, 1024, 16, 64];
   const samples = noise(parts * length, 11, (value) => value * value);
-  const scale = (round) => bins - round / 8;
-  function plain() {
-    return Array.from({ length: rounds }, (_, round) => {
-      const counts = new Int32Array(bins);
-      const factor = scale(round);
-      for (let i = 0; i < samples.length; i++) counts[(samples[i] * factor) | 0]++;
-      return counts;
-    });
+  const scale = (round) => bins - round / 16;
+  function tally(samples, factor) {
+    const counts = new Int32Array(bins);
+    for (let i = 0; i < samples.length; i++) counts[(samples[i] * factor) | 0]++;
+    return counts;
   }
+  const plain = () => Array.from({ length: rounds }, (_, round) => tally(samples, scale(round)));
   function build(gpu) {
     const scan = gpu.createKernel(
       function (samples, factor) {
@@ -248,7 +246,7 @@ exports['per-bin histogram'] = () => {
 
 // Flags, a running sum in log2(n) passes, and a binary search for each slot of the result.
 exports.compaction = () => {
-  const [bits, rounds] = [20, 28];
+  const [bits, rounds] = [20, 40];
   const n = 2 ** bits;
   const values = noise(n, 12);
   const threshold = (round) => 0.25 + round / 64;
