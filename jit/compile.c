@@ -12,7 +12,7 @@ static VectorUnit unit_of(Target target, CodeOptions options) {
 }
 
 VectorUnit jit_vector_unit(Arena *arena, CodeOptions options) {
-    return unit_of(target_describe(arena, NULL), options);
+    return unit_of(target_describe(arena, NULL, options.lanes), options);
 }
 
 void compile_layout(Compilation *compilation) {
@@ -96,7 +96,8 @@ static void list_versions(Text *text, const Layout *layout) {
 static void list(void *context) {
     Listing *listing = context;
     Compilation *compilation = &listing->compilation;
-    compilation->target = target_describe(compilation->arena, listing->target);
+    compilation->target =
+        target_describe(compilation->arena, listing->target, compilation->options.lanes);
     compile_layout(compilation);
     if (listing->kind == LK_LISTING_IR) {
         list_versions(listing->text, &compilation->layout);

@@ -157,7 +157,7 @@ static void obtain_entry(void *context) {
     Compilation *compilation = &job->compilation;
     const Target *target = &compilation->target;
     Text key = {.arena = compilation->arena};
-    compilation->target = target_describe(compilation->arena, NULL);
+    compilation->target = target_describe(compilation->arena, NULL, compilation->options.lanes);
     if (job->jit->cache) {
         text_add(&key, "%s %s %s; lanes %d, row groups %d, transposes %d, counts %d\n",
                  target->triple, target->cpu, target->features, compilation->options.lanes,

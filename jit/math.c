@@ -81,7 +81,7 @@ static Ref emit_remainder(Emitter *emitter, Ref *arguments) {
 
     Ref tiny = number_like(emitter, a, 0x1p-60F), bits = as_bits(emitter, LK_F32, a);
     Ref unusual = both(emitter, LLVMBuildFCmp(builder, LLVMRealOLT, a, tiny, ""),
-                       compare(emitter, LLVMIntNE, bits, whole_like(bits, 0)));
+                       LLVMBuildIsNotNull(builder, bits, ""));
     Ref lesser_pairs[][2] = {{b, tiny},
                              {number_like(emitter, a, 0x1p60F), b},
                              {number_like(emitter, a, 0x1p23F), quotient}};

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 /* Our own IR has done the simplifying. What is left is to put variables into registers, to share
  * loads between the rows of a group, and to lift what does not change out of the loops. */
 static const char PASSES[] =
@@ -66,7 +68,7 @@ static int named_vector_bytes(const char *cpu) {
     return strcmp(cpu, "x86-64-v4") == 0 ? 64 : strcmp(cpu, "x86-64-v3") == 0 ? 32 : 16;
 }
 
-Target target_describe(Arena *arena, const char *name) {
+Target target_describe(Arena *arena, const char *name, int lanes) {
     Target target = {.is_host = !name};
     if (name) {
         const char *colon = strchrnul(name, ':');
@@ -78,6 +80,10 @@ Target target_describe(Arena *arena, const char *name) {
         target.cpu = keep_message(arena, LLVMGetHostCPUName());
         target.features = keep_message(arena, LLVMGetHostCPUFeatures());
         target.vector_bytes = target_host_vector_bytes();
+    }
+    if (!name && lanes && 4 * lanes < target.vector_bytes) {
+        target.vector_bytes = 4 * lanes;
+        target.features = text_format(arena, "%s,-avx512f", target.features);
     }
     target.is_x86 = strncmp(target.triple, "x86_64", strlen("x86_64")) == 0;
     if (!target.is_x86 && strncmp(target.triple, "aarch64", strlen("aarch64")) != 0)

@@ -17,8 +17,9 @@ typedef struct Target {
 } Target;
 
 /* `name` is null for this machine, or "TRIPLE" or "TRIPLE:CPU". It calls no part of LLVM that needs
- * starting, so a cached kernel never pays for that. */
-Target target_describe(Arena *arena, const char *name);
+ * starting, so a cached kernel never pays for that. Forcing fewer `lanes` than this machine has
+ * gives the code that a narrower machine would get, so that tests here cover that too. */
+Target target_describe(Arena *arena, const char *name, int lanes);
 int target_host_vector_bytes(void);
 
 /* How hard LLVM works on a function. Less for a vast one keeps compile time about linear. */
