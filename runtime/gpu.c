@@ -16,7 +16,7 @@
 static const double CPU_OPERATION = 1.5e-11; /* on one cell, by one thread */
 static const double TRANSFER_BYTE = 2.5e-10, GPU_STEP = 5e-6, GPU_RUN = 1e-3;
 static const double GPU_START = 0.5; /* opening the device, and compiling */
-enum { UNKNOWN_ROUNDS = 32 /* of a kernel's loop */, UNKNOWN_STEPS = 1000 };
+enum { UNKNOWN_ROUNDS = 32 /* of a kernel's loop */, UNKNOWN_STEPS = 1000, SCATTERED_COST = 32 };
 
 /* ---- Loading ---- */
 
@@ -109,12 +109,19 @@ static double rounds_of(const Node *loop, Facts facts) {
                               : UNKNOWN_ROUNDS;
 }
 
-static double cost_of(const Block *block, Facts facts) {
+/* An array with more axes than the domain is seldom reached by whole vectors. */
+static bool is_scattered(const Function *kernel, const Node *node) {
+    return (node->op == OP_LOAD || node->op == OP_OUTPUT) && node->array->kind <= ARRAY_OUTPUT &&
+           node->array->rank > kernel->rank;
+}
+
+static double cost_of(const Function *kernel, const Block *block, Facts facts) {
     double cost = 0;
     FOR_EACH_NODE (node, *block)
-        cost +=
-            OP_INFO[node->op].cost + cost_of(&node->otherwise, facts) +
-            cost_of(&node->body, facts) * (op_is(node->op, REPEATS) ? rounds_of(node, facts) : 1);
+        cost += (is_scattered(kernel, node) ? SCATTERED_COST : OP_INFO[node->op].cost) +
+                cost_of(kernel, &node->otherwise, facts) +
+                cost_of(kernel, &node->body, facts) *
+                    (op_is(node->op, REPEATS) ? rounds_of(node, facts) : 1);
     return cost;
 }
 
@@ -130,7 +137,7 @@ static void add_call(void *context, const Function *kernel, Facts facts) {
         cells *= (double)most(facts.of(facts.context, kernel->domain[axis]), 1);
     sample->calls++;
     sample->cells += cells;
-    sample->operations += cells * cost_of(&kernel->body, facts);
+    sample->operations += cells * cost_of(kernel, &kernel->body, facts);
 }
 
 void gpu_require_gain(lk_run *run) {

@@ -13,6 +13,7 @@ enum {
     BUSY_CELLS = 1 << 18,   /* fill a large GPU, with one cell for each invocation */
     LARGEST_BLOCKED = 1024, /* operations, for all the cells of a block */
     FEWEST_ROWS = 16,       /* of an axis that is worth cutting into blocks */
+    MOST_TURNS = 64,
     LOCAL_STORAGE_BYTES = 128 << 20,
     SUSPECT = -2 /* as an index: no value dies at the step, and it has no blocks */
 };
@@ -70,12 +71,18 @@ static int choose_row_axis(const Job *job) {
     return last;
 }
 
+/* The cells that each invocation could take, and still leave the GPU busy. */
+static int64_t room_of(const Job *job) {
+    int grain = job->launcher->options->grain;
+    return job->step->binding->cells / (grain ? grain : BUSY_CELLS);
+}
+
 /* Several cells for an invocation share loads, or at least keep more of them in flight. */
 static void choose_block(Job *job, int64_t rows, int64_t width) {
     const Survey *survey = job->survey;
     const lk_run_options *options = job->launcher->options;
     KernelShape *shape = &job->key.shape;
-    int64_t room = job->step->binding->cells / (options->grain ? options->grain : BUSY_CELLS);
+    int64_t room = room_of(job);
     if (!room || options->disabled & LK_ROW_GROUPS || survey->has_locals ||
         survey->has_divergent_loops || (survey->has_loops && !survey->shared_loads))
         return;
@@ -94,6 +101,14 @@ static void choose_block(Job *job, int64_t rows, int64_t width) {
         shape->columns /= 2;
     while ((int64_t)shape->rows * shape->columns > most(LARGEST_BLOCKED / most(survey->size, 1), 1))
         *(shape->rows > shape->columns ? &shape->rows : &shape->columns) /= 2;
+}
+
+/* A workgroup with bins of its own takes several pieces, since it ends by adding them all up. */
+static int64_t choose_turns(const Job *job) {
+    const KernelShape *shape = &job->key.shape;
+    if (!shape->private_bins || job->survey->has_loops)
+        return 1;
+    return clamped(room_of(job) / 2 / shape->rows / shape->columns, 1, MOST_TURNS);
 }
 
 static void lay_out(Job *job, bool plainly) {
@@ -120,8 +135,11 @@ static void lay_out(Job *job, bool plainly) {
     while (GROUP_SIZE >> bits > 1 && GROUP_SIZE >> (bits + 1) >= down)
         bits++;
     int64_t groups_across = ceiling_divide(across, 1 << bits);
-    job->groups = job->groups_at_once = groups_across * ceiling_divide(down, GROUP_SIZE >> bits);
-    job->fields = (KernelFields){(uint32_t)bits, (uint32_t)groups_across, .lines = (uint32_t)down};
+    int64_t pieces = groups_across * ceiling_divide(down, GROUP_SIZE >> bits);
+    int64_t turns = plainly ? 1 : choose_turns(job);
+    job->groups = job->groups_at_once = ceiling_divide(pieces, turns);
+    job->fields = (KernelFields){(uint32_t)bits, (uint32_t)groups_across, .lines = (uint32_t)down,
+                                 .turns = (uint32_t)turns};
 }
 
 /* ---- Buffers ---- */

@@ -111,7 +111,7 @@ static void write_columns(Body *body) {
     Shader *shader = body->shader;
     const char *width = extent_of(body, body->kernel->rank - 1);
     shader_line(shader,
-                "let left = ((group - down * launch.groups_across) * %du << launch.width_bits) + "
+                "let left = ((piece - down * launch.groups_across) * %du << launch.width_bits) + "
                 "(lane & ((1u << launch.width_bits) - 1u));",
                 body->columns);
     for (int column = 0; column < body->columns; column++) {
@@ -204,13 +204,20 @@ Shader *kernel_shader(Arena *arena, const Function *kernel, KernelShape shape) {
     if (shape.rows * shape.columns > 1)
         writer.body.variation = find_variation(arena, kernel, shape.row_axis);
     shader_begin(shader, GROUP_SIZE);
-    shader_line(shader, "let down = %s;", kernel->rank > 1 ? "group / launch.groups_across" : "0u");
+    collect_begin(&writer.body, shape);
+    shader_line(shader, shape.private_bins ? "for (var piece = group * launch.turns; piece < "
+                                             "(group + 1u) * launch.turns; piece++) {"
+                                           : "{");
+    if (!shape.private_bins)
+        shader_line(shader, "let piece = group;");
+    shader_line(shader, "let down = %s;", kernel->rank > 1 ? "piece / launch.groups_across" : "0u");
     write_columns(&writer.body);
     write_rows(&writer.body, shape.row_axis);
-    collect_begin(&writer.body, shape);
     write_cells(&writer.body);
+    shader_line(shader, "}");
     collect_end(&writer.body, shape);
     shader_finish(shader, kernel->name,
-                  "width_bits: u32, groups_across: u32, lines: u32, invocations: u32");
+                  "width_bits: u32, groups_across: u32, lines: u32, invocations: u32,\n"
+                  "    @size(16) turns: u32");
     return shader;
 }

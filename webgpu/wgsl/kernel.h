@@ -27,6 +27,8 @@ typedef struct KernelFields {
     uint32_t width_bits; /* a workgroup is 2^this invocations wide */
     uint32_t groups_across, lines;
     uint32_t invocations; /* of a dispatch: the stride of local arrays in storage */
+    uint32_t turns;       /* with private bins, the pieces of the domain that a workgroup takes */
+    uint32_t unused[3];
 } KernelFields;
 
 Shader *kernel_shader(Arena *arena, const Function *kernel, KernelShape shape);
