@@ -1,10 +1,15 @@
 /* The list of tasks, and running it on the team. */
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "cpu/executor.h"
 
 /* The least work that repays crossing a pass and fetching a neighbour's rows from its cache. */
 static const double CYCLES_PER_SHARE = 4000;
+/* Threads beyond the cores gain nothing, and move data from cache to cache as they take turns. So
+ * they join only passes that are too large for that to matter. */
+static const double CYCLES_PER_CROWDED_SHARE = 250000;
 
 static void check_stop_flag(Executor *executor) {
     int status = atomic_load_explicit(executor->stop, memory_order_relaxed);
@@ -32,6 +37,9 @@ const Code *code_for(Executor *executor, const Function *kernel) {
 int shares_for(const Executor *executor, double cycles, int64_t cells) {
     double shares = executor->options.grain ? (double)cells / executor->options.grain
                                             : cycles / CYCLES_PER_SHARE;
+    double cores = executor->machine->topology.threads;
+    if (!executor->options.grain && shares > cores)
+        shares = fmax(cores, cycles / CYCLES_PER_CROWDED_SHARE);
     return shares >= executor->threads ? executor->threads : (int)most((int64_t)shares, 1);
 }
 

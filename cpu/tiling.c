@@ -38,14 +38,20 @@ static double pass_cycles(int shares) {
     return PASS_CYCLES * log2(shares);
 }
 
+/* How many of these threads can run at one time. */
+static int running(const Executor *executor, int threads) {
+    return (int)least(threads, executor->machine->topology.threads);
+}
+
 /* What reading or writing a byte costs each thread, in a working set of this size. */
 static double byte_cycles(const Executor *executor, double bytes) {
     const Topology *topology = &executor->machine->topology;
-    if (bytes <= 0.75 * (double)own_cache(executor) * executor->threads)
+    int threads = running(executor, executor->threads);
+    if (bytes <= 0.75 * (double)own_cache(executor) * threads)
         return 0;
     if (bytes <= 0.5 * (double)topology->cache[2] * topology->threads)
         return has_near_l3() ? NEAR_L3_BYTE_CYCLES : FAR_L3_BYTE_CYCLES;
-    return MEMORY_BYTE_CYCLES * fmax(1, executor->threads / THREADS_THAT_FILL_MEMORY);
+    return MEMORY_BYTE_CYCLES * fmax(1, threads / THREADS_THAT_FILL_MEMORY);
 }
 
 /* A chain's needs, for each cell of its region. */
@@ -188,13 +194,14 @@ static double tiled_cycles(const Executor *executor, const Chain *chain, const N
     double calls = chain->members.count / (section * (last ? tiling->advance : 1));
     double in_tile =
         needs->compute + CALL_CYCLES * calls +
-        passed * byte_cycles(executor, section * needs->column_bytes * executor->threads * 0.75);
+        passed * byte_cycles(executor, section * needs->column_bytes *
+                                           running(executor, executor->threads) * 0.75);
     double outside =
         (needs->input_bytes * input_overlap + needs->kept_bytes + needs->copied_bytes) *
         byte_cycles(executor, (needs->input_bytes + needs->kept_bytes) * needs->cells);
     double once =
         pass_cycles(tiling->shares) + !executor->can_repeat * MEMBER_CYCLES * chain->members.count;
-    return (overlap * in_tile + outside) * ceil(tiles / tiling->shares) / tiles +
+    return (overlap * in_tile + outside) * ceil(tiles / running(executor, tiling->shares)) / tiles +
            once / needs->cells;
 }
 
@@ -228,7 +235,8 @@ static double untiled_cycles(const Executor *executor, const Chain *chain) {
     double memory = needs.passed_bytes * byte_cycles(executor, live * needs.cells);
     int shares = shares_for(executor, needs.compute / chain->members.count * needs.cells,
                             (int64_t)needs.cells);
-    return (needs.compute + memory - 0.5 * fmin(needs.compute, memory)) / shares +
+    return (needs.compute + memory - 0.5 * fmin(needs.compute, memory)) /
+               running(executor, shares) +
            pass_cycles(shares) * chain->members.count / needs.cells;
 }
 

@@ -33,10 +33,10 @@ typedef struct Problem {
 } Problem;
 
 static const Problem PROBLEMS[] = {
-    {"heat 256², 20,000 steps", 256, 20000, false},
-    {"heat 1024², 1,500 steps", 1024, 1500, false},
+    {"heat 256², 10,000 steps", 256, 10000, false},
+    {"heat 1024², 600 steps", 1024, 600, false},
     {"heat 4096², 64 steps", 4096, 64, false},
-    {"heat 512², tested after each of 3,000 steps", 512, 3000, true},
+    {"heat 512², tested after each of 2,000 steps", 512, 2000, true},
 };
 
 static lk_run *warmed_run(const Problem *problem, lk_engine_options options) {
@@ -55,7 +55,8 @@ static double seconds_alone(lk_run *run, float total) {
     return clock_seconds() - start;
 }
 
-static double seconds_beside_busy_process(lk_run *run, float total) {
+/* It is forked before any array exists, as each page would be copied at its next write. */
+static pid_t start_busy_process(void) {
     pid_t busy = fork();
     require(busy >= 0, "cannot fork");
     if (busy == 0) {
@@ -63,9 +64,14 @@ static double seconds_beside_busy_process(lk_run *run, float total) {
         for (;;)
             ;
     }
+    kill(busy, SIGSTOP);
+    return busy;
+}
+
+static double seconds_beside(pid_t busy, lk_run *run, float total) {
+    kill(busy, SIGCONT);
     double seconds = seconds_alone(run, total);
-    kill(busy, SIGKILL);
-    waitpid(busy, NULL, 0);
+    kill(busy, SIGSTOP);
     return seconds;
 }
 
@@ -81,32 +87,38 @@ static double seconds_at_once(lk_run *runs[CROWD], float total) {
 }
 
 /* The contenders take turns, so that a change in the machine's speed falls on all of them. */
-static void print_row(const Problem *problem, int cores) {
+static void print_row(const Problem *problem, int cores, pid_t busy) {
     lk_run *runs[CROWD];
     for (int i = 0; i < CROWD; i++)
         runs[i] = warmed_run(problem, (lk_engine_options){0});
     lk_run *crowded = warmed_run(problem, (lk_engine_options){.threads = CROWD * cores});
+    lk_run *single = warmed_run(problem, (lk_engine_options){.threads = 1});
     float total = total_of(runs[0]);
+    double one_thread[SAMPLES];
     double alone[SAMPLES];
     double many_threads[SAMPLES];
     double many_engines[SAMPLES];
     double beside_busy[SAMPLES];
     for (int i = 0; i < SAMPLES; i++) {
         alone[i] = seconds_alone(runs[0], total);
+        one_thread[i] = seconds_alone(single, total) / cores;
         many_threads[i] = seconds_alone(crowded, total);
         many_engines[i] = seconds_at_once(runs, total) / CROWD;
-        beside_busy[i] = seconds_beside_busy_process(runs[0], total) * cores / (cores + 1);
+        beside_busy[i] = seconds_beside(busy, runs[0], total) * cores / (cores + 1);
     }
     double base = median(alone);
-    printf("| %s | %.0f ms | %.2f× | %.2f× | %.2f× |\n", problem->name, base * 1e3,
-           median(many_threads) / base, median(many_engines) / base, median(beside_busy) / base);
+    printf("| %s | %.0f ms | %.2f× | %.2f× | %.2f× | %.2f× |\n", problem->name, base * 1e3,
+           median(one_thread) / base, median(many_threads) / base, median(many_engines) / base,
+           median(beside_busy) / base);
     (void)fflush(stdout);
+    lk_run_free(single);
     lk_run_free(crowded);
     for (int i = 0; i < CROWD; i++)
         lk_run_free(runs[i]);
 }
 
 void bench_sharing(void) {
+    pid_t busy = start_busy_process();
     lk_run *run = warmed_run(&PROBLEMS[2], (lk_engine_options){0});
     int cores = report_of(run).threads;
     clock_t before = clock();
@@ -116,10 +128,12 @@ void bench_sharing(void) {
     lk_run_free(run);
 
     printf("Time over what the share of %d cores explains (target: at most 1.5×)\n\n"
-           "| | alone | %d threads | %d engines at once | beside a busy process |\n"
-           "|---|---|---|---|---|\n",
+           "| | alone | one thread | %d threads | %d engines at once | beside a busy process |\n"
+           "|---|---|---|---|---|---|\n",
            cores, CROWD * cores, CROWD);
     for (int i = 0; i < COUNT_OF(PROBLEMS); i++)
-        print_row(&PROBLEMS[i], cores);
+        print_row(&PROBLEMS[i], cores, busy);
+    kill(busy, SIGKILL);
+    waitpid(busy, NULL, 0);
     printf("\n");
 }
