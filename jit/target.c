@@ -22,7 +22,7 @@ static const char FEWEST_PASSES[] = "function(sroa,early-cse,simplifycfg)";
  * few hundred blocks. */
 enum {
     MOST_BLOCKS_FOR_LOOP_PASSES = 1000,
-    MOST_BLOCKS_TO_OPTIMISE = 3500,
+    MOST_BLOCKS_TO_OPTIMISE = 2500,
     LONGEST_BLOCK_TO_OPTIMISE = 16000
 };
 

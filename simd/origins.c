@@ -22,7 +22,8 @@ static void place_block(Arena *arena, Origins *origins, const Block *block, Orig
             PUSH(arena, origins->of[left->id].exits, node);
         }
         if (op_is(node->op, NESTS)) {
-            Origin inner = {node, .depth = common.depth + op_is(node->op, REPEATS)};
+            Origin inner = {node, .loop = op_is(node->op, REPEATS) ? node : common.loop,
+                            .depth = common.depth + op_is(node->op, REPEATS)};
             place_block(arena, origins, &node->body, inner);
             inner.in_otherwise = true;
             place_block(arena, origins, &node->otherwise, inner);
@@ -32,10 +33,7 @@ static void place_block(Arena *arena, Origins *origins, const Block *block, Orig
 }
 
 Node *loop_round(const Origins *origins, const Node *node) {
-    Node *nest = origin_of(origins, node)->parent;
-    while (nest && !op_is(nest->op, REPEATS))
-        nest = origin_of(origins, nest)->parent;
-    return nest;
+    return origin_of(origins, node)->loop;
 }
 
 static int level_of_get(const Origins *origins, const Node *get) {
@@ -205,6 +203,15 @@ static Sources sources_of_control(const Origins *origins, const Node *assignment
     return sources;
 }
 
+/* Whether both lie in one loop that starts after the variable is declared. */
+static bool share_a_loop(const Origins *origins, const Node *assignment, const Node *get) {
+    int outside = origin_of(origins, get->target)->depth;
+    const Node *loop = loop_round(origins, assignment);
+    while (loop && origin_of(origins, loop)->depth > outside)
+        loop = loop_round(origins, loop);
+    return loop && origin_of(origins, loop)->depth == outside && is_inside(origins, get, loop);
+}
+
 static Sources sources_of_value(const Origins *origins, const Node *node, const Sources *locals) {
     const Counting *counting = origin_of(origins, node)->counting;
     if (counting && counting->counter == node)
@@ -218,8 +225,9 @@ static Sources sources_of_value(const Origins *origins, const Node *node, const 
         return sources | from_array(node->array) | (sources & FROM_AXES ? FROM_CELL_DATA : 0);
     if (node->op == OP_GET)
         FOR_EACH (assignment, origin_of(origins, node->target)->assignments)
-            sources |= sources_of_arguments(origins, *assignment) |
-                       sources_of_control(origins, *assignment, node->target, node);
+            sources |=
+                sources_of_arguments(origins, *assignment) |
+                origin_of(origins, *assignment)->control[share_a_loop(origins, *assignment, node)];
     return sources;
 }
 
@@ -246,6 +254,12 @@ static bool spread_sources(Origins *origins, Sources *locals) {
         grew |= widen(&origin->sources, sources_of_value(origins, node, locals));
         FOR_EACH (exit, origin->exits)
             grew |= widen(&origin->leaving, sources_of_exit(origins, *exit));
+        if (node->op == OP_SET) {
+            grew |= widen(&origin->control[false],
+                          sources_of_control(origins, node, node->target, node->target));
+            grew |= widen(&origin->control[true],
+                          sources_of_control(origins, node, node->target, node));
+        }
         if (node->op == OP_STORE)
             grew |= widen(&locals[node->array->id],
                           origin->sources | sources_of_control(origins, node, NULL, node));

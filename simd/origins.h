@@ -38,6 +38,7 @@ typedef struct Counting {
 
 typedef struct Origin {
     Node *parent; /* the nest that holds it, or null */
+    Node *loop;   /* the innermost round it */
     bool in_otherwise;
     int position, last; /* in the order of the text: its own, and that of the last node in it */
     int depth;          /* loops round it */
@@ -47,6 +48,8 @@ typedef struct Origin {
     NodeList exits;       /* that leave this nest, or pass through its end */
     NodeList assignments; /* of a variable: its declaration, then its sets */
     Counting *counting;   /* of a loop that counts, and of its counter */
+    /* What decides whether this assignment is seen: from outside its loops, and from within. */
+    Sources control[2];
 } Origin;
 
 typedef struct Origins {

@@ -62,6 +62,8 @@ static const Monster MONSTERS[] = {
     {"many loops", 600, KERNEL "var s = i; ",
      "for j in 0..n { if s % 3 == 1 { break; } s = s * 5 + j + #; } s += i; ", "return s; }", "",
      "", false},
+    {"many returns", 600, KERNEL "var s = i; ",
+     "if s == 7 * # { return #; } while s > 9 { s /= 2; } s += #; ", "return s; }", "", "", false},
     {"a huge local array", 0, KERNEL "var a: i32[2000000000]; a[i] = 1; return a[0]; }", "", "", "",
      "", false},
     {"endless recursion", 0, PLAN "v = p(v + 1); }", "", "", "", "", true},
