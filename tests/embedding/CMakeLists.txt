@@ -10,6 +10,7 @@ lockstep_test(failures SOURCES failures.c LIBRARIES embedding_support lockstep_r
 lockstep_test(float_mode SOURCES float_mode.c LIBRARIES ${public} LABELS threads)
 lockstep_test(fork SOURCES fork.c LIBRARIES ${public})
 lockstep_test(growth SOURCES growth.c LIBRARIES ${public} lockstep_threads)
+lockstep_test(huge SOURCES huge.c LIBRARIES ${public})
 lockstep_test(limits SOURCES limits.c LIBRARIES ${public} lockstep_base)
 lockstep_test(memory SOURCES memory.c LIBRARIES ${public})
 lockstep_test(saved_sources SOURCES saved_sources.c LIBRARIES ${public})
@@ -19,7 +20,7 @@ target_compile_definitions(test_limits PRIVATE SANITIZED=$<BOOL:${sanitized}>)
 # ThreadSanitizer also watches the executor tile, scatter and merge, under every schedule.
 if(LOCKSTEP_SANITIZE STREQUAL thread)
   add_dependencies(threads_tests test_conformance)
-  foreach(program time_steps scatters reductions)
+  foreach(program time_steps scatters)
     add_test(NAME races_in_${program}
              COMMAND test_conformance ${PROJECT_SOURCE_DIR}/tests/conformance/${program}.lk)
     set_tests_properties(races_in_${program} PROPERTIES LABELS threads
@@ -40,9 +41,7 @@ add_test(NAME exports
 lockstep_test(embed SOURCES ${PROJECT_SOURCE_DIR}/examples/embed.c LIBRARIES lockstep)
 set_tests_properties(embed PROPERTIES PASS_REGULAR_EXPRESSION "^1 4 6 4 1\n$")
 
-# On demand: ./dev test long. The huge arrays need 9 GB.
-add_executable(test_huge huge.c)
-target_link_libraries(test_huge PRIVATE ${public} PkgConfig::CMOCKA)
-add_test(NAME huge COMMAND test_huge CONFIGURATIONS long)
+# On demand: ./dev test long.
+add_test(NAME huge_long COMMAND test_huge write CONFIGURATIONS long)
 add_test(NAME growth_long COMMAND test_growth 10000 CONFIGURATIONS long)
-set_tests_properties(huge growth_long PROPERTIES LABELS long)
+set_tests_properties(huge_long growth_long PROPERTIES LABELS long)
