@@ -109,6 +109,10 @@ static inline bool is_enabled(const Executor *executor, lk_optimisation optimisa
     return !(executor->options.disabled & optimisation) && !executor->backend.replaying;
 }
 
+static inline double cell_cycles(const Step *step, const Code *code) {
+    return code->cost * step->binding->effort;
+}
+
 /* The second cache that a thread plans on. A virtual machine hides that two threads share a core,
  * so the largest ones are not counted on in full. */
 static inline int64_t own_cache(const Executor *executor) {

@@ -44,8 +44,11 @@ static bool run_in_pieces(const KernelTask *task, Worker *worker, Launch *launch
     while (axis < rank - 1 && box.high[axis] - box.low[axis] == 1)
         axis++;
     int64_t cut =
-        round_down((box.low[axis] + box.high[axis]) / 2, axis == rank - 1 ? SUM_BLOCK : 1);
-    if (task->code->cost * (double)box_cells(&box, rank) <= PIECE_CYCLES || cut <= box.low[axis])
+        round_down((box.low[axis] + box.high[axis]) / 2, axis == rank - 1   ? SUM_BLOCK
+                                                         : axis == rank - 2 ? task->code->group_rows
+                                                                            : 1);
+    if (cell_cycles(task->task.step, task->code) * (double)box_cells(&box, rank) <= PIECE_CYCLES ||
+        cut <= box.low[axis])
         return run_box(worker, task->task.step, task->code, launch);
     launch->box.high[axis] = cut;
     if (!run_in_pieces(task, worker, launch) || atomic_load(launch->stop))
@@ -183,7 +186,7 @@ static Partition choose_boxes(const Executor *executor, const Step *step, const 
     const Binding *binding = step->binding;
     const Function *kernel = binding->kernel;
     Box box = step_box(step);
-    double cycles = code->cost * (double)step_cells(step);
+    double cycles = cell_cycles(step, code) * (double)step_cells(step);
     *shares = shares_for(executor, cycles, step_cells(step));
     if (*shares == 1 && cycles < ITEM_CYCLES &&
         binding->slots[step->count - 1].array->kind == ARRAY_OUTPUT)
@@ -202,6 +205,8 @@ static Partition choose_boxes(const Executor *executor, const Step *step, const 
                               : executor->options.grain ? 1
                                                         : most(code->group_cells / code->group_rows,
                                                                code->is_light ? 64 : 1);
+    if (!has_block_sum(kernel) && step_cells(step) < (int64_t)*shares * code->group_cells)
+        units[kernel->rank - 1] = least(units[kernel->rank - 1], code->lanes);
     if (kernel->rank > 1 && !executor->options.grain)
         units[kernel->rank - 2] = code->group_rows;
     Partition boxes = scatter_has_chunks(binding)
@@ -284,8 +289,8 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     task->sinks = new_sinks(executor, step, task->boxes.count);
     task->task.can_repeat = !task->sinks;
     task->streams = task->code->is_light;
-    task->is_vast =
-        binding->kernel->rank && task->code->cost * (double)binding->cells > PIECE_CYCLES;
+    task->is_vast = binding->kernel->rank &&
+                    cell_cycles(step, task->code) * (double)binding->cells > PIECE_CYCLES;
     task->strips = task->sinks ? (Strips){.count = 1} : choose_strips(executor, step, task->code);
     if (task->strips.count > 1) {
         task->boxes = boxes_for_strips(task->strips, step, shares);

@@ -74,7 +74,7 @@ static Needs needs_of(const Chain *chain, int advance) {
     Needs needs = {.cells = (double)box_cells(&chain->region, chain->rank)};
     double whole = needs.cells;
     FOR_EACH (member, chain->members) {
-        needs.compute += member->code->cost;
+        needs.compute += cell_cycles(member->step, member->code);
         for (int axis = 0; axis < chain->rank; axis++)
             needs.overlap[axis] += (double)(member->margin.low[axis] + member->margin.high[axis]) /
                                    chain->members.count;
@@ -227,12 +227,26 @@ double choose_tiling(const Executor *executor, Chain *chain) {
     return best;
 }
 
+/* What a cell of the chain's steps costs in traffic, if each runs by itself. */
+static double untiled_traffic(const Executor *executor, const Chain *chain, const Needs *needs) {
+    double live =
+        fmax(needs->passed_bytes / chain->members.count, needs->input_bytes + needs->kept_bytes);
+    return needs->passed_bytes * byte_cycles(executor, live * needs->cells);
+}
+
+static const char *why_no_gain(const Executor *executor, const Chain *chain) {
+    Needs needs = needs_of(chain, 1);
+    double traffic = untiled_traffic(executor, chain, &needs);
+    return traffic == 0 ? "its arrays stay in cache as they are"
+           : traffic < needs.compute
+               ? "its arithmetic outweighs its memory traffic"
+               : "tiles that fit the cache would spend more on their margins than they save";
+}
+
 /* A pass over whole arrays does part of its arithmetic while it waits for memory. */
 static double untiled_cycles(const Executor *executor, const Chain *chain) {
     Needs needs = needs_of(chain, 1);
-    double live =
-        fmax(needs.passed_bytes / chain->members.count, needs.input_bytes + needs.kept_bytes);
-    double memory = needs.passed_bytes * byte_cycles(executor, live * needs.cells);
+    double memory = untiled_traffic(executor, chain, &needs);
     int shares = shares_for(executor, needs.compute / chain->members.count * needs.cells,
                             (int64_t)needs.cells);
     return (needs.compute + memory - 0.5 * fmin(needs.compute, memory)) /
@@ -245,6 +259,7 @@ static int choose_depth(Executor *executor, const Step *steps, int first, int co
                         KnownTiling *known) {
     double best = 0.97; /* of the untiled time */
     int depth = 1;
+    const Chain *longest = NULL;
     known->available = 1;
     for (int tried = 2; tried <= LONGEST_CHAIN; tried += tried < 6    ? 1
                                                          : tried < 12 ? 2
@@ -256,6 +271,7 @@ static int choose_depth(Executor *executor, const Step *steps, int first, int co
             known->note = (Note){.reason = chain->stopped_by, .array = chain->stopped_at};
             break;
         }
+        longest = chain;
         known->available = chain->members.count;
         double ratio = choose_tiling(executor, chain) / untiled_cycles(executor, chain);
         if (ratio < best) {
@@ -263,9 +279,8 @@ static int choose_depth(Executor *executor, const Step *steps, int first, int co
             depth = chain->members.count;
         }
     }
-    if (known->available > 1 && is_enabled(executor, LK_TIME_TILING))
-        known->note = (Note){
-            .reason = "its arrays stay in cache, or its arithmetic outweighs its memory traffic"};
+    if (longest && is_enabled(executor, LK_TIME_TILING))
+        known->note = (Note){.reason = why_no_gain(executor, longest)};
     return depth;
 }
 
@@ -342,12 +357,11 @@ Chain *choose_chain(Executor *executor, const Step *steps, int first, int count)
                                                         : known->depth;
     }
     Chain *chain = find_chain(executor, steps, first, count, depth);
+    if (executor->options.tile_depth == 1)
+        return decline(executor, step, (Note){.reason = "the tile depth is 1"});
     if (chain->members.count < 2)
         return decline(executor, step,
-                       (Note){.reason = depth < 2 && executor->options.tile_depth
-                                            ? "the tile depth is 1"
-                                            : chain->stopped_by,
-                              .array = chain->stopped_at});
+                       (Note){.reason = chain->stopped_by, .array = chain->stopped_at});
     if (!chain->repeats && !is_enabled(executor, LK_FUSION))
         return decline(executor, step, (Note){.reason = "fusion is switched off"});
     choose_tiling(executor, chain);

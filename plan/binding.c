@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "ir/footprint.h"
+#include "ir/work.h"
 
 int64_t shape_elements(const int64_t *extent, int rank) {
     int64_t elements = 1;
@@ -116,6 +117,7 @@ Binding *binding_new(Arena *arena, const Function *kernel, const Scalar *scalars
     for (int axis = 0; axis < kernel->rank; axis++)
         binding->domain.high[axis] = values[kernel->domain[axis]->id].whole;
     binding->cells = shape_elements(binding->domain.high, kernel->rank);
+    binding->effort = work_beyond_guess(kernel, values);
 
     FOR_EACH (each, kernel->arrays) {
         Slot slot = {.array = *each};

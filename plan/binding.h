@@ -21,6 +21,7 @@ typedef struct Binding {
     Slot *slots;
     Box domain;
     int64_t cells;
+    double effort;       /* see work_beyond_guess() */
     int64_t local_bytes; /* of one cell's local arrays, each rounded up to 8 */
 } Binding;
 

@@ -3,13 +3,13 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "ir/range.h"
+#include "ir/work.h"
 #include "simd/interior.h"
 
 enum {
     LARGEST_WITH_INTERIOR = 4000, /* nodes; beyond this a second version costs more than it saves */
     LARGEST_GROUP = 1600,         /* nodes times vectors */
     LIGHT_COST = 160,             /* vector instructions */
-    GUESSED_TRIPS = 64
 };
 
 /* What one walk over a version finds. */
@@ -72,14 +72,6 @@ static void survey_decision(Survey *found, const Node *node) {
     }
 }
 
-static double trips_of(const Node *loop) {
-    if (loop->op != OP_FOR || loop->arguments[0]->op != OP_CONSTANT ||
-        loop->arguments[1]->op != OP_CONSTANT)
-        return GUESSED_TRIPS;
-    return 2 + __builtin_fabs((double)loop->arguments[1]->constant.whole -
-                              (double)loop->arguments[0]->constant.whole);
-}
-
 static void survey_block(Survey *found, const Block *block, double weight) {
     FOR_EACH_NODE (node, *block) {
         bool varying = found->lanes->of[node->id].varying;
@@ -101,7 +93,7 @@ static void survey_block(Survey *found, const Block *block, double weight) {
         if (op_is(node->op, NESTS) || node->op == OP_ASSERT)
             survey_decision(found, node);
         survey_block(found, &node->body,
-                     op_is(node->op, REPEATS) ? weight * trips_of(node) : weight);
+                     op_is(node->op, REPEATS) ? weight * likely_trips(node, NULL) : weight);
         survey_block(found, &node->otherwise, weight);
     }
 }
