@@ -15,13 +15,14 @@ from bench.harness.contest import Measurement, WrongResultError
 from bench.harness.records import PEERS, Record, Results
 from bench.harness.settings import Settings
 from bench.report import page, terminal
-from bench.suites import collectors, kernels, overheads, stencils
+from bench.suites import collectors, gathers, kernels, overheads, stencils
 
 USUAL_SUITES: dict[str, Sequence[Measurement]] = {
     "stencils": stencils.ROWS,
     "kernels": kernels.ROWS,
     "collectors": collectors.ROWS,
     "overheads": overheads.ROWS,
+    "gathers": gathers.ROWS,
 }
 SUITES = {**USUAL_SUITES, "tile_shapes": tile_shapes.ROWS}
 ROWS = {row.name: row for rows in SUITES.values() for row in rows}

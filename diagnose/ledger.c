@@ -123,7 +123,7 @@ static void add_work(Work *sum, const Work *more, double times) {
 static void enter_kernel(Ledger *ledger, Account *account, const Binding *binding,
                          Scheduling scheduling) {
     count_call(ledger, account, binding, scheduling.threads);
-    double times = ratio_of((double)binding->cells, account->last_work.cells);
+    double times = scheduling.times * ratio_of((double)binding->cells, account->last_work.cells);
     add_work(&account->work, &account->last_work, times);
     for (int segment = 0; segment < account->anatomy.segment_count; segment++)
         account->counts[segment] += times * account->last_counts[segment];
@@ -139,7 +139,7 @@ static void enter_kernel(Ledger *ledger, Account *account, const Binding *bindin
 
 /* ---- Steps ---- */
 
-static void enter_built_in(const Ledger *ledger, Account *account, const Step *step) {
+static void enter_built_in(const Ledger *ledger, Account *account, const Step *step, int times) {
     const Value *output = step->values[step->count - 1];
     const Value *moved = step->kind == STEP_SET_SLICE ? step->values[1] : output;
     Work work = {.cells = (double)value_elements(moved)};
@@ -147,7 +147,7 @@ static void enter_built_in(const Ledger *ledger, Account *account, const Step *s
     work.operations = step->kind == STEP_SCAN ? work.cells : 0;
     work.bytes = (double)value_bytes(moved) + work.reads * type_size(step->values[0]->type);
     work.seconds = price_built_in(&ledger->hardware, work.operations, work.bytes);
-    add_work(&account->work, &work, 1);
+    add_work(&account->work, &work, times);
 }
 
 void ledger_enter(Ledger *ledger, const Step *step, int index, Scheduling scheduling) {
@@ -155,15 +155,16 @@ void ledger_enter(Ledger *ledger, const Step *step, int index, Scheduling schedu
     if (step->binding)
         enter_kernel(ledger, account, step->binding, scheduling);
     else
-        enter_built_in(ledger, account, step);
+        enter_built_in(ledger, account, step, scheduling.times);
     int64_t bytes = 0;
     for (int slot = 0; slot < step->count; slot++) {
         bytes += value_bytes(step->values[slot]);
         if (step->binding && slot >= step->input_count)
-            account->unread[slot] += value_dies_at(step->values[slot], index);
+            account->unread[slot] +=
+                value_dies_at(step->values[slot], index) ? scheduling.times : 0;
     }
     account->footprint = bytes > account->footprint ? bytes : account->footprint;
-    account->calls++;
+    account->calls += scheduling.times;
 }
 
 Work ledger_total(const Ledger *ledger) {

@@ -53,15 +53,16 @@ typedef struct Ledger {
     int64_t spent;            /* on counting, in nodes */
 } Ledger;
 
-/* How the executor will run a kernel's step. */
+/* How the executor ran a step. */
 typedef struct Scheduling {
     int threads; /* that share it as written */
     bool is_mended;
+    int times; /* that its batch was repeated */
 } Scheduling;
 
 /* The account of what the step calls, opened now if it has none. */
 Account *ledger_account(Ledger *ledger, const Step *step);
-/* Enters step `index` of its batch, before the batch runs. */
+/* Enters step `index` of its batch, as the batch ends. */
 void ledger_enter(Ledger *ledger, const Step *step, int index, Scheduling scheduling);
 
 Work ledger_total(const Ledger *ledger);

@@ -33,8 +33,9 @@ static const char *diagnosis(Arena *arena, const Profile *profile, const Account
         return text_format(arena, "it is a %s, which `lockstep explain` shows how to avoid",
                            pattern_name(advice.pattern->kind));
     if (measures->waiting > 0.4 * measures->seconds)
-        return text_format(arena, "threads wait for %s of that, as its work is not shared evenly",
-                           say_percent(arena, measures->waiting / measures->seconds));
+        return text_format(
+            arena, "threads wait for %s of that, as its calls are too small or too uneven to share",
+            say_percent(arena, measures->waiting / measures->seconds));
     if (standing.share < 0.5 && account->kernel && occupancy_of(account) < 0.6)
         return text_format(arena, "only %s of its lanes are active",
                            say_percent(arena, occupancy_of(account)));

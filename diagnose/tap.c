@@ -13,13 +13,22 @@ static void begin(Backend *backend, Result *results, int count) {
     inner->begin(inner, results, count);
 }
 
-static void run(Backend *backend, const Step *steps, int count) {
+static int repeat(Backend *backend, const Step *steps, int count, const Repetition *repetition) {
     Tap *tap = (Tap *)backend;
+    int times = 1;
     if (tap->before)
         tap->before(tap, steps, count);
-    tap->inner->run(inner_of(backend), steps, count);
+    if (repetition)
+        times = tap->inner->repeat(inner_of(backend), steps, count, repetition);
+    else
+        tap->inner->run(inner_of(backend), steps, count);
     if (tap->after)
-        tap->after(tap, steps, count);
+        tap->after(tap, steps, count, times);
+    return times;
+}
+
+static void run(Backend *backend, const Step *steps, int count) {
+    repeat(backend, steps, count, NULL);
 }
 
 static void read_elements(Backend *backend, const Value *value, int64_t first, int64_t count,
@@ -51,6 +60,7 @@ static void report(Backend *backend, lk_report *into) {
 
 Tap tap_new(Backend *inner) {
     return (Tap){{inner->batch_steps, begin, run, read_elements, deliver, drop, end,
-                  .report = report, .takes_variants = inner->takes_variants},
+                  .report = report, .repeat = inner->repeat ? repeat : NULL,
+                  .takes_variants = inner->takes_variants},
                  .inner = inner};
 }

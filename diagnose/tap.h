@@ -9,7 +9,7 @@ struct Tap {
     Backend *inner; /* which the tap does not own */
     /* Each may be null, and may throw. */
     void (*before)(Tap *tap, const Step *steps, int count);
-    void (*after)(Tap *tap, const Step *steps, int count);
+    void (*after)(Tap *tap, const Step *steps, int count, int times);
 };
 
 Tap tap_new(Backend *inner);

@@ -16,7 +16,7 @@ typedef struct Explaining {
     lk_findings **findings;
     Walker *walker;
     Result *results;
-    int64_t steps, guesses;
+    int64_t steps, walked, guesses; /* a repeated batch is walked once */
     bool is_cut_short;
     LIST(Place) asked; /* the calls whose results have been guessed */
     Place last_call;
@@ -35,14 +35,16 @@ static bool was_asked(const Explaining *state, Place call) {
     return false;
 }
 
-static void after_batch(Tap *tap, const Step *steps, int count) {
+static void after_batch(Tap *tap, const Step *steps, int count, int times) {
+    inquiry_enter(tap, steps, count, times);
     Explaining *state = (Explaining *)tap;
     const Step *last = &steps[count - 1];
     state->last_call = last->place;
     state->last_cells = was_asked(state, last->place) ? 0
                         : last->binding               ? last->binding->cells
                                                       : value_elements(last->values[0]);
-    if ((state->steps += count) >= MOST_STEPS)
+    state->steps += (int64_t)count * times;
+    if ((state->walked += count) >= MOST_STEPS)
         cut_short(state);
 }
 
@@ -58,7 +60,7 @@ static void guess_elements(Backend *backend, const Value *value, int64_t first, 
                         ? (state->last_cells + 1) / 2
                         : state->last_cells > 0;
     scalar_store(value->type, into, scalar_cast(value->type, LK_I64, (Scalar){guess}));
-    if (++state->guesses > GUESSES_PER_STEP * (state->steps + 1))
+    if (++state->guesses > GUESSES_PER_STEP * (state->walked + 1))
         cut_short(state);
 }
 

@@ -20,12 +20,13 @@ lk_status inquiry_check(const lk_run *run, const char *command, bool needs_data,
     return run_check_arguments(run, needs_data);
 }
 
-void inquiry_enter(Tap *tap, const Step *steps, int count) {
+void inquiry_enter(Tap *tap, const Step *steps, int count, int times) {
     for (int index = 0; index < count; index++) {
         const Step *step = &steps[index];
-        Scheduling scheduling = {0};
+        Scheduling scheduling = {.times = times};
         if (step->binding)
-            scheduling = (Scheduling){cpu_shares(tap->inner, step), cpu_rewrites(tap->inner, step)};
+            scheduling =
+                (Scheduling){cpu_shares(tap->inner, step), cpu_rewrites(tap->inner, step), times};
         ledger_enter(&((Inquiry *)tap)->ledger, step, index, scheduling);
     }
 }
@@ -46,7 +47,7 @@ void inquiry_open(Inquiry *inquiry, lk_run *run) {
     inquiry->run = run;
     inquiry->arena.error = inquiry->scratch.error = &run->error;
     inquiry_renew_backend(inquiry);
-    inquiry->tap.before = inquiry_enter;
+    inquiry->tap.after = inquiry_enter;
     inquiry->json = (Json){error_need(&run->error, cJSON_CreateObject()), &inquiry->arena};
     inquiry->ledger =
         (Ledger){&inquiry->arena,

@@ -29,7 +29,7 @@ void inquiry_close(Inquiry *inquiry);
 /* Calls `body`, which throws to the run's error, and reports its failure. */
 lk_status inquiry_try(lk_run *run, void (*body)(void *context), void *context);
 
-void inquiry_enter(Tap *tap, const Step *steps, int count);
+void inquiry_enter(Tap *tap, const Step *steps, int count, int times);
 
 static inline bool rewrites_are_on(const lk_run *run) {
     return !(run->options.disabled & LK_REWRITES);

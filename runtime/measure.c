@@ -41,7 +41,6 @@ static bool is_enough(const lk_run *run, int executions, double milliseconds) {
 }
 
 static void prepare_counts(Tap *tap, const Step *steps, int count) {
-    inquiry_enter(tap, steps, count);
     census_prepare(&((Measurement *)tap)->census, steps, count);
 }
 
@@ -79,8 +78,8 @@ static void begin_batch(Tap *tap, const Step *steps, int count) {
     ((Measurement *)tap)->timeline.steps = steps;
 }
 
-static void end_batch(Tap *tap, const Step *steps, int count) {
-    (void)steps;
+static void end_batch(Tap *tap, const Step *steps, int count, int times) {
+    (void)steps, (void)times;
     timeline_end_batch(&((Measurement *)tap)->timeline, count);
 }
 

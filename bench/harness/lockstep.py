@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import json
 from collections.abc import Iterator, Mapping
 from ctypes import byref, c_bool, c_char_p, c_double, c_int, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass, replace
@@ -18,8 +19,9 @@ from bench.harness.memory import Array, Arrays
 from bench.harness.settings import Settings
 
 PROGRAMS = machine.BENCH / "programs"
-# In the order of lk_type and lk_optimisation.
+# In the order of lk_type, lk_format and lk_optimisation.
 TYPES = [np.dtype(name) for name in ("f4", "f8", "i4", "u4", "i8", "u1", "?")]
+JSON_FORMAT = 1
 OPTIMISATIONS = (
     "time_tiling",
     "fusion",
@@ -111,7 +113,7 @@ def expand(text: str) -> Iterator[str]:
 @cache
 def load(path: Path) -> ctypes.CDLL:
     library = ctypes.CDLL(str(path))
-    library.lk_last_error.restype = c_char_p
+    library.lk_last_error.restype = library.lk_findings_text.restype = c_char_p
     return library
 
 
@@ -173,6 +175,10 @@ class Run:
         size = int(np.prod(shape)) * dtype.itemsize
         return np.frombuffer((ctypes.c_byte * size).from_address(view.data), dtype).reshape(shape)
 
+    def explain(self) -> Any:
+        findings = self._create("findings", "lk_run_explain", self._run)
+        return json.loads(self._library.lk_findings_text(findings, JSON_FORMAT))
+
     def describe(self) -> str:
         report = _Report(ctypes.sizeof(_Report))
         self._call("lk_run_report", self._run, byref(report))
@@ -191,10 +197,18 @@ class Job:
     plan: str | None = None
     options: str = ""
 
-    def contender(self, threads: int, variant: str = "") -> Contender:
+    def _run(self, threads: int, variant: str) -> Run:
         source = (PROGRAMS / f"{self.program}.lk").read_text()
         run = Run(source, self.plan, threads, Options().but(self.options).but(variant))
         run.set(self.arguments)
+        return run
+
+    def predicted_seconds(self, threads: int) -> float:
+        """What `explain` expects of the plan as it is written."""
+        return float(self._run(threads, "off=rewrites").explain()["predicted_ms"]) / 1e3
+
+    def contender(self, threads: int, variant: str = "") -> Contender:
+        run = self._run(threads, variant)
         for name in self.results:
             run.provide_output(name)
 

@@ -7,7 +7,7 @@ from bench import tile_shapes
 from bench.harness import machine
 from bench.harness.contest import Measurement
 from bench.harness.records import PEERS, Results
-from bench.report import tables
+from bench.report import gathers, tables
 from bench.suites import collectors, kernels, overheads, stencils
 
 PAGE = machine.ROOT / "docs" / "performance.md"
@@ -41,6 +41,7 @@ def filled(text: str) -> str:
         "kernels": tables.duels(small, _names(kernels.ROWS)),
         "others": tables.duels(small, _names(collectors.ROWS, overheads.ROWS)),
         "tile_shapes": tables.tile_shapes(small, _names(tile_shapes.ROWS)),
+        "gathers": gathers.table(small),
         "large": _large_machine(),
     }
     return _PART.sub(lambda found: f"{found[1]}\n{parts[found[2]]}\n\n{found[3]}", text)
@@ -54,3 +55,4 @@ def redraw() -> None:
     records = [r for row in _names(stencils.ROWS) if (r := small.find(row)) and r.best(*PEERS)]
     large = Results.load(LARGE) if LARGE.exists() else None
     chart.draw(PAGE.with_suffix(".svg"), records, small.machine, large)
+    gathers.draw(PAGE.with_name("gathers.svg"), small)
