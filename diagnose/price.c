@@ -7,9 +7,9 @@
 static const double CYCLES_PER_SECOND = 3e9;
 
 /* In cycles. */
-static const double PASS = 2000, VECTOR_OPERATION = 0.6, SCALAR_OPERATION = 0.25;
-static const double ROUND = 1.5, DIVERGENCE = 3, GATHERED_LANE = 1, SCATTERED_LANE = 2;
-static const double LISTED_VECTOR = 10, RUNNING_SUM = 2;
+static const double PASS = 2000, VECTOR_OPERATION = 0.5, SCALAR_OPERATION = 0.25;
+static const double ROUND = 1, DIVERGENCE = 3, GATHERED_LANE = 1.5, SCATTERED_LANE = 2.5;
+static const double LISTED_VECTOR = 14, RUNNING_SUM = 2;
 static const double BYTE[LEVEL_COUNT] = {0.03, 0.15, 0.3};
 
 Level level_for(const Hardware *hardware, double bytes) {

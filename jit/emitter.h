@@ -41,10 +41,11 @@ typedef struct Open {
     Ref counter; /* of a scalar loop, as an i64 */
 } Open;
 
-/* The next elements of the rows that a read's lanes walk, transposed. Both are slots. */
+/* The next elements of the rows that a read's lanes walk, transposed. */
 typedef struct Columns {
-    Ref vectors;
-    Ref filled_at; /* the loop's counter when they were loaded */
+    Ref vectors;   /* a slot */
+    Ref filled_at; /* a slot: the loop's counter when they were loaded */
+    Pack *given;   /* instead, in an unrolled round of a steady loop: what the read yields */
 } Columns;
 
 /* One of a kernel's versions. */
@@ -199,6 +200,7 @@ Ref emit_math(Emitter *emitter, Op op, Type type, Ref *arguments);
 /* ---- flow.c: a kernel's nodes, under masks ---- */
 
 Ref active_lanes(Emitter *emitter, int part);
+void poll_stop_flag(Emitter *emitter, const Node *loop);
 void emit_block(Emitter *emitter, const Block *block);
 
 /* ---- indices.c ---- */
@@ -253,6 +255,9 @@ void emit_output(Emitter *emitter, const Node *output);
 /* ---- transposes.c, counters.c ---- */
 
 void transposes_begin_loop(Emitter *emitter, const Node *loop);
+/* Runs the first rounds of a steady loop, whose bounds are i64, and returns where the rest start.
+ */
+Ref emit_steady_rounds(Emitter *emitter, const Node *loop, Ref start, Ref end);
 /* Returns false, with nothing emitted, for a read that is not transposed. */
 bool emit_transposed(Emitter *emitter, const Node *load);
 /* Comes before each node of an instrumented build. */

@@ -159,7 +159,7 @@ static void note_loop(Node *node, void *found) {
     *(bool *)found |= op_is(node->op, REPEATS);
 }
 
-static void poll_stop_flag(Emitter *emitter, const Node *loop) {
+void poll_stop_flag(Emitter *emitter, const Node *loop) {
     bool may_be_long = loop->op == OP_LOOP;
     for (int i = 0; i < loop->count; i++)
         may_be_long |= loop->arguments[i]->op != OP_CONSTANT;
@@ -187,6 +187,7 @@ static void emit_plain_count(Emitter *emitter, const Node *loop) {
     for (int i = 0; i < 2; i++)
         bounds[i] = emit_operation(emitter, OP_CAST, LK_I64, loop->type,
                                    (Ref[]){part_of(emitter, loop->arguments[i], 0)});
+    bounds[0] = emit_steady_rounds(emitter, loop, bounds[0], bounds[1]);
     Label top = new_label(emitter, "for");
     Ref slot = new_slot(emitter, emitter->i64);
     put(emitter, slot, bounds[0]);

@@ -6,6 +6,7 @@
 #include "jit/emitter.h"
 
 enum { PIECES = CACHE_LINE / PIECE_BYTES, PREFETCHED_BYTES = 3 * CACHE_LINE, MOST_LANES = 64 };
+enum { SHORT_ROW_BYTES = 1024 };
 
 static const RowRead *row_read(const Emitter *emitter, const Node *load) {
     return emitter->version->lanes == &emitter->layout->interior && emitter->layout->row_reads
@@ -17,6 +18,7 @@ static const RowRead *row_read(const Emitter *emitter, const Node *load) {
 
 typedef struct Rows {
     Ref start[MOST_LANES];
+    Ref slot; /* that holds them too, if they came from a vector */
 } Rows;
 
 static Ref addresses_of(Emitter *emitter, const Node *load, int part) {
@@ -32,7 +34,7 @@ static Ref addresses_of(Emitter *emitter, const Node *load, int part) {
 static Rows rows_at(Emitter *emitter, Ref addresses) {
     Ref slot = new_slot(emitter, LLVMTypeOf(addresses));
     put(emitter, slot, addresses);
-    Rows rows = {0};
+    Rows rows = {.slot = slot};
     for (int lane = 0; lane < emitter->lanes; lane++) {
         rows.start[lane] = load_as(emitter, emitter->pointer,
                                    offset_by(emitter, slot, whole64(emitter, INT64_C(8) * lane)));
@@ -96,41 +98,180 @@ static void emit_piece(Emitter *emitter, const Node *load, const RowRead *read) 
     }
 }
 
-/* ---- A loop's reads, a cache line of each row at a time ---- */
+/* ---- Rows that a loop walks ---- */
 
 static int columns_held(const Node *load) {
     return CACHE_LINE / type_size(load->type);
 }
 
-/* Whether every lane, parked or not, has a whole line's worth of its row ahead of it. */
-static Ref has_room(Emitter *emitter, const Node *load, int part, Ref addresses) {
+/* Whether every lane, parked or not, has `count` elements of its row ahead of it: an i64 that is
+ * positive, and fits an i32. */
+static Ref has_room(Emitter *emitter, const Node *load, int part, Ref addresses, Ref count) {
     const Array *array = load->array;
     const Storage *storage = &emitter->storage[array->id];
-    Ref last = offset_by(emitter, storage->end, whole64(emitter, -CACHE_LINE));
+    Ref last = offset_by(emitter, storage->end,
+                         multiply(emitter, count, whole64(emitter, -type_size(load->type))));
     Ref inside =
-        both(emitter, compare(emitter, LLVMIntUGE, addresses, splat(emitter, storage->begin)),
-             compare(emitter, LLVMIntULE, addresses, splat(emitter, last)));
+        both(emitter, compare(emitter, LLVMIntSGE, addresses, splat(emitter, storage->begin)),
+             compare(emitter, LLVMIntSLE, addresses, splat(emitter, last)));
+    Ref ahead = subtract(emitter, LLVMBuildTrunc(emitter->builder, count, emitter->i32, ""),
+                         whole32(emitter, 1));
     for (int axis = 0; axis < array->rank; axis++) {
-        int ahead = axis == array->rank - 1 ? columns_held(load) - 1 : 0;
-        Ref end =
-            subtract(emitter, part_of(emitter, array->extent[axis], 0), whole32(emitter, ahead));
+        Ref end = part_of(emitter, array->extent[axis], 0);
+        if (axis == array->rank - 1)
+            end = greater(emitter, subtract(emitter, end, ahead), whole32(emitter, 0));
         inside = both(emitter, inside,
                       compare(emitter, LLVMIntULT, vector_of(emitter, load->arguments[axis], part),
-                              splat(emitter, greater(emitter, end, whole32(emitter, 0)))));
+                              splat(emitter, end)));
     }
     return all_lanes(emitter, inside);
 }
+
+static void prefetch(Emitter *emitter, Ref address, Ref ahead) {
+    Ref arguments[] = {offset_by(emitter, address, ahead), whole32(emitter, 0), whole32(emitter, 3),
+                       whole32(emitter, 1)};
+    apply_intrinsic(emitter, "llvm.prefetch", arguments, 4);
+}
+
+/* A little further along long rows; for short ones, the same place in the next vector's. */
+static Ref prefetch_distance(Emitter *emitter, const Rows *rows) {
+    Ref apart =
+        LLVMBuildPtrDiff2(emitter->builder, emitter->i8, rows->start[1], rows->start[0], "");
+    return choose(emitter, compare(emitter, LLVMIntULE, apart, whole64(emitter, SHORT_ROW_BYTES)),
+                  multiply(emitter, apart, whole64(emitter, emitter->lanes)),
+                  whole64(emitter, PREFETCHED_BYTES));
+}
+
+/* ---- A steady loop, unrolled so that the columns stay in registers ---- */
+
+typedef struct Walk {
+    const Node *load;
+    Pack addresses;
+    Rows rows[MAX_VECTORS];
+    Pack columns[MOST_IN_PIECE];
+} Walk;
+
+typedef struct Steady {
+    Emitter *emitter;
+    const Node *loop;
+    LIST(Walk *) walks;
+    bool *is_inside; /* by node id */
+} Steady;
+
+static void note_walk(Node *node, void *context) {
+    Steady *steady = context;
+    steady->is_inside[node->id] = true;
+    if (!row_read(steady->emitter, node)->is_steady)
+        return;
+    Walk *walk = NEW(steady->emitter->arena, Walk);
+    walk->load = node;
+    PUSH(steady->emitter->arena, steady->walks, walk);
+}
+
+static void set_counter(Emitter *emitter, const Node *loop, Ref counter) {
+    emitter->version->open[loop->id].counter = counter;
+    emitter->version->packs[loop->id].part[0] =
+        LLVMBuildTrunc(emitter->builder, counter, emitter->i32, "");
+}
+
+static void foresee(const Steady *steady, const Node *value) {
+    if (!steady->is_inside[value->id])
+        return;
+    for (int i = 0; i < value->count; i++)
+        foresee(steady, value->arguments[i]);
+    emit_pure(steady->emitter, value);
+}
+
+/* Finds where each row starts, and returns whether all have room for `count` rounds. */
+static Ref locate_rows(const Steady *steady, Ref count) {
+    Emitter *emitter = steady->emitter;
+    Ref fits = compare(emitter, LLVMIntULT, add(emitter, count, whole64(emitter, -1)),
+                       whole64(emitter, INT32_MAX));
+    FOR_EACH (each, steady->walks) {
+        Walk *walk = *each;
+        for (int axis = 0; axis < walk->load->array->rank; axis++)
+            foresee(steady, walk->load->arguments[axis]);
+        FOR_EACH_PART(part, emitter) {
+            if (source_part(emitter, walk->load, part) != part)
+                continue;
+            Ref addresses = walk->addresses.part[part] = addresses_of(emitter, walk->load, part);
+            fits = both(emitter, fits, has_room(emitter, walk->load, part, addresses, count));
+            walk->rows[part] = rows_at(emitter, addresses);
+        }
+    }
+    return fits;
+}
+
+/* Loads the columns of MOST_IN_PIECE rounds, `done` rounds into the loop. */
+static void load_columns(Emitter *emitter, Walk *walk, int part, Ref done) {
+    int size = type_size(walk->load->type), count = PIECE_BYTES / size;
+    Ref offset = multiply(emitter, done, whole64(emitter, size));
+    Rows rows = walk->rows[part];
+    Ref ahead = add(emitter, offset, prefetch_distance(emitter, &rows));
+    /* The rows take turns, so that each is asked for once a cache line. */
+    int turns = columns_held(walk->load) / MOST_IN_PIECE, in_turn = emitter->lanes / turns;
+    Ref turn = both(emitter, LLVMBuildLShr(emitter->builder, done, whole64(emitter, 2), ""),
+                    whole64(emitter, turns - 1));
+    Ref first = offset_by(emitter, rows.slot,
+                          multiply(emitter, turn, whole64(emitter, INT64_C(8) * in_turn)));
+    for (int i = 0; i < in_turn; i++)
+        prefetch(emitter,
+                 load_as(emitter, emitter->pointer,
+                         offset_by(emitter, first, whole64(emitter, INT64_C(8) * i))),
+                 ahead);
+
+    for (int lane = 0; lane < emitter->lanes; lane++)
+        rows.start[lane] = offset_by(emitter, rows.start[lane], offset);
+    for (int round = 0; round < MOST_IN_PIECE; round += count) {
+        Ref columns[MOST_IN_PIECE] = {0};
+        load_pieces(emitter, walk->load->type, &rows, round * size, columns);
+        for (int i = 0; i < count; i++)
+            walk->columns[round + i].part[part] = columns[i];
+    }
+}
+
+static void emit_unrolled(const Steady *steady, Ref start, Ref done) {
+    Emitter *emitter = steady->emitter;
+    poll_stop_flag(emitter, steady->loop);
+    FOR_EACH (walk, steady->walks)
+        FOR_EACH_PART(part, emitter)
+    if ((*walk)->addresses.part[part])
+        load_columns(emitter, *walk, part, done);
+    for (int round = 0; round < MOST_IN_PIECE; round++) {
+        set_counter(emitter, steady->loop,
+                    add(emitter, add(emitter, start, done), whole64(emitter, round)));
+        FOR_EACH (walk, steady->walks)
+            emitter->version->columns[(*walk)->load->id].given = &(*walk)->columns[round];
+        emit_block(emitter, &steady->loop->body);
+    }
+    FOR_EACH (walk, steady->walks)
+        emitter->version->columns[(*walk)->load->id].given = NULL;
+}
+
+Ref emit_steady_rounds(Emitter *emitter, const Node *loop, Ref start, Ref end) {
+    if (!row_read(emitter, loop))
+        return start;
+    Steady steady = {emitter, loop,
+                     .is_inside =
+                         NEW_ARRAY(emitter->arena, bool, emitter->version->kernel->node_count)};
+    block_visit(&loop->body, note_walk, &steady);
+    if (!steady.walks.count || row_read(emitter, steady.walks.items[0]->load)->loop != loop)
+        return start;
+    set_counter(emitter, loop, start);
+    Ref count = both(emitter, subtract(emitter, end, start), whole64(emitter, -MOST_IN_PIECE));
+    count = choose(emitter, locate_rows(&steady, count), count, whole64(emitter, 0));
+    Loop pieces = begin_loop(emitter, whole64(emitter, 0), count);
+    emit_unrolled(&steady, start, pieces.value);
+    end_loop(emitter, &pieces, whole64(emitter, MOST_IN_PIECE));
+    return add(emitter, start, count);
+}
+
+/* ---- Any other loop keeps a cache line of each row, transposed, and refills that ---- */
 
 static Ref column_address(Emitter *emitter, const Node *load, int part, Ref column) {
     Ref number = add(emitter, column, whole64(emitter, (int64_t)part * columns_held(load)));
     return LLVMBuildGEP2(emitter->builder, vector_type(emitter, load->type),
                          emitter->version->columns[load->id].vectors, &number, 1, "");
-}
-
-static void prefetch(Emitter *emitter, Ref address) {
-    Ref arguments[] = {offset_by(emitter, address, whole64(emitter, PREFETCHED_BYTES)),
-                       whole32(emitter, 0), whole32(emitter, 2), whole32(emitter, 1)};
-    apply_intrinsic(emitter, "llvm.prefetch", arguments, 4);
 }
 
 static void refill(Emitter *emitter, const Node *load, Ref round) {
@@ -140,7 +281,9 @@ static void refill(Emitter *emitter, const Node *load, Ref round) {
         if (source_part(emitter, load, part) != part)
             continue;
         addresses.part[part] = addresses_of(emitter, load, part);
-        fits = both(emitter, fits, has_room(emitter, load, part, addresses.part[part]));
+        fits = both(emitter, fits,
+                    has_room(emitter, load, part, addresses.part[part],
+                             whole64(emitter, columns_held(load))));
     }
     Branch branch = begin_if(emitter, fits, USUALLY);
     int count = PIECE_BYTES / type_size(load->type);
@@ -149,7 +292,7 @@ static void refill(Emitter *emitter, const Node *load, Ref round) {
             continue;
         Rows rows = rows_at(emitter, addresses.part[part]);
         for (int lane = 0; lane < emitter->lanes; lane++)
-            prefetch(emitter, rows.start[lane]);
+            prefetch(emitter, rows.start[lane], prefetch_distance(emitter, &rows));
         for (int piece = 0; piece < PIECES; piece++) {
             Ref columns[MOST_IN_PIECE] = {0};
             load_pieces(emitter, load->type, &rows, piece * PIECE_BYTES, columns);
@@ -206,7 +349,8 @@ typedef struct Entering {
 
 static void empty_columns(Node *load, void *context) {
     Emitter *emitter = ((Entering *)context)->emitter;
-    if (row_read(emitter, load)->loop != ((Entering *)context)->loop)
+    if (row_read(emitter, load)->loop != ((Entering *)context)->loop ||
+        row_read(emitter, load)->is_steady)
         return;
     Columns *columns = &emitter->version->columns[load->id];
     columns->filled_at = new_slot(emitter, emitter->i64);
@@ -223,6 +367,12 @@ void transposes_begin_loop(Emitter *emitter, const Node *loop) {
 
 bool emit_transposed(Emitter *emitter, const Node *load) {
     const RowRead *read = row_read(emitter, load);
+    const Pack *given = read ? emitter->version->columns[load->id].given : NULL;
+    if (read && read->is_steady) {
+        if (given)
+            emitter->version->packs[load->id] = *given;
+        return given;
+    }
     if (read && read->loop)
         emit_walk(emitter, load, read);
     else if (read && read->piece[0])

@@ -6,6 +6,7 @@
 #include "simd/origins.h"
 
 enum { WIDEST_NEAR_STEP = 4 }; /* lanes this close are read as whole vectors anyway */
+enum { LARGEST_STEADY_BODY = 48, DEEPEST_INDEX = 6 };
 
 static bool has_lanes_apart(const Lanes *lanes, const Node *load) {
     if (load->op != OP_LOAD || load->array->kind != ARRAY_PARAMETER || type_size(load->type) < 4)
@@ -16,6 +17,27 @@ static bool has_lanes_apart(const Lanes *lanes, const Node *load) {
     for (int axis = 0; axis < load->array->rank; axis++)
         is_apart &= !lanes->of[load->arguments[axis]->id].from_memory;
     return is_apart;
+}
+
+/* Whether a value can be worked out for any round without running the loop. */
+static bool is_foreseeable(const Origins *origins, const Node *value, const Node *loop, int depth) {
+    bool is_plain = op_is(value->op, PURE) && depth < DEEPEST_INDEX;
+    for (int i = 0; i < value->count && is_plain; i++)
+        is_plain = is_foreseeable(origins, value->arguments[i], loop, depth + 1);
+    return is_plain || !is_inside(origins, value, loop);
+}
+
+static bool is_steady(const Origins *origins, const Lanes *lanes, const Node *load,
+                      const Node *loop) {
+    const Origin *origin = origin_of(origins, loop);
+    bool steady = loop->op == OP_FOR && loop->type == LK_I32 && !origin->exits.count &&
+                  is_uniform(lanes, loop->arguments[0]) && is_uniform(lanes, loop->arguments[1]) &&
+                  origin->last - origin->position <= LARGEST_STEADY_BODY;
+    FOR_EACH_INSIDE(node, origins, loop)
+    steady &= !op_is((*node)->op, REPEATS);
+    for (int axis = 0; axis < load->array->rank; axis++)
+        steady &= is_foreseeable(origins, load->arguments[axis], loop, 0);
+    return steady;
 }
 
 static bool read_walk(const Origins *origins, const Lanes *lanes, const Node *load, RowRead *read) {
@@ -37,7 +59,8 @@ static bool read_walk(const Origins *origins, const Lanes *lanes, const Node *lo
     for (int axis = 0; axis < last; axis++)
         walks &= !changes_in(origins, load->arguments[axis], loop);
     if (walks)
-        *read = (RowRead){loop, .counter = counting->counter};
+        *read =
+            (RowRead){loop, counting->counter, .is_steady = is_steady(origins, lanes, load, loop)};
     return walks;
 }
 

@@ -9,6 +9,8 @@ enum { PIECE_BYTES = 16, MOST_IN_PIECE = 4 }; /* loaded from one row at a time *
 typedef struct RowRead {
     /* A loop that moves the read on by one element a round, and its counter. */
     const Node *loop, *counter;
+    /* That loop is short in text and runs alike in all lanes, so it can be unrolled by pieces. */
+    bool is_steady;
     /* Or else, as unrolling leaves them, the reads of one piece. The first of them does all. */
     const Node *piece[MOST_IN_PIECE];
     bool follows;
