@@ -27,7 +27,10 @@ _TARGETS: dict[str, dict[tuple[str, ...], float]] = {
     "sum": {("bandwidth",): 0.9},
     "poisson": {("bare",): 1 / 1.05},
     **{f"bins_{bins}": {("direct",): 1 / 3} for bins in (16, 64, 256, 1024, 4096)},
-    **{row: {("direct",): 1 / 1.5} for row in ("rows_512", "rows_2000", "rows_4096", "blocks_65536")},
+    **{
+        row: {("direct",): 1 / 1.5}
+        for row in ("rows_512", "rows_2000", "rows_4096", "blocks_65536")
+    },
     "crossing": {OPENMP: 2},
     "peak_memory": {("allowance",): 1},
     "first_result": {PEERS: 1},

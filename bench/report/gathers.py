@@ -29,7 +29,13 @@ def _line(record: Record) -> list[str]:
         predicted = _judged(guess, max(guess / written, written / guess) <= PREDICTION_FACTOR)
     met = all(verdict.met for verdict in targets.verdicts(record))
     rewritten = _judged(_slowdown(record, "lockstep"), met)
-    return [record.title, tables.best_figure(record, "direct"), f"{written:.2f}", predicted, rewritten]
+    return [
+        record.title,
+        tables.best_figure(record, "direct"),
+        f"{written:.2f}",
+        predicted,
+        rewritten,
+    ]
 
 
 def table(results: Results) -> str:

@@ -1,4 +1,4 @@
-"""Scatter-shaped kernels: rewritten, as written, as `explain` predicts, and in their direct form."""
+"""Scatter-shaped kernels: rewritten, as written, as predicted, and in their direct form."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -58,7 +58,10 @@ class Pair:
 
     def measure(self, settings: Settings, threads: int) -> Record:
         direct, gather = self._jobs()
-        work, repeats = self.size / 1e9, max(2, TIMED_ELEMENTS // self.size // max(1, self.bins // 256))
+        work, repeats = (
+            self.size / 1e9,
+            max(2, TIMED_ELEMENTS // self.size // max(1, self.bins // 256)),
+        )
         entrants = _entrants(direct, gather, repeats)
         row = Row(self.name, self.title, work * repeats, "Gelement/s", lambda _: entrants)
         record = row.measure(settings, threads)
@@ -71,7 +74,9 @@ def _rows(lanes: int, length: int, in_blocks: bool, repeats: int, _: Settings) -
     a = memory.uniform((lanes, length))
     twin = Job("rows", {"a": memory.copy(a.T)}, ("result",), "column_sums")
     if in_blocks:
-        return _entrants(twin, Job("rows", {"a": a.ravel(), "size": length}, ("result",), "block_sums"), repeats)
+        return _entrants(
+            twin, Job("rows", {"a": a.ravel(), "size": length}, ("result",), "block_sums"), repeats
+        )
     return _entrants(twin, Job("rows", {"a": a}, ("result",), "row_sums"), repeats)
 
 
@@ -87,7 +92,8 @@ HISTOGRAMS = [
     for bins in BINS
 ]
 COMPACTIONS = [
-    Pair(f"slots_{power}", f"compaction, half of 2^{power}", "compact", 2**power) for power in POWERS
+    Pair(f"slots_{power}", f"compaction, half of 2^{power}", "compact", 2**power)
+    for power in POWERS
 ]
 SUMS = [*(_row(*shape, "rows") for shape in SHAPES), _row(*BLOCKS, "blocks")]
 ROWS: list[Pair | Row] = [*HISTOGRAMS, *COMPACTIONS, *SUMS]

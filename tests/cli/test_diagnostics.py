@@ -1,4 +1,4 @@
-"""`explain`, `profile` and `compare`. The kernels of tests/diagnose also check the rewrites' bits."""
+"""`explain`, `profile` and `compare`, mostly on the kernels of tests/diagnose."""
 
 import json
 import re
@@ -103,7 +103,15 @@ def test_plans_that_the_data_steers_are_explained(lockstep):
 
 
 def test_a_wrong_shape_is_an_error(lockstep):
-    words = ("explain", "scatter.lk", "--plan", "keep_by_searching", "v=5", "kept_so_far=6", "total=1")
+    words = (
+        "explain",
+        "scatter.lk",
+        "--plan",
+        "keep_by_searching",
+        "v=5",
+        "kept_so_far=6",
+        "total=1",
+    )
     assert "mismatched extents" in lockstep.error(*words)
     assert "cpu backend" in lockstep.error("explain", "heat.lk", "u=9x9", "--backend", "reference")
 
@@ -156,7 +164,9 @@ def test_a_profile_counts_lanes_and_lines(lockstep):
             return s;
         }
         plan both() -> b { let b = one_in_four(far(zeros(f32, 1 << 20))); }""")
-    report = lockstep.json("profile", source, "--lanes", "8", "--trace", "t.json", "--roofline", "r.svg")
+    report = lockstep.json(
+        "profile", source, "--lanes", "8", "--trace", "t.json", "--roofline", "r.svg"
+    )
     kernels = by_name(report)
     assert kernels["far"]["lines_per_gather"] == 8
     assert kernels["far"]["lane_occupancy"] == 1
@@ -193,4 +203,6 @@ def test_compare_refuses_plans_that_disagree(lockstep, plate):
     words = ("compare", source, "plain", "scaled", "a=plate.npy", "--repeat", "1")
     assert "the plans disagree: b[2, 5] is" in lockstep.error(*words, "gain=2")
     assert not lockstep.json(*words, "gain=1.000001")["same_bits"]
-    assert "[53] in 'shorter'" in lockstep.error("compare", source, "plain", "shorter", "a=plate.npy")
+    assert "[53] in 'shorter'" in lockstep.error(
+        "compare", source, "plain", "shorter", "a=plate.npy"
+    )
