@@ -5,7 +5,8 @@
 
 #include "base/numbers.h"
 
-/* With fewer cells on the axis, or fewer rounds, whole vectors of cells do as well by themselves. */
+/* With fewer cells on the axis, or fewer rounds, whole vectors of cells do as well by themselves.
+ */
 enum { FEWEST_BINS = 8, FEWEST_COLUMN_CELLS = 256, FEWEST_PREFIXES = 128, FEWEST_SLOTS = 1024 };
 enum { FEWEST_ROUNDS = 64 };
 
@@ -14,12 +15,15 @@ int64_t guess_line_rounds(const Step *step) {
     int64_t elements = 0;
     for (int slot = 0; slot < step->input_count; slot++)
         elements = most(elements, value_elements(step->values[slot]));
-    return elements / (binding->cells / binding->domain.high[binding->kernel->recipe->axis]);
+    const Recipe *recipe = binding->kernel->recipe;
+    return most(elements / (binding->cells / binding->domain.high[recipe->axis]),
+                recipe->shared_slot < 0 ? 0 : value_elements(step->values[recipe->shared_slot]));
 }
 
 bool is_rewritten(const Executor *executor, const Step *step) {
     const Recipe *recipe = step->binding ? step->binding->kernel->recipe : NULL;
-    if (!recipe || recipe->obstacle || !is_enabled(executor, LK_REWRITES) || !step->binding->cells || step->part)
+    if (!recipe || recipe->obstacle || !is_enabled(executor, LK_REWRITES) ||
+        !step->binding->cells || step->part)
         return false;
     int64_t fewest = recipe->kind == SEARCH_PER_SLOT   ? FEWEST_SLOTS
                      : recipe->walks_columns           ? FEWEST_COLUMN_CELLS
@@ -35,7 +39,8 @@ bool cpu_rewrites(Backend *backend, const Step *step) {
     return is_rewritten((Executor *)backend, step);
 }
 
-/* A call of a derived kernel over `domain`, with the step's inputs and room for its other values. */
+/* A call of a derived kernel over `domain`, with the step's inputs and room for its other values.
+ */
 static Step *derive_step(Executor *executor, const Step *step, const Function *kernel, Box domain) {
     Arena *arena = &executor->arena;
     Binding *binding = arena_copy(arena, step->binding, sizeof *binding);

@@ -61,16 +61,18 @@ static void advise_on_scan(const Case *found, Advice *advice) {
     Arena *arena = found->arena;
     const Pattern *pattern = found->pattern;
     const Work *work = &found->account->work;
-    double repeated = found->own_reads * (1 - 1 / found->extent);
+    const Origins *origins = &found->account->anatomy.origins;
+    double repeated = 0, rounds = times_run(found->account, pattern->load) / found->extent;
+    FOR_EACH_INSIDE(node, origins, pattern->loop)
+    repeated += is_read(*node) ? fmax(times_run(found->account, *node) - rounds, 0) : 0;
     advice->direct_reads = advice->rewritten_reads = work->reads - repeated;
     advice->finding = text_format(
         arena, "%s scans '%s' once for each of %s, so it makes %s where one pass would make %s.",
         found->kernel, found->array, say_count(arena, found->extent, "bin"),
         say_count(arena, work->reads, "read"), say_number(arena, advice->direct_reads));
-    bool counts =
-        pattern->accumulations.count &&
-        !(sources_of(&found->account->anatomy.origins, pattern->accumulations.items[0].weight) &
-          FROM_DATA & ~from_array(pattern->load->array));
+    bool counts = pattern->accumulations.count &&
+                  !(sources_of(origins, pattern->accumulations.items[0].weight) & FROM_DATA &
+                    ~from_array(pattern->load->array));
     bool is_plain = pattern->key == pattern->load && pattern->load->type == LK_I32;
     advice->direct =
         text_format(arena,

@@ -44,6 +44,8 @@ static double node_cycles(const Pricing *state, const Node *node) {
         return access_cycles(state, node);
     if (op_is(node->op, NESTS))
         return state->lanes->flow[node->id].parks ? DIVERGENCE : 0;
+    if (node->op == OP_SELECT) /* it becomes the mask of the instruction before */
+        return 0;
     bool is_vector = state->lanes->of[node->id].varying || node->op == OP_OUTPUT;
     return OP_INFO[node->op].cost *
            (is_vector ? VECTOR_OPERATION : SCALAR_OPERATION / state->parts);

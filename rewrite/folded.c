@@ -155,8 +155,8 @@ static void record_candidate(Deriving *state) {
     const Ramp *bin = &state->folding->bin;
     Node *key =
         pattern->fused ? nearest_to_product(copier, pattern) : copy_of(copier, pattern->key);
-    if (pattern->match == MATCH_NEAR)
-        key = build_unary(builder, OP_ROUND, key);
+    if (pattern->match == MATCH_NEAR || state->folding->is_centred)
+        key = build_unary(builder, state->folding->is_centred ? OP_FLOOR : OP_ROUND, key);
     Node *offset =
         build_cast(builder, LK_I32, ramp_at(copier, bin, build_number(builder, LK_I32, 0)));
     Node *rise = build_binary(builder, OP_SUB, build_cast(builder, LK_I32, key), offset);
@@ -270,10 +270,17 @@ static Function *derive_finish(Arena *arena, Arena *scratch, const Folding *fold
 }
 
 void derive_folded(Arena *arena, Arena *scratch, const Folding *folding, Recipe *recipe) {
+    const Origins *origins = folding->origins;
     const Node *load = folding->pattern->load;
     recipe->levels = folding->levels;
-    recipe->walks_columns =
-        !changes_in(folding->origins, load->arguments[load->array->rank - 1], folding->loops[0]);
+    Sources other_axes = FROM_AXES & ~from_axis(recipe->axis);
+    recipe->shared_slot = sources_of(origins, load) & other_axes ? -1 : load->array->slot;
+    FOR_EACH_INSIDE(each, origins, folding->loops[0]) {
+        const Node *node = *each;
+        recipe->walks_columns |=
+            node->op == OP_LOAD && changes_in(origins, node, folding->loops[0]) &&
+            !changes_in(origins, node->arguments[node->array->rank - 1], folding->loops[0]);
+    }
     FOR_EACH (update, folding->updates)
         recipe->folds[recipe->fold_count++] = update->fold;
     recipe->table_count = recipe->fold_count + 1;

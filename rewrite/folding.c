@@ -1,7 +1,9 @@
 #include "rewrite/folding.h"
 
+#include <math.h>
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "simd/suppose.h"
 
 static const char DOES_MORE[] = "its loop does more than accumulate";
@@ -142,7 +144,7 @@ static bool matches_one_bin(const Pattern *pattern) {
     if (pattern->match != MATCH_NEAR)
         return pattern->match == MATCH_EQUAL;
     const Node *tolerance = pattern->tolerance;
-    if (!pattern->holds || tolerance->op != OP_CONSTANT || !type_is_float(tolerance->type) ||
+    if (tolerance->op != OP_CONSTANT || !type_is_float(tolerance->type) ||
         pattern->key->type != tolerance->type ||
         pattern->test->arguments[0]->arguments[0]->op == OP_CAST)
         return false;
@@ -156,15 +158,40 @@ static bool value_follows(const Folding *folding, const Node *value, const bool 
                : sources_of(folding->origins, value) & from_axis(folding->pattern->axis);
 }
 
+/* A bin may also be moved, once it is a float, by a whole number or a half. */
+static bool read_bin(Folding *folding) {
+    enum { ROOM = 1 << 21 }; /* for each of the two, so that an f32 holds their sum */
+    const Pattern *pattern = folding->pattern;
+    Ramp *ramp = &folding->bin;
+    Node *bin = pattern->bin;
+    if (pattern->fused)
+        return bin == pattern->fused->arguments[2] &&
+               read_ramp(bin->op == OP_NEG ? bin->arguments[0] : bin, pattern->axis, ramp);
+    if (!type_is_float(bin->type) || (bin->op != OP_ADD && bin->op != OP_SUB) ||
+        bin->arguments[1]->op != OP_CONSTANT)
+        return read_ramp(bin, pattern->axis, ramp);
+    double shift = scalar_to_double(bin->type, bin->arguments[1]->constant);
+    shift = bin->op == OP_SUB ? -shift : shift;
+    if (!(fabs(shift) < ROOM) || 2 * shift != floor(2 * shift) ||
+        !read_ramp(bin->arguments[0], pattern->axis, ramp))
+        return false;
+    int64_t whole = (int64_t)floor(shift);
+    folding->is_centred = shift != floor(shift);
+    ramp->offset.constant += whole;
+    ramp->lowest = most(ramp->lowest, -ROOM) + whole;
+    ramp->highest = least(ramp->highest, ROOM) + whole;
+    return true;
+}
+
 static const char *check_scan(Arena *scratch, Folding *folding) {
     const Origins *origins = folding->origins;
     const Pattern *pattern = folding->pattern;
+    if (pattern->match == MATCH_NEAR && !pattern->holds)
+        return "a NaN would pass its test in every bin, as it would not pass abs(key - bin) < 0.5";
     if (!matches_one_bin(pattern))
         return "only == and abs(key - bin) < 0.5 tie a key to a single bin";
     const Node *fused = pattern->fused;
-    Node *bin = fused && pattern->bin->op == OP_NEG ? pattern->bin->arguments[0] : pattern->bin;
-    if ((fused && pattern->bin != fused->arguments[2]) ||
-        !read_ramp(bin, pattern->axis, &folding->bin))
+    if (!read_bin(folding))
         return "a key does not lead straight to its bin's index";
     const bool *follows = find_followers(scratch, origins, pattern->loop, pattern->axis, NULL);
     bool differs = follows[origin_of(origins, pattern->test)->parent->id];

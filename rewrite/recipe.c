@@ -1,7 +1,7 @@
 #include "rewrite/recipe.h"
 
-#include "rewrite/counted_loops.h"
 #include "rewrite/folding.h"
+#include "rewrite/normal_form.h"
 #include "rewrite/search.h"
 
 static void note_loop(Node *node, void *found) {
@@ -14,9 +14,9 @@ const Recipe *find_recipe(Arena *arena, Arena *scratch, const Function *kernel) 
     if (!has_loop || kernel->node_count > LARGEST_RECOGNISED)
         return NULL;
     Origins origins = find_origins(scratch, kernel);
-    const Function *counted = with_counted_loops(scratch, &origins);
-    if (counted != kernel)
-        origins = find_origins(scratch, counted);
+    const Function *normal = normal_form(scratch, &origins);
+    if (normal != kernel)
+        origins = find_origins(scratch, normal);
     PatternList patterns = find_patterns(scratch, &origins);
     if (!patterns.count || patterns.items->kind == ROW_PER_LANE)
         return NULL;

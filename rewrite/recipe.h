@@ -31,6 +31,7 @@ typedef struct Recipe {
     const char *obstacle; /* why there is no rewrite; all that follows is then unset */
     int axis;
     bool walks_columns; /* its loop goes across the rows of the data */
+    int shared_slot;    /* of an array that every line goes through, or -1 */
     int levels;         /* nested loops, which are the axes of `terms` */
     int fold_count;
     Fold folds[MOST_FOLDS];

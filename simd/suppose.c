@@ -23,6 +23,16 @@ static bool skips(Question *question, const Node *node) {
     return false;
 }
 
+/* For a node that is not skipped: whether it stands in a decided branch just before `later`. */
+static bool surely_comes_before(Question *question, const Node *node, const Node *later) {
+    const Origins *origins = question->supposition->origins;
+    const Node *branch = origin_of(origins, node)->parent;
+    if (branch->op != OP_IF || branch->next != later)
+        return false;
+    Outcome taken = outcome_of(question, branch->arguments[0]);
+    return taken == ZERO || taken == ONE;
+}
+
 /* A variable of the round's own, as `&&` and inlined functions make. */
 static Outcome outcome_of_temporary(Question *question, const Node *get) {
     const Origins *origins = question->supposition->origins;
@@ -38,7 +48,10 @@ static Outcome outcome_of_temporary(Question *question, const Node *get) {
         if (skips(question, assignment))
             continue;
         Outcome outcome = assignment->count ? outcome_of(question, assignment->arguments[0]) : ZERO;
-        agreed = agreed == NOTHING_YET || agreed == outcome ? outcome : ANYTHING;
+        agreed = agreed == NOTHING_YET || surely_comes_before(question, assignment, get) ||
+                         agreed == outcome
+                     ? outcome
+                     : ANYTHING;
     }
     return agreed == NOTHING_YET ? ANYTHING : agreed;
 }
