@@ -29,6 +29,7 @@ typedef struct lk_mpi_options {
     size_t size;
     int halo; /* the most rows of halo to exchange for a run of steps; 0: from a share's size */
     uint64_t small_bytes; /* any rank may hold all of such an array; 0: LK_MPI_SMALL_BYTES */
+    bool overlap; /* compute while halos travel even on one machine, where that seldom pays */
 } lk_mpi_options;
 
 /* Collective. The run's backend is cpu or reference, and the run must outlast the handle. Messages

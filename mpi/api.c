@@ -86,6 +86,8 @@ lk_status lk_mpi_create(lk_run *run, MPI_Comm communicator, const lk_mpi_options
     MPI_Comm_rank(ranks.communicator, &ranks.own);
     MPI_Comm_size(ranks.communicator, &ranks.count);
 
+    bool is_one_machine = ranks_share_memory(&ranks);
+
     lk_mpi *made = memory_new(sizeof *made);
     if (!made) { /* the others are in open_cluster()'s vote */
         ranks_vote(&ranks, error_set(&run->error, LK_ERROR_MEMORY, NOWHERE, "out of memory"));
@@ -99,6 +101,7 @@ lk_status lk_mpi_create(lk_run *run, MPI_Comm communicator, const lk_mpi_options
                               .lasting.error = &run->error};
     if (options)
         memcpy(&made->cluster.options, options, least((int64_t)options->size, sizeof *options));
+    made->cluster.overlaps = made->cluster.options.overlap || !is_one_machine;
     lk_status status = together(made, open_cluster, NULL, NULL);
     if (status)
         lk_mpi_free(made);
@@ -136,7 +139,7 @@ static Spread line_up(const Request *request) {
                     "the ranks' shares of '%s' differ in more than their first extent",
                     request->name);
     ranks_line_up(ranks, share->shape[0], starts);
-    Spread spread = {*share, starts, share->data};
+    Spread spread = {*share, starts, .own = share->data};
     spread.whole.shape[0] = starts[ranks->count];
     spread.whole.data = NULL;
     return spread;

@@ -17,6 +17,7 @@ typedef struct Strand {
 typedef struct Preparation {
     Cluster *cluster;
     const Sweep *sweep;
+    bool is_alone; /* it is the rank's only band, and so may use the margins */
     LIST(Strand) strands;
     Band band;
 } Preparation;
@@ -67,7 +68,10 @@ static void provide_input(Preparation *self, Strand *strand, WantList *wants) {
     const char *host = rows_count(rows) ? spread_rows(cluster, &want.from, rows) : NULL;
     if (!host && rows_count(rows) && row_bytes(&want.from.whole)) {
         want.rows = rows;
-        host = want.into = cluster_scratch(cluster, rows_count(rows) * row_bytes(&want.from.whole));
+        want.into = self->is_alone ? spread_room(cluster, &want.from, rows) : NULL;
+        if (!want.into)
+            want.into = cluster_scratch(cluster, rows_count(rows) * row_bytes(&want.from.whole));
+        host = want.into;
         self->band.waits = true;
     }
     if (strand->has_halo && self->sweep->exchanges)
@@ -79,7 +83,7 @@ static void provide_input(Preparation *self, Strand *strand, WantList *wants) {
 static void keep_output(Preparation *self, const Strand *strand, Rows rows) {
     Cluster *cluster = self->cluster;
     Spread share = value_spread(strand->value);
-    char *memory = spread_rows(cluster, &share, rows);
+    char *memory = (self->is_alone ? spread_room : spread_rows)(cluster, &share, rows);
     if (!memory) {
         int64_t bytes = row_bytes(&share.whole);
         Rows own =
@@ -121,7 +125,8 @@ static void add_step(Preparation *self, const Stage *stage, Part part) {
 }
 
 Band band_prepare(Cluster *cluster, const Sweep *sweep, Rows limits, Part part, WantList *wants) {
-    Preparation self = {cluster, sweep, .band.work.backend = cluster->local};
+    Preparation self = {cluster, sweep, rows_contain(limits, ALL_ROWS),
+                        .band.work.backend = cluster->local};
     const Rows *computed = find_rows(&self, limits);
     FOR_EACH (strand, self.strands)
         if (!sweep_makes(sweep, strand->value))
@@ -132,6 +137,19 @@ Band band_prepare(Cluster *cluster, const Sweep *sweep, Rows limits, Part part, 
             add_step(&self, &sweep->stages.items[i], part);
     }
     return self.band;
+}
+
+bool band_fits_margins(Cluster *cluster, const Sweep *sweep) {
+    Preparation self = {cluster, .sweep = sweep};
+    find_rows(&self, ALL_ROWS);
+    FOR_EACH (strand, self.strands) {
+        if (sweep_makes(sweep, strand->value) || !rows_count(strand->needed))
+            continue;
+        Spread spread = value_spread(strand->value);
+        if (!spread.whole.data && !spread_room(cluster, &spread, strand->needed))
+            return false;
+    }
+    return true;
 }
 
 lk_status band_run(Cluster *cluster, Band *band) {

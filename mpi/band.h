@@ -26,5 +26,8 @@ typedef struct Band {
  * its own rows. The values that the sweep keeps must have their storage. */
 Band band_prepare(Cluster *cluster, const Sweep *sweep, Rows limits, Part part, WantList *wants);
 
+/* Whether the band of all this rank's rows would need no copy of them. */
+bool band_fits_margins(Cluster *cluster, const Sweep *sweep);
+
 /* Never throws. */
 lk_status band_run(Cluster *cluster, Band *band);

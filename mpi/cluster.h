@@ -10,6 +10,8 @@ typedef struct Cluster {
     lk_run *run;
     const Insider *insider;
     lk_mpi_options options;
+    /* Ranks on one machine copy their own messages, and so gain nothing by working meanwhile. */
+    bool overlaps;
     Backend *local;       /* runs this rank's parts */
     Backend *interpreter; /* runs the kernels that sample */
 

@@ -63,6 +63,14 @@ char *spread_rows(const Cluster *cluster, const Spread *spread, Rows rows) {
                                             : NULL;
 }
 
+char *spread_room(const Cluster *cluster, const Spread *spread, Rows rows) {
+    Rows own = rows_of_rank(spread->starts, spread->whole.shape[0], cluster->ranks.own);
+    Rows room = {own.first - spread->margin, own.end + spread->margin};
+    return spread->own && rows_contain(room, rows)
+               ? spread->own + (rows.first - own.first) * row_bytes(&spread->whole)
+               : NULL;
+}
+
 /* ---- Messages ---- */
 
 /* MPI counts in ints, which hold any extent but not every row's bytes. */
@@ -100,7 +108,8 @@ static void transfer(const Transfer *self, int owner, int wanter, Rows wanted) {
         int64_t source = (piece.first - owned.first) * bytes;
         int64_t target = (piece.first + shift - wanted.first) * bytes;
         if (owner == wanter) {
-            memcpy(self->want->into + target, from->own + source, (size_t)(count * bytes));
+            if (self->want->into + target != from->own + source)
+                memcpy(self->want->into + target, from->own + source, (size_t)(count * bytes));
         } else if (wanter == ranks->own) {
             MPI_Irecv(self->want->into + target, count, self->row, owner, 0, ranks->communicator,
                       &self->exchange->requests[self->exchange->count++]);

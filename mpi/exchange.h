@@ -9,7 +9,8 @@ typedef struct Spread {
     lk_view whole; /* with data if this rank has all of it */
     /* Rank r owns the rows from starts[r] up to starts[r + 1]. Null if every rank has all. */
     const int64_t *starts;
-    char *own; /* this rank's rows */
+    char *own;      /* this rank's rows */
+    int64_t margin; /* rows of room before and after those */
 } Spread;
 
 /* Each rank lists wants of the same arrays in the same order, with rows of its own choosing. They
@@ -48,3 +49,5 @@ int64_t *even_starts(Cluster *cluster, int64_t extent);
 bool same_starts(const Cluster *cluster, const int64_t *a, const int64_t *b);
 /* Where these rows already lie on this rank, or null. */
 char *spread_rows(const Cluster *cluster, const Spread *spread, Rows rows);
+/* Where they would lie with the help of the margins, or null if those are too narrow. */
+char *spread_room(const Cluster *cluster, const Spread *spread, Rows rows);

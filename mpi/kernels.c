@@ -42,7 +42,8 @@ static void allocate_output(Cluster *cluster, const Sweep *sweep, const Stage *s
             return;
         }
     }
-    value_allocate(cluster, output, stage->starts);
+    value_allocate_with_margin(cluster, output, stage->starts,
+                               sweep_margin(cluster, sweep, output->extent[0]));
 }
 
 static void prepare_values(Cluster *cluster, const Sweep *sweep) {
@@ -89,7 +90,8 @@ static lk_status run_bands(Cluster *cluster, const Sweep *sweep, Harvest *harves
     Rows limits[BANDS] = {interior, {INT64_MIN, interior.first}, {interior.end, INT64_MAX}};
     /* Faults and emits to arrays must come in cell order, and so in one band. */
     if (!sweep->exchanges || interior.first >= interior.end || cluster->backend.replaying ||
-        collects_arrays(harvest->step->binding->kernel)) {
+        collects_arrays(harvest->step->binding->kernel) ||
+        (!cluster->overlaps && band_fits_margins(cluster, sweep))) {
         limits[INTERIOR] = ALL_ROWS;
         limits[LOW_END] = limits[HIGH_END] = (Rows){0};
     }

@@ -59,3 +59,12 @@ bool ranks_match(Ranks *ranks, uint64_t number) {
              MPI_Allreduce(MPI_IN_PLACE, bits, 2, MPI_UINT64_T, MPI_BAND, ranks->communicator));
     return bits[0] == ~bits[1];
 }
+
+bool ranks_share_memory(const Ranks *ranks) {
+    MPI_Comm machine = MPI_COMM_NULL;
+    int count = 0;
+    MPI_Comm_split_type(ranks->communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    MPI_Comm_size(machine, &count);
+    MPI_Comm_free(&machine);
+    return count == ranks->count;
+}

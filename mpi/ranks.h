@@ -39,5 +39,7 @@ lk_status ranks_try(Ranks *ranks, void (*body)(void *context), void *context);
 /* Fills `starts`, which has room for one more than the ranks, with the running total of each
  * rank's count. */
 void ranks_line_up(Ranks *ranks, int64_t count, int64_t *starts);
+/* Whether all are on one machine. It takes no vote, and so comes before anything can fail. */
+bool ranks_share_memory(const Ranks *ranks);
 /* Whether every rank gives the same number. */
 bool ranks_match(Ranks *ranks, uint64_t number);

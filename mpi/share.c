@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/numbers.h"
 
 static void destroy(Kept *kept) {
     Share *share = (Share *)kept;
@@ -40,7 +41,8 @@ Share *share_of(const Value *value) {
 }
 
 Spread share_spread(const Share *share) {
-    Spread spread = {share->kept.view, share->is_split ? share->starts : NULL, share->own};
+    Spread spread = {share->kept.view, share->is_split ? share->starts : NULL, share->own,
+                     share->margin};
     if (share->copy)
         spread.whole.data = share->copy->view.data;
     return spread;
@@ -65,16 +67,22 @@ bool value_is_small(const Cluster *cluster, const Value *value) {
     return (uint64_t)value_bytes(value) <= cluster->options.small_bytes;
 }
 
-char *value_allocate(Cluster *cluster, Value *value, const int64_t *starts) {
+char *value_allocate_with_margin(Cluster *cluster, Value *value, const int64_t *starts,
+                                 int64_t margin) {
     Share *share = value->storage = share_new(cluster, value_view(value), starts);
-    int64_t bytes = value_bytes(value);
+    int64_t bytes = value_bytes(value), row = row_bytes(&share->kept.view);
+    int64_t room = round_up(margin * row, CACHE_LINE);
     if (starts)
-        bytes =
-            rows_count(rows_of_rank(starts, 0, cluster->ranks.own)) * row_bytes(&share->kept.view);
-    share->memory = cluster_allocate(cluster, bytes);
-    share->own = share->memory->view.data;
+        bytes = rows_count(rows_of_rank(starts, 0, cluster->ranks.own)) * row;
+    share->memory = cluster_allocate(cluster, bytes + 2 * room);
+    share->own = (char *)share->memory->view.data + room;
+    share->margin = margin;
     share->kept.view.data = starts ? NULL : share->own;
     return share->own;
+}
+
+char *value_allocate(Cluster *cluster, Value *value, const int64_t *starts) {
+    return value_allocate_with_margin(cluster, value, starts, 0);
 }
 
 char *value_allocate_from(Cluster *cluster, Value *value, const int64_t *starts, const Value *from,

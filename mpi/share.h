@@ -8,8 +8,9 @@
 typedef struct Share {
     Kept kept; /* with the whole array's shape, and with data only if it is not split */
     char *own;
-    Kept *memory; /* that `own` lies in; null if it is the caller's */
-    Kept *copy;   /* all of a split array, once a kernel has needed it as a table */
+    int64_t margin; /* as in a Spread */
+    Kept *memory;   /* that `own` lies in; null if it is the caller's */
+    Kept *copy;     /* all of a split array, once a kernel has needed it as a table */
     bool is_split;
     bool is_lent; /* to an execution, as an argument */
     int64_t starts[];
@@ -28,7 +29,11 @@ Spread value_spread(const Value *value);
 bool value_is_small(const Cluster *cluster, const Value *value);
 /* Gives an output its storage, and returns this rank's rows of it. */
 char *value_allocate(Cluster *cluster, Value *value, const int64_t *starts);
-/* The same, starting with the elements of `from`, whose memory it takes if `may_take` is set. */
+/* The same for a split one, with room for halos of this many rows. */
+char *value_allocate_with_margin(Cluster *cluster, Value *value, const int64_t *starts,
+                                 int64_t margin);
+/* The same with no margin, starting with the elements of `from`, whose memory it takes if
+ * `may_take` is set. */
 char *value_allocate_from(Cluster *cluster, Value *value, const int64_t *starts, const Value *from,
                           bool may_take);
 void value_drop(Cluster *cluster, Value *value);

@@ -6,9 +6,10 @@
 #include "mpi/collect.h"
 #include "mpi/share.h"
 
-/* A sweep of depth D repeats about 2 D rows in each step, which this holds to a twelfth of a share.
+/* A sweep of depth D repeats up to 3 D rows in each step, which this holds to an eighth of a share.
  * Past the deepest, the exchanges that are saved no longer matter. */
 enum { ROWS_FOR_EACH_HALO_ROW = 24, DEEPEST_HALO = 96 };
+enum { ROWS_FOR_EACH_MARGIN_ROW = 8 };
 
 Rows stage_reads(const Stage *stage, int slot, Rows rows) {
     const Input *input = &stage->approach.inputs[slot];
@@ -89,6 +90,20 @@ static bool stands_alone(const Stage *stage) {
     return stage->approach.samples || collects_arrays(stage->step->binding->kernel);
 }
 
+static int64_t deepest_halo(const Cluster *cluster, int64_t extent) {
+    return cluster->options.halo
+               ? least(cluster->options.halo, extent / 4)
+               : least(extent / cluster->ranks.count / ROWS_FOR_EACH_HALO_ROW, DEEPEST_HALO);
+}
+
+int64_t sweep_margin(const Cluster *cluster, const Sweep *sweep, int64_t extent) {
+    if (!sweep->exchanges || cluster->overlaps)
+        return 0;
+    int64_t share = extent / cluster->ranks.count;
+    return most(deepest_halo(cluster, extent),
+                least(sweep->depth, share / ROWS_FOR_EACH_MARGIN_ROW));
+}
+
 static bool may_join(const Cluster *cluster, const Sweep *sweep, const Stage *stage) {
     const Stage *first = &sweep->stages.items[0];
     if (stands_alone(stage) || !stage->starts != !first->starts)
@@ -103,11 +118,7 @@ static bool may_join(const Cluster *cluster, const Sweep *sweep, const Stage *st
     Sweep longer = *sweep;
     measure(cluster, &longer, stage);
     int64_t extent = first->step->binding->domain.high[0];
-    int64_t deepest =
-        cluster->options.halo
-            ? least(cluster->options.halo, extent / 4)
-            : least(extent / cluster->ranks.count / ROWS_FOR_EACH_HALO_ROW, DEEPEST_HALO);
-    if (longer.depth > deepest && longer.depth > sweep->depth)
+    if (longer.depth > deepest_halo(cluster, extent) && longer.depth > sweep->depth)
         return false;
     /* Staggered grids differ by a row or two. Rows past the ends need one period for all. */
     int64_t leeway = longer.wraps ? 0 : 2;

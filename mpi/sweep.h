@@ -3,7 +3,10 @@
  * A rank's rows are cut into three bands. The interior needs nothing from other ranks, and runs
  * while the halos travel. The band at each end then runs from a copy of its rows joined to the
  * halo. Within a band each step computes as many rows as the later steps read, so nothing more is
- * exchanged until the sweep ends, and the local backend is free to tile it in time. */
+ * exchanged until the sweep ends, and the local backend is free to tile it in time.
+ *
+ * Each cut between bands repeats rows. So on one machine, where nothing is gained while halos
+ * travel, they land in margins round the shares, and all the rows are one band. */
 #pragma once
 
 #include "mpi/approach.h"
@@ -27,6 +30,9 @@ typedef struct Sweep {
 /* Takes as many of the batch's steps from `first` up to `end` as belong together, and at least one.
  * Throws, on every rank, if that one cannot be split. */
 Sweep sweep_plan(Cluster *cluster, const Step *steps, int first, int end);
+
+/* The rows of room to leave round an output of this extent, for a next sweep that is like it. */
+int64_t sweep_margin(const Cluster *cluster, const Sweep *sweep, int64_t extent);
 
 /* Whether one of the sweep's steps writes the value. */
 static inline bool sweep_makes(const Sweep *sweep, const Value *value) {

@@ -71,6 +71,7 @@ def compare(count: int, rounds: int, halos: list[int]) -> tuple[float, dict[str,
             f"{rates[index]:.1f}",
             f"{rates[index] / rates[0]:.0%}",
             f"{memory[index] / (memory[0] / count):.2f}",
+            f"{report['wait_ms'] / report['run_ms']:.0%}",
             f"{STEPS / report['exchanges']:.0f}",
             f"{report['message_bytes'] / max(report['messages'], 1) / 1024:.0f}",
             f"{report['collectives'] / report['exchanges']:.1f}",
@@ -113,9 +114,10 @@ def main() -> None:
             np.save(name, np.random.default_rng(1).random((side, side), np.float32))
         print(
             "| N | threads, Gcell/s | ranks, Gcell/s | ratio | a rank's memory, over 1/N of the "
-            "process's | steps an exchange | KiB a message | collectives an exchange |"
+            "process's | longest in MPI | steps an exchange | KiB a message "
+            "| collectives an exchange |"
         )
-        print("|--:" * 8 + "|")
+        print("|--:" * 9 + "|")
         found = [compare(count, arguments.rounds, arguments.halo) for count in arguments.ranks]
     if arguments.ranks[-1] > 1:
         model(*found[-1])
