@@ -32,6 +32,11 @@ check_installed() {
     [[ -s $home/v.png ]] || fail "the installed command wrote no picture"
 }
 
+check_wheel() {
+    "$VENV/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --wheel-dir wheels "$ROOT"
+    check_installed wheel "$(echo "$WORK"/wheels/lockstep-*.whl)"
+}
+
 # pip builds in a temporary folder, which is gone before anything runs.
 install_check() {
     need_build_packages
@@ -40,11 +45,13 @@ install_check() {
     trap 'rm -rf "$WORK"' EXIT
     export XDG_CACHE_HOME=$WORK/cache
     cd "$WORK"
-    say "the wheel"
-    "$VENV/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --wheel-dir wheels "$ROOT"
-    check_installed wheel "$(echo "$WORK"/wheels/lockstep-*.whl)"
-    say "pip install git+file://, of the last commit"
-    check_installed git "git+file://$ROOT"
+    say "the wheel, and beside it pip install git+file:// of the last commit"
+    check_wheel &
+    local wheel=$! failed=()
+    check_installed git "git+file://$ROOT" &
+    wait $! || failed+=(git)
+    wait "$wheel" || failed+=(wheel)
+    ((${#failed[@]} == 0)) || fail "these ways to install failed: ${failed[*]}"
 }
 
 case ${1:-} in
