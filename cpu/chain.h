@@ -100,12 +100,18 @@ int find_track(const Chain *chain, const Value *value);
 /* Of its inputs, and the tracks that it keeps. */
 int64_t bytes_in_memory(const Chain *chain);
 
-/* ---- tiling.c ---- */
+/* ---- depth.c ---- */
 
 /* A chain from step `first` with its tiling, or null if the step is better run by itself. */
 Chain *choose_chain(Executor *executor, const Step *steps, int first, int count);
+
+/* ---- tiling.c ---- */
+
 /* Sets the tiling that suits the chain best, and returns its cycles for each cell of the region. */
 double choose_tiling(const Executor *executor, Chain *chain);
+/* The same, if each step ran by itself. */
+double untiled_cycles(const Executor *executor, const Chain *chain);
+const char *why_no_gain(const Executor *executor, const Chain *chain);
 /* The bytes of one cell of a track, with its components. */
 int64_t cell_bytes(const Chain *chain, const Value *value);
 
