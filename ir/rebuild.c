@@ -4,6 +4,8 @@
 
 enum {
     MOST_UNROLLED_TRIPS = 32,
+    SHORTEST_SEARCH = 8, /* trips; it stays a loop */
+    DEEPEST_PROBE = 6,
     MOST_UNROLLED_NODES = 1200, /* from one loop, with those inside it */
     MOST_SCALARISED = 128       /* elements of a local array */
 };
@@ -161,13 +163,39 @@ static int64_t constant_trips(Node *const *bounds) {
 
 typedef struct Survey {
     const Node *loop;
-    bool blocked; /* by an exit from the loop, or by a loop inside it */
+    bool blocked;  /* by an exit from the loop, or by a loop inside it */
+    bool searches; /* each round waits for the last, and neighbouring cells can share rounds */
     int size;
 } Survey;
+
+/* Whether the block may or may not set the variable, as a branch or a select decides. */
+static bool sets_by_choice(const Block *block, const Node *variable, bool in_branch) {
+    FOR_EACH_NODE (node, *block)
+        if ((node->op == OP_SET && node->target == variable &&
+             (in_branch || node->arguments[0]->op == OP_SELECT)) ||
+            (node->op == OP_IF && (sets_by_choice(&node->body, variable, true) ||
+                                   sets_by_choice(&node->otherwise, variable, true))))
+            return true;
+    return false;
+}
+
+/* Whether an index follows a choice that an earlier round made, as a search's probe does. Its
+ * variable is then older than the loop. */
+static bool follows_choice(const Node *loop, const Node *index, int depth) {
+    if (index->op == OP_GET)
+        return index->target->id < loop->id && sets_by_choice(&loop->body, index->target, false);
+    bool follows = false;
+    for (int i = 0; i < index->count && op_is(index->op, PURE) && depth < DEEPEST_PROBE; i++)
+        follows |= follows_choice(loop, index->arguments[i], depth + 1);
+    return follows;
+}
 
 static void survey(Node *node, void *context) {
     Survey *found = context;
     found->size++;
+    if (node->op == OP_LOAD && node->array->kind == ARRAY_PARAMETER &&
+        found->size < MOST_UNROLLED_NODES)
+        found->searches |= follows_choice(found->loop, node->arguments[node->array->rank - 1], 0);
     found->blocked |=
         op_is(node->op, REPEATS) || (node->op == OP_EXIT && node->target == found->loop);
 }
@@ -178,7 +206,8 @@ static bool should_unroll(const Node *loop, int64_t trips) {
         return false;
     Survey found = {.loop = loop};
     block_visit(&loop->body, survey, &found);
-    return trips == 0 || (!found.blocked && trips * found.size <= MOST_UNROLLED_NODES);
+    return trips == 0 || (!found.blocked && !(found.searches && trips >= SHORTEST_SEARCH) &&
+                          trips * found.size <= MOST_UNROLLED_NODES);
 }
 
 /* Each of these returns whether control can reach the end of what it copied. */
