@@ -17,6 +17,8 @@ fn main(@builtin(global_invocation_id) at: vec3<u32>, @builtin(local_invocation_
                       + read(at.y, at.x - 1) + read(at.y, at.x + 1) + q[i]);
     next[i] = value;
     if MEASURE == 1 {
+        if lane == 0 { atomicStore(&largest, 0u); }
+        workgroupBarrier();
         atomicMax(&largest, bitcast<u32>(abs(value - u[i])));
         workgroupBarrier();
         if lane == 0 { atomicMax(&change[0], atomicLoad(&largest)); }
