@@ -54,6 +54,19 @@ static Ref saturate(Emitter *emitter, Type to, Type from, Ref value) {
     return LLVMBuildTruncOrBitCast(emitter->builder, whole, result, "");
 }
 
+/* For NEON, LLVM takes an i64 to an f32 by way of an f64, and so rounds twice. The first rounding
+ * does nothing once the bits that an f64 may lack are folded into the one above them. */
+static Ref fitted_to_f64(Emitter *emitter, Ref whole) {
+    LLVMBuilderRef builder = emitter->builder;
+    Ref low = whole_like(whole, 0x7FF);
+    Ref carried = LLVMBuildAdd(builder, both(emitter, whole, low), low, "");
+    Ref folded = both(emitter, either(emitter, whole, carried), LLVMBuildNot(builder, low, ""));
+    Ref raised = LLVMBuildAdd(builder, whole, whole_like(whole, INT64_C(1) << 53), "");
+    return choose(emitter,
+                  compare(emitter, LLVMIntUGT, raised, whole_like(whole, INT64_C(1) << 54)), folded,
+                  whole);
+}
+
 static Ref cast(Emitter *emitter, Type to, Type from, Ref value) {
     LLVMBuilderRef builder = emitter->builder;
     LLVMTypeRef result = type_like(scalar_type(emitter, to), value);
@@ -71,6 +84,8 @@ static Ref cast(Emitter *emitter, Type to, Type from, Ref value) {
     if (type_is_float(from))
         return type_is_float(to) ? LLVMBuildFPCast(builder, value, result, "")
                                  : saturate(emitter, to, from, value);
+    if (from == LK_I64 && to == LK_F32 && is_vector(value) && !emitter->target->is_x86)
+        value = fitted_to_f64(emitter, value);
     if (type_is_float(to))
         return type_is_signed(from) ? LLVMBuildSIToFP(builder, value, result, "")
                                     : LLVMBuildUIToFP(builder, value, result, "");
