@@ -174,7 +174,9 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     layout.lane_bytes = main.by_size[8] > main.by_size[4]                                ? 8
                         : main.by_size[4] || !main.by_size[1] || general.must_keep_order ? 4
                                                                                          : 1;
-    layout.lanes = unit.forced_lanes ? unit.forced_lanes : unit.bytes / layout.lane_bytes;
+    /* The math routines have no form for two f32s. */
+    layout.lanes =
+        unit.forced_lanes ? unit.forced_lanes : (int)most(4, unit.bytes / layout.lane_bytes);
     if (layout.interior.kernel)
         layout.neighbours =
             find_neighbours(arena, &layout.interior, unit.bytes == CACHE_LINE ? layout.lanes : 0);

@@ -91,6 +91,15 @@ def test_every_example_compiles_for_neon(lockstep, path):
     assert re.search(r"\bv\d+\.(4s|2d|16b)", listing)
 
 
+@pytest.mark.parametrize("target", ["aarch64-linux-gnu", "x86_64-linux-gnu"])
+def test_a_kernel_of_doubles_calls_float_routines_on_whole_vectors(lockstep, target):
+    Path("mixed.lk").write_text(
+        "kernel k(a: f64[n]) -> f64 over (i: n) { return a[i] * f64(tanh(f32(a[i]))); }"
+    )
+    listing = lockstep("check", "mixed.lk", "--plan=k", "--print=llvm", "--target", target).stdout
+    assert set(re.findall(r"call <(\d+) x float> %", listing)) == {"4"}
+
+
 def test_a_full_standard_output_is_a_fault(lockstep):
     with open("/dev/full", "w") as full:
         assert "standard output" in lockstep.error("check", "heat.lk", stdout=full)
