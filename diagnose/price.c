@@ -78,11 +78,12 @@ static double pass_seconds(const Hardware *hardware, double cycles, double bytes
 double price_kernel(const Hardware *hardware, const CountedCall *call) {
     const Layout *layout = call->layout;
     int64_t width = most(call->binding->domain.high[call->binding->kernel->rank - 1], 1);
+    int parts = layout->group.rows * layout->group.across;
+    bool has_groups = width >= (int64_t)layout->lanes * layout->group.across &&
+                      call->binding->cells >= (int64_t)call->threads * parts * layout->lanes;
     Pricing state = {call, &layout->general,
                      (double)width / (double)ceiling_divide(width, layout->lanes),
-                     width >= (int64_t)layout->lanes * layout->group.across
-                         ? layout->group.rows * layout->group.across
-                         : 1};
+                     has_groups ? parts : 1};
     double cycles = block_cycles(&state, &call->binding->kernel->body, 0);
     return pass_seconds(hardware, cycles, call->bytes, call->threads);
 }
