@@ -55,6 +55,8 @@ static const Monster MONSTERS[] = {
     {"a long name", 500000, PLAN "let ", "a", " = 1; }", "", "", false},
     {"nested short loops", 8, KERNEL "var s = i; ", "for j# in 0..n / 9 + 1 { for u# in 0..2 { ",
      "s = s * 3 + 1;", " } }", " return s; }", false},
+    {"loops that are guessed to be long", 14, KERNEL "var s = i; ", "for j# in 0..n / 9 { ",
+     "s = s * 3 + 1;", " }", " return s; }", false},
     {"nested plan loops", 40, PLAN "let z = sum(zeros(i32, 9)); ",
      "var a# = 0; for t# in 0..z { a# += 1; ", "v += 1;", " }", " }", false},
     {"a very long block", 14, "fn f0(v: i32) -> i32 { return v * v + 1; }\n",
@@ -141,8 +143,28 @@ static void is_refused_or_runs(void **state) {
     assert_int_equal(status_of_child(face_under_caps, *state), 0);
 }
 
+static void the_report_says_that_a_vast_kernel_is_unoptimised(void **state) {
+    (void)state;
+    static const Monster vast = {
+        "", 900,  KERNEL "var s = i; ", "while s > # { s /= 2; } s += #; ", "return s; }", "",
+        "", false};
+    Error error = {0};
+    Arena arena = {.error = &error};
+    lk_engine *engine = engine_with((lk_engine_options){.threads = 1});
+    lk_run *run = NULL;
+    expect_ok(run_from_source(engine, source_of(&arena, &vast), NULL, &run));
+    expect_ok(lk_run_execute(run));
+    lk_report report = {.size = sizeof report};
+    expect_ok(lk_run_report(run, &report));
+    assert_true(report.fallback_reason && strstr(report.fallback_reason, "too large"));
+    lk_run_free(run);
+    lk_engine_free(engine);
+    arena_free(&arena);
+}
+
 int main(void) {
-    struct CMUnitTest tests[COUNT_OF(MONSTERS)];
+    struct CMUnitTest tests[COUNT_OF(MONSTERS) + 1] = {
+        [COUNT_OF(MONSTERS)] = cmocka_unit_test(the_report_says_that_a_vast_kernel_is_unoptimised)};
     for (int i = 0; i < COUNT_OF(MONSTERS); i++)
         tests[i] = (struct CMUnitTest){MONSTERS[i].name, is_refused_or_runs,
                                        .initial_state = (void *)&MONSTERS[i]};

@@ -13,7 +13,7 @@ static void harmless_differences_give_the_same_result(void **state) {
         "plan p() -> v {\n    // six\n    let v = 2 * 3;\n}\n",
         "plan p() -> v {\r\n    // six\r\n    let v = 2 * 3;\r\n}\r\n",
         "plan p() -> v {\r    // six\r    let v = 2 * 3;\r}\r",
-        BYTE_ORDER_MARK "plan p() -> v {\n    let v = 2 * 3;\n}\n",
+        (BYTE_ORDER_MARK "plan p() -> v {\n    let v = 2 * 3;\n}\n"),
         "plan\tp() -> v {\n\tlet v =\t2 * 3;\n}\n",
         "plan p() -> v {\n    // Schrödinger’s ∂u/∂t − é\n    let v = 2 * 3;\n}\n",
         "plan p() -> v {\n    // in Latin-1: Schr\xF6ss\xE9\n    let v = 2 * 3;\n}\n",
