@@ -122,8 +122,22 @@ static Ref read_part(Emitter *emitter, const Node *load, int part) {
     return value;
 }
 
+/* A load that the rows of a group share is made for the lanes that any of them has active. */
+static Ref read_for_rows(Emitter *emitter, const Node *load, int part) {
+    if (emitter->is_full || emitter->group.rows == 1)
+        return read_part(emitter, load, part);
+    Ref own = active_lanes(emitter, part), all = own;
+    for (int other = part + 1; other < emitter->parts; other++)
+        if (source_part(emitter, load, other) == part)
+            all = either(emitter, all, active_lanes(emitter, other));
+    put(emitter, emitter->mask.part[part], all);
+    Ref value = read_part(emitter, load, part);
+    put(emitter, emitter->mask.part[part], own);
+    return value;
+}
+
 void emit_load(Emitter *emitter, const Node *load) {
     FOR_EACH_PART(part, emitter)
     if (source_part(emitter, load, part) == part)
-        emitter->version->packs[load->id].part[part] = read_part(emitter, load, part);
+        emitter->version->packs[load->id].part[part] = read_for_rows(emitter, load, part);
 }
