@@ -1,5 +1,7 @@
 /* Arrays: a cell's local ones, which are copied element by element, and a plan's, which are moved.
  */
+#include <string.h>
+
 #include "base/text.h"
 #include "lang/checker.h"
 
@@ -70,8 +72,7 @@ void require_extent(Checker *checker, Node *actual, Node *wanted, const char *na
 
 static void store_element(Builder *builder, Array *array, Node *const *indices, Node *value) {
     Node *arguments[MAX_RANK + 1];
-    for (int axis = 0; axis < array->rank; axis++)
-        arguments[axis] = indices[axis];
+    memcpy(arguments, indices, sizeof *indices * (size_t)array->rank);
     arguments[array->rank] = value;
     build(builder, (Node){OP_STORE, array->type, .count = array->rank + 1, .arguments = arguments,
                           .array = array});
@@ -96,7 +97,7 @@ static void copy_elements(Checker *checker, Array *to, Node **indices, int count
 
 void assign_array(Checker *checker, Array *to, Item from) {
     Array *source = from.view.array;
-    Node *indices[MAX_RANK] = {0};
+    Node *indices[MAX_RANK];
     if (to->kind == ARRAY_VARIABLE && source->kind != ARRAY_LOCAL) {
         compose_move(checker->builder, to, source);
         return;

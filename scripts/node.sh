@@ -10,9 +10,26 @@ install_packages() {
     npm ci --prefix "$1" --ignore-scripts --omit=optional --no-audit --no-fund --silent
 }
 
+has_recent_node() {
+    command -v npm >/dev/null && (($(node -p 'parseInt(process.versions.node)') >= 20))
+}
+
+# Debian 12 and Ubuntu 24.04 have only Node.js 18, so conda-forge's comes first.
+need_node() {
+    ! has_recent_node || return 0
+    if need_conda_packages node nodejs=20; then
+        PATH=$DEPS/node/bin:$PATH
+    else
+        need_packages nodejs npm
+    fi
+    has_recent_node || {
+        skip "the Node.js package: install Node.js 20 or later, or micromamba"
+        exit
+    }
+}
+
 deps() {
-    command -v npm >/dev/null || need_packages nodejs npm
-    (($(node -p 'parseInt(process.versions.node)') >= 20)) || fail "Node.js 20 or later is needed"
+    need_node
     install_packages .
     install_packages bench/node
 }
