@@ -6,7 +6,7 @@ import keyword
 from collections import namedtuple
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -75,7 +75,7 @@ def make_signature(parameters: Sequence[Port], results: Sequence[Port]) -> inspe
 @functools.cache
 def results_type(names: tuple[str, ...]) -> Any:
     """The named tuple for these results. Another process can make it again, so it pickles."""
-    made: Any = namedtuple("Results", python_names(names), rename=True)  # type: ignore[misc]
+    made = cast(Any, namedtuple)("Results", python_names(names), rename=True)
     made.__reduce__ = lambda self: (_make_results, (names, tuple(self)))
     return made
 
