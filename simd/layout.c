@@ -156,6 +156,14 @@ static Group choose_group(const Survey *found, VectorUnit unit) {
     return (Group){1, found->has_gather || room < 4 ? 1 : found->cost <= 12 ? 4 : 2};
 }
 
+/* A float sum has its SUM_LANES partial sums even if the kernel never emits to it. */
+static bool has_ordered_collector(const Function *kernel) {
+    FOR_EACH (result, kernel->results)
+        if (result->array->kind == ARRAY_COLLECTOR && collector_is_ordered(result->array))
+            return true;
+    return false;
+}
+
 Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     Layout layout = {find_lanes(arena, kernel), .group = {1, 1}};
     Survey general = survey(arena, &layout.general), main = general;
@@ -171,9 +179,11 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
         if (layout.row_reads) /* each lane is a stream of its own, and a core follows only a few */
             layout.group.across = 1;
     }
-    layout.lane_bytes = main.by_size[8] > main.by_size[4]                                ? 8
-                        : main.by_size[4] || !main.by_size[1] || general.must_keep_order ? 4
-                                                                                         : 1;
+    layout.lane_bytes = main.by_size[8] > main.by_size[4] ? 8
+                        : main.by_size[4] || !main.by_size[1] || general.must_keep_order ||
+                                has_ordered_collector(kernel)
+                            ? 4
+                            : 1;
     /* The math routines have no form for two f32s. */
     layout.lanes =
         unit.forced_lanes ? unit.forced_lanes : (int)most(4, unit.bytes / layout.lane_bytes);
