@@ -11,7 +11,9 @@ from bench.report import gathers, tables
 from bench.suites import collectors, kernels, overheads, stencils
 
 PAGE = machine.ROOT / "docs" / "performance.md"
-SMALL, LARGE = (machine.BENCH / "results" / f"{size}.json" for size in ("small", "large"))
+SMALL, LARGE, SHAPES = (
+    machine.BENCH / "results" / f"{name}.json" for name in ("small", "large", "shapes")
+)
 _PART = re.compile(r"(<!-- bench: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -40,7 +42,7 @@ def filled(text: str) -> str:
         "peers": tables.peers(small, _names(stencils.ROWS, overheads.ROWS)),
         "kernels": tables.duels(small, _names(kernels.ROWS)),
         "others": tables.duels(small, _names(collectors.ROWS, overheads.ROWS)),
-        "tile_shapes": tables.tile_shapes(small, _names(tile_shapes.ROWS)),
+        "tile_shapes": tables.tile_shapes(Results.load(SHAPES), _names(tile_shapes.ROWS)),
         "gathers": gathers.table(small),
         "large": _large_machine(),
     }
