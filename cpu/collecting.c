@@ -36,10 +36,13 @@ static int64_t bin_count(const Slot *slot) {
 }
 
 /* A list's item gets room for all its cells. Only what is written is ever touched. */
+/* Boxes' bins lie a page apart, as a core prefetches within the pages that it uses, and would take
+ * lines from the core that is counting in them. */
 static int64_t room_for(const Slot *slot, const Partition *boxes, int item) {
+    enum { PAGE = 4096 };
     if (slot->array->collect != COLLECT_LIST)
         return round_up(bin_count(slot) * type_size(partial_type(slot->array)), CACHE_LINE) +
-               CACHE_LINE;
+               (boxes->count > 1 ? PAGE : 0);
     Box box = partition_box(boxes, item);
     return round_up((box_cells(&box, boxes->rank) + LIST_SLACK) * type_size(slot->array->type),
                     CACHE_LINE);
