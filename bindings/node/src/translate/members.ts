@@ -1,7 +1,7 @@
 // Names, properties and elements: reading them, assigning to them and destructuring.
 
 import type * as acorn from 'acorn';
-import { settle, subscript } from './arrays';
+import { isArray, ofChosen, settle, subscript } from './arrays';
 import type { Context } from './context';
 import { mathMember } from './math';
 import { binary, select, toBool, toIndex } from './operators';
@@ -30,6 +30,8 @@ const GLOBALS = new Map<string, Value>([
 ]);
 
 const COMPONENTS = new Map(Object.entries({ r: 0, g: 1, b: 2, a: 3, x: 0, y: 1, z: 2, w: 3 }));
+
+const ONLY_ITS_OWN = 'a kernel can assign only to its own variables and small arrays';
 
 /** A property's name, or the value in brackets. */
 type Key = string | Value;
@@ -86,9 +88,12 @@ export function member(context: Context, object: Value, key: Key): Value {
   if (object.kind === 'namespace' && typeof key === 'string') {
     return namespaceMember(context, object, key);
   }
-  if (object.kind === 'slice') {
+  if (object.kind === 'slice' || object.kind === 'choice') {
     if (key !== 'length') return subscript(object, toIndex(position(key)));
-    return object.extents[object.indices.length] ?? refuse(settle(object), 'an array');
+    return ofChosen(
+      object,
+      (slice) => slice.extents[slice.indices.length] ?? refuse(settle(slice), 'an array'),
+    );
   }
   if (object.kind !== 'vector') refuse(object, 'an array');
   if (key === 'length') return integer(object.items.length);
@@ -149,6 +154,7 @@ function elementPlace(context: Context, node: acorn.MemberExpression): Place {
   const parent = place(context, node.object);
   const whole = (): Vector => {
     const value = parent.read();
+    if (isArray(value)) throw new Refusal(ONLY_ITS_OWN);
     return value.kind === 'vector' ? value : refuse(value, 'an Array(2), Array(3) or Array(4)');
   };
   const key = position(keyOf(context, node.property, node.computed));
@@ -173,7 +179,7 @@ export function place(context: Context, node: Node): Place {
   const binding = declaration && context.bindings.get(declaration);
   if (binding && !('kind' in binding)) return variablePlace(context, binding);
   context.expression(node); // which names an undefined variable
-  throw new Refusal('a kernel can assign only to its own numbers and small arrays');
+  throw new Refusal(ONLY_ITS_OWN);
 }
 
 type Bind = (target: Node, value: Value) => void;
@@ -209,8 +215,7 @@ export function initialise(context: Context, pattern: Node, given: Value): void 
     const declaration = context.declarationOf(target);
     if (!declaration) throw new Refusal('expected a name');
     const { name } = declaration.identifier;
-    const isArray = value.kind === 'slice' && value.indices.length === 0 && !value.components;
-    if (declaration.isFixed || isArray) {
+    if (declaration.isFixed) {
       context.bindings.set(declaration, context.writer.freeze(value, name));
     } else if (declaration.kind === 'var' || declaration.identifier !== target) {
       if (value !== NOTHING) place(context, target).write(value);

@@ -1,9 +1,11 @@
 // JavaScript's operators and conversions. Whole numbers stay exact; everything else is f32.
 
-import { load } from './arrays';
+import { isArray, load } from './arrays';
+import { blend } from './blend';
 import { corners, hull, I32, magnitude, span, U32, within, type Range } from './range';
 import { Refusal } from './source';
 import {
+  asNumber,
   bool,
   constantOf,
   integer,
@@ -20,10 +22,8 @@ import {
   type Whole,
 } from './value';
 
-export function toNumber(given: Value): Numeric {
-  const value = load(given);
-  if (value.kind === 'bool') return whole(`i32(${value.code} ? 1 : 0)`, span(0, 1));
-  return value.kind === 'whole' || value.kind === 'real' ? value : refuse(value, 'a number');
+export function toNumber(value: Value): Numeric {
+  return asNumber(load(value));
 }
 
 export function toBool(value: Value): Bool {
@@ -235,21 +235,9 @@ export function unary(operator: string, value: Value): Value {
   }
 }
 
-/** `test ? a : b` */
+/** `test ? first : second` */
 export function select(test: Bool, first: Value, second: Value): Value {
-  const [a, b] = [load(first), load(second)];
-  if (a.kind === 'bool' && b.kind === 'bool') return bool(`(${test.code} ? ${a.code} : ${b.code})`);
-  if (a.kind === 'vector') {
-    if (b.kind !== 'vector' || b.items.length !== a.items.length) {
-      refuse(b, `an Array(${a.items.length}) on both sides`);
-    }
-    return vector(a.items.map((item, i) => select(test, item, b.items[i])));
-  }
-  const [x, y] = [toNumber(a), toNumber(b)];
-  // A choice between two literals would otherwise take its type from its surroundings.
-  const typed = constantOf(x) === undefined || constantOf(y) === undefined;
-  const code = `${typed ? '' : 'f32'}(${test.code} ? ${x.real} : ${y.real})`;
-  if (x.kind === 'real' || y.kind === 'real') return real(code);
-  const int = `${typed ? '' : 'i32'}(${test.code} ? ${x.int} : ${y.int})`;
-  return whole(int, hull(x.range, y.range), code);
+  if (isArray(first) && isArray(second)) return { kind: 'choice', test, first, second };
+  const length = [first, second].find((side) => side.kind === 'vector')?.items.length;
+  return blend(test, load(first, length), load(second, length), select);
 }

@@ -58,6 +58,16 @@ export interface Slice {
   indices: Whole[];
 }
 
+/** One of two arrays. Reads are clamped, so it is safe to read both and then choose. */
+export interface Choice {
+  kind: 'choice';
+  test: Bool;
+  first: ArrayValue;
+  second: ArrayValue;
+}
+
+export type ArrayValue = Slice | Choice;
+
 export interface Namespace {
   kind: 'namespace';
   name: 'this' | 'this.thread' | 'this.output' | 'this.constants' | 'Math';
@@ -83,7 +93,8 @@ export interface Unusable {
 }
 
 export type Numeric = Whole | Real;
-export type Value = Bool | Numeric | Vector | Slice | Namespace | UserFunction | BuiltIn | Unusable;
+export type Value =
+  Bool | Numeric | Vector | ArrayValue | Namespace | UserFunction | BuiltIn | Unusable;
 
 export const NOTHING: Unusable = { kind: 'unusable', reason: 'this expression has no value' };
 
@@ -142,6 +153,11 @@ export function constantOf(value: Value): number | undefined {
   return value.range.low;
 }
 
+export function asNumber(value: Value): Numeric {
+  if (value.kind === 'bool') return whole(`i32(${value.code} ? 1 : 0)`, span(0, 1));
+  return value.kind === 'whole' || value.kind === 'real' ? value : refuse(value, 'a number');
+}
+
 export function refuse(value: Value, wanted: string): never {
   if (value.kind === 'unusable') throw new Refusal(value.reason);
   const names = {
@@ -150,6 +166,7 @@ export function refuse(value: Value, wanted: string): never {
     real: 'a number',
     vector: `an Array(${value.kind === 'vector' ? value.items.length : 0})`,
     slice: 'an array',
+    choice: 'an array',
     namespace: 'an object',
     function: 'a function',
     'built-in': 'a function',

@@ -4,10 +4,11 @@
 // loop's body. So a kernel is translated again and again, starting from hopeful guesses, until a
 // whole pass learns nothing new.
 
-import { load } from './arrays';
-import { toNumber } from './operators';
+import { isArray, load, ofChosen, slicesOf } from './arrays';
+import { binary, toBool, toInt32, toNumber } from './operators';
 import { hull, I32, narrow, span, within, type Range } from './range';
-import { bool, integer, real, refuse, vector, whole, type Bound, type Value } from './value';
+import { bool, integer, real, refuse, vector, whole } from './value';
+import type { ArrayValue, Bound, Slice, Value } from './value';
 import { tuple, type Writer } from './writer';
 
 /**
@@ -17,10 +18,15 @@ import { tuple, type Writer } from './writer';
 const HOLDINGS = ['unset', 'bool', 'int', 'wide', 'real'] as const;
 type Holding = (typeof HOLDINGS)[number];
 
+/**
+ * A number is the length of a vector. A list has the slices that an array variable may be, and
+ * the variable is then held as a position in the list and the slice's indices.
+ */
+type Form = Holding | number | Slice[];
+
 /** What earlier passes found, by keys that name a place in the JavaScript. */
 export class Lessons {
-  /** A number is the length of a vector. */
-  readonly holdings = new Map<string, Holding | number>();
+  readonly holdings = new Map<string, Form>();
   readonly loopRanges = new Map<string, Range>();
   learned = false;
 }
@@ -42,6 +48,11 @@ export function join(a: Flow, b: Flow): Flow {
 
 export function item(variable: Variable, index: number): Variable {
   return { key: `${variable.key}[${index}]`, name: `${variable.name}_${index}` };
+}
+
+/** One of the whole numbers that hold an array variable: an index, or which slice it is. */
+function coordinate({ key, name }: Variable, axis: number | 'which'): Variable {
+  return { key: `${key}@${axis}`, name: `${name}_at_${axis}` };
 }
 
 function holdingOf(value: Value): Holding {
@@ -80,6 +91,7 @@ export class Variables {
     if (typeof holding === 'number') {
       return vector(Array.from({ length: holding }, (_, i) => this.read(item(variable, i))));
     }
+    if (Array.isArray(holding)) return this.readArray(variable, holding);
     if (holding === 'unset') return integer(0);
     if (holding === 'bool') return bool(name);
     if (holding === 'real') return real(name);
@@ -118,11 +130,21 @@ export class Variables {
     }
   }
 
-  private holding(variable: Variable): Holding | number {
+  private readArray(variable: Variable, slices: Slice[]): ArrayValue {
+    const at = (axis: number | 'which') => toInt32(this.read(coordinate(variable, axis)));
+    return slices
+      .map((slice): ArrayValue => ({ ...slice, indices: slice.indices.map((_, axis) => at(axis)) }))
+      .reduceRight((second, first, i) => {
+        const test = toBool(binary('==', at('which'), integer(i)));
+        return { kind: 'choice', test, first, second };
+      });
+  }
+
+  private holding(variable: Variable): Form {
     return this.lessons.holdings.get(variable.key) ?? 'unset';
   }
 
-  private hold(variable: Variable, holding: Holding | number): void {
+  private hold(variable: Variable, holding: Form): void {
     this.lessons.holdings.set(variable.key, holding);
     this.lessons.learned = true;
   }
@@ -134,15 +156,41 @@ export class Variables {
   private zero(variable: Variable): Value | undefined {
     const holding = this.holding(variable);
     if (holding === 'unset') return undefined;
+    if (Array.isArray(holding)) {
+      return { ...holding[0], indices: holding[0].indices.map(() => integer(0)) };
+    }
     if (typeof holding !== 'number') return holding === 'bool' ? bool('false') : integer(0);
     const zeros = Array.from({ length: holding }, (_, i) => this.zero(item(variable, i)));
     return vector(zeros.map((zero) => zero ?? integer(0)));
+  }
+
+  private arrayParts(variable: Variable, known: Slice[], array: ArrayValue): Part[] {
+    const slices = [...known];
+    const positionOf = ({ name, indices }: Slice) =>
+      slices.findIndex((slice) => slice.name === name && slice.indices.length === indices.length);
+    for (const slice of slicesOf(array)) if (positionOf(slice) < 0) slices.push(slice);
+    if (slices.length > known.length) this.hold(variable, slices);
+    const which = ofChosen(array, (slice) => integer(positionOf(slice)));
+    const depth = Math.max(...slices.map(({ indices }) => indices.length));
+    const indices = Array.from({ length: depth }, (_, axis) =>
+      ofChosen(array, (slice) => slice.indices[axis] ?? integer(0)),
+    );
+    return [
+      ...this.parts(coordinate(variable, 'which'), which),
+      ...indices.flatMap((index, axis) => this.parts(coordinate(variable, axis), index)),
+    ];
   }
 
   /** The Lockstep variables behind this one, each with its share of `given`. */
   private parts(variable: Variable, given: Value | undefined): Part[] {
     if (!given) return [];
     let holding = this.holding(variable);
+    if (holding === 'unset' || Array.isArray(holding)) {
+      if (isArray(given))
+        return this.arrayParts(variable, holding === 'unset' ? [] : holding, given);
+      // Once it is given data, any row that it is given stands for data too.
+      holding = 'unset';
+    }
     const value = load(given, typeof holding === 'number' ? holding : undefined);
     if (holding === 'unset' && value.kind === 'vector') {
       this.hold(variable, (holding = value.items.length));

@@ -99,6 +99,10 @@ export class Writer {
         return vector(value.items.map((item) => this.freeze(item, hint)));
       case 'slice':
         return { ...value, indices: value.indices.map((index) => this.freeze(index, hint)) };
+      case 'choice': {
+        const [first, second] = [value.first, value.second].map((side) => this.freeze(side, hint));
+        return { ...value, test: this.freeze(value.test, hint), first, second };
+      }
       default:
         return value;
     }
