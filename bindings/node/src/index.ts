@@ -1,8 +1,12 @@
 // Lockstep for Node.js: gpu.js's API on native code, and programs in the Lockstep language.
 
 import { addon } from './engine/addon';
+import { GPU_KEY } from './gpu/exporting';
+import { GPU } from './gpu/gpu';
 
-export { GPU } from './gpu/gpu';
+Reflect.set(globalThis, Symbol.for(GPU_KEY), GPU);
+
+export { GPU };
 export { alias } from './gpu/functions';
 export { Input, input } from './gpu/input';
 export { Texture } from './gpu/texture';
@@ -14,13 +18,16 @@ export {
   NativeKernel as WebAssemblyKernel,
   WebGPUKernel,
 } from './gpu/native-kernel';
+export { GLKernel, HeadlessGLKernel, WebGL2Kernel, WebGLKernel } from './gpu/gl-kernels';
 export { TranslationError } from './translate/source';
 export { compile, Program } from './program';
 
 export type * from './gpu/types';
+export type { Pipeline as IPipeline } from './gpu/pipeline';
 export type {
   IKernelMapRunShortcut,
   IKernelRunShortcut,
+  IKernelRunShortcut as IKernelRunShortcutBase,
   IPipelineRunShortcut,
 } from './gpu/shortcuts';
 export type { CompileOptions, ProgramArgument, ProgramResults } from './program';

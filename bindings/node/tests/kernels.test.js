@@ -260,6 +260,17 @@ test('a kernel map of vectors and textures', () => {
   ]);
 });
 
+test('native functions in JavaScript', () =>
+  differential((gpu) => {
+    gpu
+      .injectNative('function add(a, b) { return a + b; }')
+      .addNativeFunction('mean', 'function mean(a, b) { return add(a, b) / 2; }', {
+        returnType: 'Number',
+      });
+    const source = 'function (a) { return mean(a[this.thread.x], 4); }';
+    return gpu.createKernel(source, { output: [2] })([1, 7]);
+  }));
+
 test('combineKernels', () =>
   differential((gpu) => {
     const add = gpu.createKernel(
@@ -459,7 +470,7 @@ test('what cannot work, and bad input, say so', () => {
     [() => new GPU({ canvas: {} }), /canvas.* not supported/],
     [() => make({ context: {} }), /WebGL context is not supported/],
     [() => gpu.addNativeFunction('f', 'float f() { return 1.0; }'), /GLSL.* not supported/],
-    [() => make().toString(), /toString\(\) is not supported/],
+    [() => new lockstep.WebGLKernel('function () {}'), /WebGLKernel is not supported/],
     [() => make()({ nodeName: 'IMG' }), /argument "a" is a canvas or an image/],
     [() => make()(), /takes 1 \(a\), and was given 0/],
     [() => make()(undefined), /argument "a" is undefined/],

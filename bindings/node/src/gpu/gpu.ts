@@ -6,6 +6,7 @@ import { isStrict } from '../program';
 import { DevKernel } from './dev-kernel';
 import { nameIn } from './functions';
 import { refuseUnsupported, type Kernel } from './kernel';
+import { functionsIn, functionsOf } from './native-functions';
 import { NativeKernel, WebGPUKernel } from './native-kernel';
 import { Pipeline } from './pipeline';
 import { Recording } from './recording';
@@ -57,10 +58,11 @@ export class GPU {
   readonly strict: boolean;
   readonly canvas = null;
   readonly context = null;
-  readonly nativeFunctions: readonly never[] = [];
   readonly kernels: Kernel[] = [];
   readonly pipelines: Pipeline[] = [];
   functions: api.GPUFunction[];
+  nativeFunctions: api.IGPUNativeFunction[] = [];
+  injectedNative: string | null = null;
 
   constructor(given?: api.IGPUSettings | null) {
     const settings = given ?? {};
@@ -69,6 +71,7 @@ export class GPU {
     this.Kernel = kernelClassFor(this.mode);
     this.strict = isStrict(settings.math);
     this.functions = [...(settings.functions ?? [])];
+    this.setNativeFunctions(Object.values(settings.nativeFunctions ?? []));
   }
 
   // The type parameters are gpu.js's, so that typed programs compile as they are.
@@ -88,9 +91,10 @@ export class GPU {
     }
     const functions = [...this.functions, ...Object.values(settings?.functions ?? [])];
     const asyncMode = this.mode === 'async' || settings?.asyncMode;
+    const { nativeFunctions, injectedNative } = this;
     const kernel = new this.Kernel(
       source as api.KernelFunction,
-      { ...settings, functions, asyncMode },
+      { nativeFunctions, injectedNative, ...settings, functions, asyncMode },
       this,
     );
     this.kernels.push(kernel);
@@ -160,17 +164,19 @@ export class GPU {
     return this;
   }
 
-  setNativeFunctions(nativeFunctions: unknown[]): this {
-    refuseUnsupported({ nativeFunctions });
+  setNativeFunctions(nativeFunctions: api.IGPUNativeFunction[]): this {
+    nativeFunctions.forEach(functionsOf); // which refuses GLSL now, and not at createKernel()
+    this.nativeFunctions = [...nativeFunctions];
     return this;
   }
 
-  addNativeFunction(name: string, source: string): this {
-    return this.setNativeFunctions([{ name, source }]);
+  addNativeFunction(name: string, source: string, settings?: api.IGPUFunctionSettings): this {
+    return this.setNativeFunctions([...this.nativeFunctions, { name, source, settings }]);
   }
 
-  injectNative(injectedNative: string): this {
-    refuseUnsupported({ injectedNative });
+  injectNative(source: string): this {
+    functionsIn(source); // likewise
+    this.injectedNative = source;
     return this;
   }
 

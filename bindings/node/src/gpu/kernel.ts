@@ -1,26 +1,18 @@
 // A kernel's settings and their chained setters, whatever runs it.
 
 import { FunctionSource } from '../translate/source';
+import { exportKernel } from './exporting';
 import { toAddedFunction, typesInOrder, type AddedFunction } from './functions';
 import { toExtents } from './input';
+import { functionsIn, functionsOf } from './native-functions';
 import type * as api from './types';
 
 /** Throws if the user supplied something that only a browser or OpenGL could use. */
-export function refuseUnsupported(
-  settings: Pick<
-    api.IGPUKernelSettings,
-    'canvas' | 'context' | 'nativeFunctions' | 'injectedNative'
-  >,
-): void {
+export function refuseUnsupported(settings: { canvas?: unknown; context?: unknown }): void {
   if (settings.canvas || settings.context) {
     throw new Error(
       'a canvas or WebGL context is not supported: Lockstep runs without a browser. ' +
         'Use graphical: true and getPixels() instead.',
-    );
-  }
-  if (settings.injectedNative || Object.keys(settings.nativeFunctions ?? {}).length > 0) {
-    throw new Error(
-      'native functions (GLSL) are not supported: write them in JavaScript, and use addFunction()',
     );
   }
 }
@@ -28,8 +20,6 @@ export function refuseUnsupported(
 /** Settings that are stored as they are given. */
 const PLAIN_SETTINGS = [
   'constants',
-  'constantTypes',
-  'returnType',
   'pipeline',
   'immutable',
   'graphical',
@@ -52,6 +42,15 @@ const PLAIN_SETTINGS = [
 interface OldSettings {
   outputToTexture?: boolean;
   outputImmutable?: boolean;
+  floatOutput?: boolean;
+  floatTextures?: boolean;
+}
+
+/** gpu.js's names for the types of a kernel's inputs and result. */
+export interface TypeNames {
+  argumentTypes: (string | undefined)[] | null;
+  constantTypes: Record<string, string> | null;
+  returnType: string | null;
 }
 
 export abstract class Kernel {
@@ -78,9 +77,6 @@ export abstract class Kernel {
 
   output: number[] | null = null;
   constants: object | null = null;
-  constantTypes: Record<string, string> | null = null;
-  argumentTypes: (string | undefined)[] | null = null;
-  returnType: string | null = null;
   functions: AddedFunction[] = [];
   subKernels: api.ISubKernel[] | null = null;
   pipeline = false;
@@ -103,6 +99,13 @@ export abstract class Kernel {
   useLegacyEncoder = false;
 
   protected readonly parsed: FunctionSource;
+  protected readonly declared: TypeNames = {
+    argumentTypes: null,
+    constantTypes: null,
+    returnType: null,
+  };
+  /** What the first call showed. It is only reported: later calls may pass other types. */
+  protected inferred: TypeNames | null = null;
   /** Count the changes that need a new translation, new copies of constants, and new seeds. */
   protected readonly changes = { code: 0, constants: 0, seed: 0 };
 
@@ -117,11 +120,17 @@ export abstract class Kernel {
     this.argumentNames = this.parsed.parameterNames;
     this.pipeline = settings.outputToTexture ?? false;
     this.immutable = settings.outputImmutable ?? false;
+    this.optimizeFloatMemory = settings.floatTextures ?? null;
+    if (settings.graphical || settings.floatOutput === false) this.precision = 'unsigned';
+    this.constantTypes = settings.constantTypes ?? null;
+    this.returnType = settings.returnType ?? null;
     for (const name of PLAIN_SETTINGS) {
       if (settings[name] !== undefined) Object.assign(this, { [name]: settings[name] });
     }
     if (settings.output) this.setOutput(settings.output);
     if (settings.functions) this.setFunctions(Object.values(settings.functions));
+    if (settings.injectedNative) this.setInjectedNative(settings.injectedNative);
+    if (settings.nativeFunctions) this.setNativeFunctions(Object.values(settings.nativeFunctions));
     for (const subKernel of settings.subKernels ?? []) this.addSubKernel(subKernel);
     if (settings.argumentTypes) {
       // Where a minifier has renamed the parameters, the keys are still in their order.
@@ -129,6 +138,30 @@ export abstract class Kernel {
       const isNamed = Object.keys(types).every((key) => this.argumentNames.includes(key));
       this.setArgumentTypes(isNamed ? types : Object.values(types));
     }
+  }
+
+  get argumentTypes(): TypeNames['argumentTypes'] {
+    return this.declared.argumentTypes ?? this.inferred?.argumentTypes ?? null;
+  }
+
+  set argumentTypes(types) {
+    this.declared.argumentTypes = types;
+  }
+
+  get constantTypes(): TypeNames['constantTypes'] {
+    return this.declared.constantTypes ?? this.inferred?.constantTypes ?? null;
+  }
+
+  set constantTypes(types) {
+    this.declared.constantTypes = types;
+  }
+
+  get returnType(): TypeNames['returnType'] {
+    return this.declared.returnType ?? this.inferred?.returnType ?? null;
+  }
+
+  set returnType(type) {
+    this.declared.returnType = type;
   }
 
   /** Prepares the kernel for these arguments, without running it. */
@@ -183,6 +216,12 @@ export abstract class Kernel {
     return this.redefine({ subKernels: [...(this.subKernels ?? []), subKernel] });
   }
 
+  setSubKernels(subKernels: api.ISubKernel[]): this {
+    this.redefine({ subKernels: null });
+    for (const subKernel of subKernels) this.addSubKernel(subKernel);
+    return this;
+  }
+
   setArgumentTypes(types: api.ITypesList): this {
     const keys = Array.isArray(types) ? [] : Object.keys(types);
     const unknown = keys.find((key) => !this.argumentNames.includes(key));
@@ -195,7 +234,7 @@ export abstract class Kernel {
   }
 
   setGraphical(graphical: boolean): this {
-    return this.redefine({ graphical });
+    return this.redefine({ graphical, precision: graphical ? 'unsigned' : this.precision });
   }
 
   setLoopMaxIterations(loopMaxIterations: number): this {
@@ -270,6 +309,16 @@ export abstract class Kernel {
     return this;
   }
 
+  /** @deprecated Use canvas. */
+  getCanvas(): null {
+    return this.canvas;
+  }
+
+  /** @deprecated Use context. */
+  getWebGl(): null {
+    return this.context;
+  }
+
   setCanvas(canvas: unknown): this {
     refuseUnsupported({ canvas });
     return this;
@@ -280,32 +329,32 @@ export abstract class Kernel {
     return this;
   }
 
-  setNativeFunctions(nativeFunctions: unknown[]): this {
-    refuseUnsupported({ nativeFunctions });
-    return this;
+  setNativeFunctions(nativeFunctions: api.IGPUNativeFunction[]): this {
+    return this.setFunctions(nativeFunctions.flatMap(functionsOf));
   }
 
-  addNativeFunction(name: string, source: string): this {
-    return this.setNativeFunctions([{ name, source }]);
+  addNativeFunction(name: string, source: string, settings?: api.IGPUFunctionSettings): this {
+    return this.setNativeFunctions([{ name, source, settings }]);
   }
 
   setInjectedNative(injectedNative: string): this {
-    refuseUnsupported({ injectedNative });
-    return this;
+    return this.setFunctions(functionsIn(injectedNative));
   }
 
   /** What createKernel() needs to make this kernel again. */
   toJSON(): api.IKernelJSON {
-    const { output, argumentTypes, functions, subKernels } = this;
+    const { output, argumentNames, functions, subKernels } = this;
     const plain = Object.fromEntries(PLAIN_SETTINGS.map((name) => [name, this[name]]));
     return {
       source: this.source,
-      settings: { ...plain, output, argumentTypes, functions, subKernels },
+      settings: { ...plain, ...this.declared, output, argumentNames, functions, subKernels },
     };
   }
 
+  /** The text of a function that makes this kernel again. gpu.js needs the arguments; this does not. */
+  toString(...values: unknown[]): string;
   toString(): string {
-    throw new Error('exporting a kernel with toString() is not supported; use toJSON()');
+    return exportKernel(this.toJSON(), this.gpu);
   }
 
   /** A kernel map's object of results, or else the only result. */

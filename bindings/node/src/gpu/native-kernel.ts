@@ -13,6 +13,7 @@ import { IN_PLACE, snapshot, toOperand, type ArrayOperand, type KernelOperand } 
 import { pixelsOf, type Picture } from './pixels';
 import { Seeds } from './random';
 import { Texture } from './texture';
+import { inferTypes } from './type-names';
 import { resultShapes, scalarFor, Variants, type Variant } from './variants';
 
 /** A kernel's settings as they stand at one call. A pipeline keeps this for each step. */
@@ -109,8 +110,9 @@ export class NativeKernel extends Kernel {
   }
 
   #createVariants(constantNames: string[], rank: number): Variants {
-    const { parsed: source, returnType, graphical, debug } = this;
-    const argumentTypes = this.argumentNames.map((_, i) => this.argumentTypes?.[i]);
+    const { parsed: source, declared, graphical, debug } = this;
+    const { constantTypes, returnType } = declared;
+    const argumentTypes = this.argumentNames.map((_, i) => declared.argumentTypes?.[i]);
     const functions = new Map(this.functions.map((added) => [added.name, toUserFunction(added)]));
     const subKernels = (this.subKernels ?? []).map((subKernel) => {
       const parsed = toUserFunction(subKernel);
@@ -127,7 +129,7 @@ export class NativeKernel extends Kernel {
       graphical,
       loopLimit: Math.min(Math.floor(this.loopMaxIterations) || 0, 2 ** 30),
     };
-    const types = [...argumentTypes, ...constantNames.map((name) => this.constantTypes?.[name])];
+    const types = [...argumentTypes, ...constantNames.map((name) => constantTypes?.[name])];
     const strict = this.gpu?.strict ?? false;
     return new Variants(definition, types, {
       backend: this.engine,
@@ -161,6 +163,7 @@ export class NativeKernel extends Kernel {
     const inputs = [...given, ...constants, ...output];
     const variant = variants.choose(inputs);
     this.translatedSource = variant.source;
+    this.inferred ??= inferTypes(this, values, variant.components[0]);
     if (variant.usesRandom) inputs.push(seeds.next(), 0);
     const operands = variant.parameters.map(({ input, type }): Operand =>
       type === 'array'

@@ -3,6 +3,7 @@
 import type { Report } from '../engine/addon';
 import { enqueue } from '../engine/executable';
 import { IN_PLACE, toOperand } from './operands';
+import { outlineOf, type Outline } from './outline';
 import { Plan } from './plan';
 import { Recording, type Recorded } from './recording';
 import type { IPipelineSettings, Owner, PipelineFunction, PipelineResult } from './types';
@@ -11,8 +12,8 @@ export class Pipeline {
   constants: object;
   /** How the last call went, in the engine's words. */
   report: Report | null = null;
-  /** The recorded steps; null until a call records them. */
-  plan: Recorded | null = null;
+  private recorded?: Recorded;
+  private outline?: Outline;
   private lowered?: Plan;
   private readonly destruction = new AbortController();
 
@@ -22,6 +23,11 @@ export class Pipeline {
     private readonly settings: IPipelineSettings = {},
   ) {
     this.constants = { ...settings.constants };
+  }
+
+  /** The recorded steps; null until a call records them. */
+  get plan(): Outline | null {
+    return this.recorded ? (this.outline ??= outlineOf(this.recorded)) : null;
   }
 
   get destroyed(): boolean {
@@ -53,11 +59,11 @@ export class Pipeline {
       toOperand(value, `the pipeline's argument ${i + 1}`, IN_PLACE[backend]),
     );
     const count = Math.max(orchestrate.length, values.length);
-    this.plan ??= new Recording(gpu).record(orchestrate, this.constants, count);
+    this.recorded ??= new Recording(gpu).record(orchestrate, this.constants, count);
     if (!this.lowered?.accepts(values)) {
       this.discardLowered();
       const threads = this.settings.threads === false ? 1 : 0;
-      this.lowered = new Plan(this.plan, values, { backend, threads });
+      this.lowered = new Plan(this.recorded, values, { backend, threads });
     }
     const { lowered } = this;
     const keepReport = () => (this.report = lowered.executable.report);
@@ -67,8 +73,7 @@ export class Pipeline {
   /** The next call records the function again. */
   setConstants(constants?: object): this {
     this.constants = { ...constants };
-    this.plan = null;
-    this.discardLowered();
+    this.forget();
     return this;
   }
 
@@ -77,9 +82,13 @@ export class Pipeline {
     const index = this.gpu.pipelines.indexOf(this);
     if (index >= 0) this.gpu.pipelines.splice(index, 1);
     this.destruction.abort(new Error('pipeline has been destroyed'));
-    this.plan = null;
-    this.discardLowered();
+    this.forget();
     return enqueue(() => undefined);
+  }
+
+  private forget(): void {
+    this.recorded = this.outline = undefined;
+    this.discardLowered();
   }
 
   private discardLowered(): void {

@@ -7,7 +7,7 @@ import type { Parameter } from '../translate/inputs';
 import { NOTHING } from '../translate/value';
 import { snapshot, type ArrayOperand, type Described, type KernelOperand } from './operands';
 import type { Seeds } from './random';
-import type { Origin, Recorded, Returned, Step } from './recording';
+import { originsIn, type Origin, type Recorded, type Returned, type Step } from './recording';
 import { resultShapes, scalarFor, type Variants } from './variants';
 
 type Arguments = KernelOperand[];
@@ -121,10 +121,6 @@ class Lowering {
     const seed = this.parameter(seeds, { type: 'i32', shape: [] }, () => own.next());
     return [seed, this.scalar('i32', seeds.offset(draw))];
   }
-}
-
-function originsIn(returned: Returned): Origin[] {
-  return 'from' in returned ? [returned] : [...returned.values()].flatMap(originsIn);
 }
 
 export class Plan {

@@ -16,11 +16,16 @@ export type Origin =
   | { from: 'literal'; value: KernelOperand };
 
 export interface Step extends Launch {
+  kernel: Kernel;
   origins: Origin[];
 }
 
 /** What the function returned, with an origin in place of each handle. */
 export type Returned = Origin | Returned[] | Map<string, Returned>;
+
+export function originsIn(returned: Returned): Origin[] {
+  return 'from' in returned ? [returned] : [...returned.values()].flatMap(originsIn);
+}
 
 export interface Recorded {
   steps: Step[];
@@ -101,7 +106,7 @@ export class Recording {
         ? this.originOf(values[i], `argument "${name}"`)
         : { from: 'literal', value: NOTHING },
     );
-    const step = this.steps.push({ ...launch, origins }) - 1;
+    const step = this.steps.push({ ...launch, kernel, origins }) - 1;
     const results = [null, ...(kernel.subKernels ?? [])];
     return kernel.arrange(results.map((_, result) => this.handle({ from: 'step', step, result })));
   }

@@ -17,7 +17,7 @@ export class Texture {
   constructor(
     contents: Resident | HostArray,
     readonly output: number[],
-    readonly kernel: object,
+    readonly kernel: { precision: string | null; optimizeFloatMemory: boolean | null },
     private readonly isAsync: boolean,
   ) {
     this.#contents = contents;
@@ -37,7 +37,10 @@ export class Texture {
   }
 
   get type(): string {
-    return `ArrayTexture(${this.#contents?.shape[this.output.length] ?? 1})`;
+    const length = this.#contents?.shape[this.output.length];
+    if (length) return `ArrayTexture(${length})`;
+    if (this.kernel.precision === 'unsigned') return 'NumberTexture';
+    return this.kernel.optimizeFloatMemory ? 'MemoryOptimizedNumberTexture' : 'ArrayTexture(1)';
   }
 
   /** A copy of the values, in the shape that the kernel returns without `pipeline`. */

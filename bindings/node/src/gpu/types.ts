@@ -55,6 +55,11 @@ export interface IGPUFunction extends IGPUFunctionSettings {
   settings?: IGPUFunctionSettings;
 }
 
+export interface IGPUNativeFunction extends IGPUFunction {
+  name: string;
+  source: string;
+}
+
 export type GPUFunction = KernelFunction | string | IGPUFunction;
 
 export interface ISubKernel {
@@ -70,7 +75,7 @@ export interface IGPUSettings {
   math?: 'fast' | 'strict';
   canvas?: unknown;
   context?: unknown;
-  nativeFunctions?: unknown[];
+  nativeFunctions?: IGPUNativeFunction[];
 }
 
 export interface IGPUKernelSettings {
@@ -99,13 +104,13 @@ export interface IGPUKernelSettings {
   useLegacyEncoder?: boolean;
   canvas?: unknown;
   context?: unknown;
-  nativeFunctions?: unknown[] | null;
+  nativeFunctions?: IGPUNativeFunction[] | null;
   injectedNative?: string | null;
 }
 
 export interface IKernelJSON {
   source: string;
-  settings: IGPUKernelSettings;
+  settings: IGPUKernelSettings & { argumentNames?: string[] };
 }
 
 export interface IPipelineSettings {
@@ -122,6 +127,19 @@ export interface Owner {
   readonly pipelines: unknown[];
 }
 
+export type GPUVariableType = string;
+export type GPUTextureType = string;
+export type IGPUArgumentTypes = Record<string, GPUVariableType>;
+export type IArgumentTypes = IGPUArgumentTypes;
+export type IKernelValueTypes = IGPUArgumentTypes;
+export type ISubKernelObject = Record<string, KernelFunction>;
+export type ISubKernelArray = KernelFunction[];
+export type ISubKernelsResults = Record<string, KernelOutput>;
+export type IFunctionSettings = IGPUFunctionSettings;
+export type IPipelineHandle = object;
+export type OutputDimensions = [number] | [number, number] | [number, number, number] | Int32Array;
+export type Pixel = Record<'r' | 'g' | 'b' | 'a', number>;
+export type ThreadFunctionResult = number | boolean | NumberArray | Pixel;
 export type IKernelSettings = IGPUKernelSettings;
 export type ThreadKernelVariable = boolean | number | NumberArray;
 export type ThreadFunction = KernelFunction;
