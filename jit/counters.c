@@ -45,5 +45,6 @@ void emit_counts(Emitter *emitter, const Node *node) {
     add_to_count(emitter, node, offsetof(NodeCounts, vectors), whole64(emitter, 1));
     if (node->op == OP_LOAD && node->array->kind == ARRAY_PARAMETER &&
         classify_access(emitter->version->lanes, node).kind >= ACCESS_STRIDED)
-        add_to_count(emitter, node, offsetof(NodeCounts, lines), count_lines(emitter, node, active));
+        add_to_count(emitter, node, offsetof(NodeCounts, lines),
+                     count_lines(emitter, node, active));
 }

@@ -55,7 +55,7 @@ bool *find_followers(Arena *arena, const Origins *origins, const Node *loop, int
                        NEW_ARRAY(arena, bool, origins->kernel->node_count)};
     for (bool grew = true; grew;) {
         grew = false;
-        FOR_EACH_INSIDE (each, origins, loop) {
+        FOR_EACH_INSIDE(each, origins, loop) {
             const Node *node = *each;
             if (node == cut || state.follows[node->id] || !node_follows(&state, node))
                 continue;

@@ -47,7 +47,7 @@ static const char *read_search(Arena *scratch, Search *search) {
             PUSH(scratch, search->state, variable);
         differs |= is_carried && !starts_alike(search, variable);
     }
-    FOR_EACH_INSIDE (node, origins, loop) {
+    FOR_EACH_INSIDE(node, origins, loop) {
         if (has_effect(*node) || op_is((*node)->op, REPEATS) || search->state.count > MOST_FOLDS)
             return "its loop does more than search";
         differs |= !op_is((*node)->op, PURE) && follows[(*node)->id];
@@ -87,8 +87,8 @@ static void leave_if_slots_part(Search *search) {
     Node *other = build_binary(builder, pattern->test->op, key_is_first ? key : slot,
                                key_is_first ? slot : key);
     Node *branch = build_begin(
-        builder,
-        (Node){OP_IF, ARGUMENTS(build_binary(builder, OP_NE, copy_of(copier, pattern->test), other))});
+        builder, (Node){OP_IF, ARGUMENTS(build_binary(builder, OP_NE,
+                                                      copy_of(copier, pattern->test), other))});
     build_exit(builder, copy_of(copier, pattern->loop));
     build_end(builder, branch);
 }
@@ -112,8 +112,9 @@ static Function *derive_start(Arena *arena, Arena *scratch, Search *search) {
     copier_begin(copier, scratch, search->origins->kernel);
     Node *block = build_number(builder, LK_I32, SEARCH_BLOCK);
     Node **extent = &builder->function->domain[axis];
-    *extent = build_unary(builder, OP_NEG,
-                          build_binary(builder, OP_DIV, build_unary(builder, OP_NEG, *extent), block));
+    *extent =
+        build_unary(builder, OP_NEG,
+                    build_binary(builder, OP_DIV, build_unary(builder, OP_NEG, *extent), block));
     copier->cell[axis] = build_binary(builder, OP_MUL, copier->cell[axis], block);
     for (int i = 0; i <= search->state.count; i++)
         search->saved[i] = build_variable(builder, "state", saved_type(search, i), NULL);
@@ -143,15 +144,16 @@ static bool intercept_finish(Copier *copier, const Node *node) {
         bounds[i] = copy_of(copier, node->arguments[i]);
     for (int i = 0; i < search->state.count; i++) {
         Node *saved = build_load(builder, search->tables[i], block);
-        Node *variable = search->state.items[i] == node ? NULL : copy_of(copier, search->state.items[i]);
+        Node *variable =
+            search->state.items[i] == node ? NULL : copy_of(copier, search->state.items[i]);
         if (variable)
             build_set(builder, variable,
                       build_select(builder, is_saved, saved, build_get(builder, variable)));
         else
             bounds[0] = build_select(builder, is_saved, saved, bounds[0]);
     }
-    Node *loop = copier->copy[node->id] =
-        build_begin(builder, (Node){node->op, node->type, .count = node->count, .arguments = bounds});
+    Node *loop = copier->copy[node->id] = build_begin(
+        builder, (Node){node->op, node->type, .count = node->count, .arguments = bounds});
     copy_block(copier, &node->body);
     build_end(builder, loop);
     return true;
