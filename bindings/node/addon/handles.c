@@ -112,6 +112,7 @@ Handle *handle_adopt(napi_env env, HandleKind kind, void *object, napi_value *ow
     handle->object = object;
     handle->previous = &handles->ring;
     handle->next = handles->ring.next;
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): what was released has left the ring
     handle->previous->next = handle->next->previous = handle;
     return handle;
 }
