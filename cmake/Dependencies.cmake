@@ -36,6 +36,8 @@ function(lockstep_find_llvm)
     set(missing_packages ${missing_packages} llvm-${wanted}-dev PARENT_SCOPE)
     return()
   endif()
+  # Debian links to it from the development package's folder, which would hide it from dpkg-shlibdeps.
+  get_filename_component(llvm_library ${llvm_library} REALPATH)
   message(STATUS "Lockstep uses LLVM ${version}: ${llvm_library}")
   add_library(lockstep_llvm INTERFACE)
   target_include_directories(lockstep_llvm SYSTEM INTERFACE ${headers})
