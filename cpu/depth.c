@@ -82,6 +82,8 @@ Chain *choose_chain(Executor *executor, const Step *steps, int first, int count)
         depth = LONGEST_CHAIN;
     if (!is_enabled(executor, LK_TIME_TILING) && !is_enabled(executor, LK_FUSION))
         return decline(executor, step, (Note){.reason = "time tiling and fusion are switched off"});
+    if (executor->options.tile_depth == 1)
+        return decline(executor, step, (Note){.reason = "the tile depth is 1"});
     if (!depth && step_cells(step) < SMALLEST_TILED)
         return decline(executor, step,
                        (Note){.reason = "its domain is small enough to stay in cache"});
@@ -107,8 +109,6 @@ Chain *choose_chain(Executor *executor, const Step *steps, int first, int count)
                                                         : known->depth;
     }
     Chain *chain = find_chain(executor, steps, first, count, depth);
-    if (executor->options.tile_depth == 1)
-        return decline(executor, step, (Note){.reason = "the tile depth is 1"});
     if (chain->members.count < 2)
         return decline(executor, step,
                        (Note){.reason = chain->stopped_by, .array = chain->stopped_at});
