@@ -55,6 +55,16 @@ void throw_outside(const Interpreter *interpreter, const Node *node, const Array
     throw_fault(interpreter, node, &cause);
 }
 
+_Noreturn static void throw_message(const Interpreter *interpreter, const Node *assertion) {
+    Text cause = {.arena = interpreter->arena};
+    text_add(&cause, "%s", assertion->text);
+    throw_fault(interpreter, assertion, &cause);
+}
+
+void throw_assertion(Arena *arena, const Function *plan, const Node *assertion) {
+    throw_message(&(Interpreter){arena, .function = plan}, assertion);
+}
+
 static void poll(const Interpreter *interpreter) {
     int status = atomic_load_explicit(interpreter->launch->stop, memory_order_relaxed);
     if (status)
@@ -122,6 +132,15 @@ static int resolve(Interpreter *interpreter, const Node *node, int64_t *index) {
     return filled;
 }
 
+int64_t interpret_position(Interpreter *interpreter, const Node *access) {
+    int64_t index[MAX_RANK] = {0}, element = 0;
+    if (resolve(interpreter, access, index) >= 0)
+        return -1;
+    for (int axis = 0; axis < access->array->rank; axis++)
+        element = element * extents_of(interpreter, access->array)[axis] + index[axis];
+    return element;
+}
+
 static Scalar load(Interpreter *interpreter, const Node *node) {
     const Array *array = node->array;
     int64_t index[MAX_RANK] = {0};
@@ -179,11 +198,7 @@ static void emit(Interpreter *interpreter, const Node *node) {
     } else if (collector->rank == 0) {
         gathered->cell = collect_combine(collector, gathered->cell, value);
     } else {
-        int64_t index[MAX_RANK] = {0}, element = 0;
-        resolve(interpreter, node, index);
-        for (int axis = 0; axis < collector->rank; axis++)
-            element = element * extents_of(interpreter, collector)[axis] + index[axis];
-        sink_put(sink, element, value);
+        sink_put(sink, interpret_position(interpreter, node), value);
     }
 }
 
@@ -199,13 +214,9 @@ uint64_t loop_trips(int64_t start, int64_t end, int64_t step) {
     return 0;
 }
 
-static const Node *run_loop(Interpreter *interpreter, const Node *loop) {
-    uint64_t trips = UINT64_MAX, counter = 0, step = 0;
-    if (loop->op == OP_FOR) {
-        counter = (uint64_t)argument(interpreter, loop, 0).whole;
-        step = (uint64_t)argument(interpreter, loop, 2).whole;
-        trips = loop_trips((int64_t)counter, argument(interpreter, loop, 1).whole, (int64_t)step);
-    }
+static const Node *run_rounds(Interpreter *interpreter, const Node *loop, uint64_t trips) {
+    uint64_t counter = (uint64_t)interpreter->values[loop->id].whole;
+    uint64_t step = loop->op == OP_FOR ? (uint64_t)argument(interpreter, loop, 2).whole : 0;
     const Node *leaving = NULL;
     for (; trips && !leaving; trips--, counter += step) {
         poll(interpreter);
@@ -218,6 +229,19 @@ static const Node *run_loop(Interpreter *interpreter, const Node *loop) {
         leaving = run_block(interpreter, &loop->body);
     }
     return leaving;
+}
+
+void interpret_rounds(Interpreter *interpreter, const Node *loop, uint64_t trips) {
+    run_rounds(interpreter, loop, trips);
+}
+
+static const Node *run_loop(Interpreter *interpreter, const Node *loop) {
+    if (loop->op != OP_FOR)
+        return run_rounds(interpreter, loop, UINT64_MAX);
+    Scalar start = interpreter->values[loop->id] = argument(interpreter, loop, 0);
+    return run_rounds(interpreter, loop,
+                      loop_trips(start.whole, argument(interpreter, loop, 1).whole,
+                                 argument(interpreter, loop, 2).whole));
 }
 
 static const Node *run_nest(Interpreter *interpreter, const Node *nest) {
@@ -236,17 +260,11 @@ static Scalar evaluate(const Interpreter *interpreter, const Node *node) {
                        interpreter->function->math);
 }
 
-static void check(const Interpreter *interpreter, const Node *node) {
-    if (argument(interpreter, node, 0).whole)
-        return;
-    Text cause = {.arena = interpreter->arena};
-    text_add(&cause, "%s", node->text);
-    throw_fault(interpreter, node, &cause);
-}
-
 static const Node *run_block(Interpreter *interpreter, const Block *block) {
     Scalar *values = interpreter->values;
     FOR_EACH_NODE (node, *block) {
+        if (interpreter->intercept && interpreter->intercept(interpreter, node))
+            continue;
         Scalar *value = &values[node->id];
         switch (node->op) {
         case OP_CONSTANT: *value = node->constant; break;
@@ -263,7 +281,10 @@ static const Node *run_block(Interpreter *interpreter, const Block *block) {
         case OP_STORE: store(interpreter, node); break;
         case OP_EMIT: emit(interpreter, node); break;
         case OP_OUTPUT: output(interpreter, node); break;
-        case OP_ASSERT: check(interpreter, node); break;
+        case OP_ASSERT:
+            if (!argument(interpreter, node, 0).whole)
+                throw_message(interpreter, node);
+            break;
         case OP_EXIT: return node->target;
         default:
             if (op_is(node->op, PURE)) {

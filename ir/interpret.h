@@ -22,6 +22,8 @@ struct Interpreter {
     void *context;
     /* Does an operation that PLANS. */
     void (*perform)(Interpreter *interpreter, const Node *node);
+    /* If set, it comes before each node, and returns whether it has done that itself. */
+    bool (*intercept)(Interpreter *interpreter, const Node *node);
     /* If set, it comes before each round of a loop. `trips` counts that one and those after it.
      * It returns how many of them, short of all, it has done by itself. */
     uint64_t (*before_round)(Interpreter *interpreter, const Node *loop, uint64_t trips);
@@ -34,12 +36,18 @@ struct Interpreter {
 Interpreter interpreter_new(Arena *arena, const Function *function, const Launch *launch);
 
 void interpret_block(Interpreter *interpreter, const Block *block);
+/* Runs up to `trips` rounds of a loop, from the counter that it has. */
+void interpret_rounds(Interpreter *interpreter, const Node *loop, uint64_t trips);
+/* The element that an access comes to, in C order, or -1 if it takes a fill value. */
+int64_t interpret_position(Interpreter *interpreter, const Node *access);
 /* Runs a kernel's setup block, and then its body for each cell of the launch's box, in order. */
 void interpret_box(Interpreter *interpreter);
 
 /* The rounds of a `for` loop, which are none if its step is zero. */
 uint64_t loop_trips(int64_t start, int64_t end, int64_t step);
 
+/* Throws the error for a plan's assert that has failed. */
+_Noreturn void throw_assertion(Arena *arena, const Function *plan, const Node *assertion);
 /* Throws the error for an index outside an array. */
 _Noreturn void throw_outside(const Interpreter *interpreter, const Node *node, const Array *array,
                              const int64_t *index, int count, const int64_t *extent);

@@ -53,6 +53,10 @@ static Work work_of(const Block *block, const Scalar *values) {
     return work;
 }
 
+double guessed_work(const Function *kernel) {
+    return work_of(&kernel->body, NULL).guessed;
+}
+
 double work_beyond_guess(const Function *kernel, const Scalar *values) {
     Work work = work_of(&kernel->body, values);
     return isfinite(work.known + work.guessed) && work.guessed > 0 ? work.known / work.guessed : 1;

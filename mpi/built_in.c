@@ -138,6 +138,7 @@ void built_in_run(Cluster *cluster, const Step *step, int index) {
     case STEP_SLICE: take_slice(cluster, step); break;
     case STEP_SET_SLICE: set_slice(cluster, step, index); break;
     case STEP_KERNEL:
-    case STEP_GUESS: break; /* only a backend that runs ahead is given guesses */
+    case STEP_ELEMENT:
+    case STEP_GUESS: break; /* only a backend with a tape is given these */
     }
 }

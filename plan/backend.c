@@ -79,7 +79,8 @@ int64_t step_cells(const Step *step) {
 }
 
 const char *step_name(const Step *step) {
-    static const char *const names[] = {"", "zeros", "scan", "slice", "slice assignment", "guess"};
+    static const char *const names[] = {"",        "zeros", "scan", "slice", "slice assignment",
+                                        "element", "guess"};
     return step->kind == STEP_KERNEL ? step->binding->kernel->name : names[step->kind];
 }
 

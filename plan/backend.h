@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 
 #include "plan/binding.h"
+#include "plan/tape.h"
 
 /* An array that has left its run: a result, or an lk_array. It is dense, and never changes. */
 typedef struct Kept Kept;
@@ -45,6 +46,7 @@ typedef struct Value {
     Kept *kept;    /* and their owner, if they have one; `host` is then its view's data */
     void *storage; /* the backend's own */
     Scalar single; /* room for `host` to point at, for a scalar */
+    int entry;     /* of any other scalar, on the tape if the backend has one */
     /* Null, or the only rows that it has, which are all that `host` or a result's output holds:
      * those of the Part that writes it, or at least those that parts read. */
     const Rows *rows;
@@ -68,18 +70,24 @@ typedef enum StepKind {
     STEP_SCAN,      /* array -> its running sums */
     STEP_SLICE,     /* array -> its elements from `offset` on */
     STEP_SET_SLICE, /* array, part -> the array with its elements from `offset` on replaced */
-    STEP_GUESS /* a scalar of the kernel before, and the arrays then alive. Only for `run_ahead`. */
+    /* These two are for a backend with a tape. */
+    STEP_ELEMENT, /* array -> its element at `offset` */
+    STEP_GUESS    /* the arrays that are alive. Only for `run_ahead`. */
 } StepKind;
 
-enum { MOST_GUESSES = 256 }; /* in one batch */
+enum { MOST_GUESSES = 256 /* in one batch */, MOST_READBACKS = 256 /* in one wait */ };
 
-/* The values of a scalar for which the plan goes on with the steps after it, as a range of keys. A
- * key is a value's bits, changed so that they order as unsigned numbers: the sign bit is flipped,
- * if the type has one, and for a negative float all the others too. */
+/* The value that an entry of the tape must have, for the plan to go on with the steps after. */
 typedef struct Guess {
-    uint64_t low, high;
-    Scalar actual;
+    int entry;
+    Scalar likely;
 } Guess;
+
+/* Asks for all of a value's elements. */
+typedef struct Readback {
+    Value *from;
+    void *into;
+} Readback;
 
 typedef struct Step Step;
 
@@ -106,7 +114,8 @@ struct Step {
     int input_count, count;
     Value **values;   /* the inputs, then the outputs */
     const Part *part; /* or null, for the whole domain */
-    Guess *guess;
+    int entries;      /* of the tape, that must be worked out before it */
+    Guess guess;
     const Step *stands_for; /* if a backend made it, to do some of another step's work */
 };
 
@@ -174,13 +183,21 @@ struct Backend {
     /* May be null. Like `run`, and returns how many times it ran the batch: as asked, or once. */
     int (*repeat)(Backend *backend, const Step *steps, int count, const Repetition *repetition);
 
-    /* The rest may be null. They are for a backend whose `run` does not wait. */
+    /* The rest are for a backend whose `run` does not wait. Its steps leave their scalars in a
+     * tape, and take them from there. */
 
-    /* Waits for all steps, and throws if one has failed. */
-    void (*wait)(Backend *backend);
-    /* Runs a batch that ends in a guess, up to the first guess that is wrong. Returns how many it
-     * reached, and fills in their actual values. The steps before the last of those will then come
-     * again through `run`, and need only their storage. See plan/scout.h. */
+    Tape *tape;
+    bool computes_wide; /* entries of eight bytes */
+    /* A bit for each of a kernel's scalar parameters that can be late. See Binding. */
+    uint64_t (*late_parameters)(Backend *backend, const Function *kernel);
+    /* Waits for all steps, and throws if one has failed. It fetches the tape and these readbacks,
+     * as `deliver` then does too. */
+    void (*settle)(Backend *backend);
+    const Readback *readbacks;
+    int readback_count;
+    /* May be null. Runs a batch that ends in a guess, up to the first guess that is wrong, and
+     * fetches the tape so far. Returns how many guesses it reached. The steps before the last of
+     * those will then come again through `run`, and need only their storage. See plan/scout.c. */
     int (*run_ahead)(Backend *backend, const Step *steps, int count);
 };
 

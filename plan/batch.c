@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "plan/scout.h"
+#include "base/numbers.h"
+#include "ir/interpret.h"
 #include "rewrite/recipe.h"
 
 /* A batch also ends at this much work, so that progress is seen, unless it is still too short for
@@ -103,9 +104,9 @@ static const Binding **latest_binding(Batch *batch, const Function *kernel) {
 }
 
 const Binding *batch_bind(Batch *batch, const Function *kernel, const Scalar *scalars,
-                          Value *const *inputs, Place place) {
+                          uint64_t late, Value *const *inputs, Place place) {
     const Binding **latest = latest_binding(batch, kernel);
-    if (latest && is_bound_to(*latest, scalars, inputs))
+    if (latest && (*latest)->late == late && is_bound_to(*latest, scalars, inputs))
         return *latest;
 
     Arena *scratch = &batch->scratch;
@@ -121,7 +122,8 @@ const Binding *batch_bind(Batch *batch, const Function *kernel, const Scalar *sc
     check_arguments(scratch, chosen, shapes, facts, place);
     check_results(scratch, chosen, facts, place);
 
-    const Binding *binding = binding_new(&batch->arena, chosen, scalars, values);
+    Binding *binding = binding_new(&batch->arena, chosen, scalars, values);
+    binding->late = late;
     if (context.were_read) /* it then depends on more than is_bound_to() compares */
         return binding;
     if (latest)
@@ -133,7 +135,14 @@ const Binding *batch_bind(Batch *batch, const Function *kernel, const Scalar *sc
 
 /* ---- Steps ---- */
 
+void scout_give_up(Error *error) {
+    error_throw(error, LK_ERROR_UNAVAILABLE, NOWHERE, "the plan needs what a kernel computes");
+}
+
 void batch_add(Batch *batch, Step step) {
+    const Tape *tape = batch->execution->backend->tape;
+    if (tape)
+        step.entries = (int)most(step.entries, tape->asserted);
     step.values = (Value **)arena_copy(&batch->arena, (const void *)step.values,
                                        sizeof(Value *) * (size_t)step.count);
     PUSH(&batch->lasting, batch->steps, step);

@@ -25,7 +25,7 @@ void batch_release(Batch *batch, Value *value);
 
 /* Checks shapes, and works out those of the results. */
 const Binding *batch_bind(Batch *batch, const Function *kernel, const Scalar *scalars,
-                          Value *const *inputs, Place place);
+                          uint64_t late, Value *const *inputs, Place place);
 /* Adds a step, with a copy of its list of values. */
 void batch_add(Batch *batch, Step step);
 bool batch_is_full(const Batch *batch);
@@ -35,6 +35,9 @@ int batch_repeat(Batch *batch, const Repetition *repetition);
 /* Copies elements, having run whatever they wait for. */
 void batch_read(Batch *batch, Value *value, int64_t first, int64_t count, void *into);
 Scalar batch_read_element(Batch *batch, Value *value, const int64_t *index);
+
+/* Ends an outing of the scout, whose batch never runs. */
+_Noreturn void scout_give_up(Error *error);
 
 /* Drops every step and value, as an execution ends. */
 void batch_clear(Batch *batch);

@@ -15,9 +15,14 @@ typedef struct Slot {
     Reach reach[MAX_RANK]; /* of an input */
 } Slot;
 
+enum { MOST_LATE_SCALARS = 64 };
+
 typedef struct Binding {
     const Function *kernel;
     const Scalar *scalars;
+    /* A bit for each scalar that is the number of an entry on the tape, and not a value. Nothing
+     * below depends on those but the reaches and the effort, which then mean nothing. */
+    uint64_t late;
     Slot *slots;
     Box domain;
     int64_t cells;

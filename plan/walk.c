@@ -66,12 +66,19 @@ static void enter_plan(Frame *frame, const Function *plan, const Scalar *scalars
     frame->interpreter.extents_of = extents_of;
     frame->interpreter.read = read_element;
     const Backend *backend = frame->walker->execution->backend;
+    if (backend->tape) {
+        frame->interpreter.intercept = defer_node;
+        frame->entries = NEW_ARRAY(arena, int, plan->node_count);
+        frame->local_entries = NEW_ARRAY(arena, int *, plan->arrays.count);
+    } else {
+        frame->entries = NULL;
+    }
     if (backend->run_ahead && frame->walker->batch.replay_from < 0)
         frame->interpreter.before_round = scout_before_round;
     if (backend->repeat)
         frame->interpreter.before_round = repeat_before_round;
     frame->stretch = (Stretch){0};
-    frame->scalar_call = NULL;
+    frame->call = frame->waited_at = NULL;
     frame->luck = NULL;
     frame->arrays = NEW_ARRAY(arena, Value *, plan->arrays.count);
     frame->streams = NEW_ARRAY(arena, Stream, plan->results.count);
@@ -91,6 +98,9 @@ static void run_plan(Frame *frame, Place place) {
         if (port->array)
             shapes[port->array->slot] = frame->arrays[port->array->id]->extent;
     interpret_block(&frame->interpreter, &plan->setup);
+    for (int i = 0; frame->entries && i < plan->parameters.count; i++)
+        for (int axis = 0; axis < plan->parameters.items[i].rank; axis++)
+            need_value(frame, plan->parameters.items[i].array->extent[axis], NULL);
     check_arguments(&frame->arena, plan, shapes, (Facts){fact_of, &frame->interpreter}, place);
     interpret_block(&frame->interpreter, &plan->body);
 }
@@ -108,6 +118,8 @@ static Value *result_value(Frame *frame, int index) {
         value->holders++;
         return value;
     }
+    if (frame->walker->owed.count || frame->walker->batch.is_scouts)
+        settle(frame->walker);
     Value *value = batch_value(&frame->walker->batch, port->type, port->rank,
                                frame->streams[index].view.shape);
     value->kept = stream_keep(&frame->streams[index], frame->walker->error, port);
@@ -124,10 +136,12 @@ static void call_plan(Frame *frame, const Node *node) {
                     DEEPEST_CALL, call->callee->name);
     if (!frame->callee) {
         frame->callee = NEW(&walker->batch.lasting, Frame);
-        *frame->callee = (Frame){walker, {.error = walker->error}, .depth = frame->depth + 1};
+        *frame->callee = (Frame){walker, {.error = walker->error}, .caller = frame};
     }
     Frame *callee = frame->callee;
+    callee->depth = frame->depth + 1;
     enter_plan(callee, call->callee, frame->scalars.items, frame->values.items);
+    frame->call = node;
     release_last_uses(frame, node);
     run_plan(callee, node->place);
 
@@ -137,10 +151,11 @@ static void call_plan(Frame *frame, const Node *node) {
         if (port->rank)
             assign(frame, call->writes.items[written++], result_value(callee, i));
         else
-            frame->interpreter.values[call->variables.items[assigned++]->id] =
-                callee->interpreter.values[port->variable->id];
+            hold_operand(frame, call->variables.items[assigned++],
+                         operand_of(callee, port->variable));
     }
     leave_plan(callee);
+    frame->call = NULL;
 }
 
 /* ---- Steps ---- */
@@ -150,33 +165,28 @@ static void add_output(Frame *frame, const Array *array, const int64_t *extent) 
     PUSH(&batch->lasting, frame->values, batch_value(batch, array->type, array->rank, extent));
 }
 
-/* If the guess is wrong the walker goes on from here, so it keeps every array of the frame. */
-static void guess_scalar(Frame *frame, const Node *variable, Value *value) {
-    Walker *walker = frame->walker;
-    if (frame != &walker->root)
-        scout_give_up(walker->error);
-    const Function *plan = frame->interpreter.function;
-    Step step = {STEP_GUESS, .count = 1,
-                 .values = NEW_ARRAY(&frame->arena, Value *, 1 + plan->arrays.count)};
-    step.guess =
-        scout_guess(&walker->scout, variable, walker->origin->interpreter.values[variable->id]);
-    step.values[0] = value;
-    for (int i = 0; i < plan->arrays.count; i++)
-        if (frame->arrays[i])
-            step.values[step.count++] = frame->arrays[i];
-    step.input_count = step.count;
-    batch_add(&walker->batch, step);
+/* Has a step wait for an operand, which it returns, if that is still to be worked out. */
+static Operand take_operand(Frame *frame, const Node *value, Step *step) {
+    Operand operand = operand_of(frame, value);
+    int64_t entry = operand.scalar.whole;
+    if (operand.is_entry && tape_of(frame->walker)->entries.items[entry].operation.op != OP_LOAD)
+        step->entries = (int)most(step->entries, entry + 1);
+    return operand;
 }
 
-static void take_scalar(Frame *frame, const Node *variable, Value *value) {
-    Walker *walker = frame->walker;
-    Scalar *into = &frame->interpreter.values[variable->id];
-    if (walker->batch.is_scouts)
-        guess_scalar(frame, variable, value);
-    else if (walker->guesses_taken < walker->guesses_reached)
-        *into = walker->scouts_walker->scout.guesses.items[walker->guesses_taken++]->actual;
-    else
-        *into = batch_read_element(&walker->batch, value, NULL);
+static void take_scalars(Frame *frame, const Call *call, const Step *step) {
+    Batch *batch = &frame->walker->batch;
+    for (int i = step->input_count, assigned = 0; i < step->count; i++) {
+        Value *value = step->values[i];
+        if (value->rank)
+            continue;
+        const Node *variable = call->variables.items[assigned++];
+        if (frame->entries)
+            defer_result(frame, variable, value);
+        else
+            frame->interpreter.values[variable->id] = batch_read_element(batch, value, NULL);
+        batch_release(batch, value);
+    }
 }
 
 /* Adds a step on the frame's values, and assigns its outputs. */
@@ -190,31 +200,37 @@ static void add_step(Frame *frame, const Node *node, Step step) {
     batch_add(batch, step);
     release_last_uses(frame, node);
 
-    int written = 0, assigned = 0;
+    int written = 0;
     bool has_list = false;
     for (int i = step.input_count; i < step.count; i++) {
         has_list |= step.values[i]->extent[0] < 0;
         if (step.values[i]->rank)
             assign(frame, call->writes.items[written++], step.values[i]);
     }
-    if (has_list || batch_is_full(batch))
+    if (call->variables.count)
+        take_scalars(frame, call, &step);
+    /* A replay leaves nothing on the tape, so that it meets each fault in its turn. */
+    if (frame->entries &&
+        (batch->replay_from >= 0 ? call->variables.count > 0 : items_are_due(frame->walker, &step)))
+        settle(frame->walker);
+    else if (has_list || batch_is_full(batch))
         batch_run(batch, false);
-    for (int i = step.input_count; i < step.count; i++) {
-        if (step.values[i]->rank)
-            continue;
-        take_scalar(frame, call->variables.items[assigned++], step.values[i]);
-        frame->scalar_call = node;
-        batch_release(batch, step.values[i]);
-    }
 }
 
 static void call_kernel(Frame *frame, const Node *node) {
     const Function *kernel = node->call->callee;
-    const Binding *binding = batch_bind(&frame->walker->batch, kernel, frame->scalars.items,
-                                        frame->values.items, node->place);
+    Step step = {.kind = STEP_KERNEL};
+    uint64_t late = 0;
+    for (int i = 0; frame->entries && i < least(node->count, MOST_LATE_SCALARS); i++) {
+        Operand operand = take_operand(frame, node->arguments[i], &step);
+        frame->scalars.items[i] = operand.scalar;
+        late |= (uint64_t)operand.is_entry << i;
+    }
+    step.binding = batch_bind(&frame->walker->batch, kernel, frame->scalars.items, late,
+                              frame->values.items, node->place);
     for (int slot = kernel->input_count; slot < kernel->slot_count; slot++)
-        add_output(frame, binding->slots[slot].array, binding->slots[slot].extent);
-    add_step(frame, node, (Step){STEP_KERNEL, .binding = binding});
+        add_output(frame, step.binding->slots[slot].array, step.binding->slots[slot].extent);
+    add_step(frame, node, step);
 }
 
 static void make_zeros(Frame *frame, const Node *node) {
@@ -254,49 +270,20 @@ static void set_slice(Frame *frame, const Node *node) {
     Batch *batch = &frame->walker->batch;
     const Value *whole = frame->values.items[0];
     bool of_scalar = frame->values.count == 1;
-    int64_t offset = slice_offset(frame, node, node->count - of_scalar);
+    Step step = {STEP_SET_SLICE, .offset = slice_offset(frame, node, node->count - of_scalar)};
     if (of_scalar) {
         Value *part = batch_value(batch, whole->type, 0, NULL);
-        part->single = frame->scalars.items[node->count - 1];
-        part->host = &part->single;
+        Operand operand = take_operand(frame, node->arguments[node->count - 1], &step);
+        part->single = operand.scalar;
+        part->entry = (int)operand.scalar.whole;
+        part->host = operand.is_entry ? NULL : &part->single;
         part->holders = 0;
         PUSH(&batch->lasting, frame->values, part);
     } else {
         check_slice(&frame->arena, node, whole->extent, frame->values.items[1]->extent);
     }
     add_output(frame, node->call->writes.items[0], whole->extent);
-    add_step(frame, node, (Step){STEP_SET_SLICE, .offset = offset});
-}
-
-static bool is_taken(const Frame *frame) {
-    return frame->depth == 0 && frame->walker->execution->take_item;
-}
-
-static void append(Frame *frame, const Node *node) {
-    const Execution *execution = frame->walker->execution;
-    const Port *port = &frame->interpreter.function->results.items[node->number];
-    Value *value = frame->values.count ? frame->values.items[0] : NULL;
-    lk_view item = value ? value_view(value) : (lk_view){.type = port->type};
-    Stream *stream = &frame->streams[node->number];
-    if (value && is_taken(frame) && execution->backend->lend_item) {
-        stream_count(stream, &frame->arena, port, item.shape, node->place);
-        batch_run(&frame->walker->batch, false);
-        item = execution->backend->lend_item(execution->backend, value);
-        execution->take_item(execution->context, port, &item);
-        release_last_uses(frame, node);
-        return;
-    }
-    int64_t gathered = capped_product(stream->view.shape[0] + 1, view_bytes(&item));
-    if (!is_taken(frame) && execution->memory_limit && gathered > execution->memory_limit)
-        throw_over_limit(frame->walker->error, gathered, execution->memory_limit);
-    item.data = stream_add(stream, &frame->arena, port, item.shape, !is_taken(frame), node->place);
-    if (value)
-        batch_read(&frame->walker->batch, value, 0, value_elements(value), item.data);
-    else
-        scalar_store(port->type, item.data, frame->scalars.items[0]);
-    release_last_uses(frame, node);
-    if (is_taken(frame))
-        execution->take_item(execution->context, port, &item);
+    add_step(frame, node, step);
 }
 
 static void perform(Interpreter *interpreter, const Node *node) {
@@ -325,17 +312,14 @@ static void perform(Interpreter *interpreter, const Node *node) {
     case OP_ZEROS: make_zeros(frame, node); break;
     case OP_SLICE: take_slice(frame, node); break;
     case OP_SET_SLICE: set_slice(frame, node); break;
-    case OP_APPEND: append(frame, node); break;
+    case OP_APPEND:
+        emit_item(frame, node, frame->values.count ? frame->values.items[0] : NULL);
+        release_last_uses(frame, node);
+        break;
     default:
         add_output(frame, call->writes.items[0], frame->values.items[0]->extent);
         add_step(frame, node, (Step){.kind = STEP_SCAN});
     }
-}
-
-void free_streams(Walker *walker) {
-    for (Frame *frame = &walker->root; frame; frame = frame->callee)
-        while (frame->stream_count)
-            stream_free(&frame->streams[--frame->stream_count]);
 }
 
 /* ---- The run's own plan ---- */
@@ -360,7 +344,20 @@ static void enter_with_arguments(Walker *walker) {
     enter_plan(root, plan, root->scalars.items, root->values.items);
 }
 
-static void take_result(Frame *root, int index) {
+static void take_array_result(Frame *root, int index) {
+    const Port *port = &root->interpreter.function->results.items[index];
+    Result *result = &root->walker->execution->results[index];
+    if (port->rank == 0 || port->streamed)
+        return;
+    result->value = result_value(root, index);
+    result->view = value_view(result->value);
+    result->view.data = result->output.data;
+    if (result->output.data)
+        check_output(&root->arena, port, result->output.shape, result->view.shape);
+}
+
+/* Scalars and items are not all known until the arrays have been delivered. */
+static void take_other_result(Frame *root, int index) {
     const Port *port = &root->interpreter.function->results.items[index];
     Result *result = &root->walker->execution->results[index];
     if (port->rank == 0) {
@@ -368,14 +365,8 @@ static void take_result(Frame *root, int index) {
         result->view = (lk_view){port->type, .data = &result->scalar};
     } else if (port->streamed) {
         result->view = stream_shape(&root->streams[index], port);
-        if (!is_taken(root))
+        if (!items_are_taken(root))
             result->kept = stream_keep(&root->streams[index], root->walker->error, port);
-    } else {
-        result->value = result_value(root, index);
-        result->view = value_view(result->value);
-        result->view.data = result->output.data;
-        if (result->output.data)
-            check_output(&root->arena, port, result->output.shape, result->view.shape);
     }
 }
 
@@ -389,25 +380,33 @@ static void execute(void *context) {
     enter_with_arguments(walker);
     run_plan(&walker->root, NOWHERE);
     for (int i = 0; i < result_count; i++)
-        take_result(&walker->root, i);
+        take_array_result(&walker->root, i);
     leave_plan(&walker->root);
     batch_run(&walker->batch, true);
+    backend->readbacks = walker->readbacks.items;
+    backend->readback_count = walker->readbacks.count;
+    walker->batch.running = true;
     backend->deliver(backend);
+    if (backend->tape)
+        take_in_tape(walker);
+    for (int i = 0; i < result_count; i++)
+        take_other_result(&walker->root, i);
 }
 
-static void run_pending_steps(void *context) {
-    Batch *batch = &((Walker *)context)->batch;
-    Backend *backend = batch->execution->backend;
-    batch_run(batch, false);
-    if (backend->wait)
-        backend->wait(backend);
+static void run_pending_steps(void *walker) {
+    if (tape_of(walker))
+        settle(walker);
+    else
+        batch_run(&((Walker *)walker)->batch, false);
 }
 
 static lk_status walk_once(Walker *walker, Execution *execution, int64_t replay_from) {
     Batch *batch = &walker->batch;
     walker->execution = batch->execution = execution;
     batch->number = 0;
-    walker->guesses_reached = 0;
+    walker->guesses_ahead = 0;
+    walker->items_to_skip = replay_from < 0 ? 0 : walker->items_taken;
+    walker->items_taken = 0;
     batch->replay_from = replay_from;
     execution->backend->wants_replay = false;
     execution->backend->replaying = replay_from == 0;
@@ -425,7 +424,7 @@ static lk_status walk_once(Walker *walker, Execution *execution, int64_t replay_
         status = walker->error->status;
     float_mode_restore(mode);
 
-    free_streams(walker);
+    free_items(walker);
     batch_clear(batch);
     execution->backend->end(execution->backend);
     return status;
@@ -439,8 +438,14 @@ lk_status walk(Walker *walker, Execution *execution) {
     lk_status status = walk_once(walker, execution, -1);
     if (status == LK_OK || !execution->backend->wants_replay)
         return status;
-    Execution replay = {execution->plan,    execution->arguments, execution->results,
-                        execution->backend, execution->stop,      .take_item = ignore_item};
+    /* The host gets the items that were still owed when the fault was seen. */
+    Execution replay = {execution->plan,
+                        execution->arguments,
+                        execution->results,
+                        execution->backend,
+                        execution->stop,
+                        execution->context,
+                        .take_item = execution->take_item ? execution->take_item : ignore_item};
     status = walk_once(walker, &replay, walker->batch.number);
     return status ? status
                   : error_set(walker->error, LK_ERROR_INTERNAL, execution->plan->place,
@@ -454,7 +459,7 @@ Walker *walker_new(Error *error) {
     Arena empty = {.error = error};
     if (walker)
         *walker = (Walker){error, .batch = {.arena = empty, .scratch = empty, .lasting = empty},
-                           .root = {walker, .arena = empty}};
+                           .root = {walker, .arena = empty}, .readback_arena = empty};
     return walker;
 }
 
@@ -463,6 +468,7 @@ void walker_free(Walker *walker) {
         return;
     for (Frame *frame = &walker->root; frame; frame = frame->callee)
         arena_free(&frame->arena);
+    arena_free(&walker->readback_arena);
     batch_free(&walker->batch);
     walker_free(walker->scouts_walker);
     memory_free(walker);

@@ -100,7 +100,6 @@ Buffer *stock_take(Stock *stock, int64_t bytes, bool unnamed) {
         count_in(stock, bytes);
     }
     buffer->users = 1;
-    buffer->has_scalar = false;
     return buffer;
 }
 

@@ -11,8 +11,6 @@ typedef struct Buffer {
     uint64_t id; /* never used again, unlike its address */
     int64_t bytes;
     atomic_int users;
-    bool has_scalar; /* the host has read its first element */
-    Scalar scalar;
     struct Buffer *next;
 } Buffer;
 

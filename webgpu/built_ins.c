@@ -29,13 +29,18 @@ static uint32_t words_of(Type type, int64_t elements) {
     return (uint32_t)(elements * wgsl_element_size(type) / 4);
 }
 
+/* Where an entry lies, with the tape as an array of this type. */
+static int64_t place_in_tape(Type type, int entry) {
+    return (int64_t)entry * (int64_t)sizeof(Scalar) / wgsl_element_size(type);
+}
+
 /* ---- Filling and copying. These too are dispatches, so that they end no compute pass. ---- */
 
 void launch_fill(Launcher *launcher, Buffer *to, Type type, int64_t first, int64_t count,
                  Scalar value) {
     uint64_t bits = (uint64_t)value.whole;
     UtilityFields fields = {words_of(type, count), .second = words_of(type, first),
-                            .low = type_size(type) == 8 ? bits : bits << 32 | (uint32_t)bits};
+                            .bits = type_size(type) == 8 ? bits : bits << 32 | (uint32_t)bits};
     launch(launcher, (UtilityShape){.utility = UTILITY_FILL}, fields, &to);
 }
 
@@ -58,15 +63,18 @@ Buffer *launch_copy(Launcher *launcher, Value *to, Value *from, bool may_take_ov
 /* ---- Reductions and scans ---- */
 
 void launch_reduce(Launcher *launcher, const Array *collector, Buffer *from, int64_t count,
-                   Buffer *to) {
+                   int entry) {
+    Type type = collector->type;
     int64_t groups = most(ceiling_divide(count, UTILITY_SPAN), 1);
-    Buffer *totals = groups == 1 ? to
-                                 : launcher_borrow(launcher, collector->type, groups,
-                                                   collector->name, collector->place);
-    launch_groups(launcher, (UtilityShape){UTILITY_REDUCE, collector->type, collector->collect},
-                  (UtilityFields){.count = (uint32_t)count}, (Buffer *[]){from, totals}, groups);
+    Buffer *to = groups == 1
+                     ? launcher_tape(launcher)
+                     : launcher_borrow(launcher, type, groups, collector->name, collector->place);
+    UtilityFields fields = {(uint32_t)count,
+                            .second = groups == 1 ? (uint32_t)place_in_tape(type, entry) : 0};
+    launch_groups(launcher, (UtilityShape){UTILITY_REDUCE, type, collector->collect}, fields,
+                  (Buffer *[]){from, to}, groups);
     if (groups > 1)
-        launch_reduce(launcher, collector, totals, groups, to);
+        launch_reduce(launcher, collector, to, groups, entry);
 }
 
 void launch_settle(Launcher *launcher, const Array *collector, Buffer *words, Buffer *to,
@@ -107,20 +115,15 @@ void launch_compact(Launcher *launcher, const Array *collector, Buffer *from, Bu
 
 /* ---- Steps ---- */
 
-void launch_guess(Launcher *launcher, const Step *step, int number) {
-    const Value *scalar = step->values[0];
-    UtilityFields fields = {1, (uint32_t)number, .low = step->guess->low,
-                            .high = step->guess->high};
-    launch(launcher, (UtilityShape){UTILITY_GUESS, .type = scalar->type}, fields,
-           (Buffer *[]){scalar->storage});
-}
-
 static void set_slice(Launcher *launcher, const Step *step, int index) {
     Value *part = step->values[1], *whole = step->values[2];
     Buffer *to =
         launch_copy(launcher, whole, step->values[0], part != step->values[0], step, index);
-    if (part->rank == 0)
+    if (part->rank == 0 && part->host)
         launch_fill(launcher, to, whole->type, step->offset, 1, part->single);
+    else if (part->rank == 0)
+        copy(launcher, whole->type, launcher_tape(launcher),
+             place_in_tape(whole->type, part->entry), to, step->offset, 1);
     else
         copy(launcher, whole->type, launcher_input(launcher, part, step_name(step), step->place), 0,
              to, step->offset, value_elements(part));
@@ -132,6 +135,11 @@ void launch_built_in(Launcher *launcher, const Step *step, int index) {
         return;
     }
     Value *input = step->values[0], *output = step->values[step->count - 1];
+    if (step->kind == STEP_ELEMENT) {
+        copy(launcher, input->type, launcher_input(launcher, input, step_name(step), step->place),
+             step->offset, launcher_tape(launcher), place_in_tape(input->type, output->entry), 1);
+        return;
+    }
     Buffer *to = launcher_output(launcher, output, step_name(step), step->place);
     int64_t count = value_elements(output), length = output->extent[output->rank - 1];
     if (step->kind == STEP_ZEROS) {

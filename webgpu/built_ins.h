@@ -11,13 +11,11 @@ void launch_fill(Launcher *launcher, Buffer *to, Type type, int64_t first, int64
 /* Makes `to` start as `from`, in its buffer if `may_take_over` and the step is its last. */
 Buffer *launch_copy(Launcher *launcher, Value *to, Value *from, bool may_take_over,
                     const Step *step, int index);
-/* Combines what a collector's workgroups have left into its one element. */
+/* Combines what a collector's workgroups have left into its entry of the tape. */
 void launch_reduce(Launcher *launcher, const Array *collector, Buffer *from, int64_t count,
-                   Buffer *to);
+                   int entry);
 void launch_settle(Launcher *launcher, const Array *collector, Buffer *words, Buffer *to,
                    int64_t count);
 /* Makes a list of the elements whose flags are set, which waits to learn how many they are. */
 void launch_compact(Launcher *launcher, const Array *collector, Buffer *from, Buffer *flags,
                     int64_t count, Value *list);
-/* Has the GPU log the scalar of a STEP_GUESS, and stop if the guess is wrong. */
-void launch_guess(Launcher *launcher, const Step *step, int number);

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "webgpu/built_ins.h"
+#include "webgpu/entries.h"
 #include "webgpu/gpu.h"
 #include "webgpu/kernels.h"
 #include "webgpu/stopwatch.h"
@@ -14,8 +15,7 @@
 
 enum {
     DEFAULT_IN_FLIGHT = 3,
-    SMALL_RESULT_BYTES = 1 << 20, /* come back with the last submit, wanted or not */
-    MOST_SCALARS = 16
+    SMALL_RESULT_BYTES = 1 << 20 /* come back with the last submit, wanted or not */
 };
 
 typedef struct Executor {
@@ -23,20 +23,17 @@ typedef struct Executor {
     Gpu *gpu;
     const atomic_int *stop;
     Launcher launcher;
+    Tape tape;
     Stopwatch stopwatch;
     Result *results;
     int result_count;
     int64_t suspect; /* in a replay, the first step that may have the fault */
     int64_t submits_before, passes_before, dispatches_before;
 
-    /* The last step's scalar results, which the walker is about to read one by one. */
-    const Value *scalars[MOST_SCALARS];
-    int scalar_count;
-
     /* The buffers of each output of steps that were run ahead, for when the walker gets to them. */
     LIST(Buffer *) ahead;
     int ahead_taken;
-    int64_t ahead_until; /* a step of the execution */
+    int steps_ahead; /* that it has yet to get to */
     int64_t guesses;
     bool is_summed_up; /* in the schedule */
 } Executor;
@@ -52,7 +49,8 @@ static void end_steps(Executor *self, const Step *steps, int first, int end) {
     Launcher *launcher = &self->launcher;
     launcher_end_step(launcher);
     for (int index = first; index < end; index++) {
-        launcher->step += steps[index].kind != STEP_GUESS;
+        launcher->steps_done +=
+            steps[index].kind != STEP_GUESS && steps[index].kind != STEP_ELEMENT;
         for (int i = 0; i < steps[index].count; i++)
             if (value_dies_at(steps[index].values[i], index))
                 drop(&self->backend, steps[index].values[i]);
@@ -63,14 +61,14 @@ static void end_steps(Executor *self, const Step *steps, int first, int end) {
 static int launch(Executor *self, const Step *steps, int index, int count) {
     Launcher *launcher = &self->launcher;
     const Step *step = &steps[index];
-    launcher->kernels[launcher->step - launcher->stretch_start] =
-        step->binding ? step->binding->kernel : NULL;
-    int64_t trusted = self->suspect - launcher->step;
+    int64_t trusted = self->suspect - launcher->steps_done;
     int tiled = self->stopwatch.timed || trusted <= 0
                     ? 0
                     : launch_tiles(launcher, steps, index, (int)least(count, index + trusted));
     if (tiled)
         return index + tiled;
+    launch_entries(launcher, step->entries);
+    launcher_begin_step(launcher, step->binding ? step->binding->kernel : NULL);
     if (step->kind != STEP_KERNEL)
         launch_built_in(launcher, step, index);
     else if (trusted > 0)
@@ -80,19 +78,12 @@ static int launch(Executor *self, const Step *steps, int index, int count) {
     return index + 1;
 }
 
-static void wait(Backend *backend) {
-    Launcher *launcher = &((Executor *)backend)->launcher;
+static void begin_batch(Launcher *launcher) {
+    if (launcher->step < STRETCH_STEPS - BATCH_LAUNCHES - 1)
+        return;
     if (launcher->has_unseen_work)
         launcher_read(launcher, NULL, 0);
-}
-
-static void begin_batch(Executor *self) {
-    Launcher *launcher = &self->launcher;
-    self->scalar_count = 0;
-    if (launcher->step - launcher->stretch_start > STRETCH_STEPS - BATCH_STEPS) {
-        wait(&self->backend);
-        launcher->stretch_start = launcher->step;
-    }
+    launcher->step = -1;
 }
 
 static void take_outputs_from_ahead(Executor *self, const Step *step) {
@@ -105,9 +96,10 @@ static void take_outputs_from_ahead(Executor *self, const Step *step) {
 static void run(Backend *backend, const Step *steps, int count) {
     Executor *self = (Executor *)backend;
     Launcher *launcher = &self->launcher;
-    begin_batch(self);
+    begin_batch(launcher);
     for (int index = 0, next = 0; index < count; index = next) {
-        if (launcher->step < self->ahead_until) {
+        if (self->steps_ahead) {
+            self->steps_ahead--;
             take_outputs_from_ahead(self, &steps[index]);
             end_steps(self, steps, index, next = index + 1);
             continue;
@@ -123,24 +115,20 @@ static void run(Backend *backend, const Step *steps, int count) {
             stopwatch_stop(&self->stopwatch, launcher, next == count);
         end_steps(self, steps, index, next);
     }
-    const Step *last = &steps[count - 1];
-    for (int i = last->input_count; i < last->count && self->scalar_count < MOST_SCALARS; i++)
-        if (last->values[i]->rank == 0 && last->values[i]->storage)
-            self->scalars[self->scalar_count++] = last->values[i];
 }
 
 /* ---- Running ahead of a convergence test ---- */
 
-static void launch_ahead(Executor *self, const Step *steps, int count) {
+/* `marks` gets the GPU's number for each guess. */
+static void launch_ahead(Executor *self, const Step *steps, int count, uint32_t *marks) {
     Launcher *launcher = &self->launcher;
     self->ahead.count = self->ahead_taken = 0;
-    for (int index = 0, next = 0, guesses = 0; index < count; index = next) {
+    for (int index = 0, next = 0; index < count; index = next) {
         if (encoder_is_full(&launcher->encoder))
             encoder_submit(&launcher->encoder);
         if (steps[index].kind == STEP_GUESS) {
-            launcher->step--; /* it is the end of the step before */
-            launch_guess(launcher, &steps[index], guesses++);
-            launcher->step++;
+            launch_guess(launcher, &steps[index]);
+            *marks++ = (uint32_t)launcher->step;
             next = index + 1;
         } else {
             next = launch(self, steps, index, count);
@@ -152,51 +140,73 @@ static void launch_ahead(Executor *self, const Step *steps, int count) {
     }
 }
 
+static Download download_of_tape(Launcher *launcher) {
+    Tape *tape = launcher->tape;
+    return (Download){launcher_tape(launcher)->handle, LK_I64, 0, tape->entries.count,
+                      tape->values};
+}
+
 static int run_ahead(Backend *backend, const Step *steps, int count) {
     Executor *self = (Executor *)backend;
     Launcher *launcher = &self->launcher;
-    begin_batch(self);
-    int64_t start = launcher->step;
-    launch_ahead(self, steps, count);
-    launcher_read(launcher, NULL, 0);
-    self->ahead_until =
-        least(launcher->step, launcher->stretch_start + launcher->seen.last_step + 1);
-    launcher->step = start;
+    begin_batch(launcher);
+    int64_t steps_done = launcher->steps_done;
+    uint32_t marks[MOST_GUESSES] = {0};
+    launch_ahead(self, steps, count, marks);
+    Download entries = download_of_tape(launcher);
+    launcher_read(launcher, &entries, 1);
+    launcher->steps_done = steps_done;
     launcher_reset_control(launcher);
 
     int reached = 0;
-    for (int index = 0; index < count && start + index - reached <= self->ahead_until; index++)
-        if (steps[index].kind == STEP_GUESS)
-            steps[index].guess->actual =
-                scalar_load(steps[index].values[0]->type, &launcher->seen.log[reached++]);
+    for (int index = 0; index < count; index++) {
+        if (steps[index].kind != STEP_GUESS)
+            continue;
+        if (marks[reached] > launcher->seen.last_step)
+            break;
+        self->steps_ahead = index - reached++;
+        self->tape.computed = self->tape.known = steps[index].entries;
+    }
     self->guesses += reached;
     return reached;
 }
 
 /* ---- Results ---- */
 
-static void read_scalars(Executor *self) {
-    Download downloads[MOST_SCALARS];
-    for (int i = 0; i < self->scalar_count; i++) {
-        Buffer *buffer = self->scalars[i]->storage;
-        downloads[i] = (Download){buffer->handle, self->scalars[i]->type, 0, 1, &buffer->scalar};
-        buffer->has_scalar = true;
-    }
-    launcher_read(&self->launcher, downloads, self->scalar_count);
+typedef LIST(Download) Downloads;
+
+static void add_download(Launcher *launcher, Downloads *downloads, Readback readback) {
+    Value *value = readback.from;
+    PUSH(&launcher->scratch, *downloads,
+         (Download){launcher_input(launcher, value, "a result", NOWHERE)->handle, value->type, 0,
+                    value_elements(value), readback.into});
+}
+
+/* Waits for all steps, and fetches these with the tape and the walker's readbacks. */
+static void settle_with(Executor *self, Downloads downloads) {
+    Launcher *launcher = &self->launcher;
+    for (int i = 0; i < self->backend.readback_count; i++)
+        add_download(launcher, &downloads, self->backend.readbacks[i]);
+    if (self->tape.known < self->tape.entries.count)
+        PUSH(&launcher->scratch, downloads, download_of_tape(launcher));
+    if (downloads.count || launcher->has_unseen_work)
+        launcher_read(launcher, downloads.items, downloads.count);
+    launcher_end_step(launcher);
+}
+
+static void settle(Backend *backend) {
+    settle_with((Executor *)backend, (Downloads){0});
 }
 
 static void read_elements(Backend *backend, const Value *value, int64_t first, int64_t count,
                           void *into) {
-    Executor *self = (Executor *)backend;
-    const Buffer *buffer = value->storage;
-    if (self->scalar_count && value == self->scalars[0])
-        read_scalars(self);
-    self->scalar_count = 0;
-    if (value->rank == 0 && buffer->has_scalar)
-        memcpy(into, &buffer->scalar, (size_t)type_size(value->type));
-    else
-        launcher_read_value(&self->launcher, (Value *)value, first, count, into);
-    launcher_end_step(&self->launcher);
+    Launcher *launcher = &((Executor *)backend)->launcher;
+    launcher_read_value(launcher, (Value *)value, first, count, into);
+    launcher_end_step(launcher);
+}
+
+static uint64_t find_late_parameters(Backend *backend, const Function *kernel) {
+    return late_parameters(&((Executor *)backend)->launcher, kernel);
 }
 
 /* Returns where its elements must go now, or null if they can wait. */
@@ -222,7 +232,7 @@ static void *place_result(Launcher *launcher, Result *result) {
 static void deliver(Backend *backend) {
     Executor *self = (Executor *)backend;
     Launcher *launcher = &self->launcher;
-    LIST(Download) downloads = {0};
+    Downloads downloads = {0};
     for (Result *result = self->results; result < self->results + self->result_count; result++) {
         Value *value = result->value;
         void *into = value ? place_result(launcher, result) : NULL;
@@ -231,12 +241,9 @@ static void deliver(Backend *backend) {
         if (value->host)
             memcpy(into, value->host, (size_t)value_bytes(value));
         else
-            PUSH(&launcher->scratch, downloads,
-                 (Download){launcher_input(launcher, value, "a result", NOWHERE)->handle,
-                            value->type, 0, value_elements(value), into});
+            add_download(launcher, &downloads, (Readback){value, into});
     }
-    if (downloads.count || launcher->has_unseen_work)
-        launcher_read(launcher, downloads.items, downloads.count);
+    settle_with(self, downloads);
 }
 
 /* ---- Executions ---- */
@@ -255,6 +262,8 @@ static void let_go_of_device(Executor *self) {
             buffer_release(launcher->device, *table);
     if (launcher->control)
         buffer_release(launcher->device, launcher->control);
+    if (launcher->entries)
+        buffer_release(launcher->device, launcher->entries);
     device_release(launcher->device);
     arena_free(&launcher->lasting);
     arena_free(&launcher->scratch);
@@ -288,6 +297,7 @@ static void take_device(Executor *self) {
                                                              ? (int)least(in_flight, MOST_IN_FLIGHT)
                                                              : DEFAULT_IN_FLIGHT},
                            .compile_seconds = clock_seconds() - start,
+                           .tape = &self->tape,
                            .faulty_step = -1};
 }
 
@@ -299,8 +309,9 @@ static void begin(Backend *backend, Result *results, int count) {
     take_device(self);
     self->results = results;
     self->result_count = count;
-    self->scalar_count = 0;
-    self->ahead_until = self->guesses = 0;
+    self->guesses = self->steps_ahead = 0;
+    tape_clear(&self->tape);
+    backend->computes_wide = launcher->device->adapter.has_f64 && launcher->device->adapter.has_i64;
     self->is_summed_up = false;
     self->submits_before = launcher->encoder.submits;
     self->passes_before = launcher->encoder.passes;
@@ -309,13 +320,14 @@ static void begin(Backend *backend, Result *results, int count) {
 
     launcher->stock = (Stock){launcher->device, launcher->error,
                               .limit = (int64_t)gpu_options(self->gpu)->memory_limit};
-    launcher->step = launcher->stretch_start = 0;
+    launcher->step = -1;
+    launcher->steps_done = 0;
     launcher->has_unseen_work = false;
     arena_reset(&launcher->notes);
     launcher->schedule = (Text){.arena = &launcher->notes};
     launcher->described = (FunctionList){0};
-    if (!launcher->kernels)
-        launcher->kernels = NEW_ARRAY(&launcher->lasting, const Function *, STRETCH_STEPS);
+    if (!launcher->launched)
+        launcher->launched = NEW_ARRAY(&launcher->lasting, Launched, STRETCH_STEPS);
     if (!launcher->control)
         launcher->control = stock_take(&launcher->stock, sizeof(Control), true);
     launcher_reset_control(launcher);
@@ -367,6 +379,7 @@ static void report(Backend *backend, lk_report *report) {
 
 static void destroy(Backend *backend) {
     let_go_of_device((Executor *)backend);
+    arena_free(&backend->tape->arena);
     memory_free(backend);
 }
 
@@ -375,8 +388,19 @@ Backend *executor_new(Gpu *gpu, const lk_run_options *options, Error *error,
     Executor *self = memory_new(sizeof *self);
     if (!self)
         return NULL;
-    self->backend = (Backend){BATCH_STEPS, begin, run,    read_elements, deliver,
-                              drop,        end,   report, destroy,       .wait = wait};
+    self->backend = (Backend){BATCH_STEPS,
+                              begin,
+                              run,
+                              read_elements,
+                              deliver,
+                              drop,
+                              end,
+                              report,
+                              destroy,
+                              .tape = &self->tape,
+                              .late_parameters = find_late_parameters,
+                              .settle = settle};
+    self->tape.arena.error = error;
     self->gpu = gpu;
     self->stop = stop;
     self->launcher.options = options;

@@ -45,6 +45,17 @@ const Survey *launcher_survey(Launcher *launcher, const Function *kernel) {
     return *known;
 }
 
+uint64_t late_parameters(Launcher *launcher, const Function *kernel) {
+    const Survey *survey = launcher_survey(launcher, kernel);
+    uint32_t bindings = 2; /* the control block and the tape */
+    FOR_EACH (array, kernel->arrays)
+        bindings += (*array)->kind == ARRAY_COLLECTOR ? ROLES_OF_ARRAY : 1;
+    if (bindings > launcher->device->limits.maxStorageBuffersPerShaderStage)
+        return 0;
+    return ~(survey->shaping_parameters |
+             (launcher->backend->computes_wide ? 0 : survey->wide_parameters));
+}
+
 /* ---- The shape of the launch ---- */
 
 static uint32_t choose_private_bins(const Job *job) {
@@ -186,12 +197,14 @@ static void prepare_collector(Job *job, const Array *collector) {
         *scratch = borrow_zeros(job, collector, step->binding->cells);
         return;
     }
+    if (method == METHOD_TOTAL) {
+        *scratch = launcher_borrow(launcher, type, job->groups, collector->name, step->place);
+        return;
+    }
     *data = collector->from ? launch_copy(launcher, value, step->values[collector->from->slot],
                                           may_update_in_place(step, collector), step, job->index)
                             : launcher_output(launcher, value, collector->name, step->place);
-    if (method == METHOD_TOTAL)
-        *scratch = launcher_borrow(launcher, type, job->groups, collector->name, step->place);
-    else if (!collector->from)
+    if (!collector->from)
         launch_fill(launcher, *data, type, 0, value_elements(value),
                     scalar_cast(type, partial_type(collector), collect_identity(collector)));
     if (method == METHOD_CLAIM || method == METHOD_WIDE)
@@ -204,7 +217,9 @@ static void finish_collector(Job *job, const Array *collector) {
     Buffer *data = job->buffers[role_of(collector, ROLE_DATA)];
     Buffer *scratch = job->buffers[role_of(collector, ROLE_SCRATCH)];
     switch (collect_method(collector)) {
-    case METHOD_TOTAL: launch_reduce(job->launcher, collector, scratch, job->groups, data); break;
+    case METHOD_TOTAL:
+        launch_reduce(job->launcher, collector, scratch, job->groups, value->entry);
+        break;
     case METHOD_WIDE:
         launch_settle(job->launcher, collector, scratch, data, value_elements(value));
         break;
@@ -266,6 +281,7 @@ static void dispatch_cells(Job *job, const Scalar *setup) {
     const Function *kernel = job->key.kernel;
     const Program *program = launcher_program(launcher, make_kernel, &job->key, sizeof job->key,
                                               sizeof job->fields, kernel);
+    job->buffers[role_of_tape(kernel)] = job->key.shape.late ? launcher_tape(launcher) : NULL;
     FOR_EACH (resource, program->shader->resources)
         if (!job->buffers[resource->role])
             job->buffers[resource->role] =
@@ -284,10 +300,10 @@ static void dispatch_cells(Job *job, const Scalar *setup) {
 void launch_kernel(Launcher *launcher, const Step *step, int index) {
     const Function *kernel = step->binding->kernel;
     Job job = {launcher, step, index, launcher_survey(launcher, kernel),
-               .buffers =
-                   NEW_ARRAY(&launcher->scratch, Buffer *, kernel->arrays.count * ROLES_OF_ARRAY)};
+               .buffers = NEW_ARRAY(&launcher->scratch, Buffer *, role_of_tape(kernel) + 1)};
     memset(&job.key, 0, sizeof job.key);
     job.key.kernel = kernel;
+    job.key.shape.late = step->binding->late;
     const Scalar *setup = launcher_setup(launcher, step);
     lay_out(&job, index == SUSPECT);
     if (job.key.shape.rows * job.key.shape.columns > 1 && launcher_is_news(launcher, kernel))

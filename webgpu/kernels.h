@@ -10,3 +10,5 @@ void launch_kernel(Launcher *launcher, const Step *step, int index);
 void launch_suspect_kernel(Launcher *launcher, const Step *step);
 
 const Survey *launcher_survey(Launcher *launcher, const Function *kernel);
+/* The scalar parameters that a kernel's shader can take from the tape. */
+uint64_t late_parameters(Launcher *launcher, const Function *kernel);

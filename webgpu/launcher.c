@@ -143,8 +143,8 @@ void launcher_dispatch(Launcher *launcher, const Program *program, void *fields,
                   : strcmp(adapter->kind, "discrete") == 0 ? HARDWARE_RATE
                                                            : INTEGRATED_RATE;
     LaunchHeader *header = (LaunchHeader *)fields - 1;
-    *header = (LaunchHeader){(uint32_t)(launcher->step - launcher->stretch_start),
-                             (uint32_t)first_group, (uint32_t)(first_group + groups), LOOP_BUDGET};
+    *header = (LaunchHeader){(uint32_t)launcher->step, (uint32_t)first_group,
+                             (uint32_t)(first_group + groups), LOOP_BUDGET};
     launcher->has_unseen_work = true;
     encoder_dispatch(&launcher->encoder,
                      &(Dispatch){program, launcher->control, buffers, header, groups, work / rate});
@@ -178,6 +178,10 @@ Buffer *launcher_borrow_filled(Launcher *launcher, Type type, int64_t count, con
     return buffer;
 }
 
+void launcher_begin_step(Launcher *launcher, const Function *kernel) {
+    launcher->launched[++launcher->step] = (Launched){kernel, launcher->steps_done};
+}
+
 void launcher_end_step(Launcher *launcher) {
     while (launcher->borrowed.count)
         stock_release(&launcher->stock, launcher->borrowed.items[--launcher->borrowed.count]);
@@ -202,6 +206,12 @@ Buffer *launcher_output(Launcher *launcher, Value *value, const char *what, Plac
     return value->storage =
                stock_share(&launcher->stock, launcher_borrow(launcher, value->type,
                                                              value_elements(value), what, place));
+}
+
+Buffer *launcher_tape(Launcher *launcher) {
+    if (!launcher->entries)
+        launcher->entries = stock_take(&launcher->stock, TAPE_ENTRIES * sizeof(Scalar), true);
+    return launcher->entries;
 }
 
 bool launcher_take_over(Launcher *launcher, Value *to, Value *from, int step) {
@@ -234,7 +244,8 @@ unsigned launcher_settle(Launcher *launcher, const Download *downloads, int coun
 }
 
 void launcher_throw_trouble(Launcher *launcher, unsigned trouble) {
-    const Function *kernel = launcher->kernels[launcher->seen.last_step];
+    Launched launched = launcher->launched[launcher->seen.last_step];
+    const Function *kernel = launched.kernel;
     const char *gpu = launcher->device->adapter.name;
     if (trouble & TROUBLE_CUT_SHORT)
         error_throw(launcher->error, LK_ERROR_DEVICE, kernel->place,
@@ -244,9 +255,9 @@ void launcher_throw_trouble(Launcher *launcher, unsigned trouble) {
         error_throw(launcher->error, LK_ERROR_RUN, kernel->place,
                     "a cell of kernel '%s' passed the GPU's iteration budget of %d loop rounds",
                     kernel->name, LOOP_BUDGET);
-    launcher->faulty_step = launcher->stretch_start + launcher->seen.last_step;
+    launcher->faulty_step = launched.steps_before;
     launcher->backend->wants_replay = true;
-    error_throw(launcher->error, LK_ERROR_RUN, kernel->place, "kernel '%s' failed", kernel->name);
+    error_throw(launcher->error, LK_ERROR_RUN, NOWHERE, "a kernel or an assert failed");
 }
 
 void launcher_read(Launcher *launcher, const Download *downloads, int count) {

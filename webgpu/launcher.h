@@ -4,11 +4,13 @@
 
 #include "plan/compose.h"
 #include "webgpu/transfer.h"
+#include "webgpu/wgsl/calculator.h"
 
 enum {
     LOOP_BUDGET = 1 << 26, /* the loop rounds that one cell may take */
     BATCH_STEPS = 1 << 13,
-    STRETCH_STEPS = 4 * BATCH_STEPS
+    BATCH_LAUNCHES = 2 * BATCH_STEPS, /* since each step may need entries worked out */
+    STRETCH_STEPS = 3 * BATCH_LAUNCHES
 };
 
 typedef Shader *ShaderMaker(Arena *arena, const void *key);
@@ -19,6 +21,12 @@ typedef struct Memo {
     const void *key;
     void *value;
 } Memo;
+
+/* A step as the GPU knows it: one of the plan's, a time tile, or some entries of the tape. */
+typedef struct Launched {
+    const Function *kernel; /* or null */
+    int64_t steps_before;
+} Launched;
 
 typedef struct Launcher {
     Backend *backend;
@@ -38,12 +46,18 @@ typedef struct Launcher {
     Text schedule;
     FunctionList described; /* in that */
 
+    Tape *tape;
+    Buffer *entries;           /* its values, or null until they are needed */
+    OperationList operations;  /* that plans have had the GPU do */
+    const Program *calculator; /* for all of those, or null */
+
     /* Steps are numbered in stretches, at whose ends the host looks at the control block. */
     Buffer *control;
     Control seen;
-    int64_t step, stretch_start; /* of the execution */
-    const Function **kernels;    /* by step of the stretch; null for one that is built in */
-    int64_t faulty_step;         /* where a replay must start to look for its fault, or -1 */
+    int step;            /* the latest of the stretch, or -1 */
+    Launched *launched;  /* by step of the stretch */
+    int64_t steps_done;  /* of the plan's own, without those that a replay would not have */
+    int64_t faulty_step; /* where in those a replay must start to look for its fault, or -1 */
     bool has_unseen_work;
 } Launcher;
 
@@ -70,10 +84,12 @@ Buffer *launcher_borrow(Launcher *launcher, Type type, int64_t count, const char
                         Place place);
 Buffer *launcher_borrow_filled(Launcher *launcher, Type type, int64_t count, const void *elements,
                                const char *what, Place place);
+void launcher_begin_step(Launcher *launcher, const Function *kernel);
 void launcher_end_step(Launcher *launcher);
 /* The buffer of a value that has its elements. One that is given from outside is uploaded. */
 Buffer *launcher_input(Launcher *launcher, Value *value, const char *what, Place place);
 Buffer *launcher_output(Launcher *launcher, Value *value, const char *what, Place place);
+Buffer *launcher_tape(Launcher *launcher);
 /* Gives `to` the buffer of `from`, if nothing needs that after the step. */
 bool launcher_take_over(Launcher *launcher, Value *to, Value *from, int step);
 

@@ -105,7 +105,8 @@ bool stencil_loop_find(StencilLoop *loop, const Step *batch, int first, int end,
     const Step *steps = batch + first;
     int alike = period;
     while (first + alike < end &&
-           steps[alike].binding->kernel == steps[alike - period].binding->kernel)
+           steps[alike].binding->kernel == steps[alike - period].binding->kernel &&
+           steps[alike].binding->late == steps[alike - period].binding->late)
         alike++;
     if (alike < 2 * period)
         return false;
@@ -114,8 +115,10 @@ bool stencil_loop_find(StencilLoop *loop, const Step *batch, int first, int end,
     loop->first = first;
     loop->shape.step_count = period;
     loop->shape.rank = steps->binding->kernel->rank;
-    for (int at = 0; at < period; at++)
+    for (int at = 0; at < period; at++) {
         loop->shape.kernels[at] = steps[at].binding->kernel;
+        loop->shape.late[at] = steps[at].binding->late;
+    }
     if (!find_fields(loop, (int)least(alike / period - 1, OLDEST)))
         return false;
     while (loop->rounds < alike / period && follows(loop, loop->rounds))

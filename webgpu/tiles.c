@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "webgpu/entries.h"
 #include "webgpu/kernels.h"
 #include "webgpu/stencil_loop.h"
 #include "webgpu/wgsl/margins.h"
@@ -33,7 +34,8 @@ static bool suits_tiles(Launcher *launcher, const Step *step, const Step *first)
             return false;
     const Survey *survey = launcher_survey(launcher, kernel);
     return step->binding->cells && !survey->has_loops && !survey->has_locals &&
-           !survey->has_tables && !survey->has_collectors;
+           !survey->has_tables && !survey->has_collectors &&
+           !(step->binding->late & survey->reaching_parameters);
 }
 
 /* ---- The tile's size ---- */
@@ -169,6 +171,8 @@ static Shader *make_tile(Arena *arena, const void *shape) {
 static Buffer *supply(Launcher *launcher, const StencilLoop *loop, int role) {
     const char *name = step_name(loop->steps);
     Place place = loop->steps->place;
+    if (role == ROLE_TAPE)
+        return launcher_tape(launcher);
     if (role < ROLE_FIELD_OUT)
         return launcher_input(launcher, loop->initial[role - ROLE_FIELD_IN], name, place);
     if (role < ROLE_CONSTANT)
@@ -195,6 +199,11 @@ static void describe(Launcher *launcher, const StencilLoop *loop) {
 
 static void launch(Launcher *launcher, const StencilLoop *loop) {
     const TileShape *shape = &loop->shape;
+    int entries = 0;
+    for (int i = 0; i < loop->rounds * shape->step_count; i++)
+        entries = (int)most(entries, loop->steps[i].entries);
+    launch_entries(launcher, entries);
+    launcher_begin_step(launcher, shape->kernels[0]);
     const Program *program = launcher_program(launcher, make_tile, shape, sizeof *shape,
                                               sizeof(TileFields), shape->kernels[0]);
     TileFields *fields = launcher_fields(launcher, program);
@@ -202,7 +211,7 @@ static void launch(Launcher *launcher, const StencilLoop *loop) {
     for (int i = 0; i < (shape->scalars_vary ? loop->rounds : 1) * shape->step_count; i++)
         program_set_invariants(program, fields, i / shape->step_count, i % shape->step_count,
                                launcher_setup(launcher, &loop->steps[i]));
-    Buffer *buffers[ROLE_CONSTANT + MOST_TILE_STEPS * MOST_TILE_SLOTS] = {0};
+    Buffer *buffers[ROLE_TAPE + 1] = {0};
     FOR_EACH (resource, program->shader->resources)
         buffers[resource->role] = supply(launcher, loop, resource->role);
     launcher_dispatch(launcher, program, fields, buffers, 0, tiles,
@@ -213,7 +222,7 @@ static void launch(Launcher *launcher, const StencilLoop *loop) {
 
 static bool has_room_to_bind(const Launcher *launcher, const StencilLoop *loop) {
     const TileShape *shape = &loop->shape;
-    uint32_t bindings = 1;
+    uint32_t bindings = 2; /* the control block and the tape */
     for (int field = 0; field < shape->field_count; field++)
         bindings += shape->fields[field].age ? 2 : 0;
     for (int step = 0; step < shape->step_count; step++)

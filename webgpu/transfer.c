@@ -95,7 +95,7 @@ static void download_pieces(Encoder *encoder, const Download *pieces, int count,
 }
 
 void download(Encoder *encoder, const Download *downloads, int count) {
-    enum { MOST_PIECES = 64 };
+    enum { MOST_PIECES = MOST_READBACKS + 64 };
     Download pieces[MOST_PIECES];
     int held = 0;
     int64_t bytes = 0;

@@ -17,7 +17,7 @@ function(webgpu_test name)
                        ENVIRONMENT "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache;NODEVICE_SELECT=1")
 endfunction()
 
-foreach(name accuracy executor faults)
+foreach(name accuracy executor faults waits)
   add_executable(test_webgpu_${name} ${name}.c fixture.c)
   target_link_libraries(test_webgpu_${name} PRIVATE lockstep faulty_driver PkgConfig::CMOCKA
                                                     Threads::Threads m)
@@ -31,7 +31,8 @@ file(GLOB language CONFIGURE_DEPENDS ../conformance/*.lk ../errors/run_*.lk)
 file(GLOB tuning CONFIGURE_DEPENDS *.lk)
 webgpu_test(conformance test_conformance --webgpu ${language})
 webgpu_test(tuning test_conformance --webgpu ${tuning})
-webgpu_test(random test_random --webgpu --count 8)
+webgpu_test(random test_random --webgpu --count 28)
 
 add_custom_target(webgpu_tests DEPENDS test_conformance test_random test_webgpu_executor
-                                       test_webgpu_accuracy test_webgpu_faults bench_wgsl)
+                                       test_webgpu_accuracy test_webgpu_faults test_webgpu_waits
+                                       bench_wgsl)

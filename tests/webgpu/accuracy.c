@@ -1,4 +1,5 @@
-/* The math built-ins are as close to the interpreter's as docs/gpu.md says. */
+/* The math built-ins, and a plan's arithmetic, are as close to the interpreter's as docs/gpu.md
+ * says. */
 #include <math.h>
 #include <stdio.h>
 
@@ -70,7 +71,52 @@ static void in_f64(void **state) {
     assert_accurate("f64", 1e-13);
 }
 
+/* The plan's own arithmetic, which the GPU does since a step stores each result. */
+static lk_view plans_results_on(lk_backend backend, const char *type) {
+    char source[LONGEST_SOURCE];
+    snprintf(
+        source, sizeof source,
+        "type real = %s;\n"
+        "kernel draw() -> i32[4] over (i: 400) {\n"
+        "    var v: i32[4];\n"
+        "    for k in 0..4 { v[k] = i32(random(i, k) * 16777216) - 8388608; }\n"
+        "    return v;\n"
+        "}\n"
+        "plan sums() -> result {\n"
+        "    let v = draw();\n"
+        "    var result = zeros(real, 400, 5);\n"
+        "    for i in 0..400 {\n"
+        "        let a = real(v[i, 0]) * real(v[i, 1]) * 1e-9;\n"
+        "        let b = i %% 4 == 0 ? real(v[i, 2] %% 9 + 1) : real(v[i, 2]) * real(v[i, 3]);\n"
+        "        result[i, 0] = a / b;\n"
+        "        result[i, 1] = sqrt(abs(b));\n"
+        "        result[i, 2] = a * b - b * 1e3;\n"
+        "        result[i, 3] = sqrt(b * b) / b;\n"
+        "        result[i, 4] = real(f32(a)) + real(i32(a)) - max(floor(a), -b);\n"
+        "    }\n"
+        "}",
+        type);
+    lk_run *run = new_run(source, (lk_run_options){.backend = backend});
+    lk_view view;
+    assert_runs(run);
+    assert_int_equal(lk_run_result(run, "result", &view), LK_OK);
+    return view;
+}
+
+static void plans_arithmetic_has_the_hosts_bits(void **state) {
+    (void)state;
+    for (int wide = 0; wide <= 1; wide++) {
+        lk_view exact = plans_results_on(LK_BACKEND_REFERENCE, wide ? "f64" : "f32");
+        lk_view got = plans_results_on(LK_BACKEND_WEBGPU, wide ? "f64" : "f32");
+        for (int at = 0; at < exact.shape[0] * exact.shape[1]; at++)
+            if (element(&got, at) != element(&exact, at))
+                fail_msg("element %d is %a, not %a", at, element(&got, at), element(&exact, at));
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(in_f32), cmocka_unit_test(in_f64)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(in_f32), cmocka_unit_test(in_f64),
+        cmocka_unit_test_setup(plans_arithmetic_has_the_hosts_bits, close_engine)};
     return cmocka_run_group_tests(tests, NULL, close_engine);
 }

@@ -64,28 +64,6 @@ static void bound_on_command_buffers_holds(void **state) {
     }
 }
 
-static void convergence_is_tested_on_the_gpu(void **state) {
-    (void)state;
-    lk_run *run = new_gpu_run("kernel fall(u: f32[n]) -> (f32, top: max f32) over (i: n) {\n"
-                              "    emit u[i] - 1 to top;\n"
-                              "    return u[i] - 1;\n"
-                              "}\n"
-                              "plan settle(depth: f32) -> (rounds, left) {\n"
-                              "    var u = zeros(f32, 9);\n"
-                              "    var top: f32 = 0;\n"
-                              "    var rounds = 0;\n"
-                              "    while sqrt(-top) < depth { (u, top) = fall(u); rounds += 1; }\n"
-                              "    let left = i32(sum(u));\n"
-                              "}");
-    for (int depth = 1; depth <= 29; depth += 7) {
-        set_number(run, "depth", depth);
-        assert_runs(run);
-        assert_int_equal(whole_result(run, "rounds"), depth * depth);
-        assert_int_equal(whole_result(run, "left"), -9 * depth * depth);
-        assert_in_range(scheduled(run, "submits: "), 1, 16);
-    }
-}
-
 static void arrays_stay_on_the_device(void **state) {
     (void)state;
     enum { CELLS = 1 << 19 };
@@ -192,10 +170,10 @@ static void profile_times_each_step(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(plan_is_one_pass_and_one_submit), TEST(long_plan_is_split),
-        TEST(bound_on_command_buffers_holds),  TEST(convergence_is_tested_on_the_gpu),
-        TEST(arrays_stay_on_the_device),       TEST(many_workgroups_are_folded),
-        TEST(stencil_loop_is_tiled),           TEST(threads_share_a_device),
-        TEST(devices_and_shaders_are_listed),  TEST(profile_times_each_step),
+        TEST(bound_on_command_buffers_holds),  TEST(arrays_stay_on_the_device),
+        TEST(many_workgroups_are_folded),      TEST(stencil_loop_is_tiled),
+        TEST(threads_share_a_device),          TEST(devices_and_shaders_are_listed),
+        TEST(profile_times_each_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "webgpu/wgsl/body.h"
 
 #include "webgpu/wgsl/expression.h"
+#include "webgpu/wgsl/late.h"
 #include "webgpu/wgsl/variation.h"
 
 enum {
@@ -19,15 +20,19 @@ static int first_alike(const Body *body, const Node *node, int cell) {
     return (variation & BY_ROW ? cell - column : 0) + (variation & BY_COLUMN ? column : 0);
 }
 
+static const char *passed(Body *body, const Node *node, bool is_entry) {
+    return SHADER_TEXT(body->shader, "launch.invariants[%s].%s", body->invariant_set,
+                       shader_invariant(body->shader, (Invariant){body->part, node, is_entry}));
+}
+
 const char *body_value(Body *body, const Node *node, int cell) {
     Shader *shader = body->shader;
     if (node->op == OP_CONSTANT)
         return wgsl_constant(shader, node->type, node->constant);
+    if (body->is_late && body->is_late[node->id])
+        return SHADER_TEXT(shader, "late%d_%d", body->part, node->id);
     if (node->invariant)
-        return wgsl_from_element(shader, node->type,
-                                 SHADER_TEXT(shader, "launch.invariants[%s].%s",
-                                             body->invariant_set,
-                                             shader_invariant(shader, body->part, node)));
+        return wgsl_from_element(shader, node->type, passed(body, node, false));
     if (node->op == OP_INDEX)
         return body->index(body, node->number, cell);
     return variation_of(body, node)
@@ -299,4 +304,20 @@ static void write_block(Body *body, const Block *block, int cell, const Node *in
 
 void body_write(Body *body) {
     write_block(body, &body->kernel->body, ALL_CELLS, NULL);
+}
+
+void body_write_late(Body *body, uint64_t late, int role) {
+    Shader *shader = body->shader;
+    body->is_late = late ? find_late_values(shader->arena, body->kernel, late) : NULL;
+    FOR_EACH_NODE (node, body->kernel->setup) {
+        if (!late || !body->is_late[node->id])
+            continue;
+        const char *value =
+            node->op == OP_ARGUMENT
+                ? SHADER_TEXT(shader, "lk_unpack_%s(%s[%s])", wgsl_type(node->type),
+                              shader_resource(shader, (Resource){role, false}, "tape", "vec2<u32>"),
+                              passed(body, node, true))
+                : compute(body, node, 0);
+        shader_line(shader, "let %s = %s;", body_value(body, node, 0), value);
+    }
 }

@@ -33,8 +33,12 @@ struct Body {
     void (*zero)(Body *body, const Array *local);
 
     const uint8_t *variation; /* null for one cell */
+    const bool *is_late;      /* by node id, or null */
 };
 
+/* Works out the values that follow from these late arguments, which the body may then use.
+ * See webgpu/wgsl/late.h. `role` is the tape's. */
+void body_write_late(Body *body, uint64_t late, int role);
 void body_write(Body *body);
 const char *body_value(Body *body, const Node *node, int cell);
 /* The position of an element in C order, as a u32. */

@@ -91,7 +91,7 @@ const char *wgsl_operation(Shader *shader, Op op, Type type, const char *const *
                                                  : value;
 }
 
-static const char *cast(Shader *shader, Type to, Type from, const char *value) {
+const char *wgsl_cast(Shader *shader, Type to, Type from, const char *value) {
     if (to == LK_BOOL)
         return SHADER_TEXT(shader, "!(%s == 0)", value);
     if (type_is_float(from) && !type_is_float(to))
@@ -105,7 +105,7 @@ const char *wgsl_expression(Shader *shader, const Node *node, const char *const 
     Node *const *arguments = node->arguments;
     Type type = arguments[node->count - 1]->type;
     if (node->op == OP_CAST)
-        return cast(shader, node->type, type, operands[0]);
+        return wgsl_cast(shader, node->type, type, operands[0]);
     if (node->op == OP_SELECT)
         return call(shader, "select", 3, (const char *[]){operands[2], operands[1], operands[0]});
     if ((node->op == OP_NE || node->op == OP_EQ) && arguments[0] == arguments[1] &&

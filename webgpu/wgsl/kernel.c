@@ -204,6 +204,7 @@ Shader *kernel_shader(Arena *arena, const Function *kernel, KernelShape shape) {
     if (shape.rows * shape.columns > 1)
         writer.body.variation = find_variation(arena, kernel, shape.row_axis);
     shader_begin(shader, GROUP_SIZE);
+    body_write_late(&writer.body, shape.late, role_of_tape(kernel));
     collect_begin(&writer.body, shape);
     shader_line(shader, shape.private_bins ? "for (var piece = group * launch.turns; piece < "
                                              "(group + 1u) * launch.turns; piece++) {"

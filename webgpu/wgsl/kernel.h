@@ -15,11 +15,17 @@ static inline int role_of(const Array *array, int role) {
     return array->id * ROLES_OF_ARRAY + role;
 }
 
+/* It comes after all of those. */
+static inline int role_of_tape(const Function *kernel) {
+    return kernel->arrays.count * ROLES_OF_ARRAY;
+}
+
 typedef struct KernelShape {
     int rows, columns;     /* of an invocation's block */
     int row_axis;          /* any but the last; unused where there is no other */
     bool claims;           /* the first of two passes, which only settles who writes what */
     uint32_t private_bins; /* by slot: collectors that a workgroup gathers in its own memory */
+    uint64_t late;         /* see Binding */
 } KernelShape;
 
 /* Follows the LaunchHeader. */

@@ -67,6 +67,30 @@ static const Routine ROUTINES[] = {
     {"quotient", "f32", TWO,
      "let q = a / b;\nlet better = fma(fma(-q, b, a), 1.0 / b, q);\n"
      "return select(better, q, q == 0.0 || lk_isnan_f32(better));"},
+    /* The nearest quotient and root, a bit at a time. Neither is ever halfway between two floats.
+     */
+    {"unit", "f32", "", "#", "return 1u << 23u;"}, /* the lowest bit of the exponent */
+    {"unit", "f64", "", "#", "return 1lu << 52u;"},
+    {"scaling", FLOATS, "x: $", "#", "return bitcast<#>(abs(x)) & ~(lk_unit_$() - 1);"},
+    {"digits", FLOATS, "x: $", "#", "return (bitcast<#>(x) & (lk_unit_$() - 1)) | lk_unit_$();"},
+    {"normal", FLOATS, "x: $", "bool",
+     "return lk_scaling_$(x) != 0 && lk_scaling_$(x) != lk_scaling_$(lk_infinity_$());"},
+    {"divide", FLOATS, TWO,
+     "let rough = a / b;\n"
+     "if !lk_normal_$(a) || !lk_normal_$(b) || !lk_normal_$(rough) { return rough; }\n"
+     "let d = lk_digits_$(b);\nvar rest = lk_digits_$(a);\nvar q = #(0);\n"
+     "var scaling = lk_scaling_$(a) - lk_scaling_$(b) + lk_scaling_$(0.5);\n"
+     "if rest < d { rest += rest; scaling -= lk_unit_$(); }\n"
+     "for (var bit = 2 * lk_unit_$(); bit != 0; bit >>= 1u) {\n"
+     "    if rest >= d { rest -= d; q += bit; }\n    rest += rest;\n}\n"
+     "return lk_signed_$(bitcast<$>(scaling + ((q + 1) >> 1u)), rough);"},
+    {"root", FLOATS, ONE,
+     "if !lk_normal_$(x) || x < 0.0 { return sqrt(x); }\n"
+     "let twice = lk_scaling_$(x) + lk_scaling_$(1.0);\n"
+     "var rest = lk_digits_$(x) << select(1u, 2u, (twice & lk_unit_$()) != 0);\nvar q = #(0);\n"
+     "for (var bit = 2 * lk_unit_$(); bit != 0; bit >>= 1u) {\n"
+     "    if rest >= q + q + bit { rest -= q + q + bit; q += bit; }\n    rest += rest;\n}\n"
+     "return bitcast<$>(((twice >> 1u) & ~(lk_unit_$() - 1)) - lk_unit_$() + ((q + 1) >> 1u));"},
     /* Long division in binary, in which every difference is exact. */
     {"fmod", FLOATS, TWO,
      "let d = abs(b);\nvar r = abs(a);\n"
@@ -187,6 +211,16 @@ static const Routine ROUTINES[] = {
     {"unkey", "f64", "key: u64, falling: bool", "$",
      "let bits = lk_unkey_i64(key, falling);\n"
      "return bitcast<f64>(bits ^ i64(u64(bits >> 63u) >> 1u));"},
+
+    /* To and from an entry of the tape. */
+    {"pack", "bool", "x: bool", "vec2<u32>", "return vec2(u32(x), 0u);"},
+    {"pack", "i32 u32 f32", "x: $", "vec2<u32>", "return vec2(bitcast<u32>(x), 0u);"},
+    {"pack", "i64 f64", "x: $", "vec2<u32>",
+     "let bits = bitcast<u64>(x);\nreturn vec2(u32(bits), u32(bits >> 32u));"},
+    {"unpack", "bool", "words: vec2<u32>", "bool", "return words.x != 0u;"},
+    {"unpack", "i32 u32 f32", "words: vec2<u32>", "$", "return bitcast<$>(words.x);"},
+    {"unpack", "i64 f64", "words: vec2<u32>", "$",
+     "return bitcast<$>((u64(words.y) << 32u) | u64(words.x));"},
 
     /* Stops every later step. All writers of `last_step` write the same number. */
     {"trouble", "u32", "kind: u32", "",

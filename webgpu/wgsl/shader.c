@@ -58,13 +58,13 @@ static const char *field_name(Shader *shader, Invariant invariant) {
     return SHADER_TEXT(shader, "k%d_%d", invariant.part, invariant.node->id);
 }
 
-const char *shader_invariant(Shader *shader, int part, const Node *node) {
+const char *shader_invariant(Shader *shader, Invariant wanted) {
     bool known = false;
     FOR_EACH (invariant, shader->invariants)
-        known |= invariant->part == part && invariant->node == node;
+        known |= invariant->part == wanted.part && invariant->node == wanted.node;
     if (!known)
-        PUSH(shader->arena, shader->invariants, (Invariant){part, node});
-    return field_name(shader, (Invariant){part, node});
+        PUSH(shader->arena, shader->invariants, wanted);
+    return field_name(shader, wanted);
 }
 
 int shader_invariant_room(const Shader *shader) {
@@ -88,7 +88,7 @@ static void add_uniform(Shader *shader, Text *text, const char *fields) {
         text_add(text, "struct Invariants {\n");
         FOR_EACH (invariant, shader->invariants)
             text_add(text, "    @size(8) %s: %s,\n", field_name(shader, *invariant),
-                     wgsl_element_type(invariant->node->type));
+                     wgsl_element_type(invariant->is_entry ? LK_U32 : invariant->node->type));
         text_add(text, "%s}\n", shader->invariants.count % 2 ? "    @size(8) unused: u32,\n" : "");
     }
     text_add(text,
@@ -98,12 +98,10 @@ static void add_uniform(Shader *shader, Text *text, const char *fields) {
     if (shader->invariants.count)
         text_add(text, "    @align(16) invariants: array<Invariants, %d>,\n",
                  shader->invariant_sets);
-    text_add(text,
-             "}\nstruct Control {\n    last_step: u32, calm: atomic<u32>, cell: atomic<u32>, "
-             "patience: u32,\n    log: array<vec2<u32>, %d>,\n}\n"
-             "@group(0) @binding(0) var<uniform> launch: Launch;\n"
-             "@group(0) @binding(1) var<storage, read_write> control: Control;\n",
-             MOST_GUESSES);
+    text_add(text, "}\nstruct Control {\n    last_step: u32, calm: atomic<u32>, cell: atomic<u32>, "
+                   "patience: u32,\n}\n"
+                   "@group(0) @binding(0) var<uniform> launch: Launch;\n"
+                   "@group(0) @binding(1) var<storage, read_write> control: Control;\n");
 }
 
 /* Appends each routine that the text names, which may name more, and notes the types in use. */

@@ -29,7 +29,6 @@ typedef struct Control {
     uint32_t calm;      /* loses the bit of each Trouble that arises */
     uint32_t cell;      /* the lowest that had a fault, in C order */
     uint32_t patience;  /* zero once a cell has passed the budget, so that the rest need not */
-    Scalar log[MOST_GUESSES];
 } Control;
 
 typedef struct Resource {
@@ -41,6 +40,7 @@ typedef struct Resource {
 typedef struct Invariant {
     int part; /* which of the shader's kernels */
     const Node *node;
+    bool is_entry; /* it is a late argument, and what is passed is its number on the tape */
 } Invariant;
 
 typedef struct Shader {
@@ -64,7 +64,7 @@ PRINTF_LIKE(2, 3) void shader_line(Shader *shader, const char *format, ...);
 const char *shader_resource(Shader *shader, Resource resource, const char *label,
                             const char *element);
 /* The field of `launch.invariants[...]` for this value. */
-const char *shader_invariant(Shader *shader, int part, const Node *node);
+const char *shader_invariant(Shader *shader, Invariant wanted);
 /* The Scalars in one set of invariants, with padding. */
 int shader_invariant_room(const Shader *shader);
 

@@ -13,6 +13,7 @@ typedef struct Writer {
     /* What is being written. */
     bool only_checks; /* a rehearsal of a round, with no data */
     int step, cell;
+    const bool *is_late[MOST_TILE_STEPS];
     LIST(const char *) fetched; /* neighbours that this step has read already */
 } Writer;
 
@@ -262,11 +263,24 @@ static void write_exchange(Writer *writer) {
     shader_line(shader, "workgroupBarrier();");
 }
 
+static void turn_to_step(Writer *writer) {
+    writer->body.kernel = writer->shape->kernels[writer->step];
+    writer->body.part = writer->step;
+    writer->body.is_late = writer->is_late[writer->step];
+}
+
+static void write_late_values(Writer *writer) {
+    for (writer->step = 0; writer->step < writer->shape->step_count; writer->step++) {
+        turn_to_step(writer);
+        body_write_late(&writer->body, writer->shape->late[writer->step], ROLE_TAPE);
+        writer->is_late[writer->step] = writer->body.is_late;
+    }
+}
+
 static void write_step(Writer *writer) {
     Body *body = &writer->body;
     Shader *shader = body->shader;
-    body->kernel = writer->shape->kernels[writer->step];
-    body->part = writer->step;
+    turn_to_step(writer);
     writer->fetched.count = 0;
     if (!writer->only_checks)
         write_exchange(writer);
@@ -299,6 +313,8 @@ static void write_rounds(Writer *writer, const Margins *margins) {
         writer->body.is_checked_elsewhere = true;
     }
     shader_line(shader, "for (var turn = 0; turn < launch.rounds; turn++) {");
+    if (shape->scalars_vary)
+        write_late_values(writer);
     write_steps(writer);
     for (int field = shape->field_count - 1; field >= 0; field--) { /* the oldest come last */
         Field younger = shape->fields[field];
@@ -371,6 +387,8 @@ Shader *tile_shader(Arena *arena, const TileShape *shape) {
     write_indices(&writer);
     for (int field = 0; field < shape->field_count; field++)
         declare_field(&writer, field);
+    if (!shape->scalars_vary)
+        write_late_values(&writer);
     shader_line(shader, "var faulty = false;");
     shader_line(shader, "if is_interior {");
     write_rounds(&writer, &(Margins){{shape->margin, shape->margin, shape->margin}});

@@ -24,14 +24,21 @@ typedef struct Field {
 } Field;
 
 /* The roles of resources: a field's number plus one of the first two, or for an array that the loop
- * only reads, its step times MOST_TILE_SLOTS plus its slot, plus the third. */
-enum { ROLE_FIELD_IN = 0, ROLE_FIELD_OUT = MOST_FIELDS, ROLE_CONSTANT = 2 * MOST_FIELDS };
+ * only reads, its step times MOST_TILE_SLOTS plus its slot, plus the third. The last is the tape's.
+ */
+enum {
+    ROLE_FIELD_IN = 0,
+    ROLE_FIELD_OUT = MOST_FIELDS,
+    ROLE_CONSTANT = 2 * MOST_FIELDS,
+    ROLE_TAPE = ROLE_CONSTANT + MOST_TILE_STEPS * MOST_TILE_SLOTS
+};
 
 enum { NO_FIELD = -1 };
 
 /* Compared as bytes, so it must start zeroed. */
 typedef struct TileShape {
     const Function *kernels[MOST_TILE_STEPS];
+    uint64_t late[MOST_TILE_STEPS];                     /* see Binding */
     int16_t field_of[MOST_TILE_STEPS][MOST_TILE_SLOTS]; /* by slot */
     Field fields[MOST_FIELDS];
     int rank, step_count, field_count;

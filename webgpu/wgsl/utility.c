@@ -23,7 +23,7 @@ static void for_own_elements(Shader *shader) {
 static void write_fill(Shader *shader, const Array *like) {
     (void)like;
     for_own_elements(shader);
-    shader_line(shader, "%s[launch.second + i] = launch.low[i & 1u];",
+    shader_line(shader, "%s[launch.second + i] = launch.bits[i & 1u];",
                 next_buffer(shader, "to", true, LK_U32));
     shader_line(shader, "}");
 }
@@ -45,7 +45,7 @@ static void write_reduce(Shader *shader, const Array *like) {
     shader_line(shader, "total = %s;", wgsl_combine(shader, like, "total", element));
     shader_line(shader, "}");
     collect_across_group(shader, like, "total");
-    shader_line(shader, "if lane == 0u { %s[group] = %s; }",
+    shader_line(shader, "if lane == 0u { %s[launch.second + group] = %s; }",
                 next_buffer(shader, "to", true, like->type),
                 wgsl_to_element(shader, like->type, "total"));
 }
@@ -116,42 +116,18 @@ static void write_settle(Shader *shader, const Array *like) {
     shader_line(shader, "}");
 }
 
-/* It compares bits, so no rounding on the GPU can move the step at which a loop stops. */
-static void write_guess(Shader *shader, const Array *like) {
-    const char *scalar = next_buffer(shader, "scalar", false, LK_U32);
-    bool wide = type_size(like->type) == 8;
-    shader_line(shader, "if lane > 0u { return; }");
-    shader_line(shader, "let bits = vec2(%s[0], %s[1] * %du);", scalar, scalar, wide);
-    shader_line(shader, "control.log[launch.first] = bits;");
-    shader_line(shader, "var key = bits.%s;", wide ? "xy" : "yx");
-    if (type_is_float(like->type))
-        shader_line(shader, "if i32(key.y) < 0 { key ^= vec2(%s, 0x7fffffffu); }",
-                    wide ? "0xffffffffu" : "0u");
-    if (type_is_float(like->type) || type_is_signed(like->type))
-        shader_line(shader, "key.y ^= 0x80000000u;");
-    if (!wide)
-        shader_line(shader, "key = key.yx;");
-    shader_line(shader, "let low = launch.low;");
-    shader_line(shader, "let high = launch.high;");
-    shader_line(shader, "if key.y < low.y || (key.y == low.y && key.x < low.x) || key.y > high.y "
-                        "|| (key.y == high.y && key.x > high.x) {");
-    shader_line(shader, "control.last_step = launch.step;");
-    shader_line(shader, "}");
-}
-
 Shader *utility_shader(Arena *arena, UtilityShape shape) {
     static const struct {
         const char *name;
         void (*write)(Shader *shader, const Array *like);
-    } utilities[] = {{"fill", write_fill},     {"copy", write_copy},   {"reduce", write_reduce},
-                     {"scan", write_scan},     {"carry", write_carry}, {"compact", write_compact},
-                     {"settle", write_settle}, {"guess", write_guess}};
+    } utilities[] = {{"fill", write_fill},    {"copy", write_copy},   {"reduce", write_reduce},
+                     {"scan", write_scan},    {"carry", write_carry}, {"compact", write_compact},
+                     {"settle", write_settle}};
     Shader *shader = shader_new(arena);
     shader_begin(shader, GROUP_SIZE);
     utilities[shape.utility].write(
         shader, &(Array){ARRAY_COLLECTOR, .type = shape.type, .collect = shape.collect});
     shader_finish(shader, utilities[shape.utility].name,
-                  "count: u32, first: u32, second: u32, unused: u32, low: vec2<u32>, "
-                  "high: vec2<u32>");
+                  "count: u32, first: u32, second: u32, unused: u32, @size(16) bits: vec2<u32>");
     return shader;
 }

@@ -5,11 +5,11 @@
 #include "webgpu/wgsl/shader.h"
 
 typedef enum Utility {
-    /* Words: to[second + i] = a half of `low`, by the parity of i. */
+    /* Words: to[second + i] = a half of `bits`, by the parity of i. */
     UTILITY_FILL, /* to */
     /* Words: to[second + i] = from[first + i]. */
     UTILITY_COPY, /* from, to */
-    /* Combines each run of UTILITY_SPAN elements into one. */
+    /* Combines each run of UTILITY_SPAN elements into one, and stores those from `second` on. */
     UTILITY_REDUCE, /* from, to */
     /* Running sums in rows of length `first`, cut into `second` blocks each, and blocks' totals. */
     UTILITY_SCAN, /* from, to, totals */
@@ -18,10 +18,7 @@ typedef enum Utility {
     /* Moves each element whose flag is set to the place that the flags' running sums give. */
     UTILITY_COMPACT, /* from, sums, to */
     /* Combines elements with what METHOD_WIDE gathered for them. */
-    UTILITY_SETTLE, /* words, to */
-    /* Logs the scalar at `first`, and stops later steps unless its key is from `low` to `high`.
-     * See Guess in plan/backend.h. */
-    UTILITY_GUESS /* scalar */
+    UTILITY_SETTLE /* words, to */
 } Utility;
 
 enum { UTILITY_SPAN = 8 * GROUP_SIZE }; /* the elements that one workgroup takes */
@@ -35,7 +32,7 @@ typedef struct UtilityShape {
 /* Follows the LaunchHeader. */
 typedef struct UtilityFields {
     uint32_t count, first, second, unused;
-    uint64_t low, high;
+    uint64_t bits, padding;
 } UtilityFields;
 
 Shader *utility_shader(Arena *arena, UtilityShape shape);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "webgpu/wgsl/late.h"
+
 enum { GUESSED_ROUNDS = 256 };
 
 typedef struct Finder {
@@ -71,7 +73,11 @@ static void survey_block(Survey *survey, const uint8_t *variation, const Block *
 }
 
 Survey survey_kernel(Arena *arena, const Function *kernel) {
-    Survey survey = {.cost = 1};
+    Dependence dependence = find_dependence(arena, kernel);
+    Survey survey = {.cost = 1,
+                     .shaping_parameters = dependence.shapes,
+                     .reaching_parameters = dependence.reaches,
+                     .wide_parameters = dependence.wide};
     survey_block(&survey, find_variation(arena, kernel, kernel->rank - 2), &kernel->body, 1);
     survey.is_stencil = find_margins(kernel, &survey.margins);
     FOR_EACH (result, kernel->results)

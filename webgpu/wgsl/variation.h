@@ -18,6 +18,8 @@ typedef struct Survey {
     bool has_divergent_loops, is_stencil;
     Margins margins;
     int shared_loads; /* BY_ROW, BY_COLUMN: a shared loop has a load that varies only so */
+    /* Scalar parameters that shapes, footprints and wide values follow from. See late.h. */
+    uint64_t shaping_parameters, reaching_parameters, wide_parameters;
 } Survey;
 
 Survey survey_kernel(Arena *arena, const Function *kernel);
