@@ -96,8 +96,9 @@ const char *wgsl_cast(Shader *shader, Type to, Type from, const char *value) {
         return SHADER_TEXT(shader, "!(%s == 0)", value);
     if (type_is_float(from) && !type_is_float(to))
         return SHADER_TEXT(shader, "lk_to%s_%s(%s)", type_name(to), type_name(from), value);
-    if (from == LK_U32 && to == LK_I64)
-        return SHADER_TEXT(shader, "i64(u64(%s))", value);
+    if (to == LK_I64 && from != LK_I64)
+        return SHADER_TEXT(shader, from == LK_U32 ? "i64(u64(%s))" : "lk_widen_i32(i32(%s))",
+                           value);
     return SHADER_TEXT(shader, to == LK_U8 ? "(%s(%s) & 255u)" : "%s(%s)", wgsl_type(to), value);
 }
 

@@ -32,6 +32,8 @@ static const Routine ROUTINES[] = {
      "if (a < 0) == (b < 0) { return $(n / d); }\nreturn $(0) - $((n + d - 1) / d);"},
     {"div", "u32", TWO, "return select(a / b, 0u, b == 0u);"},
     {"mod", SIGNED " u32", TWO, "return select(a - lk_div_$(a, b) * b, $(0), b == 0);"},
+    /* Mesa 22 miscompiles a comparison of i64(x) with a constant. */
+    {"widen", "i32", "x: $", "i64", "return i64(u64(u32(x) ^ 0x80000000u)) - 0x80000000li;"},
     {"popcount", "i64", ONE, "return i64(countOneBits(u32(x)) + countOneBits(u32(x >> 32u)));"},
     {"trips", SIGNED " u32", "start: $, end: $, step: $", "#",
      "if step > 0 && start < end { return (#(end) - #(start) - 1) / #(step) + 1; }\n"
