@@ -29,6 +29,33 @@ static const char *const MATH_FORMS[] = {
     "acosh($e)", "atanh($e)", "erf($e)",  "pow($e, $o)", "atan2($o, $e)", "hypot($e, $o)",
 };
 
+/* None of these much enlarges a value, or an error in it. */
+static const char *const TAME_FORMS[] = {
+    "($e + $o)",
+    "($o - $e)",
+    "($e * tanh($e))",
+    "($e / (1 + abs($e)))",
+    "(-$e)",
+    "abs($e)",
+    "min($e, $o)",
+    "max($o, $e)",
+    "clamp($e, $o, $o)",
+    "($b ? $e : $o)",
+    "fma($e, 0.3, $o)",
+    "$T(random($x, $i))",
+    "($T($i % 16) / 7)",
+    "sqrt(1 + abs($e))",
+    "exp(-abs($e))",
+    "log(1 + abs($e))",
+    "sin($e)",
+    "cos($e)",
+    "atan($e)",
+    "asinh($e)",
+    "erf($e)",
+    "hypot($e, $o)",
+    "pow(1 + abs($e), 0.3)",
+};
+
 static const char *const BOOL_FORMS[] = {
     "$c",    "$c",         "$c",         "$c",         "$c",
     "$c",    "($b && $b)", "($b || $b)", "($c && $c)", "($c || $c)",
@@ -47,6 +74,8 @@ static const char *const FLOAT_LITERALS[] = {
     "(-0.0)", "(-2.5)", "1e-40", "1e30", "pi",   "16777216.0", "2147483648.0",
 };
 
+static const char *const TAME_LITERALS[] = {"0", "1", "2", "(-1)", "0.5", "0.1", "(-2.5)", "pi"};
+
 static const char *const SIGNED_LITERALS[] = {
     "0",  "1",    "2",    "3",    "7",      "8",          "31",
     "32", "(-1)", "(-2)", "(-5)", "100000", "2147483647", "(-2147483648)",
@@ -58,7 +87,8 @@ static const char *const BYTE_LITERALS[] = {"0", "1", "2", "3", "4", "7", "8", "
 static const char *literal(Writer *writer, lk_type type) {
     switch (type) {
     case LK_F32:
-    case LK_F64: return PICK(writer, FLOAT_LITERALS);
+    case LK_F64:
+        return is_tame(writer, type) ? PICK(writer, TAME_LITERALS) : PICK(writer, FLOAT_LITERALS);
     case LK_I32: return PICK(writer, SIGNED_LITERALS);
     case LK_I64:
         return chance(writer, 25) ? PICK(writer, WIDE_LITERALS) : PICK(writer, SIGNED_LITERALS);
@@ -80,39 +110,42 @@ void write_comparison(Writer *writer) {
         return;
     }
     lk_type type = random_number_type(writer);
+    type = may_convert(writer, type, LK_BOOL) ? type : LK_I32;
     say(writer, type, "%s", type_is_float(type) && chance(writer, 10) ? "isnan($e)" : "($e $r $o)");
 }
 
-/* These two write a cast round a value of another type. */
-static void open_cast(Writer *writer, lk_type from, lk_type to) {
-    if (from != to)
-        say(writer, to, "$T(");
-}
-
-static void close_cast(Writer *writer, lk_type from, lk_type to) {
-    if (from != to)
-        SAY(writer, ")");
+/* Writes a literal instead, and returns false, if a value may not feed this type. */
+static bool begin_value(Writer *writer, lk_type from, lk_type to) {
+    bool may = may_convert(writer, from, to);
+    if (may)
+        open_cast(writer, from, to);
+    else
+        say(writer, to, "$T($l)");
+    return may;
 }
 
 static void write_scalar(Writer *writer, lk_type type) {
     Scalar scalar = PICK_ITEM(writer, writer->scope.scalars);
     for (int tries = 0; tries < 3 && scalar.type != type; tries++)
         scalar = PICK_ITEM(writer, writer->scope.scalars);
-    open_cast(writer, scalar.type, type);
+    if (!begin_value(writer, scalar.type, type))
+        return;
     SAY(writer, "%s", scalar.name);
     close_cast(writer, scalar.type, type);
 }
 
 static void write_read(Writer *writer, lk_type type) {
     Array array = PICK_ITEM(writer, writer->scope.arrays);
-    open_cast(writer, array.type, type);
+    if (!begin_value(writer, array.type, type))
+        return;
     write_element(writer, &array);
     close_cast(writer, array.type, type);
 }
 
 static void write_call(Writer *writer, lk_type type) {
     Function function = PICK_ITEM(writer, writer->functions);
-    open_cast(writer, function.type, type);
+    if (!begin_value(writer, function.type, type))
+        return;
     say(writer, function.type, "%s(%s)", function.name, function.arguments);
     close_cast(writer, function.type, type);
 }
@@ -122,7 +155,7 @@ static void write_leaf(Writer *writer, lk_type type) {
         write_read(writer, type);
     else if (chance(writer, 88))
         write_scalar(writer, type);
-    else if (type_is_float(type) && chance(writer, 15))
+    else if (type_is_float(type) && !is_tame(writer, type) && chance(writer, 15))
         say(writer, type, "($T($k) / $T(0))");
     else if (type != LK_BOOL && chance(writer, 40))
         say(writer, type, "$T(%s[$i & 3])", type_is_float(type) ? "FRACTIONS" : "WHOLES");
@@ -133,6 +166,8 @@ static void write_leaf(Writer *writer, lk_type type) {
 static const char *random_form(Writer *writer, lk_type type) {
     if (type == LK_BOOL)
         return PICK(writer, BOOL_FORMS);
+    if (is_tame(writer, type))
+        return PICK(writer, TAME_FORMS);
     if (chance(writer, 70))
         return PICK(writer, NUMBER_FORMS);
     if (!type_is_float(type))

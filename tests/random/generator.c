@@ -7,7 +7,8 @@ static const char *random_clauses(Writer *writer) {
     static const int WIDTHS[] = {4, 8, 16};
     static const int LARGEST_TILE[] = {40, 9, 5, 3};
     Text text = {.arena = writer->arena};
-    text_add(&text, "may_fail %s", writer->integers_only || chance(writer, 50) ? "fast" : "strict");
+    text_add(&text, "may_fail %s",
+             writer->floats != FLOATS_WILD || chance(writer, 50) ? "fast" : "strict");
     text_add(&text, " lanes %d tiles ", PICK(writer, WIDTHS));
     for (int axis = 0; axis < MOST_AXES; axis++)
         text_add(&text, "%s%d", axis ? ", " : "[", between(writer, 1, LARGEST_TILE[axis]));
@@ -15,7 +16,7 @@ static const char *random_clauses(Writer *writer) {
     return text_string(&text);
 }
 
-const char *random_program(Arena *arena, uint64_t seed, bool integers_only) {
+const char *random_program(Arena *arena, uint64_t seed, Floats floats) {
     typedef void Kind(Writer *, const char *);
     static Kind *const KINDS[] = {
         write_kernel_program,  write_kernel_program,  write_kernel_program,  write_kernel_program,
@@ -24,7 +25,7 @@ const char *random_program(Arena *arena, uint64_t seed, bool integers_only) {
     };
     Dice dice = {seed};
     Text text = {.arena = arena};
-    Writer writer = {arena, &dice, &text, .integers_only = integers_only};
+    Writer writer = {arena, &dice, &text, .floats = floats};
     writer.risk = chance(&writer, 15) ? 4 : 0;
     SAY(&writer, "const WHOLES = [3, 0, 200, 7];\nconst FRACTIONS = [0.1, -1.5, 1.0 / 3, 4];");
     const char *clauses = random_clauses(&writer);

@@ -5,6 +5,13 @@
 
 #include "base/arena.h"
 
-/* The text depends on these arguments alone. A program with `integers_only` has no floats, so its
- * results are exact even on a GPU. */
-const char *random_program(Arena *arena, uint64_t seed, bool integers_only);
+typedef enum Floats {
+    FLOATS_WILD, /* rounding may change anything */
+    /* Floats stay small, pass only through continuous functions, and decide nothing in a kernel.
+     * So a GPU's results are near the interpreter's. */
+    FLOATS_TAME,
+    FLOATS_NONE
+} Floats;
+
+/* The text depends on these arguments alone. */
+const char *random_program(Arena *arena, uint64_t seed, Floats floats);

@@ -67,7 +67,7 @@ const char *random_counter(Writer *writer) {
 }
 
 void write_affine(Writer *writer) {
-    bool in_floats = !writer->integers_only && chance(writer, 12);
+    bool in_floats = writer->floats == FLOATS_WILD && chance(writer, 12);
     SAY(writer, "%s", in_floats ? PICK(writer, FLOAT_INDICES) : PICK(writer, AFFINE_FORMS));
 }
 

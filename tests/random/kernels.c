@@ -103,13 +103,14 @@ static void write_kernel(Writer *writer, const Kernel *kernel) {
 static void write_case(Writer *writer, const Kernel *kernel, const char *clauses) {
     int shape[MOST_AXES];
     random_shape(writer, kernel->rank, 0, shape);
-    const char *filling = chance(writer, 50) ? "awkward" : "noise";
+    const char *filling = random_filling(writer, 50);
     SAY(writer, "\n//> run main");
     for (int i = 0; i < kernel->array_count; i++)
         write_filled(writer, text_format(writer->arena, "a%d", i), filling, kernel->rank, shape);
     int table_size = between(writer, 1, 40);
     write_filled(writer, "table", filling, 1, &table_size);
-    SAY(writer, " shift=$k scalar=%s %s", chance(writer, 50) ? "awkward()" : "$p", clauses);
+    SAY(writer, " shift=$k scalar=%s %s",
+        chance(writer, 50) && writer->floats != FLOATS_TAME ? "awkward()" : "$p", clauses);
 }
 
 void write_kernel_program(Writer *writer, const char *clauses) {

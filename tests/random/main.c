@@ -15,6 +15,7 @@
 
 #include <cmocka.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "tests/random/generator.h"
 #include "tests/support/check.h"
@@ -30,11 +31,13 @@ typedef struct Search {
 } Search;
 
 static void try_seed(Search *search, uint64_t seed) {
-    /* These programs branch on floats, so only those without any have one right result on a GPU. */
+    static const Floats ON_GPU[] = {FLOATS_NONE, FLOATS_TAME, FLOATS_NONE, FLOATS_TAME,
+                                    FLOATS_NONE, FLOATS_TAME, FLOATS_WILD};
     Checker *checker = &search->checker;
-    checker->is_chaotic = checker->webgpu && seed % 4 == 3;
+    Floats floats = checker->webgpu ? ON_GPU[seed % COUNT_OF(ON_GPU)] : FLOATS_WILD;
+    checker->is_chaotic = checker->webgpu && floats == FLOATS_WILD;
     Source source = {text_format(&search->arena, "seed%" PRIu64 ".lk", seed),
-                     random_program(&search->arena, seed, checker->webgpu && !checker->is_chaotic)};
+                     random_program(&search->arena, seed, floats)};
     if (search->print)
         fprintf(stderr, "// seed %" PRIu64 "\n%s", seed, source.text);
     if (check_source(checker, &source) == 0)

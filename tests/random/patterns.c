@@ -25,7 +25,8 @@ static void write_accumulation(Writer *writer, const Pattern *pattern) {
         "total += %s + $T(i);",
         "total += %s; if total > 2 { break; }",
     };
-    const char *form = chance(writer, 70) ? PICK(writer, USUAL) : PICK(writer, UNUSUAL);
+    const char *form = chance(writer, 70) || is_tame(writer, pattern->type) ? PICK(writer, USUAL)
+                                                                            : PICK(writer, UNUSUAL);
     say(writer, pattern->type, form, pattern->weight);
 }
 
@@ -121,8 +122,8 @@ static void write_case(Writer *writer, const char *clauses) {
     int shape[2];
     random_shape(writer, 2, 0, shape);
     int bins = between(writer, 0, 20);
-    const char *weights = chance(writer, 25) ? "awkward" : "noise";
-    bool awkward_keys = chance(writer, 20);
+    const char *weights = random_filling(writer, 25);
+    bool awkward_keys = chance(writer, 20) && writer->floats != FLOATS_TAME;
     SAY(writer, "\n//> run main bins=%d gain=3", bins);
     for (int rank = 1; rank <= 2; rank++) {
         const int *extents = shape + 2 - rank;

@@ -119,7 +119,8 @@ static void write_array_statement(Writer *writer, const Plan *plan) {
     case 1: say(writer, solver->type, "\nmeasure = $T(sum(%s));", source); break;
     case 2: SAY(writer, "\ngain = %s(%s);", chance(writer, 50) ? "min" : "max", source); break;
     case 3:
-        SAY(writer, "\n%s = %s(%s);", target, solver->type == LK_U8 ? "" : "scan", source);
+        SAY(writer, "\n%s = %s(%s);", target,
+            solver->type == LK_U8 || is_tame(writer, solver->type) ? "" : "scan", source);
         break;
     default: SAY(writer, "\n%s[t %% len(u0)] = %s[$p %% len(u0)];", target, source); break;
     }

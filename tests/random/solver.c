@@ -114,7 +114,9 @@ static const char *sampling_step(Writer *writer, const Solver *solver) {
 }
 
 static const char *scalar_step(Writer *writer, const Solver *solver) {
-    static const char *const STEPS[] = {"gain += 1;", "gain = 2 - gain;", "gain = signal[t % 5];"};
+    static const char *const STEPS[] = {"gain += 1;", "gain = 2 - gain;", "gain = signal[t % 5];",
+                                        "gain = min(u0) / 2;",
+                                        "gain = measure < gain ? max(u0) / 4 : 1;"};
     (void)solver;
     return PICK(writer, STEPS);
 }

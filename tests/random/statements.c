@@ -37,8 +37,11 @@ static void write_update(Writer *writer, lk_type type) {
     static const char *const UPDATES[] = {"= $e",  "= $l",  "+= $e", "+= $e", "+= $e",
                                           "+= $p", "-= $o", "*= $o", "/= $o"};
     static const char *const BIT_UPDATES[] = {"^= $e", "|= $o", "&= $o", "<<= $p", "%= $o"};
+    static const char *const TAME_UPDATES[] = {"= sin($e)", "= $l", "+= tanh($e) / 8", "*= 0.5"};
     if (type == LK_BOOL)
         SAY(writer, " = $b;");
+    else if (is_tame(writer, type))
+        say(writer, type, " %s;", PICK(writer, TAME_UPDATES));
     else if (!type_is_float(type) && chance(writer, 20))
         say(writer, type, " %s;", PICK(writer, BIT_UPDATES));
     else
@@ -61,7 +64,7 @@ static void write_assignment(Writer *writer) {
 static void write_swap(Writer *writer) {
     Scalar a = assignable_scalar(writer);
     Scalar b = assignable_scalar(writer);
-    if (a.name != b.name)
+    if (a.name != b.name && is_tame(writer, a.type) == is_tame(writer, b.type))
         SAY(writer, "\n(%s, %s) = (%s(%s), %s(%s));", a.name, b.name, lk_type_name(a.type), b.name,
             lk_type_name(b.type), a.name);
 }
@@ -196,8 +199,14 @@ static void write_uses(Writer *writer, const char *const *names, int first_scala
     for (int i = first_scalar; i < scope->scalars.count; i++) {
         int result = between(writer, 0, scope->returned_count - 1);
         lk_type type = scope->returned[result];
-        say(writer, type, "\n%s = %s %s $T(%s);", names[result], names[result],
-            type == LK_BOOL ? "!=" : "+", scope->scalars.items[i].name);
+        Scalar used = scope->scalars.items[i];
+        if (!may_convert(writer, used.type, type))
+            continue;
+        SAY(writer, "\n%s = %s %s ", names[result], names[result], type == LK_BOOL ? "!=" : "+");
+        open_cast(writer, used.type, type);
+        SAY(writer, "%s", used.name);
+        close_cast(writer, used.type, type);
+        SAY(writer, ";");
     }
 }
 

@@ -31,12 +31,15 @@ static void write_neighbour(Writer *writer, const Reach *reach, int parameter) {
 static void write_weighted_sum(Writer *writer, const Reach *reach, lk_type type) {
     static const char *const STARTS[] = {"drive", "$T(1)", "$T(1)", "$T($x + t)"};
     static const char *const FLOAT_WEIGHTS[] = {" + 0.25 * ", " - 0.3 * ", " + 0.5 * "};
+    static const char *const TAME_WEIGHTS[] = {" + 0.125 * ", " - 0.05 * ", " + 0.1 * "};
     static const char *const WHOLE_WEIGHTS[] = {" + ", " - ", " + 3 * "};
     say(writer, type, "%s", PICK(writer, STARTS));
     int parameters = writer->scope.arrays.count;
     for (int i = 0, terms = parameters + between(writer, 0, 4); i < terms; i++) {
         SAY(writer, "%s",
-            type_is_float(type) ? PICK(writer, FLOAT_WEIGHTS) : PICK(writer, WHOLE_WEIGHTS));
+            is_tame(writer, type) ? PICK(writer, TAME_WEIGHTS)
+            : type_is_float(type) ? PICK(writer, FLOAT_WEIGHTS)
+                                  : PICK(writer, WHOLE_WEIGHTS));
         write_neighbour(writer, reach, i % parameters);
     }
 }

@@ -18,11 +18,29 @@ lk_type random_number_type(Writer *writer) {
     static const lk_type TYPES[] = {LK_F32, LK_F32, LK_F32, LK_F64, LK_I32,
                                     LK_I32, LK_I32, LK_U32, LK_I64, LK_U8};
     lk_type type = PICK(writer, TYPES);
-    return writer->integers_only && type_is_float(type) ? LK_I32 : type;
+    return writer->floats == FLOATS_NONE && type_is_float(type) ? LK_I32 : type;
 }
 
 lk_type random_type(Writer *writer) {
     return chance(writer, 10) ? LK_BOOL : random_number_type(writer);
+}
+
+bool is_tame(const Writer *writer, lk_type type) {
+    return writer->floats == FLOATS_TAME && type_is_float(type);
+}
+
+bool may_convert(const Writer *writer, lk_type from, lk_type to) {
+    return !is_tame(writer, from) || type_is_float(to);
+}
+
+void open_cast(Writer *writer, lk_type from, lk_type to) {
+    if (from != to)
+        say(writer, to, "$T(%s", is_tame(writer, to) && !type_is_float(from) ? "i32(" : "");
+}
+
+void close_cast(Writer *writer, lk_type from, lk_type to) {
+    if (from != to)
+        SAY(writer, "%s)", is_tame(writer, to) && !type_is_float(from) ? ") % 3 - 1" : "");
 }
 
 const char *fresh_name(Writer *writer, const char *stem) {
@@ -43,7 +61,11 @@ static void fill_in(Writer *writer, lk_type type, char placeholder) {
     case 'o': fill_in(writer, type, chance(writer, 40) ? 'l' : 'e'); break;
     case 'b': write_expression(writer, LK_BOOL); break;
     case 'i': write_expression(writer, LK_I32); break;
-    case 'u': write_expression(writer, random_type(writer)); break;
+    case 'u': {
+        lk_type from = random_type(writer);
+        write_expression(writer, may_convert(writer, from, type) ? from : LK_I32);
+        break;
+    }
     case 'c': write_comparison(writer); break;
     case 'x': text_add(writer->text, "%s", random_counter(writer)); break;
     case 'a': write_affine(writer); break;
@@ -141,6 +163,10 @@ void random_shape(Writer *writer, int rank, int least_extent, int *shape) {
         int largest = tiny ? 4 : LARGEST[rank - 1][axis];
         shape[axis] = (int)most(least_extent, chance(writer, 2) ? 0 : between(writer, 1, largest));
     }
+}
+
+const char *random_filling(Writer *writer, int awkward_chance) {
+    return chance(writer, awkward_chance) && writer->floats != FLOATS_TAME ? "awkward" : "noise";
 }
 
 void write_filled(Writer *writer, const char *name, const char *filling, int rank,

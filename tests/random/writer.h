@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "tests/random/generator.h"
 #include "tests/support/dice.h"
 
 enum { MOST_AXES = 4, MOST_RETURNED = 3 };
@@ -52,7 +53,7 @@ typedef struct Writer {
     Arena *arena;
     Dice *dice;
     Text *text;
-    bool integers_only;
+    Floats floats;
     int risk; /* the chance in a hundred that an index is left unguarded */
     Scope scope;
     LIST(Function) functions;
@@ -69,6 +70,12 @@ int between(Writer *writer, int low, int high);
 
 lk_type random_type(Writer *writer);
 lk_type random_number_type(Writer *writer);
+bool is_tame(const Writer *writer, lk_type type);
+/* Whether a value of one type may feed one of the other. */
+bool may_convert(const Writer *writer, lk_type from, lk_type to);
+/* These two write a cast round a value that may. */
+void open_cast(Writer *writer, lk_type from, lk_type to);
+void close_cast(Writer *writer, lk_type from, lk_type to);
 const char *fresh_name(Writer *writer, const char *stem);
 
 /* Formats a template, and writes it with each placeholder filled in:
@@ -76,7 +83,7 @@ const char *fresh_name(Writer *writer, const char *stem);
  *   $T  the name of `type`            $e  an expression of `type`
  *   $l  a literal that fits `type`    $o  one of those two
  *   $b  a bool                        $i  an i32
- *   $u  an expression of any type     $c  a comparison
+ *   $u  an expression that may feed it $c  a comparison
  *   $x  a cell's index or a counter   $a  an affine form of those
  *   $n  an extent                     $r  a relation, such as <=
  *   $k  a small integer               $p  a small positive integer
@@ -102,6 +109,7 @@ void write_domain(Writer *writer);
 
 /* Values for a case. The extents of a shape are awkward, and small enough for the interpreter. */
 void random_shape(Writer *writer, int rank, int least_extent, int *shape);
+const char *random_filling(Writer *writer, int awkward_chance);
 void write_filled(Writer *writer, const char *name, const char *filling, int rank,
                   const int *shape);
 
