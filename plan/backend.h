@@ -183,7 +183,7 @@ struct Backend {
     /* May be null. Like `run`, and returns how many times it ran the batch: as asked, or once. */
     int (*repeat)(Backend *backend, const Step *steps, int count, const Repetition *repetition);
 
-    /* The rest are for a backend whose `run` does not wait. Its steps leave their scalars in a
+    /* The rest are for a backend whose `run` does not wait. Its steps leave their scalars on a
      * tape, and take them from there. */
 
     Tape *tape;

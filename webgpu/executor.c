@@ -1,7 +1,6 @@
 #include "webgpu/executor.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -10,13 +9,11 @@
 #include "webgpu/entries.h"
 #include "webgpu/gpu.h"
 #include "webgpu/kernels.h"
+#include "webgpu/results.h"
 #include "webgpu/stopwatch.h"
 #include "webgpu/tiles.h"
 
-enum {
-    DEFAULT_IN_FLIGHT = 3,
-    SMALL_RESULT_BYTES = 1 << 20 /* come back with the last submit, wanted or not */
-};
+enum { DEFAULT_IN_FLIGHT = 3 };
 
 typedef struct Executor {
     Backend backend;
@@ -140,12 +137,6 @@ static void launch_ahead(Executor *self, const Step *steps, int count, uint32_t 
     }
 }
 
-static Download download_of_tape(Launcher *launcher) {
-    Tape *tape = launcher->tape;
-    return (Download){launcher_tape(launcher)->handle, LK_I64, 0, tape->entries.count,
-                      tape->values};
-}
-
 static int run_ahead(Backend *backend, const Step *steps, int count) {
     Executor *self = (Executor *)backend;
     Launcher *launcher = &self->launcher;
@@ -153,8 +144,7 @@ static int run_ahead(Backend *backend, const Step *steps, int count) {
     int64_t steps_done = launcher->steps_done;
     uint32_t marks[MOST_GUESSES] = {0};
     launch_ahead(self, steps, count, marks);
-    Download entries = download_of_tape(launcher);
-    launcher_read(launcher, &entries, 1);
+    fetch_tape(launcher);
     launcher->steps_done = steps_done;
     launcher_reset_control(launcher);
 
@@ -171,31 +161,15 @@ static int run_ahead(Backend *backend, const Step *steps, int count) {
     return reached;
 }
 
-/* ---- Results ---- */
-
-typedef LIST(Download) Downloads;
-
-static void add_download(Launcher *launcher, Downloads *downloads, Readback readback) {
-    Value *value = readback.from;
-    PUSH(&launcher->scratch, *downloads,
-         (Download){launcher_input(launcher, value, "a result", NOWHERE)->handle, value->type, 0,
-                    value_elements(value), readback.into});
-}
-
-/* Waits for all steps, and fetches these with the tape and the walker's readbacks. */
-static void settle_with(Executor *self, Downloads downloads) {
-    Launcher *launcher = &self->launcher;
-    for (int i = 0; i < self->backend.readback_count; i++)
-        add_download(launcher, &downloads, self->backend.readbacks[i]);
-    if (self->tape.known < self->tape.entries.count)
-        PUSH(&launcher->scratch, downloads, download_of_tape(launcher));
-    if (downloads.count || launcher->has_unseen_work)
-        launcher_read(launcher, downloads.items, downloads.count);
-    launcher_end_step(launcher);
-}
+/* ---- What the walker asks for ---- */
 
 static void settle(Backend *backend) {
-    settle_with((Executor *)backend, (Downloads){0});
+    fetch_results(&((Executor *)backend)->launcher, NULL, 0);
+}
+
+static void deliver(Backend *backend) {
+    Executor *self = (Executor *)backend;
+    fetch_results(&self->launcher, self->results, self->result_count);
 }
 
 static void read_elements(Backend *backend, const Value *value, int64_t first, int64_t count,
@@ -207,43 +181,6 @@ static void read_elements(Backend *backend, const Value *value, int64_t first, i
 
 static uint64_t find_late_parameters(Backend *backend, const Function *kernel) {
     return late_parameters(&((Executor *)backend)->launcher, kernel);
-}
-
-/* Returns where its elements must go now, or null if they can wait. */
-static void *place_result(Launcher *launcher, Result *result) {
-    Value *value = result->value;
-    lk_view view = result->view;
-    if (view.data)
-        return view.data;
-    if (value->kept) {
-        result->kept = kept_hold(value->kept);
-        return NULL;
-    }
-    if (value->host || !value->storage) {
-        view.data = error_need(launcher->error, memory_new((size_t)view_bytes(&view)));
-        result->kept = kept_from_heap(launcher->error, view);
-        return view.data;
-    }
-    result->kept = kept_on_device(launcher->device, value->storage, view, launcher->error);
-    return view_bytes(&view) <= SMALL_RESULT_BYTES ? kept_host_memory(result->kept, launcher->error)
-                                                   : NULL;
-}
-
-static void deliver(Backend *backend) {
-    Executor *self = (Executor *)backend;
-    Launcher *launcher = &self->launcher;
-    Downloads downloads = {0};
-    for (Result *result = self->results; result < self->results + self->result_count; result++) {
-        Value *value = result->value;
-        void *into = value ? place_result(launcher, result) : NULL;
-        if (!into || value_elements(value) == 0)
-            continue;
-        if (value->host)
-            memcpy(into, value->host, (size_t)value_bytes(value));
-        else
-            add_download(launcher, &downloads, (Readback){value, into});
-    }
-    settle_with(self, downloads);
 }
 
 /* ---- Executions ---- */

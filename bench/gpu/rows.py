@@ -89,6 +89,31 @@ def _poisson(n: int, sweeps: int, settings: Settings) -> Entrants:
     return _by_hand(by_hand, PLANES) | resident.entrants(job, settings)
 
 
+def _conjugate_gradients(n: int, iterations: int, settings: Settings) -> Entrants:
+    q = memory.uniform((n, n)).astype(np.float64)
+
+    def by_hand(workgroup: Shape) -> Contender:
+        parts = q.size // (workgroup[0] * workgroup[1])
+        u, *rest, scalars = (Buffer(like, False) for like in (q, q, q, q, q.ravel()[:parts], q[0]))
+        buffers = (u, *rest, scalars, Buffer(q))
+        start, apply, descend, turn, add_norm, add_curvature = (
+            Shader("conjugate_gradients", domain, workgroup, stage=stage, parts=parts).on(*buffers)
+            for stage, domain in enumerate([q.shape] * 4 + [workgroup] * 2)
+        )
+        rounds = [apply, add_curvature, descend, add_norm, turn] * SWEEPS_IN_TEST
+        first, later = (wgsl.submission(d, scalars) for d in ([start, add_norm, *rounds], rounds))
+
+        def run() -> None:
+            """It waits for the norm as a test would, though the goal is never met."""
+            for done in range(0, iterations, SWEEPS_IN_TEST):
+                (later if done else first)()
+
+        return Contender(run, lambda: {"u": u.read()})
+
+    job = Job("conjugate_gradients", {"q": q, "goal": 0, "limit": iterations}, ("u",), "solve")
+    return _by_hand(by_hand, PLANES) | resident.entrants(job, settings)
+
+
 def _kernel(job: Job, like: memory.Array, settings: Settings, **scalars: float) -> Entrants:
     """One dispatch, whose results are all like this array."""
 
@@ -155,6 +180,7 @@ def rows(small: bool) -> list[Row]:
 
     grid, sweeps, matrix, picture = sized(1024), sized(4096), sized(2048), sized(8192)
     bodies, codes = 4 * sized(2**15), sized(2**14) ** 2
+    system, iterations = sized(2048), sized(1024)
     return [
         stencil(problems.heat, "heat", 1024, 1024),
         stencil(problems.heat, "heat", 8192, 256),
@@ -170,6 +196,14 @@ def rows(small: bool) -> list[Row]:
             "Gcell/s",
             partial(_poisson, grid, sweeps),
             Tolerance(2e-5),
+        ),
+        Row(
+            "conjugate_gradients",
+            f"conjugate gradients, f64, {system}², {iterations:,} iterations",
+            system**2 * iterations / 1e9,
+            "Gcell/s",
+            partial(_conjugate_gradients, system, iterations),
+            Tolerance(1e-6),
         ),
         Row(
             "matrix_product",

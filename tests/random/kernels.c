@@ -11,15 +11,15 @@ typedef struct Kernel {
     lk_type list_type;
 } Kernel;
 
-static void declare_table(Writer *writer, const Kernel *kernel) {
-    declare_array(writer, (Array){"table", kernel->table_type, 1, .extents = {"m"}}, 50);
+static void declare_table(Writer *writer, lk_type type) {
+    declare_array(writer, (Array){"table", type, 1, .extents = {"m"}}, 50);
 }
 
-static void write_function(Writer *writer, const Kernel *kernel) {
+void write_function(Writer *writer, lk_type table_type) {
     Function function = {fresh_name(writer, "function"), random_type(writer), "table, $o, $a"};
     start_scope(writer, 0);
     SAY(writer, "\nfn %s(", function.name);
-    declare_table(writer, kernel);
+    declare_table(writer, table_type);
     say(writer, function.type, ", value: $T, at: i32) -> $T");
     add_scalar(writer, "value", function.type, false);
     add_counter(writer, "at", false);
@@ -39,7 +39,7 @@ static void write_parameters(Writer *writer, const Kernel *kernel) {
         declare_array(writer, array, 55);
         SAY(writer, ", ");
     }
-    declare_table(writer, kernel);
+    declare_table(writer, kernel->table_type);
     lk_type type = random_type(writer);
     say(writer, type, ", shift: i32, scalar: $T");
     add_counter(writer, "shift", false);
@@ -121,7 +121,7 @@ void write_kernel_program(Writer *writer, const char *clauses) {
     kernel.has_list = chance(writer, 12);
     kernel.list_type = random_type(writer);
     for (int count = between(writer, -1, 2); count > 0; count--)
-        write_function(writer, &kernel);
+        write_function(writer, kernel.table_type);
     write_kernel(writer, &kernel);
     for (int i = 0; i < CASES; i++)
         write_case(writer, &kernel, clauses);

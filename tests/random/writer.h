@@ -136,9 +136,15 @@ void write_body(Writer *writer, int statement_count);
 /* Writes an early return for the cells within `margin` of an edge. `value` is a template. */
 void write_edge_guard(Writer *writer, int margin, const char *value);
 
+/* ---- kernels.c ---- */
+
+/* A function of an array called `table`, a value and an index. */
+void write_function(Writer *writer, lk_type table_type);
+
 /* ---- The kinds of program. Each writes its source, and then cases that end in `clauses`. ---- */
 
 void write_kernel_program(Writer *writer, const char *clauses);
 void write_stencil_program(Writer *writer, const char *clauses);
 void write_plan_program(Writer *writer, const char *clauses);
 void write_pattern_program(Writer *writer, const char *clauses);
+void write_scalar_program(Writer *writer, const char *clauses);

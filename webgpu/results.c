@@ -1,0 +1,68 @@
+#include "webgpu/results.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+enum { SMALL_RESULT_BYTES = 1 << 20 }; /* come back with the last submit, wanted or not */
+
+static Download download_of_tape(Launcher *launcher) {
+    Tape *tape = launcher->tape;
+    return (Download){launcher_tape(launcher)->handle, LK_I64, 0, tape->entries.count,
+                      tape->values};
+}
+
+void fetch_tape(Launcher *launcher) {
+    Download entries = download_of_tape(launcher);
+    launcher_read(launcher, &entries, 1);
+}
+
+typedef LIST(Download) Downloads;
+
+static void add_download(Launcher *launcher, Downloads *downloads, Readback readback) {
+    Value *value = readback.from;
+    PUSH(&launcher->scratch, *downloads,
+         (Download){launcher_input(launcher, value, "a result", NOWHERE)->handle, value->type, 0,
+                    value_elements(value), readback.into});
+}
+
+/* Returns where its elements must go now, or null if they can wait. */
+static void *place_result(Launcher *launcher, Result *result) {
+    Value *value = result->value;
+    lk_view view = result->view;
+    if (view.data)
+        return view.data;
+    if (value->kept) {
+        result->kept = kept_hold(value->kept);
+        return NULL;
+    }
+    if (value->host || !value->storage) {
+        view.data = error_need(launcher->error, memory_new((size_t)view_bytes(&view)));
+        result->kept = kept_from_heap(launcher->error, view);
+        return view.data;
+    }
+    result->kept = kept_on_device(launcher->device, value->storage, view, launcher->error);
+    return view_bytes(&view) <= SMALL_RESULT_BYTES ? kept_host_memory(result->kept, launcher->error)
+                                                   : NULL;
+}
+
+void fetch_results(Launcher *launcher, Result *results, int count) {
+    Downloads downloads = {0};
+    for (int i = 0; i < count; i++) {
+        Value *value = results[i].value;
+        void *into = value ? place_result(launcher, &results[i]) : NULL;
+        if (!into || value_elements(value) == 0)
+            continue;
+        if (value->host)
+            memcpy(into, value->host, (size_t)value_bytes(value));
+        else
+            add_download(launcher, &downloads, (Readback){value, into});
+    }
+    for (int i = 0; i < launcher->backend->readback_count; i++)
+        add_download(launcher, &downloads, launcher->backend->readbacks[i]);
+    if (launcher->tape->known < launcher->tape->entries.count)
+        PUSH(&launcher->scratch, downloads, download_of_tape(launcher));
+    if (downloads.count || launcher->has_unseen_work)
+        launcher_read(launcher, downloads.items, downloads.count);
+    launcher_end_step(launcher);
+}

@@ -1,0 +1,10 @@
+/* Brings back all that the host is waiting for, with one submit. */
+#pragma once
+
+#include "webgpu/launcher.h"
+
+/* Each waits for all steps, and throws any trouble. */
+
+void fetch_tape(Launcher *launcher);
+/* Delivers these results, which may be none, with the tape and the backend's readbacks. */
+void fetch_results(Launcher *launcher, Result *results, int count);
