@@ -102,6 +102,21 @@ const char *wgsl_cast(Shader *shader, Type to, Type from, const char *value) {
     return SHADER_TEXT(shader, to == LK_U8 ? "(%s(%s) & 255u)" : "%s(%s)", wgsl_type(to), value);
 }
 
+static bool is_whole_constant(const Node *node, int64_t value) {
+    return node->op == OP_CONSTANT && node->type != LK_BOOL && !type_is_float(node->type) &&
+           node->constant.whole == value;
+}
+
+/* Which argument's lowest bit the node is, or -1. */
+static int parity_argument(const Node *node) {
+    if (node->op == OP_MOD && is_whole_constant(node->arguments[1], 2))
+        return 0;
+    for (int i = 0; i < 2 && node->op == OP_AND; i++)
+        if (is_whole_constant(node->arguments[1 - i], 1))
+            return i;
+    return -1;
+}
+
 const char *wgsl_expression(Shader *shader, const Node *node, const char *const *operands) {
     Node *const *arguments = node->arguments;
     Type type = arguments[node->count - 1]->type;
@@ -113,6 +128,9 @@ const char *wgsl_expression(Shader *shader, const Node *node, const char *const 
         type_is_float(type))
         return SHADER_TEXT(shader, "%slk_isnan_%s(%s)", node->op == OP_EQ ? "!" : "",
                            type_name(type), operands[0]);
+    int parity = parity_argument(node);
+    if (parity >= 0)
+        return SHADER_TEXT(shader, "lk_parity_%s(%s)", wgsl_type(type), operands[parity]);
     /* wgpu cannot narrow a constant i64, so such a count is narrowed here. */
     if ((node->op == OP_SHL || node->op == OP_SHR) && arguments[1]->op == OP_CONSTANT)
         return wgsl_operation(

@@ -18,7 +18,7 @@ typedef struct LaunchHeader {
     uint32_t step;        /* its number in the execution */
     uint32_t first_group; /* of this dispatch */
     uint32_t end_group;
-    uint32_t budget; /* the loop rounds that one cell may take */
+    uint32_t budget; /* the loop rounds that one cell may take: a power of two */
 } LaunchHeader;
 
 typedef enum Trouble { TROUBLE_FAULT = 1, TROUBLE_BUDGET = 2, TROUBLE_CUT_SHORT = 4 } Trouble;
