@@ -97,9 +97,13 @@ void need_value(Frame *frame, const Node *value, const Node *user) {
     if (!value || !operand_of(frame, value).is_entry)
         return;
     frame->waited_at = user;
-    if (walker->batch.is_scouts)
+    if (walker->batch.is_scouts) {
         scout_guess(frame, value);
-    else if (walker->guesses_ahead && --walker->guesses_ahead)
+        return;
+    }
+    if (walker->guesses_ahead)
+        walker->guesses_ahead--;
+    if (walker->guesses_ahead)
         frame->interpreter.values[value->id] =
             take_entry(tape_of(walker), &frame->entries[value->id]);
     else
