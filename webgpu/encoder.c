@@ -120,7 +120,11 @@ void encoder_dispatch(Encoder *encoder, const Dispatch *dispatch) {
         encoder_submit(encoder);
     WGPUBindGroup bind_group = bind_group_for(encoder, dispatch);
     uint32_t offset = (uint32_t)encoder->uniforms_used;
-    memcpy(encoder->uniform_bytes + offset, dispatch->uniform, (size_t)program->uniform_bytes);
+    char *uniform = encoder->uniform_bytes + offset;
+    if (offset < encoder->uniforms_sent &&
+        memcmp(uniform, dispatch->uniform, (size_t)program->uniform_bytes) != 0)
+        encoder->uniforms_sent = offset;
+    memcpy(uniform, dispatch->uniform, (size_t)program->uniform_bytes);
     encoder->uniforms_used += bytes;
 
     if (!encoder->pass)
@@ -174,15 +178,18 @@ void encoder_submit(Encoder *encoder) {
                     "the run was stopped");
 
     /* The queue does this write after earlier command buffers, and before the next. */
-    if (encoder->uniforms_used)
-        wgpuQueueWriteBuffer(device->queue, encoder->uniforms, 0, encoder->uniform_bytes,
-                             encoder->uniforms_used);
+    size_t sent = encoder->uniforms_sent, used = encoder->uniforms_used;
+    if (sent < used)
+        wgpuQueueWriteBuffer(device->queue, encoder->uniforms, sent, encoder->uniform_bytes + sent,
+                             used - sent);
     WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder_commands(encoder), NULL);
     forget_commands(encoder);
     if (!device_has_failure())
         device_attempt(device, submit, &(Submission){device->queue, commands});
     wgpuCommandBufferRelease(commands);
     device_check(device, encoder->error);
+    if (sent < used)
+        encoder->uniforms_sent = used;
     *oldest = ticket_for_work(device, encoder->error);
     encoder->submits++;
 }

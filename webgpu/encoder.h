@@ -51,6 +51,7 @@ typedef struct Encoder {
     WGPUBuffer uniforms;
     char *uniform_bytes;
     size_t uniforms_used;
+    size_t uniforms_sent;   /* the first bytes, which the GPU has as they stand */
     BindGroup *bind_groups; /* a hash table, in which a newcomer evicts what it meets */
 
     WGPUBuffer staging; /* see webgpu/transfer.h */

@@ -146,6 +146,7 @@ void launcher_dispatch(Launcher *launcher, const Program *program, void *fields,
     *header = (LaunchHeader){(uint32_t)launcher->step, (uint32_t)first_group,
                              (uint32_t)(first_group + groups), LOOP_BUDGET};
     launcher->has_unseen_work = true;
+    launcher->control_is_fresh = false;
     encoder_dispatch(&launcher->encoder,
                      &(Dispatch){program, launcher->control, buffers, header, groups, work / rate});
 }
@@ -228,9 +229,11 @@ bool launcher_take_over(Launcher *launcher, Value *to, Value *from, int step) {
 
 /* ---- The control block ---- */
 
+static const Control FRESH = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX};
+
 void launcher_reset_control(Launcher *launcher) {
-    static const uint32_t ones[] = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX};
-    upload(&launcher->encoder, launcher->control, LK_U32, ones, COUNT_OF(ones));
+    if (!launcher->control_is_fresh)
+        upload(&launcher->encoder, launcher->control, LK_U32, &FRESH, sizeof FRESH / 4);
 }
 
 unsigned launcher_settle(Launcher *launcher, const Download *downloads, int count) {
@@ -240,6 +243,7 @@ unsigned launcher_settle(Launcher *launcher, const Download *downloads, int coun
         all[i + 1] = downloads[i];
     download(&launcher->encoder, all, count + 1);
     launcher->has_unseen_work = false;
+    launcher->control_is_fresh = memcmp(&launcher->seen, &FRESH, sizeof FRESH) == 0;
     return ~launcher->seen.calm;
 }
 

@@ -54,10 +54,11 @@ typedef struct Launcher {
     /* Steps are numbered in stretches, at whose ends the host looks at the control block. */
     Buffer *control;
     Control seen;
-    int step;            /* the latest of the stretch, or -1 */
-    Launched *launched;  /* by step of the stretch */
-    int64_t steps_done;  /* of the plan's own, without those that a replay would not have */
-    int64_t faulty_step; /* where in those a replay must start to look for its fault, or -1 */
+    bool control_is_fresh; /* it was seen so, and nothing has been dispatched since */
+    int step;              /* the latest of the stretch, or -1 */
+    Launched *launched;    /* by step of the stretch */
+    int64_t steps_done;    /* of the plan's own, without those that a replay would not have */
+    int64_t faulty_step;   /* where in those a replay must start to look for its fault, or -1 */
     bool has_unseen_work;
 } Launcher;
 

@@ -29,6 +29,30 @@ static void plan_is_one_pass_and_one_submit(void **state) {
     assert_true(report_of(run).compile_ms == 0);
 }
 
+/* Scalars and the control block are sent only where the GPU's differ. */
+static void each_execution_has_its_own_scalars(void **state) {
+    (void)state;
+    lk_run *run = new_gpu_run(
+        "kernel add(u: i32[n], t: i32) -> i32 over (i: n) { assert t >= 0; return u[i] + t; }\n"
+        "plan steps(count: i32, last: i32) -> u {\n"
+        "    var u = zeros(i32, 50);\n"
+        "    for t in 0..count { u = add(u, t); }\n"
+        "    u = add(u, last);\n"
+        "}");
+    static const int CASES[][2] = {{5, 1}, {5, 1}, {5, 2}, {2, 2}, {5, -1}, {5, 2}, {9, 2}, {5, 1}};
+    for (size_t i = 0; i < sizeof CASES / sizeof *CASES; i++) {
+        int count = CASES[i][0], last = CASES[i][1];
+        set_number(run, "count", count);
+        set_number(run, "last", last);
+        if (last < 0) {
+            assert_fails(run, LK_ERROR_RUN, "assert");
+            continue;
+        }
+        assert_runs(run);
+        assert_int_equal(whole_result(run, "u"), count * (count - 1) / 2 + last);
+    }
+}
+
 static void long_plan_is_split(void **state) {
     (void)state;
     for (int in_flight = 0; in_flight <= 1; in_flight++) {
@@ -173,7 +197,7 @@ int main(void) {
         TEST(bound_on_command_buffers_holds),  TEST(arrays_stay_on_the_device),
         TEST(many_workgroups_are_folded),      TEST(stencil_loop_is_tiled),
         TEST(threads_share_a_device),          TEST(devices_and_shaders_are_listed),
-        TEST(profile_times_each_step),
+        TEST(profile_times_each_step),         TEST(each_execution_has_its_own_scalars),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
