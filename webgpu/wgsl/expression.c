@@ -102,20 +102,32 @@ const char *wgsl_cast(Shader *shader, Type to, Type from, const char *value) {
     return SHADER_TEXT(shader, to == LK_U8 ? "(%s(%s) & 255u)" : "%s(%s)", wgsl_type(to), value);
 }
 
-static bool is_whole_constant(const Node *node, int64_t value) {
-    return node->op == OP_CONSTANT && node->type != LK_BOOL && !type_is_float(node->type) &&
-           node->constant.whole == value;
+/* ---- Constants that mislead NVIDIA's driver 580 ---- */
+
+/* It gets `(a + i64(b)) & 1` wrong for a bool b, and `i64(x) * 2147483648` for an i32 x. */
+static bool misleads(const Node *node, const Node *argument) {
+    if (argument->op != OP_CONSTANT || argument->type == LK_BOOL || type_is_float(argument->type))
+        return false;
+    int64_t value = argument->constant.whole;
+    switch (node->op) {
+    case OP_AND: return value == 1;
+    case OP_MOD: return value == 2 && argument == node->arguments[1];
+    case OP_MUL: return node->type == LK_I64 && value != (int32_t)value;
+    case OP_SHL: return node->type == LK_I64 && value % 64 == 31 && argument == node->arguments[1];
+    default: return false;
+    }
 }
 
-/* Which argument's lowest bit the node is, or -1. */
-static int parity_argument(const Node *node) {
-    if (node->op == OP_MOD && is_whole_constant(node->arguments[1], 2))
-        return 0;
-    for (int i = 0; i < 2 && node->op == OP_AND; i++)
-        if (is_whole_constant(node->arguments[1 - i], 1))
-            return i;
-    return -1;
+static const char *with_hidden_constant(Shader *shader, const Node *node, int constant,
+                                        const char *const *operands) {
+    const char *type = wgsl_type(node->type);
+    const char *pair[3] = {operands[1 - constant],
+                           SHADER_TEXT(shader, "lk_hidden_%s(%s)", type,
+                                       node->op == OP_MOD ? "1" : operands[constant])};
+    return wgsl_operation(shader, node->op == OP_MOD ? OP_AND : node->op, node->type, pair);
 }
+
+/* ---- Nodes ---- */
 
 const char *wgsl_expression(Shader *shader, const Node *node, const char *const *operands) {
     Node *const *arguments = node->arguments;
@@ -128,9 +140,9 @@ const char *wgsl_expression(Shader *shader, const Node *node, const char *const 
         type_is_float(type))
         return SHADER_TEXT(shader, "%slk_isnan_%s(%s)", node->op == OP_EQ ? "!" : "",
                            type_name(type), operands[0]);
-    int parity = parity_argument(node);
-    if (parity >= 0)
-        return SHADER_TEXT(shader, "lk_parity_%s(%s)", wgsl_type(type), operands[parity]);
+    for (int i = node->count - 1; i >= 0; i--)
+        if (misleads(node, arguments[i]))
+            return with_hidden_constant(shader, node, i, operands);
     /* wgpu cannot narrow a constant i64, so such a count is narrowed here. */
     if ((node->op == OP_SHL || node->op == OP_SHR) && arguments[1]->op == OP_CONSTANT)
         return wgsl_operation(

@@ -34,9 +34,8 @@ static const Routine ROUTINES[] = {
     {"mod", SIGNED " u32", TWO, "return select(a - lk_div_$(a, b) * b, $(0), b == 0);"},
     /* Mesa 22 miscompiles a comparison of i64(x) with a constant. */
     {"widen", "i32", "x: $", "i64", "return i64(u64(u32(x) ^ 0x80000000u)) - 0x80000000li;"},
-    /* NVIDIA's driver 580 gets `(a + i64(b)) & 1` wrong for a bool b, so the 1 is hidden from it.
-     */
-    {"parity", SIGNED " u32", ONE, "return x & $(countOneBits(launch.budget));"},
+    /* The same number, which no compiler can foresee. */
+    {"hidden", SIGNED " u32", ONE, "return x * $(countOneBits(launch.budget));"},
     {"popcount", "i64", ONE, "return i64(countOneBits(u32(x)) + countOneBits(u32(x >> 32u)));"},
     {"trips", SIGNED " u32", "start: $, end: $, step: $", "#",
      "if step > 0 && start < end { return (#(end) - #(start) - 1) / #(step) + 1; }\n"
