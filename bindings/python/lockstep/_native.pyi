@@ -52,6 +52,8 @@ class Run:
         progress: Callable[[float], object] | None,
         on_emit: Callable[[str, Any], object] | None,
         disabled: int,
+        lanes_grain_depth: tuple[int, int, int],
+        tile: tuple[int, ...],
         /,
     ) -> Run: ...
     def bind(

@@ -48,12 +48,22 @@ class Options:
     """Takes a result's name and each item emitted to it. The result itself is then None."""
     disable: Sequence[str] = ()
     """Optimisations to switch off. None of them changes a result."""
+    lanes: int = 0
+    """32-bit lanes in a vector: 4, 8 or 16. In this and the next three, 0 lets the engine pick."""
+    grain: int = 0
+    """The fewest cells worth giving to a thread."""
+    tile: Sequence[int] = ()
+    """A tile's extents, matched to the last axes."""
+    tile_depth: int = 0
+    """Kernel calls that a tile runs in a row."""
 
     def __post_init__(self) -> None:
         choice("backend", self.backend, BACKENDS)
         _disabled(self)
         if (self.threads or 0) < 0 or (self.timeout or 0) < 0:
             raise ArgumentError("threads and timeout cannot be negative")
+        if len(self.tile) > 4:
+            raise ArgumentError("a tile has at most 4 extents")
         if not (self.progress is None or callable(self.progress) or isinstance(self.progress, Bar)):
             raise ArgumentError("progress must be a function or a tqdm bar")
         if not (self.on_emit is None or callable(self.on_emit)):
@@ -96,4 +106,6 @@ def new_run(plan: tuple[object, int], positions: dict[str, int], options: Option
         None if options.progress is None else lambda fraction: tell_progress(options, fraction),
         options.on_emit,
         _disabled(options),
+        (options.lanes, options.grain, options.tile_depth),
+        (*reversed(options.tile), 0, 0, 0, 0)[:4],
     )

@@ -147,8 +147,10 @@ static PyObject *create(PyTypeObject *type, PyObject *given, PyObject *Py_UNUSED
     PyObject *positions = NULL, *progress = NULL, *emit = NULL;
     lk_run_options options = {sizeof options, .on_progress = on_progress};
     int backend = 0;
-    if (!PyArg_ParseTuple(given, "O&O!iidOOI", to_plan, &plan, &PyDict_Type, &positions, &backend,
-                          &options.threads, &options.timeout, &progress, &emit, &options.disabled))
+    if (!PyArg_ParseTuple(given, "O&O!iidOOI(iii)(iiii)", to_plan, &plan, &PyDict_Type, &positions,
+                          &backend, &options.threads, &options.timeout, &progress, &emit,
+                          &options.disabled, &options.lanes, &options.grain, &options.tile_depth,
+                          &options.tile[0], &options.tile[1], &options.tile[2], &options.tile[3]))
         return NULL;
     Run *run = (Run *)type->tp_alloc(type, 0);
     if (!run)

@@ -26,6 +26,14 @@ def test_report(program, grid):
     assert (report.backend, report.threads) == ("cpu", 1)
 
 
+def test_forced_lanes_and_tiles(examples):
+    heat, u = lockstep.load(examples / "heat.lk").heat, np.eye(64, dtype=np.float32)
+    value, report = heat.run(u, 12, lanes=4, grain=1, tile=(24, 32), tile_depth=3)
+    assert_array_equal(value, heat(u, 12))
+    assert report.lanes == 4
+    assert "24x32" in report.schedule
+
+
 def test_math_mode():
     source = "kernel half(a: f32[n]) -> f32 over (i: n) { return a[i] / 2; }"
     assert lockstep.compile(source, math="strict").half([2.0**-126]) == 2.0**-127
