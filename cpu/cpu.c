@@ -46,7 +46,7 @@ static void read_elements(Backend *backend, const Value *value, int64_t first, i
 
 static void end(Backend *backend) {
     Executor *executor = (Executor *)backend;
-    team_rest(executor->team);
+    team_release_helpers(executor->team);
     end_batch(executor);
     while (executor->busy)
         free_buffer(executor, executor->busy);

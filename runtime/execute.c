@@ -10,8 +10,8 @@
 #include "runtime/api.h"
 #include "runtime/array.h"
 #include "runtime/gpu.h"
-#include "threads/alarm.h"
 #include "threads/thread.h"
+#include "threads/watchdog.h"
 
 static const double PROGRESS_SECONDS = 0.1;
 
@@ -202,16 +202,17 @@ static lk_status execute(lk_run *run, Backend *backend) {
     run->expected_cells = 0;
     atomic_store_explicit(&run->progress, 0, memory_order_relaxed);
 
-    Alarm *alarm = run->options.timeout > 0 ? alarm_set(&run->stop, run->options.timeout) : NULL;
+    Watchdog *watchdog =
+        run->options.timeout > 0 ? watchdog_start(&run->stop, run->options.timeout) : NULL;
     lk_status status = (lk_status)atomic_load(&run->stop);
-    if (run->options.timeout > 0 && !alarm)
+    if (run->options.timeout > 0 && !watchdog)
         status = error_set(&run->error, LK_ERROR_MEMORY, NOWHERE,
                            "out of memory or threads, for the run's timeout");
     else if (!status)
         status = !backend               ? walk_on_chosen(run)
                  : fetch_arguments(run) ? run->error.status
                                         : walk_on(run, backend);
-    alarm_clear(alarm);
+    watchdog_stop(watchdog);
     atomic_store_explicit(&run->stop, 0, memory_order_relaxed);
 
     if (status == LK_ERROR_TIMEOUT)
@@ -245,7 +246,7 @@ static void *execute_apart(void *context) {
     lk_run *run = context;
     run->status = execute(run, NULL);
     atomic_store(&run->has_ended, true);
-    bell_ring(&run->ended);
+    event_count_notify(&run->ended);
     return NULL;
 }
 
@@ -266,11 +267,11 @@ lk_status lk_run_start(lk_run *run) {
 bool lk_run_poll(lk_run *run, double seconds) {
     double deadline = clock_seconds() + seconds;
     while (run && run->is_started && !run_stayed_in_parent(run)) {
-        unsigned heard = bell_listen(&run->ended);
+        unsigned key = event_count_prepare(&run->ended);
         double left = deadline - clock_seconds();
         if (atomic_load(&run->has_ended) || !(left > 0))
             return atomic_load(&run->has_ended);
-        bell_sleep(&run->ended, heard, left);
+        event_count_wait(&run->ended, key, left);
     }
     return true;
 }

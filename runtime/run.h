@@ -5,7 +5,7 @@
 
 #include "plan/rehearse.h"
 #include "runtime/program.h"
-#include "threads/bell.h"
+#include "threads/event_count.h"
 #include "threads/fork.h"
 
 struct lk_run {
@@ -34,7 +34,7 @@ struct lk_run {
     pthread_t thread;
     unsigned fork_depth; /* at which that thread exists */
     atomic_bool has_ended;
-    Bell ended;
+    EventCount ended;
     lk_status status;
 };
 

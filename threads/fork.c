@@ -1,4 +1,4 @@
-/* The handlers that run round a fork. */
+/* The pthread_atfork() handlers. */
 #include "threads/fork.h"
 
 #include <pthread.h>

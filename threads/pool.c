@@ -1,8 +1,8 @@
 /* Finds workers for teams: the pool's own threads, called helpers, or threads that the host lends.
  *
- * A team enlists with its first shared pass, and stays until it rests. Helpers take seats in the
- * enlisted teams, spread evenly. That bookkeeping is under fork_lock(); the work itself, on the
- * team's board, takes no lock. */
+ * A team becomes active with its first parallel pass, and stays so until it releases its helpers.
+ * Helpers take slots in the active teams, spread evenly. That bookkeeping is under fork_lock(); the
+ * work itself, on the team's queue, takes no lock. */
 #include "threads/pool.h"
 
 #include <fenv.h>
@@ -11,91 +11,91 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "threads/bell.h"
-#include "threads/board.h"
+#include "threads/backoff.h"
+#include "threads/event_count.h"
 #include "threads/fork.h"
 #include "threads/openmp.h"
-#include "threads/patience.h"
+#include "threads/queue.h"
 #include "threads/thread.h"
 
 typedef struct Helper {
     Pool *pool;
     pthread_t thread;
-    int seat; /* the one that it prefers, so that a share's data stays in its cache between runs */
+    int slot; /* the one that it prefers, so that a share's data stays in its cache between runs */
 } Helper;
 
 struct Pool {
     PoolOptions options;
     cpu_set_t cores; /* its creator's, as the thread that starts a helper may be pinned to one */
-    unsigned depth;  /* the fork_depth() at which the helpers and teams below were noted */
+    unsigned depth;  /* the fork_depth() at which the helpers and teams below were valid */
     bool closing;
-    Team *teams;         /* those enlisted */
+    Team *teams;         /* the active ones */
     atomic_uint changes; /* counts the events that may give an idle helper something to do */
-    Bell changed;
+    EventCount changed;
     int started;
     Helper helpers[];
 };
 
 struct Team {
     Pool *pool;
-    Board *board;
+    Queue *queue;
     Team *next;
-    unsigned depth; /* the fork_depth() at which the rest was noted */
+    unsigned depth; /* the fork_depth() at which `wanted`, `helpers` and `taken` were valid */
     int size;
-    int wanted; /* seats, with the caller's; 0 unless it is enlisted */
-    int seated; /* helpers */
-    bool freed; /* by its owner, which leaves the memory to the last helper */
+    int wanted;  /* slots, with the caller's; 0 unless it is active */
+    int helpers; /* those in its slots */
+    bool freed;  /* by its owner; the last helper to leave frees the memory */
     bool taken[];
 };
 
 /* ---- Helpers --------------------------------------------------------------------------------- */
 
 static void destroy_team(Team *team) {
-    board_free(team->board);
+    queue_free(team->queue);
     memory_free(team);
 }
 
-static Team *neediest_team(const Pool *pool) {
-    Team *neediest = NULL;
+static Team *team_with_fewest_helpers(const Pool *pool) {
+    Team *fewest = NULL;
     for (Team *team = pool->teams; team; team = team->next)
-        if (team->seated + 1 < team->wanted && (!neediest || team->seated < neediest->seated))
-            neediest = team;
-    return neediest;
+        if (team->helpers + 1 < team->wanted && (!fewest || team->helpers < fewest->helpers))
+            fewest = team;
+    return fewest;
 }
 
-static int free_seat(const Team *team, int preferred) {
+static int free_slot(const Team *team, int preferred) {
     if (preferred < team->wanted && !team->taken[preferred])
         return preferred;
-    int seat = team->wanted - 1;
-    while (team->taken[seat])
-        seat--;
-    return seat;
+    int slot = team->wanted - 1;
+    while (team->taken[slot])
+        slot--;
+    return slot;
 }
 
 /* This and the next are entered and left with the lock held. */
 static void serve(const Helper *helper, Team *team) {
-    int seat = free_seat(team, helper->seat);
-    size_t recalls = board_recalls(team->board);
-    team->taken[seat] = true;
-    team->seated++;
+    int slot = free_slot(team, helper->slot);
+    size_t dismissals = queue_dismissals(team->queue);
+    team->taken[slot] = true;
+    team->helpers++;
     fork_unlock();
-    board_help(team->board, seat, recalls);
+    queue_help(team->queue, slot, dismissals);
     fork_lock();
-    team->taken[seat] = false;
-    if (--team->seated == 0 && team->freed)
+    team->taken[slot] = false;
+    if (--team->helpers == 0 && team->freed)
         destroy_team(team);
 }
 
 static void await_change(Pool *pool) {
     unsigned seen = atomic_load(&pool->changes);
     fork_unlock();
-    Patience patience = {0};
+    Backoff backoff = {0};
     while (atomic_load(&pool->changes) == seen) {
-        if (patience_wait(&patience) != ADVICE_SLEEP)
+        if (backoff_pause(&backoff) != BACKOFF_SLEEP)
             continue;
-        unsigned heard = bell_listen(&pool->changed);
+        unsigned key = event_count_prepare(&pool->changed);
         if (atomic_load(&pool->changes) == seen)
-            bell_sleep(&pool->changed, heard, INFINITY);
+            event_count_wait(&pool->changed, key, INFINITY);
     }
     fork_lock();
 }
@@ -106,7 +106,7 @@ static void *run_helper(void *argument) {
     sched_setaffinity(0, sizeof pool->cores, &pool->cores); /* refused if they are unknown */
     fork_lock();
     while (!pool->closing) {
-        Team *team = neediest_team(pool);
+        Team *team = team_with_fewest_helpers(pool);
         if (team)
             serve(helper, team);
         else
@@ -116,15 +116,15 @@ static void *run_helper(void *argument) {
     return NULL;
 }
 
-static void announce_change(Pool *pool) {
+static void notify_change(Pool *pool) {
     atomic_fetch_add(&pool->changes, 1);
-    bell_ring(&pool->changed);
+    event_count_notify(&pool->changed);
 }
 
 static bool start_helpers(Pool *pool, int count) {
     for (; pool->started < count; pool->started++) {
         Helper *helper = &pool->helpers[pool->started];
-        *helper = (Helper){.pool = pool, .seat = pool->started + 1};
+        *helper = (Helper){.pool = pool, .slot = pool->started + 1};
         if (!thread_start(&helper->thread, run_helper, helper))
             return false;
     }
@@ -146,7 +146,7 @@ Pool *pool_create(PoolOptions options) {
     return pool;
 }
 
-/* Takes the lock. In the child of a fork, it also forgets the threads that did not come along. */
+/* Takes the lock. In the child of a fork, it also forgets the parent's threads. */
 static void lock_pool(Pool *pool) {
     fork_lock();
     if (pool->depth != fork_depth()) {
@@ -162,7 +162,7 @@ void pool_free(Pool *pool) {
     lock_pool(pool);
     pool->closing = true;
     fork_unlock();
-    announce_change(pool);
+    notify_change(pool);
     for (int i = 0; i < pool->started; i++)
         pthread_join(pool->helpers[i].thread, NULL);
     memory_free(pool);
@@ -189,29 +189,29 @@ static void forget_parents_helpers(Team *team) {
     if (team->depth == fork_depth())
         return;
     team->depth = fork_depth();
-    team->wanted = team->seated = 0;
-    for (int seat = 0; seat < team->size; seat++)
-        team->taken[seat] = false;
+    team->wanted = team->helpers = 0;
+    for (int slot = 0; slot < team->size; slot++)
+        team->taken[slot] = false;
 }
 
-/* Has the helpers of teams with more than their part choose again. */
-static void spread_helpers(const Pool *pool) {
+/* Dismisses the helpers of teams with more than a fair number, so that they choose again. */
+static void rebalance_helpers(const Pool *pool) {
     int teams = 0;
     for (const Team *team = pool->teams; team; team = team->next)
         teams++;
     for (const Team *team = pool->teams; team; team = team->next)
-        if (team->seated > most(1, pool->started / teams))
-            board_recall(team->board);
+        if (team->helpers > most(1, pool->started / teams))
+            queue_dismiss_helpers(team->queue);
 }
 
-/* Asks for enough helpers to fill `seats`. */
-static bool enlist(Team *team, int seats) {
+/* Asks for enough helpers to fill `slots`. */
+static bool request_helpers(Team *team, int slots) {
     forget_parents_helpers(team);
-    if (seats <= team->wanted)
+    if (slots <= team->wanted)
         return true;
     Pool *pool = team->pool;
     lock_pool(pool);
-    int helpers = seats - 1;
+    int helpers = slots - 1; /* over all active teams */
     for (const Team *other = pool->teams; other; other = other->next)
         helpers += other == team ? 0 : other->wanted - 1;
     bool started = start_helpers(pool, (int)least(helpers, pool->options.threads - 1));
@@ -220,15 +220,15 @@ static bool enlist(Team *team, int seats) {
             team->next = pool->teams;
             pool->teams = team;
         }
-        team->wanted = seats;
-        spread_helpers(pool);
+        team->wanted = slots;
+        rebalance_helpers(pool);
     }
     fork_unlock();
-    announce_change(pool);
+    notify_change(pool);
     return started;
 }
 
-void team_rest(Team *team) {
+void team_release_helpers(Team *team) {
     forget_parents_helpers(team);
     if (!team->wanted)
         return;
@@ -239,20 +239,20 @@ void team_rest(Team *team) {
     *link = team->next;
     team->wanted = 0;
     fork_unlock();
-    board_recall(team->board);
+    queue_dismiss_helpers(team->queue);
 }
 
 void team_free(Team *team) {
     if (!team)
         return;
-    if (!team->board) { /* no helper has heard of it */
+    if (!team->queue) { /* no helper has ever joined it */
         memory_free(team);
         return;
     }
-    team_rest(team);
+    team_release_helpers(team);
     fork_lock();
     team->freed = true;
-    if (team->seated == 0)
+    if (team->helpers == 0)
         destroy_team(team);
     fork_unlock();
 }
@@ -263,8 +263,8 @@ static void work_alone(const Pass *passes, int count, DoItem *work, void *contex
             work(context, pass, item, 0);
 }
 
-static void work_as_lent(void *board, int seat) {
-    board_finish(board, seat);
+static void work_as_lent(void *queue, int slot) {
+    queue_finish(queue, slot);
 }
 
 /* The host gets the default floating-point mode, which any thread that it starts will inherit. */
@@ -273,7 +273,7 @@ static void borrow_threads(const Team *team, int count) {
     fenv_t callers;
     fegetenv(&callers);
     fesetenv(FE_DFL_ENV);
-    options->lend(options->lend_context, count, work_as_lent, team->board);
+    options->lend(options->lend_context, count, work_as_lent, team->queue);
     fesetenv(&callers);
 }
 
@@ -288,18 +288,18 @@ bool team_run(Team *team, const Pass *passes, int count, DoItem *work, void *con
     }
 
     bool lent = uses_lent_threads(team->pool);
-    if (!team->board)
-        team->board = board_create(team->size);
-    if (!team->board || (!lent && !enlist(team, width)))
+    if (!team->queue)
+        team->queue = queue_create(team->size);
+    if (!team->queue || (!lent && !request_helpers(team, width)))
         return false;
-    for (int offset = 0; offset < count && !atomic_load(stop); offset += BOARD_PASSES) {
-        int length = (int)least(count - offset, BOARD_PASSES);
-        board_post(team->board,
-                   &(Posting){passes + offset, length, offset, width, work, context, stop});
+    for (int offset = 0; offset < count && !atomic_load(stop); offset += QUEUE_PASSES) {
+        int length = (int)least(count - offset, QUEUE_PASSES);
+        queue_submit(team->queue,
+                     &(PassList){passes + offset, length, offset, width, work, context, stop});
         if (lent)
             borrow_threads(team, width);
         /* With lent threads, this finds the list finished unless the host failed to lend any. */
-        board_finish(team->board, 0);
+        queue_finish(team->queue, 0);
     }
     return true;
 }

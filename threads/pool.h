@@ -1,9 +1,9 @@
-/* The persistent pool, and the teams that it lends to runs. It knows nothing of plans.
+/* The persistent thread pool, and the teams of workers that runs use. It knows nothing of plans.
  *
- * A team gets its work as a list of passes. Each pass is cut into shares, one for each worker, and
- * each share into items. Items are claimed, not assigned: a worker prefers its own share, and takes
- * from others when it would otherwise wait. So the caller alone can finish any list, and a worker
- * that loses its core delays only the item that it holds. */
+ * A team gets its work as a list of passes (parallel loops). Each pass is cut into shares, one for
+ * each worker, and each share into items. A worker does its own share first, and steals from others
+ * when it would otherwise wait. So the caller alone can finish any list, and a worker that is
+ * preempted delays only its current item. */
 #pragma once
 
 #include <stdatomic.h>
@@ -50,12 +50,12 @@ typedef void DoItem(void *context, int pass, int item, int worker);
 Team *team_create(Pool *pool, int size);
 void team_free(Team *team);
 
-/* Does every item exactly once, and returns when all are done, whether or not every worker has
- * noticed. Once `stop` is raised no item is started, and it returns when those under way have
- * ended. Workers stay close for the next call, until team_rest(). Returns false, with nothing done,
- * if memory or a thread could not be had. */
+/* Does every item exactly once, and returns when all are done, without waiting for idle
+ * workers. Once `stop` is raised no item is started, and it returns when those under way have
+ * ended. Helpers stay with the team, until team_release_helpers(). Returns false, with nothing
+ * done, if memory or a thread could not be had. */
 bool team_run(Team *team, const Pass *passes, int count, DoItem *work, void *context,
               StopFlag *stop);
 
 /* Says that no more work is coming soon, which frees the workers for other teams. */
-void team_rest(Team *team);
+void team_release_helpers(Team *team);

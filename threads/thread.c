@@ -1,4 +1,4 @@
-/* A new thread inherits its creator's signal mask, so the mask is changed round its creation. */
+/* A new thread inherits its creator's signal mask, so the mask is changed around its creation. */
 #include "threads/thread.h"
 
 #include <signal.h>

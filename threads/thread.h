@@ -1,4 +1,4 @@
-/* Starts the library's threads, all in one way. */
+/* Starts every thread that the library creates. */
 #pragma once
 
 #include <pthread.h>

@@ -11,10 +11,10 @@
 #include "threads/cgroup.h"
 #include "threads/fork.h"
 
-/* Modest sizes stand where the system tells nothing, as some sandboxes do. */
+/* Modest defaults, for systems that report no caches, such as some sandboxes. */
 static Topology hardware = {.cache = {32 << 10, 256 << 10, 1 << 20}, .processor = "CPU"};
 
-/* The smallest part of a cache of this type that falls to one hardware thread, or 0. */
+/* Bytes of this type of cache per hardware thread, for the smallest such cache; or 0. */
 static int64_t cache_per_thread(hwloc_topology_t machine, hwloc_obj_type_t type) {
     int64_t smallest = 0;
     for (hwloc_obj_t cache = hwloc_get_next_obj_by_type(machine, type, NULL); cache;

@@ -1,4 +1,4 @@
-add_library(embedding_support STATIC sample.c scratch.c ../threads/ledger.c)
+add_library(embedding_support STATIC sample.c scratch.c ../threads/checks.c)
 target_include_directories(embedding_support PUBLIC ${PROJECT_SOURCE_DIR}
                                                     ${PROJECT_SOURCE_DIR}/include)
 set(public embedding_support lockstep)

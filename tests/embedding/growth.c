@@ -6,7 +6,7 @@
 
 #include "tests/embedding/expect.h"
 #include "tests/embedding/sample.h"
-#include "tests/threads/ledger.h"
+#include "tests/threads/checks.h"
 
 static int rounds = 60;
 

@@ -2,7 +2,7 @@
 #include "tests/embedding/child.h"
 #include "tests/embedding/expect.h"
 #include "tests/embedding/sample.h"
-#include "tests/threads/ledger.h"
+#include "tests/threads/checks.h"
 
 /* Run with OMP_NUM_THREADS=3. */
 enum { TEAM = 3 };

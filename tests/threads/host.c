@@ -1,5 +1,4 @@
-/* The pool as a guest in a process: its threads, their sleep and signals, lent threads and forks.
- */
+/* How the pool behaves in a host process: starting threads, sleep, signals, lent threads, fork. */
 #include <glob.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -14,7 +13,7 @@
 
 #include <cmocka.h>
 
-#include "tests/threads/ledger.h"
+#include "tests/threads/checks.h"
 
 static void threads_start_only_when_a_pass_needs_them(void **state) {
     (void)state;
@@ -23,9 +22,9 @@ static void threads_start_only_when_a_pass_needs_them(void **state) {
     Team *team = team_create(pool, 8);
     assert_true(random_lists_hold(team, 1, 10, 10, 1));
     assert_int_equal(threads_in_process(), before);
-    assert_true(all_workers_meet(team, 2, NULL));
+    assert_true(run_barrier(team, 2, NULL));
     int with_two = threads_in_process();
-    assert_true(all_workers_meet(team, 4, NULL));
+    assert_true(run_barrier(team, 4, NULL));
     assert_int_equal(threads_in_process(), with_two + 2);
     team_free(team);
     pool_free(pool);
@@ -58,12 +57,12 @@ static void idle_helpers_sleep_and_wake_again(void **state) {
     (void)state;
     Pool *pool = pool_create((PoolOptions){.threads = 4});
     Team *team = team_create(pool, 4);
-    assert_true(all_workers_meet(team, 4, NULL));
+    assert_true(run_barrier(team, 4, NULL));
     await_sleeping_helpers(3);
-    assert_true(all_workers_meet(team, 4, NULL));
-    team_rest(team);
+    assert_true(run_barrier(team, 4, NULL));
+    team_release_helpers(team);
     await_sleeping_helpers(3);
-    assert_true(all_workers_meet(team, 4, NULL));
+    assert_true(run_barrier(team, 4, NULL));
     team_free(team);
     pool_free(pool);
 }
@@ -78,7 +77,7 @@ static void helpers_block_signals_but_not_faults(void **state) {
     (void)state;
     Pool *pool = pool_create((PoolOptions){.threads = 2});
     Team *team = team_create(pool, 2);
-    assert_true(all_workers_meet(team, 2, note_mask));
+    assert_true(run_barrier(team, 2, note_mask));
     assert_false(sigismember(&masks[0], SIGTERM));
     assert_true(sigismember(&masks[1], SIGTERM) && sigismember(&masks[1], SIGINT));
     assert_false(sigismember(&masks[1], SIGSEGV));
@@ -119,9 +118,9 @@ static atomic_bool forks_are_over;
 static void *keep_pool_busy(void *pool) {
     Team *team = team_create(pool, 3);
     StopFlag stopped = LK_ERROR_CANCELLED;
-    while (!forks_are_over) { /* enlisting and resting are what take the pool's lock */
+    while (!forks_are_over) { /* requesting and releasing helpers take the pool's lock */
         team_run(team, &(Pass){3, 3, false}, 1, NULL, NULL, &stopped);
-        team_rest(team);
+        team_release_helpers(team);
     }
     team_free(team);
     return NULL;
@@ -133,16 +132,16 @@ static void the_child_of_a_fork_gets_new_helpers(void **state) {
         skip();
     Pool *pool = pool_create((PoolOptions){.threads = 5});
     Team *team = team_create(pool, 3);
-    assert_true(all_workers_meet(team, 3, NULL));
+    assert_true(run_barrier(team, 3, NULL));
     pthread_t other;
     assert_int_equal(pthread_create(&other, NULL, keep_pool_busy, pool), 0);
     for (int round = 0; round < 20; round++) {
         pid_t child = fork();
         if (child == 0) {
-            bool met = all_workers_meet(team, 3, NULL);
+            bool passed = run_barrier(team, 3, NULL);
             team_free(team);
             pool_free(pool);
-            _exit(!met);
+            _exit(!passed);
         }
         int status = -1;
         waitpid(child, &status, 0);

@@ -1,4 +1,4 @@
-/* The pool's promises about work: once, in order, whoever comes, and no further after a stop. */
+/* The pool does each item once, in dependence order, with any number of workers, until stopped. */
 #include <limits.h>
 #include <math.h>
 #include <pthread.h>
@@ -12,8 +12,8 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "tests/threads/ledger.h"
-#include "threads/alarm.h"
+#include "tests/threads/checks.h"
+#include "threads/watchdog.h"
 
 static void on_team(int threads, int size, void (*check)(Team *team, int size)) {
     Pool *pool = pool_create((PoolOptions){.threads = threads});
@@ -60,7 +60,7 @@ static void a_share_may_hold_very_many_items(void **state) {
     on_team(3, 3, check_many_items);
 }
 
-static void outwait_the_rest(void *context, int pass, int item, int worker) {
+static void wait_for_other_items(void *context, int pass, int item, int worker) {
     (void)pass, (void)worker;
     atomic_int *left = context;
     atomic_fetch_sub(left, 1);
@@ -71,7 +71,7 @@ static void outwait_the_rest(void *context, int pass, int item, int worker) {
 static void check_stalled_item(Team *team, int size) {
     atomic_int left = 20;
     StopFlag stop = 0;
-    assert_true(team_run(team, &(Pass){20, size, false}, 1, outwait_the_rest, &left, &stop));
+    assert_true(team_run(team, &(Pass){20, size, false}, 1, wait_for_other_items, &left, &stop));
     assert_int_equal(left, 0);
 }
 
@@ -80,7 +80,7 @@ static void a_stalled_worker_delays_only_its_item(void **state) {
     on_team(2, 2, check_stalled_item);
 }
 
-static void outwait_a_later_pass(void *context, int pass, int item, int worker) {
+static void wait_for_a_later_pass(void *context, int pass, int item, int worker) {
     (void)worker;
     atomic_bool *overtaken = context;
     if (pass == 1 && item == 2)
@@ -93,7 +93,7 @@ static void check_overtaking(Team *team, int size) {
     atomic_bool overtaken = false;
     StopFlag stop = 0;
     const Pass passes[] = {{size, size, false}, {size, size, true}};
-    assert_true(team_run(team, passes, 2, outwait_a_later_pass, &overtaken, &stop));
+    assert_true(team_run(team, passes, 2, wait_for_a_later_pass, &overtaken, &stop));
     assert_true(overtaken);
 }
 
@@ -130,7 +130,7 @@ static void check_stop(Team *team, int size) {
     assert_true(random_lists_hold(team, size, 10, 10, 5));
 }
 
-static void a_stop_ends_the_list_and_spares_the_team(void **state) {
+static void a_stop_ends_the_list_and_leaves_the_team_usable(void **state) {
     (void)state;
     on_team(1, 1, check_stop);
     on_team(3, 3, check_stop);
@@ -161,15 +161,15 @@ static void many_teams_use_one_pool(void **state) {
     pool_free(pool);
 }
 
-static void a_new_team_gets_its_part_of_the_helpers(void **state) {
+static void a_new_team_gets_a_fair_number_of_helpers(void **state) {
     (void)state;
     Pool *pool = pool_create((PoolOptions){.threads = 5});
     Team *first = team_create(pool, 5);
     Team *second = team_create(pool, 5);
-    assert_true(all_workers_meet(first, 5, NULL));
-    assert_true(all_workers_meet(second, 3, NULL));
-    team_rest(first);
-    assert_true(all_workers_meet(second, 5, NULL));
+    assert_true(run_barrier(first, 5, NULL));
+    assert_true(run_barrier(second, 3, NULL));
+    team_release_helpers(first);
+    assert_true(run_barrier(second, 5, NULL));
     team_free(first);
     team_free(second);
     pool_free(pool);
@@ -182,26 +182,26 @@ static void each_failed_request_is_reported(void **state) {
         memory_fail_after(failures);
         Pool *pool = pool_create((PoolOptions){.threads = 3});
         Team *team = pool ? team_create(pool, 3) : NULL;
-        failed = !team || !all_workers_meet(team, 3, NULL);
+        failed = !team || !run_barrier(team, 3, NULL);
         memory_fail_after(-1);
         if (team)
-            assert_true(all_workers_meet(team, 3, NULL));
+            assert_true(run_barrier(team, 3, NULL));
         team_free(team);
         pool_free(pool);
     }
-    assert_int_equal(failures, 5); /* the pool, the team, its board and two threads */
+    assert_int_equal(failures, 5); /* the pool, the team, its queue and two threads */
 }
 
-static void an_alarm_raises_the_flag_unless_it_is_cleared(void **state) {
+static void a_watchdog_raises_the_flag_unless_it_is_stopped(void **state) {
     (void)state;
     StopFlag stop = 0;
-    alarm_clear(alarm_set(&stop, 1000));
-    alarm_clear(alarm_set(&stop, INFINITY));
+    watchdog_stop(watchdog_start(&stop, 1000));
+    watchdog_stop(watchdog_start(&stop, INFINITY));
     assert_int_equal(stop, 0);
-    Alarm *alarm = alarm_set(&stop, 0.001);
+    Watchdog *watchdog = watchdog_start(&stop, 0.001);
     while (!stop)
         sched_yield();
-    alarm_clear(alarm);
+    watchdog_stop(watchdog);
     assert_int_equal(stop, LK_ERROR_TIMEOUT);
 }
 
@@ -212,11 +212,11 @@ int main(void) {
         cmocka_unit_test(a_share_may_hold_very_many_items),
         cmocka_unit_test(a_stalled_worker_delays_only_its_item),
         cmocka_unit_test(a_share_does_not_wait_for_distant_ones),
-        cmocka_unit_test(a_stop_ends_the_list_and_spares_the_team),
+        cmocka_unit_test(a_stop_ends_the_list_and_leaves_the_team_usable),
         cmocka_unit_test(many_teams_use_one_pool),
-        cmocka_unit_test(a_new_team_gets_its_part_of_the_helpers),
+        cmocka_unit_test(a_new_team_gets_a_fair_number_of_helpers),
         cmocka_unit_test(each_failed_request_is_reported),
-        cmocka_unit_test(an_alarm_raises_the_flag_unless_it_is_cleared),
+        cmocka_unit_test(a_watchdog_raises_the_flag_unless_it_is_stopped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* Runs lists of passes on a team, and checks every promise that the pool makes about them. */
+/* Runs lists of passes on a team, and checks the pool's guarantees. */
 #pragma once
 
 #include <stdint.h>
@@ -12,6 +12,6 @@ bool random_lists_hold(Team *team, int size, int lists, int longest, uint64_t se
 
 /* Runs one pass whose items all wait for each other, so it returns only if `size` threads take
  * part. Each of them calls `visit`, unless that is null. */
-bool all_workers_meet(Team *team, int size, void (*visit)(int worker));
+bool run_barrier(Team *team, int size, void (*visit)(int worker));
 
 int threads_in_process(void);

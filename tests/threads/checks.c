@@ -1,6 +1,5 @@
-/* The ledger is plain memory, so ThreadSanitizer also sees any order that the pool fails to keep.
- */
-#include "tests/threads/ledger.h"
+/* The record is not atomic, so ThreadSanitizer also reports any ordering that the pool breaks. */
+#include "tests/threads/checks.h"
 
 #include <glob.h>
 #include <sched.h>
@@ -8,13 +7,13 @@
 
 enum { MOST_WORKERS = 64, MOST_ITEMS = 48 };
 
-typedef struct Ledger {
+typedef struct Record {
     const Pass *passes;
     int size;
     char (*times_done)[MOST_ITEMS];
     bool busy[MOST_WORKERS];
     atomic_bool broken;
-} Ledger;
+} Record;
 
 static int random_below(uint64_t *state, int bound) {
     *state = *state * 6364136223846793005U + 1442695040888963407U;
@@ -28,28 +27,28 @@ static int share_of(Pass pass, int item) {
     return share;
 }
 
-static bool dependencies_are_done(const Ledger *ledger, int pass, int item) {
-    Pass now = ledger->passes[pass];
-    Pass before = ledger->passes[pass - 1];
+static bool dependencies_are_done(const Record *record, int pass, int item) {
+    Pass now = record->passes[pass];
+    Pass before = record->passes[pass - 1];
     for (int earlier = 0; earlier < before.items; earlier++) {
         int apart = abs(share_of(now, item) - share_of(before, earlier));
         bool needed = !now.after_neighbours || apart <= 1 || apart == now.shares - 1;
-        if (needed && ledger->times_done[pass - 1][earlier] != 1)
+        if (needed && record->times_done[pass - 1][earlier] != 1)
             return false;
     }
     return true;
 }
 
 static void note_item(void *context, int pass, int item, int worker) {
-    Ledger *ledger = context;
-    if (worker >= ledger->size || ledger->busy[worker] ||
-        (pass > 0 && !dependencies_are_done(ledger, pass, item)))
-        atomic_store(&ledger->broken, true);
-    ledger->busy[worker] = true;
-    if ((pass * 31 + item) % 61 == 0) /* as if it lost its core */
+    Record *record = context;
+    if (worker >= record->size || record->busy[worker] ||
+        (pass > 0 && !dependencies_are_done(record, pass, item)))
+        atomic_store(&record->broken, true);
+    record->busy[worker] = true;
+    if ((pass * 31 + item) % 61 == 0) /* as if it were preempted */
         sched_yield();
-    ledger->times_done[pass][item]++;
-    ledger->busy[worker] = false;
+    record->times_done[pass][item]++;
+    record->busy[worker] = false;
 }
 
 static void draw_passes(Pass *passes, int count, int size, uint64_t *seed) {
@@ -62,48 +61,49 @@ static void draw_passes(Pass *passes, int count, int size, uint64_t *seed) {
     }
 }
 
-static bool list_holds(Team *team, int size, int count, uint64_t *seed) {
+static bool check_list(Team *team, int size, int count, uint64_t *seed) {
     Pass *passes = calloc((size_t)count, sizeof(Pass));
-    Ledger ledger = {passes, size, .times_done = calloc((size_t)count, MOST_ITEMS)};
+    Record record = {passes, size, .times_done = calloc((size_t)count, MOST_ITEMS)};
     draw_passes(passes, count, size, seed);
     StopFlag stop = 0;
-    bool holds = team_run(team, passes, count, note_item, &ledger, &stop) && !ledger.broken;
+    bool holds = team_run(team, passes, count, note_item, &record, &stop) && !record.broken;
     for (int pass = 0; pass < count; pass++)
         for (int item = 0; item < MOST_ITEMS; item++)
-            holds = holds && ledger.times_done[pass][item] == (item < passes[pass].items);
-    free(ledger.times_done);
+            holds = holds && record.times_done[pass][item] == (item < passes[pass].items);
+    free(record.times_done);
     free(passes);
     return holds;
 }
 
 bool random_lists_hold(Team *team, int size, int lists, int longest, uint64_t seed) {
     for (int list = 0; list < lists; list++) {
-        if (!list_holds(team, size, 1 + random_below(&seed, longest), &seed))
+        if (!check_list(team, size, 1 + random_below(&seed, longest), &seed))
             return false;
         if (random_below(&seed, 8) == 0)
-            team_rest(team);
+            team_release_helpers(team);
     }
     return true;
 }
 
-typedef struct Meeting {
-    atomic_int absent;
+typedef struct Barrier {
+    atomic_int missing;
     void (*visit)(int worker);
-} Meeting;
+} Barrier;
 
-static void meet(void *context, int pass, int item, int worker) {
+static void wait_at_barrier(void *context, int pass, int item, int worker) {
     (void)pass, (void)item;
-    Meeting *meeting = context;
-    if (meeting->visit)
-        meeting->visit(worker);
-    atomic_fetch_sub(&meeting->absent, 1);
-    while (atomic_load(&meeting->absent) > 0)
+    Barrier *barrier = context;
+    if (barrier->visit)
+        barrier->visit(worker);
+    atomic_fetch_sub(&barrier->missing, 1);
+    while (atomic_load(&barrier->missing) > 0)
         sched_yield();
 }
 
-bool all_workers_meet(Team *team, int size, void (*visit)(int worker)) {
+bool run_barrier(Team *team, int size, void (*visit)(int worker)) {
     StopFlag stop = 0;
-    return team_run(team, &(Pass){size, size, false}, 1, meet, &(Meeting){size, visit}, &stop);
+    return team_run(team, &(Pass){size, size, false}, 1, wait_at_barrier, &(Barrier){size, visit},
+                    &stop);
 }
 
 int threads_in_process(void) {

@@ -1,0 +1,32 @@
+/* An event count on a Linux futex. */
+#include "threads/event_count.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { HAS_WAITERS = 1, LONGEST_SLEEP_SECONDS = 1 << 30 };
+
+unsigned event_count_prepare(EventCount *event) {
+    return atomic_fetch_or(event, HAS_WAITERS) | HAS_WAITERS;
+}
+
+void event_count_wait(EventCount *event, unsigned key, double seconds) {
+    struct timespec span = {0};
+    const struct timespec *limit = NULL;
+    if (seconds < LONGEST_SLEEP_SECONDS) {
+        span.tv_sec = (time_t)seconds;
+        span.tv_nsec = (long)((seconds - (double)span.tv_sec) * 1e9);
+        limit = &span;
+    }
+    syscall(SYS_futex, event, FUTEX_WAIT_PRIVATE, key, limit, NULL, 0);
+}
+
+void event_count_notify(EventCount *event) {
+    unsigned state = atomic_load(event);
+    /* Adding one clears HAS_WAITERS and carries into the count. If notifiers race, one wakes. */
+    if ((state & HAS_WAITERS) && atomic_compare_exchange_strong(event, &state, state + 1))
+        syscall(SYS_futex, event, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
