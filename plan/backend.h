@@ -195,6 +195,9 @@ struct Backend {
     void (*settle)(Backend *backend);
     const Readback *readbacks;
     int readback_count;
+    /* After a failure or a stop: waits briefly for the steps that were launched, and fetches the
+     * tape and those readbacks that they made. Returns how many of the execution's steps ran. */
+    int64_t (*salvage)(Backend *backend);
     /* May be null. Runs a batch that ends in a guess, up to the first guess that is wrong, and
      * fetches the tape so far. Returns how many guesses it reached. The steps before the last of
      * those will then come again through `run`, and need only their storage. See plan/scout.c. */

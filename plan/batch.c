@@ -146,6 +146,7 @@ void batch_add(Batch *batch, Step step) {
     step.values = (Value **)arena_copy(&batch->arena, (const void *)step.values,
                                        sizeof(Value *) * (size_t)step.count);
     PUSH(&batch->lasting, batch->steps, step);
+    batch->steps_added++;
     for (int i = 0; i < step.count; i++) {
         step.values[i]->last_step = batch->steps.count - 1;
         if (i >= step.input_count)

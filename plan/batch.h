@@ -11,6 +11,7 @@ typedef struct Batch {
     LIST(Step) steps;
     LIST(const Binding *) bindings; /* each kernel's latest */
     int64_t cells;
+    int64_t steps_added; /* in the whole execution */
     int64_t number;      /* of batches that have been run */
     int64_t replay_from; /* the first batch to be taken a step at a time, or -1 */
     bool running;        /* or it threw while it was */

@@ -197,6 +197,8 @@ static void make_room(Walker *walker, int entries) {
 bool defer_node(Interpreter *interpreter, const Node *node) {
     Frame *frame = interpreter->context;
     make_room(frame->walker, node->call ? node->call->variables.count : 1);
+    if (items_are_due(frame->walker, NULL))
+        settle(frame->walker);
     if (node->array && node->array->kind == ARRAY_LOCAL)
         return defer_local(frame, node);
     switch (node->op) {

@@ -54,7 +54,8 @@ typedef struct Item {
     const Node *append;
     Value *array; /* held; or null, for a scalar */
     Operand scalar;
-    int entries; /* that the tape had by then */
+    int entries;   /* that the tape had by then */
+    int64_t steps; /* that came before it */
 } Item;
 
 struct Walker {
@@ -85,10 +86,13 @@ static inline Tape *tape_of(const Walker *walker) {
 
 /* Does OP_APPEND, now or once the tape is settled. `array` is null for a scalar. */
 void emit_item(Frame *frame, const Node *append, Value *array);
-/* Whether, with one more step, the host has waited long enough for its items. */
+/* Whether the host has waited long enough for its items, after one more step, or if that is null
+ * one more scalar operation. */
 bool items_are_due(Walker *walker, const Step *step);
 /* Passes on the owed items that came before this entry, and forgets the rest. */
 void pay_items(Walker *walker, int before);
+/* After a failure or a stop, passes on the owed items whose steps have run. Keeps the error. */
+void salvage_items(Walker *walker);
 void free_items(Walker *walker);
 /* Whether the host takes the frame's items, which are otherwise gathered. */
 bool items_are_taken(const Frame *frame);

@@ -8,6 +8,7 @@
 /* Items that are owed hold memory, and are news that the host lacks. */
 enum { MOST_OWED = TAPE_ENTRIES, MOST_READBACK_BYTES = 16 << 20, SHARE_OF_LIMIT = 16 };
 static const double MOST_OWED_WORK = 1e11, WORK_OF_STEP = 2e7; /* 25 ms of a large GPU, and 5 us */
+static const double WORK_OF_SCALAR = 1e5;                      /* 25 ns */
 
 bool items_are_taken(const Frame *frame) {
     return frame->depth == 0 && frame->walker->execution->take_item;
@@ -84,7 +85,8 @@ void emit_item(Frame *frame, const Node *append, Value *array) {
             scout_give_up(walker->error);
         return;
     }
-    Item item = {frame, append, array, .entries = tape ? tape->entries.count : 0};
+    Item item = {frame, append, array, .entries = tape ? tape->entries.count : 0,
+                 .steps = walker->batch.steps_added};
     if (!array)
         item.scalar = operand_of(frame, append->arguments[0]);
     if (!tape || walker->batch.replay_from >= 0) {
@@ -100,8 +102,8 @@ void emit_item(Frame *frame, const Node *append, Value *array) {
 bool items_are_due(Walker *walker, const Step *step) {
     if (!walker->owed.count || !walker->execution->take_item || walker->guesses_ahead)
         return false;
-    const Binding *binding = step->binding;
-    walker->owed_work += WORK_OF_STEP;
+    const Binding *binding = step ? step->binding : NULL;
+    walker->owed_work += step ? WORK_OF_STEP : WORK_OF_SCALAR;
     if (binding)
         walker->owed_work += (double)binding->cells * guessed_work(binding->kernel) *
                              (binding->late ? 1 : binding->effort);
@@ -117,12 +119,45 @@ static void forget_owed(Walker *walker) {
 
 void pay_items(Walker *walker, int before) {
     const Readback *readback = walker->readbacks.items;
-    FOR_EACH (item, walker->owed) {
+    __typeof__(walker->owed) owed = walker->owed;
+    walker->owed.count = 0; /* if the host declines one, it is offered no more */
+    FOR_EACH (item, owed) {
         if (item->entries <= before)
             pass_on(item, is_on_device(item->array) ? readback++->into : NULL);
         batch_release(&walker->batch, item->array);
     }
     forget_owed(walker);
+}
+
+static void pay_finished_items(void *context) {
+    Walker *walker = context;
+    Backend *backend = walker->execution->backend;
+    backend->readbacks = walker->readbacks.items;
+    backend->readback_count = walker->readbacks.count;
+    int64_t finished = backend->salvage(backend);
+    while (walker->owed.count && walker->owed.items[walker->owed.count - 1].steps > finished)
+        walker->owed.count--;
+    if (!walker->owed.count)
+        return;
+    Tape *tape = backend->tape;
+    tape->entries.count = walker->owed.items[walker->owed.count - 1].entries;
+    tape->computed = 0; /* the device may not have got that far */
+    pay_items(walker, tape_finish(tape, walker->execution->plan->math));
+}
+
+static void run_batch(void *batch) {
+    batch_run(batch, false);
+}
+
+void salvage_items(Walker *walker) {
+    if (!walker->owed.count || !walker->execution->take_item)
+        return;
+    Error cause = *walker->error;
+    if (!walker->batch.running)
+        error_try(walker->error, run_batch, &walker->batch);
+    error_try(walker->error, pay_finished_items, walker);
+    *walker->error = cause;
+    walker->execution->backend->wants_replay = false;
 }
 
 void free_items(Walker *walker) {

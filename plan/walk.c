@@ -403,7 +403,7 @@ static void run_pending_steps(void *walker) {
 static lk_status walk_once(Walker *walker, Execution *execution, int64_t replay_from) {
     Batch *batch = &walker->batch;
     walker->execution = batch->execution = execution;
-    batch->number = 0;
+    batch->number = batch->steps_added = 0;
     walker->guesses_ahead = 0;
     walker->items_to_skip = replay_from < 0 ? 0 : walker->items_taken;
     walker->items_taken = 0;
@@ -422,6 +422,8 @@ static lk_status walk_once(Walker *walker, Execution *execution, int64_t replay_
     if (status == LK_ERROR_RUN && !batch->running && !execution->backend->wants_replay &&
         error_try(walker->error, run_pending_steps, walker))
         status = walker->error->status;
+    if (status && !execution->backend->wants_replay)
+        salvage_items(walker);
     float_mode_restore(mode);
 
     free_items(walker);

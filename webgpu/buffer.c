@@ -1,6 +1,7 @@
 #include "webgpu/buffer.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
@@ -53,7 +54,7 @@ static void make_spare(Device *device, Buffer *buffer) {
     pthread_mutex_unlock(&device->lock);
 }
 
-static Buffer *create(Stock *stock, int64_t bytes) {
+static Buffer *create(Stock *stock, int64_t bytes, const char *name, Place place) {
     static _Atomic uint64_t made;
     Device *device = stock->device;
     device_check(device, stock->error);
@@ -71,7 +72,9 @@ static Buffer *create(Stock *stock, int64_t bytes) {
         trim(device, 0);
     }
     memory_free(buffer);
-    device_check(device, stock->error);
+    char what[256];
+    snprintf(what, sizeof what, "'%s'", name);
+    device_check_allocation(device, stock->error, bytes, what, place);
     return NULL;
 }
 
@@ -80,7 +83,7 @@ static void count_in(Stock *stock, int64_t bytes) {
     stock->peak_bytes = most(stock->peak_bytes, stock->bytes);
 }
 
-Buffer *stock_take(Stock *stock, int64_t bytes, bool unnamed) {
+Buffer *stock_take(Stock *stock, int64_t bytes, bool unnamed, const char *name, Place place) {
     Device *device = stock->device;
     bytes = size_class(device, bytes);
     Buffer *buffer = unnamed ? NULL : unlink_sized(&stock->idle, bytes);
@@ -89,14 +92,14 @@ Buffer *stock_take(Stock *stock, int64_t bytes, bool unnamed) {
     } else {
         int64_t needed = stock->bytes - stock->idle_bytes + bytes;
         if (stock->limit && needed > stock->limit)
-            error_throw(stock->error, LK_ERROR_MEMORY, NOWHERE,
-                        "out of memory: the run needs %" PRId64
-                        " bytes on the GPU, and the engine's limit is %" PRId64,
-                        needed, stock->limit);
+            error_throw(stock->error, LK_ERROR_MEMORY, place,
+                        "out of memory: with %" PRId64 " bytes for '%s', the run needs %" PRId64
+                        " on the GPU, and the engine's limit is %" PRId64,
+                        bytes, name, needed, stock->limit);
         pthread_mutex_lock(&device->lock);
         buffer = unlink_sized(&device->spare, bytes);
         pthread_mutex_unlock(&device->lock);
-        buffer = buffer ? buffer : create(stock, bytes);
+        buffer = buffer ? buffer : create(stock, bytes, name, place);
         count_in(stock, bytes);
     }
     buffer->users = 1;

@@ -1,5 +1,6 @@
 #include "webgpu/device.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <sched.h>
 #include <stdio.h>
@@ -79,11 +80,25 @@ void device_check(Device *device, Error *error) {
         error_throw(error, LK_ERROR_DEVICE, NOWHERE, "the GPU device '%s' was lost: %s", name,
                     device->loss);
     if (type == WGPUErrorType_OutOfMemory)
-        error_throw(error, LK_ERROR_MEMORY, NOWHERE, "the GPU '%s' is out of memory", name);
+        error_throw(error, LK_ERROR_MEMORY, NOWHERE,
+                    "the GPU '%s' is out of memory for its driver's own use: %s", name,
+                    failure.message);
     if (type)
         error_throw(error, LK_ERROR_DEVICE, NOWHERE, "WebGPU reported %s on '%s': %s",
                     type == WGPUErrorType_Validation ? "a validation error" : "an internal error",
                     name, failure.message);
+}
+
+void device_check_allocation(Device *device, Error *error, int64_t bytes, const char *what,
+                             Place place) {
+    if (failure.type != WGPUErrorType_OutOfMemory) {
+        device_check(device, error);
+        return;
+    }
+    failure.type = 0;
+    error_throw(error, LK_ERROR_MEMORY, place,
+                "the GPU '%s' is out of memory: %" PRId64 " bytes were wanted for %s",
+                device->adapter.name, bytes, what);
 }
 
 /* ---- Opening and closing ---- */
@@ -126,7 +141,8 @@ static void request(Device *device, WGPUAdapter adapter) {
 Device *device_open(WGPUAdapter handle, const Adapter *adapter, Error *error) {
     Device *device = memory_new(sizeof *device);
     if (!device) {
-        error_set(error, LK_ERROR_MEMORY, NOWHERE, "out of memory");
+        error_set(error, LK_ERROR_MEMORY, NOWHERE,
+                  "out of memory: %zu bytes were wanted for opening the GPU", sizeof *device);
         return NULL;
     }
     const char *patience = getenv("LOCKSTEP_GPU_PATIENCE");
@@ -241,7 +257,8 @@ static void poll(void *handle) {
     wgpuDevicePoll(handle, false, NULL);
 }
 
-void ticket_wait(Ticket *ticket, Device *device, Error *error, const atomic_int *stop) {
+void ticket_wait(Ticket *ticket, Device *device, Error *error, const atomic_int *stop,
+                 double deadline) {
     double start = clock_seconds();
     for (;;) {
         device_check(device, error);
@@ -251,6 +268,8 @@ void ticket_wait(Ticket *ticket, Device *device, Error *error, const atomic_int 
             break;
         if (stop && atomic_load(stop))
             error_throw(error, (lk_status)atomic_load(stop), NOWHERE, "the run was stopped");
+        if (deadline > 0 && clock_seconds() > deadline)
+            error_throw(error, LK_ERROR_TIMEOUT, NOWHERE, "the GPU did not finish in time");
         double waited = clock_seconds() - start;
         if (waited > device->patience)
             give_up(device);

@@ -47,6 +47,9 @@ void device_close(Device *device);
 
 /* Throws if the device is lost, or if a call on this thread has failed since the last check. */
 void device_check(Device *device, Error *error);
+/* The same, where the call wanted this much memory for `what`. */
+void device_check_allocation(Device *device, Error *error, int64_t bytes, const char *what,
+                             Place place);
 /* Makes a call that may panic, unless the device is lost. A panic loses it. */
 void device_attempt(Device *device, void (*call)(void *context), void *context);
 bool device_has_failure(void);
@@ -57,8 +60,10 @@ void device_forget_failure(void);
 typedef struct Ticket Ticket;
 Ticket *ticket_for_work(Device *device, Error *error);
 Ticket *ticket_for_mapping(WGPUBuffer buffer, size_t bytes, Error *error);
-/* Throws if it fails or takes too long, or once `stop`, which may be null, is raised. */
-void ticket_wait(Ticket *ticket, Device *device, Error *error, const atomic_int *stop);
+/* Throws if it fails or takes too long, once `stop`, which may be null, is raised, or after a
+ * deadline that is not zero. */
+void ticket_wait(Ticket *ticket, Device *device, Error *error, const atomic_int *stop,
+                 double deadline);
 void ticket_release(Ticket *ticket); /* which may be null */
 
 /* Compiles a shader, unless the same text was compiled before. */

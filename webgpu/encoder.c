@@ -106,7 +106,8 @@ static void prepare(Encoder *encoder) {
     if (device_has_failure()) {
         wgpuBufferRelease(encoder->uniforms);
         encoder->uniforms = NULL;
-        device_check(encoder->device, encoder->error);
+        device_check_allocation(encoder->device, encoder->error, UNIFORM_BYTES,
+                                "kernels' arguments", NOWHERE);
     }
 }
 
@@ -170,7 +171,7 @@ void encoder_submit(Encoder *encoder) {
     Device *device = encoder->device;
     Ticket **oldest = &encoder->in_flight[encoder->submits % encoder->most_in_flight];
     if (*oldest)
-        ticket_wait(*oldest, device, encoder->error, encoder->stop);
+        ticket_wait(*oldest, device, encoder->error, encoder->stop, encoder->deadline);
     ticket_release(*oldest);
     *oldest = NULL;
     if (encoder->stop && atomic_load(encoder->stop))
@@ -201,6 +202,11 @@ static void forget_staging(Encoder *encoder) {
     encoder->mapping = NULL;
 }
 
+void encoder_forget_download(Encoder *encoder) {
+    if (encoder->mapping) /* it may yet be mapped, and then could not be copied into */
+        forget_staging(encoder);
+}
+
 void encoder_abandon(Encoder *encoder) {
     forget_commands(encoder);
     encoder->timestamps = NULL;
@@ -208,8 +214,7 @@ void encoder_abandon(Encoder *encoder) {
         ticket_release(encoder->in_flight[i]);
         encoder->in_flight[i] = NULL;
     }
-    if (encoder->mapping) /* it may yet be mapped, and then could not be copied into */
-        forget_staging(encoder);
+    encoder_forget_download(encoder);
     device_forget_failure();
 }
 

@@ -13,6 +13,7 @@ typedef struct Program {
     Pipeline pipeline;
     const Shader *shader; /* without its text */
     int uniform_bytes;
+    const char *misfit; /* why the adapter cannot run it, or null; see webgpu/limits.h */
 } Program;
 
 typedef struct Dispatch {
@@ -36,6 +37,7 @@ typedef struct Encoder {
     Error *error;
     const atomic_int *stop; /* may be null */
     int most_in_flight;
+    double deadline; /* by clock_seconds(), after which waits give up; or 0 */
 
     WGPUCommandEncoder commands;
     WGPUComputePassEncoder pass;
@@ -66,6 +68,8 @@ bool encoder_is_full(const Encoder *encoder);
 /* First waits for room among those in flight. */
 void encoder_submit(Encoder *encoder);
 
+/* Gives up a download whose wait was interrupted. */
+void encoder_forget_download(Encoder *encoder);
 /* Forgets what is recorded and awaited. Never throws. */
 void encoder_abandon(Encoder *encoder);
 void encoder_free(Encoder *encoder);

@@ -46,6 +46,7 @@ static void end_steps(Executor *self, const Step *steps, int first, int end) {
     Launcher *launcher = &self->launcher;
     launcher_end_step(launcher);
     for (int index = first; index < end; index++) {
+        launcher->steps_launched++;
         launcher->steps_done +=
             steps[index].kind != STEP_GUESS && steps[index].kind != STEP_ELEMENT;
         for (int i = 0; i < steps[index].count; i++)
@@ -141,11 +142,12 @@ static int run_ahead(Backend *backend, const Step *steps, int count) {
     Executor *self = (Executor *)backend;
     Launcher *launcher = &self->launcher;
     begin_batch(launcher);
-    int64_t steps_done = launcher->steps_done;
+    int64_t steps_done = launcher->steps_done, steps_launched = launcher->steps_launched;
     uint32_t marks[MOST_GUESSES] = {0};
     launch_ahead(self, steps, count, marks);
     fetch_tape(launcher);
     launcher->steps_done = steps_done;
+    launcher->steps_launched = steps_launched;
     launcher_reset_control(launcher);
 
     int reached = 0;
@@ -170,6 +172,10 @@ static void settle(Backend *backend) {
 static void deliver(Backend *backend) {
     Executor *self = (Executor *)backend;
     fetch_results(&self->launcher, self->results, self->result_count);
+}
+
+static int64_t salvage(Backend *backend) {
+    return salvage_readbacks(&((Executor *)backend)->launcher);
 }
 
 static void read_elements(Backend *backend, const Value *value, int64_t first, int64_t count,
@@ -258,7 +264,9 @@ static void begin(Backend *backend, Result *results, int count) {
     launcher->stock = (Stock){launcher->device, launcher->error,
                               .limit = (int64_t)gpu_options(self->gpu)->memory_limit};
     launcher->step = -1;
-    launcher->steps_done = 0;
+    launcher->steps_done = launcher->steps_launched = 0;
+    launcher->encoder.stop = self->stop;
+    launcher->encoder.deadline = 0;
     launcher->has_unseen_work = false;
     arena_reset(&launcher->notes);
     launcher->schedule = (Text){.arena = &launcher->notes};
@@ -266,7 +274,8 @@ static void begin(Backend *backend, Result *results, int count) {
     if (!launcher->launched)
         launcher->launched = NEW_ARRAY(&launcher->lasting, Launched, STRETCH_STEPS);
     if (!launcher->control)
-        launcher->control = stock_take(&launcher->stock, sizeof(Control), true);
+        launcher->control =
+            stock_take(&launcher->stock, sizeof(Control), true, "control block", NOWHERE);
     launcher_reset_control(launcher);
 }
 
@@ -336,7 +345,8 @@ Backend *executor_new(Gpu *gpu, const lk_run_options *options, Error *error,
                               destroy,
                               .tape = &self->tape,
                               .late_parameters = find_late_parameters,
-                              .settle = settle};
+                              .settle = settle,
+                              .salvage = salvage};
     self->tape.arena.error = error;
     self->gpu = gpu;
     self->stop = stop;

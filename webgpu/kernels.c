@@ -362,8 +362,7 @@ _Noreturn static void interpret_faulty_cell(Launcher *launcher, const Step *step
 void launch_suspect_kernel(Launcher *launcher, const Step *step) {
     launch_kernel(launcher, step, SUSPECT);
     unsigned trouble = launcher_settle(launcher, NULL, 0);
-    if (trouble & TROUBLE_FAULT && !(trouble & TROUBLE_CUT_SHORT))
-        interpret_faulty_cell(launcher, step);
+    launcher_check_loops(launcher, trouble);
     if (trouble)
-        launcher_throw_trouble(launcher, trouble);
+        interpret_faulty_cell(launcher, step);
 }

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "ir/interpret.h"
+#include "webgpu/limits.h"
 
 /* Operations in a second, which only decide where a long plan is split. */
 static const double HARDWARE_RATE = 4e12, INTEGRATED_RATE = 2e11, SOFTWARE_RATE = 2e9;
@@ -19,31 +20,6 @@ void **launcher_memo(Launcher *launcher, const void *kind, const void *key, size
     PUSH(&launcher->lasting, launcher->memos,
          (Memo){kind, arena_copy(&launcher->lasting, key, key_bytes), NULL});
     return &launcher->memos.items[launcher->memos.count - 1].value;
-}
-
-static void check_fit(Launcher *launcher, const Program *program, const Function *kernel) {
-    const Shader *shader = program->shader;
-    const Device *device = launcher->device;
-    const char *who =
-        kernel ? text_format(&launcher->scratch, "kernel '%s'", kernel->name) : "the plan";
-    const char *name = device->adapter.name;
-    Place place = kernel ? kernel->place : NOWHERE;
-    bool lacks_f64 = shader->needs_f64 && !device->adapter.has_f64;
-    if (lacks_f64 || (shader->needs_i64 && !device->adapter.has_i64))
-        error_throw(launcher->error, LK_ERROR_UNAVAILABLE, place,
-                    "%s needs %s, a feature that the GPU '%s' lacks", who,
-                    lacks_f64 ? "f64" : "i64", name);
-    int64_t bindings = (int64_t)device->limits.maxStorageBuffersPerShaderStage - 1;
-    if (shader->resources.count > bindings)
-        error_throw(
-            launcher->error, LK_ERROR_UNAVAILABLE, place,
-            "%s has too many bindings: it needs %d arrays, and the GPU '%s' allows %" PRId64, who,
-            shader->resources.count, name, bindings);
-    if ((uint64_t)program->uniform_bytes > device->limits.maxUniformBufferBindingSize ||
-        program->uniform_bytes > 1 << 16)
-        error_throw(launcher->error, LK_ERROR_UNAVAILABLE, place,
-                    "%s has too many scalars for the GPU '%s': %d", who, name,
-                    shader->invariants.count);
 }
 
 static Shader *keep_interface(Arena *arena, const Shader *shader) {
@@ -60,22 +36,40 @@ static int invariant_bytes(const Shader *shader) {
     return shader->invariant_sets * shader_invariant_room(shader) * (int)sizeof(Scalar);
 }
 
-const Program *launcher_program(Launcher *launcher, ShaderMaker *make, const void *key,
-                                size_t key_bytes, size_t field_bytes, const Function *kernel) {
+static const Program *find_program(Launcher *launcher, ShaderMaker *make, const void *key,
+                                   size_t key_bytes, size_t field_bytes) {
     void **known = launcher_memo(launcher, (const void *)make, key, key_bytes);
     if (*known)
         return *known;
     double start = clock_seconds();
     const Shader *shader = make(&launcher->scratch, key);
     Program *program = NEW(&launcher->lasting, Program);
-    program->shader = shader;
     program->uniform_bytes = (int)(sizeof(LaunchHeader) + field_bytes) + invariant_bytes(shader);
-    check_fit(launcher, program, kernel);
+    program->misfit =
+        find_misfit(&launcher->lasting, launcher->device, shader, program->uniform_bytes);
     program->shader = keep_interface(&launcher->lasting, shader);
     PUSH(&launcher->lasting, launcher->programs, program);
-    program->pipeline = device_pipeline(launcher->device, shader, launcher->error);
+    if (!program->misfit)
+        program->pipeline = device_pipeline(launcher->device, shader, launcher->error);
     launcher->compile_seconds += clock_seconds() - start;
     return *known = program;
+}
+
+const Program *launcher_program(Launcher *launcher, ShaderMaker *make, const void *key,
+                                size_t key_bytes, size_t field_bytes, const Function *kernel) {
+    const Program *program = find_program(launcher, make, key, key_bytes, field_bytes);
+    if (program->misfit && kernel)
+        error_throw(launcher->error, LK_ERROR_UNAVAILABLE, kernel->place, "kernel '%s' %s",
+                    kernel->name, program->misfit);
+    if (program->misfit)
+        error_throw(launcher->error, LK_ERROR_UNAVAILABLE, NOWHERE, "the plan %s", program->misfit);
+    return program;
+}
+
+const Program *launcher_program_if_fit(Launcher *launcher, ShaderMaker *make, const void *key,
+                                       size_t key_bytes, size_t field_bytes) {
+    const Program *program = find_program(launcher, make, key, key_bytes, field_bytes);
+    return program->misfit ? NULL : program;
 }
 
 bool launcher_is_news(Launcher *launcher, const Function *kernel) {
@@ -134,21 +128,25 @@ void program_set_invariants(const Program *program, void *fields, int set, int p
             values[i] = setup[shader->invariants.items[i].node->id];
 }
 
+double launcher_rate(const Launcher *launcher) {
+    const Adapter *adapter = &launcher->device->adapter;
+    return !adapter->is_hardware                    ? SOFTWARE_RATE
+           : strcmp(adapter->kind, "discrete") == 0 ? HARDWARE_RATE
+                                                    : INTEGRATED_RATE;
+}
+
 void launcher_dispatch(Launcher *launcher, const Program *program, void *fields,
                        Buffer *const *buffers, int64_t first_group, int64_t groups, double work) {
     if (groups == 0)
         return;
-    const Adapter *adapter = &launcher->device->adapter;
-    double rate = !adapter->is_hardware                    ? SOFTWARE_RATE
-                  : strcmp(adapter->kind, "discrete") == 0 ? HARDWARE_RATE
-                                                           : INTEGRATED_RATE;
+    check_dispatch(launcher->device, groups, launcher->error);
     LaunchHeader *header = (LaunchHeader *)fields - 1;
     *header = (LaunchHeader){(uint32_t)launcher->step, (uint32_t)first_group,
                              (uint32_t)(first_group + groups), LOOP_BUDGET};
     launcher->has_unseen_work = true;
     launcher->control_is_fresh = false;
-    encoder_dispatch(&launcher->encoder,
-                     &(Dispatch){program, launcher->control, buffers, header, groups, work / rate});
+    encoder_dispatch(&launcher->encoder, &(Dispatch){program, launcher->control, buffers, header,
+                                                     groups, work / launcher_rate(launcher)});
 }
 
 /* ---- Buffers ---- */
@@ -164,7 +162,7 @@ static Buffer *borrow(Launcher *launcher, Type type, int64_t count, bool unnamed
                     what, bytes, adapter->name, adapter->largest_array);
     PUSH(&launcher->lasting, launcher->borrowed, NULL);
     return launcher->borrowed.items[launcher->borrowed.count - 1] =
-               stock_take(&launcher->stock, bytes, unnamed);
+               stock_take(&launcher->stock, bytes, unnamed, what, place);
 }
 
 Buffer *launcher_borrow(Launcher *launcher, Type type, int64_t count, const char *what,
@@ -211,7 +209,8 @@ Buffer *launcher_output(Launcher *launcher, Value *value, const char *what, Plac
 
 Buffer *launcher_tape(Launcher *launcher) {
     if (!launcher->entries)
-        launcher->entries = stock_take(&launcher->stock, TAPE_ENTRIES * sizeof(Scalar), true);
+        launcher->entries =
+            stock_take(&launcher->stock, TAPE_ENTRIES * sizeof(Scalar), true, "scalars", NOWHERE);
     return launcher->entries;
 }
 
@@ -247,27 +246,29 @@ unsigned launcher_settle(Launcher *launcher, const Download *downloads, int coun
     return ~launcher->seen.calm;
 }
 
-void launcher_throw_trouble(Launcher *launcher, unsigned trouble) {
-    Launched launched = launcher->launched[launcher->seen.last_step];
-    const Function *kernel = launched.kernel;
-    const char *gpu = launcher->device->adapter.name;
+void launcher_check_loops(Launcher *launcher, unsigned trouble) {
+    const Function *kernel = trouble ? launcher->launched[launcher->seen.last_step].kernel : NULL;
     if (trouble & TROUBLE_CUT_SHORT)
         error_throw(launcher->error, LK_ERROR_DEVICE, kernel->place,
                     "the driver of '%s' cut a loop short in kernel '%s'; run it on another backend",
-                    gpu, kernel->name);
-    if (!(trouble & TROUBLE_FAULT))
+                    launcher->device->adapter.name, kernel->name);
+    if (trouble & TROUBLE_BUDGET && !(trouble & TROUBLE_FAULT))
         error_throw(launcher->error, LK_ERROR_RUN, kernel->place,
                     "a cell of kernel '%s' passed the GPU's iteration budget of %d loop rounds",
                     kernel->name, LOOP_BUDGET);
-    launcher->faulty_step = launched.steps_before;
-    launcher->backend->wants_replay = true;
-    error_throw(launcher->error, LK_ERROR_RUN, NOWHERE, "a kernel or an assert failed");
 }
 
 void launcher_read(Launcher *launcher, const Download *downloads, int count) {
     unsigned trouble = launcher_settle(launcher, downloads, count);
-    if (trouble)
-        launcher_throw_trouble(launcher, trouble);
+    if (!trouble)
+        return;
+    launcher->faulty_step = launcher->launched[launcher->seen.last_step].steps_before;
+    launcher->backend->wants_replay =
+        launcher->options->on_emit || !(trouble & (TROUBLE_CUT_SHORT | TROUBLE_BUDGET));
+    if (!launcher->backend->wants_replay)
+        launcher->faulty_step = -1;
+    launcher_check_loops(launcher, trouble);
+    error_throw(launcher->error, LK_ERROR_RUN, NOWHERE, "a kernel or an assert failed");
 }
 
 void launcher_read_value(Launcher *launcher, Value *value, int64_t first, int64_t count,

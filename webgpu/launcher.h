@@ -54,11 +54,12 @@ typedef struct Launcher {
     /* Steps are numbered in stretches, at whose ends the host looks at the control block. */
     Buffer *control;
     Control seen;
-    bool control_is_fresh; /* it was seen so, and nothing has been dispatched since */
-    int step;              /* the latest of the stretch, or -1 */
-    Launched *launched;    /* by step of the stretch */
-    int64_t steps_done;    /* of the plan's own, without those that a replay would not have */
-    int64_t faulty_step;   /* where in those a replay must start to look for its fault, or -1 */
+    bool control_is_fresh;  /* it was seen so, and nothing has been dispatched since */
+    int step;               /* the latest of the stretch, or -1 */
+    Launched *launched;     /* by step of the stretch */
+    int64_t steps_done;     /* of the plan's own, without those that a replay would not have */
+    int64_t steps_launched; /* all of the plan's own */
+    int64_t faulty_step;    /* where in those a replay must start to look for its fault, or -1 */
     bool has_unseen_work;
 } Launcher;
 
@@ -67,6 +68,9 @@ void **launcher_memo(Launcher *launcher, const void *kind, const void *key, size
 /* Makes and compiles a shader, once for each key. `kernel` is for messages, and may be null. */
 const Program *launcher_program(Launcher *launcher, ShaderMaker *make, const void *key,
                                 size_t key_bytes, size_t field_bytes, const Function *kernel);
+/* The same, but null if the shader would pass a limit of the adapter. */
+const Program *launcher_program_if_fit(Launcher *launcher, ShaderMaker *make, const void *key,
+                                       size_t key_bytes, size_t field_bytes);
 /* Whether the schedule has yet to speak of a kernel, which it is then taken to have done. */
 bool launcher_is_news(Launcher *launcher, const Function *kernel);
 /* Zeroed room for a program's uniform, whose fields it returns. */
@@ -76,6 +80,8 @@ const Scalar *launcher_setup(Launcher *launcher, const Step *step);
 /* Fills in those invariants of one set that belong to one of the shader's kernels. */
 void program_set_invariants(const Program *program, void *fields, int set, int part,
                             const Scalar *setup);
+/* About how many operations the adapter does in a second. */
+double launcher_rate(const Launcher *launcher);
 /* `work` is about how many operations it takes. */
 void launcher_dispatch(Launcher *launcher, const Program *program, void *fields,
                        Buffer *const *buffers, int64_t first_group, int64_t groups, double work);
@@ -99,8 +105,10 @@ void launcher_reset_control(Launcher *launcher);
 /* Waits for all that is launched, and downloads these and the control block. Returns its set of
  * Trouble, in which case the downloads hold nonsense. */
 unsigned launcher_settle(Launcher *launcher, const Download *downloads, int count);
-/* The same, but it throws any trouble. For a fault it asks the walker for a replay. */
+/* The same, but it throws any trouble. It asks the walker for a replay if that has to find
+ * the fault, or to give the host the items from before it. */
 void launcher_read(Launcher *launcher, const Download *downloads, int count);
-_Noreturn void launcher_throw_trouble(Launcher *launcher, unsigned trouble);
+/* Throws the error for a loop that did not finish, if that is among the trouble. */
+void launcher_check_loops(Launcher *launcher, unsigned trouble);
 void launcher_read_value(Launcher *launcher, Value *value, int64_t first, int64_t count,
                          void *into);

@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 enum { SMALL_RESULT_BYTES = 1 << 20 }; /* come back with the last submit, wanted or not */
+static const double SALVAGE_SECONDS = 5;
 
 static Download download_of_tape(Launcher *launcher) {
     Tape *tape = launcher->tape;
@@ -65,4 +67,23 @@ void fetch_results(Launcher *launcher, Result *results, int count) {
     if (downloads.count || launcher->has_unseen_work)
         launcher_read(launcher, downloads.items, downloads.count);
     launcher_end_step(launcher);
+}
+
+int64_t salvage_readbacks(Launcher *launcher) {
+    Encoder *encoder = &launcher->encoder;
+    encoder->stop = NULL;
+    encoder->deadline = clock_seconds() + SALVAGE_SECONDS;
+    encoder->timestamps = NULL;
+    encoder_forget_download(encoder);
+    Downloads downloads = {0};
+    for (int i = 0; i < launcher->backend->readback_count; i++) {
+        Readback readback = launcher->backend->readbacks[i];
+        if (readback.from->storage || readback.from->kept)
+            add_download(launcher, &downloads, readback);
+    }
+    if (launcher->tape->entries.count)
+        PUSH(&launcher->scratch, downloads, download_of_tape(launcher));
+    return launcher_settle(launcher, downloads.items, downloads.count)
+               ? launcher->launched[launcher->seen.last_step].steps_before
+               : launcher->steps_launched;
 }

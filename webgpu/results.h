@@ -8,3 +8,5 @@
 void fetch_tape(Launcher *launcher);
 /* Delivers these results, which may be none, with the tape and the backend's readbacks. */
 void fetch_results(Launcher *launcher, Result *results, int count);
+/* See Backend.salvage. From then on the execution ignores its stop flag. */
+int64_t salvage_readbacks(Launcher *launcher);

@@ -86,7 +86,7 @@ static void choose_extents(Launcher *launcher, TileShape *shape) {
     int64_t shared = tile_shared_bytes(shape) * product(shape->block, rank);
     while (product(shape->invocations, rank) >
            least(least(limits->maxComputeInvocationsPerWorkgroup, limits->maxComputeWorkgroupSizeX),
-                 limits->maxComputeWorkgroupStorageSize / most(shared, 1)))
+                 (limits->maxComputeWorkgroupStorageSize - SHARED_OVERHEAD) / most(shared, 1)))
         halve(shape, shape->invocations);
 }
 
@@ -197,15 +197,13 @@ static void describe(Launcher *launcher, const StencilLoop *loop) {
     text_add(schedule, " cells, %d rounds deep, in registers and workgroup memory\n", loop->rounds);
 }
 
-static void launch(Launcher *launcher, const StencilLoop *loop) {
+static void launch(Launcher *launcher, const StencilLoop *loop, const Program *program) {
     const TileShape *shape = &loop->shape;
     int entries = 0;
     for (int i = 0; i < loop->rounds * shape->step_count; i++)
         entries = (int)most(entries, loop->steps[i].entries);
     launch_entries(launcher, entries);
     launcher_begin_step(launcher, shape->kernels[0]);
-    const Program *program = launcher_program(launcher, make_tile, shape, sizeof *shape,
-                                              sizeof(TileFields), shape->kernels[0]);
     TileFields *fields = launcher_fields(launcher, program);
     int64_t tiles = lay_out(loop, loop->rounds, fields);
     for (int i = 0; i < (shape->scalars_vary ? loop->rounds : 1) * shape->step_count; i++)
@@ -218,17 +216,6 @@ static void launch(Launcher *launcher, const StencilLoop *loop) {
                       (double)loop->steps->binding->cells * loop->rounds *
                           work_of_round(launcher, loop) / 4);
     describe(launcher, loop);
-}
-
-static bool has_room_to_bind(const Launcher *launcher, const StencilLoop *loop) {
-    const TileShape *shape = &loop->shape;
-    uint32_t bindings = 2; /* the control block and the tape */
-    for (int field = 0; field < shape->field_count; field++)
-        bindings += shape->fields[field].age ? 2 : 0;
-    for (int step = 0; step < shape->step_count; step++)
-        for (int slot = 0; slot < loop->steps[step].input_count; slot++)
-            bindings += shape->field_of[step][slot] == NO_FIELD;
-    return bindings <= launcher->device->limits.maxStorageBuffersPerShaderStage;
 }
 
 int launch_tiles(Launcher *launcher, const Step *batch, int first, int end) {
@@ -245,7 +232,7 @@ int launch_tiles(Launcher *launcher, const Step *batch, int first, int end) {
             suited++;
         found = stencil_loop_find(&loop, batch, first, suited, period);
     }
-    if (!found || !has_room_to_bind(launcher, &loop))
+    if (!found)
         return 0;
     size_tile(launcher, &loop);
     int depth = choose_depth(launcher, &loop);
@@ -256,6 +243,10 @@ int launch_tiles(Launcher *launcher, const Step *batch, int first, int end) {
                      loop.rounds <= depth ? loop.rounds : (int)least(depth, (loop.rounds + 1) / 2));
     if (loop.rounds < 2)
         return 0;
-    launch(launcher, &loop);
+    const Program *program = launcher_program_if_fit(launcher, make_tile, &loop.shape,
+                                                     sizeof loop.shape, sizeof(TileFields));
+    if (!program)
+        return 0;
+    launch(launcher, &loop, program);
     return loop.rounds * loop.shape.step_count;
 }

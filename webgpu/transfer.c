@@ -25,7 +25,8 @@ void upload(Encoder *encoder, const Buffer *buffer, Type type, const void *eleme
         wgpuQueueWriteBuffer(encoder->device->queue, buffer->handle, (uint64_t)(first * size),
                              words ? (const void *)words : from, (size_t)(piece * size));
         memory_free(words);
-        device_check(encoder->device, encoder->error);
+        device_check_allocation(encoder->device, encoder->error, piece * size, "an upload",
+                                NOWHERE);
     }
 }
 
@@ -39,15 +40,15 @@ static void reserve_staging(Encoder *encoder, int64_t bytes) {
     if (encoder->staging && (int64_t)wgpuBufferGetSize(encoder->staging) >= bytes)
         return;
     buffer_handle_free(encoder->staging);
+    bytes = clamped(2 * bytes, SMALLEST_STAGING, PIECE_BYTES);
     encoder->staging = wgpuDeviceCreateBuffer(
         encoder->device->handle,
         &(WGPUBufferDescriptor){.usage = WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst,
-                                .size =
-                                    (uint64_t)clamped(2 * bytes, SMALLEST_STAGING, PIECE_BYTES)});
+                                .size = (uint64_t)bytes});
     if (device_has_failure()) {
         wgpuBufferRelease(encoder->staging);
         encoder->staging = NULL;
-        device_check(encoder->device, encoder->error);
+        device_check_allocation(encoder->device, encoder->error, bytes, "a download", NOWHERE);
     }
 }
 
@@ -82,7 +83,8 @@ static void download_pieces(Encoder *encoder, const Download *pieces, int count,
     }
     encoder_submit(encoder);
     encoder->mapping = ticket_for_mapping(encoder->staging, (size_t)bytes, encoder->error);
-    ticket_wait(encoder->mapping, encoder->device, encoder->error, encoder->stop);
+    ticket_wait(encoder->mapping, encoder->device, encoder->error, encoder->stop,
+                encoder->deadline);
     Mapped mapped = {encoder->staging, (size_t)bytes, NULL};
     device_attempt(encoder->device, look_up, &mapped);
     device_check(encoder->device, encoder->error);

@@ -95,7 +95,7 @@ static void over_the_engines_memory_limit(void **state) {
     (void)state;
     fresh_engine(&(lk_engine_options){.memory_limit = 1 << 20});
     lk_run *run = new_counting_run(ON_GPU, 200000, 1);
-    assert_fails(run, LK_ERROR_MEMORY, "limit");
+    assert_fails(run, LK_ERROR_MEMORY, "851968 bytes for 'result', the run needs");
     assert_counts(run);
 }
 
@@ -105,7 +105,7 @@ static void out_of_memory(void **state) {
     assert_counts(run);
     driver.is_out_of_memory = true;
     set_number(run, "n", 30e6);
-    assert_fails(run, LK_ERROR_MEMORY, "is out of memory");
+    assert_fails(run, LK_ERROR_MEMORY, "is out of memory: 125829120 bytes were wanted for 'zeros'");
     driver.is_out_of_memory = false;
     assert_counts(run);
 }

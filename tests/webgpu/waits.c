@@ -12,6 +12,9 @@ static lk_run *new_plan(const char *results, const char *body, lk_run_options op
              "kernel add(u: i32[n], k: i32) -> i32 over (i: n) { return u[i] + k; }\n"
              "kernel scale(u: i32[n], by: f32) -> i32 over (i: n) { return u[i] * i32(1 / by); }\n"
              "kernel pick(u: i32[n], k: i32) -> i32 over (i: n) { return u[i + k]; }\n"
+             "kernel spin(u: i32[n]) -> i32 over (i: n) {\n"
+             "    var odd = 1; for k in 0..1000000000 { odd *= u[i]; } return odd;\n"
+             "}\n"
              "fn half(k: i32) -> i32 { if k < 2 { return 1; } return k / 2; }\n"
              "plan mean(u: i32[n]) -> m { let m = sum(u) / n; }\n"
              "plan main() -> (%s) { var u = ones(); %s }",
@@ -146,6 +149,51 @@ static void host_gets_an_item_long_before_the_end(void **state) {
     assert_in_range(report_of(run).steps, 1, 10000);
 }
 
+static bool count_in_order(void *context, const char *result, const lk_view *item) {
+    assert_true(take_next_number(context, result, item));
+    return true;
+}
+
+static void items_before_a_stop_or_a_failure_reach_the_host(void **state) {
+    static const struct {
+        const char *ending;
+        lk_status status;
+    } ENDINGS[] = {{"var odd = 1; while odd != 0 { odd *= 3; }", LK_ERROR_TIMEOUT},
+                   {"var v = zeros(i32, 4000000); while true { v = add(v, 1); }", LK_ERROR_TIMEOUT},
+                   {"u = add(zeros(i32, 2000000000), 1);", LK_ERROR_UNAVAILABLE},
+                   {"u = spin(u);", LK_ERROR_RUN}};
+    for (size_t i = 0; i < sizeof ENDINGS / sizeof *ENDINGS; i++) {
+        char body[256];
+        snprintf(body, sizeof body,
+                 "for t in 0..4 { emit max(u) to tops; u = add(u, 1); emit u to frames; "
+                 "u = add(u, 1); } %s",
+                 ENDINGS[i].ending);
+        int taken = 0;
+        assert_runs(new_plan("u", "u = add(u, max(u));", (lk_run_options){0})); /* compiles */
+        lk_run *run =
+            new_plan("tops, frames", body,
+                     (lk_run_options){.on_emit = count_in_order,
+                                      .context = &taken,
+                                      .timeout = ENDINGS[i].status == LK_ERROR_TIMEOUT ? 1 : 0});
+        assert_int_equal(lk_run_execute(run), ENDINGS[i].status);
+        assert_int_equal(taken, 8);
+        close_engine(state);
+    }
+}
+
+static bool take_three(void *context, const char *result, const lk_view *item) {
+    return take_next_number(context, result, item) && *(int *)context < 3;
+}
+
+static void host_that_declines_an_item_gets_no_more(void **state) {
+    (void)state;
+    int taken = 0;
+    assert_fails(new_plan("tops", "for t in 0..9 { emit max(u) to tops; u = add(u, 1); }",
+                          (lk_run_options){.on_emit = take_three, .context = &taken}),
+                 LK_ERROR_CANCELLED, "cancelled");
+    assert_int_equal(taken, 3);
+}
+
 static int mend(void **state) {
     driver.lacks_f64 = false;
     return close_engine(state);
@@ -162,6 +210,8 @@ int main(void) {
         TEST(host_does_what_the_gpu_cannot),
         TEST(items_before_a_fault_reach_the_host),
         TEST(host_gets_an_item_long_before_the_end),
+        TEST(items_before_a_stop_or_a_failure_reach_the_host),
+        TEST(host_that_declines_an_item_gets_no_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -230,8 +230,8 @@ void collect_begin(Body *body, KernelShape shape) {
                         wgsl_identity(shader, collector));
         if (!has_private_bins(shape, collector))
             continue;
-        text_add(&shader->declarations, "var<workgroup> bins%d: array<%s, %d>;\n", collector->id,
-                 atomic_type(collector), MOST_PRIVATE_BINS);
+        shader_shared(shader, SHADER_TEXT(shader, "bins%d", collector->id), atomic_type(collector),
+                      4, MOST_PRIVATE_BINS);
         for_each_bin(body, collector);
         shader_line(shader, "atomicStore(&bins%d[at], %s);", collector->id,
                     to_word(shader, collector->type, wgsl_identity(shader, collector)));
@@ -241,10 +241,12 @@ void collect_begin(Body *body, KernelShape shape) {
 }
 
 void collect_across_group(Shader *shader, const Array *collector, const char *total) {
-    const char *totals = SHADER_TEXT(shader, "totals%d", collector->id);
     Type type = collector->type;
-    text_add(&shader->declarations, "var<workgroup> %s: array<%s, %d>;\n", totals,
-             wgsl_element_type(type), GROUP_SIZE);
+    const char *element = wgsl_element_type(type);
+    if (shader->shared.count) /* the array may still be in use for another collector */
+        shader_line(shader, "workgroupBarrier();");
+    const char *totals = shader_shared(shader, SHADER_TEXT(shader, "totals_%s", element), element,
+                                       wgsl_element_size(type), GROUP_SIZE);
     for (int quarter = GROUP_SIZE / 4; quarter; quarter /= 4) {
         shader_line(shader, "if lane < %du { %s[lane] = %s; }", 4 * quarter, totals,
                     wgsl_to_element(shader, type, total));

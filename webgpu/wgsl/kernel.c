@@ -111,7 +111,7 @@ static void write_columns(Body *body) {
     Shader *shader = body->shader;
     const char *width = extent_of(body, body->kernel->rank - 1);
     shader_line(shader,
-                "let left = ((piece - down * launch.groups_across) * %du << launch.width_bits) + "
+                "let left = (((piece - down * launch.groups_across) * %du) << launch.width_bits) + "
                 "(lane & ((1u << launch.width_bits) - 1u));",
                 body->columns);
     for (int column = 0; column < body->columns; column++) {

@@ -54,6 +54,17 @@ const char *shader_resource(Shader *shader, Resource resource, const char *label
     return name;
 }
 
+const char *shader_shared(Shader *shader, const char *name, const char *element, int element_bytes,
+                          int count) {
+    FOR_EACH (known, shader->shared)
+        if (strcmp(*known, name) == 0)
+            return name;
+    PUSH(shader->arena, shader->shared, name);
+    shader->workgroup_bytes += (int)round_up((int64_t)element_bytes * count, 16);
+    text_add(&shader->declarations, "var<workgroup> %s: array<%s, %d>;\n", name, element, count);
+    return name;
+}
+
 static const char *field_name(Shader *shader, Invariant invariant) {
     return SHADER_TEXT(shader, "k%d_%d", invariant.part, invariant.node->id);
 }
@@ -72,13 +83,14 @@ int shader_invariant_room(const Shader *shader) {
 }
 
 void shader_begin(Shader *shader, int invocations) {
+    shader->invocations = invocations;
     shader_line(shader, "@compute @workgroup_size(%d)", invocations);
     shader_line(shader, "fn main(@builtin(workgroup_id) folded: vec3<u32>, "
                         "@builtin(local_invocation_index) lane: u32) {");
     shader_line(shader, "let group = launch.first_group + folded.y * %du + folded.x;",
                 GROUPS_IN_ROW);
-    shader_line(shader,
-                "if group >= launch.end_group || launch.step > control.last_step { return; }");
+    shader_line(shader, "if group >= launch.end_group || is_called_off(lane) { return; }");
+    shader_line(shader, "let minus_zero = bitcast<f32>(~launch.budget << 31u);");
 }
 
 /* ---- Finishing ---- */
@@ -102,6 +114,18 @@ static void add_uniform(Shader *shader, Text *text, const char *fields) {
                    "patience: u32,\n}\n"
                    "@group(0) @binding(0) var<uniform> launch: Launch;\n"
                    "@group(0) @binding(1) var<storage, read_write> control: Control;\n");
+}
+
+/* Another workgroup may stop the run at any time. Where barriers follow, one invocation looks for
+ * that, so that all of them return or none does. */
+static void add_stop_test(Shader *shader) {
+    const char *test = "return launch.step > control.last_step;";
+    if (shader->shared.count) {
+        shader_shared(shader, "last_step", "u32", 4, 1);
+        test = "if lane == 0u { last_step[0] = control.last_step; }\n"
+               "    return launch.step > workgroupUniformLoad(&last_step[0]);";
+    }
+    text_add(&shader->declarations, "\nfn is_called_off(lane: u32) -> bool {\n    %s\n}\n", test);
 }
 
 /* Appends each routine that the text names, which may name more, and notes the types in use. */
@@ -131,6 +155,7 @@ static void link_library(Shader *shader, Text *text) {
 void shader_finish(Shader *shader, const char *title, const char *fields) {
     shader_line(shader, "}");
     Text text = {.arena = shader->arena};
+    add_stop_test(shader);
     add_uniform(shader, &text, fields);
     text_add(&text, "%s\n%s", text_string(&shader->declarations), text_string(&shader->code));
     link_library(shader, &text);

@@ -9,8 +9,9 @@
 #include "plan/backend.h"
 
 enum {
-    GROUP_SIZE = 256,     /* invocations, in all shaders but tiles */
-    GROUPS_IN_ROW = 32768 /* where the line of workgroups is folded */
+    SHARED_OVERHEAD = 256, /* bytes of workgroup memory to leave for the stop test and padding */
+    GROUP_SIZE = 256,      /* invocations, in all shaders but tiles */
+    GROUPS_IN_ROW = 32768  /* where the line of workgroups is folded */
 };
 
 /* The start of every shader's uniform. Its own fields follow, and then its invariants. */
@@ -47,7 +48,9 @@ typedef struct Shader {
     Arena *arena;
     Text declarations, code;
     int indent;
+    int invocations, workgroup_bytes;
     LIST(Resource) resources;
+    LIST(const char *) shared; /* the arrays in workgroup memory */
     LIST(Invariant) invariants;
     int invariant_sets; /* one for each round that has scalars of its own */
     const char *source; /* once it is finished */
@@ -63,12 +66,16 @@ PRINTF_LIKE(2, 3) void shader_line(Shader *shader, const char *format, ...);
 /* Declares a storage array on its first use, and returns its name. */
 const char *shader_resource(Shader *shader, Resource resource, const char *label,
                             const char *element);
+/* Declares an array in workgroup memory, unless that has been done, and returns `name`. */
+const char *shader_shared(Shader *shader, const char *name, const char *element, int element_bytes,
+                          int count);
 /* The field of `launch.invariants[...]` for this value. */
 const char *shader_invariant(Shader *shader, Invariant wanted);
 /* The Scalars in one set of invariants, with padding. */
 int shader_invariant_room(const Shader *shader);
 
-/* Opens the entry point, in which `group` and `lane` number the workgroup and the invocation. */
+/* Opens the entry point, in which `group` and `lane` number the workgroup and the invocation.
+ * `minus_zero` is an f32 whose value the driver's compiler does not know. */
 void shader_begin(Shader *shader, int invocations);
 /* `fields` are the uniform's own, and fill a multiple of 16 bytes. */
 void shader_finish(Shader *shader, const char *title, const char *fields);

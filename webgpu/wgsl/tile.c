@@ -367,8 +367,11 @@ static void declare_field(Writer *writer, int field) {
     Shader *shader = writer->body.shader;
     const char *type = wgsl_element_type(tile_field_type(writer->shape, field));
     if (is_exchanged(writer->shape, field))
-        text_add(&shader->declarations, "var<workgroup> shared%d: array<array<%s, %d>, %d>;\n",
-                 field, type, writer->invocations, writer->cells);
+        shader_shared(shader, SHADER_TEXT(shader, "shared%d", field),
+                      SHADER_TEXT(shader, "array<%s, %d>", type, writer->invocations),
+                      wgsl_element_size(tile_field_type(writer->shape, field)) *
+                          writer->invocations,
+                      writer->cells);
     for (writer->cell = 0; writer->cell < writer->cells; writer->cell++)
         shader_line(shader, "var f%d_%d: %s = %s;", field, writer->cell, type,
                     writer->shape->fields[field].age ? in_memory(writer, field, ROLE_FIELD_IN)

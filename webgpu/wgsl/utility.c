@@ -60,7 +60,7 @@ static void write_scan(Shader *shader, const Array *like) {
     Type sum = type_size(like->type) == 1 ? LK_I32 : like->type;
     const char *type = wgsl_type(sum), *from = next_buffer(shader, "from", false, like->type);
     const char *to = next_buffer(shader, "to", true, sum);
-    text_add(&shader->declarations, "var<workgroup> sums: array<%s, %d>;\n", type, GROUP_SIZE);
+    shader_shared(shader, "sums", type, wgsl_element_size(sum), GROUP_SIZE);
     write_block_bounds(shader);
     shader_line(shader, "let own = start + lane * %du;", EACH);
     shader_line(shader, "let end = row + launch.first;");
