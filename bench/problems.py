@@ -27,6 +27,7 @@ class Problem:
     inputs: Arrays  # never written
     scalars: dict[str, float]
     results: tuple[str, ...]
+    runs_once: bool = False  # so that compiling counts
 
     @property
     def is_tiny(self) -> bool:

@@ -14,7 +14,8 @@ lint)
     ;;
 test)
     build lockstep
-    need_python_packages numpy pytest
+    need_python_packages numpy threadpoolctl pytest
+    scripts/python.sh deps
     exec "$VENV/bin/python" -m pytest --quiet tests/bench
     ;;
 install-check) exit 0 ;;
@@ -22,13 +23,14 @@ esac
 
 # The peers hold NumPy and SymPy back, so they are kept apart from the other tools.
 VENV=$DEPS/bench
-need_python_packages numpy
+need_python_packages numpy threadpoolctl
 if [[ -x bench/${1:-}/run || " $* " == *" --help "* ]]; then
     : # such a suite gets what it needs by itself
 elif [[ " $* " == *" --page "* ]]; then
     need_python_packages matplotlib
 else
     build lockstep
+    scripts/python.sh deps
     # In a process of its own, so that `set -e` holds there and a failure is not noted as installed.
     bash -c 'source scripts/common.sh; VENV=$1; need_python_packages "${@:2}"' - "$VENV" "${PEERS[@]}" ||
         say "the peers could not be installed for this Python"

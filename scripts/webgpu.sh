@@ -14,13 +14,14 @@ run_tests() {
     build webgpu_tests
     ctest --test-dir "$BUILD" --output-on-failure --no-tests=error --parallel "$(nproc)" \
         --build-config webgpu --label-regex '^webgpu$'
-    need_python_packages numpy
-    NODEVICE_SELECT=1 "$VENV/bin/python" -m bench.gpu --small --without jax,unoptimised
+    scripts/python.sh deps
+    NODEVICE_SELECT=1 "$VENV/bin/python" -m bench.gpu --small --without jax
 }
 
 run_benchmarks() {
     need_packages libvulkan1
     build lockstep bench_wgsl
+    scripts/python.sh deps
     VENV=$DEPS/gpu
     need_python_packages numpy
     ! command -v nvidia-smi >/dev/null || need_python_packages 'jax[cuda13]'

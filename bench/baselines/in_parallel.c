@@ -2,7 +2,7 @@
 
 /* As in kernels.ispc. */
 typedef struct Job {
-    const float *a, *b;
+    const float *a;
     void *out;
     int n, count;
     float dt;
@@ -10,9 +10,9 @@ typedef struct Job {
 
 typedef void Kernel(const Job *job, int item);
 
-void in_parallel(int threads, Kernel *kernel, int items, const float *a, const float *b, void *out,
-                 int n, int count, float dt) {
-    Job job = {a, b, out, n, count, dt};
+void in_parallel(int threads, Kernel *kernel, int items, const float *a, void *out, int n,
+                 int count, float dt) {
+    Job job = {a, out, n, count, dt};
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
     for (int item = 0; item < items; item++)
         kernel(&job, item);

@@ -5,7 +5,6 @@
 
 struct Job {
     const uniform float *uniform a;
-    const uniform float *uniform b;
     void *uniform out;
     int n;
     int count; // of iterations, steps or terms
@@ -117,18 +116,5 @@ export void exp_sin(const uniform Job &job, uniform int block) {
             signal += exp(-0.25f * phase) * sin(phase);
         }
         out[i] = signal;
-    }
-}
-
-export void matrix_product(const uniform Job &job, uniform int y) {
-    uniform int n = job.n;
-    const uniform float *uniform a = job.a;
-    const uniform float *uniform b = job.b;
-    uniform float *uniform out = (uniform float *uniform)job.out;
-    foreach (x = 0 ... n) {
-        float total = 0;
-        for (uniform int k = 0; k < n; k++)
-            total += a[y * n + k] * b[k * n + x];
-        out[y * n + x] = total;
     }
 }

@@ -3,6 +3,7 @@
  *
  * A stencil with two buffers starts from the first, and ends there after an even number of steps.
  * Where the edge is held, both buffers already have it, and it is never written. */
+#include <math.h>
 #include <stdint.h>
 
 #define SWAP(type, a, b)                                                                           \
@@ -71,6 +72,36 @@ void jacobi(int threads, int steps, int n, double *u, double *next, const double
                 next[i] = 0.25 * (u[i - n] + u[i + n] + u[i - 1] + u[i + 1] + q[i]);
         }
         SWAP(double *, u, next);
+    }
+}
+
+/* Jacobi sweeps inside a ring of zeros, until the largest change in every 32nd is within the
+ * tolerance. The rows of `u` and `next` are `pitch` apart. */
+void poisson(int threads, int limit, int n, int pitch, float *u, float *next, const float *q,
+             float tolerance) {
+    float change = INFINITY;
+    for (int done = 0; done < limit && change > tolerance; done += 32) {
+        change = 0;
+#pragma omp parallel num_threads(threads) firstprivate(u, next) reduction(max : change)
+        for (int sweep = 1; sweep <= 32; sweep++) {
+#pragma omp for schedule(static)
+            for (long y = 0; y < n; y++) {
+                const float *in = u + y * pitch, *source = q + y * n;
+                float *out = next + y * pitch;
+#pragma omp simd
+                for (long x = 0; x < n; x++)
+                    out[x] =
+                        0.25F * (in[x - pitch] + in[x + pitch] + in[x - 1] + in[x + 1] + source[x]);
+                if (sweep < 32)
+                    continue;
+#pragma omp simd reduction(max : change)
+                for (long x = 0; x < n; x++) {
+                    float step = fabsf(out[x] - in[x]);
+                    change = step > change ? step : change;
+                }
+            }
+            SWAP(float *, u, next);
+        }
     }
 }
 

@@ -10,7 +10,7 @@ from bench.gpu import resident, wgsl
 from bench.gpu.wgsl import Buffer, Shader
 from bench.harness import memory
 from bench.harness.contest import Contender, Entrants, Row, Tolerance
-from bench.harness.lockstep import Job
+from bench.harness.lockstep import Job, program
 from bench.harness.memory import Shape
 from bench.harness.settings import Settings
 from bench.problems import Problem
@@ -85,7 +85,7 @@ def _poisson(n: int, sweeps: int, settings: Settings) -> Entrants:
 
         return Contender(run, lambda: {"u": even.read()})
 
-    job = Job("poisson", {"q": q, "limit": sweeps, "tolerance": 0}, ("u",), "poisson")
+    job = Job(program("poisson"), {"q": q, "limit": sweeps, "tolerance": 0}, ("u",), "poisson")
     return _by_hand(by_hand, PLANES) | resident.entrants(job, settings)
 
 
@@ -110,7 +110,9 @@ def _conjugate_gradients(n: int, iterations: int, settings: Settings) -> Entrant
 
         return Contender(run, lambda: {"u": u.read()})
 
-    job = Job("conjugate_gradients", {"q": q, "goal": 0, "limit": iterations}, ("u",), "solve")
+    job = Job(
+        program("conjugate_gradients"), {"q": q, "goal": 0, "limit": iterations}, ("u",), "solve"
+    )
     return _by_hand(by_hand, PLANES) | resident.entrants(job, settings)
 
 
@@ -128,7 +130,9 @@ def _kernel(job: Job, like: memory.Array, settings: Settings, **scalars: float) 
 
 def _matrix_product(n: int, settings: Settings) -> Entrants:
     a, b = memory.uniform((n, n)), memory.uniform((n, n), seed=2)
-    entrants = _kernel(Job("kernels", {"a": a, "b": b}, ("result",), "matrix_product"), a, settings)
+    entrants = _kernel(
+        Job(program("kernels"), {"a": a, "b": b}, ("result",), "matrix_product"), a, settings
+    )
     if settings.selects("jax"):
         from bench.gpu import with_jax
 
@@ -137,13 +141,13 @@ def _matrix_product(n: int, settings: Settings) -> Entrants:
 
 
 def _mandelbrot(n: int, limit: int, settings: Settings) -> Entrants:
-    job = Job("kernels", {"n": n, "limit": limit}, ("result",), "mandelbrot")
+    job = Job(program("kernels"), {"n": n, "limit": limit}, ("result",), "mandelbrot")
     return _kernel(job, np.empty((n, n), np.int32), settings, limit=limit)
 
 
 def _n_body(n: int, settings: Settings) -> Entrants:
     body = memory.uniform((4, n))
-    job = Job("kernels", {"body": body}, ("result0", "result1", "result2"), "n_body")
+    job = Job(program("kernels"), {"body": body}, ("result0", "result1", "result2"), "n_body")
     return _kernel(job, body[0], settings)
 
 
@@ -156,7 +160,7 @@ def _histogram(n: int, settings: Settings) -> Entrants:
         shader = Shader("histogram", (HISTOGRAM_INVOCATIONS,), workgroup, total=n)
         return wgsl.contender([shader.on(Buffer(codes), count)], {"count": count})
 
-    job = Job("collectors", {"codes": codes, "bins": BINS}, ("count",), "histogram")
+    job = Job(program("collectors"), {"codes": codes, "bins": BINS}, ("count",), "histogram")
     return _by_hand(by_hand, ((BINS, 1),)) | resident.entrants(job, settings)
 
 

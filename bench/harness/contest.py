@@ -1,10 +1,12 @@
 """One row of a table: its contenders are checked against each other, then timed in turns."""
 
+import gc
 import math
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -29,11 +31,13 @@ class WrongResultError(Exception):
 
 @dataclass
 class Contender:
-    run: Callable[[], object]  # all that is timed
+    run: Callable[[], Any]  # all that is timed
     results: Callable[[], Arrays]
     reset: Callable[[], object] = lambda: None  # restores what `run` overwrote
-    note: Callable[[], str] = lambda: ""
+    note: str = ""
     is_warm: bool = False  # already compiled, so that its checked run counts as its first timing
+    times_itself: bool = False  # `run` returns its seconds, which leave out its setting up
+    expected: Arrays | None = None  # its right results, if they are not the first contender's
 
 
 # Each makes a contender for a number of threads. The first gives the reference results.
@@ -61,6 +65,7 @@ class Row:
     unit: str
     entrants: Callable[[Settings], Entrants]  # allocates the inputs
     tolerance: Tolerance = field(default_factory=Tolerance)
+    is_cost: bool = False  # it is seconds / work that is in `unit`
 
     def measure(self, settings: Settings, threads: int) -> Record:
         entrants = self.entrants(settings)
@@ -74,9 +79,12 @@ class Row:
         contenders = {name: c for name, c in contenders.items() if settings.selects(name)}
         seconds = {name: [checked[name]] if c.is_warm else [] for name, c in contenders.items()}
         _time_in_turns(contenders, settings.rounds, seconds)
-        rates = {name: [round(self.work / s, 4) for s in each] for name, each in seconds.items()}
-        notes = {name: note for name, c in contenders.items() if (note := c.note())}
-        return Record(self.name, self.title, threads, self.unit, rates, notes)
+        samples = {name: [self._figure(s) for s in each] for name, each in seconds.items()}
+        notes = {name: c.note for name, c in contenders.items() if c.note}
+        return Record(self.name, self.title, threads, self.unit, samples, notes, self.is_cost)
+
+    def _figure(self, seconds: float) -> float:
+        return round(seconds / self.work if self.is_cost else self.work / seconds, 4)
 
     def _check(self, contenders: dict[str, Contender]) -> dict[str, float]:
         """Also serves as the warm-up, in which code is compiled and memory is first touched."""
@@ -87,12 +95,22 @@ class Row:
             seconds[name] = _time_once(contender)
             results = contender.results()
             expected = expected or results
-            for result, wanted in expected.items():
+            for result, wanted in (contender.expected or expected).items():
                 if fault := disagreement(results[result], wanted, self.tolerance):
-                    raise WrongResultError(
-                        f"{self.name}: {result} from {name} differs from {reference}'s: {fault}"
-                    )
+                    right = "what is expected" if contender.expected else f"{reference}'s"
+                    raise WrongResultError(f"{result} from {name} differs from {right}: {fault}")
         return seconds
+
+
+def attempt(row: Measurement, settings: Settings, threads: int) -> Record | None:
+    """Reports a row that fails, so that the others can still run."""
+    try:
+        return row.measure(settings, threads)
+    except Exception as error:
+        print(f"{row.name} FAILED: {type(error).__name__}: {error}", file=sys.stderr)
+        return None
+    finally:
+        gc.collect()  # a row's arrays may take gigabytes
 
 
 def _takes_part(name: str, settings: Settings, threads: int) -> bool:
@@ -126,8 +144,8 @@ def _time_once(contender: Contender) -> float:
     contender.reset()
     time.sleep(SETTLE_SECONDS)
     start = time.perf_counter()
-    contender.run()
-    return time.perf_counter() - start
+    returned = contender.run()
+    return float(returned) if contender.times_itself else time.perf_counter() - start
 
 
 def _time_in_turns(

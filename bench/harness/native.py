@@ -15,11 +15,11 @@ from bench.harness import machine
 
 BASELINES = machine.BENCH / "baselines"
 CC = os.environ.get("CC", "gcc")
-C_FLAGS = ("-O3", "-march=native", "-fopenmp", "-fPIC", "-shared", "-Wall", "-Wextra")
+C_FLAGS = ("-O3", "-march=native", "-fopenmp", "-fPIC", "-shared")
 ISPC_FLAGS = ("-O3", "--pic", "--opt=disable-assertions", "--wno-perf")
 
 
-def _build(command: Sequence[str], sources: Sequence[Path], suffix: str, salt: str = "") -> Path:
+def build(command: Sequence[str], sources: Sequence[Path], suffix: str, salt: str = "") -> Path:
     """The command's output, which is kept under a hash of all that went into it."""
     digest = hashlib.sha256(" ".join([*command, salt]).encode())
     for source in sources:
@@ -28,18 +28,18 @@ def _build(command: Sequence[str], sources: Sequence[Path], suffix: str, salt: s
     if not output.exists():
         output.parent.mkdir(parents=True, exist_ok=True)
         partial = output.with_stem(f"partial-{os.getpid()}")
-        subprocess.run([*command, *sources, "-o", partial], check=True)
+        subprocess.run([command[0], *sources, *command[1:], "-o", partial], check=True)
         partial.rename(output)
     return output
 
 
 def ispc_object(source: Path, target: str) -> Path:
-    return _build(["ispc", *ISPC_FLAGS, f"--target={target}"], [source], ".o")
+    return build(["ispc", *ISPC_FLAGS, f"--target={target}"], [source], ".o")
 
 
 @cache
 def library(*sources: Path, flags: tuple[str, ...] = ()) -> ctypes.CDLL:
-    built = _build([CC, *C_FLAGS, *flags], sources, ".so", " ".join(machine.features()))
+    built = build([CC, *C_FLAGS, *flags, "-lm"], sources, ".so", " ".join(machine.features()))
     return ctypes.CDLL(str(built))
 
 
@@ -48,13 +48,7 @@ def builds(family: str, source: Path, *flags: str) -> dict[str, ctypes.CDLL]:
     if not machine.has_avx512():
         return {family: library(source, flags=flags)}
     return {
-        f"{family}:{bits}": library(
-            source,
-            flags=(
-                *flags,
-                f"-mprefer-vector-width={bits}",
-            ),
-        )
+        f"{family}:{bits}": library(source, flags=(*flags, f"-mprefer-vector-width={bits}"))
         for bits in (256, 512)
     }
 

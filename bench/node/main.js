@@ -2,7 +2,7 @@
 //
 //   main.js [--only plain,webasm,lockstep] [--save] [PART_OF_A_NAME]...
 //
-// --save takes a whole run. It writes bench/results/node.json, and the table in docs/performance.md.
+// --save takes a whole run. It writes bench/results/node.json, which `./dev bench --page` reads.
 'use strict';
 
 const { execFileSync } = require('node:child_process');
@@ -13,7 +13,6 @@ const { parseArgs } = require('node:util');
 const { WORKLOADS } = require('./measure');
 
 const RESULTS = path.join(__dirname, '..', 'results', 'node.json');
-const PAGE = path.join(__dirname, '..', '..', 'docs', 'performance.md');
 const HEAD = [
   '| workload | plain JS, ms | webasm, ms | Lockstep, ms | vs webasm | vs plain JS |',
   '|---|--:|--:|--:|--:|--:|',
@@ -47,9 +46,6 @@ function save(rows) {
   const peer = `gpu.js ${require('gpu.js/package.json').version}`;
   const machine = `${processor}, Node.js ${process.versions.node}, ${peer}`;
   fs.writeFileSync(RESULTS, `${JSON.stringify({ machine, rows }, null, 1)}\n`);
-  const table = [`${machine}.`, '', ...HEAD, ...rows.map(line), meanLine(rows)].join('\n');
-  const part = /(?<=<!-- bench\/node -->\n).*?(?=<!-- end -->)/s;
-  fs.writeFileSync(PAGE, fs.readFileSync(PAGE, 'utf8').replace(part, `\n${table}\n\n`));
 }
 
 function refuse(message) {

@@ -44,7 +44,7 @@ def leapfrog(p: Problem, bind: Callable[[Padded, Padded], Callable[[], object]])
     traces = np.zeros((p.steps, len(receivers[0])), np.float32)
 
     def run() -> None:
-        for t, amplitude in enumerate(p.inputs["wavelet"]):
+        for t, amplitude in enumerate(p.inputs["wavelet"][: p.steps]):
             calls[t % 2]()
             now = fields[1 - t % 2].inner
             now[sources] += amplitude

@@ -1,11 +1,12 @@
-"""Halide, scheduled by hand: several steps fused into overlapped tiles, vectorised and parallel.
+"""Halide, with several steps fused into overlapped tiles whose sizes are tuned on this machine.
 Each step slides down its tile in a ring of four rows or planes.
 
 Arrays have margins as wide as the fused steps, so that no read needs a boundary condition."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
@@ -13,7 +14,7 @@ import halide as hl
 
 from bench.harness.contest import Contender
 from bench.harness.memory import Padded
-from bench.peers import driving, formulas
+from bench.peers import driving, formulas, tuning
 from bench.peers.formulas import Expression, Field
 from bench.problems import RADIUS, Problem
 
@@ -29,9 +30,19 @@ class Schedule:
     slide: int = 0  # steps slide down a tile by 1 or 2 rows or planes; 0: each fills the tile
     vectors: int = 2
 
+    @staticmethod
+    def of(knobs: tuning.Knobs) -> "Schedule":
+        tile = tuple(knobs[axis] for axis in "xyz" if axis in knobs)
+        return Schedule(knobs["depth"], tile, knobs["slide"], knobs["vectors"])
 
-# The best that a search found on two cores with AVX2 and 512 KiB of L2 cache.
-SCHEDULES = {
+    def knobs(self) -> tuning.Knobs:
+        tile = dict(zip("xyz", self.tile, strict=False))
+        return {"depth": self.depth, **tile, "slide": self.slide, "vectors": self.vectors}
+
+
+TRIAL_CELLS = 2**27  # the least work that a schedule is timed on
+# Where each search starts.
+STARTS = {
     ("heat", 64): Schedule(4, (64, 64), vectors=1),
     ("heat", 1024): Schedule(8, (1024, 512), slide=2),
     ("heat", 8192): Schedule(32, (2048, 1024), slide=2),
@@ -117,10 +128,12 @@ class Pipeline:
 Step = Callable[[Pipeline, list[Field]], list[Field]]
 
 
-def _fused(p: Problem, step: Step, constants: Sequence[str] = (), wrap: bool = False) -> Contender:
+def _fused(
+    p: Problem, schedule: Schedule, step: Step, constants: Sequence[str] = (), wrap: bool = False
+) -> Contender:
     """`step` takes the fields and the constant arrays, and gives the next fields."""
-    pipeline = Pipeline(p, SCHEDULES[p.kind, p.n])
-    depth, start = pipeline.schedule.depth, p.inputs[p.results[0]]
+    pipeline = Pipeline(p, schedule)
+    depth, start = schedule.depth, p.inputs[p.results[0]]
     # Warming a sliding window up reads a row more for each stage, and Yee has two in a step.
     margin = depth * (2 if p.kind == "yee" else 1)
     like, *padded = (Padded(start.shape, margin, start.dtype) for _ in range(1 + len(constants)))
@@ -142,37 +155,77 @@ def _fused(p: Problem, step: Step, constants: Sequence[str] = (), wrap: bool = F
     return driving.alternating(p, bind, depth, margin, wrap)
 
 
-def heat(p: Problem) -> Contender:
+def _choices(p: Problem, start: Schedule) -> dict[str, list[int]]:
+    """Depths divide the steps, and tiles the grid, in steps of about two."""
+
+    def around(value: int, whole: int, least: int, most: int) -> list[int]:
+        divisors = [d for d in range(least, most + 1) if whole % d == 0]
+        scaled = (value * 2.0**power for power in range(-4, 4))
+        return sorted({min(divisors, key=lambda d: abs(math.log(d / near))) for near in scaled})
+
+    choices = {"depth": around(start.depth, p.steps, 1, 32)} if p.kind != "wave" else {}
+    for axis, extent in zip("xyz", start.tile, strict=False):
+        choices[axis] = around(extent, p.n, min(p.n, 96) if axis == "x" else 8, p.n)
+    return choices | {"vectors": [1, 2]}
+
+
+def _tuned(make: Callable[[Problem, Schedule], Contender]) -> Callable[[Problem], Contender]:
+    def cost(p: Problem, knobs: tuning.Knobs) -> float:
+        cells = next(iter(p.inputs.values())).size
+        steps = knobs["depth"] * math.ceil(TRIAL_CELLS / cells / knobs["depth"])
+        return tuning.seconds(make(replace(p, steps=steps), Schedule.of(knobs))) / steps
+
+    def contender(p: Problem) -> Contender:
+        start = STARTS[p.kind, p.n]
+        if p.runs_once:  # compiling is then most of the time, and one step compiles soonest
+            return make(p, replace(start, depth=1))
+        search = partial(tuning.search, start.knobs(), _choices(p, start), partial(cost, p))
+        schedule = Schedule.of(tuning.kept(f"Halide's {p.kind} {p.n}, {p.steps} steps", search))
+        return replace(make(p, schedule), note=str(schedule))
+
+    return contender
+
+
+@_tuned
+def heat(p: Problem, schedule: Schedule) -> Contender:
     rank = p.inputs["u"].ndim
-    return _fused(p, lambda line, f: line.stage(line.hold_edge(f[0], formulas.heat(f[0], rank))))
+    return _fused(
+        p, schedule, lambda line, f: line.stage(line.hold_edge(f[0], formulas.heat(f[0], rank)))
+    )
 
 
 heat3d = heat
 
 
-def jacobi(p: Problem) -> Contender:
-    return _fused(p, lambda line, f: line.stage(line.hold_edge(f[0], formulas.jacobi(*f))), ["q"])
+@_tuned
+def jacobi(p: Problem, schedule: Schedule) -> Contender:
+    return _fused(
+        p, schedule, lambda line, f: line.stage(line.hold_edge(f[0], formulas.jacobi(*f))), ["q"]
+    )
 
 
-def gray_scott(p: Problem) -> Contender:
-    return _fused(p, lambda line, f: line.stage(*formulas.gray_scott(*f)), wrap=True)
+@_tuned
+def gray_scott(p: Problem, schedule: Schedule) -> Contender:
+    return _fused(p, schedule, lambda line, f: line.stage(*formulas.gray_scott(*f)), wrap=True)
 
 
-def yee(p: Problem) -> Contender:
+@_tuned
+def yee(p: Problem, schedule: Schedule) -> Contender:
     def step(line: Pipeline, fields: list[Field]) -> list[Field]:
         ez, *h = fields
         h = line.stage(*map(line.hold_edge, h, formulas.magnetic(ez, *h)))
         return line.stage(line.hold_edge(ez, formulas.electric(ez, *h))) + h
 
-    return _fused(p, step)
+    return _fused(p, schedule, step)
 
 
-def wave(p: Problem) -> Contender:
+@_tuned
+def wave(p: Problem, schedule: Schedule) -> Contender:
     """One step a call, in place. The receivers need every step, and at this radius the margins of
     fused steps cost more than they save."""
     like = Padded((p.n,) * 3, RADIUS)
     now, before, courant2 = _parameter(like), _parameter(like), hl.ImageParam(hl.Float(32), 3)
-    pipeline = Pipeline(p, SCHEDULES[p.kind, p.n])
+    pipeline = Pipeline(p, schedule)
     pipeline.stage(formulas.wave(*map(_field, (now, before, courant2))))
     call = pipeline.compile([now, before, courant2], like)
     model = hl.Buffer(p.inputs["courant2"])

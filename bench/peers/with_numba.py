@@ -140,3 +140,18 @@ def gray_scott(p: Problem) -> Contender:
 def wave(p: Problem) -> Contender:
     step, courant2 = parallel(_wave), p.inputs["courant2"]
     return driving.leapfrog(p, lambda a, b: partial(step, a.storage, b.storage, courant2, a.lead))
+
+
+@njit
+def scale_into(a: Array, factor: float, out: Array) -> Array:
+    for i in range(len(a)):
+        out[i] = factor * a[i]
+    return out
+
+
+@njit
+def scale(a: Array, factor: float) -> Array:
+    out = np.empty_like(a)
+    for i in range(len(a)):
+        out[i] = factor * a[i]
+    return out

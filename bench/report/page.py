@@ -1,60 +1,104 @@
-"""Fills the marked parts of docs/performance.md from the files in bench/results."""
+"""Fills the marked parts of docs/performance.md and README.md from the files in bench/results."""
 
+import json
 import re
+import textwrap
+from collections import Counter
 from collections.abc import Sequence
 
-from bench import tile_shapes
-from bench.harness import machine
+from bench.gpu.rows import rows as gpu_rows
+from bench.harness import machine, records
 from bench.harness.contest import Measurement
-from bench.harness.records import PEERS, Results
-from bench.report import gathers, tables
-from bench.suites import collectors, kernels, overheads, stencils
+from bench.harness.records import Record
+from bench.report import tables
+from bench.suites import collectors, fusion, gathers, kernels, overheads, python, solvers, stencils
 
-PAGE = machine.ROOT / "docs" / "performance.md"
-SMALL, LARGE, SHAPES = (
-    machine.BENCH / "results" / f"{name}.json" for name in ("small", "large", "shapes")
-)
+PERFORMANCE = machine.ROOT / "docs" / "performance.md"
+PAGES = (PERFORMANCE, machine.ROOT / "README.md")
+RESULTS = machine.BENCH / "results"
+HEADLINE_STENCIL = "heat_8192"
 _PART = re.compile(r"(<!-- bench: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
-def _names(*suites: Sequence[Measurement]) -> list[str]:
-    return [row.name for rows in suites for row in rows]
+def _of(saved: Sequence[Record], *suites: Sequence[Measurement]) -> list[Record]:
+    """Each row's record on the most threads, in the suites' order."""
+    by_row = {record.row: record for record in sorted(saved, key=lambda record: record.threads)}
+    return [by_row[row.name] for rows in suites for row in rows if row.name in by_row]
 
 
-def _large_machine() -> str:
-    if not LARGE.exists():
-        return "No figures from a larger machine have been taken."
-    large = Results.load(LARGE)
-    parts = [f"{large.machine}. Stencils are in Gcell/s."]
-    parts.append(tables.stencils(large, _names(stencils.ROWS)))
-    if tables.curves(large):
-        parts.append(tables.scaling(large))
-    others = _names(kernels.ROWS, collectors.ROWS, overheads.ROWS)
-    if any(map(large.find, others)):
-        parts.append(tables.duels(large, others))
-    return "\n\n".join(parts)
+def _node() -> list[Record]:
+    saved = json.loads((RESULTS / "node.json").read_text())
+    found = []
+    for row in saved["rows"]:
+        samples = {name: [row[name]] for name in ("lockstep", "webasm", "plain")}
+        found.append(Record(row["name"], row["name"], 0, "ms", samples, {}, True, saved["machine"]))
+    return found
+
+
+def headline(saved: Sequence[Record]) -> str | None:
+    """Heat's figure is never quoted without those of all the solvers, on the same machine."""
+    raced = [record for record in _of(saved, solvers.ROWS) if record.against()]
+    if len(raced) < len(solvers.ROWS) or len(tables.by_machine(raced)) > 1:
+        return None
+    ratios = sorted(record.against() or 0 for record in raced)
+    text = (
+        f"On {raced[0].threads} cores, {len(raced)} whole solvers run at "
+        f"{records.mean_against(raced):.2f} times the speed of hand-written OpenMP C in the "
+        f"geometric mean (from {ratios[0]:.2f} to {ratios[-1]:.2f})"
+    )
+    for heat in _of(saved, stencils.ROWS):
+        if heat.row == HEADLINE_STENCIL and heat.machine == raced[0].machine:
+            text += f", and a plain heat stencil on 8192² at {heat.against('openmp'):.1f}"
+    return f"{text}."
+
+
+def _parts() -> dict[str, str]:
+    small, large, gpu = (records.load(RESULTS / f"{n}.json") for n in ("small", "large", "gpu"))
+    captioned, race, node = tables.captioned, tables.race, _node()
+    others = (kernels.ROWS, collectors.ROWS, overheads.ROWS)
+    raced = (solvers.ROWS, stencils.ROWS, fusion.ROWS, *others, python.ROWS)
+    thread_counts = Counter(record.row for record in large)
+    headlines = [textwrap.fill(text, 100) for text in map(headline, (small, large)) if text]
+    return {
+        "headline": "\n".join(headlines),
+        "losses": tables.losses([*_of(small, *raced), *_of(large, *raced), *gpu, *node]),
+        "solvers": captioned(tables.race_with_mean, _of(small, solvers.ROWS)),
+        "stencils": captioned(race, _of(small, stencils.ROWS)),
+        "fusion": captioned(race, _of(small, fusion.ROWS)),
+        "kernels": captioned(race, _of(small, kernels.ROWS)),
+        "collectors": captioned(race, _of(small, collectors.ROWS)),
+        "overheads": captioned(race, _of(small, overheads.ROWS, python.ROWS)),
+        "gathers": captioned(tables.gathers, _of(small, gathers.ROWS)),
+        "large_solvers": captioned(tables.race_with_mean, _of(large, solvers.ROWS)),
+        "large_others": captioned(race, _of(large, stencils.ROWS, *others)),
+        "scaling": captioned(tables.scaling, [r for r in large if thread_counts[r.row] > 1]),
+        "gpu": captioned(tables.gpu, _of(gpu, gpu_rows(small=False))),
+        "node": captioned(tables.node, node),
+    }
 
 
 def filled(text: str) -> str:
-    small = Results.load(SMALL)
-    parts = {
-        "stencils": tables.stencils(small, _names(stencils.ROWS)),
-        "peers": tables.peers(small, _names(stencils.ROWS, overheads.ROWS)),
-        "kernels": tables.duels(small, _names(kernels.ROWS)),
-        "others": tables.duels(small, _names(collectors.ROWS, overheads.ROWS)),
-        "tile_shapes": tables.tile_shapes(Results.load(SHAPES), _names(tile_shapes.ROWS)),
-        "gathers": gathers.table(small),
-        "large": _large_machine(),
-    }
-    return _PART.sub(lambda found: f"{found[1]}\n{parts[found[2]]}\n\n{found[3]}", text)
+    parts = _parts()
+
+    def part(found: re.Match[str]) -> str:
+        body = parts[found[2]]
+        return f"{found[1]}\n{body}\n\n{found[3]}" if body else found[1] + found[3]
+
+    return _PART.sub(part, text)
 
 
 def redraw() -> None:
     from bench.report import chart  # only this needs Matplotlib
 
-    PAGE.write_text(filled(PAGE.read_text()))
-    small = Results.load(SMALL)
-    records = [r for row in _names(stencils.ROWS) if (r := small.find(row)) and r.best(*PEERS)]
-    large = Results.load(LARGE) if LARGE.exists() else None
-    chart.draw(PAGE.with_suffix(".svg"), records, small.machine, large)
-    gathers.draw(PAGE.with_name("gathers.svg"), small)
+    for page in PAGES:
+        page.write_text(filled(page.read_text()))
+    small = records.load(RESULTS / "small.json")
+    chart.against_c(PERFORMANCE.with_suffix(".svg"), _of(small, solvers.ROWS, stencils.ROWS))
+    curves = {
+        label: {row.bins or row.size: record for row in rows for record in _of(small, [row])}
+        for label, rows in (
+            ("bins of a histogram", gathers.HISTOGRAMS),
+            ("elements of a compaction", gathers.COMPACTIONS),
+        )
+    }
+    chart.gathers(PERFORMANCE.with_name("gathers.svg"), curves)

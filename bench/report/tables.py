@@ -1,129 +1,140 @@
-"""The tables of the performance page, in Markdown."""
+"""The tables of the performance page, in Markdown. No table mixes machines unless it names each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from bench import targets
-from bench.harness.records import PEERS, Record, Results, family
+from bench.harness.records import Record, family, mean_against
 from bench.report.terminal import figure
 
 NAMES = {
     "lockstep": "Lockstep",
-    "openmp": "OpenMP",
+    "openmp": "OpenMP C",
+    "serial": "serial C",
+    "ispc": "ISPC",
+    "blas": "OpenBLAS",
+    "bandwidth": "reading alone",
     "halide": "Halide",
     "devito": "Devito",
     "taichi": "Taichi",
     "numba": "Numba",
     "pystencils": "pystencils",
-    "ispc": "ISPC",
-    "serial": "serial C",
-    "bandwidth": "reading alone",
-    "bare": "bare sweeps",
-    "allowance": "input, output and one more",
+    "one_kernel": "one kernel",
+    "bare": "the stencil alone",
+    "wgsl": "WGSL",
+    "jax": "JAX",
+    "plain": "plain JS",
+    "webasm": "gpu.js",
 }
 ABSENT = "-"
+# Closer than this, two figures of a shared machine are a tie.
+LOSS = 0.95
+
+Table = Callable[[Sequence[Record]], str]
 
 
-def table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [heading, ["---"] * len(heading), *rows]
+def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [heading, ["---", *["--:"] * (len(heading) - 1)], *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def best_figure(record: Record, *families: str) -> str:
+def _figure(record: Record, *families: str) -> str:
     best = record.best(*families)
     return figure(record.median(best)) if best else ABSENT
 
 
-def judged(ratio: float, target: float) -> str:
-    # A ratio that falls short is never rounded up to its target.
-    digits = 3 if ratio < target and round(ratio, 2) >= round(target, 2) else 2
-    verdict = "met" if ratio >= target else "**missed**"
-    return f"{ratio:.{digits}f} ({round(target, 2):g}, {verdict})"
+def _ratio(ratio: float | None) -> str:
+    return f"{figure(ratio)}×" if ratio else ABSENT  # noqa: RUF001
 
 
-def _ratio(record: Record, *families: str) -> str:
-    for verdict in targets.verdicts(record):
-        if verdict.rivals == families:
-            return judged(verdict.ratio, verdict.target)
-    ratio = record.advantage("lockstep", *families)
-    return f"{ratio:.2f}" if ratio else ABSENT
+def by_machine(records: Sequence[Record]) -> dict[str, list[Record]]:
+    groups: dict[str, list[Record]] = {}
+    for record in records:
+        groups.setdefault(record.machine, []).append(record)
+    return groups
 
 
-def _records(results: Results, rows: Iterable[str]) -> list[Record]:
-    return [record for row in rows if (record := results.find(row))]
+def captioned(make: Table, records: Sequence[Record]) -> str:
+    """A table for each machine, under its name."""
+    tables = [f"*{name}:*\n\n{make(each)}" for name, each in by_machine(records).items()]
+    return "\n\n".join(tables) or "No figures are on record."
 
 
-def stencils(results: Results, rows: Iterable[str]) -> str:
-    records = _records(results, rows)
-    rivals = {"OpenMP": ("openmp",), "the best peer": PEERS, "optimisations off": ("unoptimised",)}
-    rivals = {name: each for name, each in rivals.items() if any(r.best(*each) for r in records)}
-    heading = ["", "Lockstep", "OpenMP", *(f"against {name}" for name in rivals)]
-    lines = (
-        [r.title, best_figure(r, "lockstep"), best_figure(r, "openmp")]
-        + [_ratio(r, *families) for families in rivals.values()]
-        for r in records
-    )
-    return "\n\n".join(filter(None, [table(heading, lines), _out_of_cache(results)]))
-
-
-def _out_of_cache(results: Results) -> str:
-    inside, outside = results.find("heat_1024"), results.find("heat_8192")
-    if not inside or not outside:
-        return ""
-    share = judged(outside.median("lockstep") / inside.median("lockstep"), targets.OUT_OF_CACHE)
-    return f"Heat's rate at 8192², as a share of its rate at 1024², is {share}."
-
-
-def peers(results: Results, rows: Iterable[str]) -> str:
-    columns = ("lockstep", *PEERS, "serial")
-    lines = (
-        [f"{record.title} ({record.unit})", *(best_figure(record, name) for name in columns)]
-        for record in _records(results, rows)
-        if record.best(*PEERS)
-    )
-    return table(["", *(NAMES[name] for name in columns)], lines)
-
-
-def duels(results: Results, rows: Iterable[str]) -> str:
-    """Rows that each have one rival."""
-    lines = []
-    for record in _records(results, rows):
-        rival = targets.verdicts(record)[0]
-        form = rival.best.partition(":")[2]
-        name = NAMES[family(rival.best)] + (f", {form}" if form else "")
-        figures = [
-            best_figure(record, "lockstep"),
-            f"{best_figure(record, *rival.rivals)} ({name})",
+def _race(records: Sequence[Record], own: dict[str, str]) -> tuple[list[str], list[list[str]]]:
+    rivals = {rival for record in records for rival in record.rivals()}
+    columns = own | {name: NAMES[name] for name in NAMES if name in rivals}
+    units = {record.unit for record in records}
+    lines = [
+        [
+            record.title if len(units) == 1 else f"{record.title} ({record.unit})",
+            *(_figure(record, name) for name in columns),
+            _ratio(record.against()),
         ]
-        ratios = [_ratio(record, *rival.rivals), _ratio(record, "unoptimised")]
-        lines.append([f"{record.title} ({record.unit})", *figures, *ratios])
-    return table(["", "Lockstep", "rival", "against it", "against optimisations off"], lines)
+        for record in records
+    ]
+    return [min(units) if len(units) == 1 else "", *columns.values(), "speed-up"], lines
 
 
-def curves(results: Results) -> dict[str, list[Record]]:
-    """The rows that were run on more than two thread counts, by title."""
-    by_title: dict[str, list[Record]] = {}
-    for record in results.records:
-        by_title.setdefault(record.title, []).append(record)
-    return {title: records for title, records in by_title.items() if len(records) > 2}
+def race(records: Sequence[Record]) -> str:
+    """Each contender's figure, and Lockstep's speed over the best rival's."""
+    return _table(*_race(records, {"lockstep": "Lockstep"}))
 
 
-def scaling(results: Results) -> str:
-    counts = sorted({r.threads for records in curves(results).values() for r in records})
-    lines = []
-    for title, records in curves(results).items():
-        for name in ("lockstep", "openmp"):
-            figures = {record.threads: best_figure(record, name) for record in records}
-            lines.append([f"{title}: {NAMES[name]}", *(figures.get(n, ABSENT) for n in counts)])
-    return table(["threads", *map(str, counts)], lines)
+def race_with_mean(records: Sequence[Record]) -> str:
+    heading, lines = _race(records, {"lockstep": "Lockstep"})
+    mean = ["geometric mean", *[""] * (len(heading) - 2), _ratio(mean_against(records))]
+    return _table(heading, [*lines, mean])
 
 
-def tile_shapes(results: Results, rows: Iterable[str]) -> str:
-    """Each row has the same shapes in the same order, at sizes of its own."""
-    records = _records(results, rows)
-    columns = [[(name, figure(r.median(name))) for name in r.samples] for r in records]
+def gpu(records: Sequence[Record]) -> str:
+    return _table(*_race(records, {"lockstep": "Lockstep", "transfers": "with transfers"}))
+
+
+def node(records: Sequence[Record]) -> str:
+    rivals = ("webasm", "plain")
+    heading = ["ms", "Lockstep", *(f"{over}{NAMES[r]}" for over in ("", "over ") for r in rivals)]
+    lines = [
+        [record.title, *(_figure(record, name) for name in ("lockstep", *rivals))]
+        + [_ratio(record.against(rival)) for rival in rivals]
+        for record in records
+    ]
+    mean = ["geometric mean", "", "", "", *(_ratio(mean_against(records, r)) for r in rivals)]
+    return _table(heading, [*lines, mean])
+
+
+def slowdown(record: Record, contender: str) -> float | None:
+    """A gathering form's time over the direct form's."""
+    direct = "predicted_direct" if contender.startswith("predicted") else "direct"
+    return record.advantage(direct, contender)
+
+
+def gathers(records: Sequence[Record]) -> str:
+    forms = ("as_written", "predicted_as_written", "lockstep")
     lines = (
-        [family(cells[0][0])]
-        + [f"{rate} ({name.partition(':')[2]})".removesuffix(" ()") for name, rate in cells]
-        for cells in zip(*columns, strict=True)
+        [record.title, _figure(record, "direct"), *(_ratio(slowdown(record, f)) for f in forms)]
+        for record in records
     )
-    return table(["", *(record.title for record in records)], lines)
+    return _table(["", "direct, Gelement/s", "as written", "predicted", "rewritten"], lines)
+
+
+def scaling(records: Sequence[Record]) -> str:
+    counts = sorted({record.threads for record in records})
+    lines = []
+    for title in dict.fromkeys(record.title for record in records):
+        for name in ("lockstep", "openmp"):
+            figures = {r.threads: _figure(r, name) for r in records if r.title == title}
+            lines.append([f"{title}: {NAMES[name]}", *(figures.get(n, ABSENT) for n in counts)])
+    return _table(["threads", *map(str, counts)], lines)
+
+
+def losses(records: Sequence[Record]) -> str:
+    """A list for each machine, of the rows where a rival is clearly faster, the worst first."""
+
+    def line(record: Record) -> str:
+        rival = NAMES[family(record.best(*record.rivals()) or "")]
+        return f"- {record.title}: {_ratio(record.against())} the speed of {rival}"
+
+    lost = [record for record in records if (record.against() or 1) < LOSS]
+    lost.sort(key=lambda record: record.against() or 1)
+    lists = [
+        "\n".join([f"*{name}:*\n", *map(line, each)]) for name, each in by_machine(lost).items()
+    ]
+    return "\n\n".join(lists) or "None is on record."

@@ -1,20 +1,24 @@
-"""A record as it is printed during a run."""
+"""Records as they are printed during a run."""
 
-from bench import targets
-from bench.harness.records import Record, family
+import statistics
+from collections.abc import Sequence
+
+from bench.harness.records import Record, family, mean_against
+
+WORST_SHOWN = 8
 
 
 def figure(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
 
 
-def _against_targets(record: Record, contender: str) -> str:
-    if family(contender) not in ("lockstep", "variant"):
+def _ratios(record: Record, contender: str) -> str:
+    if family(contender) == "variant":
+        ratio = record.advantage("lockstep", contender)
+        return f"lockstep is {ratio:.2f}x this" if ratio else ""
+    if contender != "lockstep":
         return ""
-    return ", ".join(
-        f"{v.ratio:.2f}x {family(v.best)}" + ("" if v.met else f" (SHORT of {v.target:.3g})")
-        for v in targets.verdicts(record, contender)
-    )
+    return ", ".join(f"{record.against(rival):.2f}x {rival}" for rival in record.rivals())
 
 
 def text(record: Record, verbose: bool) -> str:
@@ -23,7 +27,37 @@ def text(record: Record, verbose: bool) -> str:
     for name, samples in record.samples.items():
         spread = f"({figure(min(samples))} to {figure(max(samples))} in {len(samples)})"
         line = f"  {name:{width}} {figure(record.median(name)):>6} {spread:22}"
-        lines.append(f"{line} {_against_targets(record, name)}".rstrip())
-        if name in record.notes and (verbose or name == "lockstep"):
+        lines.append(f"{line} {_ratios(record, name)}".rstrip())
+        if name in record.notes and (
+            verbose or family(name) not in ("variant", "direct", "as_written")
+        ):
             lines.append(f"      {record.notes[name]}")
     return "\n".join(lines)
+
+
+def solvers_summary(records: Sequence[Record]) -> list[str]:
+    """A line for each thread count on which several solvers met their rivals."""
+    lines = []
+    for threads in sorted({record.threads for record in records}):
+        raced = [record for record in records if record.threads == threads and record.against()]
+        if len(raced) > 1:
+            worst = min(raced, key=lambda record: record.against() or 0)
+            lines.append(
+                f"{len(raced)} solvers on {threads} threads: {mean_against(raced):.2f}x the speed "
+                f"of C in the geometric mean, and {worst.against():.2f}x at worst ({worst.row})"
+            )
+    return lines
+
+
+def variant_summary(records: Sequence[Record], variant: str) -> list[str]:
+    """The rows where Lockstep does worst beside the variant."""
+    ratios = sorted(
+        (ratio, record.row)
+        for record in records
+        if (ratio := record.advantage("lockstep", f"variant:{variant}"))
+    )
+    if len(ratios) < 2:
+        return []
+    mean = statistics.geometric_mean(ratio for ratio, _ in ratios)
+    heading = f"lockstep is {mean:.2f}x {variant} in the geometric mean of {len(ratios)} rows"
+    return [f"{heading}; at worst:", *(f"  {r:.2f}x {row}" for r, row in ratios[:WORST_SHOWN])]

@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from bench.harness import memory
-from bench.harness.contest import Contender, Entrants, Row
-from bench.harness.lockstep import Job
+from bench.harness.contest import Entrants, Row
+from bench.harness.lockstep import Job, program
 from bench.harness.memory import Array
 from bench.harness.records import Record
 from bench.harness.settings import Settings
@@ -22,17 +22,12 @@ SHAPES = ((512, 500), (2000, 2000), (4096, 4096))
 BLOCKS = (65536, 64)
 
 
-def _repeated(job: Job, variant: str, repeats: int, threads: int) -> Contender:
-    contender = job.contender(threads, variant)
-    return replace(contender, run=lambda: [contender.run() for _ in range(repeats)])
-
-
-def _entrants(direct: Job, gather: Job, repeats: int) -> Entrants:
-    """One timing is several runs, since waking the threads would outweigh a single short one."""
+def _entrants(direct: Job, gather: Job, calls: int, settings: Settings) -> Entrants:
+    direct, gather = replace(direct, calls=calls), replace(gather, calls=calls)
     return {
-        "direct": partial(_repeated, direct, "", repeats),
-        "lockstep": partial(_repeated, gather, "", repeats),
-        "as_written": partial(_repeated, gather, "off=rewrites", repeats),
+        "direct": direct.contender,
+        **gather.entrants(settings),
+        "as_written": partial(gather.contender, variant="off=rewrites"),
     }
 
 
@@ -53,38 +48,38 @@ class Pair:
             arguments = {"codes": memory.copy(codes), "bins": self.bins}
         else:
             arguments = {"v": memory.uniform((self.size,))}
-        job = partial(Job, "scatter", arguments, ("count" if self.bins else "kept",))
+        results = ("count" if self.bins else "kept",)
+        job = partial(Job, program("scatter"), arguments, results, into_outputs=bool(self.bins))
         return job(f"{self.problem}_scatter"), job(f"{self.problem}_gather")
 
     def measure(self, settings: Settings, threads: int) -> Record:
         direct, gather = self._jobs()
-        work, repeats = (
-            self.size / 1e9,
-            max(2, TIMED_ELEMENTS // self.size // max(1, self.bins // 256)),
-        )
-        entrants = _entrants(direct, gather, repeats)
-        row = Row(self.name, self.title, work * repeats, "Gelement/s", lambda _: entrants)
+        work = self.size / 1e9
+        calls = max(2, TIMED_ELEMENTS // self.size // max(1, self.bins // 256))
+        entrants = partial(_entrants, direct, gather, calls)
+        row = Row(self.name, self.title, work * calls, "Gelement/s", entrants)
         record = row.measure(settings, threads)
         for name, job in (("predicted_direct", direct), ("predicted_as_written", gather)):
             record.samples[name] = [round(work / job.predicted_seconds(threads), 4)]
         return record
 
 
-def _rows(lanes: int, length: int, in_blocks: bool, repeats: int, _: Settings) -> Entrants:
+def _rows(lanes: int, length: int, in_blocks: bool, calls: int, settings: Settings) -> Entrants:
     a = memory.uniform((lanes, length))
-    twin = Job("rows", {"a": memory.copy(a.T)}, ("result",), "column_sums")
+    job = partial(Job, program("rows"), results=("result",))
+    twin = job({"a": memory.copy(a.T)}, plan="column_sums")
     if in_blocks:
-        return _entrants(
-            twin, Job("rows", {"a": a.ravel(), "size": length}, ("result",), "block_sums"), repeats
-        )
-    return _entrants(twin, Job("rows", {"a": a}, ("result",), "row_sums"), repeats)
+        sums = job({"a": a.ravel(), "size": length}, plan="block_sums")
+    else:
+        sums = job({"a": a}, plan="row_sums")
+    return _entrants(twin, sums, calls, settings)
 
 
 def _row(lanes: int, length: int, kind: str) -> Row:
     title = f"sums of {lanes:,} {kind} of {length:,}"
-    repeats = 4 * TIMED_ELEMENTS // (lanes * length)
-    entrants = partial(_rows, lanes, length, kind == "blocks", repeats)
-    return Row(f"{kind}_{lanes}", title, repeats * lanes * length / 1e9, "Gelement/s", entrants)
+    calls = 4 * TIMED_ELEMENTS // (lanes * length)
+    entrants = partial(_rows, lanes, length, kind == "blocks", calls)
+    return Row(f"{kind}_{lanes}", title, calls * lanes * length / 1e9, "Gelement/s", entrants)
 
 
 HISTOGRAMS = [

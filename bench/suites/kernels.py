@@ -1,4 +1,5 @@
-"""Kernels that are bound by arithmetic, against the same kernels in ISPC at each of its targets."""
+"""Kernels that are bound by arithmetic, against the same kernels in ISPC at each of its targets.
+The matrix product meets blocked C and NumPy's BLAS instead."""
 
 import platform
 from collections.abc import Callable
@@ -9,12 +10,13 @@ import numpy as np
 
 from bench.harness import machine, memory, native
 from bench.harness.contest import Contender, Entrants, Row, Tolerance
-from bench.harness.lockstep import Job
+from bench.harness.lockstep import Job, program
 from bench.harness.memory import Array, Shape
 from bench.harness.settings import Settings
 
 SOURCE = native.BASELINES / "kernels.ispc"
 BLOCK = 256  # as there
+PRODUCTS = 8  # in one timing, so that waking the threads counts for little
 AVX2_TARGETS = ("avx2-i32x8", "avx2-i32x16", "avx2-i8x32")
 AVX512_TARGETS = ("avx512skx-i32x16", "avx512skx-i16x32", "avx512skx-i8x64")
 
@@ -40,19 +42,46 @@ class Kernel:
         entrants: Entrants = {
             f"ispc:{target}": partial(self._in_ispc, target, arguments) for target in _targets()
         }
-        return entrants | Job("kernels", arguments, self.results, self.name).entrants(settings)
+        return entrants | Job(program("kernels"), arguments, self.results, self.name).entrants(
+            settings
+        )
 
     def _in_ispc(self, target: str, arguments: dict[str, Array | float], threads: int) -> Contender:
         kernels = native.ispc_object(SOURCE, target)
         library = native.library(native.BASELINES / "in_parallel.c", kernels)
         n = self.domain[0]
-        a, b, *_ = [v for v in arguments.values() if isinstance(v, np.ndarray)] + [None, None]
+        a = next((v for v in arguments.values() if isinstance(v, np.ndarray)), None)
         count = next((arguments[key] for key in ("limit", "steps", "terms") if key in arguments), 0)
         out = memory.zeros((len(self.results), *self.domain), self.dtype)
         items = n if len(self.domain) == 2 else n // BLOCK
-        job = (a, b, out, n, count, arguments.get("dt", 0.0))
+        job = (a, out, n, count, arguments.get("dt", 0.0))
         run = native.bind(library.in_parallel, threads, library[self.name], items, *job)
         return Contender(run, lambda: dict(zip(self.results, out, strict=True)))
+
+
+def matrix_product(n: int, calls: int, settings: Settings) -> Entrants:
+    a, b = memory.uniform((n, n)), memory.uniform((n, n), seed=2)
+
+    def repeating(multiply: Callable[[], object], out: Array, note: str = "") -> Contender:
+        return Contender(
+            lambda: [multiply() for _ in range(calls)], lambda: {"result": out}, note=note
+        )
+
+    def openmp(threads: int) -> Contender:
+        out, library = memory.zeros((n, n)), native.library(native.BASELINES / "matrix_product.c")
+        return repeating(native.bind(library.matrix_product, threads, n, a, b, out), out)
+
+    def blas(threads: int) -> Contender:
+        from threadpoolctl import ThreadpoolController  # here, so that other rows need only NumPy
+
+        out, libraries = memory.zeros((n, n)), ThreadpoolController().select(user_api="blas")
+        libraries.limit(limits=threads)
+        facts = ("internal_api", "version", "architecture", "num_threads")
+        note = ", ".join(f"{fact} {libraries.info()[0].get(fact)}" for fact in facts)
+        return repeating(partial(np.matmul, a, b, out=out), out, note)
+
+    job = Job(program("kernels"), {"a": a, "b": b}, ("result",), "matrix_product", calls=calls)
+    return {"openmp": openmp, "blas": blas, **job.entrants(settings)}
 
 
 def _row(title: str, work: float, unit: str, kernel: Kernel, outliers: float = 0) -> Row:
@@ -99,14 +128,12 @@ ROWS = [
         "Gterm/s",
         Kernel("exp_sin", (2**21,), lambda: {"time": memory.uniform((2**21,)), "terms": 32}),
     ),
-    _row(
+    Row(
+        "matrix_product",
         "matrix product 1024²",
-        2 * 1024**3 / 1e9,
+        PRODUCTS * 2 * 1024**3 / 1e9,
         "Gflop/s",
-        Kernel(
-            "matrix_product",
-            (1024, 1024),
-            lambda: {"a": memory.uniform((1024, 1024)), "b": memory.uniform((1024, 1024), seed=2)},
-        ),
+        partial(matrix_product, 1024, PRODUCTS),
+        Tolerance(1e-4),
     ),
 ]

@@ -6,12 +6,13 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from bench.harness import machine, memory, native
-from bench.harness.contest import Contender, Entrants, Measurement, Row
-from bench.harness.lockstep import Job
+from bench.harness.contest import MOST_ROUNDS_FACTOR, Contender, Entrants, Measurement, Row
+from bench.harness.lockstep import Job, forms, program
 from bench.harness.records import PEERS, Record
 from bench.harness.settings import Settings
 from bench.suites import stencils
@@ -27,12 +28,13 @@ def _crossing(settings: Settings) -> Entrants:
         run = native.bind(native.library(stencils.SOURCE).barriers, threads, PASSES)
         return Contender(run, lambda: {"u": np.full((threads, 32), PASSES, np.int32)})
 
-    def passes(threads: int) -> Contender:
+    def passes(threads: int, variant: str) -> Contender:
         u, options = memory.zeros((threads, 32), np.int32), "grain=1,off=time_tiling+fusion"
-        job = Job("crossing", {"u": u, "steps": PASSES}, ("u",), options=options)
-        return job.contender(threads)
+        job = Job(program("crossing"), {"u": u, "steps": PASSES}, ("u",), options=options)
+        return job.contender(threads, variant)
 
-    return {"openmp": barriers, "lockstep": passes}
+    in_lockstep = {name: partial(passes, variant=v) for name, v in forms(settings).items()}
+    return {"openmp": barriers, **in_lockstep}
 
 
 def _in_new_process(contender: str, n: int, steps: int, threads: int) -> dict[str, float]:
@@ -50,12 +52,12 @@ class FirstResult:
     title: str = "from source to first result, heat 1024², 16 steps"
 
     def measure(self, settings: Settings, threads: int) -> Record:
-        samples: dict[str, list[float]] = {
-            name: [] for name in ("lockstep", *PEERS) if settings.selects(name)
-        }
-        for _ in range(settings.rounds):
+        names = [*forms(settings), *PEERS]
+        samples: dict[str, list[float]] = {name: [] for name in names if settings.selects(name)}
+        for turn in range(settings.rounds * MOST_ROUNDS_FACTOR):
             for name, times in samples.items():
-                times.append(_in_new_process(name, 1024, 16, threads)["milliseconds"])
+                if turn < settings.rounds or name not in PEERS:  # which take seconds
+                    times.append(_in_new_process(name, 1024, 16, threads)["milliseconds"])
         return Record(self.name, self.title, threads, "ms", samples, is_cost=True)
 
 
@@ -67,9 +69,10 @@ class PeakMemory:
     title: str = "peak memory of heat 8192², 64 steps"
 
     def measure(self, settings: Settings, threads: int) -> Record:
-        tiny, large = (_in_new_process("lockstep", n, 64, threads)["bytes"] for n in (64, 8192))
-        arrays = round((large - tiny) / (4 * 8192**2), 2)
-        samples = {"lockstep": [arrays], "allowance": [3.0]}
+        samples = {}
+        for name in filter(settings.selects, forms(settings)):
+            tiny, large = (_in_new_process(name, n, 64, threads)["bytes"] for n in (64, 8192))
+            samples[name] = [round((large - tiny) / (4 * 8192**2), 2)]
         return Record(self.name, self.title, threads, "arrays", samples, is_cost=True)
 
 

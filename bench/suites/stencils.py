@@ -7,7 +7,7 @@ from functools import partial
 from bench import peers, problems
 from bench.harness import memory, native
 from bench.harness.contest import Contender, Entrants, Row, Tolerance
-from bench.harness.lockstep import Job
+from bench.harness.lockstep import Job, program
 from bench.harness.records import PEERS
 from bench.harness.settings import Settings
 from bench.problems import Problem
@@ -59,7 +59,7 @@ def reference(p: Problem, threads: int) -> memory.Arrays:
 
 def job(p: Problem) -> Job:
     steps = {} if p.kind == "wave" else {"steps": p.steps}  # its wavelet's length
-    return Job(p.kind, {**p.inputs, **p.scalars, **steps}, p.results)
+    return Job(program(p.kind), {**p.inputs, **p.scalars, **steps}, p.results)
 
 
 def entrants(p: Problem, with_peers: bool, settings: Settings) -> Entrants:

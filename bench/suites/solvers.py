@@ -1,0 +1,68 @@
+"""Whole solvers as users write them, each against hand-written OpenMP C.
+
+Each folder of bench/solvers is a row. bench/README.md says what a folder holds."""
+
+import ctypes
+import platform
+import runpy
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.harness import machine, memory, native
+from bench.harness.contest import Contender, Entrants, Row, Tolerance
+from bench.harness.lockstep import Job
+from bench.harness.memory import Array
+from bench.harness.settings import Settings
+
+FOLDERS = sorted(plan.parent for plan in machine.BENCH.glob("solvers/*/plan.lk"))
+# Without the first two, gcc does not vectorise square roots or selects between quotients.
+FLAGS = ("-fno-math-errno", "-fno-trapping-math") + (
+    ("-mprefer-vector-width=512",) if platform.machine() == "x86_64" else ()
+)
+
+
+def _in_c(
+    folder: Path, inputs: Mapping[str, Any], result: Array, threads: int
+) -> Callable[[], Any]:
+    library = native.library(folder / "rival.c", flags=FLAGS)
+    library.rival.restype = ctypes.c_double
+    library.omp_set_num_threads(threads)
+    arguments: list[object] = []
+    for value in inputs.values():
+        if isinstance(value, np.ndarray):
+            arguments += [value, *value.shape]
+        else:
+            arguments.append(ctypes.c_double(value) if isinstance(value, float) else value)
+    return native.bind(library.rival, *arguments, result)
+
+
+def _entrants(folder: Path, problem: Mapping[str, Any], settings: Settings) -> Entrants:
+    inputs = {
+        name: memory.copy(value) if isinstance(value, np.ndarray) else value
+        for name, value in problem["inputs"]().items()
+    }
+    name = problem["RESULT"]
+    job = Job(folder / "plan.lk", inputs, (name,))
+    lockstep = cache(job.contender)
+
+    def openmp(threads: int) -> Contender:
+        like = lockstep(threads).results()[name]  # only the plan knows the result's shape
+        result = memory.zeros(like.shape, like.dtype)
+        run = _in_c(folder, inputs, result, threads)
+        return Contender(run, lambda: {name: result}, times_itself=True)
+
+    return {"openmp": openmp, **job.entrants(settings), "lockstep": lockstep}
+
+
+def row(folder: Path) -> Row:
+    problem = runpy.run_path(str(folder / "problem.py"))
+    entrants = partial(_entrants, folder, problem)
+    title, tolerance = problem.get("TITLE", folder.name), Tolerance(problem["TOLERANCE"])
+    return Row(folder.name, title, 1e-3, "ms", entrants, tolerance, is_cost=True)
+
+
+ROWS = [row(folder) for folder in FOLDERS]
