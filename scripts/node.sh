@@ -39,14 +39,14 @@ build_package() {
     deps
     build lockstep
     node bindings/node/install.js "$BUILD"
-    npx tsc
+    npx tsc -p bindings/node
 }
 
 lint() {
     deps
-    npx eslint .
-    npx tsc --noEmit
-    npx prettier --log-level warn --check eslint.config.mjs '{bindings,bench}/node/**/*.{ts,js}' \
+    npx eslint --config bindings/node/eslint.config.mjs bindings/node bench/node
+    npx tsc -p bindings/node --noEmit
+    npx prettier --log-level warn --check '{bindings,bench}/node/**/*.{ts,js,mjs}' \
         '!bindings/node/dist/**'
     printf '%s\n' bindings/node/addon/*.c | xargs -P "$(nproc)" -I{} clang-tidy-19 --quiet {} -- \
         -std=gnu11 -D_GNU_SOURCE -Iinclude -isystem node_modules/node-api-headers/include

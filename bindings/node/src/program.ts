@@ -34,12 +34,15 @@ function toOperand({ name, type, rank }: Port, value: ProgramArgument): Operand 
     const exact = type === 'i64' && BigInt.asIntN(64, value) === value;
     return exact ? { type, shape: [], data: BigInt64Array.of(value) } : Number(value);
   }
-  if (isList(value)) return flatten(value, [type], title);
+  if (isList(value)) return flatten(value, [type], title, { exact: true });
   const { data, shape } = Object(value) as { data?: unknown; shape?: unknown };
   if (!isList(data) || !Array.isArray(shape)) {
     throw new TypeError(`${title} must be an array, or an object with data and shape`);
   }
-  const array = { ...flatten(data, [type], title), shape: Array.from(shape, Number) };
+  const array = {
+    ...flatten(data, [type], title, { exact: true }),
+    shape: Array.from(shape, Number),
+  };
   if (array.data.length !== countOf(array.shape)) {
     throw new TypeError(`${title} has ${array.data.length} elements, not ${shape.join(' * ')}`);
   }

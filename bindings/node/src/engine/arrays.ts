@@ -8,6 +8,7 @@ import {
   type ScalarType,
   type Shaped,
 } from './addon';
+import { checkElements } from './elements';
 
 /** Rows of numbers, nested to any depth. */
 export type Nested = Elements | Nested[];
@@ -85,21 +86,37 @@ function areAdjacent(rows: List[]): boolean {
   );
 }
 
+/** A typed array takes either numbers or BigInts. Only with `mayMix` is a row searched for both. */
+function assignable(row: List, type: ScalarType, mayMix: boolean): List {
+  if (type === 'i64') return Array.from(row as number[], BigInt);
+  const isBig = (element: unknown) => typeof element === 'bigint';
+  const hasBig = mayMix && Array.isArray(row) ? row.some(isBig) : isBig(row[0]);
+  return hasBig ? Array.from(row, Number) : row;
+}
+
 export interface Flattened extends HostArray {
   /** `data` is the caller's own memory, which may change after the call. */
   borrowed: boolean;
+  /** The length of each row, if they were padded. */
+  rowLengths?: HostArray;
+}
+
+export interface FlattenOptions {
+  /** Rows that are shorter than the longest end in zeros, and are no error. */
+  pads?: boolean;
+  /** An element that the type cannot hold is an error. */
+  exact?: boolean;
 }
 
 /**
  * Makes a dense array of the first of `types`, unless the memory already is a dense array of any of
- * them: then nothing is copied. `name` is for messages. With `pads`, rows that are shorter than
- * the longest end in zeros, and are no error.
+ * them: then nothing is copied. `name` is for messages.
  */
 export function flatten(
   value: List,
   types: readonly ScalarType[],
   name: string,
-  pads = false,
+  { pads = false, exact = false }: FlattenOptions = {},
 ): Flattened {
   const shape: number[] = [];
   let first: unknown = value;
@@ -110,6 +127,7 @@ export function flatten(
   const rows = rowsOf(value, shape, name, pads);
   const tag = tagOf(rows[0]) === 'Uint8ClampedArray' ? 'Uint8Array' : tagOf(rows[0]);
   const type = types.find((candidate) => ARRAY_TYPES[candidate].name === tag);
+  if (exact) rows.forEach((row, i) => checkElements(row, types[0], name, shape, i));
   if (type && areAdjacent(rows)) {
     const { buffer, byteOffset } = rows[0] as Elements;
     return { type, shape, data: view(type, buffer, byteOffset, countOf(shape)), borrowed: true };
@@ -117,11 +135,13 @@ export function flatten(
   const { data } = allocate({ type: types[0], shape });
   const width = shape[shape.length - 1];
   rows.forEach((row, i) => {
-    const elements = types[0] === 'i64' ? Array.from(row as number[], BigInt) : row;
-    data.set(elements as never, i * width);
+    data.set(assignable(row, types[0], exact) as never, i * width);
     if (row.length < width) data.fill(0 as never, i * width + row.length, (i + 1) * width);
   });
-  return { type: types[0], shape, data, borrowed: false };
+  const result = { type: types[0], shape, data, borrowed: false };
+  if (rows.every((row) => row.length === width)) return result;
+  const lengths = Int32Array.from(rows, (row) => row.length);
+  return { ...result, rowLengths: { type: 'i32', shape: shape.slice(0, -1), data: lengths } };
 }
 
 /** Nested arrays whose rows are adjacent views of `data`, so passing them on copies nothing. */

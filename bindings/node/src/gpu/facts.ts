@@ -2,7 +2,7 @@
 // widen, and in big steps, so that a kernel settles on one translation whatever it is passed.
 
 import type { NumberFact } from '../translate/inputs';
-import { hull, I32, span, within, type Range } from '../translate/range';
+import { hull, I32, magnitude, span, within, type Range } from '../translate/range';
 import { isWholeNumber } from '../translate/value';
 
 /** Never a single value, which the translator would write into the code. */
@@ -13,10 +13,17 @@ function rangeAround(value: number): Range {
   return span(power, power === 1 ? 2 : 2 * power - 1);
 }
 
+/** Whether an f32 would lose part of the whole part of this number. */
+function isTooLongForFloat(value: number): boolean {
+  const size = Math.abs(value);
+  return size > 2 ** 24 && size <= 2 ** 53 && Math.fround(value) !== value;
+}
+
 export function admits(fact: NumberFact | undefined, value: number): boolean {
   if (fact?.kind === 'whole') {
     return fact.range.low <= value && value <= fact.range.high && isWholeNumber(value);
   }
+  if (fact?.kind === 'real') return !isTooLongForFloat(value);
   return fact?.kind === 'constant' ? Object.is(fact.value, value) : fact !== undefined;
 }
 
@@ -28,7 +35,12 @@ export function widen(
 ): NumberFact {
   if (!fact && isConstant) return { kind: 'constant', value };
   if (fact?.kind === 'constant') fact = widen(undefined, fact.value, false);
-  if (!isWholeNumber(value) || (fact && fact.kind !== 'whole')) return { kind: 'real' };
+  if (!isWholeNumber(value) || (fact && fact.kind !== 'whole')) {
+    const wasLarge = fact?.kind === 'whole' && magnitude(fact.range) > 2 ** 24;
+    return {
+      kind: wasLarge || fact?.kind === 'double' || isTooLongForFloat(value) ? 'double' : 'real',
+    };
+  }
   let range = rangeAround(value);
   if (within(span(value), I32)) range = span(Math.max(range.low, I32.low), range.high);
   return { kind: 'whole', range: fact ? hull(fact.range, range) : range };

@@ -2,19 +2,19 @@
 
 import type { Handle, HostArray } from '../engine/addon';
 import { nest } from '../engine/arrays';
-import { enqueue, type Job, type Operand, type Outcome } from '../engine/executable';
+import { enqueue, type Job, type Outcome } from '../engine/executable';
 import { Resident } from '../engine/resident';
 import { compile } from '../program';
 import type { Definition } from '../translate/kernel';
 import { NOTHING } from '../translate/value';
 import { toUserFunction } from './functions';
 import { Kernel } from './kernel';
-import { IN_PLACE, snapshot, toOperand, type ArrayOperand, type KernelOperand } from './operands';
+import { arrayTypesFor, partOf, snapshot, toOperand, type KernelOperand } from './operands';
 import { pixelsOf, type Picture } from './pixels';
 import { Seeds } from './random';
 import { Texture } from './texture';
 import { inferTypes } from './type-names';
-import { resultShapes, scalarFor, Variants, type Variant } from './variants';
+import { resultShapes, Variants, type Variant } from './variants';
 
 /** A kernel's settings as they stand at one call. A pipeline keeps this for each step. */
 export interface Launch {
@@ -77,6 +77,16 @@ export class NativeKernel extends Kernel {
     super.destroy();
   }
 
+  /** A test of whether the settings that `launch` reads are still as they are now. */
+  watchSettings(): () => boolean {
+    const list = () => {
+      const { code, constants, seed } = this.changes;
+      return [code, constants, seed, this.constants, this.randomSeed, this.output?.join()];
+    };
+    const before = list();
+    return () => list().every((setting, i) => Object.is(setting, before[i]));
+  }
+
   /** For pipelines. `soleShape` is the shape of the kernel's argument, if it has just one. */
   launch(argumentCount: number, soleShape?: number[]): Launch {
     const { argumentNames: names, changes, randomSeed } = this;
@@ -92,7 +102,7 @@ export class NativeKernel extends Kernel {
     const constants = this.#constants.get([this.constants, changes.constants], () => {
       const entries = Object.entries(this.constants ?? {});
       const values = entries.map(([name, value]) =>
-        snapshot(toOperand(value, `constant "${name}"`, IN_PLACE[this.engine])),
+        snapshot(toOperand(value, `constant "${name}"`, arrayTypesFor(this.gpu?.mode))),
       );
       const keys = entries.map(([name]) => name);
       return { names: keys, key: JSON.stringify(keys), values };
@@ -120,6 +130,7 @@ export class NativeKernel extends Kernel {
       functions.set(subKernel.name, parsed);
       return parsed;
     });
+    const doubles = this.gpu?.mode === 'cpu';
     const definition: Definition = {
       root: { kind: 'function', source, node: source.node, argumentTypes, returnType },
       functions,
@@ -127,10 +138,11 @@ export class NativeKernel extends Kernel {
       constantNames,
       rank,
       graphical,
+      doubles,
       loopLimit: Math.min(Math.floor(this.loopMaxIterations) || 0, 2 ** 30),
     };
     const types = [...argumentTypes, ...constantNames.map((name) => constantTypes?.[name])];
-    const strict = this.gpu?.strict ?? false;
+    const strict = doubles || (this.gpu?.strict ?? false);
     return new Variants(definition, types, {
       backend: this.engine,
       threads: this.poolSize ?? 0,
@@ -151,7 +163,7 @@ export class NativeKernel extends Kernel {
   } {
     const given = this.argumentNames.map((name, i) =>
       i < values.length
-        ? toOperand(values[i], `argument "${name}"`, IN_PLACE[this.engine])
+        ? toOperand(values[i], `argument "${name}"`, arrayTypesFor(this.gpu?.mode))
         : NOTHING,
     );
     const sole =
@@ -165,11 +177,7 @@ export class NativeKernel extends Kernel {
     this.translatedSource = variant.source;
     this.inferred ??= inferTypes(this, values, variant.components[0]);
     if (variant.usesRandom) inputs.push(seeds.next(), 0);
-    const operands = variant.parameters.map(({ input, type }): Operand =>
-      type === 'array'
-        ? (inputs[input] as ArrayOperand).contents
-        : scalarFor(type, inputs[input] as number),
-    );
+    const operands = variant.parameters.map(({ input, type }) => partOf(inputs[input], type));
 
     const { graphical } = variants.definition;
     const shapes = resultShapes(variant, output);

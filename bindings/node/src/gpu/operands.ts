@@ -2,22 +2,32 @@
 
 import type { HostArray, ScalarType, Shaped } from '../engine/addon';
 import { copy, countOf, flatten, isList, type Flattened } from '../engine/arrays';
+import type { Operand } from '../engine/executable';
 import type { Resident } from '../engine/resident';
+import type { Layout, Parameter } from '../translate/inputs';
 import type { Unusable } from '../translate/value';
 import { shapeOf } from './input';
 import { CONTENTS, Texture } from './texture';
 
-/** Arrays of these types are read where they are. All others are converted to the first. */
-export const IN_PLACE: Record<'cpu' | 'webgpu', readonly ScalarType[]> = {
-  cpu: ['f32', 'i32', 'u32', 'u8'],
-  webgpu: ['f32', 'i32', 'u32'],
-};
+const ON_CPU: ScalarType[] = ['f32', 'i32', 'u32', 'u8'];
+const IN_MODE = new Map<string | undefined, ScalarType[]>([
+  ['cpu', ['f64', ...ON_CPU]],
+  ['webgpu', ['f32', 'i32', 'u32']],
+]);
+
+/** The types of array that a mode reads where they are. All others are converted to the first. */
+export function arrayTypesFor(mode: string | undefined): readonly ScalarType[] {
+  return IN_MODE.get(mode) ?? ON_CPU;
+}
 
 export interface ArrayOperand<Contents extends Shaped = HostArray | Flattened | Resident> {
   kind: 'array';
   contents: Contents;
   /** The length of the last axis if a kernel made its cells as vectors, or else 0. */
   components: number;
+  /** It is an input() of several axes, whose indices run on from row to row. */
+  isFlat?: boolean;
+  rowLengths?: HostArray;
 }
 
 /** A value that no kernel can use is an error only where a kernel does use it. */
@@ -26,18 +36,32 @@ export type KernelOperand = number | boolean | ArrayOperand | Unusable;
 /** Anything that a kernel's code can be chosen for, though its data may be yet to come. */
 export type Described = number | boolean | ArrayOperand<Shaped> | Unusable;
 
+export function layoutOf({ isFlat, rowLengths }: ArrayOperand<Shaped>): Layout {
+  if (isFlat) return 'flat';
+  return rowLengths ? 'ragged' : 'nested';
+}
+
+/** What a parameter of a translated kernel gets for the input that it carries. */
+export function partOf(operand: KernelOperand, type: Parameter['type']): Operand {
+  if (typeof operand !== 'object') return type === 'i32' ? Number(operand) | 0 : Number(operand);
+  const { contents, rowLengths } = operand as ArrayOperand;
+  if (typeof type === 'object') return contents.shape[type.axis];
+  if (type === 'flat') return { ...(contents as HostArray), shape: [countOf(contents.shape)] };
+  return rowLengths && type === 'row lengths' ? rowLengths : contents;
+}
+
 function unusable(name: string, value: unknown): Unusable {
   const { width, nodeName } = Object(value) as Record<string, unknown>;
   const reason =
     (width ?? nodeName) === undefined
       ? `${name} is ${value === null ? 'null' : typeof value}, not a number, a Boolean or an array`
       : `${name} is a canvas or an image, which is not supported without a browser`;
-  return { kind: 'unusable', reason };
+  return { kind: 'unusable', reason, isUndefined: value === undefined };
 }
 
-function fromArray(name: string, contents: Flattened): KernelOperand {
+function fromArray(name: string, contents: Flattened, isFlat = false): KernelOperand {
   if (contents.shape.length > 4) return { kind: 'unusable', reason: `${name} has over four axes` };
-  return { kind: 'array', contents, components: 0 };
+  return { kind: 'array', contents, components: 0, isFlat, rowLengths: contents.rowLengths };
 }
 
 export function toOperand(
@@ -54,7 +78,7 @@ export function toOperand(
     const isMedia = typeof value[0] === 'object' && !isList(value[0]);
     return isMedia
       ? unusable(`${name}[0]`, value[0])
-      : fromArray(name, flatten(value, types, name, true));
+      : fromArray(name, flatten(value, types, name, { pads: true }));
   }
   // Inputs and textures are known by their form, so that gpu.js's own will do.
   const foreign = Object(value) as Record<string, unknown>;
@@ -63,7 +87,8 @@ export function toOperand(
       ...flatten(foreign.value, types, name),
       shape: shapeOf(foreign.size as number[]),
     };
-    if (contents.data.length === countOf(contents.shape)) return fromArray(name, contents);
+    if (contents.data.length === countOf(contents.shape))
+      return fromArray(name, contents, contents.shape.length > 1);
     throw new Error(
       `${name} is an Input whose size does not match its ${contents.data.length} values`,
     );

@@ -2,7 +2,7 @@
 
 import type { Report } from '../engine/addon';
 import { enqueue } from '../engine/executable';
-import { IN_PLACE, toOperand } from './operands';
+import { arrayTypesFor, toOperand } from './operands';
 import { outlineOf, type Outline } from './outline';
 import { Plan } from './plan';
 import { Recording, type Recorded } from './recording';
@@ -56,9 +56,10 @@ export class Pipeline {
     signal.throwIfAborted();
     const backend = gpu.mode === 'webgpu' ? 'webgpu' : 'cpu';
     const values = Array.from(given, (value, i) =>
-      toOperand(value, `the pipeline's argument ${i + 1}`, IN_PLACE[backend]),
+      toOperand(value, `the pipeline's argument ${i + 1}`, arrayTypesFor(gpu.mode)),
     );
     const count = Math.max(orchestrate.length, values.length);
+    if (this.recorded?.isCurrent() === false) this.forget();
     this.recorded ??= new Recording(gpu).record(orchestrate, this.constants, count);
     if (!this.lowered?.accepts(values)) {
       this.discardLowered();

@@ -3,12 +3,19 @@
 import { addon, ARRAY_TYPES, type HostArray, type Shaped } from '../engine/addon';
 import { copy, nest } from '../engine/arrays';
 import { Executable, type Operand, type Outcome, type RunSettings } from '../engine/executable';
-import type { Parameter } from '../translate/inputs';
+import type { Parameter, ScalarParameterType } from '../translate/inputs';
 import { NOTHING } from '../translate/value';
-import { snapshot, type ArrayOperand, type Described, type KernelOperand } from './operands';
+import {
+  layoutOf,
+  partOf,
+  snapshot,
+  type ArrayOperand,
+  type Described,
+  type KernelOperand,
+} from './operands';
 import type { Seeds } from './random';
 import { originsIn, type Origin, type Recorded, type Returned, type Step } from './recording';
-import { resultShapes, scalarFor, type Variants } from './variants';
+import { resultShapes, type Variants } from './variants';
 
 type Arguments = KernelOperand[];
 
@@ -25,9 +32,9 @@ type NumberUses = Map<Variants, Map<number, Set<number>>>;
 export function signatureOf(values: Arguments): string {
   const describe = (value: KernelOperand) => {
     if (typeof value !== 'object') return typeof value;
-    if (value.kind === 'unusable') return value.kind;
+    if (value.kind === 'unusable') return value.isUndefined ? 'undefined' : value.kind;
     const { type, shape } = value.contents;
-    return `${type} ${shape.length} ${Math.min(shape[shape.length - 1], 5)} ${value.components}`;
+    return `${type} ${shape.length} ${Math.min(shape[shape.length - 1], 5)} ${value.components} ${layoutOf(value)}`;
   };
   return values.map(describe).join();
 }
@@ -88,7 +95,7 @@ class Lowering {
     });
   }
 
-  scalar(type: Exclude<Parameter['type'], 'array'>, value: number): number {
+  scalar(type: ScalarParameterType, value: number): number {
     return this.once(`${type} ${Object.is(value, -0) ? '-0' : value}`, () => {
       const data = new ARRAY_TYPES[type]([value]);
       return addon.traceConstant(this.trace, { type, shape: [], data });
@@ -97,20 +104,17 @@ class Lowering {
 
   private pass(origin: Origin, type: Parameter['type']): number {
     if (origin.from === 'step') return this.made[origin.step][origin.result].traced;
+    const scalarType = (typeof type === 'object' ? 'i32' : type) as ScalarParameterType;
     if (origin.from === 'literal') {
-      if (type !== 'array') return this.scalar(type, scalarFor(type, origin.value as number));
-      const contents = (origin.value as ArrayOperand).contents as HostArray;
-      return this.once(contents, () => addon.traceConstant(this.trace, contents));
+      const part = partOf(origin.value, type);
+      if (typeof part !== 'object') return this.scalar(scalarType, Number(part));
+      const key = type === 'flat' ? origin.value : part;
+      return this.once(key, () => addon.traceConstant(this.trace, part as HostArray));
     }
-    const { index } = origin;
-    const key = `argument ${index} ${type}`;
-    if (type !== 'array') {
-      return this.parameter(key, { type, shape: [] }, (values) =>
-        scalarFor(type, values[index] as number),
-      );
-    }
-    const contentsIn = (values: Arguments) => (values[index] as ArrayOperand).contents;
-    return this.parameter(key, contentsIn(this.values), contentsIn);
+    const read = (values: Arguments) => partOf(values[origin.index], type);
+    const part = read(this.values);
+    const shaped = typeof part === 'object' ? part : { type: scalarType, shape: [] };
+    return this.parameter(`argument ${origin.index} ${JSON.stringify(type)}`, shaped, read);
   }
 
   /** Each kernel gets a seed at each call, and each of its steps an offset. */

@@ -5,7 +5,13 @@ import { sameContents } from '../engine/arrays';
 import { NOTHING } from '../translate/value';
 import type { Kernel } from './kernel';
 import { NativeKernel, type Launch } from './native-kernel';
-import { IN_PLACE, snapshot, toOperand, type ArrayOperand, type KernelOperand } from './operands';
+import {
+  arrayTypesFor,
+  snapshot,
+  toOperand,
+  type ArrayOperand,
+  type KernelOperand,
+} from './operands';
 import { Texture } from './texture';
 import type { Owner, PipelineFunction } from './types';
 
@@ -16,7 +22,7 @@ export type Origin =
   | { from: 'literal'; value: KernelOperand };
 
 export interface Step extends Launch {
-  kernel: Kernel;
+  kernel: NativeKernel;
   origins: Origin[];
 }
 
@@ -30,6 +36,8 @@ export function originsIn(returned: Returned): Origin[] {
 export interface Recorded {
   steps: Step[];
   returned: Returned;
+  /** Whether no kernel's settings have changed since the recording ended. */
+  isCurrent(): boolean;
 }
 
 const SYNCHRONOUS = 'the orchestration function must be synchronous, not async or a generator';
@@ -86,7 +94,12 @@ export class Recording {
     Recording.active = this;
     try {
       const result = orchestrate.apply({ constants: { ...constants } }, given);
-      return { steps: this.steps, returned: this.describe(result, true) };
+      const { steps } = this;
+      const watches = [...new Set(steps.map(({ kernel }) => kernel))].map((kernel) =>
+        kernel.watchSettings(),
+      );
+      const isCurrent = () => watches.every((isUnchanged) => isUnchanged());
+      return { steps, returned: this.describe(result, true), isCurrent };
     } finally {
       Recording.active = undefined;
       Math.random = random;
@@ -127,17 +140,15 @@ export class Recording {
   }
 
   private capture(value: unknown, name: string): KernelOperand {
-    const operand = toOperand(
-      value,
-      name,
-      IN_PLACE[this.owner.mode === 'webgpu' ? 'webgpu' : 'cpu'],
-    );
+    const operand = toOperand(value, name, arrayTypesFor(this.owner.mode));
     if (typeof operand !== 'object' || operand.kind !== 'array') return operand;
     const { contents } = operand;
     const key = value instanceof Texture ? contents : value;
     const earlier = this.copies.get(key);
     if (
       earlier &&
+      !operand.rowLengths &&
+      !earlier.rowLengths &&
       ('handle' in contents || sameContents(contents, earlier.contents as HostArray))
     ) {
       return earlier;

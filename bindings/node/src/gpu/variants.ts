@@ -2,11 +2,11 @@
 
 import { addon } from '../engine/addon';
 import { Executable, type RunSettings } from '../engine/executable';
-import type { Fact, NumberFact, Parameter } from '../translate/inputs';
+import type { Fact, NumberFact } from '../translate/inputs';
 import { translate, type Definition, type Translation } from '../translate/kernel';
 import type { ElementType } from '../translate/value';
 import { admits, widen } from './facts';
-import type { Described } from './operands';
+import { layoutOf, type Described } from './operands';
 
 export interface Variant extends Translation {
   executable: Executable;
@@ -15,11 +15,6 @@ export interface Variant extends Translation {
 export interface CompileSettings extends RunSettings {
   strict: boolean;
   debug: boolean;
-}
-
-/** What a scalar parameter gets for an input's value. */
-export function scalarFor(type: Parameter['type'], value: number | boolean): number {
-  return type === 'i32' ? Number(value) | 0 : Number(value);
 }
 
 /** The shapes of a call's results. `output` has x first. */
@@ -84,7 +79,9 @@ export class Variants {
 
   private describe(value: Exclude<Described, number>, input: number): string {
     const fact = this.factAbout(value, input);
-    return fact.kind === 'array' ? `${fact.type} ${fact.rank} ${fact.components}` : fact.kind;
+    if (fact.kind === 'unusable' && fact.isUndefined) return 'undefined';
+    if (fact.kind !== 'array') return fact.kind;
+    return `${fact.type} ${fact.rank} ${fact.components} ${fact.layout}`;
   }
 
   private factAbout(value: Described, input: number): Fact {
@@ -95,7 +92,13 @@ export class Variants {
     const name = this.types[input];
     const declared = name ? Number(/\(([234])\)$/.exec(name)?.[1]) : 0;
     const components = declared === shape.at(-1) ? declared : value.components;
-    return { kind: 'array', type: type as ElementType, rank: shape.length, components };
+    return {
+      kind: 'array',
+      type: type as ElementType,
+      rank: shape.length,
+      components,
+      layout: layoutOf(value),
+    };
   }
 
   private build(facts: Fact[]): Variant {

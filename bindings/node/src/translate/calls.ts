@@ -4,9 +4,10 @@
 import type * as acorn from 'acorn';
 import { load } from './arrays';
 import type { Context, Frame } from './context';
+import { toBool, toNumber, truncate } from './conversions';
+import { fill } from './local-arrays';
 import { callMath } from './math';
 import { initialise } from './members';
-import { toBool, toInt32, toNumber } from './operators';
 import { Refusal } from './source';
 import { contains, type Node } from './syntax';
 import { NOTHING, refuse, type UserFunction, type Value } from './value';
@@ -14,9 +15,11 @@ import type { Flow } from './variables';
 import { LEAVE } from './writer';
 
 /** Applies one of gpu.js's type names, as given in `argumentTypes` or `returnType`. */
-export function coerce(value: Value, type: string | null | undefined): Value {
+export function coerce(context: Context, value: Value, type: string | null | undefined): Value {
   if (value.kind === 'unusable') return value;
-  if (type === 'Integer') return toInt32(value);
+  // gpu.js's cpu mode passes numbers on as they are.
+  if (context.doubles && (type === 'Integer' || type === 'Boolean')) return value;
+  if (type === 'Integer') return truncate(value);
   if (type === 'Boolean') return toBool(value);
   if (value.kind === 'bool' && (type === 'Number' || type === 'Float')) return toNumber(value);
   const length = /^Array\((\d)\)$/.exec(type ?? '')?.[1];
@@ -34,7 +37,7 @@ export function writeBody(context: Context, values: Value[]): void {
   const { node, source, argumentTypes } = context.frame.callee;
   node.params.forEach((parameter, i) => {
     context.at(parameter, () => {
-      initialise(context, parameter, coerce(values[i] ?? NOTHING, argumentTypes?.[i]));
+      initialise(context, parameter, coerce(context, values[i] ?? NOTHING, argumentTypes?.[i]));
     });
   });
   for (const declaration of new Set(source.declarations.values())) {
@@ -55,7 +58,7 @@ function writeInPlace(context: Context, frame: Frame, values: Value[]): Value {
   let result: Value = NOTHING;
   let arrivals: Flow = null;
   frame.writeReturn = (value) => {
-    if (value) result = context.writer.freeze(coerce(value, frame.callee.returnType));
+    if (value) result = context.writer.freeze(coerce(context, value, frame.callee.returnType));
     arrivals = context.jump(arrivals);
   };
   writeBody(context, values);
@@ -71,7 +74,7 @@ function writeAsFunction(context: Context, frame: Frame, values: Value[]): Value
   let returnedValues = 0;
   frame.writeReturn = (value) => {
     if (value && value !== NOTHING) {
-      variables.store(result, coerce(value, frame.callee.returnType));
+      variables.store(result, coerce(context, value, frame.callee.returnType));
       returnedValues++;
     }
     writer.write(LEAVE);
@@ -93,7 +96,7 @@ function callUser(context: Context, node: Node, callee: UserFunction, values: Va
   const missing = callee.node.params[values.length] as Node | undefined;
   if (missing && missing.type !== 'AssignmentPattern') {
     const reason = `the call of this function passes only ${values.length} of its arguments`;
-    values = callee.node.params.map((_, i) => values[i] ?? { kind: 'unusable', reason });
+    values = callee.node.params.map((_, i) => values[i] ?? { ...NOTHING, reason });
   }
   const frozen = values.map((value) => context.writer.freeze(value));
   const path = context.key(node);
@@ -110,6 +113,7 @@ function callUser(context: Context, node: Node, callee: UserFunction, values: Va
 export function call(context: Context, node: Node, callee: Value, values: Value[]): Value {
   if (callee.kind === 'function') return callUser(context, node, callee, values);
   if (callee.kind !== 'built-in') refuse(callee, 'a function');
+  if (callee.receiver) return fill(context.writer, callee.receiver, values);
   if (callee.name === 'random') return context.surroundings.drawRandom();
   if (callee.name !== 'color') return callMath(context.writer, callee.name, values);
   context.surroundings.setColor(values);

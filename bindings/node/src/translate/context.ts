@@ -1,11 +1,13 @@
 // The state of one pass over a kernel, which every part of the translator shares.
 
 import type * as acorn from 'acorn';
+import { toFloat32, toSingle } from './conversions';
+import type { Lessons } from './lessons';
 import type { Declaration } from './scopes';
 import { Refusal, type FunctionSource } from './source';
 import type { Node } from './syntax';
-import type { Bool, Bound, UserFunction, Value, Whole } from './value';
-import { join, Variables, type Flow, type Lessons, type Variable } from './variables';
+import type { Bool, Bound, ElementType, UserFunction, Value, Whole } from './value';
+import { join, Variables, type Flow, type Variable } from './variables';
 import { Writer } from './writer';
 
 /** A loop or a switch: where `break` and `continue` go. */
@@ -35,6 +37,8 @@ export interface Surroundings {
   /** The variables that keep each sub-kernel's last result. */
   recorded: Map<UserFunction, Variable>;
   loopLimit: number;
+  /** Declares the storage of the typed array that is made at `key`, and returns its name and length. */
+  allocate(key: string, type: ElementType, length: Whole): [string, Whole];
   drawRandom(): Value;
   setColor(channels: Value[]): void;
 }
@@ -51,7 +55,7 @@ export interface Branch {
 }
 
 export class Context {
-  readonly writer = new Writer();
+  readonly writer: Writer;
   readonly variables: Variables;
   readonly bindings = new Map<Declaration, Value | Variable>();
   frame!: Frame;
@@ -59,8 +63,11 @@ export class Context {
 
   constructor(
     private readonly grammar: Grammar,
-    lessons: Lessons,
+    readonly lessons: Lessons,
+    /** Whether `real` is f64. */
+    readonly doubles: boolean,
   ) {
+    this.writer = new Writer(lessons.tracksUndefined);
     this.variables = new Variables(this.writer, lessons);
   }
 
@@ -69,7 +76,18 @@ export class Context {
   }
 
   expression(node: Node): Value {
-    return this.at(node, () => this.grammar.expression(this, node));
+    return this.rounded(this.at(node, () => this.grammar.expression(this, node)));
+  }
+
+  /** The result of an operation, in the mode's precision. */
+  rounded(value: Value): Value {
+    return this.doubles ? value : toSingle(value);
+  }
+
+  /** What a small array keeps of an item. gpu.js's cpu mode makes them as Float32Arrays. */
+  asItem(value: Value): Value {
+    const isNumber = value.kind === 'whole' || value.kind === 'real';
+    return this.doubles && isNumber ? toFloat32(value) : value;
   }
 
   statements(nodes: Node[]): void {
@@ -111,6 +129,7 @@ export class Context {
   }
 
   writeIf(test: Bool, then: () => void, otherwise: () => void = () => undefined): void {
+    if (test.known !== undefined) return test.known ? then() : otherwise();
     const first = this.branch(test.whenTrue, then);
     this.writeBranches(test, first, this.branch(test.whenFalse, otherwise));
   }

@@ -2,14 +2,26 @@
 // is a value.
 
 import type * as acorn from 'acorn';
+import { absence } from './absence';
 import { settle } from './arrays';
 import { call } from './calls';
 import type { Branch, Context } from './context';
+import { toBool, toNumber } from './conversions';
+import { createArray } from './local-arrays';
 import { destructure, identifier, memberExpression, place, THIS } from './members';
-import { binary, broadcast, select, toBool, toNumber, unary } from './operators';
+import { binary, broadcast, not, select, unary } from './operators';
 import { Refusal } from './source';
 import { describeSyntax, mayHaveEffects, type Node } from './syntax';
-import { bool, integer, literal, NOTHING, vector, type Bool, type Value } from './value';
+import {
+  bool,
+  integer,
+  isUndefined,
+  literal,
+  NOTHING,
+  vector,
+  type Bool,
+  type Value,
+} from './value';
 import { join } from './variables';
 
 /** Evaluates from left to right, keeping each value from what those after it may assign. */
@@ -29,6 +41,7 @@ function choose(
   sides: [() => Value, () => Value],
   combine: (first: Value, second: Value) => Value = (a, b) => select(test, a, b),
 ): Value {
+  if (test.known !== undefined) return sides[test.known ? 0 : 1]();
   const values: Value[] = [];
   const first = context.branch(test.whenTrue, () => values.push(sides[0]()));
   const second = context.branch(test.whenFalse, () => values.push(sides[1]()));
@@ -43,6 +56,29 @@ function choose(
   };
   context.writeBranches(test, finish(first, values[0]), finish(second, values[1]));
   return context.variables.read(chosen);
+}
+
+/** A test of whether the value is `undefined`. Variables keep track once a kernel has one. */
+function testUndefined(context: Context, value: Value): Bool {
+  context.lessons.trackUndefined();
+  return absence(value);
+}
+
+function binaryExpression(context: Context, node: acorn.BinaryExpression): Value {
+  const { operator } = node;
+  const sides = [node.left, node.right];
+  // Minifiers write `a == null` for `a === undefined`, and nothing in a kernel is null.
+  const isNull = (side: Node) => /^[=!]=$/.test(operator) && 'raw' in side && side.raw === 'null';
+  const values = operands(
+    context,
+    sides.filter((side) => !isNull(side)),
+  );
+  const [left = NOTHING, right = NOTHING] = values;
+  if (!/^[=!]=/.test(operator) || ![left, right].some(isUndefined)) {
+    return broadcast(operator, left, right);
+  }
+  const test = testUndefined(context, isUndefined(left) ? right : left);
+  return operator.startsWith('=') ? test : not(test);
 }
 
 function both(a: Bool, b: Bool): Bool {
@@ -61,11 +97,16 @@ function logical(
   node: acorn.LogicalExpression,
   evaluate: (operand: Node) => Value,
 ): Value {
+  if (node.operator === '??') {
+    const first = context.writer.freeze(context.expression(node.left));
+    const second = () => context.expression(node.right);
+    return choose(context, node, testUndefined(context, first), [second, () => first]);
+  }
   const left = evaluate(node.left);
-  if (node.operator === '??') return left === NOTHING ? evaluate(node.right) : left;
   const test = toBool(left);
   const isAnd = node.operator === '&&';
-  const decided = () => (left.kind === 'bool' ? bool(String(!isAnd)) : left);
+  const decided = () =>
+    left.kind === 'bool' && test.known === undefined ? bool(String(!isAnd)) : left;
   const right = () => evaluate(node.right);
   return choose(context, node, test, isAnd ? [right, decided] : [decided, right], (a, b) => {
     if (a.kind !== 'bool' || b.kind !== 'bool') return select(test, a, b);
@@ -81,22 +122,36 @@ export function condition(context: Context, node: Node): Bool {
   });
 }
 
+/** The value for a name or a pattern. In `[a, b] = [b, a]` no array is made to round the items. */
+export function initialValue(context: Context, target: Node, node: Node): Value {
+  return target.type === 'ArrayPattern' ? unrounded(context, node) : context.expression(node);
+}
+
+/** As any expression, but the items of an array literal keep all their digits. */
+function unrounded(context: Context, node: Node): Value {
+  if (node.type !== 'ArrayExpression') return context.expression(node);
+  return vector(context.at(node, () => itemsOf(context, node)));
+}
+
 function assign(context: Context, node: acorn.AssignmentExpression): Value {
   if (node.left.type === 'ArrayPattern' || node.left.type === 'ObjectPattern') {
-    const value = context.writer.freeze(context.expression(node.right));
+    const value = context.writer.freeze(initialValue(context, node.left, node.right));
     destructure(context, node.left, value, (target, part) => place(context, target).write(part));
     return value;
   }
   const target = place(context, node.left);
   const operator = node.operator.slice(0, -1);
   if (operator === '') {
-    target.write(context.expression(node.right));
+    return target.write(context.expression(node.right));
   } else if (operator === '&&' || operator === '||') {
     const test = toBool(operator === '&&' ? target.read() : unary('!', target.read()));
     context.writeIf(test, () => target.write(context.expression(node.right)));
+  } else if (operator === '??') {
+    const test = testUndefined(context, target.read());
+    context.writeIf(test, () => target.write(context.expression(node.right)));
   } else {
     const old = mayHaveEffects(node.right) ? context.writer.freeze(target.read()) : target.read();
-    target.write(broadcast(operator, old, context.expression(node.right)));
+    return target.write(context.rounded(broadcast(operator, old, context.expression(node.right))));
   }
   return target.read();
 }
@@ -104,8 +159,8 @@ function assign(context: Context, node: acorn.AssignmentExpression): Value {
 function update(context: Context, node: acorn.UpdateExpression, givesOld: boolean): Value {
   const target = place(context, node.argument);
   const old = givesOld ? context.writer.freeze(toNumber(target.read())) : target.read();
-  target.write(binary(node.operator[0], old, integer(1)));
-  return givesOld ? old : target.read();
+  const updated = target.write(binary(node.operator[0], old, integer(1)));
+  return givesOld ? old : updated;
 }
 
 /** Evaluates an expression for its effects alone. Minifiers write `if` with `&&` and `?:`. */
@@ -131,12 +186,12 @@ function literalValue({ value, raw }: acorn.Literal): Value {
   throw new Refusal(`Non-numeric literal not supported: ${raw ?? ''}`);
 }
 
-function arrayLiteral(context: Context, { elements }: acorn.ArrayExpression): Value {
+function itemsOf(context: Context, { elements }: acorn.ArrayExpression): Value[] {
   const present = elements.filter((element) => element !== null);
   if (present.length < Math.max(elements.length, 1)) {
     throw new Refusal('an array in a kernel needs a value for each element');
   }
-  return vector(operands(context, present));
+  return operands(context, present);
 }
 
 export function expression(context: Context, node: Node): Value {
@@ -150,7 +205,9 @@ export function expression(context: Context, node: Node): Value {
     case 'MemberExpression':
       return settle(memberExpression(context, node));
     case 'ArrayExpression':
-      return arrayLiteral(context, node);
+      return vector(itemsOf(context, node).map((item) => context.asItem(item)));
+    case 'NewExpression':
+      return createArray(context, node, (given) => unrounded(context, given));
     case 'FunctionExpression':
     case 'ArrowFunctionExpression':
       return { kind: 'function', source: context.source, node };
@@ -162,10 +219,8 @@ export function expression(context: Context, node: Node): Value {
       if (node.operator !== 'void') return unary(node.operator, context.expression(node.argument));
       effect(context, node.argument);
       return NOTHING;
-    case 'BinaryExpression': {
-      const [left, right] = operands(context, [node.left, node.right]);
-      return broadcast(node.operator, left, right);
-    }
+    case 'BinaryExpression':
+      return binaryExpression(context, node);
     case 'LogicalExpression':
       return logical(context, node, (operand) => context.expression(operand));
     case 'ConditionalExpression':

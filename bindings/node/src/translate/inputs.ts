@@ -1,7 +1,9 @@
 // A kernel's inputs: what the translator may assume of each, and the parameters that carry them.
 
-import { I32, span, within, type Range } from './range';
+import { EXTENT } from './arrays';
+import { fits32Bits, type Range } from './range';
 import {
+  double,
   bool,
   integer,
   literal,
@@ -13,23 +15,32 @@ import {
 } from './value';
 import type { Writer } from './writer';
 
+/** `flat` is gpu.js's input(), and `ragged` has rows of different lengths. */
+export type Layout = 'nested' | 'flat' | 'ragged';
+
 export interface ArrayFact {
   kind: 'array';
   type: ElementType;
   rank: number;
   /** The length of the last axis if cells are vectors, or else 0. */
   components: number;
+  layout: Layout;
 }
 
 export type NumberFact =
-  { kind: 'constant'; value: number } | { kind: 'whole'; range: Range } | { kind: 'real' };
+  | { kind: 'constant'; value: number }
+  | { kind: 'whole'; range: Range }
+  | { kind: 'real' | 'double' };
 
 export type Fact = ArrayFact | NumberFact | { kind: 'bool' } | Unusable;
+
+export type ScalarParameterType = 'f32' | 'f64' | 'i32' | 'bool';
 
 export interface Parameter {
   /** Which of the kernel's inputs it carries. An `i32` takes the low 32 bits of the number. */
   input: number;
-  type: 'array' | 'f32' | 'i32' | 'bool';
+  /** For an array: itself, its elements along one axis, its rows' lengths, or an extent. */
+  type: ScalarParameterType | 'array' | 'flat' | 'row lengths' | { axis: number };
 }
 
 interface Candidate extends Parameter {
@@ -37,30 +48,31 @@ interface Candidate extends Parameter {
   names: string[];
 }
 
-/** No array has an axis this long, which leaves room to add indices and extents in an i32. */
-const EXTENT = span(1, 2 ** 29);
-
 export class Inputs {
   private readonly candidates: Candidate[] = [];
   private count = 0;
 
-  constructor(private readonly writer: Writer) {}
+  /** The names of the parameters that are numbers or Booleans. */
+  readonly scalars = new Set<string>();
+
+  constructor(
+    private readonly writer: Writer,
+    private readonly realType: 'f32' | 'f64',
+  ) {}
 
   /** Adds the next input, and returns its value inside the kernel. */
   add(hint: string, fact: Fact): Value {
     const input = this.count++;
-    const scalar = (type: 'f32' | 'i32' | 'bool') => {
-      const name = this.writer.introduce(this.writer.fresh(hint), type);
-      this.candidates.push({ input, type, declaration: `${name}: ${type}`, names: [name] });
-      return name;
-    };
+    const scalar = (type: ScalarParameterType) => this.addScalar(input, hint, type);
     switch (fact.kind) {
       case 'constant':
         return literal(fact.value);
       case 'whole':
-        return whole(scalar('i32'), fact.range, within(fact.range, I32) ? '' : scalar('f32'));
+        return whole(scalar('i32'), fact.range, fits32Bits(fact.range) ? '' : scalar('f64'));
       case 'real':
-        return real(scalar('f32'));
+        return real(scalar(this.realType));
+      case 'double':
+        return double(scalar('f64'));
       case 'bool':
         return bool(scalar('bool'));
       case 'array':
@@ -75,17 +87,49 @@ export class Inputs {
     return this.candidates.filter(({ names }) => names.some((name) => words.has(name)));
   }
 
-  private addArray(input: number, hint: string, { type, rank, components }: ArrayFact): Value {
+  private addScalar(input: number, hint: string, type: ScalarParameterType | { axis: number }) {
+    const declared = typeof type === 'string' ? type : 'i32';
+    const name = this.writer.introduce(this.writer.fresh(hint), declared);
+    this.candidates.push({ input, type, declaration: `${name}: ${declared}`, names: [name] });
+    this.scalars.add(name);
+    return name;
+  }
+
+  /** Adds an array of `rank` free axes and then the `fixed` ones. Returns its name and extents. */
+  private addElements(
+    { input, type }: Parameter,
+    hint: string,
+    element: ElementType,
+    rank: number,
+    fixed: number[] = [],
+  ): string[] {
     const name = this.writer.fresh(hint);
-    const free = Array.from({ length: components ? rank - 1 : rank }, (_, i) => `${name}_n${i}`);
-    const fixed = components ? [components] : [];
-    const typeWith = (axes: string[]) => `${type}[${[...axes, ...fixed].join(', ')}] clamp`;
+    const free = Array.from({ length: rank }, (_, i) => `${name}_n${i}`);
+    const typeWith = (axes: string[]) => `${element}[${[...axes, ...fixed].join(', ')}] clamp`;
     const declaration = `${name}: ${typeWith(free)}`;
-    this.candidates.push({ input, type: 'array', declaration, names: [name, ...free] });
+    this.candidates.push({ input, type, declaration, names: [name, ...free] });
     // A function takes the extents that it uses as scalars, so its array binds other names.
     this.writer.introduce(name, typeWith(free.map((extent) => `${extent}_own`)));
-    const extents = free.map((extent) => whole(this.writer.introduce(extent, 'i32'), EXTENT));
-    extents.push(...fixed.map(integer));
-    return { kind: 'slice', name, type, extents, components, indices: [] };
+    for (const extent of free) this.scalars.add(this.writer.introduce(extent, 'i32'));
+    return [name, ...free];
+  }
+
+  private addArray(input: number, hint: string, fact: ArrayFact): Value {
+    const { type, rank, components, layout } = fact;
+    const fixed = components ? [components] : [];
+    const freeRank = rank - fixed.length;
+    const isFlat = layout === 'flat';
+    const [name, ...free] = isFlat
+      ? [
+          this.addElements({ input, type: 'flat' }, hint, type, 1)[0],
+          ...Array.from({ length: freeRank }, (_, axis) => this.addScalar(input, hint, { axis })),
+        ]
+      : this.addElements({ input, type: 'array' }, hint, type, freeRank, fixed);
+    const extents = [...free.map((extent) => whole(extent, EXTENT)), ...fixed.map(integer)];
+    const rowLengths =
+      layout === 'ragged'
+        ? this.addElements({ input, type: 'row lengths' }, 'lengths', 'i32', rank - 1)[0]
+        : undefined;
+    return { kind: 'slice', name, type, extents, components, indices: [], isFlat, rowLengths };
   }
 }

@@ -3,15 +3,18 @@
 import { load } from './arrays';
 import { coerce, writeBody } from './calls';
 import { Context, type Surroundings } from './context';
+import { toFloat32Code, toInt32, toNumber } from './conversions';
 import { expression } from './expressions';
 import { Inputs, type Fact, type Parameter } from './inputs';
-import { toInt32, toNumber } from './operators';
+import { Lessons } from './lessons';
+import { LocalStorage } from './local-arrays';
+import { preludeFor } from './prelude';
 import { I32, span } from './range';
 import { Refusal } from './source';
 import { statements } from './statements';
 import { integer, NOTHING, real, refuse, vector, whole } from './value';
-import type { UserFunction, Value, Whole } from './value';
-import { Lessons, type Variable } from './variables';
+import type { ElementType, UserFunction, Value, Whole } from './value';
+import type { Variable } from './variables';
 import { indent, tuple, wordsOf } from './writer';
 
 /** Everything in a kernel's settings that changes its code. */
@@ -23,6 +26,8 @@ export interface Definition {
   /** How many axes the output has. */
   rank: number;
   graphical: boolean;
+  /** Whether to compute in f64, as gpu.js's cpu mode does. */
+  doubles: boolean;
   /** The most rounds of a loop, or 0 for no limit. */
   loopLimit: number;
 }
@@ -52,6 +57,7 @@ class Pass implements Surroundings {
   readonly loopLimit: number;
   private readonly context: Context;
   private readonly inputs: Inputs;
+  private readonly storage: LocalStorage;
   private readonly color?: Variable;
   /** The vector length of the kernel's own result, once a `return` has shown it. */
   private returned?: number;
@@ -63,7 +69,7 @@ class Pass implements Surroundings {
   ) {
     this.functions = definition.functions;
     this.loopLimit = definition.loopLimit;
-    this.context = new Context({ expression, statements }, lessons);
+    this.context = new Context({ expression, statements }, lessons, definition.doubles);
     this.context.surroundings = this;
     this.context.frame = {
       callee: definition.root,
@@ -71,8 +77,13 @@ class Pass implements Surroundings {
       targets: [],
       writeReturn: (value) => this.writeReturn(value ?? NOTHING),
     };
-    this.inputs = new Inputs(this.context.writer);
+    this.inputs = new Inputs(this.context.writer, definition.doubles ? 'f64' : 'f32');
+    this.storage = new LocalStorage(this.context.writer, lessons, this.inputs.scalars);
     if (definition.graphical) this.color = { key: 'color', name: 'color' };
+  }
+
+  allocate(key: string, type: ElementType, length: Whole): [string, Whole] {
+    return this.storage.allocate(key, type, length);
   }
 
   /** PCG, with the stream for each cell that gpu.js's webasm and webgpu backends have. */
@@ -86,7 +97,7 @@ class Pass implements Surroundings {
       'u32',
       `((${state} >> ((${state} >> 28) + 4)) ^ ${state}) * 277803737`,
     );
-    return real(`(f32(i32(((${word} >> 22) ^ ${word}) >> 8)) * ${2 ** -24})`);
+    return real(`(real(i32(((${word} >> 22) ^ ${word}) >> 8)) * ${2 ** -24})`);
   }
 
   setColor(given: Value[]): void {
@@ -95,7 +106,7 @@ class Pass implements Surroundings {
     const channels = given.length === 1 && first.kind === 'vector' ? first.items : given;
     const bytes = [0, 1, 2, 3].map((i) => {
       const level = toNumber(channels[i] ?? integer(i === 3 ? 1 : 0)).real;
-      return `(u32(i32(clamp(${level} * f32(255), 0, 255))) << ${8 * i})`;
+      return `(u32(i32(clamp(${level} * real(255), 0, 255))) << ${8 * i})`;
     });
     this.context.writer.assign([this.color.name], bytes.join(' | '));
   }
@@ -112,7 +123,12 @@ class Pass implements Surroundings {
       writeBody(this.context, values);
       if (variables.flow) this.writeReturn(NOTHING);
     });
-    return this.assemble(this.usesRandom ? [...seeding, ...body] : body);
+    variables.finish();
+    return this.assemble([
+      ...this.storage.declarations,
+      ...(this.usesRandom ? seeding : []),
+      ...body,
+    ]);
   }
 
   /** Inputs come in this order: arguments, constants, the output's extents. Returns the first. */
@@ -144,11 +160,11 @@ class Pass implements Surroundings {
 
   /** The code of a cell's value. A vector goes through a local array. */
   private cell(value: Value): string {
-    if (value.kind !== 'vector') return toNumber(value).real;
+    if (value.kind !== 'vector') return toFloat32Code(value);
     const { writer } = this.context;
     const name = writer.fresh('cell');
     writer.write(`var ${name}: f32[${value.items.length}];`);
-    value.items.forEach((item, i) => writer.write(`${name}[${i}] = ${toNumber(item).real};`));
+    value.items.forEach((item, i) => writer.write(`${name}[${i}] = ${toFloat32Code(item)};`));
     return name;
   }
 
@@ -161,7 +177,9 @@ class Pass implements Surroundings {
     }
     // gpu.js's cpu and webasm modes keep the fraction of a kernel's own 'Integer'.
     const { returnType } = this.definition.root;
-    const value = load(coerce(given, returnType === 'Integer' ? 'Number' : returnType));
+    const value = load(
+      coerce(this.context, given, returnType === 'Integer' ? 'Number' : returnType),
+    );
     const length = value.kind === 'vector' ? value.items.length : 0;
     if ((this.returned ??= length) !== length) {
       refuse(
@@ -195,7 +213,8 @@ class Pass implements Surroundings {
     const declarations = parameters.map(({ declaration }) => declaration).join(', ');
     const head = `kernel main(${declarations}) -> ${tuple(types)} over (${domain}) {`;
     const kernel = [head, ...indent(body), '}'].join('\n');
-    const source = `${[...this.context.writer.functions, kernel].join('\n\n')}\n`;
+    const parts = [...this.context.writer.functions, kernel];
+    const source = `${[...preludeFor(parts, this.definition.doubles), ...parts].join('\n\n')}\n`;
     return { source, parameters, components, usesRandom: this.usesRandom };
   }
 }

@@ -2,10 +2,12 @@
 
 import type * as acorn from 'acorn';
 import type { Context } from './context';
+import { toBool, toNumber, truncate } from './conversions';
 import { condition, effect } from './expressions';
+import { isLocal } from './local-arrays';
 import { callMath } from './math';
-import { binary, not, toBool, toInt32, toNumber } from './operators';
-import { span } from './range';
+import { binary, not, select } from './operators';
+import { span, within } from './range';
 import type { Declaration } from './scopes';
 import { contains, encloses, mayHaveEffects, type Node } from './syntax';
 import { constantOf, integer, isInt, whole, type Bool, type Numeric, type Whole } from './value';
@@ -42,11 +44,22 @@ function iterationLimit(context: Context, loop: Loop): number {
   return startsFixed && !dependsOnParameters(context, loop.test) ? 0 : loopLimit;
 }
 
+/** An element of a kernel's own typed array, which may be written under any other name. */
+function readsLocal(context: Context, node: Node): boolean {
+  if (node.type !== 'MemberExpression' || !node.computed) return false;
+  return contains(node.object, (inner) => {
+    const declaration = context.declarationOf(inner);
+    const binding = declaration && context.bindings.get(declaration);
+    const value = binding && ('kind' in binding ? binding : context.variables.read(binding));
+    return !!value && (value.kind === 'vector' ? value.items : [value]).some(isLocal);
+  });
+}
+
 function isInvariant(context: Context, node: Node, loop: acorn.ForStatement): boolean {
   const repeated = [loop.test, loop.update, loop.body].filter((part) => !!part);
   const changes = (inner: Node) => {
     const declaration = context.declarationOf(inner);
-    return repeated.some((part) => declaration?.isWrittenIn(part));
+    return repeated.some((part) => declaration?.isWrittenIn(part)) || readsLocal(context, inner);
   };
   return !mayHaveEffects(node) && !contains(node, changes);
 }
@@ -68,18 +81,28 @@ function stepOf(context: Context, loop: acorn.ForStatement): [Node, number] | un
   return size ? [update.left, operator === '+=' ? size : -size] : undefined;
 }
 
-/** Whether nothing reads the counter after a loop: each use is in a `for` that first sets it. */
-function diesWithLoop(context: Context, counter: Declaration): boolean {
-  const sets = (loop: Node, use: Node) => {
-    if (loop.type !== 'ForStatement' || !loop.init || !encloses(loop, use)) return false;
-    const { init } = loop;
-    const isSetter = (inner: Node) =>
-      inner === counter.identifier || counter.writes.includes(inner as acorn.Identifier);
-    const isPlain = init.type !== 'AssignmentExpression' || init.operator === '=';
-    return isPlain && contains(init, isSetter) && (isSetter(use) || !encloses(init, use));
+/**
+ * Whether nothing reads what `loop` leaves in its counter. Each use must be in a `for` that first
+ * sets the counter, and that is not around `loop`.
+ */
+function diesWithLoop(context: Context, counter: Declaration, loop: Node): boolean {
+  const isSetter = (inner: Node) =>
+    inner === counter.identifier || counter.writes.includes(inner as acorn.Identifier);
+  const covers = (other: Node, use: Node) => {
+    if (other.type !== 'ForStatement' || !other.init || !encloses(other, use)) return false;
+    if (other !== loop && encloses(other, loop)) return false;
+    const { init } = other;
+    const sets = (part: Node): boolean => {
+      if (part.type === 'SequenceExpression') return part.expressions.some(sets);
+      if (part.type === 'VariableDeclaration') return part.declarations.some(sets);
+      if (part.type === 'VariableDeclarator') return !!part.init && isSetter(part.id);
+      return part.type === 'AssignmentExpression' && part.operator === '=' && isSetter(part.left);
+    };
+    return sets(init) && (isSetter(use) || !encloses(init, use));
   };
+  if (counter.kind === 'block' && counter.home === loop) return true;
   const { body } = context.frame.callee.node;
-  return counter.uses.every((use) => contains(body, (loop) => sets(loop, use)));
+  return counter.uses.every((use) => contains(body, (other) => covers(other, use)));
 }
 
 const MIRRORED: Record<string, string> = { '<': '>', '<=': '>=', '>': '<', '>=': '<=' };
@@ -95,30 +118,50 @@ function recognise(context: Context, loop: acorn.ForStatement): Count | undefine
   const comparison = isLeft ? test.operator : MIRRORED[test.operator];
   const bound = isLeft ? test.right : test.left;
   if (comparison.startsWith('<') !== step > 0) return undefined;
-  if (!isInvariant(context, bound, loop) || !diesWithLoop(context, counter)) return undefined;
+  if (!isInvariant(context, bound, loop) || !diesWithLoop(context, counter, loop)) return undefined;
   return { counter, comparison, bound, step };
 }
 
-/** The first value that the counter does not take, if that is sure to be an i32. */
-function endOf(context: Context, count: Count, start: Whole, limit: number): Whole | undefined {
+/** Where the counter stops when nothing shows that its bound fits an i32. */
+const FAR = 2 ** 30;
+const TOO_FAR =
+  "a loop's counter reached 2^30 with a bound that is not a 32-bit integer; write the bound as `bound | 0`, or use a while loop";
+
+interface End {
+  /** The first value that the counter does not take. */
+  value: Whole;
+  /** It was cut off just beyond FAR, so a counter that gets to FAR must stop the run. */
+  isCut: boolean;
+}
+
+function endOf(context: Context, count: Count, start: Whole, limit: number): End | undefined {
   const { comparison, step } = count;
   const math = (name: string, ...values: Numeric[]) =>
     toNumber(callMath(context.writer, name, values));
   const isInclusive = comparison.endsWith('=');
+  const nearer = step > 0 ? 'min' : 'max';
   let end = toNumber(context.expression(count.bound));
   end = math(isInclusive === step > 0 ? 'floor' : 'ceil', end);
+  const isCut = !isInt(end);
   if (!isInt(end)) {
-    // Beyond 2^24 a counter held in f32 would stop moving, so no loop that ends goes this far.
-    const far = 2 ** 30;
-    const clamped = math('max', math('min', end, integer(far)), integer(-far));
-    const constant = constantOf(clamped);
-    end = whole(toInt32(clamped).int, constant === undefined ? span(-far, far) : span(constant));
+    // A size or a constant that may be this large is meant to be.
+    const isMeant = constantOf(end) !== undefined || (end.kind === 'whole' && end.range.low >= 0);
+    if (isMeant || Math.abs(step) > 2 ** 20) return undefined;
+    const last = Math.sign(step) * (FAR + 2 ** 21);
+    const bound = context.writer.freeze(end, 'bound');
+    if (!within(start.range, span(-FAR, FAR))) {
+      const runs = toBool(binary(comparison, start, bound)).code;
+      const isNear = `${start.int} > -${FAR} && ${start.int} < ${FAR}`;
+      context.writer.write(`assert ${isNear} || !${runs}, "${TOO_FAR}";`);
+    }
+    // A NaN fails the test, and then the loop makes no round.
+    const isAhead = toBool(binary(step > 0 ? '>' : '<', bound, integer(-last)));
+    const clamped = select(isAhead, math(nearer, bound, integer(last)), integer(-last));
+    end = whole(truncate(clamped).int, span(-last, last));
   }
   if (isInclusive) end = toNumber(binary('+', end, integer(Math.sign(step))));
-  if (limit > 0) {
-    end = math(step > 0 ? 'min' : 'max', end, toNumber(binary('+', start, integer(limit * step))));
-  }
-  return isInt(end) ? end : undefined;
+  if (limit > 0) end = math(nearer, end, toNumber(binary('+', start, integer(limit * step))));
+  return isInt(end) ? { value: end, isCut } : undefined;
 }
 
 /**
@@ -129,6 +172,7 @@ function writeRounds(
   context: Context,
   loop: Loop,
   head: string,
+  mostRounds: number,
   writeTop: (leaveUnless: (test: Bool) => void) => void,
   writeBottom: (leaveUnless: (test: Bool) => void) => void,
 ): Flow {
@@ -145,7 +189,7 @@ function writeRounds(
     writer.write('continue;');
     repeats = context.jump(repeats);
   };
-  variables.enterLoop(context.key(loop));
+  variables.enterLoop(context.key(loop), mostRounds);
   const top = variables.flow;
   const lines = writer.capture(() => {
     writeTop(leaveUnless);
@@ -165,11 +209,12 @@ function writeCounted(context: Context, loop: acorn.ForStatement, count: Count):
   const { counter, step } = count;
   const variable = bindings.get(counter);
   const start = variable && !('kind' in variable) ? variables.read(variable) : undefined;
-  if (!variable || !start || !isInt(start)) return false;
-  const end = context.at(count.bound, () =>
+  if (!variable || !start || !isInt(start) || start.signedZero) return false;
+  const found = context.at(count.bound, () =>
     endOf(context, count, start, iterationLimit(context, loop)),
   );
-  if (!end) return false;
+  if (!found) return false;
+  const { value: end, isCut } = found;
 
   const name = writer.introduce(writer.fresh(counter.identifier.name), 'i32');
   const { low, high } = start.range;
@@ -178,9 +223,12 @@ function writeCounted(context: Context, loop: acorn.ForStatement, count: Count):
       ? span(low, Math.max(low, end.range.high - 1))
       : span(Math.min(high, end.range.low + 1), high);
   const head = `for ${name} in ${start.int}..${end.int}${step === 1 ? '' : ` by ${step}`}`;
-  const nothing = () => undefined;
+  const mostRounds = Math.floor((range.high - range.low) / Math.abs(step)) + 1;
+  const writeTop = () => {
+    if (isCut) writer.write(`assert ${name} ${step > 0 ? '< ' : '> -'}${FAR}, "${TOO_FAR}";`);
+  };
   bindings.set(counter, whole(name, range));
-  variables.flow = writeRounds(context, loop, head, nothing, nothing);
+  variables.flow = writeRounds(context, loop, head, mostRounds, writeTop, () => undefined);
   bindings.set(counter, variable);
   return true;
 }
@@ -198,6 +246,7 @@ function writeGeneral(context: Context, loop: Loop): void {
     context,
     loop,
     'while true',
+    limit || Infinity,
     (leaveUnless) => {
       if (rounds) {
         leaveUnless(toBool(binary('<', variables.read(rounds), integer(limit))));

@@ -1,9 +1,12 @@
 // The functions of JavaScript's Math.
 
-import { binary, floorDivide, negate, toInt32, toNumber } from './operators';
+import { applyToFloats, roundQuotient, wholeOfDouble } from './arithmetic';
+import { toFloat32, toInt32, toNumber } from './conversions';
+import { binary } from './operators';
 import { corners, I32, magnitude, span } from './range';
 import { Refusal } from './source';
-import { constantOf, isInt, literal, real, whole, type Numeric, type Value } from './value';
+import { constantOf, doubleOf, hasSignedZero, isInt, literal, real, whole } from './value';
+import { withSignedZero, type Numeric, type Value } from './value';
 import type { Writer } from './writer';
 
 type Translate = (writer: Writer, ...operands: Numeric[]) => Value;
@@ -12,45 +15,44 @@ type Translate = (writer: Writer, ...operands: Numeric[]) => Value;
 const SAME = `acos acosh asin asinh atan atanh cbrt cos cosh exp expm1 log log10 log1p log2 sin sinh
   sqrt tan tanh`.split(/\s+/);
 
-function floor(value: Numeric): Numeric {
-  if (value.kind === 'whole') return value;
-  return value.quotient ? floorDivide(...value.quotient) : real(`floor(${value.real})`);
-}
-
-function ceil(value: Numeric): Numeric {
-  if (value.kind === 'whole') return value;
-  const dividend = value.quotient && negate(value.quotient[0]);
-  if (!value.quotient || !dividend || !isInt(dividend)) return real(`ceil(${value.real})`);
-  const floored = floorDivide(dividend, value.quotient[1]);
-  return toNumber(binary('-', literal(0), floored));
+function rounding(name: 'floor' | 'ceil' | 'trunc'): Translate {
+  return (_, value) => {
+    if (value.kind === 'whole') return value;
+    if (value.quotient) return roundQuotient(name, ...value.quotient);
+    return applyToFloats((x) => `${name}(${x})`, value);
+  };
 }
 
 /** Halves go up. Adding a half first would round numbers just below a half up too. */
-function round(writer: Writer, given: Numeric): Numeric {
-  if (given.kind === 'whole') return given;
-  const value = writer.freeze(given).real;
-  return real(`(ceil(${value}) - (ceil(${value}) - 0.5 > ${value} ? 1.0 : 0.0))`);
-}
-
-function trunc(value: Numeric): Numeric {
+function round(writer: Writer, value: Numeric): Numeric {
   if (value.kind === 'whole') return value;
-  return value.quotient ? toInt32(value) : real(`trunc(${value.real})`);
+  const code = (x: string) => `(ceil(${x}) - (ceil(${x}) - 0.5 > ${x} ? 1.0 : 0.0))`;
+  return applyToFloats(code, writer.freeze(value));
 }
 
 function abs(value: Numeric): Numeric {
-  const code = `abs(${value.real})`;
-  if (!isInt(value) || value.range.low === I32.low) return real(code);
-  return whole(`abs(${value.int})`, span(0, magnitude(value.range)));
+  if (value.kind === 'real') return applyToFloats((x) => `abs(${x})`, value);
+  const double = `abs(${doubleOf(value)})`;
+  const range = span(0, magnitude(value.range));
+  return isInt(value) ? whole(`abs(${value.int})`, range) : wholeOfDouble(double, range);
+}
+
+function sign(value: Numeric): Numeric {
+  if (!isInt(value)) return real(`sign(${value.real})`);
+  const result = whole(`sign(${value.int})`, span(-1, 1));
+  return value.signedZero ? withSignedZero(result, `sign(${doubleOf(value)})`) : result;
 }
 
 function extreme(name: 'min' | 'max'): Translate {
+  const code = (x: string, y: string) => `${name}(${x}, ${y})`;
   return (_, ...operands) =>
     operands.reduce((a, b) => {
-      if (!isInt(a) || !isInt(b)) return real(`${name}(${a.real}, ${b.real})`);
-      return whole(
-        `${name}(${a.int}, ${b.int})`,
-        corners(a.range, b.range, (x, y) => Math[name](x, y)),
-      );
+      if (a.kind === 'real' || b.kind === 'real') return applyToFloats(code, a, b);
+      const double = code(doubleOf(a), doubleOf(b));
+      const range = corners(a.range, b.range, (x, y) => Math[name](x, y));
+      const result =
+        isInt(a) && isInt(b) ? whole(code(a.int, b.int), range) : wholeOfDouble(double, range);
+      return [a, b].some(hasSignedZero) ? withSignedZero(result, double) : result;
     });
 }
 
@@ -68,18 +70,18 @@ const FUNCTIONS = new Map<string, Translate>([
   ...SAME.map((name): [string, Translate] => [name, (_, x) => real(`${name}(${x.real})`)]),
   ['abs', (_, x) => abs(x)],
   ['atan2', (_, y, x) => real(`atan2(${y.real}, ${x.real})`)],
-  ['ceil', (_, x) => ceil(x)],
+  ['ceil', rounding('ceil')],
   ['clz32', clz32],
-  ['floor', (_, x) => floor(x)],
-  ['fround', (_, x) => real(x.real)],
+  ['floor', rounding('floor')],
+  ['fround', (_, x) => toFloat32(x)],
   ['hypot', (_, x, ...rest) => rest.reduce((a, b) => real(`hypot(${a.real}, ${b.real})`), abs(x))],
   ['imul', (_, a, b) => whole(`(${toInt32(a).int} * ${toInt32(b).int})`, I32)],
   ['max', extreme('max')],
   ['min', extreme('min')],
   ['pow', (_, base, exponent) => binary('**', base, exponent)],
   ['round', round],
-  ['sign', (_, x) => (isInt(x) ? whole(`sign(${x.int})`, span(-1, 1)) : real(`sign(${x.real})`))],
-  ['trunc', (_, x) => trunc(x)],
+  ['sign', (_, x) => sign(x)],
+  ['trunc', rounding('trunc')],
 ]);
 
 export function mathMember(name: string): Value {
@@ -98,6 +100,6 @@ export function callMath(writer: Writer, name: string, values: Value[]): Value {
     throw new Refusal(`Math.${name} needs ${needed === 1 ? 'an argument' : 'two arguments'}`);
   }
   const constants = operands.map(constantOf).filter((constant) => constant !== undefined);
-  if (constants.length === operands.length) return literal(builtIn(...constants));
+  if (name !== 'pow' && constants.length === operands.length) return literal(builtIn(...constants));
   return translate(writer, ...operands);
 }

@@ -1,15 +1,19 @@
 // Names, properties and elements: reading them, assigning to them and destructuring.
 
 import type * as acorn from 'acorn';
-import { isArray, ofChosen, settle, subscript } from './arrays';
+import { isArray, lengthOf, ofChosen, settle, subscript } from './arrays';
 import type { Context } from './context';
+import { toBool, toIndex } from './conversions';
+import { isLocal, writeElement } from './local-arrays';
 import { mathMember } from './math';
-import { binary, select, toBool, toIndex } from './operators';
+import { binary, select } from './operators';
 import { Refusal } from './source';
 import { describeSyntax, mayHaveEffects, type Node } from './syntax';
 import {
   constantOf,
   integer,
+  isUndefined,
+  type ArrayValue,
   literal,
   NOTHING,
   refuse,
@@ -31,7 +35,7 @@ const GLOBALS = new Map<string, Value>([
 
 const COMPONENTS = new Map(Object.entries({ r: 0, g: 1, b: 2, a: 3, x: 0, y: 1, z: 2, w: 3 }));
 
-const ONLY_ITS_OWN = 'a kernel can assign only to its own variables and small arrays';
+const ONLY_ITS_OWN = 'a kernel can assign only to its own variables and arrays';
 
 /** A property's name, or the value in brackets. */
 type Key = string | Value;
@@ -81,7 +85,7 @@ function position(key: Key): Value {
 /** The item that a key is sure to choose, if there is one. Like every index it is clamped. */
 function fixedPosition({ items }: Vector, key: Key): number | undefined {
   const index = constantOf(toIndex(position(key)));
-  return index === undefined ? undefined : Math.min(index, items.length - 1);
+  return index === undefined ? undefined : Math.min(Math.max(index, 0), items.length - 1);
 }
 
 export function member(context: Context, object: Value, key: Key): Value {
@@ -89,11 +93,16 @@ export function member(context: Context, object: Value, key: Key): Value {
     return namespaceMember(context, object, key);
   }
   if (object.kind === 'slice' || object.kind === 'choice') {
+    if (key === 'fill' && isLocal(object)) {
+      return { kind: 'built-in', name: key, receiver: context.writer.freeze(object) };
+    }
     if (key !== 'length') return subscript(object, toIndex(position(key)));
-    return ofChosen(
-      object,
-      (slice) => slice.extents[slice.indices.length] ?? refuse(settle(slice), 'an array'),
-    );
+    return ofChosen(object, (slice) => {
+      const axis = slice.indices.length;
+      return axis < slice.extents.length
+        ? lengthOf(slice, axis)
+        : refuse(settle(slice), 'an array');
+    });
   }
   if (object.kind !== 'vector') refuse(object, 'an array');
   if (key === 'length') return integer(object.items.length);
@@ -138,7 +147,8 @@ export function memberExpression(context: Context, node: acorn.MemberExpression)
 /** Something that can be assigned, with its indices already evaluated. */
 export interface Place {
   read(): Value;
-  write(value: Value): void;
+  /** Returns the value of the assignment. */
+  write(value: Value): Value;
   variable?: Variable;
 }
 
@@ -146,12 +156,47 @@ function variablePlace(context: Context, variable: Variable): Place {
   return {
     variable,
     read: () => context.variables.read(variable),
-    write: (value) => context.variables.store(variable, value),
+    write(value) {
+      context.variables.store(variable, value);
+      return context.variables.read(variable);
+    },
   };
 }
 
+/** A place that converts what it is given. The assignment's own value is the one before that. */
+function convertingPlace(
+  context: Context,
+  read: () => Value,
+  write: (value: Value) => void,
+): Place {
+  return {
+    read,
+    write(given) {
+      const value = context.writer.freeze(given);
+      write(value);
+      return value;
+    },
+  };
+}
+
+function localPlace(context: Context, node: acorn.MemberExpression, given: ArrayValue): Place {
+  const array = context.writer.freeze(given);
+  const key = position(keyOf(context, node.property, node.computed));
+  const index = context.writer.freeze(toIndex(key));
+  return convertingPlace(
+    context,
+    () => settle(subscript(array, index)),
+    (value) => writeElement(context.writer, array, index, value),
+  );
+}
+
 function elementPlace(context: Context, node: acorn.MemberExpression): Place {
+  const isName = node.object.type === 'Identifier';
+  const named = isName ? context.expression(node.object) : NOTHING;
+  if (isLocal(named)) return localPlace(context, node, named);
   const parent = place(context, node.object);
+  const held = parent.read();
+  if (isLocal(held)) return localPlace(context, node, held);
   const whole = (): Vector => {
     const value = parent.read();
     if (isArray(value)) throw new Refusal(ONLY_ITS_OWN);
@@ -160,17 +205,21 @@ function elementPlace(context: Context, node: acorn.MemberExpression): Place {
   const key = position(keyOf(context, node.property, node.computed));
   const fixed = fixedPosition(whole(), key);
   if (parent.variable && fixed !== undefined) {
-    return variablePlace(context, item(parent.variable, fixed));
+    const inner = variablePlace(context, item(parent.variable, fixed));
+    if (!context.doubles) return inner;
+    const write = (value: Value) => inner.write(context.asItem(value));
+    return { ...convertingPlace(context, () => inner.read(), write), variable: inner.variable };
   }
   const index = context.writer.freeze(toIndex(key));
   const isChosen = (i: number) => toBool(binary('==', index, integer(i)));
-  return {
-    read: () => member(context, whole(), index),
-    write(given) {
-      const value = context.writer.freeze(given);
-      parent.write(vector(whole().items.map((old, i) => select(isChosen(i), value, old))));
+  return convertingPlace(
+    context,
+    () => member(context, whole(), index),
+    (value) => {
+      const stored = context.asItem(value);
+      parent.write(vector(whole().items.map((old, i) => select(isChosen(i), stored, old))));
     },
-  };
+  );
 }
 
 export function place(context: Context, node: Node): Place {
@@ -187,7 +236,7 @@ type Bind = (target: Node, value: Value) => void;
 /** Calls `bind` for each name or place in a pattern, with its part of `given`. */
 export function destructure(context: Context, pattern: Node, given: Value, bind: Bind): void {
   if (pattern.type === 'AssignmentPattern') {
-    const value = given === NOTHING ? context.expression(pattern.right) : given;
+    const value = isUndefined(given) ? context.expression(pattern.right) : given;
     return destructure(context, pattern.left, value, bind);
   }
   if (pattern.type !== 'ArrayPattern' && pattern.type !== 'ObjectPattern') {
@@ -215,15 +264,14 @@ export function initialise(context: Context, pattern: Node, given: Value): void 
     const declaration = context.declarationOf(target);
     if (!declaration) throw new Refusal('expected a name');
     const { name } = declaration.identifier;
-    if (declaration.isFixed) {
+    if (declaration.isFixed || (declaration.isBoundOnce && isLocal(value))) {
       context.bindings.set(declaration, context.writer.freeze(value, name));
     } else if (declaration.kind === 'var' || declaration.identifier !== target) {
-      if (value !== NOTHING) place(context, target).write(value);
+      place(context, target).write(value);
     } else {
-      const first = value === NOTHING ? undefined : value;
       context.bindings.set(
         declaration,
-        context.variables.declare(context.key(target), name, first),
+        context.variables.declare(context.key(target), name, value),
       );
     }
   });

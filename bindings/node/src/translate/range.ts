@@ -8,6 +8,8 @@ export interface Range {
 
 export const I32: Range = { low: -(2 ** 31), high: 2 ** 31 - 1 };
 export const U32: Range = { low: 0, high: 2 ** 32 - 1 };
+/** The whole numbers that an f64 holds without gaps. */
+export const SAFE: Range = { low: Number.MIN_SAFE_INTEGER, high: Number.MAX_SAFE_INTEGER };
 
 /** The smallest range that holds all the values. */
 export function span(...values: number[]): Range {
@@ -20,6 +22,14 @@ export function hull(a: Range, b: Range): Range {
 
 export function within(inner: Range, outer: Range): boolean {
   return outer.low <= inner.low && inner.high <= outer.high;
+}
+
+export function fits32Bits(range: Range): boolean {
+  return within(range, I32) || within(range, U32);
+}
+
+export function holdsZero(range: Range): boolean {
+  return range.low <= 0 && range.high >= 0;
 }
 
 /** What `a` and `b` share, or `a` if that is nothing, as in code that is never reached. */

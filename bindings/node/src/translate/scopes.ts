@@ -8,6 +8,8 @@ export class Declaration {
   readonly uses: acorn.Identifier[] = [];
   /** Those that assign to it or to an element of it, and any later declarations of a `var`. */
   readonly writes: acorn.Identifier[] = [];
+  /** Whether any of them assigns to the variable itself. */
+  isReassigned = false;
   /** An inner function assigns to it, so any call may change it. */
   writtenByCalls = false;
   initializer?: Node;
@@ -22,7 +24,12 @@ export class Declaration {
 
   /** Whether it holds one value wherever it can be seen. */
   get isFixed(): boolean {
-    if (this.writes.length > 0) return false;
+    return this.writes.length === 0 && this.isBoundOnce;
+  }
+
+  /** Whether it names one value wherever it can be seen, though its elements may change. */
+  get isBoundOnce(): boolean {
+    if (this.isReassigned) return false;
     if (this.kind !== 'var') return true;
     const follows = (use: Node) => use.start > this.identifier.start && encloses(this.home, use);
     return this.uses.every(follows);
@@ -40,19 +47,20 @@ interface Scope {
   parent?: Scope;
 }
 
-/** The variables that a pattern or an assignment's left side changes. */
-function targets(node: Node | null): acorn.Identifier[] {
+/** The variables that a pattern or an assignment's left side changes, whole or by an element. */
+function targets(node: Node | null, byElement = true): acorn.Identifier[] {
+  const inner = (part: Node | null) => targets(part, byElement);
   switch (node?.type) {
     case 'Identifier':
       return [node];
     case 'MemberExpression':
-      return targets(node.object);
+      return byElement ? inner(node.object) : [];
     case 'AssignmentPattern':
-      return targets(node.left);
+      return inner(node.left);
     case 'ArrayPattern':
-      return node.elements.flatMap(targets);
+      return node.elements.flatMap(inner);
     case 'ObjectPattern':
-      return node.properties.flatMap((p) => (p.type === 'Property' ? targets(p.value) : []));
+      return node.properties.flatMap((p) => (p.type === 'Property' ? inner(p.value) : []));
     default:
       return [];
   }
@@ -63,10 +71,11 @@ class Resolver {
   /** Names may be used above their declarations, so they are looked up after the walk. */
   readonly mentions: { identifier: acorn.Identifier; scope: Scope }[] = [];
   readonly written = new Set<acorn.Identifier>();
+  readonly reassigned = new Set<acorn.Identifier>();
 
   visitFunction(node: acorn.Function, parent?: Scope): void {
     const scope: Scope = { names: new Map(), node: node.body, owner: node, parent };
-    for (const identifier of node.params.flatMap(targets)) {
+    for (const identifier of node.params.flatMap((parameter) => targets(parameter))) {
       this.declare(scope, new Declaration('parameter', identifier, node, node.body));
     }
     const body = node.body.type === 'BlockStatement' ? node.body.body : [node.body];
@@ -91,9 +100,7 @@ class Resolver {
         break;
       case 'AssignmentExpression':
       case 'UpdateExpression':
-        for (const identifier of targets('left' in node ? node.left : node.argument)) {
-          this.written.add(identifier);
-        }
+        this.noteWrites('left' in node ? node.left : node.argument);
         break;
       case 'BlockStatement':
       case 'ForStatement':
@@ -105,6 +112,11 @@ class Resolver {
     for (const child of children(node)) this.visit(child, scope);
   }
 
+  private noteWrites(target: Node): void {
+    for (const identifier of targets(target)) this.written.add(identifier);
+    for (const identifier of targets(target, false)) this.reassigned.add(identifier);
+  }
+
   private declareVariables(node: acorn.VariableDeclaration, scope: Scope): void {
     const kind = node.kind === 'var' ? 'var' : 'block';
     // In `if (c) var a = 1;` the declaration does not run whenever its block does.
@@ -114,7 +126,7 @@ class Resolver {
     for (const { id, init } of node.declarations) {
       for (const identifier of targets(id)) {
         if (holder.names.has(identifier.name)) {
-          this.written.add(identifier);
+          this.noteWrites(identifier);
           continue;
         }
         const declaration = new Declaration(kind, identifier, scope.owner, home);
@@ -145,6 +157,7 @@ export function resolveNames(root: acorn.Function): Map<acorn.Node, Declaration>
     declaration.uses.push(identifier);
     if (resolver.written.has(identifier)) {
       declaration.writes.push(identifier);
+      declaration.isReassigned ||= resolver.reassigned.has(identifier);
       declaration.writtenByCalls ||= scope.owner !== declaration.owner;
     }
   }

@@ -2,10 +2,11 @@
 
 import type * as acorn from 'acorn';
 import type { Context } from './context';
-import { condition, effect } from './expressions';
+import { toBool } from './conversions';
+import { condition, effect, initialValue } from './expressions';
 import { writeLoop } from './loops';
 import { initialise } from './members';
-import { binary, toBool } from './operators';
+import { binary } from './operators';
 import { Refusal } from './source';
 import { breaksOut, describeSyntax, type Node } from './syntax';
 import { bool, NOTHING, type Bool } from './value';
@@ -83,7 +84,8 @@ function writeStatement(context: Context, node: Node): void {
       return effect(context, node.expression);
     case 'VariableDeclaration':
       for (const { id, init } of node.declarations) {
-        initialise(context, id, init ? context.expression(init) : NOTHING);
+        if (!init && node.kind === 'var' && !context.declarationOf(id)?.isFixed) continue;
+        initialise(context, id, init ? initialValue(context, id, init) : NOTHING);
       }
       return;
     case 'IfStatement':

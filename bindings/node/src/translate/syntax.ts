@@ -58,6 +58,7 @@ export const mayHaveEffects = remembered((node: Node) =>
     (inner) =>
       inner.type === 'AssignmentExpression' ||
       inner.type === 'UpdateExpression' ||
+      inner.type === 'NewExpression' ||
       (inner.type === 'CallExpression' && !isPureMath(inner.callee)),
   ),
 );

@@ -1,8 +1,9 @@
 // What a JavaScript expression becomes: Lockstep code, and what is known about its value.
 // The code has no effects and is safe to use as an operand, so it may be repeated or dropped.
+// In the code, the type `real` is f64 in gpu.js's cpu mode and f32 in the others.
 
 import type * as acorn from 'acorn';
-import { I32, span, within, type Range } from './range';
+import { I32, magnitude, span, U32, within, type Range } from './range';
 import { Refusal, type FunctionSource } from './source';
 
 /** A range that a variable is in wherever a condition has a given outcome. */
@@ -11,44 +12,68 @@ export interface Bound {
   range: Range;
 }
 
-export interface Bool {
+interface Optional {
+  /** A test of whether it is `undefined` in JavaScript. Without one it never is. */
+  absent?: string;
+}
+
+export interface Bool extends Optional {
   kind: 'bool';
   code: string;
   whenTrue?: Bound[];
   whenFalse?: Bound[];
+  /** It is sure to have this outcome, and the code for the other may not even translate. */
+  known?: boolean;
+}
+
+interface NumberCode extends Optional {
+  /** Its value as a `real`. */
+  real: string;
+  /** Its value as an f64, where the other codes may lose something. Read it with `doubleOf`. */
+  double?: string;
+  /** For each, it is a value that the variable once had plus a whole number in the range. */
+  offsets?: Bound[];
 }
 
 /**
- * A number that is sure to be whole. `int` is its low 32 bits, which is all of it if the range
- * fits an i32, and is what JavaScript's bitwise operators see. `real` is its value in f32.
+ * A number that is sure to be whole. If its range is within SAFE, `int` is its low 32 bits, which
+ * is what JavaScript's bitwise operators see.
  */
-export interface Whole {
+export interface Whole extends NumberCode {
   kind: 'whole';
   int: string;
-  real: string;
   range: Range;
   /** The key of the variable that it was just read from. */
   variable?: string;
+  /** It may be -0, which `int` cannot show. After a negation, `real` shows it at no cost. */
+  signedZero?: 'computed' | 'negated';
 }
 
-export interface Real {
+export interface Real extends NumberCode {
   kind: 'real';
-  real: string;
   constant?: number;
-  /** It is the first over the second, which is not zero. Rounding it is an integer division. */
+  /** It is the first over the second. Rounding it is an integer division. */
   quotient?: [Whole, Whole];
 }
 
 /** gpu.js's Array(2) to Array(4), and matrices of them. */
-export interface Vector {
+export interface Vector extends Optional {
   kind: 'vector';
   items: Value[];
 }
 
-export type ElementType = 'f32' | 'i32' | 'u32' | 'u8';
+export type ElementType = 'f32' | 'f64' | 'i32' | 'u32' | 'u8';
 
-/** An array argument or constant, or the part of it that the leading indices choose. */
-export interface Slice {
+/** What a typed array that a kernel makes has beyond an argument. */
+export interface Local {
+  /** Its class in JavaScript, such as Int16Array. */
+  className: string;
+  /** How many loops are around the `new`. */
+  loopDepth: number;
+}
+
+/** An array, or the part of it that the leading indices choose. */
+export interface Slice extends Optional {
   kind: 'slice';
   name: string;
   type: ElementType;
@@ -56,10 +81,15 @@ export interface Slice {
   /** The length of the last axis if cells are vectors, or else 0. */
   components: number;
   indices: Whole[];
+  /** `name` has one axis, and an index past the end of a row goes on into the next. */
+  isFlat?: boolean;
+  /** If its rows differ in length, the name of the array of their lengths. */
+  rowLengths?: string;
+  local?: Local;
 }
 
 /** One of two arrays. Reads are clamped, so it is safe to read both and then choose. */
-export interface Choice {
+export interface Choice extends Optional {
   kind: 'choice';
   test: Bool;
   first: ArrayValue;
@@ -84,26 +114,34 @@ export interface UserFunction {
 export interface BuiltIn {
   kind: 'built-in';
   name: string;
+  /** The array of which it is a method. */
+  receiver?: ArrayValue;
 }
 
 /** Anything that is an error to use, such as the result of a function that returns nothing. */
 export interface Unusable {
   kind: 'unusable';
   reason: string;
+  isUndefined?: boolean;
 }
 
 export type Numeric = Whole | Real;
 export type Value =
   Bool | Numeric | Vector | ArrayValue | Namespace | UserFunction | BuiltIn | Unusable;
 
-export const NOTHING: Unusable = { kind: 'unusable', reason: 'this expression has no value' };
+export const NOTHING: Unusable = {
+  kind: 'unusable',
+  reason: 'this expression has no value',
+  isUndefined: true,
+};
 
-/** The shortest text that gives this f32. */
-function realLiteral(value: number): string {
-  if (!Number.isFinite(value)) return `(f32(${Math.sign(value) || 0}) / f32(0))`;
-  let digits = 1;
-  while (Math.fround(Number(value.toPrecision(digits))) !== value) digits++;
-  const text = String(Math.abs(Number(value.toPrecision(digits))));
+export function isUndefined(value: Value): boolean {
+  return value.kind === 'unusable' && value.isUndefined === true;
+}
+
+function floatLiteral(value: number): string {
+  if (!Number.isFinite(value)) return `(real(${Math.sign(value) || 0}) / real(0))`;
+  const text = String(Math.abs(value));
   const literal = /[.e]/.test(text) ? text : `${text}.0`;
   return value < 0 || Object.is(value, -0) ? `(-${literal})` : literal;
 }
@@ -115,23 +153,52 @@ export function isWholeNumber(value: number): boolean {
 export function integer(value: number): Whole {
   const bits = value | 0;
   const int = bits < 0 ? `(${bits})` : `${bits}`;
-  return { kind: 'whole', int, real: realLiteral(Math.fround(value)), range: span(value) };
+  return { kind: 'whole', int, real: floatLiteral(value), range: span(value) };
 }
 
 export function literal(value: number): Numeric {
-  const constant = isWholeNumber(value) ? value : Math.fround(value);
-  if (isWholeNumber(constant)) return integer(constant);
-  return { kind: 'real', real: realLiteral(constant), constant };
+  if (isWholeNumber(value)) return integer(value);
+  return { kind: 'real', real: floatLiteral(value), constant: value };
 }
 
-/** `wide` is the value in f32, and is needed only if the range may not fit an i32. */
-export function whole(int: string, range: Range, wide = ''): Whole {
+/** `double` is the value as an f64, and is needed only if the range may not fit 32 bits. */
+export function whole(int: string, range: Range, double = ''): Whole {
   if (range.low === range.high && Number.isSafeInteger(range.low)) return integer(range.low + 0);
-  return { kind: 'whole', int, real: within(range, I32) ? `f32(${int})` : wide, range };
+  if (within(range, I32)) return { kind: 'whole', int, range, real: `real(${int})` };
+  if (within(range, U32)) return { kind: 'whole', int, range, real: `real(u32(${int}))` };
+  return { kind: 'whole', int, range, real: `real(${double})`, double };
+}
+
+/** The same number, with `double` to give the sign of its zero. */
+export function withSignedZero({ int, range }: Whole, double: string): Whole {
+  return { kind: 'whole', int, range, real: `real(${double})`, double, signedZero: 'computed' };
 }
 
 export function real(code: string): Real {
   return { kind: 'real', real: code };
+}
+
+/** A number that is an f64 in every mode. */
+export function double(code: string): Real {
+  return { kind: 'real', real: `real(${code})`, double: code };
+}
+
+export function doubleOf(value: Numeric): string {
+  if (value.double !== undefined) return value.double;
+  if (value.kind === 'real' || constantOf(value) !== undefined) return `f64(${value.real})`;
+  return within(value.range, I32) ? `f64(${value.int})` : `f64(u32(${value.int}))`;
+}
+
+/** Whether it is known exactly, and an f32 might round it. */
+export function needsDouble(value: Numeric): boolean {
+  if (value.kind === 'real') return value.real === `real(${value.double ?? ''})`;
+  const constant = constantOf(value);
+  if (constant !== undefined) return Math.fround(constant) !== constant;
+  return magnitude(value.range) > 2 ** 24;
+}
+
+export function hasSignedZero(value: Numeric): boolean {
+  return value.kind === 'whole' && value.signedZero !== undefined;
 }
 
 export function bool(code: string): Bool {
@@ -149,8 +216,8 @@ export function isInt(value: Value): value is Whole & { readonly fits?: true } {
 
 export function constantOf(value: Value): number | undefined {
   if (value.kind === 'real') return value.constant;
-  if (value.kind !== 'whole' || value.range.low !== value.range.high) return undefined;
-  return value.range.low;
+  if (value.kind !== 'whole' || value.signedZero) return undefined;
+  return value.range.low === value.range.high ? value.range.low : undefined;
 }
 
 export function asNumber(value: Value): Numeric {

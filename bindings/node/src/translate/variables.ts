@@ -1,35 +1,17 @@
 // Variables that change, and the ranges of those that hold whole numbers.
-//
-// A variable's type depends on assignments further down, and its range at the top of a loop on the
-// loop's body. So a kernel is translated again and again, starting from hopeful guesses, until a
-// whole pass learns nothing new.
 
+import { absence, withAbsence } from './absence';
+import { wholeOfDouble } from './arithmetic';
 import { isArray, load, ofChosen, slicesOf } from './arrays';
-import { binary, toBool, toInt32, toNumber } from './operators';
-import { hull, I32, narrow, span, within, type Range } from './range';
-import { bool, integer, real, refuse, vector, whole } from './value';
-import type { ArrayValue, Bound, Slice, Value } from './value';
+import { toBool, toInt32, toNumber } from './conversions';
+import { HOLDINGS, Tally, type Form, type Holding, type Lessons } from './lessons';
+import { binary } from './operators';
+import { holdsZero, hull, I32, narrow, SAFE, span, within, type Range } from './range';
+import { Refusal } from './source';
+import { bool, double, doubleOf, integer, isUndefined, needsDouble, NOTHING } from './value';
+import { real, refuse, vector, whole, withSignedZero } from './value';
+import type { ArrayValue, Bound, Numeric, Slice, Value, Whole } from './value';
 import { tuple, type Writer } from './writer';
-
-/**
- * How a number is held. Each can hold all before it. `wide` is a whole number that may outgrow an
- * i32, and is kept both ways; the engine drops the copy that nothing reads.
- */
-const HOLDINGS = ['unset', 'bool', 'int', 'wide', 'real'] as const;
-type Holding = (typeof HOLDINGS)[number];
-
-/**
- * A number is the length of a vector. A list has the slices that an array variable may be, and
- * the variable is then held as a position in the list and the slice's indices.
- */
-type Form = Holding | number | Slice[];
-
-/** What earlier passes found, by keys that name a place in the JavaScript. */
-export class Lessons {
-  readonly holdings = new Map<string, Form>();
-  readonly loopRanges = new Map<string, Range>();
-  learned = false;
-}
 
 export interface Variable {
   key: string;
@@ -56,48 +38,59 @@ function coordinate({ key, name }: Variable, axis: number | 'which'): Variable {
 }
 
 function holdingOf(value: Value): Holding {
-  if (value.kind === 'whole') return within(value.range, I32) ? 'int' : 'wide';
-  return value.kind === 'bool' || value.kind === 'real' ? value.kind : refuse(value, 'a number');
+  if (value.kind === 'bool') return 'bool';
+  if (value.kind === 'real') return 'real';
+  if (value.kind !== 'whole') refuse(value, 'a number');
+  if (!within(value.range, SAFE)) return 'huge';
+  return within(value.range, I32) && !value.signedZero ? 'int' : 'wide';
+}
+
+/** The key of the variable that an item or a coordinate belongs to. */
+function rootOf(key: string): string {
+  return key.replace(/[[@].*/, '');
 }
 
 type Part = [name: string, type: string, code: string];
 
 export class Variables {
   flow: Flow = new Map();
+  /** The most rounds of each loop around this point. */
+  private readonly loops: number[] = [];
+  /** How many loops are around each variable's declaration. */
+  private readonly depths = new Map<string, number>();
+  private readonly tallies = new Map<string, Tally>();
 
   constructor(
     private readonly writer: Writer,
     private readonly lessons: Lessons,
   ) {}
 
-  /** Declares a variable, which starts as zeros if it is given no value. */
-  declare(key: string, hint: string, value?: Value): Variable {
+  get loopDepth(): number {
+    return this.loops.length;
+  }
+
+  /** Declares a variable. One that is `undefined` reads as zeros. */
+  declare(key: string, hint: string, value: Value = NOTHING): Variable {
     const variable = { key, name: this.writer.fresh(hint) };
-    for (const part of this.parts(variable, value ?? this.zero(variable))) {
-      this.writer.variable(...part);
-    }
+    this.depths.set(key, this.loopDepth);
+    for (const part of this.allParts(variable, value)) this.writer.variable(...part);
     return variable;
   }
 
   store(variable: Variable, value: Value): void {
-    const parts = this.parts(variable, value);
+    const parts = this.allParts(variable, value);
     const names = parts.map(([name]) => name);
-    this.writer.assign(names, tuple(parts.map(([, , code]) => code)));
+    if (parts.length > 0) this.writer.assign(names, tuple(parts.map(([, , code]) => code)));
   }
 
   read(variable: Variable): Value {
-    const { key, name } = variable;
-    const holding = this.holding(variable);
-    if (typeof holding === 'number') {
-      return vector(Array.from({ length: holding }, (_, i) => this.read(item(variable, i))));
-    }
-    if (Array.isArray(holding)) return this.readArray(variable, holding);
-    if (holding === 'unset') return integer(0);
-    if (holding === 'bool') return bool(name);
-    if (holding === 'real') return real(name);
-    const range = this.flow?.get(key) ?? span(0);
-    const value = whole(name, holding === 'int' ? narrow(range, I32) : range, `${name}_real`);
-    return { ...value, variable: key };
+    const value = this.readPresent(variable);
+    return this.hasFlag(variable) ? withAbsence(value, `${variable.name}_absent`) : value;
+  }
+
+  /** Learns from all the assignments of the pass. */
+  finish(): void {
+    for (const [key, tally] of this.tallies) this.lessons.learnFrom(key, tally);
   }
 
   /** Goes on in the knowledge that the bounds hold. */
@@ -108,7 +101,8 @@ export class Variables {
   }
 
   /** Widens the flow by what earlier passes saw come round this loop. */
-  enterLoop(loop: string): void {
+  enterLoop(loop: string, mostRounds: number): void {
+    this.loops.push(mostRounds);
     for (const [key, range] of this.flow ?? []) {
       const seen = this.lessons.loopRanges.get(`${loop} ${key}`);
       if (seen) this.setRange(key, hull(range, seen));
@@ -117,6 +111,7 @@ export class Variables {
 
   /** Learns from the flow at the bottom of a loop. An end that moves twice is given up. */
   repeatLoop(loop: string, top: Flow): void {
+    this.loops.pop();
     for (const [key, assumed] of top ?? []) {
       const range = this.flow?.get(key);
       if (!range || within(range, assumed)) continue;
@@ -128,6 +123,36 @@ export class Variables {
       this.lessons.loopRanges.set(`${loop} ${key}`, widened ?? range);
       this.lessons.learned = true;
     }
+  }
+
+  private hasFlag({ key }: Variable): boolean {
+    return this.writer.tracksUndefined && this.depths.has(key);
+  }
+
+  private readPresent(variable: Variable): Value {
+    const { key, name } = variable;
+    const holding = this.holding(variable);
+    if (typeof holding === 'number') {
+      return vector(Array.from({ length: holding }, (_, i) => this.read(item(variable, i))));
+    }
+    if (Array.isArray(holding)) return this.readArray(variable, holding);
+    if (holding === 'unset') return integer(0);
+    if (holding === 'bool') return bool(name);
+    const offsets = [{ variable: key, range: span(0) }];
+    if (holding !== 'real') return { ...this.readWhole(variable, holding), variable: key, offsets };
+    if (this.lessons.counters.get(key)) return { ...double(`${name}_f64`), offsets };
+    const precise = this.lessons.has('double', key) ? `${name}_f64` : undefined;
+    return { ...real(name), double: precise, offsets };
+  }
+
+  private readWhole({ key, name }: Variable, holding: Holding): Whole {
+    let range = this.lessons.limit(key, this.flow?.get(key) ?? span(0));
+    if (holding !== 'huge') range = narrow(range, holding === 'int' ? I32 : SAFE);
+    const precise = `${name}_f64`;
+    const mayBeRounded = holding === 'huge' && within(range, SAFE);
+    const value = mayBeRounded ? wholeOfDouble(precise, range) : whole(name, range, precise);
+    const isSigned = holdsZero(range) && this.lessons.has('signed zero', key);
+    return isSigned && holding !== 'int' ? withSignedZero(value, precise) : value;
   }
 
   private readArray(variable: Variable, slices: Slice[]): ArrayValue {
@@ -142,6 +167,10 @@ export class Variables {
 
   private holding(variable: Variable): Form {
     return this.lessons.holdings.get(variable.key) ?? 'unset';
+  }
+
+  private depthOf({ key }: Variable): number {
+    return this.depths.get(rootOf(key)) ?? 0;
   }
 
   private hold(variable: Variable, holding: Form): void {
@@ -165,6 +194,10 @@ export class Variables {
   }
 
   private arrayParts(variable: Variable, known: Slice[], array: ArrayValue): Part[] {
+    const depthOf = ({ local }: Slice) => local?.loopDepth ?? 0;
+    if (Math.max(...slicesOf(array).map(depthOf)) > this.depthOf(variable)) {
+      throw new Refusal('a typed array that is made in a loop cannot be kept outside that loop');
+    }
     const slices = [...known];
     const positionOf = ({ name, indices }: Slice) =>
       slices.findIndex((slice) => slice.name === name && slice.indices.length === indices.length);
@@ -179,6 +212,36 @@ export class Variables {
       ...this.parts(coordinate(variable, 'which'), which),
       ...indices.flatMap((index, axis) => this.parts(coordinate(variable, axis), index)),
     ];
+  }
+
+  /** As `parts`, with the flag that says whether the variable is `undefined`. */
+  private allParts(variable: Variable, value: Value): Part[] {
+    const parts = this.parts(variable, isUndefined(value) ? this.zero(variable) : value);
+    if (!this.hasFlag(variable)) return parts;
+    return [...parts, [`${variable.name}_absent`, 'bool', absence(value).code]];
+  }
+
+  /** Notes an assignment, and returns the number with what is known of all the variable's values. */
+  private record(variable: Variable, value: Numeric): Numeric {
+    const { key } = variable;
+    const tally = this.tallies.get(key) ?? new Tally();
+    this.tallies.set(key, tally);
+    tally.add(key, value, this.loops.slice(this.depthOf(variable)));
+    if (value.kind === 'real') return value;
+    if (value.signedZero) this.lessons.note('signed zero', key);
+    return { ...value, range: this.lessons.limit(key, value.range) };
+  }
+
+  private numberParts({ key, name }: Variable, holding: Holding, value: Numeric): Part[] {
+    if (holding !== 'real' && value.kind === 'whole') {
+      const int: Part = [name, 'i32', value.int];
+      return holding === 'int' ? [int] : [int, [`${name}_f64`, 'f64', doubleOf(value)]];
+    }
+    const precise: Part = [`${name}_f64`, 'f64', doubleOf(value)];
+    if (this.lessons.counters.get(key)) return [precise];
+    if (value.double ?? needsDouble(value)) this.lessons.note('double', key);
+    const rounded: Part = [name, 'real', value.real];
+    return this.lessons.has('double', key) ? [rounded, precise] : [rounded];
   }
 
   /** The Lockstep variables behind this one, each with its share of `given`. */
@@ -201,15 +264,15 @@ export class Variables {
       }
       return value.items.flatMap((each, i) => this.parts(item(variable, i), each));
     }
-    const needed = holdingOf(value);
+    const isFlag = value.kind === 'bool' && (holding === 'unset' || holding === 'bool');
+    const number = toNumber(value);
+    const limited = this.record(variable, number);
+    const needed = holdingOf(isFlag ? value : limited);
     if (HOLDINGS.indexOf(needed) > HOLDINGS.indexOf(holding)) {
       this.hold(variable, (holding = needed));
     }
-    if (holding === 'bool' && value.kind === 'bool') return [[variable.name, 'bool', value.code]];
-    const number = toNumber(value);
-    if (holding === 'real' || number.kind === 'real') return [[variable.name, 'f32', number.real]];
-    this.setRange(variable.key, number.range);
-    const int: Part = [variable.name, 'i32', number.int];
-    return holding === 'int' ? [int] : [int, [`${variable.name}_real`, 'f32', number.real]];
+    if (isFlag) return [[variable.name, 'bool', value.code]];
+    if (holding !== 'real' && limited.kind === 'whole') this.setRange(variable.key, limited.range);
+    return this.numberParts(variable, holding, number);
   }
 }

@@ -1,13 +1,26 @@
 // Collects Lockstep source. Every name is made here and is unique, so a block's text alone says
 // which outer values it needs, and the block can be lifted into a function.
 
-import { constantOf, bool, real, vector, whole, type Value } from './value';
+import { withAbsence } from './absence';
+import {
+  bool,
+  constantOf,
+  double,
+  needsDouble,
+  real,
+  vector,
+  whole,
+  withSignedZero,
+} from './value';
+import type { Numeric, Value } from './value';
 
 interface Name {
   /** Its type as a parameter. */
   type: string;
   mutable: boolean;
   order: number;
+  /** For a `let`, its code. */
+  definition?: string;
 }
 
 /** Stands for `return` inside `Writer.lift`, until the results are known. */
@@ -33,6 +46,9 @@ export class Writer {
   private readonly assigned: string[] = [];
   private serial = 0;
 
+  /** With `tracksUndefined`, values keep their tests of whether they are `undefined`. */
+  constructor(readonly tracksUndefined: boolean) {}
+
   /** A new name, like the user's but never a word of the language. */
   fresh(hint: string): string {
     const letters = hint.replace(/[^A-Za-z0-9]/g, '');
@@ -40,8 +56,14 @@ export class Writer {
   }
 
   /** Notes a name that something other than `let` or `var` declares. */
-  introduce(name: string, type: string, mutable = false): string {
-    this.names.set(name, { type, mutable, order: this.names.size });
+  introduce(name: string, type: string, mutable = false, definition?: string): string {
+    this.names.set(name, { type, mutable, order: this.names.size, definition });
+    return name;
+  }
+
+  /** Notes a `var` that is declared at the top of the kernel, and so is outside every function. */
+  introduceAtTop(name: string, type: string): string {
+    this.names.set(name, { type, mutable: true, order: -1 });
     return name;
   }
 
@@ -74,10 +96,25 @@ export class Writer {
     this.write(`${tuple(names)} = ${code};`);
   }
 
+  assignElement(array: string, index: string, code: string): void {
+    this.assigned.push(array);
+    this.write(`${array}[${index}] = ${code};`);
+  }
+
+  /** The same code in terms of the `allowed` names alone, if it depends on no others. */
+  expand(code: string, allowed: Set<string>): string | undefined {
+    const expanded = code.replace(/\w+/g, (word) => {
+      if (allowed.has(word) || !this.names.has(word)) return word;
+      const definition = this.names.get(word)?.definition;
+      return (definition && this.expand(definition, allowed)) ?? '#';
+    });
+    return expanded.includes('#') ? undefined : expanded;
+  }
+
   /** A name for the present value of `code`. */
   keep(hint: string, type: string, code: string): string {
     if (this.names.get(code)?.mutable === false) return code;
-    const name = this.introduce(this.fresh(hint), type);
+    const name = this.introduce(this.fresh(hint), type, false, code);
     this.write(`let ${name}: ${type} = ${code};`);
     return name;
   }
@@ -85,16 +122,29 @@ export class Writer {
   /** The same value, safe from later assignments and cheap to repeat. */
   freeze<T extends Value>(value: T, hint?: string): T;
   freeze(value: Value, hint = 't'): Value {
+    const frozen = this.freezePresent(value, hint);
+    const absent = this.tracksUndefined && 'absent' in value && value.absent;
+    return absent ? withAbsence(frozen, this.keep('absent', 'bool', absent)) : frozen;
+  }
+
+  private freezeNumber(value: Numeric, hint: string): Numeric {
+    const precise = value.double && this.keep(hint, 'f64', value.double);
+    if (value.kind === 'whole') {
+      const frozen = whole(this.keep(hint, 'i32', value.int), value.range, precise);
+      return precise && value.signedZero ? withSignedZero(frozen, precise) : frozen;
+    }
+    if (precise && needsDouble(value)) return double(precise);
+    return { ...real(this.keep(hint, 'real', value.real)), double: precise };
+  }
+
+  private freezePresent(value: Value, hint: string): Value {
     if (constantOf(value) !== undefined) return value;
     switch (value.kind) {
       case 'bool':
-        return bool(this.keep(hint, 'bool', value.code));
+        return value.known === undefined ? bool(this.keep(hint, 'bool', value.code)) : value;
       case 'real':
-        return real(this.keep(hint, 'f32', value.real));
-      case 'whole': {
-        const frozen = whole(this.keep(hint, 'i32', value.int), value.range);
-        return frozen.real ? frozen : { ...frozen, real: this.keep(hint, 'f32', value.real) };
-      }
+      case 'whole':
+        return { ...this.freezeNumber(value, hint), offsets: value.offsets };
       case 'vector':
         return vector(value.items.map((item) => this.freeze(item, hint)));
       case 'slice':

@@ -19,7 +19,7 @@ const nodeGlobals = [
 ];
 
 export default [
-  { ignores: ['.deps/', 'build*/', 'bindings/node/dist/'] },
+  { ignores: ['**/dist/'] },
   js.configs.recommended,
   {
     files: ['**/*.js'],

@@ -1,0 +1,192 @@
+// Arithmetic on numbers. Whole numbers have JavaScript's values in every mode: they are worked out
+// in 32 bits where their ranges allow, and in f64 elsewhere. Other numbers are of the type `real`.
+
+import { shift, unsigned } from './bitwise';
+import { corners, fits32Bits, holdsZero, I32, magnitude, SAFE, span, U32, within } from './range';
+import type { Range } from './range';
+import { constantOf, double, doubleOf, hasSignedZero, integer, isInt, literal } from './value';
+import { needsDouble, real, whole, withSignedZero } from './value';
+import type { Bound, Numeric, Real, Whole } from './value';
+
+export const ARITHMETIC: Record<string, (x: number, y: number) => number> = {
+  '+': (x, y) => x + y,
+  '-': (x, y) => x - y,
+  '*': (x, y) => x * y,
+  '/': (x, y) => x / y,
+  '%': (x, y) => x % y,
+  '**': (x, y) => x ** y,
+};
+
+/**
+ * Applies an operation that takes whole numbers to whole numbers, to operands that may be floats.
+ * If a large whole number goes into it, as in `hash * 31 + bytes[i]`, the result also has an f64
+ * code for `| 0` to use.
+ */
+export function applyToFloats(code: (...sides: string[]) => string, ...operands: Numeric[]): Real {
+  const precise = () => code(...operands.map(doubleOf));
+  const isLarge = operands.some(needsDouble);
+  if (isLarge && operands.every((side) => side.kind === 'whole' || needsDouble(side))) {
+    return double(precise());
+  }
+  const result = real(code(...operands.map((side) => side.real)));
+  const hasFraction = operands.some((side) => !Number.isInteger(constantOf(side) ?? 0));
+  const keepsDouble = !hasFraction && (isLarge || operands.some((side) => side.double));
+  return keepsDouble ? { ...result, double: precise() } : result;
+}
+
+/** A whole number that is worked out as an f64. */
+export function wholeOfDouble(code: string, range: Range): Whole {
+  return whole(`${within(range, I32) ? 'i32' : 'int32_of_f64'}(${code})`, range, code);
+}
+
+function mayBeNegative(value: Whole): boolean {
+  return value.range.low < 0 || hasSignedZero(value);
+}
+
+function signedIf(mayBeMinusZero: boolean, value: Whole, code: string): Whole {
+  return mayBeMinusZero && holdsZero(value.range) ? withSignedZero(value, code) : value;
+}
+
+function floorDivide(a: Whole, b: Whole): Whole {
+  const range = corners(a.range, b.range, (x, y) => Math.floor(x / y));
+  const code = `floor(${doubleOf(a)} / ${doubleOf(b)})`;
+  if (isInt(a) && isInt(b)) return whole(`(${a.int} / ${b.int})`, range, code);
+  if (!within(a.range, U32) || !within(b.range, U32)) return wholeOfDouble(code, range);
+  return whole(`i32(${unsigned(a)} / ${unsigned(b)})`, range);
+}
+
+/** `Math.floor(a / b)`, `Math.ceil(a / b)` or `Math.trunc(a / b)`. */
+export function roundQuotient(name: 'floor' | 'ceil' | 'trunc', a: Whole, b: Whole): Numeric {
+  const code = (x: string, y: string) => `${name}(${x} / ${y})`;
+  if (holdsZero(b.range) || !within(b.range, SAFE)) return applyToFloats(code, a, b);
+  const precise = code(doubleOf(a), doubleOf(b));
+  const minus = (x: Whole, y: Whole) => combineWholes('-', x, y);
+  let result: Whole;
+  if (name === 'floor' || (name === 'trunc' && a.range.low >= 0 && b.range.low > 0)) {
+    result = floorDivide(a, b);
+  } else if (!isInt(a) || !isInt(b)) {
+    result = wholeOfDouble(
+      precise,
+      corners(a.range, b.range, (x, y) => Math[name](x / y)),
+    );
+  } else if (name === 'ceil') {
+    result = minus(integer(0), floorDivide(minus(integer(0), a), b));
+  } else {
+    // Taking the remainder away moves a number towards zero.
+    const multiple = whole(
+      `(${a.int} - rem(${a.int}, ${b.int}))`,
+      span(0, a.range.low, a.range.high),
+    );
+    result = floorDivide(multiple, b);
+  }
+  const isSigned = b.range.low < 0 || (name === 'floor' ? hasSignedZero(a) : mayBeNegative(a));
+  return signedIf(isSigned, result, precise);
+}
+
+function divide(a: Numeric, b: Numeric): Numeric {
+  const result = real(`(${a.real} / ${b.real})`);
+  return a.kind === 'whole' && b.kind === 'whole' ? { ...result, quotient: [a, b] } : result;
+}
+
+function wholeRemainder(a: Whole, b: Whole): Whole {
+  const limit = magnitude(b.range) - 1;
+  const range = span(
+    0,
+    Math.max(Math.min(a.range.low, 0), -limit),
+    Math.max(Math.min(a.range.high, limit), 0),
+  );
+  if (a.range.low >= 0 && b.range.low > 0) {
+    if (isInt(a) && isInt(b)) return whole(`(${a.int} % ${b.int})`, range);
+    if ([a, b].every((side) => fits32Bits(side.range))) {
+      return whole(`i32(${unsigned(a)} % ${unsigned(b)})`, range);
+    }
+  }
+  if (isInt(a) && isInt(b)) return whole(`rem(${a.int}, ${b.int})`, range);
+  const name = within(a.range, SAFE) ? 'whole_remainder' : 'rem';
+  return wholeOfDouble(`${name}(${doubleOf(a)}, ${doubleOf(b)})`, range);
+}
+
+function remainder(a: Numeric, b: Numeric): Numeric {
+  if (a.kind === 'whole' && b.kind === 'whole' && !holdsZero(b.range)) {
+    return signedIf(mayBeNegative(a), wholeRemainder(a, b), `rem(${doubleOf(a)}, ${doubleOf(b)})`);
+  }
+  // A remainder is made of the low digits, which are those that an f32 loses.
+  const result = applyToFloats((x, y) => `rem(${x}, ${y})`, a, b);
+  return result.double ? double(result.double) : result;
+}
+
+function power(base: Numeric, exponent: Numeric): Numeric {
+  const [fixedBase, times] = [constantOf(base), constantOf(exponent)];
+  if (times === 2 || times === 3) {
+    return arithmetic('*', times === 2 ? base : power(base, integer(2)), base);
+  }
+  if (fixedBase === 2 && isInt(exponent) && within(exponent.range, span(0, 30))) {
+    return shift('<<', integer(1), exponent);
+  }
+  const isFinite = isInt(exponent) || Number.isFinite(times);
+  const name = isFinite || Math.abs(fixedBase ?? 1) !== 1 ? 'pow' : 'power';
+  return real(`${name}(${base.real}, ${exponent.real})`);
+}
+
+function mayGiveMinusZero(operator: string, a: Whole, b: Whole): boolean {
+  if (operator === '+') return hasSignedZero(a) && hasSignedZero(b);
+  if (operator === '-') return hasSignedZero(a);
+  const gives = (zero: Whole, other: Whole) =>
+    hasSignedZero(zero) || (holdsZero(zero.range) && other.range.low < 0);
+  return gives(a, b) || gives(b, a);
+}
+
+/** `+`, `-` or `*`. */
+function combineWholes(operator: string, a: Whole, b: Whole): Whole {
+  const range = corners(a.range, b.range, ARITHMETIC[operator]);
+  const code = `(${doubleOf(a)} ${operator} ${doubleOf(b)})`;
+  const wasRounded = [a, b].some((side) => !within(side.range, SAFE)) && within(range, SAFE);
+  const result = wasRounded
+    ? wholeOfDouble(code, range)
+    : whole(`(${a.int} ${operator} ${b.int})`, range, code);
+  return signedIf(mayGiveMinusZero(operator, a, b), result, code);
+}
+
+/** What is known of `from + amount`, or with a `sign` of -1 of `from - amount`. */
+function offsetsOf(from: Numeric, amount: Numeric, sign = 1): Bound[] {
+  if (amount.kind !== 'whole') return [];
+  return (from.offsets ?? []).map(({ variable, range }) => ({
+    variable,
+    range: corners(range, amount.range, (x, y) => x + sign * y),
+  }));
+}
+
+/** A constant. What whole numbers gave stays whole, even -0 and where an f64 has rounded it. */
+function folded(value: number, operands: Numeric[]): Numeric {
+  const isWhole = operands.every(({ kind }) => kind === 'whole');
+  if (!isWhole || !Number.isInteger(value) || Math.abs(value) > 2 ** 127) return literal(value);
+  if (!Object.is(value, -0)) return integer(value);
+  const isVariable = operands.some(({ offsets }) => offsets?.length);
+  return isVariable ? withSignedZero(integer(0), doubleOf(literal(-0))) : literal(-0);
+}
+
+function compute(operator: string, a: Numeric, b: Numeric): Numeric {
+  const [x, y] = [constantOf(a), constantOf(b)];
+  if (x !== undefined && y !== undefined) return folded(ARITHMETIC[operator](x, y), [a, b]);
+  if (operator === '/') return divide(a, b);
+  if (operator === '%') return remainder(a, b);
+  if (operator === '**') return power(a, b);
+  if (a.kind === 'whole' && b.kind === 'whole') return combineWholes(operator, a, b);
+  return applyToFloats((left, right) => `(${left} ${operator} ${right})`, a, b);
+}
+
+export function arithmetic(operator: string, a: Numeric, b: Numeric): Numeric {
+  const result = compute(operator, a, b);
+  if (operator === '+') return { ...result, offsets: [...offsetsOf(a, b), ...offsetsOf(b, a)] };
+  return operator === '-' ? { ...result, offsets: offsetsOf(a, b, -1) } : result;
+}
+
+export function negate(value: Numeric): Numeric {
+  const constant = constantOf(value);
+  if (constant !== undefined) return folded(-constant, [value]);
+  if (value.kind === 'real') return applyToFloats((x) => `(-${x})`, value);
+  const code = `(-${doubleOf(value)})`;
+  const result = whole(`(-${value.int})`, span(-value.range.high, -value.range.low), code);
+  if (!holdsZero(value.range)) return result;
+  return { ...withSignedZero(result, code), real: `(-${value.real})`, signedZero: 'negated' };
+}

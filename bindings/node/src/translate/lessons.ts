@@ -1,0 +1,112 @@
+// What one pass over a kernel tells the next.
+//
+// A variable's type depends on assignments further down, and its range at the top of a loop on the
+// loop's body. So a kernel is translated again and again, starting from optimistic assumptions,
+// until a whole pass learns nothing new.
+
+import { fits32Bits, hull, narrow, span, within, type Range } from './range';
+import type { Numeric, Slice } from './value';
+
+/**
+ * How a number is held. Each can hold all before it. A `wide` whole number may outgrow an i32, and
+ * a `huge` one may outgrow SAFE. Both are kept as an i32 and as an f64, and the engine drops the
+ * copy that nothing reads.
+ */
+export const HOLDINGS = ['unset', 'bool', 'int', 'wide', 'huge', 'real'] as const;
+export type Holding = (typeof HOLDINGS)[number];
+
+/**
+ * A number is the length of a vector. A list has the slices that an array variable may be, and
+ * the variable is then held as a position in the list and the slice's indices.
+ */
+export type Form = Holding | number | Slice[];
+
+/** A whole variable may be -0, or a float variable also needs its value as an f64. */
+type Need = 'signed zero' | 'double';
+
+const UNLIMITED = span(-Infinity, Infinity);
+/** A variable's limits are given up when they have grown this many times. */
+const MOST_GROWTHS = 3;
+
+/** The assignments to one variable. Those that only add to it are told apart from the rest. */
+export class Tally {
+  /** Whether loops add whole numbers to it, and whether they assign it anything else. */
+  isStepped = false;
+  isSetInLoop = false;
+  private starts?: Range;
+  private growth = span(0);
+
+  /** Every value of the variable is in this range. */
+  get limits(): Range {
+    const { starts = UNLIMITED, growth } = this;
+    return { low: starts.low + growth.low, high: starts.high + growth.high };
+  }
+
+  /** `loops` has the most rounds of each loop between the declaration and the assignment. */
+  add(key: string, value: Numeric, loops: number[]): void {
+    const step = value.offsets?.find(({ variable }) => variable === key)?.range;
+    if (step) {
+      const times = loops.reduce((product, rounds) => product * rounds, 1);
+      const { low, high } = this.growth;
+      this.growth = {
+        low: step.low < 0 ? low + times * step.low : low,
+        high: step.high > 0 ? high + times * step.high : high,
+      };
+    } else {
+      const range = value.kind === 'whole' ? value.range : UNLIMITED;
+      this.starts = hull(range, this.starts ?? range);
+    }
+    if (loops.length > 0) this[step ? 'isStepped' : 'isSetInLoop'] = true;
+  }
+}
+
+/** Keys name a place in the JavaScript, and are the same in every pass. */
+export class Lessons {
+  readonly holdings = new Map<string, Form>();
+  readonly loopRanges = new Map<string, Range>();
+  /** Whether a float variable is a counter: loops only add whole numbers to it. It is then an f64. */
+  readonly counters = new Map<string, boolean>();
+  /** The keys of the kernel's own typed arrays, whose positions here give their names. */
+  readonly arrays: string[] = [];
+  /** Whether the kernel ever asks if something is `undefined`. */
+  tracksUndefined = false;
+  learned = false;
+  private readonly needs = new Set<string>();
+  private readonly limits = new Map<string, { range: Range; growths: number }>();
+
+  trackUndefined(): void {
+    this.learned ||= !this.tracksUndefined;
+    this.tracksUndefined = true;
+  }
+
+  has(need: Need, key: string): boolean {
+    return this.needs.has(`${need} ${key}`);
+  }
+
+  note(need: Need, key: string): void {
+    this.learned ||= !this.has(need, key);
+    this.needs.add(`${need} ${key}`);
+  }
+
+  /** The part of `range` that the variable can reach. */
+  limit(key: string, range: Range): Range {
+    return narrow(range, this.limits.get(key)?.range ?? UNLIMITED);
+  }
+
+  learnFrom(key: string, tally: Tally): void {
+    if (this.holdings.get(key) === 'real') {
+      const known = this.counters.get(key);
+      const isCounter = tally.isStepped && !tally.isSetInLoop && known !== false;
+      this.learned ||= isCounter !== (known ?? false);
+      if (isCounter || known) this.counters.set(key, isCounter);
+      return;
+    }
+    const assumed = this.limits.get(key);
+    if (assumed && within(tally.limits, assumed.range)) return;
+    const range = hull(tally.limits, assumed?.range ?? tally.limits);
+    const growths = assumed ? assumed.growths + 1 : 0;
+    const isUseful = growths < MOST_GROWTHS && fits32Bits(range);
+    this.limits.set(key, { range: isUseful ? range : UNLIMITED, growths });
+    this.learned ||= assumed !== undefined;
+  }
+}
