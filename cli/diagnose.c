@@ -5,7 +5,7 @@
 #include "cli/fault.h"
 #include "cli/inputs.h"
 #include "cli/interrupt.h"
-#include "cli/staged.h"
+#include "cli/outputs.h"
 
 /* Each returns false after a fault. */
 typedef bool Inquire(const Job *job, lk_findings **findings);
@@ -23,6 +23,10 @@ static bool write_format(const Staged *file, const lk_findings *findings, lk_for
     return !file || staged_write(file, text, strlen(text));
 }
 
+static bool open_report(const Options *options, const char *path, Staged **file) {
+    return !path || (*file = output_file_open(options, path, SPARE_ARGUMENTS));
+}
+
 /* The files are opened first, so that a bad path does not waste a long run. */
 static bool profile(const Job *job, lk_findings **findings) {
     const Options *options = job->options;
@@ -30,11 +34,11 @@ static bool profile(const Job *job, lk_findings **findings) {
     if (options->run.backend == LK_BACKEND_WEBGPU &&
         (options->trace_path || options->roofline_path))
         return USAGE_FAULT("--trace and --roofline are for the cpu backend");
-    return (!options->trace_path || (trace = staged_open(options->trace_path))) &&
-           (!options->roofline_path || (roofline = staged_open(options->roofline_path))) &&
+    return open_report(options, options->trace_path, &trace) &&
+           open_report(options, options->roofline_path, &roofline) &&
            succeeded(lk_run_profile(job->runs[0], findings)) && !interrupt_status() &&
            write_format(trace, *findings, LK_FORMAT_TRACE) &&
-           write_format(roofline, *findings, LK_FORMAT_ROOFLINE) && staged_commit();
+           write_format(roofline, *findings, LK_FORMAT_ROOFLINE);
 }
 
 static bool ignore_item(void *context, const char *result, const lk_view *item) {
@@ -50,8 +54,9 @@ static bool report(const Options *options, Inquire *inquire) {
     bool done = job_open(&job, options) && job_create_runs(&job, &run) &&
                 inputs_set(&job, inquire == explain ? READ_SHAPES : READ_DATA);
     interrupt_watch(job.runs[0], job.runs[1]);
-    done = done && inquire(&job, &findings) && !interrupt_status();
+    done = done && inquire(&job, &findings);
     interrupt_watch(NULL, NULL);
+    done = done && !interrupt_status() && staged_commit();
     if (done)
         fputs(lk_findings_text(findings, options->json ? LK_FORMAT_JSON : LK_FORMAT_TEXT), stdout);
     lk_findings_free(findings);

@@ -71,9 +71,9 @@ static bool read_file(FILE *file, const char *path, const lk_port *parameter, Re
                          !has_rank(parameter, path, stored.rank, stored.shape)
                    : !read_npy(file, parameter, reading, &stored, view))
         return false;
-    if (is_picture && view->type != LK_BOOL && !encoding_is(stored.encoding, view->type))
-        note("%s: converted %s from grey values of 0 to %d to %s", parameter->name, path,
-             stored.encoding.size == 1 ? UINT8_MAX : UINT16_MAX, lk_type_name(view->type));
+    if (is_picture && view->type != LK_BOOL && (view->type != LK_U8 || stored.white != UINT8_MAX))
+        note("%s: converted %s from grey values of 0 to %u to %s", parameter->name, path,
+             stored.white, lk_type_name(view->type));
     else
         input_note_conversion(parameter, &stored);
     return true;

@@ -1,6 +1,7 @@
-/* The command's signal handler. It runs on the main thread, since the engine's block signals. */
+/* The command's signal handlers. */
 #include "cli/interrupt.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -8,31 +9,85 @@
 
 enum { WATCHED = 2, SIGNAL_STATUS = 128 };
 
+static pthread_t main_thread;
 static lk_run *volatile watched[WATCHED];
-static volatile sig_atomic_t status;
+static volatile sig_atomic_t status, is_too_late;
+static struct sigaction earlier[NSIG];
 
-static void on_signal(int number) {
-    if (status || !watched[0]) {
-        staged_remove();
-        _exit(SIGNAL_STATUS + number);
+static void on_request_to_end(int number) {
+    /* MPI and GPU drivers have threads that do not block signals. */
+    if (!pthread_equal(pthread_self(), main_thread)) {
+        pthread_kill(main_thread, number);
+        return;
     }
+    if (is_too_late)
+        return;
+    staged_undo(); /* at once, since SIGKILL often follows */
+    if (status || !watched[0])
+        _exit(SIGNAL_STATUS + number);
     status = SIGNAL_STATUS + number;
     for (int i = 0; i < WATCHED; i++)
         if (watched[i])
             lk_run_cancel(watched[i]);
 }
 
-void interrupt_install(void) {
-    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART}, hang_up;
+/* Passes the signal on to the earlier handler, such as MPI's or a sanitizer's, or to the default.
+ */
+static void on_crash(int number, siginfo_t *information, void *context) {
+    (void)context;
+    staged_undo();
+    sigaction(number, &earlier[number], NULL);
+    /* A faulting instruction runs again, and so gives that handler the right address. */
+    bool recurs = information->si_code > 0 &&
+                  (number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL);
+    if (!recurs)
+        raise(number);
+}
+
+static void install(int number) {
+    struct sigaction action = {.sa_handler = on_request_to_end, .sa_flags = SA_RESTART};
     sigfillset(&action.sa_mask);
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGPIPE, &action, NULL);
-    sigaction(SIGHUP, NULL, &hang_up);
-    if (hang_up.sa_handler != SIG_IGN) /* as under nohup */
-        sigaction(SIGHUP, &action, NULL);
-    /* A write past the limit on a file's size then fails, as on a full disk. */
-    signal(SIGXFSZ, SIG_IGN);
+    if (sigaction(number, NULL, &earlier[number]) != 0)
+        return; /* the C library keeps some for itself */
+    switch (number) {
+    case SIGKILL: /* cannot be caught */
+    case SIGSTOP:
+    case SIGTSTP: /* do not end a process */
+    case SIGTTIN:
+    case SIGTTOU:
+    case SIGCONT:
+    case SIGCHLD:
+    case SIGURG:
+    case SIGWINCH: return;
+    case SIGXFSZ: /* a write past the limit on a file's size then fails, as on a full disk */
+        action.sa_handler = SIG_IGN;
+        break;
+    case SIGQUIT:
+    case SIGABRT:
+    case SIGSEGV:
+    case SIGBUS:
+    case SIGFPE:
+    case SIGILL:
+    case SIGTRAP:
+    case SIGSYS:
+        if (earlier[number].sa_handler == SIG_IGN)
+            return;
+        action.sa_sigaction = on_crash;
+        action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+        break;
+    case SIGINT:
+    case SIGTERM: break;
+    default:
+        if (earlier[number].sa_handler != SIG_DFL) /* as under nohup, or a profiler */
+            return;
+    }
+    sigaction(number, &action, NULL);
+}
+
+void interrupt_install(void) {
+    main_thread = pthread_self();
+    for (int number = 1; number < NSIG; number++)
+        install(number);
 }
 
 void interrupt_watch(lk_run *run, lk_run *other) {
@@ -42,4 +97,8 @@ void interrupt_watch(lk_run *run, lk_run *other) {
 
 int interrupt_status(void) {
     return status;
+}
+
+void interrupt_ignore(void) {
+    is_too_late = true;
 }

@@ -1,13 +1,19 @@
-/* Ctrl-C, and the other signals that ask the command to end. None leaves a partial file behind. */
+/* Ctrl-C, and every other signal that would end the command. None leaves an output changed, or a
+ * temporary file behind. */
 #pragma once
 
 #include "lockstep.h"
 
-/* From now on such a signal ends the process, with status 128 plus its number. */
+/* From now on such a signal ends the process with status 128 plus its number. Crashes and SIGQUIT
+ * still dump core. The main thread must call this. */
 void interrupt_install(void);
 
-/* While there are runs to watch, the first signal cancels them instead. Either may be null. */
+/* While there are runs to watch, the first signal cancels them instead. Either may be null. Files
+ * must not be committed meanwhile. */
 void interrupt_watch(lk_run *run, lk_run *other);
 
 /* The exit status for the signal that cancelled a run, or 0. */
 int interrupt_status(void);
+
+/* For when the command has succeeded, and a signal comes too late to undo that. */
+void interrupt_ignore(void);

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/fault.h"
 #include "cli/interrupt.h"
-#include "cli/staged.h"
+#include "cli/process.h"
 
 enum { TAKES_A_RUN = TAKES_FILE | TAKES_PLAN | TAKES_VALUES };
 
@@ -24,6 +24,7 @@ static const Command commands[] = {
 };
 
 int main(int count, char **words) {
+    process_open_standard_streams();
     /* hwloc's plugins find devices that the engine never asks about, and are slow to load. */
     setenv("HWLOC_PLUGINS_PATH", "", 0);
     /* Mesa's layer that sorts GPUs looks for a display, and prints errors where there is none. */
@@ -33,13 +34,9 @@ int main(int count, char **words) {
     Options options;
     if (options_parse(count, words, commands, &options) && options.command)
         options.command->perform(&options);
-    staged_discard();
-    if (interrupt_status())
-        fault_record(EXIT_FAULT, "the run was cancelled");
-    if (fflush(stdout) != 0 || ferror(stdout))
-        fault_record_system("write", "standard output");
+    process_settle_outputs(process_check());
     if (fault_status())
         fault_print(options.json);
     options_free(&options);
-    return interrupt_status() ? interrupt_status() : fault_status();
+    return process_exit_status();
 }

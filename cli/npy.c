@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "cli/array.h"
+#include "cli/dtype.h"
 #include "cli/fault.h"
 
 #define SIGNATURE "\x93NUMPY"
@@ -34,8 +35,9 @@ static bool expected(const Parser *parser, const char *what) {
     return FAULT("%s has a damaged .npy header: expected %s", parser->stored->path, what);
 }
 
-/* string = "'" character* "'" | '"' character* '"' */
+/* string = "u"? ("'" character* "'" | '"' character* '"'), where the u is Python 2's */
 static bool parse_string(Parser *parser, char *text, size_t room) {
+    accept(parser, "u");
     if (!accept(parser, "'") && !accept(parser, "\""))
         return expected(parser, "a string");
     const char *end = strchr(parser->next, parser->next[-1]);
@@ -46,25 +48,29 @@ static bool parse_string(Parser *parser, char *text, size_t room) {
     return true;
 }
 
-/* descr = a string of the byte order, the kind and the size, such as '<f4' */
+/* descr = string | "(" descr "," shape ")", where the shape of such a subarray has one element */
 static bool parse_descr(Parser *parser) {
     Stored *stored = parser->stored;
+    int depth = 0;
+    while (accept(parser, "("))
+        depth++;
     if (accept(parser, "["))
         return FAULT("%s holds records: save each field as an array of its own", stored->path);
-    char descr[16] = "";
+    char descr[64] = "";
     if (!parse_string(parser, descr, sizeof descr))
         return false;
-    const char *kind = descr + (descr[0] && strchr("<>|=", descr[0]));
-    char *end = NULL;
-    long size = strtol(kind + 1, &end, 10);
-    stored->encoding = (Encoding){
-        .kind = *kind,
-        .size = *end || size < 0 || size > 64 ? 0 : (int)size,
-        .swapped = (descr[0] == '<' || descr[0] == '>') && descr[0] != OWN_ORDER,
-    };
-    if (!encoding_is_known(stored->encoding))
+    if (!dtype_parse(descr, &stored->encoding))
         return FAULT("%s holds %s of type '%s', but only real numbers and booleans can be read",
-                     stored->path, *kind == 'c' ? "complex numbers" : "elements", descr);
+                     stored->path, stored->encoding.kind == 'c' ? "complex numbers" : "elements",
+                     descr);
+    while (depth > 0) {
+        if (accept(parser, ")"))
+            depth--;
+        else if (accept(parser, "("))
+            depth++;
+        else if (!accept(parser, ",") && (!accept(parser, "1") || *parser->next == '1'))
+            return FAULT("%s has arrays as its elements: save it as one plain array", stored->path);
+    }
     return true;
 }
 

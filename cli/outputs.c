@@ -7,6 +7,23 @@
 #include "cli/array.h"
 #include "cli/fault.h"
 #include "cli/npy.h"
+#include "cli/path.h"
+
+static bool spares(const char *path, const char *needed, const char *role, const char *name) {
+    return !paths_name_one_file(path, needed) ||
+           USAGE_FAULT("cannot write %s: that would replace %s%s", path, role, name);
+}
+
+Staged *output_file_open(const Options *options, const char *path, Sparing sparing) {
+    bool allowed = spares(path, options->file, "the source file ", options->file) &&
+                   spares(path, "/dev/stdout", "the file of standard ", "output") &&
+                   spares(path, "/dev/stderr", "the file of standard ", "error");
+    for (int i = 0; allowed && sparing == SPARE_ARGUMENTS && i < options->values.count; i++) {
+        const Assignment *argument = &options->values.items[i];
+        allowed = spares(path, argument->value, "the file of the argument ", argument->name);
+    }
+    return allowed ? staged_open(path) : NULL;
+}
 
 static bool has_extension(const char *path, const char *extension) {
     const char *dot = strrchr(path, '.');
@@ -27,7 +44,7 @@ static bool open_output(Output *output, const Job *job, const Assignment *reques
     if (output->is_picture && output->result.streamed &&
         !(output->rows = open_memstream(&output->row_bytes, &output->row_byte_count)))
         return SYSTEM_FAULT("write", path);
-    return (output->staged = staged_open(path)) != NULL;
+    return (output->staged = output_file_open(job->options, path, MAY_REPLACE_ARGUMENTS)) != NULL;
 }
 
 bool outputs_open(Outputs *outputs, const Job *job) {

@@ -4,6 +4,13 @@
 #include "cli/job.h"
 #include "cli/staged.h"
 
+/* A result may replace an argument's file, to carry on a simulation. A report may not. */
+typedef enum Sparing { MAY_REPLACE_ARGUMENTS, SPARE_ARGUMENTS } Sparing;
+
+/* Starts any file that the command writes, unless it would replace one that the command needs: the
+ * source, or the file that standard output or error goes to. Null after a fault. */
+Staged *output_file_open(const Options *options, const char *path, Sparing sparing);
+
 typedef struct Output {
     lk_port result;
     bool is_picture;

@@ -5,6 +5,7 @@
 #include <png.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/array.h"
 #include "cli/fault.h"
@@ -15,6 +16,7 @@ typedef struct Picture {
     const char *path;
     png_structp png;
     png_infop info;
+    unsigned white;  /* the greatest value of a sample that is read */
     lk_view samples; /* bytes: the whole picture when reading, and one row when writing */
 } Picture;
 
@@ -33,14 +35,37 @@ static void on_read_error(png_structp png, png_const_charp message) {
     png_longjmp(png, 1);
 }
 
+/* Keeps a small file that claims vast rows from having libpng allocate them. */
+static bool is_long_enough(const Picture *picture) {
+    enum { BEST_DEFLATE_RATIO = 1032 };
+    double bytes = (double)png_get_rowbytes(picture->png, picture->info) *
+                   png_get_image_height(picture->png, picture->info);
+    struct stat status;
+    return fstat(fileno(picture->file), &status) != 0 || !S_ISREG(status.st_mode) ||
+           bytes <= (double)status.st_size * BEST_DEFLATE_RATIO ||
+           FAULT("%s is truncated: it ends inside its picture", picture->path);
+}
+
 /* Reads every pixel as one grey sample or three colour samples, of one or two bytes each. */
 static bool read_samples(Picture *picture) {
     png_structp png = picture->png;
     if (setjmp(png_jmpbuf(png)))
         return false;
     png_init_io(png, picture->file);
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    /* Metadata of any size is skipped. */
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_set_chunk_malloc_max(png, 0);
     png_read_info(png, picture->info);
-    png_set_expand(png);
+    if (!is_long_enough(picture))
+        return false;
+    if (png_get_color_type(png, picture->info) == PNG_COLOR_TYPE_PALETTE) {
+        png_set_palette_to_rgb(png);
+        picture->white = UINT8_MAX;
+    } else {
+        picture->white = (1U << png_get_bit_depth(png, picture->info)) - 1;
+        png_set_packing(png); /* a byte for each sample of 1, 2 or 4 bits, unscaled */
+    }
     png_set_strip_alpha(png);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, picture->info);
@@ -63,15 +88,16 @@ static unsigned sample_at(const unsigned char *samples, int64_t index, int size)
 
 /* Packs the samples into one grey value a pixel, in place and in this machine's byte order. Colours
  * are weighted as in ITU-R BT.601. */
-static void pack_greys(void *samples, int64_t pixels, int channels, int size, bool as_bool) {
-    unsigned white = size == 1 ? UINT8_MAX : UINT16_MAX;
+static void pack_greys(const Picture *picture, int64_t pixels, int size, bool as_bool) {
+    void *samples = picture->samples.data;
+    int channels = png_get_channels(picture->png, picture->info);
     for (int64_t i = 0; i < pixels; i++) {
         unsigned grey = sample_at(samples, i * channels, size);
         if (channels == 3)
             grey = (299 * grey + 587 * sample_at(samples, i * 3 + 1, size) +
                     114 * sample_at(samples, i * 3 + 2, size) + 500) /
                    1000;
-        if (as_bool && grey == white)
+        if (as_bool && grey == picture->white)
             grey = 1;
         if (size == 1)
             ((uint8_t *)samples)[i] = (uint8_t)grey;
@@ -85,12 +111,12 @@ static bool convert_samples(const Picture *picture, lk_type type, Stored *stored
     *stored = (Stored){
         .path = picture->path,
         .encoding = {.kind = 'u', .size = size},
+        .white = picture->white,
         .rank = 2,
         .shape = {picture->samples.shape[0], png_get_image_width(picture->png, picture->info)},
     };
     *array = stored_view(stored, type);
-    pack_greys(picture->samples.data, array_count(array),
-               png_get_channels(picture->png, picture->info), size, type == LK_BOOL);
+    pack_greys(picture, array_count(array), size, type == LK_BOOL);
     return array_allocate(array, picture->path) &&
            stored_convert(stored, picture->samples.data, 0, array_count(array), array);
 }

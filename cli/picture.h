@@ -9,7 +9,7 @@
 enum { PNG_FIRST_BYTE = 0x89 };
 
 /* Reads a picture into a new array of this type, and describes what the file held. Grey values keep
- * their own scale, of 255 or 65535; as booleans, black is false and white is true. */
+ * the scale of their bit depth; as booleans, black is false and white is true. */
 bool picture_read(FILE *file, const char *path, lk_type type, Stored *stored, lk_view *array);
 
 typedef enum ColourMap { COLOURS_VIRIDIS, COLOURS_GREY } ColourMap;

@@ -1,9 +1,9 @@
-/* Replacing a set of files, all or none. */
+/* Replacing a set of files, all or none. Signals are blocked while names on disk change, so that a
+ * handler finds each file's fields true. */
 #include "cli/staged.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,22 +11,33 @@
 #include <unistd.h>
 
 #include "cli/fault.h"
+#include "cli/path.h"
 
 /* Newest first. It belongs to the process, since a signal handler must find it. */
 static Staged *volatile files;
 
-/* The full path of a file that need not exist, though its folder must. */
-static char *resolve(const char *path) {
-    char *resolved = realpath(path, NULL);
-    if (resolved || errno != ENOENT)
-        return resolved;
-    const char *slash = strrchr(path, '/');
-    char *copy = strdup(path), *folder = copy ? realpath(dirname(copy), NULL) : NULL;
-    if (!folder || asprintf(&resolved, "%s/%s", folder, slash ? slash + 1 : path) < 0)
-        resolved = NULL;
-    free(folder);
-    free(copy);
-    return resolved;
+/* Returns the mask to restore. */
+static sigset_t block_signals(void) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    return before;
+}
+
+static void restore_signals(sigset_t before) {
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* ---- Opening --------------------------------------------------------------------------------- */
+
+static Staged *add_file(const char *path) {
+    Staged *staged = malloc(sizeof *staged);
+    if (!staged) {
+        fault_record_system("write", path);
+        return NULL;
+    }
+    *staged = (Staged){.path = path, .next = files};
+    return files = staged;
 }
 
 static mode_t new_file_mode(void) {
@@ -36,51 +47,56 @@ static mode_t new_file_mode(void) {
 }
 
 /* Leaves the cause of a failure in errno. */
-static FILE *open_beside_target(Staged *staged) {
-    struct stat status;
-    bool exists = stat(staged->target, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode))
-        return fopen(staged->target, "wb");
-    if (exists && access(staged->target, W_OK) != 0)
-        return NULL;
+static FILE *open_temporary(Staged *staged, mode_t mode) {
     char *name = NULL;
     int folder_length = (int)(strrchr(staged->target, '/') - staged->target);
     if (asprintf(&name, "%.*s/.lockstep-XXXXXX", folder_length, staged->target) < 0)
         return NULL;
+    sigset_t before = block_signals();
     int descriptor = mkstemp(name);
-    if (descriptor < 0) {
+    if (descriptor >= 0)
+        staged->temporary = name;
+    else
         free(name);
+    restore_signals(before);
+    if (descriptor < 0 || asprintf(&name, "%s-earlier", staged->temporary) < 0)
         return NULL;
-    }
-    staged->temporary = name;
-    fchmod(descriptor, exists ? status.st_mode & 0777 : new_file_mode());
+    staged->backup = name;
+    fchmod(descriptor, mode);
     return fdopen(descriptor, "wb");
 }
 
 static bool open_file(Staged *staged) {
-    if (!(staged->target = resolve(staged->path)))
-        return SYSTEM_FAULT("write", staged->path);
+    const char *path = staged->path;
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode))
+        return (staged->file = fopen(path, "wb")) || SYSTEM_FAULT("write", path);
+    if (!(staged->target = path_resolve(path)) || (exists && access(path, W_OK) != 0))
+        return SYSTEM_FAULT("write", path);
     for (const Staged *other = staged->next; other; other = other->next)
-        if (other->temporary && strcmp(other->target, staged->target) == 0)
-            return USAGE_FAULT("%s is named for two outputs", staged->path);
-    return (staged->file = open_beside_target(staged)) || SYSTEM_FAULT("write", staged->path);
+        if (other->target && strcmp(other->target, staged->target) == 0)
+            return USAGE_FAULT("%s is named for two outputs", path);
+    staged->file = open_temporary(staged, exists ? status.st_mode & 0777 : new_file_mode());
+    return staged->file || SYSTEM_FAULT("write", path);
 }
 
 Staged *staged_open(const char *path) {
-    Staged *staged = malloc(sizeof *staged);
-    if (!staged) {
-        fault_record_system("write", path);
-        return NULL;
-    }
-    *staged = (Staged){.path = path, .next = files};
-    files = staged;
-    return open_file(staged) ? staged : NULL;
+    Staged *staged = add_file(path);
+    return staged && open_file(staged) ? staged : NULL;
+}
+
+bool staged_adopt(const char *temporary) {
+    Staged *staged = add_file("an output");
+    return staged && ((staged->temporary = strdup(temporary)) || FAULT("out of memory"));
 }
 
 bool staged_write(const Staged *staged, const void *bytes, size_t count) {
     return count == 0 || fwrite(bytes, 1, count, staged->file) == count ||
            SYSTEM_FAULT("write", staged->path);
 }
+
+/* ---- Committing ------------------------------------------------------------------------------ */
 
 /* Some file systems find that they are full only when asked to sync or to close. */
 static bool finish(Staged *staged) {
@@ -95,53 +111,67 @@ static bool exchange(const Staged *staged) {
     return renameat2(AT_FDCWD, staged->temporary, AT_FDCWD, staged->target, RENAME_EXCHANGE) == 0;
 }
 
-/* Puts this file and those after it in place. An exchange keeps the earlier file, under the
- * temporary name, so that it can be put back. */
-static bool replace_from(Staged *staged) {
-    if (!staged)
-        return true;
-    if (!staged->temporary)
-        return replace_from(staged->next);
-    bool is_new = access(staged->target, F_OK) != 0;
-    bool exchanged = exchange(staged);
-    if (!exchanged && rename(staged->temporary, staged->target) != 0)
-        return SYSTEM_FAULT("replace", staged->path);
-    if (replace_from(staged->next))
-        return true;
-    if (exchanged)
-        exchange(staged);
-    else if (is_new)
-        unlink(staged->target);
-    return false;
+/* Leaves the cause of a failure in errno. */
+static bool put_in_place(Staged *staged) {
+    const char *target = staged->target;
+    if (exchange(staged)) {
+        staged->has_backup = rename(staged->temporary, staged->backup) == 0;
+        if (!staged->has_backup)
+            exchange(staged);
+        return staged->has_backup;
+    }
+    if (errno != ENOENT && errno != EINVAL && errno != ENOSYS)
+        return false;
+    /* There is no earlier file, or the file system cannot exchange two names, as NFS cannot. */
+    staged->has_backup = link(target, staged->backup) == 0 || rename(target, staged->backup) == 0;
+    if (!staged->has_backup && errno != ENOENT)
+        return false;
+    return staged->is_in_place = rename(staged->temporary, target) == 0;
 }
 
 bool staged_commit(void) {
     for (Staged *staged = files; staged; staged = staged->next)
-        if (!finish(staged))
+        if (staged->file && !finish(staged))
             return false;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    bool replaced = replace_from(files);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    sigset_t before = block_signals();
+    bool replaced = true;
+    for (Staged *staged = files; staged && replaced; staged = staged->next)
+        replaced = !staged->target || put_in_place(staged) || SYSTEM_FAULT("replace", staged->path);
+    restore_signals(before);
     return replaced;
 }
 
-void staged_remove(void) {
-    for (const Staged *staged = files; staged; staged = staged->next)
+/* ---- Ending ---------------------------------------------------------------------------------- */
+
+void staged_undo(void) {
+    for (const Staged *staged = files; staged; staged = staged->next) {
         if (staged->temporary)
             unlink(staged->temporary);
+        if (staged->has_backup && rename(staged->backup, staged->target) == 0)
+            unlink(staged->backup); /* rename() leaves both names if they are of one file */
+        if (!staged->has_backup && staged->is_in_place)
+            unlink(staged->target);
+    }
 }
 
-void staged_discard(void) {
-    staged_remove();
-    while (files) {
-        Staged *staged = files;
-        files = staged->next;
+void staged_close(bool keep) {
+    sigset_t before = block_signals();
+    if (!keep)
+        staged_undo();
+    Staged *first = files;
+    files = NULL;
+    for (const Staged *staged = first; staged && keep; staged = staged->next)
+        if (staged->has_backup)
+            unlink(staged->backup);
+    restore_signals(before);
+
+    for (Staged *staged = first, *next; staged; staged = next) {
+        next = staged->next;
         if (staged->file)
-            fclose(staged->file);
+            fclose(staged->file); /* which may wait, on a pipe */
         free(staged->target);
         free(staged->temporary);
+        free(staged->backup);
         free(staged);
     }
 }

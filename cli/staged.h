@@ -1,4 +1,5 @@
-/* Files that are written beside their destinations, and then replace all of them or none. */
+/* Output files. Each is written under a hidden name beside its destination. Then all are put in
+ * place, and the earlier files are put back unless the command goes on to succeed. */
 #pragma once
 
 #include <stdio.h>
@@ -10,16 +11,20 @@ typedef struct Staged {
     FILE *file;
     char *target;    /* the path with its links followed */
     char *temporary; /* null for a device or a pipe, which is written directly */
+    char *backup;    /* the name of the earlier file, between the commit and the end */
+    bool has_backup, is_in_place;
     struct Staged *next;
 } Staged;
 
-/* Starts a file, which lasts until staged_discard(). Null after a fault. */
+/* Starts a file, which lasts until staged_close(). Null after a fault. */
 Staged *staged_open(const char *path);
 bool staged_write(const Staged *staged, const void *bytes, size_t count);
+/* Has this process too remove a temporary file that another has made, in case it ends first. */
+bool staged_adopt(const char *temporary);
 
-/* Brings every file safely to disk, and only then puts each in its place. */
+/* Syncs every file, and only then puts each in its place. */
 bool staged_commit(void);
-/* Forgets every file, and removes those that were not committed. */
-void staged_discard(void);
-/* Only removes them, which is safe in a signal handler. */
-void staged_remove(void);
+/* Forgets every file. With `keep` those committed stay; otherwise this does staged_undo(). */
+void staged_close(bool keep);
+/* Removes the new files and restores the earlier ones. It is safe in a signal handler. */
+void staged_undo(void);

@@ -9,6 +9,7 @@ typedef struct Stored {
     int rank;
     int64_t shape[LK_MAX_RANK];
     bool fortran_order;
+    unsigned white;    /* a picture's greatest grey value */
     int64_t first_row; /* for messages, where this describes only some rows of the file */
 } Stored;
 

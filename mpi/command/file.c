@@ -1,5 +1,9 @@
 #include "mpi/command/file.h"
 
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
 #include "cli/fault.h"
 
 enum { MOST_AT_ONCE = 1 << 30 }; /* bytes, since MPI counts in ints */
@@ -16,11 +20,21 @@ static bool went_well(const File *file, int code) {
     return FAULT("cannot %s %s: %s", verb_of(file), file->name, cause);
 }
 
+/* MPI is given the name of a descriptor, not the path. ROMIO would take the part of a path before a
+ * colon for a type of file system, and Open MPI's own component has no way to write such a prefix.
+ */
 bool file_open(File *file, const char *path, const char *name, bool writes) {
     *file = (File){.name = name, .writes = writes};
+    file->descriptor = open(path, writes ? O_WRONLY : O_RDONLY);
+    if (file->descriptor < 0)
+        return SYSTEM_FAULT(verb_of(file), name);
+    char alias[32];
+    snprintf(alias, sizeof alias, "/proc/self/fd/%d", file->descriptor);
     int mode = writes ? MPI_MODE_WRONLY : MPI_MODE_RDONLY;
     file->is_open =
-        went_well(file, MPI_File_open(MPI_COMM_SELF, path, mode, MPI_INFO_NULL, &file->handle));
+        went_well(file, MPI_File_open(MPI_COMM_SELF, alias, mode, MPI_INFO_NULL, &file->handle));
+    if (!file->is_open)
+        close(file->descriptor);
     return file->is_open;
 }
 
@@ -70,5 +84,7 @@ bool file_close(File *file) {
         return true;
     file->is_open = false;
     bool synced = !file->writes || fault_status() || went_well(file, MPI_File_sync(file->handle));
-    return went_well(file, MPI_File_close(&file->handle)) && synced;
+    bool closed = went_well(file, MPI_File_close(&file->handle));
+    close(file->descriptor);
+    return closed && synced;
 }

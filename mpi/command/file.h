@@ -8,6 +8,7 @@
 
 typedef struct File {
     MPI_File handle;
+    int descriptor;   /* through which MPI opened it */
     const char *name; /* for messages */
     bool is_open, writes;
 } File;

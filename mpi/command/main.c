@@ -4,7 +4,7 @@
 
 #include "cli/fault.h"
 #include "cli/interrupt.h"
-#include "cli/staged.h"
+#include "cli/process.h"
 #include "mpi/command/run.h"
 #include "mpi/command/world.h"
 
@@ -22,6 +22,7 @@ static void fall_silent(void) {
 }
 
 int main(int count, char **words) {
+    process_open_standard_streams();
     /* This part of Open MPI, which only shared file pointers need, writes beside every file that is
      * opened, and crashes on a long path. */
     setenv("OMPI_MCA_sharedfp", "^lockedfile", 0);
@@ -33,14 +34,13 @@ int main(int count, char **words) {
     options_parse(count, words, commands, &options);
     if (world_agree() && options.command)
         options.command->perform(&options);
-    staged_discard();
-    if (fflush(stdout) != 0 || ferror(stdout))
-        fault_record_system("write", "standard output");
-    if (!world_agree() && world_is_root())
+    process_check();
+    process_settle_outputs(world_agree());
+    if (fault_status() && world_is_root())
         fault_print(options.json);
     fflush(stdout);
     options_free(&options);
     MPI_Barrier(MPI_COMM_WORLD); /* mpirun kills the other ranks as soon as one has failed */
     MPI_Finalize();
-    return interrupt_status() ? interrupt_status() : fault_status();
+    return process_exit_status();
 }

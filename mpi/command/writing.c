@@ -24,7 +24,8 @@ static bool open_destination(Writing *writing, int index) {
     if (access(path, F_OK) != 0)
         return FAULT("cannot write %s: rank %d does not see the same folder as rank 0",
                      request->value, world_rank());
-    return file_open(&destination->file, path, request->value, true);
+    return (world_is_root() || staged_adopt(path)) &&
+           file_open(&destination->file, path, request->value, true);
 }
 
 bool writing_open(Writing *writing, const Job *job) {

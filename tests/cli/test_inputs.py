@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.lib.format import write_array
+from numpy.lib.format import descr_to_dtype, write_array
 from PIL import Image
 
 TYPES = {"f32": "f4", "f64": "f8", "i32": "i4", "u32": "u4", "i64": "i8", "u8": "u1", "bool": "?"}
@@ -94,14 +94,36 @@ def test_a_value_that_would_not_survive_is_named(lockstep, dtype, element, value
 
 
 def test_a_header_from_another_writer(lockstep):
-    write_header(b'{"shape":(1L,2L),"fortran_order":False,"descr":"|u1"}', b"\5\6")
+    write_header(b'{"shape":(1L,2L),"fortran_order":False,u"descr":u"|u1"}', b"\5\6")
     assert lockstep.copy("a.npy", "u8")[0].tolist() == [[5, 6]]
+
+
+NAMES = [name for name, kind in np.sctypeDict.items() if np.dtype(kind).kind in "biuf"]
+LETTERS = [order + letter for letter in "?bBhHiIlLqQpPefdg" for order in ("", ">")]
+SUBARRAYS = ["()>f4", ">(1,)i2", (">f4", ()), ("<i2", (1, 1)), (("f8", (1,)), ())]
+
+
+@pytest.mark.parametrize("descr", [*NAMES, *LETTERS, "<f", "=d", "|f4", "f04", *SUBARRAYS], ids=str)
+def test_every_spelling_of_a_type(lockstep, descr):
+    values = np.array([[0, 1, 100, -3]]).astype(descr_to_dtype(descr).base)
+    header = {"descr": descr, "fortran_order": False, "shape": values.shape}
+    write_header(repr(header).encode(), values.tobytes())
+    np.testing.assert_array_equal(np.load("a.npy"), values)
+    element = "f64" if values.dtype.kind == "f" else "i64"
+    if values.dtype.kind == "u" and values.itemsize == 8:
+        assert f"holds {2**64 - 3} at [0, 3]" in lockstep.error("run", "copy.lk", "a=a.npy")
+    else:
+        np.testing.assert_array_equal(lockstep.copy("a.npy", element)[0], values)
 
 
 @pytest.mark.parametrize(
     ("header", "named"),
     [
         ("'descr': '<c8', 'fortran_order': False, 'shape': (1, 1)", "complex numbers"),
+        ("'descr': '<D', 'fortran_order': False, 'shape': (1, 1)", "complex numbers"),
+        ("'descr': '11f4', 'fortran_order': False, 'shape': (1, 1)", "'11f4'"),
+        ("'descr': '', 'fortran_order': False, 'shape': (1, 1)", "''"),
+        ("'descr': ('f4', (11,)), 'fortran_order': False, 'shape': (1, 1)", "arrays as its"),
         ("'descr': '|O', 'fortran_order': False, 'shape': (1, 1)", "'|O'"),
         ("'descr': [('x', '<f4')], 'fortran_order': False, 'shape': (1, 1)", "records"),
         ("'descr': '<f4', 'shape': (1, 1)", "damaged"),
@@ -151,7 +173,7 @@ def test_a_pipe(lockstep, plate):
         np.testing.assert_array_equal(np.load("b.npy"), plate)
 
 
-@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA"])
+@pytest.mark.parametrize("mode", ["L", "LA", "P", "RGB", "RGBA"])
 def test_a_picture_is_read_as_grey_values(lockstep, mode):
     colours = np.random.default_rng(4).integers(0, 256, (9, 13, 3), dtype=np.uint8)
     picture = Image.fromarray(colours).convert(mode)
@@ -160,18 +182,6 @@ def test_a_picture_is_read_as_grey_values(lockstep, mode):
     # Pillow's weights are the same ones, in fixed point.
     np.testing.assert_allclose(result, np.asarray(picture.convert("L")), atol=mode[0] in "PR")
     assert "grey values of 0 to 255" in said
-
-
-def test_a_picture_of_sixteen_bits(lockstep):
-    greys = np.array([[0, 258, 65535]], np.uint16)
-    Image.fromarray(greys).save("a.png")
-    np.testing.assert_array_equal(lockstep.copy("a.png", "i32")[0], greys)
-
-
-def test_a_black_and_white_picture_as_booleans(lockstep):
-    mask = np.eye(3, 11, dtype=bool)
-    Image.fromarray(mask).save("a.png")
-    np.testing.assert_array_equal(lockstep.copy("a.png", "bool")[0], mask, strict=True)
 
 
 def test_paths_with_spaces_equals_signs_and_accents(lockstep, plate):

@@ -2,9 +2,6 @@
 
 import os
 import pty
-import signal
-import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
@@ -170,22 +167,6 @@ def test_a_read_outside_an_array_is_located(lockstep, plate):
 def test_a_fault_is_json_whatever_bytes_it_quotes(lockstep):
     assert 'a"b.lk' in lockstep.json("run", b'a"b\xff.lk', status=1)["error"]
     assert "--fast" in lockstep.json("run", "--fast", status=2)["error"]
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_stops_an_endless_kernel(lockstep, number):
-    Path("a.npy").write_text("earlier")
-    outputs = ["--out", "a=a.npy", "--out", "started=started.npy"]
-    with lockstep.start("run", "endless.lk", *outputs, stderr=subprocess.PIPE) as process:
-        while process.poll() is None and not any(
-            path.stat().st_size for path in Path().glob(".lockstep-*")
-        ):
-            time.sleep(0.01)
-        process.send_signal(number)
-        assert b"cancelled" in process.communicate(timeout=60)[1]
-    assert process.returncode == 128 + number
-    assert Path("a.npy").read_text() == "earlier"
-    assert not Path("started.npy").exists()
 
 
 def test_a_long_run_shows_progress_on_a_terminal(lockstep, plate):

@@ -121,10 +121,12 @@ def test_stored_forms(launch, stored):
     assert done.stderr.count("converted") == (array.itemsize != 4)
 
 
-def test_awkward_paths(launch):
-    folder = Path("ufs:a b", "é" * 100, "x" * 200)
+@pytest.mark.parametrize("component", ["ompio", "romio321"])
+def test_awkward_paths(launch, monkeypatch, component):
+    monkeypatch.setenv("OMPI_MCA_io", component)
+    folder = Path("ufs:a b", "12:30", "é" * 100, "x" * 200)
     folder.mkdir(parents=True)
-    np.save(folder / "u.npy", plate := noise(100, 100))
+    np.save(folder / "u.npy", plate := np.asfortranarray(noise(100, 100)))
     launch.run(2, "examples/heat.lk", f"u={folder}/u.npy", "steps=0", f"--out=u={folder}/u.npy")
     np.testing.assert_array_equal(np.load(folder / "u.npy"), plate)
     assert os.listdir(folder) == ["u.npy"]
@@ -221,17 +223,51 @@ def test_an_error_as_json(launch):
     assert "missing.lk" in json.loads(done.stdout)["error"]
 
 
-def test_a_signal_to_one_rank_ends_all(launch):
-    Path("film.lk").write_text(FILM)
-    words = launch.words(2, "lockstep-mpi", "run", "film.lk", "steps=2000000000")
+def in_shell(launch, ranks, script, *words):
+    """The words that start each rank from a script, in which "$0" "$@" is the command."""
+    words = launch.words(ranks, "lockstep-mpi", "run", *words)
     at = words.index("-n") + 2
-    words[at:at] = ["sh", "-c", 'echo $$ > "pid$OMPI_COMM_WORLD_RANK"; exec "$0" "$@"']
+    return [*words[:at], "sh", "-c", script, *words[at:]]
+
+
+def test_closed_streams_and_a_dangling_link(launch):
+    plate = noise(100, 100, dtype=np.float64)  # whose conversion prints a note
+    Path("link.npy").symlink_to("v.npy")
+    words = ["examples/heat.lk", saved("u", plate), "steps=0", "--out=u=link.npy"]
+    launch.finish(in_shell(launch, 2, 'exec "$0" "$@" <&- >&- 2>&-', *words))
+    np.testing.assert_array_equal(np.load("v.npy"), plate.astype(np.float32), strict=True)
+
+
+def test_a_report_that_cannot_be_printed_changes_nothing(launch):
+    Path("v.npy").write_text("earlier")
+    words = ["examples/gray_scott.lk", "n=100", "steps=1", "--out=v=v.npy", "--out=u=u.npy"]
+    done = launch.finish(in_shell(launch, 2, 'exec "$0" "$@" >/dev/full', *words), status=1)
+    assert "cannot write standard output" in done.stderr
+    assert Path("v.npy").read_text() == "earlier"
+    assert not Path("u.npy").exists()
+
+
+def test_an_output_never_replaces_the_source(launch):
+    Path("film.lk").write_text(FILM)
+    Path("u.npy").symlink_to("film.lk")
+    assert "the source file" in launch.error(2, "film.lk", "--out=u=u.npy", status=2)
+    assert Path("film.lk").read_text() == FILM
+
+
+@pytest.mark.parametrize(
+    ("rank", "name"), [(1, "SIGTERM"), (0, "SIGUSR1"), (1, "SIGXCPU"), (1, "SIGABRT")]
+)
+def test_a_signal_to_one_rank_ends_all(launch, rank, name):
+    Path("film.lk").write_text(FILM)
+    script = 'ulimit -c 0; echo $$ > "pid$OMPI_COMM_WORLD_RANK"; exec "$0" "$@"'
+    words = in_shell(launch, 2, script, "film.lk", "steps=2000000000")
     with subprocess.Popen([*words, "--out=totals=t.npy"], stderr=subprocess.PIPE, text=True) as job:
         while job.poll() is None and not any(
             p.stat().st_size for p in Path().glob(".lockstep-??????")
         ):
             time.sleep(0.02)
-        os.kill(int(Path("pid1").read_text()), signal.SIGTERM)
-        assert job.communicate(timeout=300)[1].count("error: the run was cancelled") == 1
+        os.kill(int(Path(f"pid{rank}").read_text()), signal.Signals[name])
+        said = job.communicate(timeout=300)[1]
+    assert said.count("error: the run was cancelled") == (name != "SIGABRT")
     assert job.returncode != 0
     assert not Path("t.npy").exists()
