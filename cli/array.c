@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/fault.h"
+#include "cli/memory.h"
 
 enum { HUGE_PAGE = 2 << 20 };
 
@@ -55,10 +56,13 @@ bool array_allocate(lk_view *array, const char *path) {
     void *pages = MAP_FAILED;
     if (bytes < machine)
         pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED)
-        return FAULT("there is not enough memory for %s, which takes %zu bytes as %s%s", path,
-                     array_bytes(array), lk_type_name(array->type),
-                     shape_text(array->rank, array->shape).text);
+    if (pages == MAP_FAILED) {
+        char purpose[sizeof(ShapeText) + 32];
+        snprintf(purpose, sizeof purpose, "the %s%s of ", lk_type_name(array->type),
+                 shape_text(array->rank, array->shape).text);
+        memory_fault(array_bytes(array), purpose, path);
+        return false;
+    }
     madvise(pages, bytes, MADV_HUGEPAGE);
     array->data = pages;
     return true;

@@ -9,6 +9,7 @@
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/memory.h"
 #include "cli/npy.h"
 
 /* A float is read as the language reads a literal: as an f64, to be rounded once more. */
@@ -141,8 +142,9 @@ static bool set_value(Job *job, const Assignment *value, Reading reading) {
 bool inputs_prepare(Job *job) {
     if (!check_names(job))
         return false;
-    job->inputs = calloc((size_t)job->options->values.count * MOST_PLANS + 1, sizeof *job->inputs);
-    return job->inputs || FAULT("out of memory");
+    size_t count = (size_t)job->options->values.count * MOST_PLANS;
+    job->inputs = allocate(count * sizeof *job->inputs, "the list of arguments", "");
+    return job->inputs != NULL;
 }
 
 bool inputs_set(Job *job, Reading reading) {

@@ -6,17 +6,19 @@
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/memory.h"
 
 /* Past the compiler's own limit, so that it is the compiler that refuses an endless file. */
 enum { MOST_SOURCE_READ = 32 << 20 };
 
 static bool compile(Job *job, FILE *file) {
-    char *source = malloc(MOST_SOURCE_READ);
-    size_t length = source ? fread(source, 1, MOST_SOURCE_READ, file) : 0;
-    bool compiled = !source || ferror(file)
-                        ? SYSTEM_FAULT("read", job->options->file)
-                        : succeeded(lk_compile(job->engine, source, length, &job->options->compile,
-                                               &job->program));
+    char *source = allocate(MOST_SOURCE_READ, "reading ", job->options->file);
+    if (!source)
+        return false;
+    size_t length = fread(source, 1, MOST_SOURCE_READ, file);
+    bool compiled = ferror(file) ? SYSTEM_FAULT("read", job->options->file)
+                                 : succeeded(lk_compile(job->engine, source, length,
+                                                        &job->options->compile, &job->program));
     free(source);
     return compiled;
 }

@@ -11,6 +11,7 @@
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/memory.h"
 
 typedef struct Flag Flag;
 
@@ -134,9 +135,10 @@ static bool add_assignment(Assignments *list, const char *word) {
     if (!is_assignment(word))
         return false;
     size_t length = strcspn(word, "=");
-    char *name = strndup(word, length);
+    char *name = allocate(length + 1, "the command line", "");
     if (!name)
-        return FAULT("out of memory");
+        return false;
+    memcpy(name, word, length);
     list->items[list->count++] = (Assignment){name, word + length + 1};
     return true;
 }
@@ -362,16 +364,17 @@ static bool is_complete(const Reader *reader) {
 }
 
 bool options_parse(int count, char **words, const Command *commands, Options *options) {
+    size_t room = (size_t)count + 1;
     *options = (Options){
-        .values.items = calloc((size_t)count + 1, sizeof(Assignment)),
-        .outputs.items = calloc((size_t)count + 1, sizeof(Assignment)),
-        .defines = (const char **)calloc((size_t)count + 1, sizeof(char *)),
+        .values.items = allocate(room * sizeof(Assignment), "the command line", ""),
+        .outputs.items = allocate(room * sizeof(Assignment), "the command line", ""),
+        .defines = (const char **)allocate(room * sizeof(char *), "the command line", ""),
         .engine.size = sizeof options->engine,
         .compile.size = sizeof options->compile,
         .run.size = sizeof options->run,
     };
     if (!options->values.items || !options->outputs.items || !options->defines)
-        return FAULT("out of memory");
+        return false;
     Reader reader = {.commands = commands, .options = options};
     if (!read_all(&reader, count, words))
         return false;

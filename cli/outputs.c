@@ -6,6 +6,7 @@
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/memory.h"
 #include "cli/npy.h"
 #include "cli/path.h"
 
@@ -49,9 +50,10 @@ static bool open_output(Output *output, const Job *job, const Assignment *reques
 
 bool outputs_open(Outputs *outputs, const Job *job) {
     const Assignments *requests = &job->options->outputs;
-    *outputs = (Outputs){.items = calloc((size_t)requests->count + 1, sizeof(Output))};
+    size_t bytes = (size_t)requests->count * sizeof(Output);
+    *outputs = (Outputs){.items = allocate(bytes, "the list of outputs", "")};
     if (!outputs->items)
-        return FAULT("out of memory");
+        return false;
     for (int i = 0; i < requests->count; i++)
         if (!open_output(&outputs->items[outputs->count++], job, &requests->items[i]))
             return false;
@@ -63,11 +65,18 @@ static bool write_header(const Staged *staged, const lk_view *array) {
     return staged_write(staged, header.bytes, header.length);
 }
 
+static bool keep_row(const Output *output, const void *row, size_t bytes) {
+    size_t wanted = (size_t)ftello(output->rows) + bytes;
+    if (fwrite(row, 1, bytes, output->rows) == bytes)
+        return true;
+    memory_fault(wanted, "the rows of ", output->staged->path);
+    return false;
+}
+
 static bool append(Output *output, const lk_view *item) {
     size_t bytes = array_bytes(item);
     if (output->rows)
-        return bytes == 0 || fwrite(item->data, 1, bytes, output->rows) == bytes ||
-               SYSTEM_FAULT("write", output->staged->path);
+        return bytes == 0 || keep_row(output, item->data, bytes);
     if (!output->has_items) {
         /* This header holds the place of the real one, whose first extent is not yet known. */
         lk_view whole = {.type = item->type, .rank = item->rank + 1};

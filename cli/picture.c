@@ -9,6 +9,7 @@
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/memory.h"
 
 /* All that must be freed after a jump. */
 typedef struct Picture {
@@ -22,6 +23,10 @@ typedef struct Picture {
 
 static void ignore_warning(png_structp png, png_const_charp message) {
     (void)png, (void)message;
+}
+
+static png_voidp allocate_for_png(png_structp png, png_alloc_size_t bytes) {
+    return allocate(bytes, "the picture ", ((const Picture *)png_get_mem_ptr(png))->path);
 }
 
 /* ---- Reading --------------------------------------------------------------------------------- */
@@ -123,8 +128,8 @@ static bool convert_samples(const Picture *picture, lk_type type, Stored *stored
 
 bool picture_read(FILE *file, const char *path, lk_type type, Stored *stored, lk_view *array) {
     Picture picture = {.file = file, .path = path};
-    picture.png =
-        png_create_read_struct(PNG_LIBPNG_VER_STRING, &picture, on_read_error, ignore_warning);
+    picture.png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &picture, on_read_error,
+                                           ignore_warning, &picture, allocate_for_png, NULL);
     picture.info = png_create_info_struct(picture.png);
     bool read = (picture.info || SYSTEM_FAULT("read", path)) && read_samples(&picture) &&
                 convert_samples(&picture, type, stored, array);
@@ -235,8 +240,8 @@ bool picture_write(FILE *file, const char *path, const lk_view *array, Colouring
         .path = path,
         .samples = {.type = LK_U8, .rank = 2, .shape = {array->shape[1], sizeof(png_color)}},
     };
-    picture.png =
-        png_create_write_struct(PNG_LIBPNG_VER_STRING, &picture, on_write_error, ignore_warning);
+    picture.png = png_create_write_struct_2(PNG_LIBPNG_VER_STRING, &picture, on_write_error,
+                                            ignore_warning, &picture, allocate_for_png, NULL);
     picture.info = png_create_info_struct(picture.png);
     bool written = (picture.info || SYSTEM_FAULT("write", path)) &&
                    array_allocate(&picture.samples, path) &&

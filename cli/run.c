@@ -54,8 +54,8 @@ static bool prepare(Running *running, const Options *options) {
 static bool execute(Running *running, lk_report *report) {
     lk_run *run = running->job.runs[0];
     int repeat = running->job.options->repeat;
-    if (!(running->times = calloc((size_t)repeat, sizeof *running->times)))
-        return FAULT("out of memory");
+    if (!(running->times = times_new(repeat)))
+        return false;
     double compile_ms = 0;
     progress_start(&running->progress);
     for (running->finished = 0; running->finished < repeat; running->finished++) {

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "cli/fault.h"
+#include "cli/memory.h"
 #include "cli/path.h"
 
 /* Newest first. It belongs to the process, since a signal handler must find it. */
@@ -31,11 +32,9 @@ static void restore_signals(sigset_t before) {
 /* ---- Opening --------------------------------------------------------------------------------- */
 
 static Staged *add_file(const char *path) {
-    Staged *staged = malloc(sizeof *staged);
-    if (!staged) {
-        fault_record_system("write", path);
+    Staged *staged = allocate(sizeof *staged, "writing ", path);
+    if (!staged)
         return NULL;
-    }
     *staged = (Staged){.path = path, .next = files};
     return files = staged;
 }
@@ -88,7 +87,11 @@ Staged *staged_open(const char *path) {
 
 bool staged_adopt(const char *temporary) {
     Staged *staged = add_file("an output");
-    return staged && ((staged->temporary = strdup(temporary)) || FAULT("out of memory"));
+    size_t bytes = strlen(temporary) + 1;
+    char *copy = staged ? allocate(bytes, "the name ", temporary) : NULL;
+    if (copy)
+        staged->temporary = memcpy(copy, temporary, bytes);
+    return copy != NULL;
 }
 
 bool staged_write(const Staged *staged, const void *bytes, size_t count) {

@@ -9,12 +9,17 @@
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/memory.h"
 
 typedef bool PortGetter(const lk_plan *plan, int index, lk_port *port);
 
 static int compare_times(const void *a, const void *b) {
     double first = *(const double *)a, second = *(const double *)b;
     return (first > second) - (first < second);
+}
+
+double *times_new(int count) {
+    return allocate((size_t)count * sizeof(double), "the times of --repeat", "");
 }
 
 double median(double *times, int count) {
@@ -101,17 +106,27 @@ static void print_signature(const lk_plan *plan) {
 
 /* ---- JSON ------------------------------------------------------------------------------------ */
 
+static void *allocate_json(size_t bytes) {
+    return allocate(bytes, "the JSON report", "");
+}
+
+/* cJSON leaves out whatever it has no memory for, so its allocator records the fault. */
+static cJSON *start_json(void) {
+    cJSON_InitHooks(&(cJSON_Hooks){allocate_json, free});
+    return cJSON_CreateObject();
+}
+
 /* Prints the object, and frees it. */
 static bool print_json(cJSON *object, const char *listing) {
     if (listing)
         cJSON_AddStringToObject(object, "listing", listing);
     char *text = cJSON_Print(object);
-    bool printed = text != NULL;
+    bool printed = text && !fault_status();
     if (printed)
         puts(text);
     cJSON_free(text);
     cJSON_Delete(object);
-    return printed || FAULT("out of memory");
+    return printed;
 }
 
 /* Numbers are written here, since cJSON's own are doubles and would round an i64. A float is exact
@@ -139,7 +154,7 @@ static void add_milliseconds(cJSON *object, const char *key, double milliseconds
 
 static cJSON *json_report(const Summary *summary) {
     const lk_report *report = &summary->report;
-    cJSON *object = cJSON_CreateObject();
+    cJSON *object = start_json();
     add_text(object, "plan", lk_plan_name(summary->plan));
     add_text(object, "backend", report->backend);
     add_text(object, "executor", report->executor);
@@ -216,7 +231,7 @@ bool summary_print(const Summary *summary, bool json) {
 bool signatures_print(lk_program *program, const char *listing, bool json) {
     const lk_plan *plan = NULL;
     if (json) {
-        cJSON *object = cJSON_CreateObject(), *plans = cJSON_AddArrayToObject(object, "plans");
+        cJSON *object = start_json(), *plans = cJSON_AddArrayToObject(object, "plans");
         for (int i = 0; (plan = lk_program_plan_at(program, i)); i++)
             cJSON_AddItemToArray(plans, json_signature(plan));
         return print_json(object, listing);

@@ -26,5 +26,7 @@ bool summary_print(const Summary *summary, bool json);
 /* Prints the signature of each plan and kernel, or else the listing if there is one. */
 bool signatures_print(lk_program *program, const char *listing, bool json);
 
+/* Room for the time of each run, for free(). Null after a fault. */
+double *times_new(int count);
 /* Sorts the times. */
 double median(double *times, int count);

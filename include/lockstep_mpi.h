@@ -20,6 +20,10 @@
 extern "C" {
 #endif
 
+/* Collective, and comes before lk_engine_create(). Where `threads` or `memory_limit` is 0, sets it
+ * to this rank's part of the cores, cgroup quota and memory that it shares with other ranks. */
+LK_API lk_status lk_mpi_divide_machine(MPI_Comm communicator, lk_engine_options *options);
+
 /* A run that is spread over ranks. */
 typedef struct lk_mpi lk_mpi;
 

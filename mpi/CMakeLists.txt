@@ -11,7 +11,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(lockstep_mpi SHARED ${sources})
 add_library(lockstep::mpi ALIAS lockstep_mpi)
 target_link_libraries(lockstep_mpi PUBLIC lockstep MPI::MPI_C
-                      PRIVATE lockstep_plan PkgConfig::HWLOC PkgConfig::ATOMIC_OPS)
+                      PRIVATE lockstep_plan lockstep_threads)
 set_target_properties(lockstep_mpi PROPERTIES VERSION ${PROJECT_VERSION}
                                               SOVERSION ${PROJECT_VERSION_MAJOR})
 lockstep_export_api(lockstep_mpi)

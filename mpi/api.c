@@ -6,6 +6,7 @@
 #include "mpi/approach.h"
 #include "mpi/backend.h"
 #include "runtime/array.h"
+#include "threads/resources.h"
 
 struct lk_mpi {
     Cluster cluster;
@@ -59,6 +60,40 @@ static uint64_t mix_shape(uint64_t hash, const lk_view *view, int first_axis) {
 }
 
 /* ---- Life ---- */
+
+static Allowance divide_machine(MPI_Comm communicator) {
+    MPI_Comm machine = MPI_COMM_NULL;
+    int rank = 0, count = 0;
+    MPI_Comm_split_type(communicator, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    MPI_Comm_set_errhandler(machine, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_rank(machine, &rank);
+    MPI_Comm_size(machine, &count);
+    Resources own = resources_read();
+    Sharers sharers = {0};
+    for (int sender = 0; sender < count; sender++) {
+        Resources sent = own;
+        MPI_Bcast(&sent, sizeof sent, MPI_BYTE, sender, machine);
+        if (sender != rank)
+            sharers_add(&sharers, &own, &sent);
+    }
+    MPI_Comm_free(&machine);
+    return resources_divide(&own, &sharers);
+}
+
+lk_status lk_mpi_divide_machine(MPI_Comm communicator, lk_engine_options *options) {
+    if (communicator == MPI_COMM_NULL)
+        return fail(LK_ERROR_USAGE, "lk_mpi_divide_machine: the communicator is null");
+    int is_valid = options && options->size >= offsetof(lk_engine_options, no_cache);
+    MPI_Allreduce(MPI_IN_PLACE, &is_valid, 1, MPI_INT, MPI_LAND, communicator);
+    if (!is_valid || !options)
+        return fail(LK_ERROR_USAGE, "lk_mpi_divide_machine: options are null, or lack their size");
+    Allowance allowance = divide_machine(communicator);
+    if (!options->threads)
+        options->threads = allowance.threads;
+    if (!options->memory_limit)
+        options->memory_limit = (uint64_t)allowance.memory;
+    return LK_OK;
+}
 
 static void open_cluster(void *context) {
     Cluster *cluster = ((Request *)context)->cluster;

@@ -244,6 +244,7 @@ lk_status lk_run_execute(lk_run *run) {
 
 static void *execute_apart(void *context) {
     lk_run *run = context;
+    pool_place_thread(run->engine->machine->pool);
     run->status = execute(run, NULL);
     atomic_store(&run->has_ended, true);
     event_count_notify(&run->ended);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/numbers.h"
 
@@ -27,31 +28,38 @@ static int64_t read_number(const char *folder, const char *name, bool second) {
     return word ? most(0, strtoll(word, NULL, 10)) : 0;
 }
 
-static void limit_cores(CgroupLimits *limits, int64_t quota, int64_t period) {
-    if (quota && period)
-        limits->cores = clamped(quota / period, 1, limits->cores);
-}
-
-static void limit_memory(CgroupLimits *limits, int64_t bytes) {
-    if (bytes)
-        limits->memory = least(limits->memory, bytes);
+static double cores_of(int64_t quota, int64_t period) {
+    return period ? (double)quota / (double)period : 0;
 }
 
 /* `controller` is empty for version 2, which has one tree for all. */
-static void read_folder(CgroupLimits *limits, const char *folder, const char *controller) {
+static Cgroup read_limits(const char *folder, const char *controller) {
+    Cgroup group = {0};
     if (!*controller) {
-        limit_cores(limits, read_number(folder, "cpu.max", false),
-                    read_number(folder, "cpu.max", true));
-        limit_memory(limits, read_number(folder, "memory.max", false));
+        group.cores =
+            cores_of(read_number(folder, "cpu.max", false), read_number(folder, "cpu.max", true));
+        group.memory = read_number(folder, "memory.max", false);
     } else if (strcmp(controller, "cpu") == 0) {
-        limit_cores(limits, read_number(folder, "cpu.cfs_quota_us", false),
-                    read_number(folder, "cpu.cfs_period_us", false));
+        group.cores = cores_of(read_number(folder, "cpu.cfs_quota_us", false),
+                               read_number(folder, "cpu.cfs_period_us", false));
     } else if (strcmp(controller, "memory") == 0) {
-        limit_memory(limits, read_number(folder, "memory.limit_in_bytes", false));
+        group.memory = read_number(folder, "memory.limit_in_bytes", false);
+    }
+    return group;
+}
+
+static void read_folder(Cgroups *groups, const char *folder, const char *controller) {
+    Cgroup group = read_limits(folder, controller);
+    struct stat status;
+    if ((group.cores > 0 || group.memory) && groups->count < MOST_CGROUPS &&
+        stat(folder, &status) == 0) {
+        group.device = status.st_dev;
+        group.inode = status.st_ino;
+        groups->items[groups->count++] = group;
     }
 }
 
-static void read_ancestry(CgroupLimits *limits, const char *mount, const char *controller,
+static void read_ancestry(Cgroups *groups, const char *mount, const char *controller,
                           const char *group) {
     char folder[PATH_MAX];
     if (snprintf(folder, sizeof folder, "%s/%s%s", mount, controller, group) >= (int)sizeof folder)
@@ -59,15 +67,15 @@ static void read_ancestry(CgroupLimits *limits, const char *mount, const char *c
     char *below_mount = folder + strlen(folder) - strlen(group);
     for (char *end = strchr(folder, '\0'); end; end = strrchr(below_mount, '/')) {
         *end = '\0';
-        read_folder(limits, folder, controller);
+        read_folder(groups, folder, controller);
     }
 }
 
-CgroupLimits cgroup_limits(const char *membership, const char *mount) {
-    CgroupLimits limits = {INT64_MAX, INT64_MAX};
+Cgroups cgroups_read(const char *membership, const char *mount) {
+    Cgroups groups = {0};
     FILE *file = fopen(membership, "re");
     if (!file)
-        return limits;
+        return groups;
     char line[PATH_MAX];
     while (fgets(line, sizeof line, file)) { /* NUMBER:CONTROLLER,CONTROLLER:GROUP */
         char *rest = line;
@@ -75,8 +83,8 @@ CgroupLimits cgroup_limits(const char *membership, const char *mount) {
         char *controllers = strsep(&rest, ":");
         const char *group = strsep(&rest, "\n");
         while (group && controllers)
-            read_ancestry(&limits, mount, strsep(&controllers, ","), group);
+            read_ancestry(&groups, mount, strsep(&controllers, ","), group);
     }
     (void)fclose(file);
-    return limits;
+    return groups;
 }

@@ -7,10 +7,10 @@
 
 #include <fenv.h>
 #include <math.h>
-#include <sched.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "threads/affinity.h"
 #include "threads/backoff.h"
 #include "threads/event_count.h"
 #include "threads/fork.h"
@@ -26,8 +26,8 @@ typedef struct Helper {
 
 struct Pool {
     PoolOptions options;
-    cpu_set_t cores; /* its creator's, as the thread that starts a helper may be pinned to one */
-    unsigned depth;  /* the fork_depth() at which the helpers and teams below were valid */
+    Affinity cores; /* its creator's, as the thread that starts a helper may be pinned to one */
+    unsigned depth; /* the fork_depth() at which the helpers and teams below were valid */
     bool closing;
     Team *teams;         /* the active ones */
     atomic_uint changes; /* counts the events that may give an idle helper something to do */
@@ -103,7 +103,7 @@ static void await_change(Pool *pool) {
 static void *run_helper(void *argument) {
     const Helper *helper = argument;
     Pool *pool = helper->pool;
-    sched_setaffinity(0, sizeof pool->cores, &pool->cores); /* refused if they are unknown */
+    pool_place_thread(pool);
     fork_lock();
     while (!pool->closing) {
         Team *team = team_with_fewest_helpers(pool);
@@ -142,8 +142,12 @@ Pool *pool_create(PoolOptions options) {
         options.lend = openmp_lender();
     pool->options = options;
     pool->depth = fork_depth();
-    sched_getaffinity(0, sizeof pool->cores, &pool->cores);
+    pool->cores = affinity_read();
     return pool;
+}
+
+void pool_place_thread(const Pool *pool) {
+    affinity_apply(&pool->cores);
 }
 
 /* Takes the lock. In the child of a fork, it also forgets the parent's threads. */

@@ -25,6 +25,8 @@ typedef struct PoolOptions {
 Pool *pool_create(PoolOptions options);
 /* All its teams must have been freed. */
 void pool_free(Pool *pool);
+/* Binds a thread that the library has started to the pool's cores, whatever mask it inherited. */
+void pool_place_thread(const Pool *pool);
 
 /* Nonzero once a run is to stop: the lk_status that says why. The first to set it wins. */
 typedef atomic_int StopFlag;

@@ -3,13 +3,11 @@
 
 #include <hwloc.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/numbers.h"
-#include "threads/cgroup.h"
 #include "threads/fork.h"
+#include "threads/resources.h"
 
 /* Modest defaults, for systems that report no caches, such as some sandboxes. */
 static Topology hardware = {.cache = {32 << 10, 256 << 10, 1 << 20}, .processor = "CPU"};
@@ -58,19 +56,13 @@ static void read_hardware(void) {
     fork_unlock();
 }
 
-static int64_t cores_in_affinity_mask(void) {
-    cpu_set_t mask[8]; /* Linux's limit of 8192 */
-    if (sched_getaffinity(0, sizeof mask, mask) != 0)
-        return sysconf(_SC_NPROCESSORS_ONLN);
-    return CPU_COUNT_S(sizeof mask, mask);
-}
-
 Topology topology_read(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_hardware);
-    CgroupLimits limits = cgroup_limits("/proc/self/cgroup", "/sys/fs/cgroup");
+    Resources resources = resources_read();
+    Allowance allowance = resources_divide(&resources, &(Sharers){0});
     Topology topology = hardware;
-    topology.threads = (int)clamped(cores_in_affinity_mask(), 1, limits.cores);
-    topology.memory = least(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), limits.memory);
+    topology.threads = allowance.threads;
+    topology.memory = allowance.memory;
     return topology;
 }

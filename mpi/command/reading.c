@@ -6,6 +6,7 @@
 #include "cli/array.h"
 #include "cli/fault.h"
 #include "cli/inputs.h"
+#include "cli/memory.h"
 #include "cli/npy.h"
 #include "mpi/command/file.h"
 #include "mpi/command/world.h"
@@ -44,8 +45,8 @@ static bool read_elements(const File *file, int64_t offset, const Stored *part,
     int64_t size = part->encoding.size, total = array_count(share), most = CHUNK_BYTES / size;
     if (stored_is_plain(part, share->type))
         return file_read(file, offset, share->data, total * size);
-    char *chunk = malloc(CHUNK_BYTES);
-    bool read = chunk || FAULT("out of memory");
+    char *chunk = allocate(CHUNK_BYTES, "reading ", part->path);
+    bool read = chunk != NULL;
     for (int64_t first = 0; read && first < total; first += most) {
         int64_t count = total - first < most ? total - first : most;
         read = file_read(file, offset + first * size, chunk, count * size) &&

@@ -24,13 +24,10 @@ static bool on_emit(void *context, const char *result, const lk_view *item) {
 static bool prepare(Running *running, const Options *options) {
     Job *job = &running->job;
     lk_run_options run_options = options->run;
-    int cores = world_cores();
-    run_options.threads = options->engine.threads ? 0 : cores;
     run_options.context = running;
     run_options.on_emit = on_emit;
-    if (job_open(job, options) && job_create_runs(job, &run_options) &&
-        !(running->times = calloc((size_t)options->repeat, sizeof *running->times)))
-        fault_record(EXIT_FAULT, "out of memory");
+    if (job_open(job, options) && job_create_runs(job, &run_options))
+        running->times = times_new(options->repeat);
     lk_mpi_options mpi_options = {sizeof mpi_options, .halo = options->halo};
     return world_agree() &&
            succeeded(lk_mpi_create(job->runs[0], MPI_COMM_WORLD, &mpi_options, &running->mpi)) &&
@@ -102,7 +99,9 @@ static bool run_and_report(Running *running) {
 
 bool command_run_on_ranks(const Options *options) {
     Running running = {0};
-    bool done = prepare(&running, options) && run_and_report(&running);
+    Options own = *options;
+    bool done = succeeded(lk_mpi_divide_machine(MPI_COMM_WORLD, &own.engine)) &&
+                prepare(&running, &own) && run_and_report(&running);
     free(running.times);
     writing_free(&running.writing);
     lk_mpi_free(running.mpi);

@@ -11,6 +11,3 @@ bool world_is_root(void);
 
 /* Collective. Returns false if any rank has a fault. Every rank then has that of the lowest. */
 bool world_agree(void);
-
-/* Collective. This rank's part of the cores that it may use, which others may share. */
-int world_cores(void);

@@ -7,6 +7,7 @@
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/memory.h"
 #include "cli/npy.h"
 #include "mpi/command/world.h"
 
@@ -30,10 +31,9 @@ static bool open_destination(Writing *writing, int index) {
 
 bool writing_open(Writing *writing, const Job *job) {
     int count = job->options->outputs.count;
-    *writing = (Writing){job, .destinations = calloc((size_t)count + 1, sizeof(Destination))};
-    if (!writing->destinations)
-        fault_record(EXIT_FAULT, "out of memory");
-    else if (world_is_root())
+    size_t bytes = (size_t)count * sizeof(Destination);
+    *writing = (Writing){job, .destinations = allocate(bytes, "the list of outputs", "")};
+    if (writing->destinations && world_is_root())
         outputs_open(&writing->outputs, job);
     if (!world_agree() || !writing->destinations)
         return false;

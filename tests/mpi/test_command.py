@@ -95,6 +95,22 @@ def test_large_shares_on_threads(launch):
     assert outcome(launch, 2, [*words, "--threads", 2], outputs) == expected
 
 
+def test_ranks_divide_the_memory(launch):
+    def limit(ranks, *options):
+        said = launch.error(ranks, "examples/gray_scott.lk", "n=4000000", "steps=1", *options)
+        return float(re.search(r"memory limit is ([0-9.]+) MiB", said)[1])
+
+    assert limit(3) == pytest.approx(limit(1) / 3, abs=0.1)
+    assert limit(3, "--memory-limit=90M") == 90
+
+
+def test_ranks_divide_the_cores(launch):
+    words = ["examples/gray_scott.lk", "n=2100", "steps=2"]
+    alone = launch.run(None, *words)["threads"]
+    assert launch.run(1, *words)["threads"] == alone
+    assert launch.run(2, *words)["threads"] <= max(1, len(os.sched_getaffinity(0)) // 2)
+
+
 def test_more_ranks_than_rows(launch):
     words, outputs = ["examples/heat.lk", saved("u", noise(3, 9000)), "steps=5"], {"u": "v.npy"}
     assert outcome(launch, 5, words, outputs) == outcome(launch, None, words, outputs)
