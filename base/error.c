@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 enum { QUOTED_BYTES = 160 }; /* a longer line is quoted only round the caret */
 
 static bool starts_character(char byte) {
@@ -97,8 +99,28 @@ void error_rethrow(Error *error) {
     longjmp(*error->handler, 1);
 }
 
-void *error_need(Error *error, void *block) {
+lk_status error_set_out_of_memory(Error *error, int64_t bytes, const char *purpose) {
+    enum { MIB = 1 << 20 };
+    char size[32];
+    if (bytes < MIB)
+        snprintf(size, sizeof size, "%d bytes", (int)bytes);
+    else
+        snprintf(size, sizeof size, "%.1f MiB", (double)bytes / MIB);
+    return error_set(error, LK_ERROR_MEMORY, NOWHERE, "out of memory: %s more were wanted for %s",
+                     bytes ? size : "a few bytes", purpose);
+}
+
+void throw_out_of_memory(Error *error, int64_t bytes, const char *purpose) {
+    error_set_out_of_memory(error, bytes, purpose);
+    error_rethrow(error);
+}
+
+void *error_need_for(Error *error, void *block, const char *purpose) {
     if (!block)
-        error_throw(error, LK_ERROR_MEMORY, NOWHERE, "out of memory");
+        throw_out_of_memory(error, (int64_t)memory_refused_bytes(), purpose);
     return block;
+}
+
+void *error_need(Error *error, void *block) {
+    return error_need_for(error, block, OWN_RECORDS);
 }

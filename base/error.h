@@ -54,5 +54,12 @@ _Noreturn void error_throw(Error *error, lk_status status, Place place, const ch
 /* Throws what is already in the error. */
 _Noreturn void error_rethrow(Error *error);
 
-/* Returns `block`, or throws "out of memory" if it is null. */
-void *error_need(Error *error, void *block);
+#define OWN_RECORDS "Lockstep's own records"
+
+/* Fills the error with how much memory was wanted, and for what, as in "an array". */
+lk_status error_set_out_of_memory(Error *error, int64_t bytes, const char *purpose);
+_Noreturn void throw_out_of_memory(Error *error, int64_t bytes, const char *purpose);
+
+/* Each returns `block`, which came from base/memory.h, or throws if it is null. */
+void *error_need_for(Error *error, void *block, const char *purpose);
+void *error_need(Error *error, void *block); /* for OWN_RECORDS */

@@ -17,6 +17,9 @@ void memory_free(void *block);
 void *memory_map(size_t bytes);
 void memory_unmap(void *pages, size_t bytes);
 
+/* The size of this thread's latest request that failed. */
+size_t memory_refused_bytes(void);
+
 /* For tests: lets `count` more requests succeed and fails the next. Negative: fails none. */
 void memory_fail_after(long count);
 /* Counts one request, and says whether it is the one to fail. Thread creation asks too. */

@@ -32,7 +32,7 @@ void return_buffers(Executor *executor) {
     }
 }
 
-static Buffer *new_buffer(Executor *executor, int64_t bytes) {
+static Buffer *new_buffer(Executor *executor, int64_t bytes, const char *purpose) {
     Store *store = executor->machine->store;
     /* Idle buffers of other sizes must not be why a run passes its limit, or doubles its peak. */
     int64_t idle = executor->held_bytes - executor->busy_bytes;
@@ -42,7 +42,7 @@ static Buffer *new_buffer(Executor *executor, int64_t bytes) {
         return_buffers(executor);
     }
     Buffer *buffer = executor->is_dry ? NEW(&executor->lasting, Buffer)
-                                      : store_take(store, executor->error, bytes);
+                                      : store_take(store, executor->error, bytes, purpose);
     buffer->bytes = most(buffer->bytes, bytes);
     buffer->row_bytes = 0;
     executor->buffer_count++;
@@ -65,9 +65,9 @@ static Buffer *mark_busy(Executor *executor, Buffer *buffer) {
     return buffer;
 }
 
-Buffer *take_buffer(Executor *executor, int64_t bytes) {
+Buffer *take_buffer(Executor *executor, int64_t bytes, const char *purpose) {
     Buffer *buffer = take_idle(executor, bytes);
-    buffer = mark_busy(executor, buffer ? buffer : new_buffer(executor, bytes));
+    buffer = mark_busy(executor, buffer ? buffer : new_buffer(executor, bytes, purpose));
     buffer->row_bytes = -1;
     return buffer;
 }
@@ -170,7 +170,8 @@ Window place_value(Executor *executor, Value *value) {
             *window = padded;
     }
     buffer = buffer ? buffer : take_idle(executor, bytes);
-    placed->buffer = buffer = mark_busy(executor, buffer ? buffer : new_buffer(executor, bytes));
+    placed->buffer = buffer =
+        mark_busy(executor, buffer ? buffer : new_buffer(executor, bytes, "an array"));
     /* Passes that wait only for their neighbours rely on a row staying where it was. */
     if (buffer->row_bytes && buffer->row_bytes != window->pitch[0])
         executor->locality = (Locality){0};

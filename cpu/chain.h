@@ -34,7 +34,7 @@ typedef struct Track {
 /* An element of a track that a sparse step adds to or samples. */
 typedef struct Point {
     int64_t index[MAX_RANK];
-    Scalar value;
+    Partial partial; /* or the sample */
     int order;
 } Point;
 
@@ -145,8 +145,9 @@ void prefetch_some(Prefetcher *prefetcher);
 bool reads_blindly(Arena *arena, const Function *kernel, uint64_t slots);
 /* Before the tiles run: finds the points of every touch. */
 void find_points(Executor *executor, Chain *chain);
-/* Applies a touch to the cells of a box that a member has just made. Only their owner samples. */
-void touch_box(const Touch *touch, int rank, const Window *window, const Box *made,
+/* Applies a touch to the cells of a box that a member has just made. Only their owner samples.
+ * Returns false if a sum overflows. */
+bool touch_box(const Touch *touch, int rank, const Window *window, const Box *made,
                const Box *owned);
 /* After the tiles: computes the sampling steps' outputs. */
 void finish_sampling(Executor *executor, const Chain *chain);

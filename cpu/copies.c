@@ -114,6 +114,7 @@ typedef struct Scan {
     int64_t rows, length, blocks; /* blocks in a row */
     int pieces, items;            /* pieces in a row */
     Scalar *totals;
+    atomic_bool *overflows;
 } Scan;
 
 static void scan_piece(const Scan *scan, int64_t row, int piece, bool only_totals) {
@@ -129,9 +130,10 @@ static void scan_piece(const Scan *scan, int64_t row, int piece, bool only_total
         return;
     for (int64_t block = 0; totals && block < first; block++)
         carry = scan_carry(scan->type, carry, totals[block]);
-    scan_row(scan->type, from + at * size,
-             window_at(&scan->to.window, scan->to.rank, row * scan->length + at),
-             least(end * SCAN_BLOCK, scan->length) - at, carry);
+    if (!scan_row(scan->type, from + at * size,
+                  window_at(&scan->to.window, scan->to.rank, row * scan->length + at),
+                  least(end * SCAN_BLOCK, scan->length) - at, carry))
+        atomic_store_explicit(scan->overflows, true, memory_order_relaxed);
 }
 
 static bool scan_item(const Task *task, int item, Worker *worker, bool only_totals) {
@@ -165,7 +167,8 @@ static void schedule_scan(Executor *executor, const Step *step) {
                  input->type,
                  elements / length,
                  length,
-                 .blocks = ceiling_divide(length, SCAN_BLOCK)};
+                 .blocks = ceiling_divide(length, SCAN_BLOCK),
+                 .overflows = NEW(&executor->arena, atomic_bool)};
     scan.pieces = (int)least(scan.blocks, ceiling_divide(shares, scan.rows));
     scan.items = (int)least(shares, scan.rows * scan.pieces);
     if (scan.pieces > 1) {
@@ -176,6 +179,10 @@ static void schedule_scan(Executor *executor, const Step *step) {
     scan.task.run = run_scan;
     add_task(executor, arena_copy(&executor->arena, &scan, sizeof scan),
              (Pass){scan.items, .shares = scan.items}, 0);
+    if (sum_is_checked(step->values[1]->type))
+        flush_tasks(executor);
+    if (*scan.overflows)
+        throw_sum_overflow(executor->error, "scan", step->values[1]->type, step->place);
 }
 
 void schedule_built_in(Executor *executor, const Step *step, int index) {

@@ -143,7 +143,7 @@ void finish_streaming(void);
 
 /* ---- arrays.c ---- */
 
-Buffer *take_buffer(Executor *executor, int64_t bytes);
+Buffer *take_buffer(Executor *executor, int64_t bytes, const char *purpose);
 void free_buffer(Executor *executor, Buffer *buffer);
 /* Forgets a busy buffer, which is then the caller's. */
 void disown_buffer(Executor *executor, Buffer *buffer);
@@ -222,6 +222,18 @@ Sink *new_sinks(Executor *executor, const Step *step, int count);
 /* Gives them those, for the boxes of a partition. Returns the buffers, as a list. */
 Buffer *give_sinks_room(Executor *executor, const Step *step, Sink *sinks, const Partition *boxes);
 void clear_bins(const Step *step, Sink *sinks);
+/* Lists that are too long for that grow instead, before each piece of a box. */
+bool has_growing_list(const Executor *executor, const Step *step);
+bool reserve_lists(const Step *step, Sink *sinks, int64_t cells);
+/* Items with logs run in waves, between which the first item's sinks absorb what has grown large.
+ * So their memory follows the result, and not the number of emits. */
+int items_in_wave(const Executor *executor, const Step *step, const Sink *sinks, int items,
+                  int shares);
+void end_wave(Executor *executor, const Step *step, Sink *sinks, int count);
+/* After a launch that left a sink with Sink.lost_order: runs it again to fill that sink. */
+bool has_lost_order(const Step *step, const Sink *sinks);
+bool emit_cell_by_cell(const Step *step, Launch launch, bool (*run)(void *context, Launch launch),
+                       void *context);
 /* Makes the step's collectors from its sinks, once its tasks are added, and frees the room. */
 void schedule_merges(Executor *executor, const Step *step, int index, Sink *sinks, int count,
                      Buffer *room);

@@ -9,6 +9,7 @@
 static const double ITEM_CYCLES = 1 << 18;
 static const double PIECE_CYCLES = 1 << 25;
 enum { MOST_ITEMS_IN_SHARE = 1 << 12, MOST_COLLECTING_ITEMS = 8, FAULT_SEARCH_CELLS = 1 << 12 };
+enum { GROWING_LIST_CELLS = 1 << 16 }; /* in a piece */
 
 /* A part's rows may lie before the domain, in it, and after it. */
 enum { TURNS = 3 };
@@ -18,8 +19,9 @@ typedef struct KernelTask {
     const Code *code;
     Partition boxes;
     Sink *sinks;
-    Strips strips; /* each box is an item for each of these */
-    bool streams, prefetches, is_vast;
+    Strips strips;  /* each box is an item for each of these */
+    int first_item; /* of the wave under way */
+    bool streams, prefetches, is_vast, grows_lists;
     Window windows[]; /* by slot; a part then has them again for each turn */
 } KernelTask;
 
@@ -43,13 +45,17 @@ static bool run_in_pieces(const KernelTask *task, Worker *worker, Launch *launch
     int axis = 0;
     while (axis < rank - 1 && box.high[axis] - box.low[axis] == 1)
         axis++;
-    int64_t cut =
-        round_down((box.low[axis] + box.high[axis]) / 2, axis == rank - 1   ? SUM_BLOCK
-                                                         : axis == rank - 2 ? task->code->group_rows
-                                                                            : 1);
-    if (cell_cycles(task->task.step, task->code) * (double)box_cells(&box, rank) <= PIECE_CYCLES ||
-        cut <= box.low[axis])
-        return run_box(worker, task->task.step, task->code, launch);
+    int64_t unit = axis == rank - 1 ? SUM_BLOCK : axis == rank - 2 ? task->code->group_rows : 1;
+    int64_t middle = (box.low[axis] + box.high[axis]) / 2, cut = round_down(middle, unit);
+    if (cut <= box.low[axis])
+        cut = axis < rank - 1 ? middle : cut + unit;
+    int64_t cells = box_cells(&box, rank);
+    if (cut >= box.high[axis] ||
+        (cell_cycles(task->task.step, task->code) * (double)cells <= PIECE_CYCLES &&
+         (!task->grows_lists || cells <= GROWING_LIST_CELLS)))
+        /* A list that cannot grow is reported when it is joined. */
+        return (task->grows_lists && !reserve_lists(task->task.step, launch->sinks, cells)) ||
+               run_box(worker, task->task.step, task->code, launch);
     launch->box.high[axis] = cut;
     if (!run_in_pieces(task, worker, launch) || atomic_load(launch->stop))
         return false;
@@ -94,15 +100,28 @@ static bool run_in_part(const KernelTask *task, Worker *worker, Launch launch) {
     return true;
 }
 
+typedef struct Item {
+    const KernelTask *task;
+    Worker *worker;
+} Item;
+
+static bool run_cells(void *context, Launch launch) {
+    const Item *item = context;
+    return (item->task->task.step->part ? run_in_part : run_launch)(item->task, item->worker,
+                                                                    launch);
+}
+
 static bool run_item(const Task *base, int item, Worker *worker) {
     const KernelTask *task = (const KernelTask *)base;
     const Step *step = base->step;
+    item += task->first_item;
     Launch launch = launch_of(task, worker, strip_box(task->strips, &task->boxes, item),
                               task->sinks ? &task->sinks[(ptrdiff_t)item * step->count] : NULL);
     if (launch.sinks)
         clear_bins(step, launch.sinks);
-    bool succeeded =
-        step->part ? run_in_part(task, worker, launch) : run_launch(task, worker, launch);
+    bool succeeded = step->binding->cells == 0 || run_cells(&(Item){task, worker}, launch);
+    if (succeeded && launch.sinks && has_lost_order(step, launch.sinks))
+        succeeded = emit_cell_by_cell(step, launch, run_cells, &(Item){task, worker});
     if (task->streams)
         finish_streaming();
     return succeeded;
@@ -158,7 +177,8 @@ bool is_pointwise_in(const Step *step, const Value *input) {
 /* An output takes the first such input that no earlier output took. */
 int input_to_replace(const Executor *executor, const Step *step, int index, int slot) {
     const Array *array = step->binding->slots[slot].array;
-    if (array->kind != ARRAY_OUTPUT || !is_enabled(executor, LK_IN_PLACE))
+    if (array->kind != ARRAY_OUTPUT || !is_enabled(executor, LK_IN_PLACE) ||
+        kernel_scatters(step->binding->kernel)) /* whose cells may run twice */
         return array->from && can_take_over(executor, step->values[slot],
                                             step->values[array->from->slot], index)
                    ? array->from->slot
@@ -192,9 +212,7 @@ static Partition choose_boxes(const Executor *executor, const Step *step, const 
         binding->slots[step->count - 1].array->kind == ARRAY_OUTPUT)
         return (Partition){box, kernel->rank, .count = 1};
 
-    bool scatters = false;
-    FOR_EACH (port, kernel->results)
-        scatters |= port->array->kind == ARRAY_COLLECTOR && port->rank;
+    bool scatters = kernel_scatters(kernel);
     int64_t in_share = (int64_t)fmin(cycles / *shares / ITEM_CYCLES, INT32_MAX);
     int64_t limit = scatters         ? (code->is_light ? 1 : MOST_COLLECTING_ITEMS)
                     : code->is_light ? most(4, in_share / 64)
@@ -257,7 +275,7 @@ static void find_fault(Executor *executor, const KernelTask *task) {
         (char *)NEW_ARRAY(&executor->arena, Scalar, 4 * box_cells(&first, boxes.rank) + 1024);
     for (int item = 0; item < boxes.count; item++) {
         for (int slot = 0; sinks && slot < step->count; slot++) {
-            sinks[slot].out_of_memory = true; /* so that it logs nothing */
+            sinks[slot].discards = true;
             sinks[slot].list = list;
         }
         Launch launch = launch_of(task, &worker, partition_box(&boxes, item), sinks);
@@ -289,8 +307,9 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     task->sinks = new_sinks(executor, step, task->boxes.count);
     task->task.can_repeat = !task->sinks;
     task->streams = task->code->is_light;
-    task->is_vast = binding->kernel->rank &&
-                    cell_cycles(step, task->code) * (double)binding->cells > PIECE_CYCLES;
+    task->grows_lists = task->sinks && has_growing_list(executor, step);
+    task->is_vast =
+        task->grows_lists || cell_cycles(step, task->code) * (double)binding->cells > PIECE_CYCLES;
     task->strips = task->sinks ? (Strips){.count = 1} : choose_strips(executor, step, task->code);
     if (task->strips.count > 1) {
         task->boxes = boxes_for_strips(task->strips, step, shares);
@@ -323,15 +342,22 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     Locality locality = locality_of(executor, task, shares);
     bool follows = locality.rows && locality.rows == executor->locality.rows &&
                    locality.shares == executor->locality.shares;
-    add_task(executor, &task->task, (Pass){task->boxes.count * task->strips.count, shares, follows},
-             capped_product(binding->local_bytes, task->code->group_cells));
-    executor->locality = locality;
-
-    if (executor->backend.replaying && error_try(executor->error, flush, executor)) {
-        if (executor->error->status == LK_ERROR_RUN)
-            find_fault(executor, task);
-        error_rethrow(executor->error);
+    int items = task->boxes.count * task->strips.count;
+    int wave = task->sinks ? items_in_wave(executor, step, task->sinks, items, shares) : items;
+    for (;; task->first_item += wave) {
+        int count = (int)least(wave, items - task->first_item);
+        add_task(executor, &task->task, (Pass){count, (int)least(shares, count), follows},
+                 capped_product(binding->local_bytes, task->code->group_cells));
+        if (executor->backend.replaying && error_try(executor->error, flush, executor)) {
+            if (executor->error->status == LK_ERROR_RUN)
+                find_fault(executor, task);
+            error_rethrow(executor->error);
+        }
+        if (task->first_item + count == items)
+            break;
+        end_wave(executor, step, task->sinks, task->first_item + count);
     }
+    executor->locality = locality;
     if (task->sinks)
         schedule_merges(executor, step, index, task->sinks, task->boxes.count, room);
 }

@@ -34,7 +34,7 @@ static void keep(Executor *executor, int index) {
     }
     Span from = whole_of(value);
     bool is_own = buffer && !buffer->is_output && !is_shared_with_later(executor, index);
-    buffer = is_own ? buffer : take_buffer(executor, value_bytes(value));
+    buffer = is_own ? buffer : take_buffer(executor, value_bytes(value), "a result");
     Span to = {window_dense(buffer->data, value->type, value->rank, value->extent), value->rank, 0};
     if (!is_own) {
         schedule_copy(executor, NULL, to, from, value_elements(value), value->type);

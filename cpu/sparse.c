@@ -81,37 +81,59 @@ static Launch sparse_launch(Executor *executor, const Chain *chain, const Step *
     return launch;
 }
 
+typedef struct Injection {
+    Executor *executor;
+    const Step *step;
+    const Code *code;
+    const Touch *touch;
+    PointList points;
+} Injection;
+
+static bool run_injection(void *context, Launch launch) {
+    const Injection *injection = context;
+    return run_box(&(Worker){.executor = injection->executor}, injection->step, injection->code,
+                   &launch);
+}
+
+static void add_point(void *context, Record record) {
+    Injection *injection = context;
+    const Value *grid = injection->step->values[injection->touch->slot];
+    Point point = {.partial = partial_of_record(injection->touch->collector, record),
+                   .order = injection->points.count};
+    for (int64_t axis = grid->rank - 1, element = record.element & ~RECORD_CARRY; axis >= 0;
+         element /= grid->extent[axis--])
+        point.index[axis] = element % grid->extent[axis];
+    PUSH(&injection->executor->arena, injection->points, point);
+}
+
 static void find_emits(Executor *executor, const Chain *chain, Touch *touch) {
     const Step *step = touch->step;
-    const Code *code = code_for(executor, step->binding->kernel);
-    const Value *grid = step->values[touch->slot];
+    Injection injection = {executor, step, code_for(executor, step->binding->kernel),
+                           .touch = touch};
     Launch launch = sparse_launch(executor, chain, step);
     launch.sinks = new_sinks(executor, step, 1);
-    launch.workspace = arena_alloc(
-        &executor->arena, (size_t)capped_product(step->binding->local_bytes, code->group_cells));
-    if (!run_box(&(Worker){.executor = executor}, step, code, &launch)) {
+    launch.workspace =
+        arena_alloc(&executor->arena, (size_t)capped_product(step->binding->local_bytes,
+                                                             injection.code->group_cells));
+    if (!run_injection(&injection, launch) ||
+        (has_lost_order(step, launch.sinks) &&
+         !emit_cell_by_cell(step, launch, run_injection, &injection))) {
         flush_tasks(executor); /* which throws if the run was stopped */
         throw_fault(executor);
     }
-    const Sink *sink = &launch.sinks[step->count - 1];
-    if (sink->out_of_memory)
-        error_need(executor->error, NULL);
+    Sink *sink = &launch.sinks[step->count - 1];
+    sinks_check_memory(executor->error, sink, 1, 1);
+    sink_visit(sink, add_point, &injection);
+    sink_free(sink);
 
-    PointList points = {0};
-    for (int64_t i = 0; i < sink->log_count; i++) {
-        Point point = {.value = sink->log[i].value, .order = points.count};
-        for (int64_t axis = grid->rank - 1, element = sink->log[i].element; axis >= 0;
-             element /= grid->extent[axis--])
-            point.index[axis] = element % grid->extent[axis];
-        PUSH(&executor->arena, points, point);
-    }
-    sort_points(points, compare_points);
-    FOR_EACH (point, points) { /* each element's emits are combined first, in cell order */
+    sort_points(injection.points, compare_points);
+    FOR_EACH (point,
+              injection.points) { /* each element's emits are combined first, in cell order */
         Point *last = touch->points.count ? &touch->points.items[touch->points.count - 1] : NULL;
-        Scalar before = last && memcmp(last->index, point->index, sizeof last->index) == 0
-                            ? touch->points.items[--touch->points.count].value
-                            : collect_identity(touch->collector);
-        point->value = collect_combine(touch->collector, before, point->value);
+        Partial before = last && memcmp(last->index, point->index, sizeof last->index) == 0
+                             ? touch->points.items[--touch->points.count].partial
+                             : partial_of_nothing(touch->collector);
+        point->partial = partial_combine(touch->collector, before, point->partial);
         PUSH(&executor->arena, touch->points, *point);
     }
 }
@@ -132,7 +154,7 @@ static Scalar sample(Interpreter *interpreter, const Node *load, const int64_t *
         return scalar_load(array->type, window_element(&interpreter->launch->windows[array->slot],
                                                        array->rank, index));
     if (sampler->taken)
-        return touch->points.items[sampler->taken[array->slot]++].value;
+        return touch->points.items[sampler->taken[array->slot]++].partial.value;
     Point point = {.order = touch->points.count};
     memcpy(point.index, index, sizeof point.index);
     PUSH(&sampler->executor->arena, touch->points, point);
@@ -195,7 +217,7 @@ void finish_sampling(Executor *executor, const Chain *chain) {
     run_samplings(executor, chain, true);
 }
 
-void touch_box(const Touch *touch, int rank, const Window *window, const Box *made,
+bool touch_box(const Touch *touch, int rank, const Window *window, const Box *made,
                const Box *owned) {
     const Box *box = touch->collector ? made : owned;
     const Array *array = touch->step->binding->slots[touch->slot].array;
@@ -213,11 +235,13 @@ void touch_box(const Touch *touch, int rank, const Window *window, const Box *ma
         bool inside = true;
         for (int axis = 1; axis < rank; axis++)
             inside &= point->index[axis] >= box->low[axis] && point->index[axis] < box->high[axis];
-        if (inside && touch->collector)
-            scatter_combine(touch->collector, window_element(window, array->rank, point->index),
-                            point->value);
-        else if (inside)
-            point->value =
-                scalar_load(array->type, window_element(window, array->rank, point->index));
+        if (!inside)
+            continue;
+        char *address = window_element(window, array->rank, point->index);
+        if (!touch->collector)
+            point->partial.value = scalar_load(array->type, address);
+        else if (!partial_apply(touch->collector, address, point->partial))
+            return false;
     }
+    return true;
 }

@@ -113,7 +113,7 @@ static Buffer *take_spare(Store *store, int64_t bytes) {
     return NULL;
 }
 
-Buffer *store_take(Store *store, Error *error, int64_t bytes) {
+Buffer *store_take(Store *store, Error *error, int64_t bytes, const char *purpose) {
     fork_lock();
     Buffer *buffer = take_spare(store, bytes), *stale = NULL;
     int64_t needed = store->taken + (buffer ? buffer->bytes : bytes);
@@ -132,7 +132,7 @@ Buffer *store_take(Store *store, Error *error, int64_t bytes) {
     fork_unlock();
 
     if (!allowed)
-        throw_over_limit(error, needed, store->limit);
+        throw_over_limit(error, needed, store->limit, purpose);
     destroy_buffers(stale);
     buffer = buffer ? buffer : new_buffer(store, bytes, number);
     if (!buffer) {
@@ -141,7 +141,7 @@ Buffer *store_take(Store *store, Error *error, int64_t bytes) {
         store->holders--;
         fork_unlock();
     }
-    return error_need(error, buffer);
+    return error_need_for(error, buffer, purpose);
 }
 
 void store_give(Buffer *buffer) {

@@ -33,7 +33,7 @@ static inline bool capacity_suits(int64_t capacity, int64_t bytes) {
 }
 
 /* Throws if the memory cannot be had, or would pass the limit. */
-Buffer *store_take(Store *store, Error *error, int64_t bytes);
+Buffer *store_take(Store *store, Error *error, int64_t bytes, const char *purpose);
 void store_give(Buffer *buffer);
 /* Hands the buffer to a result, which gives it back when it is released. */
 Kept *buffer_keep(Buffer *buffer, lk_view view);

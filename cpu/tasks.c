@@ -16,8 +16,7 @@ static void check_stop_flag(Executor *executor) {
     if (status == LK_ERROR_RUN && atomic_compare_exchange_strong(executor->stop, &status, 0))
         throw_fault(executor);
     if (status)
-        error_throw(executor->error, (lk_status)status, NOWHERE,
-                    status == LK_ERROR_MEMORY ? "out of memory" : "the run was stopped");
+        error_throw(executor->error, (lk_status)status, NOWHERE, "the run was stopped");
 }
 
 const Code *code_for(Executor *executor, const Function *kernel) {
@@ -105,7 +104,8 @@ void repeat_tasks(Executor *executor, int times) {
         if (!team_run(executor->team, executor->passes.items, executor->passes.count, do_item,
                       executor, executor->stop))
             error_throw(executor->error, LK_ERROR_MEMORY, NOWHERE,
-                        "out of memory, or a worker thread could not be started");
+                        "a worker thread could not be started: the process is at its limit of "
+                        "threads, or has no memory for the thread's stack");
     executor->can_repeat &= executor->tasks.count == 0;
     drop_tasks(executor);
 
@@ -124,7 +124,8 @@ static void grow_workspaces(Executor *executor, int64_t bytes) {
     executor->workspaces = NULL;
     executor->workspace_bytes = 0;
     bytes = round_up(bytes, 4096);
-    executor->workspaces = take_buffer(executor, capped_product(bytes, executor->threads));
+    executor->workspaces = take_buffer(executor, capped_product(bytes, executor->threads),
+                                       "the threads' local arrays and tiles");
     executor->workspace_bytes = bytes;
 }
 

@@ -127,7 +127,7 @@ static void copy_box(const Window *to, const Window *from, const Box *box, int r
 }
 
 /* Adds what sparse steps add to a member's new cells, and copies out those that are wanted. */
-static void finish_box(const Tile *tile, const Member *member, const Box *made,
+static bool finish_box(const Tile *tile, const Member *member, const Box *made,
                        const int64_t *shift) {
     const Chain *chain = tile->tiles->chain;
     const Step *step = member->step;
@@ -141,8 +141,9 @@ static void finish_box(const Tile *tile, const Member *member, const Box *made,
         const Track *track =
             member->tracks[slot] >= 0 ? &chain->tracks.items[member->tracks[slot]] : NULL;
         FOR_EACH (touch, member->touches)
-            if (touch->track == member->tracks[slot])
-                touch_box(touch, chain->rank, &tile->windows[slot], made, &owned);
+            if (touch->track == member->tracks[slot] &&
+                !touch_box(touch, chain->rank, &tile->windows[slot], made, &owned))
+                return false;
         if (!track || !track->is_kept || track->ring < 0 || !box_cells(&owned, chain->rank))
             continue;
         Window whole = track->whole;
@@ -150,6 +151,7 @@ static void finish_box(const Tile *tile, const Member *member, const Box *made,
         copy_box(&whole, &tile->windows[slot], &owned, chain->rank, (int64_t[MAX_RANK]){0}, 0,
                  cell_bytes(chain, track->value));
     }
+    return true;
 }
 
 /* The window for a box whose cells stand for those `shift` further on, past the ends. */
@@ -196,11 +198,8 @@ static bool run_piece(Tile *tile, const Member *member, const Box *box, const in
             least((box->high[last] + member->code->lanes - 1) & -member->code->lanes,
                   step->binding->domain.high[last]);
     }
-    if (!run_box(tile->worker, step, member->code, launch))
-        return false;
-    if (finishes)
-        finish_box(tile, member, box, shift);
-    return true;
+    return run_box(tile->worker, step, member->code, launch) &&
+           (!finishes || finish_box(tile, member, box, shift));
 }
 
 /* Cuts a box that may go past the ends into pieces that each lie within one turn. */

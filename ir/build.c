@@ -133,8 +133,15 @@ static Node *create(Builder *builder, const Node *model) {
     return node;
 }
 
+static bool may_fold(const Builder *builder, const Node *model) {
+    for (int i = 0; builder->keeps_form && i < model->count; i++)
+        if (model->arguments[i] && !model->arguments[i]->invariant)
+            return false;
+    return true;
+}
+
 Node *build(Builder *builder, Node model) {
-    Node *simpler = fold(builder, &model);
+    Node *simpler = may_fold(builder, &model) ? fold(builder, &model) : NULL;
     if (simpler)
         return simpler;
     bool reusable = is_reusable(&model);
@@ -236,6 +243,7 @@ Node *build_get(Builder *builder, Node *variable) {
 }
 
 void build_set(Builder *builder, Node *variable, Node *value) {
+    variable->is_assigned = true;
     build(builder, (Node){OP_SET, value->type, ARGUMENTS(value), .target = variable});
 }
 

@@ -11,9 +11,10 @@ enum { MAX_NODES = 1 << 22 }; /* in one function, which bounds the time that any
 typedef struct Builder {
     Arena *arena;
     Function *function;
-    Block *block; /* where nodes go */
-    Place place;  /* where they come from */
-    Node **known; /* a hash set of the values that can be reused */
+    Block *block;    /* where nodes go */
+    Place place;     /* where they come from */
+    bool keeps_form; /* it folds only what is the same for all cells */
+    Node **known;    /* a hash set of the values that can be reused */
     int known_count, known_capacity;
 } Builder;
 

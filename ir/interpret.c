@@ -8,8 +8,8 @@
 #include "ir/sink.h"
 
 typedef struct Gathered {
-    Scalar cell; /* the present cell's emits, combined */
-    bool listed; /* the present cell has emitted to this list */
+    Partial cell; /* the present cell's emits, combined */
+    bool listed;  /* the present cell has emitted to this list */
     double partials[SUM_LANES];
 } Gathered;
 
@@ -65,7 +65,7 @@ void throw_assertion(Arena *arena, const Function *plan, const Node *assertion) 
     throw_message(&(Interpreter){arena, .function = plan}, assertion);
 }
 
-static void poll(const Interpreter *interpreter) {
+void interpreter_poll(const Interpreter *interpreter) {
     int status = atomic_load_explicit(interpreter->launch->stop, memory_order_relaxed);
     if (status)
         error_throw(interpreter->arena->error, (lk_status)status, NOWHERE, "the run was stopped");
@@ -193,10 +193,13 @@ static void emit(Interpreter *interpreter, const Node *node) {
             throw_fault(interpreter, node, &cause);
         }
         gathered->listed = true;
+        if (sink->discards || !sink_reserve_list(sink, 1))
+            return;
         scalar_store(collector->type, sink->list, value);
         sink->list += type_size(collector->type);
     } else if (collector->rank == 0) {
-        gathered->cell = collect_combine(collector, gathered->cell, value);
+        gathered->cell =
+            partial_combine(collector, gathered->cell, partial_of_emit(collector, value));
     } else {
         sink_put(sink, interpret_position(interpreter, node), value);
     }
@@ -219,7 +222,7 @@ static const Node *run_rounds(Interpreter *interpreter, const Node *loop, uint64
     uint64_t step = loop->op == OP_FOR ? (uint64_t)argument(interpreter, loop, 2).whole : 0;
     const Node *leaving = NULL;
     for (; trips && !leaving; trips--, counter += step) {
-        poll(interpreter);
+        interpreter_poll(interpreter);
         interpreter->values[loop->id].whole = (int64_t)counter;
         uint64_t done =
             interpreter->before_round ? interpreter->before_round(interpreter, loop, trips) : 0;
@@ -313,10 +316,10 @@ static void pass_on_emits(Interpreter *interpreter, const Array *collector) {
     int last = interpreter->function->rank - 1;
     int64_t x = interpreter->cell[last];
     if (!collector_is_ordered(collector)) {
-        sink->total = collect_combine(collector, sink->total, gathered->cell);
+        sink->total = partial_combine(collector, sink->total, gathered->cell);
         return;
     }
-    gathered->partials[x % SUM_LANES] += gathered->cell.f64;
+    gathered->partials[x % SUM_LANES] += gathered->cell.value.f64;
     if ((x + 1) % SUM_BLOCK == 0 || x + 1 == interpreter->launch->box.high[last]) {
         sink_add_block(sink, gathered->partials);
         memset(gathered->partials, 0, sizeof gathered->partials);
@@ -325,10 +328,10 @@ static void pass_on_emits(Interpreter *interpreter, const Array *collector) {
 
 static void run_cell(Interpreter *interpreter) {
     const Function *kernel = interpreter->function;
-    poll(interpreter);
+    interpreter_poll(interpreter);
     FOR_EACH (result, kernel->results) {
         Gathered *gathered = &interpreter->gathered[result->array->slot];
-        gathered->cell = collect_identity(result->array);
+        gathered->cell = partial_of_nothing(result->array);
         gathered->listed = false;
     }
     run_block(interpreter, &kernel->body);

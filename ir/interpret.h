@@ -35,6 +35,9 @@ struct Interpreter {
 
 Interpreter interpreter_new(Arena *arena, const Function *function, const Launch *launch);
 
+/* Throws if the stop flag is raised. */
+void interpreter_poll(const Interpreter *interpreter);
+
 void interpret_block(Interpreter *interpreter, const Block *block);
 /* Runs up to `trips` rounds of a loop, from the counter that it has. */
 void interpret_rounds(Interpreter *interpreter, const Node *loop, uint64_t trips);

@@ -92,3 +92,14 @@ const char *collect_name(Collect collect) {
     static const char *const names[] = {"sum", "min", "max", "set", "list"};
     return names[collect];
 }
+
+bool kernel_collects(const Function *kernel) {
+    return kernel->results.items[kernel->results.count - 1].array->kind == ARRAY_COLLECTOR;
+}
+
+bool kernel_scatters(const Function *kernel) {
+    FOR_EACH (result, kernel->results)
+        if (result->array->kind == ARRAY_COLLECTOR && result->rank)
+            return true;
+    return false;
+}

@@ -85,6 +85,7 @@ struct Node {
     int id;    /* below the function's node_count, for side tables */
     /* A value of the setup block: the same for every cell of a launch. */
     bool invariant;
+    bool is_assigned; /* a variable that is set after its declaration */
     Place place;
     int count; /* of arguments. Only a load's unused fill values are null. */
     Node **arguments;
@@ -126,6 +127,7 @@ struct Function {
     const char *name;
     Place place;
     bool is_kernel;
+    bool is_built_in; /* a kernel that stands for an operation on whole arrays, such as sum(a) */
     lk_math math;
     PortList parameters, results;
     ArrayList arrays;
@@ -145,13 +147,13 @@ struct Function {
     /* Of a scatter-shaped kernel as the user wrote it, or null. See rewrite/recipe.h. */
     const struct Recipe *recipe;
 
-    VariantList variants;     /* of a kernel. A copy has none. */
-    const Function *original; /* that this is a variant of, or null */
-    Node *requirement;        /* a bool of the setup block, in a variant's test */
+    VariantList variants;    /* of a kernel. A copy has none. */
+    const Function *written; /* a kernel before any simplification: what the reference runs */
+    Node *requirement;       /* a bool of the setup block, in a variant's test */
 };
 
 static inline const Function *as_written(const Function *kernel) {
-    return kernel->original ? kernel->original : kernel;
+    return kernel->written ? kernel->written : kernel;
 }
 
 #define FOR_EACH_NODE(node, block) for (Node *node = (block).first; (node); (node) = (node)->next)
@@ -185,6 +187,10 @@ bool node_may_fault(const Node *node);
 int64_t boundary_index(Boundary boundary, int64_t index, int64_t extent);
 const char *boundary_name(Boundary boundary);
 const char *collect_name(Collect collect);
+
+/* Whether it has a collector at all, and whether it has one of an array or a list. */
+bool kernel_collects(const Function *kernel);
+bool kernel_scatters(const Function *kernel);
 
 /* Whether a collector's result depends on the order of its emits. */
 static inline bool collector_is_ordered(const Array *collector) {

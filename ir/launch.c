@@ -15,3 +15,14 @@ Window window_dense(void *data, Type type, int rank, const int64_t *extent) {
     window.end = window.begin + (uintptr_t)(bytes ? bytes : type_size(type));
     return window;
 }
+
+Box box_of_cell(const Box *box, int rank, int64_t cell) {
+    Box one = {0};
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        int64_t extent = box->high[axis] - box->low[axis];
+        one.low[axis] = box->low[axis] + cell % extent;
+        one.high[axis] = one.low[axis] + 1;
+        cell /= extent;
+    }
+    return one;
+}

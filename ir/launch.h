@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "base/numbers.h"
 #include "ir/ir.h"
 
 /* Half-open, in the coordinates of the whole domain. */
@@ -10,12 +11,16 @@ typedef struct Box {
     int64_t low[MAX_RANK], high[MAX_RANK];
 } Box;
 
+/* Held below 2^56. */
 static inline int64_t box_cells(const Box *box, int rank) {
     int64_t cells = 1;
     for (int axis = 0; axis < rank; axis++)
-        cells *= box->high[axis] > box->low[axis] ? box->high[axis] - box->low[axis] : 0;
+        cells = capped_product(cells, most(box->high[axis] - box->low[axis], 0));
     return cells;
 }
+
+/* One cell of a box, by its number in C order. */
+Box box_of_cell(const Box *box, int rank, int64_t cell);
 
 /* An array whose last extent is below this is stored with no gaps between those short rows. */
 enum { SHORT_ROW = 64 };

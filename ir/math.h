@@ -13,4 +13,19 @@ bool math_has_fma(void);
  * is the size of one. This processor must have vectors of that size. */
 MathRoutine math_routine(Op op, Type type, int bytes, lk_math math);
 
+/* The sizes of argument for which a routine holds its error bound. Other lanes are rare, and are
+ * worked out again one at a time in a wider type. Zero and NaN are always ordinary. */
+typedef struct MathRange {
+    double identity_below; /* the function gives its argument back, to the last place */
+    double low, high;      /* zero for no limit */
+    bool of_larger;        /* only the larger of two arguments counts */
+    bool of_result;        /* the routine's result counts, and not its arguments */
+} MathRange;
+
+const MathRange *math_range(Op op, Type type);
+
+/* Replaces the results of the lanes that have a bit in `rare`. */
+void math_mend_lanes(Op op, Type type, lk_math math, uint64_t rare, const void *a, const void *b,
+                     void *results);
+
 Scalar math_evaluate(Op op, Type type, Scalar a, Scalar b, lk_math math);

@@ -2,6 +2,7 @@
 
 #include <tgmath.h>
 
+#include "base/numbers.h"
 #include "ir/math.h"
 
 #define OP_ROW(name, spelling, arity, cost, traits) {spelling, arity, cost, traits},
@@ -44,6 +45,21 @@ static uint64_t evaluate_whole(Op op, Type type, int64_t a, int64_t b) {
     case OP_LT: return a < b;
     default: return a <= b;
     }
+}
+
+bool op_overflows(Op op, Type result, Type operand, const Scalar *arguments) {
+    __int128 a = arguments[0].whole, exact = a;
+    switch (op) {
+    case OP_ADD: exact = a + arguments[1].whole; break;
+    case OP_SUB: exact = a - arguments[1].whole; break;
+    case OP_MUL: exact = a * arguments[1].whole; break;
+    case OP_SHL: exact = a * ((__int128)1 << clamped(arguments[1].whole, 0, 63)); break;
+    case OP_NEG: exact = -a; break;
+    case OP_ABS: exact = a < 0 ? -a : a; break;
+    case OP_CAST: exact = scalar_cast(LK_I64, operand, arguments[0]).whole; break;
+    default: return false;
+    }
+    return type_is_integer(result) && scalar_wrap(result, (uint64_t)exact).whole != exact;
 }
 
 /* The same for both float types. `one` is opaque to the C compiler: multiplying by it flushes a

@@ -16,6 +16,7 @@ enum {
     ON_FLOATS = 1 << 9,
     ON_INTEGERS = 1 << 10,
     ON_BOOLS = 1 << 11,
+    SCALES = 1 << 12, /* its result follows the size of its arguments, so their overflow matters */
 
     PURE = VALUE | FREE,
     ON_NUMBERS = ON_FLOATS | ON_INTEGERS,
@@ -31,28 +32,29 @@ enum {
     X(ARGUMENT, "argument", 0, 0, PURE) /* scalar parameter `number` */                            \
     X(INDEX, "index", 0, 0, PURE)       /* the cell's, on axis `number` */                         \
     X(EXTENT, "extent", 0, 0, VALUE)    /* of `array`, on axis `number` */                         \
-    X(ADD, "add", 2, 1, PURE | ON_NUMBERS | COMMUTES)                                              \
-    X(SUB, "sub", 2, 1, PURE | ON_NUMBERS)                                                         \
-    X(MUL, "mul", 2, 1, PURE | ON_NUMBERS | COMMUTES)                                              \
-    X(DIV, "div", 2, 6, PURE | ON_NUMBERS)  /* integers round down */                              \
-    X(MOD, "mod", 2, 8, PURE | ON_INTEGERS) /* with the divisor's sign */                          \
-    X(NEG, "neg", 1, 1, PURE | ON_NUMBERS)                                                         \
-    X(ABS, "abs", 1, 1, PURE | ON_NUMBERS)                                                         \
-    X(MIN, "min", 2, 2, PURE | ON_ALL) /* the first if it is less or NaN, else the second */       \
-    X(MAX, "max", 2, 2, PURE | ON_ALL)                                                             \
+    X(ADD, "add", 2, 1, PURE | ON_NUMBERS | COMMUTES | SCALES)                                     \
+    X(SUB, "sub", 2, 1, PURE | ON_NUMBERS | SCALES)                                                \
+    X(MUL, "mul", 2, 1, PURE | ON_NUMBERS | COMMUTES | SCALES)                                     \
+    X(DIV, "div", 2, 6, PURE | ON_NUMBERS | SCALES) /* integers round down */                      \
+    X(MOD, "mod", 2, 8, PURE | ON_INTEGERS)         /* with the divisor's sign */                  \
+    X(NEG, "neg", 1, 1, PURE | ON_NUMBERS | SCALES)                                                \
+    X(ABS, "abs", 1, 1, PURE | ON_NUMBERS | SCALES)                                                \
+    X(MIN, "min", 2, 2,                                                                            \
+      PURE | ON_ALL | SCALES) /* the first if it is less or NaN, else the second */                \
+    X(MAX, "max", 2, 2, PURE | ON_ALL | SCALES)                                                    \
     X(AND, "and", 2, 1, PURE | ON_BITS | COMMUTES)                                                 \
     X(OR, "or", 2, 1, PURE | ON_BITS | COMMUTES)                                                   \
     X(XOR, "xor", 2, 1, PURE | ON_BITS | COMMUTES)                                                 \
     X(NOT, "not", 1, 1, PURE | ON_BITS)                                                            \
-    X(SHL, "shl", 2, 1, PURE | ON_INTEGERS)                                                        \
-    X(SHR, "shr", 2, 1, PURE | ON_INTEGERS)                                                        \
+    X(SHL, "shl", 2, 1, PURE | ON_INTEGERS | SCALES)                                               \
+    X(SHR, "shr", 2, 1, PURE | ON_INTEGERS | SCALES)                                               \
     X(POPCOUNT, "popcount", 1, 6, PURE | ON_INTEGERS)                                              \
     X(EQ, "eq", 2, 1, PURE | ON_ALL | COMPARES | COMMUTES)                                         \
     X(NE, "ne", 2, 1, PURE | ON_ALL | COMPARES | COMMUTES)                                         \
     X(LT, "lt", 2, 1, PURE | ON_NUMBERS | COMPARES)                                                \
     X(LE, "le", 2, 1, PURE | ON_NUMBERS | COMPARES)                                                \
-    X(SELECT, "select", 3, 1, PURE)                                                                \
-    X(CAST, "cast", 1, 1, PURE)                                                                    \
+    X(SELECT, "select", 3, 1, PURE | SCALES)                                                       \
+    X(CAST, "cast", 1, 1, PURE | SCALES)                                                           \
     X(FMA, "fma", 3, 1, PURE | ON_FLOATS)                                                          \
     X(SQRT, "sqrt", 1, 6, PURE | ON_FLOATS)                                                        \
     X(FLOOR, "floor", 1, 1, PURE | ON_FLOATS)                                                      \
@@ -124,6 +126,10 @@ static inline bool op_is(Op op, unsigned traits) {
 }
 
 bool op_accepts(Op op, Type operand);
+
+/* Whether an operation with an integer result wraps or saturates. `operand` is the first
+ * argument's type. */
+bool op_overflows(Op op, Type result, Type operand, const Scalar *arguments);
 
 /* The meaning of every pure operation with arguments. `operand` is the last argument's type.
  * The thread's floating-point mode must be that of `math`. */

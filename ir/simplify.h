@@ -13,5 +13,5 @@ void straighten(Arena *arena, Function *kernel);
 void remove_dead_code(Arena *arena, Function *kernel);
 
 /* The one pass that does change bits: it chooses the fused multiply-adds of fast math. It runs
- * once for each kernel, so that every backend and version of it agrees. */
-Function *fuse_multiplies(Arena *arena, const Function *kernel);
+ * once, on the kernel as written, so that the reference and every backend agree. Works in place. */
+void fuse_multiplies(Arena *arena, Function *kernel);

@@ -1,51 +1,116 @@
 /* Where one worker's emits to one collector go, and what it means to combine them.
  *
- * A float sum is worked out in f64, in an order that the indices alone fix:
+ * An integer sum is exact, and is checked against its type at the end. Only `u32` wraps.
+ *
+ * A float sum is worked out in f64, in an order that the program and its data alone fix:
  *  - To a scalar. A cell adds up its own emits. In each row, each block of SUM_BLOCK cells adds
  *    those into SUM_LANES partial sums, cell x into number x % SUM_LANES. The partial sums are
- * added as a butterfly, and the blocks exactly.
- *  - To an array. The domain is cut into chunks by its shape (see plan/scatter.h). Each chunk adds
- *    its emits in cell order, the chunks are added in order, and last the `from` element. */
+ *    added as a butterfly, and the blocks exactly.
+ *  - To an array. The domain is cut into chunks by its shape (see plan/scatter.h), and emits are
+ *    added in cell order. A chunk that has bins adds up its own emits first. Last comes the `from`
+ *    element. */
 #pragma once
 
 #include "ir/exact_sum.h"
 #include "ir/ir.h"
 
 enum { SUM_LANES = 16, SUM_BLOCK = 4096 };
+enum { LIST_SLACK = 64 }; /* elements that machine code may write past a list's end */
 
+/* What some emits come to. `high` is the upper half of a checked sum, which has 128 bits, and for
+ * `set` it is 1 once there is a value. */
+typedef struct Partial {
+    Scalar value; /* of the collector's partial type */
+    int64_t high;
+} Partial;
+
+/* One emit to an array. */
 typedef struct Record {
     int64_t element; /* in C order */
     Scalar value;    /* of the collector's partial type */
 } Record;
 
+/* In a record's element: the value counts 2^64 times. See sink_visit(). */
+#define RECORD_CARRY (INT64_C(1) << 62)
+
+typedef struct Records {
+    Record *items;
+    int64_t count, capacity;
+} Records;
+
 typedef struct Sink {
     const Array *collector;
-    Scalar total;    /* of a scalar */
-    ExactSum *exact; /* instead, for a float sum */
-    char *bins;      /* of an array: a private copy in its partial type, */
-    Record *log;     /* or else the emits themselves, in cell order */
-    int64_t log_count, log_capacity;
-    char *list; /* of a list: where its next element goes, with room for all and 64 more */
+    int64_t elements; /* of an array */
+    Partial total;    /* of a scalar */
+    ExactSum *exact;  /* instead, for a float sum */
+    char *bins;       /* of an array: a private copy, of bin_size() bytes an element */
+    Records log;      /* or else its emits in cell order, until bins would take less memory */
+    char *list;       /* where its next element goes, with room for the box and LIST_SLACK more */
     char *list_start;
+    int64_t own_bytes; /* of the bins or the list, if the sink allocated them itself */
+
     /* Emits that a group of lanes made out of cell order, with the lane in each element's top byte,
-     * until sink_settle(). */
-    Record *staged;
-    int64_t staged_count, staged_capacity;
-    bool out_of_memory;
-    _Atomic int64_t *allowance; /* bytes that a step's logs may still take; null: any number */
+     * until sink_settle(). If they grow too many, the sink discards all that it has and gets, and
+     * its cells must be run again one at a time. */
+    Records staged;
+    bool lost_order, has_one_lane;
+
+    bool discards;
+    int64_t refused_bytes;      /* of a request for memory that failed, after which it discards */
+    _Atomic int64_t *allowance; /* bytes that a step's sinks may still take; null: any number */
 } Sink;
+
+static inline bool collector_is_float_sum(const Array *array) {
+    return array->kind == ARRAY_COLLECTOR && array->collect == COLLECT_SUM &&
+           type_is_float(array->type);
+}
+
+static inline bool sum_is_checked(Type type) {
+    return type_is_integer(type) && type != LK_U32;
+}
+
+static inline bool collector_is_checked(const Array *collector) {
+    return collector->collect == COLLECT_SUM && sum_is_checked(collector->type);
+}
 
 /* The type in which a collector's partial results are kept. */
 static inline Type partial_type(const Array *collector) {
-    return collector->collect == COLLECT_SUM && type_is_float(collector->type) ? LK_F64
-                                                                               : collector->type;
+    return collector_is_float_sum(collector) ? LK_F64
+           : collector_is_checked(collector) ? LK_I64
+                                             : collector->type;
 }
 
-/* Both in the partial type. */
+/* A bin is a whole Partial where it needs `high`, and otherwise just the value. */
+static inline int bin_size(const Array *collector) {
+    return collector->collect == COLLECT_SET ||
+                   (collector->collect == COLLECT_SUM && collector->type == LK_I64)
+               ? (int)sizeof(Partial)
+               : type_size(partial_type(collector));
+}
+
+/* In the partial type. */
 Scalar collect_identity(const Array *collector);
-Scalar collect_combine(const Array *collector, Scalar partial, Scalar value);
-/* The element for a partial result. A zero's sign would depend on the order, so it is dropped. */
-Scalar collect_finish(const Array *collector, Scalar partial);
+
+Partial partial_of_nothing(const Array *collector);
+Partial partial_of_emit(const Array *collector, Scalar value);
+Partial partial_of_record(const Array *collector, Record record);
+Partial partial_combine(const Array *collector, Partial earlier, Partial later);
+/* Combines a partial result into an element of the collector's result. Returns false if a checked
+ * sum does not fit there. */
+bool partial_apply(const Array *collector, char *address, Partial partial);
+
+void bins_clear(const Array *collector, char *bins, int64_t count);
+Partial bin_read(const Array *collector, const char *bins, int64_t index);
+void bin_add(const Array *collector, char *bins, int64_t index, Partial partial);
+
+/* A sink with no bins, and no room for a list. `exact` is used only by a float sum to a scalar. */
+Sink sink_new(const Array *collector, int64_t elements, ExactSum *exact);
+/* An allowance for the sinks of one step. Null for a limit of 0, which is none. */
+_Atomic int64_t *sink_allowance(Arena *arena, int64_t limit);
+/* Frees the memory that the sink took for itself, and forgets what was in it. */
+void sink_free(Sink *sink);
+/* Of that memory. */
+int64_t sink_bytes(const Sink *sink);
 
 /* One emit to an array. `value` is of the partial type. */
 void sink_put(Sink *sink, int64_t element, Scalar value);
@@ -55,7 +120,16 @@ void sink_put_lanes(Sink *sink, const int64_t *elements, const void *values, uin
 void sink_settle(Sink *sink);
 /* Adds one block's SUM_LANES partial sums, which may have been rotated. */
 void sink_add_block(Sink *sink, const double *partials);
-/* An allowance for the sinks of one step. Null for a limit of 0, which is none. */
-_Atomic int64_t *sink_allowance(Arena *arena, int64_t limit);
-/* Frees the logs, if that has not been done. */
-void sink_free(Sink *sink);
+/* Adds the lanes of a checked sum to a scalar. `high` is null where the lanes have no upper half.
+ */
+void sink_add_lanes(Sink *sink, const int64_t *low, const int64_t *high, int64_t count);
+
+/* Each returns false if memory ran out. */
+bool sink_make_bins(Sink *sink);
+bool sink_reserve_list(Sink *sink, int64_t cells);
+
+/* Gives what a sink holds for an array as records, in an order in which they may be combined. */
+void sink_visit(const Sink *sink, void (*visit)(void *context, Record record), void *context);
+
+/* Throws if memory ran out for one of these sinks, which lie `stride` apart. */
+void sinks_check_memory(Error *error, const Sink *sinks, int count, int stride);

@@ -40,7 +40,6 @@ static void add_variant(const Search *search, const Function *found) {
     kernel->requirement = NULL;
     remove_dead_code(search->scratch, kernel);
     kernel = rebuild(search->arena, kernel, NULL, NULL);
-    kernel->original = search->original;
     find_footprints(search->arena, kernel);
     remove_dead_code(search->scratch, kernel);
     PUSH(search->arena, search->original->variants,

@@ -33,9 +33,10 @@ static Ref combine(Emitter *emitter, const Array *collector, Ref partial, Ref va
 /* The slots in which a scalar collector keeps its partial results. */
 static int partial_count(const Emitter *emitter, const Array *collector) {
     Group group = emitter->layout->group;
-    return collector->rank           ? 0
-           : is_block_sum(collector) ? SUM_LANES / emitter->lanes
-                                     : (int)least((int64_t)group.rows * group.across, 4);
+    return collector->rank                   ? 0
+           : is_block_sum(collector)         ? SUM_LANES / emitter->lanes
+           : collector_is_checked(collector) ? 1
+                                             : (int)least((int64_t)group.rows * group.across, 4);
 }
 
 static void clear_partials(Emitter *emitter, const Array *collector, const Gatherer *gatherer) {
@@ -69,8 +70,13 @@ void collectors_begin_box(Emitter *emitter) {
         put(emitter, gatherer->list,
             load_as(emitter, emitter->pointer,
                     sink_field(emitter, gatherer, offsetof(Sink, list))));
-        gatherer->is_staged = collector_is_ordered(collector) &&
-                              count_emits(&emitter->layout->general.kernel->body, collector) > 1;
+        bool emits_often = count_emits(&emitter->layout->general.kernel->body, collector) > 1;
+        gatherer->is_staged = collector_is_ordered(collector) && emits_often;
+        if (!collector->rank && collector_is_checked(collector) &&
+            (collector->type == LK_I64 || emits_often)) {
+            gatherer->high = new_slot(emitter, vector_type(emitter, LK_I64));
+            put(emitter, gatherer->high, identity(emitter, collector));
+        }
         for (int i = 0; i < partial_count(emitter, collector); i++)
             gatherer->partial[i] = new_slot(emitter, vector_type(emitter, partial_type(collector)));
         clear_partials(emitter, collector, gatherer);
@@ -141,14 +147,21 @@ static void update_bin(Emitter *emitter, const Node *emit, int part, Ref element
     const Node *emitted = emit->arguments[collector->rank];
     Type type = partial_type(collector);
     Ref element = widen(emitter, reload(emitter, elements, lane));
-    Ref bin = LLVMBuildGEP2(emitter->builder, element_type(emitter, type),
-                            emitter->gatherers[collector->id].bins, &element, 1, "");
+    bool is_wide = bin_size(collector) > type_size(type);
+    LLVMTypeRef bin_type =
+        is_wide ? LLVMInt128TypeInContext(emitter->context) : element_type(emitter, type);
+    Ref bin = LLVMBuildGEP2(emitter->builder, bin_type, emitter->gatherers[collector->id].bins,
+                            &element, 1, "");
     Ref value = is_uniform(emitter->version->lanes, emitted)
                     ? emit_operation(emitter, OP_CAST, type, collector->type,
                                      (Ref[]){part_of(emitter, emitted, part)})
                     : from_element(emitter, type, reload(emitter, values, lane));
-    Ref old = from_element(emitter, type, load_as(emitter, element_type(emitter, type), bin));
-    store_at(emitter, bin, to_element(emitter, type, combine(emitter, collector, old, value)));
+    Ref old = load_as(emitter, bin_type, bin);
+    store_at(
+        emitter, bin,
+        is_wide ? add(emitter, old, LLVMBuildSExt(emitter->builder, value, bin_type, ""))
+                : to_element(emitter, type,
+                             combine(emitter, collector, from_element(emitter, type, old), value)));
 }
 
 static void update_bins(Emitter *emitter, const Node *emit, int part, Ref elements, Ref values) {
@@ -188,6 +201,18 @@ static void emit_to_array(Emitter *emitter, const Node *emit, int part, Ref valu
         end_if(emitter, &branch);
 }
 
+/* Adds 128-bit lanes. */
+static void add_with_carry(Emitter *emitter, const Gatherer *gatherer, Ref value) {
+    LLVMBuilderRef builder = emitter->builder;
+    Ref low = add(emitter, get(emitter, gatherer->partial[0]), value);
+    Ref carry = LLVMBuildZExt(builder, LLVMBuildICmp(builder, LLVMIntULT, low, value, ""),
+                              LLVMTypeOf(value), "");
+    Ref sign = LLVMBuildAShr(builder, value, whole_like(value, 63), "");
+    put(emitter, gatherer->partial[0], low);
+    put(emitter, gatherer->high,
+        add(emitter, get(emitter, gatherer->high), add(emitter, sign, carry)));
+}
+
 void emit_emit(Emitter *emitter, const Node *emit) {
     const Array *collector = emit->array;
     const Gatherer *gatherer = &emitter->gatherers[collector->id];
@@ -206,6 +231,8 @@ void emit_emit(Emitter *emitter, const Node *emit) {
             put(emitter, gatherer->listed.part[part], either(emitter, listed, active));
         } else if (collector->rank) {
             emit_to_array(emitter, emit, part, value);
+        } else if (gatherer->high) {
+            add_with_carry(emitter, gatherer, choose(emitter, active, value, whole_like(value, 0)));
         } else {
             Ref slot = is_block_sum(collector)
                            ? gatherer->cell.part[part]
@@ -310,7 +337,7 @@ static void add_to_total(Emitter *emitter, const Array *collector, const Gathere
     for (int half = emitter->lanes / 2; half; half /= 2)
         lanes = combine(emitter, collector, slice(emitter, lanes, 0, half),
                         slice(emitter, lanes, half, half));
-    Ref total = sink_field(emitter, gatherer, offsetof(Sink, total));
+    Ref total = sink_field(emitter, gatherer, offsetof(Sink, total.value));
     Ref value =
         LLVMBuildExtractElement(emitter->builder, type == LK_BOOL ? to_bits(emitter, lanes) : lanes,
                                 whole32(emitter, 0), "");
@@ -321,11 +348,22 @@ static void add_to_total(Emitter *emitter, const Array *collector, const Gathere
              type_is_float(type) ? value : emit_operation(emitter, OP_CAST, LK_I64, type, &value));
 }
 
+static void add_checked_lanes(Emitter *emitter, const Gatherer *gatherer) {
+    Ref high = gatherer->high ? spill(emitter, get(emitter, gatherer->high))
+                              : LLVMConstNull(emitter->pointer);
+    call_routine(emitter, offsetof(Routines, add_lanes), NULL,
+                 (Ref[]){gatherer->sink, spill(emitter, get(emitter, gatherer->partial[0])), high,
+                         whole64(emitter, emitter->lanes)},
+                 4);
+}
+
 void collectors_end_box(Emitter *emitter) {
     FOR_EACH_COLLECTOR(collector, gatherer, emitter) {
         if (collector->collect == COLLECT_LIST)
             store_at(emitter, sink_field(emitter, gatherer, offsetof(Sink, list)),
                      get(emitter, gatherer->list));
+        else if (collector->rank == 0 && collector_is_checked(collector))
+            add_checked_lanes(emitter, gatherer);
         else if (collector->rank == 0 && !is_block_sum(collector))
             add_to_total(emitter, collector, gatherer);
     }

@@ -30,6 +30,7 @@ typedef struct Storage {
 typedef struct Gatherer {
     Ref sink, bins, list;
     Ref partial[SUM_LANES];
+    Ref high; /* the upper halves of a checked sum whose lanes might pass 64 bits; or null */
     Pack cell, listed;
     bool is_staged; /* a cell may emit more than once, so lanes get out of cell order */
 } Gatherer;
@@ -200,6 +201,8 @@ Ref emit_math(Emitter *emitter, Op op, Type type, Ref *arguments);
 /* ---- flow.c: a kernel's nodes, under masks ---- */
 
 Ref active_lanes(Emitter *emitter, int part);
+void fail_if_stopped(Emitter *emitter);
+/* The same, if the loop may run long. */
 void poll_stop_flag(Emitter *emitter, const Node *loop);
 void emit_block(Emitter *emitter, const Block *block);
 

@@ -168,6 +168,10 @@ void poll_stop_flag(Emitter *emitter, const Node *loop) {
     if (!may_be_long && loop_trips(bounds[0]->constant.whole, bounds[1]->constant.whole,
                                    bounds[2]->constant.whole) < UNPOLLED_TRIPS)
         return;
+    fail_if_stopped(emitter);
+}
+
+void fail_if_stopped(Emitter *emitter) {
     Ref flag = LLVMBuildLoad2(emitter->builder, emitter->i32, emitter->stop, "");
     LLVMSetVolatile(flag, true);
     fail_if(emitter, compare(emitter, LLVMIntNE, flag, whole32(emitter, 0)));

@@ -4,6 +4,7 @@
 
 #include <llvm-c/LLJIT.h>
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -34,6 +35,7 @@ struct Jit {
     bool wants_cache, perf_map;
     Cache *cache;
     LLVMOrcLLJITRef linker;
+    char link_failure[256]; /* the first that the linker has reported, which is the cause */
     uint64_t loads;
     Loaded *buckets[BUCKETS];
     Routines routines;
@@ -172,16 +174,36 @@ static void obtain_entry(void *context) {
     cache_store(job->jit->cache, text_string(&key), job->entry, job->entry_bytes);
 }
 
-static void keep_quiet(void *context, LLVMErrorRef failure) {
-    (void)context;
+static void note_link_failure(void *context, LLVMErrorRef failure) {
+    Jit *jit = context;
+    char *message = LLVMGetErrorMessage(failure);
+    if (!jit->link_failure[0])
+        snprintf(jit->link_failure, sizeof jit->link_failure, "%s", message);
+    LLVMDisposeErrorMessage(message);
+}
+
+/* A lookup only says that the symbol was not made. */
+static void check_link(Jit *jit, Error *error, LLVMErrorRef failure) {
+    if (!failure || !jit->link_failure[0]) {
+        check_llvm(error, failure, "to link a kernel");
+        return;
+    }
     LLVMConsumeError(failure);
+    if (strstr(jit->link_failure, strerror(EACCES)) || strstr(jit->link_failure, strerror(EPERM)))
+        error_throw(error, LK_ERROR_UNAVAILABLE, NOWHERE,
+                    "cannot load machine code, since this process may not make memory executable "
+                    "(%s). Lift that rule (MemoryDenyWriteExecute in systemd, PR_SET_MDWE, or "
+                    "SELinux's execmem), or use the reference backend, which only interprets",
+                    jit->link_failure);
+    error_throw(error, LK_ERROR_INTERNAL, NOWHERE, "LLVM failed to link a kernel: %s",
+                jit->link_failure);
 }
 
 static void start_linker(Jit *jit, Error *error) {
     target_start();
     check_llvm(error, LLVMOrcCreateLLJIT(&jit->linker, NULL), "to start");
     LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(jit->linker),
-                                            keep_quiet, NULL);
+                                            note_link_failure, jit);
 }
 
 static void name_for_perf(const Job *job, uint64_t address, size_t bytes) {
@@ -214,7 +236,8 @@ static void load_entry(void *context) {
     check_llvm(error, LLVMOrcLLJITAddObjectFileWithRT(jit->linker, loaded->tracker, buffer),
                "to load a kernel");
     LLVMOrcExecutorAddress address = 0;
-    check_llvm(error, LLVMOrcLLJITLookup(jit->linker, &address, symbol), "to link a kernel");
+    jit->link_failure[0] = '\0';
+    check_link(jit, error, LLVMOrcLLJITLookup(jit->linker, &address, symbol));
     memcpy((void *)&loaded->code.entry, &address, sizeof address);
     loaded->code.routines = &jit->routines;
     routines_add(&jit->routines, loaded->kernel);

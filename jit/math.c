@@ -4,7 +4,7 @@
 #include "jit/emitter.h"
 #include "jit/routines.h"
 
-static Ref call_math(Emitter *emitter, Op op, Type type, Ref *arguments) {
+static Ref call_sleef(Emitter *emitter, Op op, Type type, Ref *arguments) {
     lk_math math = emitter->version->kernel->math;
     int count = OP_INFO[op].arity, size = type_size(type);
     if (!is_vector(arguments[0]))
@@ -22,9 +22,70 @@ static Ref call_math(Emitter *emitter, Op op, Type type, Ref *arguments) {
     return concatenate(emitter, results, emitter->lanes / width);
 }
 
-static Ref number_like(Emitter *emitter, Ref model, float value) {
-    Ref scalar = LLVMConstReal(scalar_type(emitter, LK_F32), value);
+static Ref number_like(Emitter *emitter, Ref model, double value) {
+    LLVMTypeRef type = LLVMTypeOf(model);
+    Ref scalar = LLVMConstReal(is_vector(model) ? LLVMGetElementType(type) : type, value);
     return is_vector(model) ? splat(emitter, scalar) : scalar;
+}
+
+static Ref size_of(Emitter *emitter, Ref x) {
+    return apply_intrinsic(emitter, "llvm.fabs", &x, 1);
+}
+
+static Ref is_beyond(Emitter *emitter, Ref size, LLVMRealPredicate side, double limit) {
+    return LLVMBuildFCmp(emitter->builder, side, size, number_like(emitter, size, limit), "");
+}
+
+static Ref is_tiny(Emitter *emitter, Ref size, double limit) {
+    return both(emitter, is_beyond(emitter, size, LLVMRealOGT, 0),
+                is_beyond(emitter, size, LLVMRealOLT, limit));
+}
+
+static Ref is_rare(Emitter *emitter, const MathRange *range, Ref size) {
+    Ref low = range->low ? is_tiny(emitter, size, range->low) : NULL;
+    Ref high = range->high ? is_beyond(emitter, size, LLVMRealOGT, range->high) : NULL;
+    return low && high ? either(emitter, low, high) : low ? low : high;
+}
+
+static Ref in_memory(Emitter *emitter, Ref value) {
+    Ref slot = new_slot(emitter, LLVMTypeOf(value));
+    put(emitter, slot, value);
+    return slot;
+}
+
+static Ref mend_rare_lanes(Emitter *emitter, Op op, Type type, Ref a, Ref b, Ref result) {
+    const MathRange *range = math_range(op, type);
+    Ref first = size_of(emitter, range->of_result ? result : a), second = size_of(emitter, b);
+    if (range->of_larger)
+        first = first_if_beyond(emitter, OP_MAX, type, first, second);
+    Ref rare = is_rare(emitter, range, first), kept = in_memory(emitter, result);
+    if (a != b && !range->of_larger && !range->of_result)
+        rare = either(emitter, rare, is_rare(emitter, range, second));
+
+    Branch branch = begin_if(emitter, is_vector(a) ? any_lane(emitter, rare) : rare, HARDLY_EVER);
+    Ref mended = in_memory(emitter, result);
+    Ref call[] = {whole32(emitter, op),
+                  whole32(emitter, type),
+                  whole32(emitter, emitter->version->kernel->math),
+                  is_vector(a) ? mask_as_number(emitter, rare) : whole64(emitter, 1),
+                  in_memory(emitter, a),
+                  in_memory(emitter, b),
+                  mended};
+    call_routine(emitter, offsetof(Routines, mend_lanes), NULL, call, COUNT_OF(call));
+    put(emitter, kept, get(emitter, mended));
+    end_if(emitter, &branch);
+    return get(emitter, kept);
+}
+
+/* As math_evaluate() does. */
+static Ref call_math(Emitter *emitter, Op op, Type type, Ref *arguments) {
+    const MathRange *range = math_range(op, type);
+    Ref a = arguments[0], result = call_sleef(emitter, op, type, arguments);
+    if (range->low || range->high)
+        result = mend_rare_lanes(emitter, op, type, a, arguments[OP_INFO[op].arity - 1], result);
+    if (!range->identity_below)
+        return result;
+    return choose(emitter, is_tiny(emitter, size_of(emitter, a), range->identity_below), a, result);
 }
 
 static Ref multiply_add(Emitter *emitter, Ref a, Ref b, Ref c) {
@@ -69,8 +130,7 @@ static Ref emit_short_form(Emitter *emitter, const ShortForm *form, Op op, Ref x
  * or that less the divisor. Nothing is subnormal if the operands are not close to it. */
 static Ref emit_remainder(Emitter *emitter, Ref *arguments) {
     LLVMBuilderRef builder = emitter->builder;
-    Ref a = apply_intrinsic(emitter, "llvm.fabs", &arguments[0], 1),
-        b = apply_intrinsic(emitter, "llvm.fabs", &arguments[1], 1);
+    Ref a = size_of(emitter, arguments[0]), b = size_of(emitter, arguments[1]);
     Ref quotient = LLVMBuildFDiv(builder, a, b, ""), slot = new_slot(emitter, LLVMTypeOf(a));
     Ref turns = apply_intrinsic(emitter, "llvm.floor", &quotient, 1);
     Ref rest = multiply_add(emitter, LLVMBuildFNeg(builder, turns, ""), b, a);
@@ -103,7 +163,7 @@ Ref emit_math(Emitter *emitter, Op op, Type type, Ref *arguments) {
     if (!form)
         return call_math(emitter, op, type, arguments);
     Ref x = arguments[0], slot = new_slot(emitter, LLVMTypeOf(x));
-    Ref size = op == OP_EXP ? x : apply_intrinsic(emitter, "llvm.fabs", &x, 1);
+    Ref size = op == OP_EXP ? x : size_of(emitter, x);
     Ref beyond = LLVMBuildFCmp(emitter->builder, LLVMRealUGT, size,
                                number_like(emitter, x, form->limit), "");
     put(emitter, slot, emit_short_form(emitter, form, op, x));

@@ -15,6 +15,8 @@ void routines_start(Routines *routines) {
     routines->put_lanes = sink_put_lanes;
     routines->settle = sink_settle;
     routines->add_block = sink_add_block;
+    routines->add_lanes = sink_add_lanes;
+    routines->mend_lanes = math_mend_lanes;
     for (int lanes = 0; lanes < 256; lanes++)
         for (int lane = 0, packed = 0; lane < 8; lane++)
             if (lanes >> lane & 1)

@@ -10,6 +10,8 @@ typedef struct Routines {
     __typeof__(&sink_put_lanes) put_lanes;
     __typeof__(&sink_settle) settle;
     __typeof__(&sink_add_block) add_block;
+    __typeof__(&sink_add_lanes) add_lanes;
+    __typeof__(&math_mend_lanes) mend_lanes;
     /* For each set of eight lanes, their numbers in order: a permutation that packs them. */
     uint8_t packing[256][8];
     MathRoutine math[2][OP_COUNT][2][4]; /* see math_slot() */

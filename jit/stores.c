@@ -1,7 +1,8 @@
 /* Writes: to a cell's local arrays, and of its outputs. */
 #include "jit/emitter.h"
 
-enum { MOST_INTERLEAVED = 4 }; /* as many as Storage.components holds */
+enum { MOST_INTERLEAVED = 4 };     /* as many as Storage.components holds */
+enum { UNPOLLED_BYTES = 1 << 16 }; /* of a local array, which take no time to zero */
 
 static Ref mask_or_null(Emitter *emitter, int part) {
     return emitter->is_full ? NULL : active_lanes(emitter, part);
@@ -14,6 +15,8 @@ void emit_local(Emitter *emitter, const Node *local) {
         place_local(emitter, local->array);
     Ref bytes = multiply(emitter, storage->pitch[0],
                          widen(emitter, part_of(emitter, local->array->extent[0], 0)));
+    if (!LLVMIsAConstantInt(bytes) || LLVMConstIntGetSExtValue(bytes) > UNPOLLED_BYTES)
+        fail_if_stopped(emitter);
     LLVMBuildMemSet(emitter->builder, storage->origin, LLVMConstNull(emitter->i8), bytes, 1);
 }
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "jit/processors.h"
 
 /* Our own IR has done the simplifying. What is left is to put variables into registers, to share
  * loads between the rows of a group, and to lift what does not change out of the loops. */
@@ -63,18 +64,13 @@ static const char *keep_message(Arena *arena, char *message) {
     return arena_string(arena, copy, strlen(copy));
 }
 
-/* The x86-64 levels are the only processors whose vectors can be told from a name alone. */
-static int named_vector_bytes(const char *cpu) {
-    return strcmp(cpu, "x86-64-v4") == 0 ? 64 : strcmp(cpu, "x86-64-v3") == 0 ? 32 : 16;
-}
-
 Target target_describe(Arena *arena, const char *name, int lanes) {
     Target target = {.is_host = !name};
     if (name) {
         const char *colon = strchrnul(name, ':');
         target = (Target){arena_string(arena, name, (size_t)(colon - name)),
-                          *colon ? colon + 1 : "generic", "",
-                          .vector_bytes = named_vector_bytes(*colon ? colon + 1 : "")};
+                          *colon ? colon + 1 : "generic", .features = ""};
+        target.vector_bytes = named_vector_bytes(arena->error, target.triple, target.cpu);
     } else {
         target.triple = keep_message(arena, LLVMGetDefaultTargetTriple());
         target.cpu = keep_message(arena, LLVMGetHostCPUName());
@@ -86,11 +82,6 @@ Target target_describe(Arena *arena, const char *name, int lanes) {
         target.features = text_format(arena, "%s,-avx512f", target.features);
     }
     target.is_x86 = strncmp(target.triple, "x86_64", strlen("x86_64")) == 0;
-    if (!target.is_x86 && strncmp(target.triple, "aarch64", strlen("aarch64")) != 0)
-        error_throw(
-            arena->error, LK_ERROR_USAGE, NOWHERE,
-            "cannot compile for '%s': the target's triple must start with x86_64 or aarch64",
-            target.triple);
     if (target.is_x86 && strcmp(target.cpu, "generic") == 0)
         target.cpu = "x86-64";
     target.has_avx2 = target.is_x86 && target.vector_bytes >= 32;

@@ -39,6 +39,14 @@ static Array *new_local(Checker *checker, const char *name, Type type, int rank,
     return array;
 }
 
+Node *check_extent_value(Checker *checker, Expression *extent) {
+    bool was_in_extent = checker->in_extent;
+    checker->in_extent = true;
+    Node *value = check_typed(checker, extent, LK_I32, "an extent");
+    checker->in_extent = was_in_extent;
+    return value;
+}
+
 Array *new_array(Checker *checker, const char *name, Type type, int rank, Node *const *extents) {
     if (!in_plan(checker))
         return new_local(checker, name, type, rank, extents);
@@ -50,7 +58,7 @@ Array *new_array(Checker *checker, const char *name, Type type, int rank, Node *
 Array *new_declared_array(Checker *checker, const char *name, const TypeSyntax *type) {
     Node *extents[MAX_RANK];
     for (int axis = 0; axis < type->extents.count; axis++)
-        extents[axis] = check_typed(checker, type->extents.items[axis], LK_I32, "an extent");
+        extents[axis] = check_extent_value(checker, type->extents.items[axis]);
     return new_array(checker, name, check_type(checker, type->name), type->extents.count, extents);
 }
 
@@ -238,19 +246,41 @@ static Item check_zeros(Checker *checker, Expression *call) {
     return (Item){.view.array = new_declared_array(checker, "zeros", &type), .is_fresh = true};
 }
 
+/* Null unless that kernel has been made for an array like this one. */
+static const Function *find_built_in_kernel(const Module *module, const char *name,
+                                            const Array *array) {
+    FOR_EACH (kernel, module->built_ins) {
+        const Array *input = (*kernel)->arrays.items[0];
+        if ((*kernel)->name == name && input->type == array->type && input->rank == array->rank)
+            return *kernel;
+    }
+    return NULL;
+}
+
 static const Function *reduction(Checker *checker, Collect collect, const Array *array,
                                  Place place) {
     Module *module = checker->module;
-    FOR_EACH (kernel, module->reductions) {
-        const Array *input = (*kernel)->arrays.items[0];
-        if ((*kernel)->name == collect_name(collect) && input->type == array->type &&
-            input->rank == array->rank)
-            return *kernel;
+    const Function *kernel = find_built_in_kernel(module, collect_name(collect), array);
+    if (!kernel) {
+        kernel = compose_reduction(module->arena, collect, array->type, array->rank, place,
+                                   module->math);
+        PUSH(module->scratch, module->built_ins, kernel);
     }
-    const Function *kernel =
-        compose_reduction(module->arena, collect, array->type, array->rank, place, module->math);
-    PUSH(module->scratch, module->reductions, kernel);
     return kernel;
+}
+
+Item cast_array(Checker *checker, View view, Type type, Place place) {
+    Module *module = checker->module;
+    Array *array = plan_array(checker, view);
+    const Function *kernel = find_built_in_kernel(module, type_name(type), array);
+    if (!kernel) {
+        kernel = compose_cast(module->arena, type, array->type, array->rank, place, module->math);
+        PUSH(module->scratch, module->built_ins, kernel);
+    }
+    checker->builder->place = place;
+    return (Item){.view.array =
+                      compose_call(checker->builder, kernel, NULL, &array)->writes.items[0],
+                  .is_fresh = true};
 }
 
 Item check_array_built_in(Checker *checker, Expression *call) {

@@ -51,7 +51,7 @@ static void bind_extent(Checker *checker, Array *array, int axis, Expression *ex
                         (Symbol){.fixed = "an extent", .value = build_extent(builder, array, axis)})
                     ->value;
     else
-        value = check_typed(checker, extent, LK_I32, "an extent");
+        value = check_extent_value(checker, extent);
     builder->place = call;
     if (is_own) {
         array->extent[axis] = value;
@@ -88,6 +88,21 @@ void bind_parameters(Checker *checker, Item *arguments, bool is_own) {
         apply_modes(checker, &symbols[i]->view, &parameters.items[i].type);
 }
 
+static int count_returns(StatementList statements) {
+    int count = 0;
+    FOR_EACH (statement, statements)
+        for (const Statement *arm = *statement; arm; arm = arm->next_arm)
+            count += (arm->kind == STATEMENT_RETURN) + count_returns(arm->body) +
+                     count_returns(arm->otherwise);
+    return count;
+}
+
+/* A body that returns only at its end gives its values directly, with no variable or exit. */
+static bool returns_only_at_end(StatementList body) {
+    return body.count && body.items[body.count - 1]->kind == STATEMENT_RETURN &&
+           count_returns(body) == 1;
+}
+
 void check_returning_body(Checker *checker) {
     Builder *builder = checker->builder;
     const Declaration *declaration = checker->global->declaration;
@@ -103,6 +118,10 @@ void check_returning_body(Checker *checker) {
             place.scalar =
                 build_variable(builder, name, check_type(checker, result->type.name), NULL);
         PUSH(checker->module->scratch, checker->returned, place);
+    }
+    if (returns_only_at_end(declaration->body)) {
+        check_statements(checker, declaration->body);
+        return;
     }
     checker->return_target = build_begin(builder, (Node){.op = OP_BLOCK});
     if (check_statements(checker, declaration->body) && checker->returned.count)
@@ -143,7 +162,7 @@ static Item call_function(Checker *checker, Expression *call, Global *callee) {
 
 static Item call_callable(Checker *checker, Expression *call, Global *global) {
     Arena *scratch = checker->module->scratch;
-    if (!in_plan(checker) || checker->builder->block == &checker->builder->function->setup)
+    if (!in_plan(checker) || in_setup(checker))
         FAIL(checker, call->place,
              "'%s' is a %s, which only a plan's body can call; to share code, use a 'fn'",
              call->token->text, global->declaration->kind == DECLARE_PLAN ? "plan" : "kernel");
@@ -180,14 +199,17 @@ static Item call_callable(Checker *checker, Expression *call, Global *global) {
     return pack(results, callee->results.count);
 }
 
-static Node *call_cast(Checker *checker, Expression *call, Type type) {
+static Item call_cast(Checker *checker, Expression *call, Type type) {
     if (call->parts.count != 1)
         FAIL(checker, call->place, "the cast '%s' takes one argument, but got %d",
              call->token->text, call->parts.count);
     Expression *value = call->parts.items[0];
-    return adapts(checker, value)
-               ? check_adapting(checker, value, type, true)
-               : build_cast(checker->builder, type, check_scalar(checker, value, ANY_TYPE));
+    if (adapts(checker, value))
+        return (Item){.scalar = check_adapting(checker, value, type, true)};
+    Item item = check_item(checker, value, ANY_TYPE);
+    if (item.view.array && in_plan(checker) && !in_setup(checker))
+        return cast_array(checker, item.view, type, call->place);
+    return (Item){.scalar = build_cast(checker->builder, type, require_scalar(checker, item))};
 }
 
 static Node *call_random(Checker *checker, Expression *call) {
@@ -214,7 +236,7 @@ Item check_call(Checker *checker, Expression *call) {
         return call_callable(checker, call, global);
     Type type = find_type(checker, call->token->text);
     if (type != ANY_TYPE)
-        return (Item){.scalar = call_cast(checker, call, type)};
+        return call_cast(checker, call, type);
     if (token_is(call->token, "random"))
         return (Item){.scalar = call_random(checker, call)};
     const BuiltIn *built_in = find_built_in(checker, call);

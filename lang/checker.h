@@ -9,6 +9,10 @@
 /* As a wanted type: none in particular. */
 #define ANY_TYPE ((Type)TYPE_COUNT)
 
+/* A longer chain of `else if` or `?:` becomes a flat list of tests, each with an exit, so that no
+ * pass or backend meets nesting as deep as the chain is long. */
+enum { LONGEST_NESTED_CHAIN = 16 };
+
 /* An array with the boundary modes that its name gives it. */
 typedef struct View {
     Array *array;
@@ -31,6 +35,8 @@ typedef struct Symbol {
     const char *fixed; /* what it is, if it cannot be assigned: "a parameter" */
     Node *value;       /* a scalar, or its variable */
     View view;         /* or an array or collector */
+    int block_depth;
+    const Token *unread; /* its name, while it hides an outer array and has not been read */
     struct Symbol *earlier;
     struct Symbol *hidden; /* by this one, in the same bucket of the scope's table */
 } Symbol;
@@ -61,16 +67,17 @@ typedef struct Module {
     Arena *scratch; /* for the rest */
     lk_math math;
     LIST(Global) globals;
-    Global **by_name; /* sorted */
-    FunctionList reductions;
-    int depth;    /* of the checker's own recursion */
-    int64_t work; /* expressions checked so far */
+    Global **by_name;       /* sorted */
+    FunctionList built_ins; /* the kernels made for operations on whole arrays */
+    int depth;              /* of the checker's own recursion */
+    int64_t work;           /* expressions checked so far */
 } Module;
 
 /* A number that has no type yet, as an i64 or f64. */
 typedef struct Untyped {
     Node *value;
     const Expression *inexact;
+    bool is_literal; /* or a constant's name, with or without a sign */
 } Untyped;
 
 /* One function, kernel or plan body. An inlined function has its own, with the caller's builder. */
@@ -84,6 +91,7 @@ typedef struct Checker {
     bool has_break;
     LIST(Item) returned; /* where `return` puts each value: a variable, or a local array */
     int block_depth;
+    bool in_extent; /* constants that overflow are then an error */
 } Checker;
 
 #define FAIL(checker, place, ...)                                                                  \
@@ -91,6 +99,10 @@ typedef struct Checker {
 
 static inline bool in_plan(const Checker *checker) {
     return checker->global->declaration->kind == DECLARE_PLAN;
+}
+
+static inline bool in_setup(const Checker *checker) {
+    return checker->builder->block == &checker->builder->function->setup;
 }
 
 /* ---- names.c ---- */
@@ -134,6 +146,7 @@ Node *give_type(Checker *checker, Untyped untyped, Type type, Place place, bool 
 Item check_item(Checker *checker, Expression *expression, Type wanted);
 /* Several values, each guided by its own type. */
 Item check_items(Checker *checker, Expression *expression, const Type *wanted, int count);
+Node *require_scalar(Checker *checker, Item item);
 Node *check_scalar(Checker *checker, Expression *expression, Type wanted);
 /* `role` names the receiver in a message: "an index". */
 Node *check_typed(Checker *checker, Expression *expression, Type type, const char *role);
@@ -168,6 +181,7 @@ void consider_built_ins(Spelling *spelling);
 
 /* ---- arrays.c ---- */
 
+Node *check_extent_value(Checker *checker, Expression *extent);
 /* A zeroed local array, or in a plan an array variable. */
 Array *new_array(Checker *checker, const char *name, Type type, int rank, Node *const *extents);
 Array *new_declared_array(Checker *checker, const char *name, const TypeSyntax *type);
@@ -184,6 +198,8 @@ void write_array(Checker *checker, Array *array, Node *const *indices, int count
 void apply_modes(Checker *checker, View *view, const TypeSyntax *type);
 void require_extent(Checker *checker, Node *actual, Node *wanted, const char *name);
 Item check_array_built_in(Checker *checker, Expression *call);
+/* In a plan, an array with each element cast. */
+Item cast_array(Checker *checker, View view, Type type, Place place);
 
 /* ---- calls.c ---- */
 

@@ -99,11 +99,10 @@ const Constant *check_constant(Checker *user, Global *global, Place use) {
                              constant->adapts ? ANY_TYPE : constant->type, constant->type);
     for (int axis = 0; named->type.name && axis < MAX_RANK; axis++) {
         const ExpressionList *extents = &named->type.extents;
-        bool fits =
-            axis < extents->count
-                ? node_is_whole(check_typed(checker, extents->items[axis], LK_I32, "an extent"),
-                                constant->shape[axis])
-                : axis >= constant->rank;
+        bool fits = axis < extents->count
+                        ? node_is_whole(check_extent_value(checker, extents->items[axis]),
+                                        constant->shape[axis])
+                        : axis >= constant->rank;
         if (!fits)
             FAIL(checker, named->value->place,
                  "this value does not have the shape declared for '%s'", named->name->text);
@@ -149,7 +148,7 @@ Array *constant_table(Checker *checker, const Constant *constant, const Expressi
         arena_alloc(checker->module->arena, (size_t)constant->elements.count * sizeof(Scalar));
     for (int i = 0; i < constant->elements.count; i++) {
         Untyped element = {build_constant(&aside, constant->type, constant->elements.items[i]),
-                           constant->inexact};
+                           .inexact = constant->inexact};
         scalar_store(type, data + (ptrdiff_t)i * type_size(type),
                      give_type(checker, element, type, name->place, false)->constant);
     }

@@ -1,12 +1,7 @@
 /* Kernels and plans: their signatures, and what is done round their bodies. */
 #include "base/text.h"
-#include "ir/footprint.h"
-#include "ir/rebuild.h"
-#include "ir/simplify.h"
-#include "ir/variants.h"
 #include "ir/verify.h"
 #include "lang/checker.h"
-#include "rewrite/recipe.h"
 
 static const char *declared_text(Checker *checker, Type type, const TypeSyntax *syntax) {
     return text_format(checker->module->arena, "%s%s", type_name(type), syntax->text);
@@ -49,7 +44,7 @@ static void add_domain(Checker *checker) {
              kernel->name, declaration->axes.count);
     FOR_EACH (axis, declaration->axes) {
         kernel->index_name[kernel->rank] = axis->name->text;
-        kernel->domain[kernel->rank++] = check_typed(checker, axis->value, LK_I32, "an extent");
+        kernel->domain[kernel->rank++] = check_extent_value(checker, axis->value);
     }
 }
 
@@ -120,10 +115,9 @@ static void add_outputs(Checker *checker) {
         Array *array = build_array(builder, named->collects ? ARRAY_COLLECTOR : ARRAY_OUTPUT, name,
                                    type, is_list ? 1 : leading + extents.count);
         for (int axis = 0; axis < leading + extents.count; axis++)
-            array->extent[axis] =
-                axis < leading
-                    ? kernel->domain[axis]
-                    : check_typed(checker, extents.items[axis - leading], LK_I32, "an extent");
+            array->extent[axis] = axis < leading
+                                      ? kernel->domain[axis]
+                                      : check_extent_value(checker, extents.items[axis - leading]);
         if (named->collects)
             finish_collector(checker, named, array);
         const char *declared = named->collects && array->collect == COLLECT_LIST
@@ -178,17 +172,7 @@ static Function *check_kernel(Checker *checker) {
     store_outputs(checker);
     verify(module->scratch, kernel, "the checker");
 
-    kernel = simplify(module->scratch, kernel);
-    if (module->math == LK_MATH_FAST)
-        kernel = fuse_multiplies(module->scratch, kernel);
-    kernel = rebuild(module->arena, kernel, NULL, NULL);
-    find_variants(module->arena, module->scratch, kernel);
-    find_footprints(module->arena, kernel);
-    remove_dead_code(module->scratch, kernel);
-    kernel->recipe = find_recipe(module->arena, module->scratch, kernel);
-    FOR_EACH (variant, kernel->variants)
-        variant->kernel->recipe = find_recipe(module->arena, module->scratch, variant->kernel);
-    return kernel;
+    return kernel_prepare(module->arena, module->scratch, kernel);
 }
 
 /* ---- Plans ---- */
@@ -318,8 +302,8 @@ const Function *check_callable(Module *module, Global *global) {
         return global->function;
     const Token *name = global->declaration->named.name;
     bool is_kernel = global->declaration->kind == DECLARE_KERNEL;
-    Builder builder = builder_new(is_kernel ? module->scratch : module->arena, name->text,
-                                  name->place, is_kernel, module->math);
+    Builder builder = builder_new(module->arena, name->text, name->place, is_kernel, module->math);
+    builder.keeps_form = is_kernel;
     Checker checker = {module, &builder, .global = global};
     global->state = CHECKING;
     module->depth += 16;

@@ -30,13 +30,16 @@ void require_item(Checker *checker, Item item, Type type, int rank, const char *
          role, type_name(type), describe(checker, item), type_name(type));
 }
 
-Node *check_scalar(Checker *checker, Expression *expression, Type wanted) {
-    Item item = check_item(checker, expression, wanted);
+Node *require_scalar(Checker *checker, Item item) {
     if (!item.scalar)
         FAIL(checker, item.place, "expected a scalar, but this is %s%s", describe(checker, item),
              item.view.array ? "; index it to get an element, or write a kernel to work on all"
                              : "");
     return item.scalar;
+}
+
+Node *check_scalar(Checker *checker, Expression *expression, Type wanted) {
+    return require_scalar(checker, check_item(checker, expression, wanted));
 }
 
 Node *check_typed(Checker *checker, Expression *expression, Type type, const char *role) {
@@ -119,11 +122,57 @@ static Item join_arrays(Checker *checker, Node *branch, const Item *sides) {
     return chosen;
 }
 
+/* The type of a long chain of choices between scalars, which is that of its first side that does
+ * not adapt. That side is checked in a block that is thrown away. ANY_TYPE for any other choice. */
+static Type long_chain_type(Checker *checker, Expression *choice, Type wanted, CheckSide *side,
+                            void *context) {
+    Expression *typed = NULL;
+    int arms = 0;
+    for (; choice->kind == EXPRESSION_CHOICE; choice = choice->parts.items[2], arms++)
+        if (!typed && !adapts(checker, choice->parts.items[1]))
+            typed = choice->parts.items[1];
+    if (arms <= LONGEST_NESTED_CHAIN)
+        return ANY_TYPE;
+    Builder *builder = checker->builder;
+    Node *aside = build_begin(builder, (Node){.op = OP_BLOCK});
+    Item item = side(checker, typed ? typed : choice, wanted, context);
+    aside->body.open = false;
+    builder->block = aside->home;
+    return item.scalar ? item.scalar->type : ANY_TYPE;
+}
+
+/* `condition` is the first, which has been checked. */
+static Node *check_long_chain(Checker *checker, Expression *choice, Node *condition, Type type,
+                              CheckSide *side, void *context) {
+    Builder *builder = checker->builder;
+    Node *variable = build_variable(builder, "choice", type, NULL);
+    Node *chain = build_begin(builder, (Node){.op = OP_BLOCK});
+    for (;; choice = choice->parts.items[2], condition = NULL) {
+        if (!condition && choice->kind == EXPRESSION_CHOICE)
+            condition = check_typed(checker, choice->parts.items[0], LK_BOOL, "a condition");
+        Node *branch = condition ? build_begin(builder, (Node){OP_IF, ARGUMENTS(condition)}) : NULL;
+        Item item = side(checker, branch ? choice->parts.items[1] : choice, type, context);
+        require_item(checker, item, type, 0, "each side of this choice");
+        build_set(builder, variable, item.scalar);
+        if (!branch)
+            break;
+        build_exit(builder, chain);
+        build_end(builder, branch);
+    }
+    build_end(builder, chain);
+    return build_get(builder, variable);
+}
+
 Item check_choice(Checker *checker, Expression *choice, Type wanted, CheckSide *side,
                   void *context) {
     Builder *builder = checker->builder;
     Expression *const *parts = choice->parts.items;
     Node *condition = check_typed(checker, parts[0], LK_BOOL, "a condition");
+    /* A constant or an extent must stay one, and only the nested form folds. */
+    Type type =
+        condition->invariant ? ANY_TYPE : long_chain_type(checker, choice, wanted, side, context);
+    if (type != ANY_TYPE)
+        return (Item){.scalar = check_long_chain(checker, choice, condition, type, side, context)};
     /* A side that adapts must wait for the other's type. */
     bool swap = adapts(checker, parts[1]) && !adapts(checker, parts[2]);
     condition = swap ? build_unary(builder, OP_NOT, condition) : condition;
@@ -184,7 +233,7 @@ static Node *check_binary(Checker *checker, Expression *binary) {
 }
 
 static Item check_name(Checker *checker, Expression *name, Type wanted) {
-    const Symbol *symbol = find_symbol(checker, name->token->text);
+    Symbol *symbol = find_symbol(checker, name->token->text);
     const Constant *constant = find_constant(checker, name);
     if (constant && constant->rank == 0)
         return (Item){.scalar = build_constant(checker->builder, constant->type,
@@ -196,6 +245,7 @@ static Item check_name(Checker *checker, Expression *name, Type wanted) {
     }
     if (!symbol)
         fail_unknown(checker, name->token, "name");
+    symbol->unread = NULL;
     if (symbol->value)
         return (Item){.scalar = symbol->value->op == OP_VARIABLE
                                     ? build_get(checker->builder, symbol->value)

@@ -118,10 +118,13 @@ static void lex_number(Lexer *lexer, Token *token) {
     unsigned long long whole = strtoull(start, &end, hexadecimal ? 16 : 10);
     if (!hexadecimal && ((end[0] == '.' && end[1] != '.') || (end[0] | 0x20) == 'e')) {
         locale_t plain = error_need(lexer->arena->error, newlocale(LC_ALL_MASK, "C", NULL));
+        errno = 0;
         *token = (Token){TOKEN_REAL, .place = token->place, .real = strtod_l(start, &end, plain)};
         freelocale(plain);
         if (isinf(token->real))
             FAIL(lexer, start, "this number is too large for f64");
+        if (errno == ERANGE && token->real == 0)
+            FAIL(lexer, start, "this number is too small for f64, where it would be 0");
     } else {
         *token = (Token){TOKEN_WHOLE, .place = token->place, .whole = (int64_t)whole};
         if (errno == ERANGE || (!hexadecimal && whole > INT64_MAX))

@@ -60,6 +60,7 @@ Symbol *find_symbol(const Checker *checker, const char *name) {
 Symbol *declare(Checker *checker, const Token *name, Symbol symbol) {
     Symbol **bucket = &checker->buckets[bucket_of(checker, name->text)];
     symbol.name = name->text;
+    symbol.block_depth = checker->block_depth;
     symbol.earlier = checker->symbols;
     symbol.hidden = *bucket;
     Symbol *declared = arena_copy(checker->module->scratch, &symbol, sizeof symbol);
@@ -69,8 +70,15 @@ Symbol *declare(Checker *checker, const Token *name, Symbol symbol) {
 }
 
 void leave_scope(Checker *checker, Symbol *mark) {
-    for (; checker->symbols != mark; checker->symbols = checker->symbols->earlier)
-        checker->buckets[bucket_of(checker, checker->symbols->name)] = checker->symbols->hidden;
+    for (; checker->symbols != mark; checker->symbols = checker->symbols->earlier) {
+        const Symbol *symbol = checker->symbols;
+        if (symbol->unread)
+            FAIL(checker, symbol->unread->place,
+                 "this declares a new '%s' that is never read, and the outer array '%s' keeps its "
+                 "old value; to change that, declare it with 'var' and write '%s = ...;' here",
+                 symbol->name, symbol->name, symbol->name);
+        checker->buckets[bucket_of(checker, symbol->name)] = symbol->hidden;
+    }
 }
 
 void fail_unknown(const Checker *checker, const Token *name, const char *what) {

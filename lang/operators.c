@@ -84,6 +84,11 @@ Node *apply_binary(Checker *checker, const Token *token, const char *sign, Node 
     if (op == OP_MOD && type_is_float(a->type))
         return float_modulo(checker->builder, a, b);
     require_operand(checker, token, op == OP_MOD ? OP_DIV : op, a->type);
+    if (checker->in_extent && a->op == OP_CONSTANT && b->op == OP_CONSTANT && a->type != LK_U32 &&
+        op_overflows(op, a->type, a->type, (Scalar[]){a->constant, b->constant}))
+        FAIL(checker, token->place,
+             "this overflows %s, in an extent; an axis has at most %d elements", type_name(a->type),
+             INT32_MAX);
     return OPERATORS[i].swapped ? build_binary(checker->builder, op, b, a)
                                 : build_binary(checker->builder, op, a, b);
 }

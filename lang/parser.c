@@ -165,19 +165,24 @@ static Expression *binary(Parser *parser, int loosest) {
     return left;
 }
 
-/* expression = binary ("?" expression ":" expression)? */
+/* expression = (binary "?" expression ":")* binary */
 static Expression *expression(Parser *parser) {
-    Expression *condition = binary(parser, 1);
-    if (!token_is(parser->token, "?"))
-        return condition;
-    descend(parser);
-    Expression *choice = new_expression(parser, EXPRESSION_CHOICE, parser->token++);
-    add_part(parser, choice, condition);
-    add_part(parser, choice, expression(parser));
-    expect(parser, ":");
-    add_part(parser, choice, expression(parser));
-    parser->depth--;
-    return choice;
+    ExpressionList choices = {0};
+    Expression *last = binary(parser, 1);
+    for (; token_is(parser->token, "?"); last = binary(parser, 1)) {
+        Expression *choice = new_expression(parser, EXPRESSION_CHOICE, parser->token++);
+        add_part(parser, choice, last);
+        descend(parser);
+        add_part(parser, choice, expression(parser));
+        parser->depth--;
+        expect(parser, ":");
+        PUSH(parser->arena, choices, choice);
+    }
+    while (choices.count) {
+        add_part(parser, choices.items[--choices.count], last);
+        last = choices.items[choices.count];
+    }
+    return last;
 }
 
 /* ---- Types ---- */
@@ -272,18 +277,22 @@ static StatementList block(Parser *parser) {
     return list;
 }
 
-/* "if" expression block ("else" (block | if))? */
+/* "if" expression block ("else" "if" expression block)* ("else" block)? */
 static void branch(Parser *parser, Statement *made) {
-    made->value = expression(parser);
-    if (token_is(parser->token, "="))
-        FAIL(parser, parser->token->place, "expected '{', but found '='; to compare, write '=='");
-    made->body = block(parser);
-    if (!accept(parser, "else"))
-        return;
-    if (token_is(parser->token, "if"))
-        PUSH(parser->arena, made->otherwise, statement(parser));
-    else
-        made->otherwise = block(parser);
+    for (;; made = made->next_arm) {
+        made->value = expression(parser);
+        if (token_is(parser->token, "="))
+            FAIL(parser, parser->token->place,
+                 "expected '{', but found '='; to compare, write '=='");
+        made->body = block(parser);
+        if (!accept(parser, "else"))
+            return;
+        if (!token_is(parser->token, "if"))
+            break;
+        made->next_arm = NEW(parser->arena, Statement);
+        *made->next_arm = (Statement){STATEMENT_IF, .token = parser->token++};
+    }
+    made->otherwise = block(parser);
 }
 
 /* "for" NAME "in" expression ".." expression ("by" expression)? block */

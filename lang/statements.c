@@ -51,7 +51,7 @@ static Symbol initial_symbol(Checker *checker, const Statement *statement, const
     }
     for (int axis = 0; statement->value && axis < type->extents.count; axis++)
         require_extent(checker, build_extent(checker->builder, value.view.array, axis),
-                       check_typed(checker, type->extents.items[axis], LK_I32, "an extent"), name);
+                       check_extent_value(checker, type->extents.items[axis]), name);
     bool unchanging =
         value.view.array->kind == ARRAY_PARAMETER || value.view.array->kind == ARRAY_TABLE;
     symbol.view = unchanging && !statement->is_mutable && !in_plan(checker)
@@ -71,8 +71,18 @@ static Item zero_value(Checker *checker, const Named *named) {
                       build_number(checker->builder, check_type(checker, named->type.name), 0)};
 }
 
+static bool hides_outer_array(const Checker *checker, const Token *name) {
+    const Symbol *outer = find_symbol(checker, name->text);
+    return outer && outer->view.array && outer->block_depth < checker->block_depth;
+}
+
 static void check_declaration(Checker *checker, const Statement *statement) {
     NamedList names = statement->names;
+    if (names.count == 1 && token_is(names.items->name, "_") && !names.items->type.name &&
+        statement->value) {
+        check_item(checker, statement->value, ANY_TYPE); /* which may give several values */
+        return;
+    }
     Type *wanted = NEW_ARRAY(checker->module->scratch, Type, names.count);
     for (int i = 0; i < names.count; i++)
         wanted[i] =
@@ -81,13 +91,41 @@ static void check_declaration(Checker *checker, const Statement *statement) {
         statement->value ? check_several(checker, statement->value, wanted, names.count) : NULL;
     for (int i = 0; i < names.count; i++) {
         const Named *named = &names.items[i];
-        const Symbol *symbol =
-            declare(checker, named->name,
-                    initial_symbol(checker, statement, named,
-                                   values ? values[i] : zero_value(checker, named)));
+        Symbol initial = initial_symbol(checker, statement, named,
+                                        values ? values[i] : zero_value(checker, named));
+        initial.unread = hides_outer_array(checker, named->name) ? named->name : NULL;
+        const Symbol *symbol = declare(checker, named->name, initial);
         if (in_plan(checker) && checker->block_depth == 0)
             offer_result(checker, symbol, named->name->place);
     }
+}
+
+/* The argument that a user most likely expects a call to change. */
+static const char *likely_target(const Checker *checker, const Expression *call, int index) {
+    FOR_EACH (argument, call->parts) {
+        const Symbol *symbol = (*argument)->kind == EXPRESSION_NAME
+                                   ? find_symbol(checker, (*argument)->token->text)
+                                   : NULL;
+        if (symbol && (symbol->view.array || !in_plan(checker)) && index-- == 0)
+            return symbol->name;
+    }
+    return "result";
+}
+
+static void check_call_statement(Checker *checker, Expression *call) {
+    Item item = check_item(checker, call, ANY_TYPE);
+    int count = item.scalar || item.view.array ? 1 : item.count;
+    if (count == 0)
+        return;
+    Text targets = {.arena = checker->module->scratch};
+    for (int i = 0; i < count; i++)
+        text_add(&targets, "%s%s", i ? ", " : "", likely_target(checker, call, i));
+    const char *name = call->token->text;
+    FAIL(
+        checker, call->place,
+        "what '%s' returns is dropped, and a call never changes its arguments; write '%s%.200s%s = "
+        "%s(...);', or 'let _ = %s(...);' to drop it on purpose",
+        name, count > 1 ? "(" : "", text_string(&targets), count > 1 ? ")" : "", name, name);
 }
 
 /* Somewhere to assign: a symbol, or an element or slice of it. Without a symbol it is `_`. */
@@ -256,16 +294,40 @@ static bool check_scope(Checker *checker, StatementList statements) {
     return goes_on;
 }
 
-static bool check_branch(Checker *checker, const Statement *statement) {
-    Builder *builder = checker->builder;
-    Node *branch = build_begin(
-        builder,
-        (Node){OP_IF, ARGUMENTS(check_typed(checker, statement->value, LK_BOOL, "a condition"))});
-    bool goes_on = check_scope(checker, statement->body);
-    build_otherwise(builder, branch);
-    goes_on |= check_scope(checker, statement->otherwise);
-    build_end(builder, branch);
+static Node *begin_arm(Checker *checker, const Statement *arm) {
+    Node *condition = check_typed(checker, arm->value, LK_BOOL, "a condition");
+    return build_begin(checker->builder, (Node){OP_IF, ARGUMENTS(condition)});
+}
+
+static bool check_nested_arms(Checker *checker, const Statement *arm) {
+    Node *branch = begin_arm(checker, arm);
+    bool goes_on = check_scope(checker, arm->body);
+    build_otherwise(checker->builder, branch);
+    goes_on |= arm->next_arm ? check_nested_arms(checker, arm->next_arm)
+                             : check_scope(checker, arm->otherwise);
+    build_end(checker->builder, branch);
     return goes_on;
+}
+
+static bool check_flat_arms(Checker *checker, const Statement *first) {
+    Node *chain = build_begin(checker->builder, (Node){.op = OP_BLOCK});
+    bool goes_on = false;
+    for (const Statement *arm = first; arm; arm = arm->next_arm) {
+        Node *branch = begin_arm(checker, arm);
+        goes_on |= check_scope(checker, arm->body);
+        build_exit(checker->builder, chain);
+        build_end(checker->builder, branch);
+        goes_on |= !arm->next_arm && check_scope(checker, arm->otherwise);
+    }
+    build_end(checker->builder, chain);
+    return goes_on;
+}
+
+static bool check_branch(Checker *checker, const Statement *statement) {
+    int arms = 0;
+    for (const Statement *arm = statement; arm; arm = arm->next_arm)
+        arms++;
+    return (arms > LONGEST_NESTED_CHAIN ? check_flat_arms : check_nested_arms)(checker, statement);
 }
 
 /* Checks the body of a loop that has been begun, and ends it. Returns whether it has a `break`. */
@@ -349,10 +411,18 @@ static void check_return(Checker *checker, const Statement *statement) {
             part->kind = EXPRESSION_LIST; /* `return (r, g, b);` gives the components */
     }
     Item *values = count ? check_several(checker, value, wanted, count) : NULL;
-    for (int i = 0; i < count; i++)
-        assign_to(checker, checker->returned.items[i], values[i],
-                  text_format(checker->module->scratch, "what '%s' returns", name));
-    build_exit(checker->builder, checker->return_target);
+    const char *role = text_format(checker->module->scratch, "what '%s' returns", name);
+    for (int i = 0; i < count; i++) {
+        Item *place = &checker->returned.items[i];
+        if (place->scalar && !checker->return_target) {
+            require_item(checker, values[i], wanted[i], 0, role);
+            place->scalar = values[i].scalar;
+        } else {
+            assign_to(checker, *place, values[i], role);
+        }
+    }
+    if (checker->return_target)
+        build_exit(checker->builder, checker->return_target);
 }
 
 static void check_jump(Checker *checker, const Statement *statement) {
@@ -367,7 +437,7 @@ static bool check_statement(Checker *checker, const Statement *statement) {
     switch (statement->kind) {
     case STATEMENT_DECLARE: check_declaration(checker, statement); return true;
     case STATEMENT_ASSIGN: check_assignment(checker, statement); return true;
-    case STATEMENT_CALL: check_item(checker, statement->value, ANY_TYPE); return true;
+    case STATEMENT_CALL: check_call_statement(checker, statement->value); return true;
     case STATEMENT_BLOCK: return check_scope(checker, statement->body);
     case STATEMENT_IF: return check_branch(checker, statement);
     case STATEMENT_FOR: check_for(checker, statement); return true;

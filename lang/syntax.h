@@ -60,7 +60,7 @@ typedef enum StatementKind {
     STATEMENT_ASSIGN,  /* target = value, or with `sign` target += value */
     STATEMENT_CALL,    /* value */
     STATEMENT_BLOCK,   /* body */
-    STATEMENT_IF,      /* value, body, otherwise */
+    STATEMENT_IF,      /* value, body, and either next_arm or otherwise */
     STATEMENT_FOR,     /* names in value..end by step, body */
     STATEMENT_WHILE,   /* value, body */
     STATEMENT_BREAK,
@@ -81,6 +81,7 @@ struct Statement {
     const char *sign, *message;
     Expression *target, *value, *end, *step;
     StatementList body, otherwise;
+    Statement *next_arm; /* an `else if` */
 };
 
 typedef enum DeclarationKind {

@@ -1,6 +1,7 @@
 /* Literals, untyped constants and expressions of those: worked out in i64 or f64, and rounded once,
  * to the type that receives them. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "lang/checker.h"
 
@@ -61,12 +62,30 @@ _Noreturn static void fail_inexact(Checker *checker, const Expression *division)
          "side a float, as in 4.0 / 9");
 }
 
+/* A result of arithmetic may still round to zero, as the far end of a table of weights does. */
+static void require_f32_holds(Checker *checker, Untyped untyped, Place place) {
+    double wide = untyped.value->constant.f64;
+    FloatMode mode = float_mode_enter(LK_MATH_STRICT);
+    Scalar narrow = scalar_cast(LK_F32, LK_F64, untyped.value->constant);
+    float_mode_restore(mode);
+    if (isfinite(wide) && isinf(narrow.f32))
+        FAIL(checker, place,
+             "%g does not fit in f32, which ends near 3.4e38; use f64, or write 1.0 / 0 for "
+             "infinity",
+             wide);
+    if (untyped.is_literal && wide != 0 && (narrow.whole & INT32_MAX) == 0)
+        FAIL(checker, place, "%g does not fit in f32, where it would be 0; use f64, or write 0",
+             wide);
+}
+
 Node *give_type(Checker *checker, Untyped untyped, Type type, Place place, bool is_cast) {
     Node *value = untyped.value;
     if (type == ANY_TYPE)
         type = value->type == LK_I64 ? LK_I32 : LK_F32;
     if (type_is_float(type) && untyped.inexact)
         fail_inexact(checker, untyped.inexact);
+    if (type == LK_F32 && value->type == LK_F64 && value->op == OP_CONSTANT)
+        require_f32_holds(checker, untyped, place);
     Node *converted = build_cast(checker->builder, type, value);
     if (is_cast || type == value->type || type_is_float(type))
         return converted;
@@ -167,10 +186,11 @@ Untyped check_untyped(Checker *checker, Expression *expression) {
     } else if (expression->kind == EXPRESSION_NAME) {
         const Constant *constant = find_constant(checker, expression);
         result = (Untyped){build_constant(builder, constant->type, constant->elements.items[0]),
-                           constant->inexact};
+                           .inexact = constant->inexact};
     } else if (expression->kind == EXPRESSION_INDEX) {
         const Constant *constant = find_constant(checker, expression->parts.items[0]);
-        result = (Untyped){read_table(checker, expression, constant->type), constant->inexact};
+        result = (Untyped){read_table(checker, expression, constant->type),
+                           .inexact = constant->inexact};
     } else if (expression->kind == EXPRESSION_CHOICE) {
         result.value =
             check_choice(checker, expression, is_real(checker, expression) ? LK_F64 : LK_I64,
@@ -179,6 +199,9 @@ Untyped check_untyped(Checker *checker, Expression *expression) {
     } else {
         result = check_operation(checker, expression);
     }
+    const Expression *bare =
+        expression->kind == EXPRESSION_UNARY ? expression->parts.items[0] : expression;
+    result.is_literal = bare->kind == EXPRESSION_LITERAL || bare->kind == EXPRESSION_NAME;
     ascend(checker);
     return result;
 }

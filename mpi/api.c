@@ -125,7 +125,8 @@ lk_status lk_mpi_create(lk_run *run, MPI_Comm communicator, const lk_mpi_options
 
     lk_mpi *made = memory_new(sizeof *made);
     if (!made) { /* the others are in open_cluster()'s vote */
-        ranks_vote(&ranks, error_set(&run->error, LK_ERROR_MEMORY, NOWHERE, "out of memory"));
+        ranks_vote(&ranks, error_set_out_of_memory(&run->error, (int64_t)memory_refused_bytes(),
+                                                   OWN_RECORDS));
         MPI_Comm_free(&ranks.communicator);
         return insider->report(&run->error);
     }

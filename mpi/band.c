@@ -117,7 +117,7 @@ static void add_step(Preparation *self, const Stage *stage, Part part) {
         }
         values[slot] = strand->local;
     }
-    if (!collects(step->binding->kernel))
+    if (!kernel_collects(step->binding->kernel))
         part.take_sinks = NULL;
     part.in_one_pass = self->sweep->in_one_pass;
     bool is_plain = !stage->starts && !stage->approach.samples && !part.take_sinks;

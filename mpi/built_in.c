@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "mpi/share.h"
 #include "plan/scan.h"
+#include "plan/scatter.h"
 
 static const int64_t *usual_starts(Cluster *cluster, const Value *value) {
     return value_is_small(cluster, value) ? NULL : even_starts(cluster, value->extent[0]);
@@ -94,7 +95,7 @@ void built_in_read(Cluster *cluster, const Value *value, int64_t first, int64_t 
 
 /* Each rank takes whole blocks. Their totals are found side by side, and only the carry passes down
  * the ranks in order. */
-static void scan_split_row(Cluster *cluster, const Value *from, Value *sums) {
+static bool scan_split_row(Cluster *cluster, const Value *from, Value *sums) {
     Ranks *ranks = &cluster->ranks;
     int64_t *starts = even_starts(cluster, from->extent[0]), size = type_size(from->type);
     for (int rank = 0; rank < ranks->count; rank++)
@@ -115,26 +116,33 @@ static void scan_split_row(Cluster *cluster, const Value *from, Value *sums) {
         next = scan_carry(from->type, next, totals[block]);
     if (ranks->own + 1 < ranks->count)
         MPI_Send(&next, 1, MPI_INT64_T, ranks->own + 1, 0, ranks->communicator);
-    scan_row(from->type, terms, own, count, carry);
+    return scan_row(from->type, terms, own, count, carry);
 }
 
-static void scan(Cluster *cluster, const Value *from, Value *sums) {
+static bool scan_own_rows(Cluster *cluster, const Value *from, Value *sums) {
     Spread spread = value_spread(from);
-    if (from->rank == 1 && spread.starts) {
-        scan_split_row(cluster, from, sums);
-        return;
-    }
     char *own = value_allocate(cluster, sums, spread.starts);
     int64_t row = from->extent[from->rank - 1];
+    bool fits = true;
     for (int64_t at = 0, end = own_elements(cluster, sums); at < end; at += row)
-        scan_row(from->type, spread.own + at * type_size(from->type),
-                 own + at * type_size(sums->type), row, (Scalar){0});
+        fits &= scan_row(from->type, spread.own + at * type_size(from->type),
+                         own + at * type_size(sums->type), row, (Scalar){0});
+    return fits;
+}
+
+static void scan(Cluster *cluster, const Step *step) {
+    const Value *from = step->values[0];
+    Value *sums = step->values[1];
+    bool fits = from->rank == 1 && value_spread(from).starts ? scan_split_row(cluster, from, sums)
+                                                             : scan_own_rows(cluster, from, sums);
+    if (sum_is_checked(sums->type) && !ranks_least(&cluster->ranks, fits))
+        throw_sum_overflow(cluster->ranks.error, "scan", sums->type, step->place);
 }
 
 void built_in_run(Cluster *cluster, const Step *step, int index) {
     switch (step->kind) {
     case STEP_ZEROS: make_zeros(cluster, step->values[0]); break;
-    case STEP_SCAN: scan(cluster, step->values[0], step->values[1]); break;
+    case STEP_SCAN: scan(cluster, step); break;
     case STEP_SLICE: take_slice(cluster, step); break;
     case STEP_SET_SLICE: set_slice(cluster, step, index); break;
     case STEP_KERNEL:

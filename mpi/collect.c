@@ -8,25 +8,6 @@
 #include "mpi/share.h"
 #include "plan/scatter.h"
 
-static bool is_float_sum(const Array *array) {
-    return array->kind == ARRAY_COLLECTOR && array->collect == COLLECT_SUM &&
-           type_is_float(array->type);
-}
-
-bool collects(const Function *kernel) {
-    FOR_EACH (result, kernel->results)
-        if (result->array->kind == ARRAY_COLLECTOR)
-            return true;
-    return false;
-}
-
-bool collects_arrays(const Function *kernel) {
-    FOR_EACH (result, kernel->results)
-        if (result->array->kind == ARRAY_COLLECTOR && result->rank)
-            return true;
-    return false;
-}
-
 static int64_t nearest_chunk(const Partition *chunks, int64_t row) {
     int64_t nearest = 0;
     for (int chunk = 0; chunk < chunks->count; chunk++) {
@@ -41,11 +22,11 @@ int64_t nearest_cut(const Binding *binding, int64_t row) {
     int64_t extent = binding->domain.high[0], cut = row;
     for (int i = kernel->input_count; i < kernel->slot_count && 0 < row && row < extent; i++) {
         const Slot *slot = &binding->slots[i];
-        if (!is_float_sum(slot->array))
+        if (!collector_is_float_sum(slot->array))
             continue;
         if (slot->array->rank) {
             Partition chunks = scatter_chunks(binding);
-            if (chunks.axis == 0 && scatter_wants_bins(binding, slot, chunks.count))
+            if (chunks.axis == 0)
                 return nearest_chunk(&chunks, row);
         } else if (kernel->rank == 1) {
             cut = least(round_down(row + SUM_BLOCK / 2, SUM_BLOCK), extent);
@@ -59,37 +40,32 @@ int64_t nearest_cut(const Binding *binding, int64_t row) {
 Harvest harvest_new(Cluster *cluster, const Step *step) {
     Harvest harvest = {cluster, step, NEW_ARRAY(&cluster->arena, Collected, step->count)};
     for (int slot = step->input_count; slot < step->count; slot++)
-        harvest.slots[slot].total = collect_identity(step->binding->slots[slot].array);
+        harvest.slots[slot].total = partial_of_nothing(step->binding->slots[slot].array);
     return harvest;
 }
 
-static void add_record(Arena *arena, Collected *collected, Record record) {
-    if (collected->records.count == INT_MAX / 2)
-        error_throw(arena->error, LK_ERROR_MEMORY, NOWHERE,
+typedef struct Taking {
+    Arena *arena;
+    Collected *collected;
+} Taking;
+
+static void add_record(void *context, Record record) {
+    const Taking *taking = context;
+    if (taking->collected->records.count == INT_MAX / 2)
+        error_throw(taking->arena->error, LK_ERROR_MEMORY, NOWHERE,
                     "one rank has more than %d emits to pass on from one step", INT_MAX / 2);
-    PUSH(arena, collected->records, record);
+    PUSH(taking->arena, taking->collected->records, record);
 }
 
-static void take_sink(Arena *arena, Collected *collected, const Slot *slot, const Sink *sink) {
-    const Array *collector = slot->array;
-    if (sink->out_of_memory)
-        error_need(arena->error, NULL);
-    if (collector->rank == 0 && is_float_sum(collector))
+static void take_sink(Arena *arena, Collected *collected, const Sink *sink) {
+    const Array *collector = sink->collector;
+    sinks_check_memory(arena->error, sink, 1, 1);
+    if (collector->rank)
+        sink_visit(sink, add_record, &(Taking){arena, collected});
+    else if (collector_is_float_sum(collector))
         exact_sum_merge(&collected->exact, sink->exact);
-    else if (collector->rank == 0)
-        collected->total = collect_combine(collector, collected->total, sink->total);
-    for (int64_t i = 0; i < sink->log_count; i++)
-        add_record(arena, collected, sink->log[i]);
-
-    Type type = partial_type(collector);
-    int64_t bins =
-        sink->bins && collector->rank ? shape_elements(slot->extent, collector->rank) : 0;
-    int64_t identity = collect_identity(collector).whole;
-    for (int64_t element = 0; element < bins; element++) {
-        Scalar partial = scalar_load(type, sink->bins + element * type_size(type));
-        if (partial.whole != identity)
-            add_record(arena, collected, (Record){element, partial});
-    }
+    else
+        collected->total = partial_combine(collector, collected->total, sink->total);
 }
 
 void harvest_take(void *context, const Step *part, const Sink *sinks, int count) {
@@ -99,33 +75,34 @@ void harvest_take(void *context, const Step *part, const Sink *sinks, int count)
         if (own->array->kind != ARRAY_COLLECTOR || own->array->collect == COLLECT_LIST)
             continue;
         for (int i = 0; i < count; i++)
-            take_sink(&harvest->cluster->arena, &harvest->slots[slot], own,
+            take_sink(&harvest->cluster->arena, &harvest->slots[slot],
                       &sinks[(ptrdiff_t)i * part->count + slot]);
     }
 }
 
 /* ---- Across the ranks ---- */
 
-static void finish_scalar(Cluster *cluster, Collected *collected, const Array *collector,
-                          Value *value, bool everywhere) {
+static void finish_scalar(Cluster *cluster, const Step *step, Collected *collected,
+                          const Array *collector, bool everywhere) {
     Ranks *ranks = &cluster->ranks;
-    char *element = value_allocate(cluster, value, NULL);
-    Scalar *totals = NEW_ARRAY(&cluster->arena, Scalar, ranks->count);
+    char *element = value_allocate(cluster, step->values[collector->slot], NULL);
+    Partial *totals = NEW_ARRAY(&cluster->arena, Partial, ranks->count);
     if (!everywhere)
         ranks_agree(ranks, LK_OK);
-    if (!everywhere && is_float_sum(collector)) {
+    if (!everywhere && collector_is_float_sum(collector)) {
         TOGETHER(ranks,
                  MPI_Allreduce(MPI_IN_PLACE, &collected->exact, sizeof(ExactSum) / sizeof(int64_t),
                                MPI_INT64_T, MPI_SUM, ranks->communicator));
     } else if (!everywhere) {
-        TOGETHER(ranks, MPI_Allgather(&collected->total, 1, MPI_INT64_T, totals, 1, MPI_INT64_T,
+        TOGETHER(ranks, MPI_Allgather(&collected->total, 2, MPI_INT64_T, totals, 2, MPI_INT64_T,
                                       ranks->communicator));
         collected->total = totals[0];
         for (int rank = 1; rank < ranks->count; rank++)
-            collected->total = collect_combine(collector, collected->total, totals[rank]);
+            collected->total = partial_combine(collector, collected->total, totals[rank]);
     }
-    Sink sink = {collector, collected->total, .exact = &collected->exact};
-    scalar_store(value->type, element, scatter_total(&sink, 1, 1));
+    Sink sink = {collector, .total = collected->total, .exact = &collected->exact};
+    if (!scatter_total(&sink, 1, 1, element))
+        throw_unmerged(ranks->error, step->binding->kernel, collector, step->place, 0);
 }
 
 static void finish_list(Cluster *cluster, const Collected *collected, const Array *collector,
@@ -158,28 +135,30 @@ static void route(Cluster *cluster, Sink *sink, const int64_t *starts, int64_t r
     int count = ranks->count;
     int *sent = NEW_ARRAY(&cluster->arena, int, 4 * count), *sent_at = sent + count;
     int *got = sent_at + count, *got_at = got + count;
-    Record *sorted = (Record *)cluster_scratch(cluster, sink->log_count * (int64_t)sizeof(Record));
-    for (int64_t i = 0; i < sink->log_count; i++)
-        sent[rank_of_row(starts, count, sink->log[i].element / row_elements)]++;
+    Record *sorted = (Record *)cluster_scratch(cluster, sink->log.count * (int64_t)sizeof(Record));
+    for (int64_t i = 0; i < sink->log.count; i++)
+        sent[rank_of_row(starts, count,
+                         (sink->log.items[i].element & ~RECORD_CARRY) / row_elements)]++;
     place_runs(sent, sent_at, count);
-    for (int64_t i = 0; i < sink->log_count; i++)
-        sorted[sent_at[rank_of_row(starts, count, sink->log[i].element / row_elements)]++] =
-            sink->log[i];
+    for (int64_t i = 0; i < sink->log.count; i++)
+        sorted[sent_at[rank_of_row(
+            starts, count, (sink->log.items[i].element & ~RECORD_CARRY) / row_elements)]++] =
+            sink->log.items[i];
     place_runs(sent, sent_at, count);
 
     ranks_agree(ranks, LK_OK);
     TOGETHER(ranks, MPI_Alltoall(sent, 1, MPI_INT, got, 1, MPI_INT, ranks->communicator));
-    sink->log_count = place_runs(got, got_at, count);
-    if (sink->log_count > INT_MAX)
+    sink->log.count = place_runs(got, got_at, count);
+    if (sink->log.count > INT_MAX)
         error_throw(ranks->error, LK_ERROR_MEMORY, sink->collector->place,
                     "more than %d emits to '%s' are for one rank", INT_MAX, sink->collector->name);
-    sink->log = (Record *)cluster_scratch(cluster, sink->log_count * (int64_t)sizeof(Record));
+    sink->log.items = (Record *)cluster_scratch(cluster, sink->log.count * (int64_t)sizeof(Record));
     ranks_agree(ranks, LK_OK);
     MPI_Datatype record = MPI_DATATYPE_NULL;
     MPI_Type_contiguous(sizeof(Record), MPI_BYTE, &record);
     MPI_Type_commit(&record);
-    TOGETHER(ranks, MPI_Alltoallv(sorted, sent, sent_at, record, sink->log, got, got_at, record,
-                                  ranks->communicator));
+    TOGETHER(ranks, MPI_Alltoallv(sorted, sent, sent_at, record, sink->log.items, got, got_at,
+                                  record, ranks->communicator));
     MPI_Type_free(&record);
 }
 
@@ -206,7 +185,7 @@ static void finish_array(Harvest *harvest, int index, int slot, bool everywhere)
                      : value_allocate(cluster, value, starts);
 
     Collected *collected = &harvest->slots[slot];
-    Sink sink = {collector, .log = collected->records.items, .log_count = collected->records.count};
+    Sink sink = {collector, .log = {collected->records.items, .count = collected->records.count}};
     int64_t row_elements = shape_elements(value->extent + 1, value->rank - 1);
     if (!everywhere)
         route(cluster, &sink, starts, row_elements);
@@ -214,9 +193,13 @@ static void finish_array(Harvest *harvest, int index, int slot, bool everywhere)
     Value part = *value;
     part.rows = &rows;
     Window window = value_window(&part, own);
-    if (value_elements(&part) &&
-        !scatter_merge(&sink, 1, 1, &window, rows.first * row_elements, rows.end * row_elements))
-        error_need(cluster->ranks.error, NULL);
+    int64_t refused_bytes = 0;
+    bool merged =
+        !value_elements(&part) || scatter_merge(&sink, 1, 1, &window, rows.first * row_elements,
+                                                rows.end * row_elements, &refused_bytes);
+    if (refused_bytes || (collector_is_checked(collector) && !ranks_least(&cluster->ranks, merged)))
+        throw_unmerged(cluster->ranks.error, step->binding->kernel, collector, step->place,
+                       refused_bytes);
     if (ends_whole)
         value_unsplit(cluster, value);
 }
@@ -231,7 +214,7 @@ void harvest_finish(Harvest *harvest, int index, bool everywhere) {
         if (array->collect == COLLECT_LIST)
             finish_list(harvest->cluster, collected, array, step->values[slot], everywhere);
         else if (array->rank == 0)
-            finish_scalar(harvest->cluster, collected, array, step->values[slot], everywhere);
+            finish_scalar(harvest->cluster, step, collected, array, everywhere);
         else
             finish_array(harvest, index, slot, everywhere);
     }

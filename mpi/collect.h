@@ -8,7 +8,7 @@
 #include "mpi/cluster.h"
 
 typedef struct Collected {
-    Scalar total;
+    Partial total;
     ExactSum exact;
     LIST(Record) records;
     Kept *list; /* what this rank's cells put in one, if they ran */
@@ -20,9 +20,6 @@ typedef struct Harvest {
     Collected *slots;
 } Harvest;
 
-/* Whether the kernel has a collector at all, or one of an array or a list. */
-bool collects(const Function *kernel);
-bool collects_arrays(const Function *kernel);
 /* The nearest row to this one at which the domain may be cut without changing a float sum. */
 int64_t nearest_cut(const Binding *binding, int64_t row);
 

@@ -35,6 +35,7 @@ static void allocate_output(Cluster *cluster, const Sweep *sweep, const Stage *s
                             Value *output) {
     const Step *step = stage->step;
     bool in_place = sweep->stages.count == 1 && stage->starts && !cluster->backend.replaying &&
+                    !kernel_scatters(step->binding->kernel) &&
                     !(cluster->run->options.disabled & LK_IN_PLACE);
     for (int slot = 0; in_place && slot < step->input_count; slot++) {
         if (may_overwrite(cluster, sweep, slot, output)) {
@@ -75,7 +76,7 @@ static Rows find_interior(const Cluster *cluster, const Sweep *sweep) {
         }
     }
     const Binding *last = last_stage(sweep)->step->binding;
-    if (last->kernel->rank == 1 && collects(last->kernel)) {
+    if (last->kernel->rank == 1 && kernel_collects(last->kernel)) {
         if (interior.first != INT64_MIN)
             interior.first = round_up(interior.first, SUM_BLOCK);
         if (interior.end != INT64_MAX)
@@ -90,7 +91,7 @@ static lk_status run_bands(Cluster *cluster, const Sweep *sweep, Harvest *harves
     Rows limits[BANDS] = {interior, {INT64_MIN, interior.first}, {interior.end, INT64_MAX}};
     /* Faults and emits to arrays must come in cell order, and so in one band. */
     if (!sweep->exchanges || interior.first >= interior.end || cluster->backend.replaying ||
-        collects_arrays(harvest->step->binding->kernel) ||
+        kernel_scatters(harvest->step->binding->kernel) ||
         (!cluster->overlaps && band_fits_margins(cluster, sweep))) {
         limits[INTERIOR] = ALL_ROWS;
         limits[LOW_END] = limits[HIGH_END] = (Rows){0};

@@ -44,7 +44,7 @@ static const int64_t *split_domain(Cluster *cluster, const Sweep *sweep, const S
             stage->approach.inputs[slot].supply == SUPPLY_HALO)
             model = starts_of(sweep, step->values[slot]);
     model = model ? model : even_starts(cluster, extent);
-    if (!collects(step->binding->kernel))
+    if (!kernel_collects(step->binding->kernel))
         return model;
     int64_t *starts = NEW_ARRAY(&cluster->arena, int64_t, cluster->ranks.count + 1);
     for (int rank = 0; rank <= cluster->ranks.count; rank++)
@@ -87,7 +87,7 @@ static bool has_rows(const Stage *stage, int64_t extent, int64_t leeway) {
 }
 
 static bool stands_alone(const Stage *stage) {
-    return stage->approach.samples || collects_arrays(stage->step->binding->kernel);
+    return stage->approach.samples || kernel_scatters(stage->step->binding->kernel);
 }
 
 static int64_t deepest_halo(const Cluster *cluster, int64_t extent) {
@@ -139,7 +139,7 @@ Sweep sweep_plan(Cluster *cluster, const Step *steps, int first, int end) {
             break;
         measure(cluster, &sweep, &stage);
         PUSH(&cluster->arena, sweep.stages, stage);
-        if (stands_alone(&stage) || collects(step->binding->kernel))
+        if (stands_alone(&stage) || kernel_collects(step->binding->kernel))
             break;
     }
     return sweep;

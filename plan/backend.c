@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "ir/sink.h"
 
 Kept *kept_hold(Kept *kept) {
     atomic_fetch_add_explicit(&kept->holders, 1, memory_order_relaxed);
@@ -78,15 +79,19 @@ int64_t step_cells(const Step *step) {
            (binding->cells / binding->domain.high[0]);
 }
 
+bool step_may_absorb(const Step *step, const Array *collector) {
+    return !step->part || step->part->rows.first <= 0 || !collector_is_float_sum(collector);
+}
+
 const char *step_name(const Step *step) {
     static const char *const names[] = {"",        "zeros", "scan", "slice", "slice assignment",
                                         "element", "guess"};
     return step->kind == STEP_KERNEL ? step->binding->kernel->name : names[step->kind];
 }
 
-void throw_over_limit(Error *error, int64_t needed, int64_t limit) {
+void throw_over_limit(Error *error, int64_t needed, int64_t limit, const char *purpose) {
     error_throw(error, LK_ERROR_MEMORY, NOWHERE,
-                "the plan needs at least %.1f MiB for its arrays, but the engine's memory limit is "
-                "%.1f MiB",
-                (double)needed / (1 << 20), (double)limit / (1 << 20));
+                "the plan needs at least %.1f MiB, with the memory for %s, but the engine's memory "
+                "limit is %.1f MiB",
+                (double)needed / (1 << 20), purpose, (double)limit / (1 << 20));
 }

@@ -122,6 +122,9 @@ struct Step {
 /* Of a kernel's step, or of its part. */
 Box step_box(const Step *step);
 int64_t step_cells(const Step *step);
+/* Whether the step's first sink for a collector may absorb the next ones. That would regroup a
+ * float sum where earlier cells are on another rank. */
+bool step_may_absorb(const Step *step, const Array *collector);
 /* What the step calls, as the user knows it. */
 const char *step_name(const Step *step);
 
@@ -212,4 +215,4 @@ Window value_window(const Value *value, const void *data);
 lk_view value_view(const Value *value);
 int64_t view_bytes(const lk_view *view);
 
-_Noreturn void throw_over_limit(Error *error, int64_t needed, int64_t limit);
+_Noreturn void throw_over_limit(Error *error, int64_t needed, int64_t limit, const char *purpose);

@@ -74,11 +74,12 @@ static const Scalar *set_up(Inputs *inputs, const Function *function) {
 
 /* A recipe gains more than a variant that has none. */
 static const Function *choose_variant(Inputs *inputs, const Function *kernel) {
-    if (inputs->batch->execution->backend->takes_variants)
-        FOR_EACH (variant, kernel->variants)
-            if ((is_mendable(variant->kernel) || !is_mendable(kernel)) &&
-                set_up(inputs, variant->test)[variant->test->requirement->id].whole)
-                return variant->kernel;
+    if (!inputs->batch->execution->backend->takes_variants)
+        return inputs->batch->execution->backend->tape ? kernel : as_written(kernel);
+    FOR_EACH (variant, kernel->variants)
+        if ((is_mendable(variant->kernel) || !is_mendable(kernel)) &&
+            set_up(inputs, variant->test)[variant->test->requirement->id].whole)
+            return variant->kernel;
     return kernel;
 }
 
@@ -98,13 +99,14 @@ static bool is_bound_to(const Binding *binding, const Scalar *scalars, Value *co
 
 static const Binding **latest_binding(Batch *batch, const Function *kernel) {
     FOR_EACH (binding, batch->bindings)
-        if (as_written((*binding)->kernel) == kernel)
+        if (as_written((*binding)->kernel) == as_written(kernel))
             return binding;
     return NULL;
 }
 
-const Binding *batch_bind(Batch *batch, const Function *kernel, const Scalar *scalars,
-                          uint64_t late, Value *const *inputs, Place place) {
+const Binding *batch_bind(Batch *batch, const Scalar *scalars, uint64_t late, Value *const *inputs,
+                          const Facts *caller, const Node *call) {
+    const Function *kernel = call->call->callee;
     const Binding **latest = latest_binding(batch, kernel);
     if (latest && (*latest)->late == late && is_bound_to(*latest, scalars, inputs))
         return *latest;
@@ -118,9 +120,9 @@ const Binding *batch_bind(Batch *batch, const Function *kernel, const Scalar *sc
     const int64_t **shapes = NEW_ARRAY(scratch, const int64_t *, kernel->input_count);
     for (int i = 0; i < kernel->input_count; i++)
         shapes[i] = inputs[i]->extent;
-    Facts facts = {fact_of, values};
-    check_arguments(scratch, chosen, shapes, facts, place);
-    check_results(scratch, chosen, facts, place);
+    Facts facts = {fact_of, values, caller, call};
+    check_arguments(scratch, chosen, shapes, facts, call->place);
+    check_results(scratch, chosen, facts, call->place);
 
     Binding *binding = binding_new(&batch->arena, chosen, scalars, values);
     binding->late = late;

@@ -25,8 +25,8 @@ Value *batch_value(Batch *batch, Type type, int rank, const int64_t *extent);
 void batch_release(Batch *batch, Value *value);
 
 /* Checks shapes, and works out those of the results. */
-const Binding *batch_bind(Batch *batch, const Function *kernel, const Scalar *scalars,
-                          uint64_t late, Value *const *inputs, Place place);
+const Binding *batch_bind(Batch *batch, const Scalar *scalars, uint64_t late, Value *const *inputs,
+                          const Facts *caller, const Node *call);
 /* Adds a step, with a copy of its list of values. */
 void batch_add(Batch *batch, Step step);
 bool batch_is_full(const Batch *batch);

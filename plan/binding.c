@@ -7,6 +7,8 @@
 #include "ir/footprint.h"
 #include "ir/work.h"
 
+enum { MOST_CHECKED_NODES = 256 }; /* for one extent */
+
 int64_t shape_elements(const int64_t *extent, int rank) {
     int64_t elements = 1;
     for (int axis = 0; axis < rank; axis++)
@@ -32,12 +34,40 @@ static bool differ(int64_t a, int64_t b) {
     return a != b && a != UNKNOWN_EXTENT && b != UNKNOWN_EXTENT;
 }
 
+/* Follows an extent back through its arithmetic, and through variables and parameters that only
+ * pass it on. Remainders and masks end the search, since a hash may wrap on purpose. */
+static void check_exact(Arena *arena, const Facts *facts, const Node *value, const char *of,
+                        int *budget) {
+    if (--*budget < 0)
+        return;
+    if (value->op == OP_ARGUMENT && facts->caller)
+        check_exact(arena, facts->caller, facts->call->arguments[value->number], of, budget);
+    if (value->op == OP_GET && value->target->count && !value->target->is_assigned)
+        check_exact(arena, facts, value->target->arguments[0], of, budget);
+    if (!op_is(value->op, SCALES))
+        return;
+    Scalar arguments[3] = {0};
+    bool is_known = true;
+    for (int i = 0; i < value->count; i++) {
+        arguments[i].whole = facts->of(facts->context, value->arguments[i]);
+        is_known &= arguments[i].whole != UNKNOWN_EXTENT;
+        bool matters = value->op != OP_SELECT || (is_known && i == 1 + !arguments[0].whole);
+        if (matters && type_is_integer(value->arguments[i]->type))
+            check_exact(arena, facts, value->arguments[i], of, budget);
+    }
+    if (is_known && op_overflows(value->op, value->type, value->arguments[0]->type, arguments))
+        error_throw(arena->error, LK_ERROR_RUN, value->place,
+                    "this overflows %s, in an extent of '%s'; an axis has at most %d elements",
+                    type_name(value->type), of, INT32_MAX);
+}
+
 void check_arguments(Arena *arena, const Function *function, const int64_t *const *shapes,
                      Facts facts, Place place) {
     FOR_EACH (port, function->parameters) {
         for (int axis = 0; axis < port->rank; axis++) {
             const Array *array = port->array;
             const Node *declared = array->extent[axis];
+            check_exact(arena, &facts, declared, array->name, &(int){MOST_CHECKED_NODES});
             int64_t wanted = facts.of(facts.context, declared);
             if (!differ(shapes[array->slot][axis], wanted))
                 continue;
@@ -55,20 +85,22 @@ void check_arguments(Arena *arena, const Function *function, const int64_t *cons
     }
 }
 
-void check_extent(Arena *arena, int64_t extent, const char *of, Place place) {
-    if (extent < 0 && extent != UNKNOWN_EXTENT)
+void check_extent(Arena *arena, Facts facts, const Node *extent, const char *of, Place place) {
+    check_exact(arena, &facts, extent, of, &(int){MOST_CHECKED_NODES});
+    int64_t value = facts.of(facts.context, extent);
+    if (value < 0 && value != UNKNOWN_EXTENT)
         error_throw(arena->error, LK_ERROR_RUN, place, "an extent of '%s' is negative: %" PRId64,
-                    of, extent);
+                    of, value);
 }
 
 void check_results(Arena *arena, const Function *kernel, Facts facts, Place place) {
     for (int axis = 0; axis < kernel->rank; axis++)
-        check_extent(arena, facts.of(facts.context, kernel->domain[axis]), kernel->name, place);
+        check_extent(arena, facts, kernel->domain[axis], kernel->name, place);
     FOR_EACH (each, kernel->arrays) {
         const Array *array = *each;
         for (int axis = 0; axis < array->rank && array->extent[axis]; axis++) {
             int64_t extent = facts.of(facts.context, array->extent[axis]);
-            check_extent(arena, extent, array->name, array->place);
+            check_extent(arena, facts, array->extent[axis], array->name, array->place);
             if (array->from && differ(extent, facts.of(facts.context, array->from->extent[axis])))
                 error_throw(arena->error, LK_ERROR_RUN, array->place,
                             "mismatched extents: '%s' has %" PRId64

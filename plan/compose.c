@@ -1,8 +1,12 @@
 #include "plan/compose.h"
 
 #include "ir/footprint.h"
+#include "ir/rebuild.h"
+#include "ir/simplify.h"
+#include "ir/variants.h"
 #include "ir/verify.h"
 #include "plan/liveness.h"
+#include "rewrite/recipe.h"
 
 Node *compose_operation(Builder *builder, Op op, Node *const *scalars, int count) {
     return build(builder, (Node){op, .count = count, .arguments = (Node **)scalars,
@@ -74,28 +78,66 @@ Function *compose_kernel_plan(Arena *arena, const Function *kernel) {
     return plan;
 }
 
-Function *compose_reduction(Arena *arena, Collect collect, Type type, int rank, Place place,
-                            lk_math math) {
-    static const char *const index_names[MAX_RANK] = {"i", "j", "k", "l"};
-    Builder builder = builder_new(arena, collect_name(collect), place, true, math);
-    Function *kernel = builder.function;
-    Array *array = add_array_parameter(&builder, "array", type, rank);
-    Type total = collect == COLLECT_SUM ? sum_type(type) : type;
-    Array *collector = build_array(&builder, ARRAY_COLLECTOR, "result", total, 0);
-    collector->collect = collect;
-    PUSH(arena, kernel->results, (Port){"result", type_name(total), total, .array = collector});
+Function *kernel_prepare(Arena *arena, Arena *scratch, Function *written) {
+    if (written->math == LK_MATH_FAST)
+        fuse_multiplies(arena, written);
+    Function *kernel = simplify(scratch, rebuild(scratch, written, NULL, NULL));
+    kernel = rebuild(arena, kernel, NULL, NULL);
+    kernel->written = written;
+    find_variants(arena, scratch, kernel);
+    find_footprints(arena, kernel);
+    remove_dead_code(scratch, kernel);
+    kernel->recipe = find_recipe(arena, scratch, kernel);
+    FOR_EACH (variant, kernel->variants)
+        variant->kernel->recipe = find_recipe(arena, scratch, variant->kernel);
+    return kernel;
+}
 
+/* Starts a kernel over the shape of its one parameter, and returns the cell's element of that. */
+static Node *begin_elementwise(Builder *builder, Type type, int rank) {
+    static const char *const index_names[MAX_RANK] = {"i", "j", "k", "l"};
+    Function *kernel = builder->function;
+    Array *array = add_array_parameter(builder, "array", type, rank);
     Node *cell[MAX_RANK] = {0};
     kernel->rank = rank;
     for (int axis = 0; axis < rank; axis++) {
         kernel->domain[axis] = array->extent[axis];
         kernel->index_name[axis] = index_names[axis];
-        cell[axis] = build_index(&builder, axis);
+        cell[axis] = build_index(builder, axis);
     }
-    Node *element = build_cast(&builder, total, build_load(&builder, array, cell));
+    return build_load(builder, array, cell);
+}
+
+static Array *add_result(Builder *builder, ArrayKind kind, Type type, int rank) {
+    Array *array = build_array(builder, kind, "result", type, rank);
+    for (int axis = 0; axis < rank; axis++)
+        array->extent[axis] = builder->function->domain[axis];
+    PUSH(builder->arena, builder->function->results,
+         (Port){"result", type_name(type), type, rank, .array = array});
+    return array;
+}
+
+Function *compose_reduction(Arena *arena, Collect collect, Type type, int rank, Place place,
+                            lk_math math) {
+    Builder builder = builder_new(arena, collect_name(collect), place, true, math);
+    Type total = collect == COLLECT_SUM ? sum_type(type) : type;
+    Node *element = build_cast(&builder, total, begin_elementwise(&builder, type, rank));
+    Array *collector = add_result(&builder, ARRAY_COLLECTOR, total, 0);
+    collector->collect = collect;
     build(&builder, (Node){OP_EMIT, total, ARGUMENTS(element), .array = collector});
-    find_footprints(arena, kernel);
-    return kernel;
+    builder.function->is_built_in = true;
+    find_footprints(arena, builder.function);
+    return builder.function;
+}
+
+Function *compose_cast(Arena *arena, Type to, Type from, int rank, Place place, lk_math math) {
+    Builder builder = builder_new(arena, type_name(to), place, true, math);
+    Node *element = build_cast(&builder, to, begin_elementwise(&builder, from, rank));
+    build(&builder, (Node){OP_OUTPUT, to, ARGUMENTS(element),
+                           .array = add_result(&builder, ARRAY_OUTPUT, to, rank)});
+    builder.function->is_built_in = true;
+    find_footprints(arena, builder.function);
+    return builder.function;
 }
 
 typedef struct Search {

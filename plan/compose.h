@@ -21,6 +21,13 @@ Function *compose_kernel_plan(Arena *arena, const Function *kernel);
 Function *compose_reduction(Arena *arena, Collect collect, Type type, int rank, Place place,
                             lk_math math);
 
+/* The kernel behind a plan's cast of a whole array, such as i64(a). */
+Function *compose_cast(Arena *arena, Type to, Type from, int rank, Place place, lk_math math);
+
+/* Returns the form of a kernel that backends compile: simplified, with its footprints and variants.
+ * `written` is in `arena`, and is kept for the reference. */
+Function *kernel_prepare(Arena *arena, Arena *scratch, Function *written);
+
 /* The type of a sum or scan of this type's elements. */
 static inline Type sum_type(Type element) {
     return type_size(element) == 1 ? LK_I32 : element;

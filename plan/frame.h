@@ -29,6 +29,7 @@ typedef struct Frame {
     Arena arena; /* emptied for each call */
     Launch launch;
     Interpreter interpreter;
+    Facts facts;
     Value **arrays;  /* by array id */
     Stream *streams; /* by result */
     int stream_count;

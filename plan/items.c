@@ -38,7 +38,8 @@ static void pass_on(const Item *item, const void *elements) {
     }
     int64_t gathered = capped_product(stream->view.shape[0] + 1, view_bytes(&view));
     if (!is_taken && execution->memory_limit && gathered > execution->memory_limit)
-        throw_over_limit(walker->error, gathered, execution->memory_limit);
+        throw_over_limit(walker->error, gathered, execution->memory_limit,
+                         "the items that it emits");
     view.data = stream_add(stream, &frame->arena, port, view.shape, !is_taken, append->place);
     if (elements)
         memcpy(view.data, elements, (size_t)view_bytes(&view));

@@ -27,8 +27,9 @@ static char *data_of(const Value *value) {
 static void allocate(Reference *self, Value *value) {
     int64_t limit = self->backend.memory_limit;
     if (limit && self->bytes + value_bytes(value) > limit)
-        throw_over_limit(self->arena.error, self->bytes + value_bytes(value), limit);
-    value->storage = error_need(self->arena.error, memory_new((size_t)value_bytes(value)));
+        throw_over_limit(self->arena.error, self->bytes + value_bytes(value), limit, "an array");
+    value->storage =
+        error_need_for(self->arena.error, memory_new((size_t)value_bytes(value)), "an array");
     self->bytes += value_bytes(value);
     self->peak_bytes = most(self->peak_bytes, self->bytes);
 }
@@ -45,13 +46,24 @@ static void free_sinks(Reference *self) {
 
 static Sink new_sink(Arena *arena, const Slot *slot, bool with_bins) {
     const Array *collector = slot->array;
-    Sink sink = {collector, collect_identity(collector), .exact = NEW(arena, ExactSum)};
-    if (with_bins) {
-        int64_t count = shape_elements(slot->extent, collector->rank);
-        sink.bins = arena_alloc(arena, (size_t)count * sizeof(Scalar));
-        scatter_clear_bins(collector, sink.bins, count);
+    Sink sink =
+        sink_new(collector, shape_elements(slot->extent, collector->rank), NEW(arena, ExactSum));
+    if (with_bins && collector->rank && collector->collect != COLLECT_LIST) {
+        sink.bins = arena_alloc(arena, (size_t)(sink.elements * bin_size(collector)));
+        bins_clear(collector, sink.bins, sink.elements);
     }
     return sink;
+}
+
+static void join_list(Reference *self, Value *list, const Sink *sinks, int count, int stride) {
+    list->extent[0] = 0;
+    for (const Sink *sink = sinks; sink < sinks + (ptrdiff_t)count * stride; sink += stride)
+        list->extent[0] += sink->list ? (sink->list - sink->list_start) / type_size(list->type) : 0;
+    allocate(self, list);
+    char *next = list->storage;
+    for (const Sink *sink = sinks; sink < sinks + (ptrdiff_t)count * stride; sink += stride)
+        next = sink->list ? mempcpy(next, sink->list_start, (size_t)(sink->list - sink->list_start))
+                          : next;
 }
 
 static void finish_collector(Reference *self, const Step *step, int slot, const Window *window,
@@ -59,25 +71,30 @@ static void finish_collector(Reference *self, const Step *step, int slot, const 
     const Array *collector = step->binding->slots[slot].array;
     Value *value = step->values[slot];
     const Sink *sinks = &self->sinks[slot];
-    if (collector->collect == COLLECT_LIST) {
-        self->bytes -= value_bytes(value);
-        value->extent[0] = (sinks[(ptrdiff_t)(chunks - 1) * step->count].list - data_of(value)) /
-                           type_size(value->type);
-        self->bytes += value_bytes(value);
-    } else if (step->part) {
+    if (collector->collect == COLLECT_LIST)
+        join_list(self, value, sinks, chunks, step->count);
+    if (collector->collect == COLLECT_LIST || step->part)
         return;
-    } else if (collector->rank == 0) {
-        scalar_store(value->type, value->storage, scatter_total(sinks, chunks, step->count));
-    } else {
-        if (collector->from && value_bytes(value))
-            memcpy(value->storage, data_of(step->values[collector->from->slot]),
-                   (size_t)value_bytes(value));
-        bool complete = scatter_merge(sinks, chunks, step->count, window, 0, value_elements(value));
-        for (int chunk = 0; chunk < chunks; chunk++)
-            complete &= !sinks[(ptrdiff_t)chunk * step->count].out_of_memory;
-        if (!complete)
-            error_need(self->arena.error, NULL);
+    if (collector->from && value_bytes(value))
+        memcpy(value->storage, data_of(step->values[collector->from->slot]),
+               (size_t)value_bytes(value));
+    int64_t refused_bytes = 0;
+    if (collector->rank ? !scatter_merge(sinks, chunks, step->count, window, 0,
+                                         value_elements(value), &refused_bytes)
+                        : !scatter_total(sinks, chunks, step->count, value->storage))
+        throw_unmerged(self->arena.error, step->binding->kernel, collector, step->place,
+                       refused_bytes);
+}
+
+/* Keeps the memory of a collector's first `count` sinks in proportion to its result. */
+static void bound_sinks(Reference *self, const Step *step, Sink *sinks, int count) {
+    if (step_may_absorb(step, sinks->collector) &&
+        scatter_should_absorb(sinks, count, step->count) && sink_make_bins(sinks)) {
+        scatter_absorb(sinks, count, step->count, 0, sinks->elements);
+        for (int i = 1; i < count; i++)
+            sink_free(&sinks[(ptrdiff_t)i * step->count]);
     }
+    sinks_check_memory(self->arena.error, sinks, count, step->count);
 }
 
 static Scalar read_in_part(Interpreter *interpreter, const Node *load, const int64_t *index) {
@@ -103,12 +120,7 @@ static void try_each_cell(Interpreter *interpreter, Launch *launch) {
     const Box box = launch->box;
     int rank = interpreter->function->rank;
     for (int64_t cell = 0, cells = box_cells(&box, rank); cell < cells; cell++) {
-        for (int64_t axis = rank - 1, rest = cell; axis >= 0; axis--) {
-            int64_t extent = box.high[axis] - box.low[axis];
-            launch->box.low[axis] = box.low[axis] + rest % extent;
-            launch->box.high[axis] = launch->box.low[axis] + 1;
-            rest /= extent;
-        }
+        launch->box = box_of_cell(&box, rank, cell);
         lk_status status = error_try(interpreter->arena->error, run_launch, interpreter);
         if (status && status != LK_ERROR_RUN)
             error_rethrow(interpreter->arena->error);
@@ -162,8 +174,6 @@ static void run_kernel(Reference *self, const Step *step) {
             launch.sinks[slot] =
                 new_sink(&self->arena, own, scatter_wants_bins(binding, own, chunks.count));
             launch.sinks[slot].allowance = allowance;
-            launch.sinks[slot].list =
-                chunk ? launch.sinks[slot - step->count].list : data_of(step->values[slot]);
         }
         arena_reset(&self->locals);
         Interpreter interpreter = interpreter_new(&self->locals, kernel, &launch);
@@ -172,6 +182,9 @@ static void run_kernel(Reference *self, const Step *step) {
             run_part(&interpreter, step, &launch);
         else
             interpret_box(&interpreter);
+        for (int slot = step->input_count; slot < step->count; slot++)
+            if (self->sinks[slot].collector)
+                bound_sinks(self, step, &self->sinks[slot], chunk + 1);
     }
     if (step->part && step->part->take_sinks)
         step->part->take_sinks(step->part->context, step, self->sinks, chunks.count);
@@ -181,7 +194,7 @@ static void run_kernel(Reference *self, const Step *step) {
     free_sinks(self);
 }
 
-static void run_built_in(const Step *step) {
+static void run_built_in(Error *error, const Step *step) {
     const Value *from = step->values[0], *to = step->values[step->count - 1];
     int64_t size = type_size(from->type), row = to->extent[to->rank - 1];
     if (value_elements(to) == 0)
@@ -194,8 +207,9 @@ static void run_built_in(const Step *step) {
                (size_t)value_bytes(step->values[1]));
     }
     for (int64_t at = 0; step->kind == STEP_SCAN && at < value_elements(to); at += row)
-        scan_row(from->type, data_of(from) + at * size, data_of(to) + at * type_size(to->type), row,
-                 (Scalar){0});
+        if (!scan_row(from->type, data_of(from) + at * size, data_of(to) + at * type_size(to->type),
+                      row, (Scalar){0}))
+            throw_sum_overflow(error, "scan", to->type, step->place);
 }
 
 static void run(Backend *backend, const Step *steps, int count) {
@@ -203,15 +217,13 @@ static void run(Backend *backend, const Step *steps, int count) {
     for (int index = 0; index < count; index++) {
         const Step *step = &steps[index];
         arena_reset(&self->arena);
-        for (int i = step->input_count; i < step->count; i++) {
-            if (step->values[i]->extent[0] < 0) /* a list, which starts with room for every cell */
-                step->values[i]->extent[0] = step_cells(step);
-            allocate(self, step->values[i]);
-        }
+        for (int i = step->input_count; i < step->count; i++)
+            if (step->values[i]->extent[0] >= 0) /* a list gets its memory once it has a length */
+                allocate(self, step->values[i]);
         if (step->kind == STEP_KERNEL)
             run_kernel(self, step);
         else
-            run_built_in(step);
+            run_built_in(self->arena.error, step);
         for (int i = 0; i < step->count; i++) {
             if (step->values[i]->storage && value_dies_at(step->values[i], index)) {
                 drop(backend, step->values[i]);
@@ -235,7 +247,8 @@ static void deliver(Backend *backend) {
             continue;
         lk_view view = result->view;
         if (!view.data) {
-            view.data = error_need(self->arena.error, memory_new((size_t)view_bytes(&view)));
+            view.data = error_need_for(self->arena.error, memory_new((size_t)view_bytes(&view)),
+                                       "a result");
             result->kept = kept_from_heap(self->arena.error, view);
         }
         if (view_bytes(&view))
@@ -284,9 +297,7 @@ void reference_find_fault(Arena *arena, const Binding *binding, Launch launch) {
     launch.sinks = NEW_ARRAY(arena, Sink, kernel->slot_count);
     for (int slot = kernel->input_count; slot < kernel->slot_count; slot++) {
         launch.sinks[slot] = new_sink(arena, &binding->slots[slot], false);
-        launch.sinks[slot].out_of_memory = true; /* so that it logs nothing */
-        launch.sinks[slot].list =
-            (char *)NEW_ARRAY(arena, Scalar, box_cells(&launch.box, kernel->rank));
+        launch.sinks[slot].discards = true;
     }
     Interpreter interpreter = interpreter_new(arena, kernel, &launch);
     interpret_box(&interpreter);

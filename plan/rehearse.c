@@ -135,7 +135,7 @@ static Frame enter(Stage *stage, const Function *function, const Fact *scalars,
     stage->nodes += function->node_count / 16;
     run_block(&frame, &function->setup);
     if (!stage->doubts)
-        check_arguments(arena, function, shapes, (Facts){fact_of, &frame}, place);
+        check_arguments(arena, function, shapes, (Facts){fact_of, .context = &frame}, place);
     return frame;
 }
 
@@ -187,7 +187,7 @@ static void visit_kernel(const Frame *callee, Shape *const *inputs, Place place)
             break;
         }
     }
-    stage->visit(stage->context, chosen.function, (Facts){fact_of, &chosen});
+    stage->visit(stage->context, chosen.function, (Facts){fact_of, .context = &chosen});
 }
 
 static void call_function(Frame *frame, const Node *node) {
@@ -211,7 +211,8 @@ static void call_function(Frame *frame, const Node *node) {
     Frame callee = enter(stage, function, scalars, inputs, node->place);
     if (function->is_kernel) {
         if (!stage->doubts)
-            check_results(stage->arena, function, (Facts){fact_of, &callee}, node->place);
+            check_results(stage->arena, function, (Facts){fact_of, .context = &callee},
+                          node->place);
         count_cells(&callee);
         if (stage->visit)
             visit_kernel(&callee, inputs, node->place);
@@ -249,7 +250,8 @@ static void perform(Frame *frame, const Node *node) {
     for (int axis = 0; node->op == OP_ZEROS && axis < node->count; axis++) {
         extent[axis] = fact_of(frame, node->arguments[axis]);
         if (!stage->doubts)
-            check_extent(stage->arena, extent[axis], "zeros", node->place);
+            check_extent(stage->arena, (Facts){fact_of, .context = frame}, node->arguments[axis],
+                         "zeros", node->place);
     }
     if (node->op == OP_SET_SLICE && call->reads.count == 2 && first && !stage->doubts)
         check_slice(stage->arena, node, first->extent,

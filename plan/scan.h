@@ -7,8 +7,8 @@
 enum { SCAN_BLOCK = 1 << 14 };
 
 /* Scans `count` elements that start a block, after blocks whose total is `carry`, which starts as
- * zero. Returns the total with these. */
-Scalar scan_row(Type type, const void *from, void *into, int64_t count, Scalar carry);
+ * zero. Returns false if a checked sum (see ir/sink.h) does not fit its type. */
+bool scan_row(Type type, const void *from, void *into, int64_t count, Scalar carry);
 
 /* The total of one block alone, and the carry after it. */
 Scalar scan_block_total(Type type, const void *from, int64_t count);

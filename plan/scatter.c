@@ -5,6 +5,7 @@
 
 enum {
     MOST_CHUNKS = 64,
+    LEAST_ABSORBED_BYTES = 1 << 20,
     CHUNK_CELLS = 1 << 14, /* the fewest that are worth a chunk */
     CELLS_PER_BIN = 4      /* below which clearing and merging a private copy costs too much */
 };
@@ -53,17 +54,12 @@ Box partition_box(const Partition *partition, int index) {
     return box;
 }
 
-static bool is_float_sum(const Array *array) {
-    return array->kind == ARRAY_COLLECTOR && array->collect == COLLECT_SUM &&
-           type_is_float(array->type);
-}
-
 /* The most elements in a float sum into an array, or -1 without one. */
 static int64_t most_summed_bins(const Binding *binding) {
     int64_t bins = -1;
     for (int i = binding->kernel->input_count; i < binding->kernel->slot_count; i++) {
         const Slot *slot = &binding->slots[i];
-        if (is_float_sum(slot->array) && slot->array->rank)
+        if (collector_is_float_sum(slot->array) && slot->array->rank)
             bins = most(bins, shape_elements(slot->extent, slot->array->rank));
     }
     return bins;
@@ -76,7 +72,7 @@ bool scatter_has_chunks(const Binding *binding) {
 Partition scatter_chunks(const Binding *binding) {
     int64_t chunks =
         binding->cells / most(CHUNK_CELLS, most_summed_bins(binding) * 2 * CELLS_PER_BIN);
-    /* With many bins the emits are logged, and added as one sequence however they are cut. */
+    /* With many bins, each chunk starts with a log. */
     int64_t wanted = chunks >= 2 ? chunks : binding->cells / CHUNK_CELLS;
     return partition_of(&binding->domain, binding->kernel->rank,
                         (int)clamped(wanted, 1, MOST_CHUNKS), SUM_BLOCK);
@@ -87,13 +83,6 @@ bool scatter_wants_bins(const Binding *binding, const Slot *collector, int sinks
     return collector->array->collect != COLLECT_SET &&
            capped_product(bins, sinks) <=
                most(binding->cells / (sinks > 1 ? CELLS_PER_BIN : 1), 1024);
-}
-
-void scatter_clear_bins(const Array *collector, char *bins, int64_t count) {
-    Type type = partial_type(collector);
-    Scalar identity = collect_identity(collector);
-    for (int64_t i = 0; i < count; i++)
-        scalar_store(type, bins + i * type_size(type), identity);
 }
 
 char *window_at(const Window *window, int rank, int64_t element) {
@@ -108,109 +97,185 @@ char *window_at(const Window *window, int rank, int64_t element) {
 
 /* ---- Merging ---- */
 
+/* The elements from `first` up to `end`, in some sinks. */
 typedef struct Merge {
     const Array *collector;
-    const Sink *sinks, *sinks_end;
-    int stride;
-    const Window *result;
+    const Sink *sinks;
+    int count, stride;
     int64_t first, end;
+    const Window *result;
 } Merge;
 
-void scatter_combine(const Array *collector, char *address, Scalar partial) {
-    if (collector->collect < COLLECT_SET && partial.whole == collect_identity(collector).whole)
-        return; /* so that an element which gets nothing keeps every bit, whatever the method */
-    Scalar old = scalar_cast(partial_type(collector), collector->type,
-                             scalar_load(collector->type, address));
-    scalar_store(collector->type, address,
-                 collect_finish(collector, collect_combine(collector, old, partial)));
+static const Sink *sink_at(const Merge *merge, int index) {
+    return &merge->sinks[(ptrdiff_t)index * merge->stride];
 }
 
-static void combine_into(const Merge *merge, int64_t element, Scalar partial) {
-    scatter_combine(merge->collector, window_at(merge->result, merge->collector->rank, element),
-                    partial);
+typedef void Adder(void *context, int64_t element, Partial partial);
+
+static inline void add_each(const Merge *merge, Adder *add, void *context) {
+    const Array *collector = merge->collector;
+    for (int index = 0; index < merge->count; index++) {
+        const Sink *sink = sink_at(merge, index);
+        for (int64_t element = merge->first; sink->bins && element < merge->end; element++)
+            add(context, element, bin_read(collector, sink->bins, element));
+        for (int64_t i = 0; i < sink->log.count; i++) {
+            int64_t element = sink->log.items[i].element & ~RECORD_CARRY;
+            if (element >= merge->first && element < merge->end)
+                add(context, element, partial_of_record(collector, sink->log.items[i]));
+        }
+    }
 }
 
-static void merge_bins(const Merge *merge) {
-    Type type = partial_type(merge->collector);
+static void add_to_sink(void *context, int64_t element, Partial partial) {
+    const Sink *sink = context;
+    bin_add(sink->collector, sink->bins, element, partial);
+}
+
+bool scatter_should_absorb(const Sink *sinks, int count, int stride) {
+    int64_t bytes = 0;
+    for (int i = 1; i < count; i++)
+        bytes += sink_bytes(&sinks[(ptrdiff_t)i * stride]);
+    return sinks->collector->collect != COLLECT_LIST &&
+           bytes >= most(sinks->elements * bin_size(sinks->collector), LEAST_ABSORBED_BYTES);
+}
+
+void scatter_absorb(Sink *sinks, int count, int stride, int64_t first, int64_t end) {
+    add_each(&(Merge){sinks->collector, sinks + stride, count - 1, stride, first, .end = end},
+             add_to_sink, sinks);
+}
+
+static bool apply(const Merge *merge, int64_t element, Partial partial) {
+    return partial_apply(merge->collector,
+                         window_at(merge->result, merge->collector->rank, element), partial);
+}
+
+static void apply_at_once(void *merge, int64_t element, Partial partial) {
+    apply(merge, element, partial);
+}
+
+static bool merge_bins(const Merge *merge) {
+    const Array *collector = merge->collector;
+    bool fits = true;
     for (int64_t element = merge->first; element < merge->end; element++) {
-        Scalar partial = collect_identity(merge->collector);
-        for (const Sink *sink = merge->sinks; sink < merge->sinks_end; sink += merge->stride)
-            partial = collect_combine(merge->collector, partial,
-                                      scalar_load(type, sink->bins + element * type_size(type)));
-        combine_into(merge, element, partial);
+        Partial partial = partial_of_nothing(collector);
+        for (int i = 0; i < merge->count; i++)
+            if (sink_at(merge, i)->bins)
+                partial = partial_combine(collector, partial,
+                                          bin_read(collector, sink_at(merge, i)->bins, element));
+        fits &= apply(merge, element, partial);
     }
+    return fits;
 }
 
-#define FOR_EACH_RECORD(record, merge)                                                             \
-    for (const Sink *sink = (merge)->sinks; sink < (merge)->sinks_end; sink += (merge)->stride)    \
-        for (int64_t i = 0; i < sink->log_count; i++)                                              \
-            for (const Record *record = &sink->log[i];                                             \
-                 (record) && (record)->element >= (merge)->first &&                                \
-                 (record)->element < (merge)->end;                                                 \
-                 (record) = NULL)
+/* The totals of a sum's elements: one for each, or a hash table if few get anything. */
+typedef struct Totals {
+    const Merge *merge;
+    int64_t size;
+    Partial *totals;
+    int64_t *keys; /* one more than the element, or 0; null unless it is hashed */
+} Totals;
 
-/* Adds each element's emits in f64 first, in a table that is hashed if they are few. */
-static bool merge_float_logs(const Merge *merge) {
-    int64_t records = 0;
-    FOR_EACH_RECORD(record, merge)
-    records++;
-    bool hashed = 2 * records < merge->end - merge->first;
-    int64_t size = hashed ? 2 * records + 1 : merge->end - merge->first;
-    Record *table = memory_new(sizeof(Record) * (size_t)size);
-    if (!table)
-        return false;
-    FOR_EACH_RECORD(record, merge) {
-        int64_t at = record->element - merge->first;
-        if (hashed)
-            at = (int64_t)((unsigned __int128)((uint64_t)at * UINT64_C(0x9E3779B97F4A7C15)) *
-                               (uint64_t)size >>
-                           64);
-        while (table[at].element && table[at].element != record->element + 1)
-            at = (at + 1) % size;
-        table[at].element = record->element + 1;
-        table[at].value.f64 += record->value.f64;
+static void add_to_totals(void *context, int64_t element, Partial partial) {
+    const Totals *table = context;
+    int64_t at = element - table->merge->first;
+    if (table->keys) {
+        uint64_t hash = (uint64_t)at * UINT64_C(0x9E3779B97F4A7C15);
+        at = (int64_t)((unsigned __int128)hash * (uint64_t)table->size >> 64);
+        while (table->keys[at] && table->keys[at] != element + 1)
+            at = (at + 1) % table->size;
+        table->keys[at] = element + 1;
     }
-    for (int64_t at = 0; at < size; at++)
-        if (table[at].element)
-            combine_into(merge, table[at].element - 1, table[at].value);
-    memory_free(table);
-    return true;
+    if (type_is_float(table->merge->collector->type))
+        table->totals[at].value.f64 += partial.value.f64;
+    else
+        table->totals[at] = partial_combine(table->merge->collector, table->totals[at], partial);
+}
+
+static void count_one(void *count, int64_t element, Partial partial) {
+    (void)element, (void)partial;
+    ++*(int64_t *)count;
+}
+
+static bool merge_sums(const Merge *merge, int64_t *refused_bytes) {
+    int64_t entries = 0, elements = merge->end - merge->first;
+    add_each(merge, count_one, &entries);
+    bool is_hashed = 4 * entries < elements, fits = true;
+    Totals table = {merge, .size = is_hashed ? 2 * entries + 1 : elements};
+    size_t bytes = (size_t)table.size * (sizeof(Partial) + is_hashed * sizeof(int64_t));
+    table.totals = memory_new(bytes);
+    if (!table.totals) {
+        *refused_bytes = (int64_t)bytes;
+        return false;
+    }
+    table.keys = is_hashed ? (int64_t *)(table.totals + table.size) : NULL;
+    add_each(merge, add_to_totals, &table);
+    for (int64_t at = 0; at < table.size; at++)
+        if (table.totals[at].value.whole || table.totals[at].high)
+            fits &=
+                apply(merge, is_hashed ? table.keys[at] - 1 : merge->first + at, table.totals[at]);
+    memory_free(table.totals);
+    return fits;
+}
+
+static Scalar identity_element(const Array *collector) {
+    return scalar_cast(collector->type, partial_type(collector), collect_identity(collector));
 }
 
 bool scatter_merge(const Sink *sinks, int count, int stride, const Window *result, int64_t first,
-                   int64_t end) {
+                   int64_t end, int64_t *refused_bytes) {
     const Array *collector = sinks->collector;
-    Merge merge = {collector, sinks, sinks + (ptrdiff_t)(count - 1) * stride + 1, stride, result,
-                   first,     end};
-    Scalar identity = collect_identity(collector);
+    Merge merge = {collector, sinks, count, stride, first, end, result};
+    Scalar identity = identity_element(collector);
     for (int64_t element = first; element < end && !collector->from;) {
         char *address = window_at(result, collector->rank, element);
         int64_t row_end = least(end, round_up(element + 1, result->extent[collector->rank - 1]));
         for (; element < row_end; element++, address += type_size(collector->type))
             scalar_store(collector->type, address, identity);
     }
-    if (sinks->bins) {
-        merge_bins(&merge);
-        return true;
+    bool has_bins = false, has_logs = false;
+    for (int i = 0; i < count; i++) {
+        has_bins |= sink_at(&merge, i)->bins != NULL;
+        has_logs |= sink_at(&merge, i)->log.count > 0;
     }
-    if (is_float_sum(collector))
-        return merge_float_logs(&merge);
-    FOR_EACH_RECORD(record, &merge)
-    combine_into(&merge, record->element, record->value);
+    if (!has_logs)
+        return !has_bins || merge_bins(&merge);
+    if (collector_is_float_sum(collector) || collector_is_checked(collector))
+        return merge_sums(&merge, refused_bytes);
+    add_each(&merge, apply_at_once, &merge);
     return true;
 }
 
-Scalar scatter_total(const Sink *sinks, int count, int stride) {
+bool scatter_total(const Sink *sinks, int count, int stride, void *result) {
     const Array *collector = sinks->collector;
-    Scalar total = collect_identity(collector);
-    if (is_float_sum(collector)) {
+    Partial total = partial_of_nothing(collector);
+    if (collector_is_float_sum(collector)) {
         ExactSum sum = {0};
         for (int i = 0; i < count; i++)
             exact_sum_merge(&sum, sinks[(ptrdiff_t)i * stride].exact);
-        total.f64 = exact_sum_value(&sum);
+        total.value.f64 = exact_sum_value(&sum);
     } else {
         for (int i = 0; i < count; i++)
-            total = collect_combine(collector, total, sinks[(ptrdiff_t)i * stride].total);
+            total = partial_combine(collector, total, sinks[(ptrdiff_t)i * stride].total);
     }
-    return collect_finish(collector, total);
+    scalar_store(collector->type, result, identity_element(collector));
+    return partial_apply(collector, result, total);
+}
+
+void throw_unmerged(Error *error, const Function *kernel, const Array *collector, Place call,
+                    int64_t refused_bytes) {
+    if (refused_bytes)
+        throw_out_of_memory(error, refused_bytes, "adding up a kernel's emits");
+    if (kernel->is_built_in)
+        throw_sum_overflow(error, "sum", collector->type, call);
+    const char *wider = collector->type == LK_I64 ? "f64" : "i64";
+    error_throw(error, LK_ERROR_RUN, collector->place,
+                "the sum '%s' overflows %s, in kernel '%s'; declare it as 'sum %s', and emit "
+                "%s(...) to it",
+                collector->name, type_name(collector->type), kernel->name, wider, wider);
+}
+
+void throw_sum_overflow(Error *error, const char *function, Type type, Place call) {
+    const char *wider = type == LK_I64 ? "f64" : "i64";
+    error_throw(error, LK_ERROR_RUN, call, "this %s overflows %s; to add in %s, write %s(%s(...))",
+                function, type_name(type), wider, function, wider);
 }

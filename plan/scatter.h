@@ -27,20 +27,26 @@ Partition scatter_chunks(const Binding *binding);
 /* Whether each of `sinks` should have a private copy of the collector's elements, and not a log. */
 bool scatter_wants_bins(const Binding *binding, const Slot *collector, int sinks);
 
-/* Sets `count` bins to the identity. */
-void scatter_clear_bins(const Array *collector, char *bins, int64_t count);
+/* Sinks come as `count` of one collector, in cell order, which lie `stride` apart. */
 
-/* Combines what some sinks collected into the elements from `first` up to `end` of the result. If
- * the collector has a `from`, the result holds that already. The sinks lie `stride` apart. Returns
- * false if memory ran out. */
+/* Whether the sinks after the first hold so much memory that it should absorb them. */
+bool scatter_should_absorb(const Sink *sinks, int count, int stride);
+/* Adds what the others hold for the elements from `first` up to `end` to the first one's bins. */
+void scatter_absorb(Sink *sinks, int count, int stride, int64_t first, int64_t end);
+
+/* Combines what the sinks hold into those elements of the result. If the collector has a `from`,
+ * the result holds that already. Returns false if a sum does not fit its type, or with
+ * `*refused_bytes` set if memory ran out. */
 bool scatter_merge(const Sink *sinks, int count, int stride, const Window *result, int64_t first,
-                   int64_t end);
+                   int64_t end, int64_t *refused_bytes);
+/* The same for a scalar collector. */
+bool scatter_total(const Sink *sinks, int count, int stride, void *result);
 
-/* Combines a partial result into one element of a result. */
-void scatter_combine(const Array *collector, char *address, Scalar partial);
-
-/* The element for a scalar collector. */
-Scalar scatter_total(const Sink *sinks, int count, int stride);
+/* Throws the error for a merge that returned false. */
+_Noreturn void throw_unmerged(Error *error, const Function *kernel, const Array *collector,
+                              Place call, int64_t refused_bytes);
+/* The same for a plan's `sum` or `scan`, whose result has this type. */
+_Noreturn void throw_sum_overflow(Error *error, const char *function, Type type, Place call);
 
 /* The address of an element given in C order. */
 char *window_at(const Window *window, int rank, int64_t element);

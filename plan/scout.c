@@ -69,6 +69,7 @@ static Walker *set_out(const Frame *frame, int wanted) {
     scouts->guesses_wanted = wanted;
     arena_reset(arena);
     copy->depth = frame->depth;
+    copy->facts = (Facts){frame->facts.of, .context = copy};
     copy->arrays = (Value **)arena_copy(arena, (const void *)frame->arrays,
                                         sizeof(Value *) * (size_t)plan->arrays.count);
     copy->entries = arena_copy(arena, frame->entries, sizeof(int) * (size_t)plan->node_count);

@@ -27,7 +27,8 @@ void *stream_add(Stream *stream, Arena *arena, const Port *port, const int64_t *
     int64_t at = gathered ? (view->shape[0] - 1) * bytes : 0;
     if (!view->data || at + bytes > stream->capacity) {
         int64_t capacity = at + most(bytes, at / 2);
-        view->data = error_need(arena->error, memory_resize(view->data, (size_t)capacity));
+        view->data = error_need_for(arena->error, memory_resize(view->data, (size_t)capacity),
+                                    "the items that a plan emits");
         stream->capacity = capacity;
     }
     return (char *)view->data + at;

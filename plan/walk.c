@@ -49,8 +49,9 @@ static Scalar read_element(Interpreter *interpreter, const Node *load, const int
 
 static void perform(Interpreter *interpreter, const Node *node);
 
-static int64_t fact_of(const void *interpreter, const Node *value) {
-    return ((const Interpreter *)interpreter)->values[value->id].whole;
+static int64_t fact_of(const void *frame, const Node *value) {
+    Operand operand = operand_of(frame, value);
+    return operand.is_entry ? UNKNOWN_EXTENT : operand.scalar.whole;
 }
 
 static void enter_plan(Frame *frame, const Function *plan, const Scalar *scalars,
@@ -77,6 +78,7 @@ static void enter_plan(Frame *frame, const Function *plan, const Scalar *scalars
         frame->interpreter.before_round = scout_before_round;
     if (backend->repeat)
         frame->interpreter.before_round = repeat_before_round;
+    frame->facts = (Facts){fact_of, .context = frame};
     frame->stretch = (Stretch){0};
     frame->call = frame->waited_at = NULL;
     frame->luck = NULL;
@@ -101,7 +103,7 @@ static void run_plan(Frame *frame, Place place) {
     for (int i = 0; frame->entries && i < plan->parameters.count; i++)
         for (int axis = 0; axis < plan->parameters.items[i].rank; axis++)
             need_value(frame, plan->parameters.items[i].array->extent[axis], NULL);
-    check_arguments(&frame->arena, plan, shapes, (Facts){fact_of, &frame->interpreter}, place);
+    check_arguments(&frame->arena, plan, shapes, frame->facts, place);
     interpret_block(&frame->interpreter, &plan->body);
 }
 
@@ -130,6 +132,7 @@ static Value *result_value(Frame *frame, int index) {
 static void call_plan(Frame *frame, const Node *node) {
     Walker *walker = frame->walker;
     const Call *call = node->call;
+    interpreter_poll(&frame->interpreter);
     if (frame->depth == DEEPEST_CALL)
         error_throw(walker->error, LK_ERROR_RUN, node->place,
                     "calls of plans are nested more than %d deep, at this call of '%s'",
@@ -141,7 +144,8 @@ static void call_plan(Frame *frame, const Node *node) {
     Frame *callee = frame->callee;
     callee->depth = frame->depth + 1;
     enter_plan(callee, call->callee, frame->scalars.items, frame->values.items);
-    frame->call = node;
+    frame->call = callee->facts.call = node;
+    callee->facts.caller = &frame->facts;
     release_last_uses(frame, node);
     run_plan(callee, node->place);
 
@@ -226,8 +230,8 @@ static void call_kernel(Frame *frame, const Node *node) {
         frame->scalars.items[i] = operand.scalar;
         late |= (uint64_t)operand.is_entry << i;
     }
-    step.binding = batch_bind(&frame->walker->batch, kernel, frame->scalars.items, late,
-                              frame->values.items, node->place);
+    step.binding = batch_bind(&frame->walker->batch, frame->scalars.items, late,
+                              frame->values.items, &frame->facts, node);
     for (int slot = kernel->input_count; slot < kernel->slot_count; slot++)
         add_output(frame, step.binding->slots[slot].array, step.binding->slots[slot].extent);
     add_step(frame, node, step);
@@ -237,7 +241,7 @@ static void make_zeros(Frame *frame, const Node *node) {
     int64_t extent[MAX_RANK] = {0};
     for (int axis = 0; axis < node->count; axis++) {
         extent[axis] = frame->scalars.items[axis].whole;
-        check_extent(&frame->arena, extent[axis], "zeros", node->place);
+        check_extent(&frame->arena, frame->facts, node->arguments[axis], "zeros", node->place);
     }
     add_output(frame, node->call->writes.items[0], extent);
     add_step(frame, node, (Step){.kind = STEP_ZEROS});

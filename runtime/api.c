@@ -62,7 +62,7 @@ lk_status api_fail(lk_status status, const char *format, ...) {
 }
 
 lk_status api_out_of_memory(void) {
-    return api_fail(LK_ERROR_MEMORY, "out of memory");
+    return error_set_out_of_memory(&last_error, (int64_t)memory_refused_bytes(), OWN_RECORDS);
 }
 
 lk_status api_take_struct(void *ours, size_t size, const void *theirs) {

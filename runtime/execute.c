@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "cpu/cpu.h"
 #include "cpu/store.h"
 #include "ir/math.h"
@@ -43,7 +44,7 @@ static void look_ahead(void *context) {
     if (run->execution.backend->processes)
         needed /= run->execution.backend->processes;
     if (needed > limit)
-        throw_over_limit(&run->error, needed, limit);
+        throw_over_limit(&run->error, needed, limit, "its arrays");
     run->expected_cells = rehearsal.cells;
 }
 
@@ -136,7 +137,7 @@ static lk_status fetch_arguments(lk_run *run) {
 
 static lk_status walk_on(lk_run *run, Backend *backend) {
     if (!backend)
-        return error_set(&run->error, LK_ERROR_MEMORY, NOWHERE, "out of memory");
+        return error_set_out_of_memory(&run->error, (int64_t)memory_refused_bytes(), OWN_RECORDS);
     if (check_overlaps(run) || check_old_results(run))
         return run->error.status;
     run->execution = (Execution){run->plan->function,
@@ -207,7 +208,7 @@ static lk_status execute(lk_run *run, Backend *backend) {
     lk_status status = (lk_status)atomic_load(&run->stop);
     if (run->options.timeout > 0 && !watchdog)
         status = error_set(&run->error, LK_ERROR_MEMORY, NOWHERE,
-                           "out of memory or threads, for the run's timeout");
+                           "the thread that watches the run's timeout could not be started");
     else if (!status)
         status = !backend               ? walk_on_chosen(run)
                  : fetch_arguments(run) ? run->error.status

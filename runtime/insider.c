@@ -5,7 +5,7 @@
 #include "runtime/api.h"
 
 static Kept *allocate(lk_run *run, int64_t bytes) {
-    Buffer *buffer = store_take(run->engine->machine->store, &run->error, bytes);
+    Buffer *buffer = store_take(run->engine->machine->store, &run->error, bytes, "an array");
     return buffer_keep(buffer, (lk_view){LK_U8, 1, {bytes}, NULL});
 }
 

@@ -8,6 +8,7 @@
 
 #include <cmocka.h>
 
+#include "base/text.h"
 #include "tests/support/check.h"
 #include "tests/support/outcome.h"
 #include "tests/support/views.h"
@@ -46,6 +47,20 @@ static void a_float_bin_counts_past_its_precision(void **state) {
     assert_true(result_of(source, (NamedViews){0}, (Configuration){0}) == 18e6);
 }
 
+static void a_flat_chain_may_have_a_thousand_arms(void **state) {
+    (void)state;
+    Text text = {.arena = &arena};
+    text_add(&text, "kernel main() -> (total: sum i32) over (i: 1001) { var v = 0; ");
+    for (int arm = 0; arm < 1000; arm++)
+        text_add(&text, "if i == %d { v = %d; } else ", arm, 2 * arm);
+    text_add(&text, "{ v = 7; } emit v to total; emit ");
+    for (int arm = 0; arm < 300; arm++)
+        text_add(&text, "i == %d ? %d : ", arm, arm);
+    text_add(&text, "0 to total; }");
+    assert_true(result_of(text_string(&text), (NamedViews){0}, (Configuration){0}) ==
+                999000 + 7 + 44850);
+}
+
 /* Only the pages that are touched take memory. */
 static void an_array_may_pass_two_to_the_32_elements(void **state) {
     (void)state;
@@ -70,6 +85,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hundred_million_ones_sum_exactly),
         cmocka_unit_test(a_float_bin_counts_past_its_precision),
+        cmocka_unit_test(a_flat_chain_may_have_a_thousand_arms),
         cmocka_unit_test(an_array_may_pass_two_to_the_32_elements),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,7 +30,7 @@ static const Monster MONSTERS[] = {
     {"parentheses", 100000, KERNEL "return ", "(", "i", ")", "; }", true},
     {"negations", 100000, KERNEL "return ", "- ", "i", "", "; }", true},
     {"calls", 100000, KERNEL "return ", "abs(", "i", ")", "; }", true},
-    {"choices", 50000, KERNEL "return ", "i == # ? 1 : ", "0", "", "; }", true},
+    {"choices", 50000, KERNEL "return ", "i == # ? 1 : ", "0", "", "; }", false},
     {"brackets", 100000, "const A = ", "[", "1", "]", "; " PLAN "}", true},
     {"blocks", 50000, KERNEL, "if i > # { ", "return 1;", " }", " return 0; }", true},
     {"loops", 20000, PLAN, "while v < 0 { ", "v = 1;", " }", " }", true},

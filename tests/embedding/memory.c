@@ -63,8 +63,6 @@ static void growth_on_the_way_stops_at_the_limit(void **state) {
         "plan swell() -> u { var u = zeros(u8, 9); while sum(u) == 0 && len(u) < 99999999 { u = "
         "double(u); } }",
         "kernel all() -> (kept: list i32) over (y: 9999, x: 9999) { emit x to kept; }",
-        "kernel busy() -> (last: set i32[9]) over (i: 9) { for k in 0..999999 { emit k to last[i]; "
-        "} }",
         "kernel line(n: i32 = 9999999) -> f32 over (i: 4) { var a: f32[n]; a[i] = 1; return a[0]; "
         "}",
     };
@@ -76,6 +74,30 @@ static void growth_on_the_way_stops_at_the_limit(void **state) {
         lk_run_free(run);
     }
     expect_ok(sample_round(engine, 0, SHARED_RUN()));
+    lk_engine_free(engine);
+}
+
+static void memory_follows_the_result_and_not_the_emits(void **state) {
+    (void)state;
+    static const char source[] =
+        "kernel splat(m: i32) -> (image: sum f32[m]) over (i: 40000) {\n"
+        "    for j in 0..100 { emit 1 to image[i32(random(i, j) * f32(m - 1))]; }\n"
+        "}\n"
+        "kernel busy() -> (last: set i32[9]) over (i: 9) {\n"
+        "    for k in 0..500000 { emit k to last[i]; }\n"
+        "}\n"
+        "kernel rare() -> (kept: list i32) over (y: 3000, x: 3000) {\n"
+        "    if x == y { emit x to kept; }\n"
+        "}\n"
+        "plan all() -> total { let total = i32(sum(splat(100000))) + sum(busy()) + len(rare()); }";
+    lk_engine *engine = engine_with((lk_engine_options){.memory_limit = 16 * MEBIBYTE});
+    lk_run *run = NULL;
+    lk_view total = {0};
+    expect_ok(run_from_source(engine, source, NULL, &run));
+    expect_ok(lk_run_execute(run));
+    expect_ok(lk_run_result(run, "total", &total));
+    assert_int_equal(*(int32_t *)total.data, 4000000 + 9 * 499999 + 3000);
+    lk_run_free(run);
     lk_engine_free(engine);
 }
 
@@ -165,6 +187,7 @@ int main(void) {
         cmocka_unit_test(a_plan_past_the_limit_is_refused_before_it_allocates),
         cmocka_unit_test(so_is_one_past_the_machines_memory),
         cmocka_unit_test(growth_on_the_way_stops_at_the_limit),
+        cmocka_unit_test(memory_follows_the_result_and_not_the_emits),
         cmocka_unit_test(the_interpreters_local_arrays_stop_at_the_limit),
         cmocka_unit_test(the_limit_covers_all_that_the_engine_holds),
         cmocka_unit_test(overlapping_memory_is_refused),
