@@ -65,6 +65,11 @@ def bind(function: Callable[..., Any], *arguments: object) -> Callable[[], Any]:
     return lambda: function(*converted)
 
 
+def set_threads(threads: int) -> None:
+    """For the parallel regions that do not name a number."""
+    library(BASELINES / "process.c").set_threads(threads)
+
+
 def flush_subnormals() -> None:
     """Threads inherit the mode, so this comes before any contender starts its pool."""
-    library(BASELINES / "subnormals.c").flush_subnormals()
+    library(BASELINES / "process.c").flush_subnormals()

@@ -37,7 +37,8 @@ def _import(name: str, path: Path) -> ModuleType:
 
 @cache
 def load(library: Path) -> ModuleType:
-    """A copy of `lockstep` that calls this library, beside any that call others."""
+    """A copy of `lockstep` that calls this library, beside any that call others. All copies raise
+    the exception classes of the last one that was loaded."""
     extension = _extension(library)
     for name in [name for name in sys.modules if name.partition(".")[0] == "lockstep"]:
         del sys.modules[name]

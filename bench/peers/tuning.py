@@ -1,6 +1,7 @@
 """A short search for a peer's fastest schedule, whose choice is kept for the machine."""
 
 import json
+import math
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -8,13 +9,19 @@ from typing import TypeAlias
 
 from bench.harness import machine
 from bench.harness.contest import Contender
+from bench.problems import Problem
 
 Knobs: TypeAlias = Mapping[str, int]
 
 CHOICES = machine.ROOT / ".deps" / "schedules.json"
 TIMINGS = 3
+TRIAL_CELLS = 2**27  # the least work that a schedule is timed on
 # A smaller gain than this is taken for noise.
 GAIN = 1.03
+
+
+def trial_steps(p: Problem) -> int:
+    return math.ceil(TRIAL_CELLS / next(iter(p.inputs.values())).size)
 
 
 def seconds(contender: Contender) -> float:
@@ -53,5 +60,6 @@ def kept(name: str, choose: Callable[[], Knobs]) -> Knobs:
     if key not in choices:
         print(f"Tuning {name}, once for this machine", file=sys.stderr, flush=True)
         choices[key] = choose()
+        CHOICES.parent.mkdir(exist_ok=True)
         CHOICES.write_text(json.dumps(choices, indent=1))
     return choices[key]

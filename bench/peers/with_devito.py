@@ -3,6 +3,8 @@
 Its compiled function is called with arguments that are prepared beforehand."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,12 +22,12 @@ from devito import (
 from bench.harness import machine
 from bench.harness.contest import Contender
 from bench.harness.memory import Arrays
-from bench.peers import formulas
+from bench.peers import formulas, tuning
 from bench.peers.formulas import Field
 from bench.problems import RADIUS, Problem
 
 configuration["log-level"] = "WARNING"
-# Loop blocks along the first two axes: whole rows did best in two dimensions.
+# Where each search for loop blocks starts, along the first two axes.
 BLOCKS = {
     ("heat", 1024): (511, 1024),
     ("heat", 8192): (32, 8192),
@@ -59,17 +61,6 @@ def _contender(
     p: Problem, equations: Sequence[Any], fields: Sequence[Any], others: Arrays | None = None
 ) -> Contender:
     """`fields` are the TimeFunctions that hold the first results."""
-    if p.is_tiny:
-        operator, choices = Operator(equations, language="C"), {}
-    else:
-        # A 2-D loop that is not blocked would be dealt to the threads a row at a time.
-        options = {"blockinner": fields[0].grid.dim == 2}
-        operator = Operator(equations, language="openmp", opt=("advanced", options))
-        sizes = [each.name for each in operator.parameters if each.name.endswith("_size")]
-        block = dict(zip("xy", BLOCKS[p.kind, p.n], strict=True))
-        choices = {"nthreads": machine.CORES} | {name: block[name[0]] for name in sizes}
-    given = operator.arguments(time_m=0, time_M=p.steps - 1, **choices)
-    arguments = [given[parameter.name] for parameter in operator.parameters]
 
     def reset() -> None:
         for field in fields:
@@ -78,7 +69,30 @@ def _contender(
     def results() -> Arrays:
         return {field.name: np.asarray(field.data[0]) for field in fields} | (others or {})
 
-    return Contender(lambda: operator.cfunction(*arguments), results, reset)
+    def contender(steps: int, choices: tuning.Knobs) -> Contender:
+        given = operator.arguments(time_m=0, time_M=steps - 1, **choices)
+        arguments = [given[parameter.name] for parameter in operator.parameters]
+        return Contender(lambda: operator.cfunction(*arguments), results, reset)
+
+    if p.is_tiny:
+        operator = Operator(equations, language="C")
+        return contender(p.steps, {})
+    # A 2-D loop that is not blocked would be dealt to the threads a row at a time.
+    options = {"blockinner": fields[0].grid.dim == 2}
+    operator = Operator(equations, language="openmp", opt=("advanced", options))
+    sizes = [each.name for each in operator.parameters if each.name.endswith("_size")]
+
+    def blocked(steps: int, block: tuning.Knobs) -> Contender:
+        choices = {"nthreads": machine.CORES} | {name: block[name[0]] for name in sizes}
+        return replace(contender(steps, choices), note=f"blocks of {block['x']}x{block['y']}")
+
+    start = dict(zip("xy", BLOCKS[p.kind, p.n], strict=True))
+    if p.runs_once:
+        return blocked(p.steps, start)
+    trial = min(p.steps, tuning.trial_steps(p))
+    values = {axis: [2**power for power in range(2, p.n.bit_length())] for axis in "xy"}
+    search = partial(tuning.search, start, values, lambda b: tuning.seconds(blocked(trial, b)))
+    return blocked(p.steps, tuning.kept(f"Devito's {p.kind} {p.n}", search))
 
 
 def heat(p: Problem) -> Contender:

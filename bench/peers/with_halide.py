@@ -40,7 +40,6 @@ class Schedule:
         return {"depth": self.depth, **tile, "slide": self.slide, "vectors": self.vectors}
 
 
-TRIAL_CELLS = 2**27  # the least work that a schedule is timed on
 # Where each search starts.
 STARTS = {
     ("heat", 64): Schedule(4, (64, 64), vectors=1),
@@ -156,23 +155,24 @@ def _fused(
 
 
 def _choices(p: Problem, start: Schedule) -> dict[str, list[int]]:
-    """Depths divide the steps, and tiles the grid, in steps of about two."""
+    """Depths divide the steps, and tiles the grid, in steps of about two. Tiles are even, since
+    they are swept two rows at a time."""
 
-    def around(value: int, whole: int, least: int, most: int) -> list[int]:
-        divisors = [d for d in range(least, most + 1) if whole % d == 0]
+    def around(value: int, whole: int, allowed: range) -> list[int]:
+        divisors = [d for d in allowed if whole % d == 0]
         scaled = (value * 2.0**power for power in range(-4, 4))
         return sorted({min(divisors, key=lambda d: abs(math.log(d / near))) for near in scaled})
 
-    choices = {"depth": around(start.depth, p.steps, 1, 32)} if p.kind != "wave" else {}
+    choices = {"depth": around(start.depth, p.steps, range(1, 33))} if p.kind != "wave" else {}
     for axis, extent in zip("xyz", start.tile, strict=False):
-        choices[axis] = around(extent, p.n, min(p.n, 96) if axis == "x" else 8, p.n)
+        least = min(p.n, 96) if axis == "x" else 8
+        choices[axis] = around(extent, p.n, range(least, p.n + 1, 2))
     return choices | {"vectors": [1, 2]}
 
 
 def _tuned(make: Callable[[Problem, Schedule], Contender]) -> Callable[[Problem], Contender]:
     def cost(p: Problem, knobs: tuning.Knobs) -> float:
-        cells = next(iter(p.inputs.values())).size
-        steps = knobs["depth"] * math.ceil(TRIAL_CELLS / cells / knobs["depth"])
+        steps = knobs["depth"] * math.ceil(tuning.trial_steps(p) / knobs["depth"])
         return tuning.seconds(make(replace(p, steps=steps), Schedule.of(knobs))) / steps
 
     def contender(p: Problem) -> Contender:

@@ -169,7 +169,7 @@ static void print_cache_saving(const char *source) {
     }
     rmdir(folder);
     printf("A stencil and a sum compile in %.1f ms, and load from the disk cache in %.2f ms: "
-           "%.3f of it (target: at most 0.2).\n\n",
+           "%.3f of it.\n\n",
            median(cold), median(warm), median(warm) / median(cold));
 }
 

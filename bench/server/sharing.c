@@ -127,7 +127,7 @@ void bench_sharing(void) {
            (double)(clock() - before) * 1e3 / CLOCKS_PER_SEC);
     lk_run_free(run);
 
-    printf("Time over what the share of %d cores explains (target: at most 1.5×)\n\n"
+    printf("Time over what the share of %d cores explains\n\n"
            "| | alone | one thread | %d threads | %d engines at once | beside a busy process |\n"
            "|---|---|---|---|---|---|\n",
            cores, CROWD * cores, CROWD);

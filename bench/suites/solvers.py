@@ -30,7 +30,7 @@ def _in_c(
 ) -> Callable[[], Any]:
     library = native.library(folder / "rival.c", flags=FLAGS)
     library.rival.restype = ctypes.c_double
-    library.omp_set_num_threads(threads)
+    native.set_threads(threads)
     arguments: list[object] = []
     for value in inputs.values():
         if isinstance(value, np.ndarray):

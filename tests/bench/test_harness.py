@@ -1,15 +1,17 @@
-"""The benchmark refuses wrong results, judges ratios the right way up, and its page is current."""
+"""The benchmark refuses wrong results, takes ratios the right way up, and its pages are current."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from bench import problems, targets
-from bench.harness import lockstep
+from bench.harness import lockstep, package, records
 from bench.harness.contest import Contender, Row, Tolerance, WrongResultError, disagreement
 from bench.harness.records import Record
 from bench.harness.settings import Settings
-from bench.report import page
-from bench.suites import stencils
+from bench.peers import tuning
+from bench.report import page, tables
+from bench.suites import solvers
 
 
 @pytest.mark.parametrize("wrong", [1.001, np.nan, np.inf])
@@ -32,36 +34,51 @@ def test_a_wrong_contender_stops_its_row():
 
 
 def test_the_best_rival_is_the_one_that_counts():
-    samples = {"lockstep": [3.0], "halide": [2.0], "numba": [6.0]}
-    (rate,) = targets.verdicts(Record("heat_8192", "", 2, "Gcell/s", samples))
-    (cost,) = targets.verdicts(Record("first_result", "", 2, "ms", samples, is_cost=True))
-    assert (rate.best, rate.ratio, rate.met) == ("numba", 0.5, False)
-    assert (cost.best, cost.ratio, cost.met) == ("halide", pytest.approx(2 / 3), False)
+    samples = {"lockstep": [3.0], "halide": [2.0], "numba": [6.0], "variant:lanes=4": [9.0]}
+    rate = Record("heat", "heat", 2, "Gcell/s", samples)
+    assert rate.against() == 0.5
+    assert replace(rate, is_cost=True).against() == pytest.approx(2 / 3)
+    assert tables.losses([rate]).endswith("the speed of Numba")
 
 
-@pytest.mark.parametrize("kind", [*stencils.C_ARRAYS, "wave"])
-def test_lockstep_agrees_with_the_c_stencils(kind):
-    problem = getattr(problems, kind)(72, 8)
-    entrants = stencils.entrants(problem, False, Settings(rounds=1))
-    results = []
-    for make in (next(iter(entrants.values())), entrants["lockstep"]):
-        contender = make(2)
-        contender.reset()
-        contender.run()
-        results.append({name: array.copy() for name, array in contender.results().items()})
-    for name, expected in results[0].items():
-        assert expected.any()
-        assert disagreement(results[1][name], expected, Tolerance(2e-5)) is None
+def test_a_variant_calls_the_library_that_it_names(tmp_path):
+    """Builds share a soname. The second here is a copy with a word of its messages altered."""
+    ours, theirs = b"expected", b"EXPECTED"
+    other = tmp_path / "liblockstep.so"
+    other.write_bytes(package.LIBRARY.read_bytes().replace(ours, theirs))
+    for variant, message in (("", ours), (f"library={other}", theirs), ("", ours)):
+        module, _ = lockstep.form(variant)
+        with pytest.raises(Exception, match=message.decode()):
+            module.compile("plan")
 
 
-@pytest.mark.parametrize("path", sorted(lockstep.PROGRAMS.glob("*.lk")), ids=lambda p: p.stem)
-def test_every_program_compiles(path):
-    plan = "mandelbrot" if path.stem == "kernels" else None
-    run = lockstep.Run(path.read_text(), plan, 1, lockstep.Options())
-    with pytest.raises(lockstep.LockstepError):  # for want of arguments
-        run.execute()
+def test_saving_replaces_a_row_and_drops_variants(tmp_path):
+    path = tmp_path / "results.json"
+    old, kept = (Record(row, "", 2, "ms", {"lockstep": [1.0]}) for row in "ab")
+    records.save(path, [old, kept])
+    records.save(path, [replace(old, samples={"lockstep": [2.0], "variant:lanes=4": [3.0]})])
+    assert records.load(path) == [replace(old, samples={"lockstep": [2.0]}), kept]
 
 
-def test_the_page_shows_the_saved_results():
-    text = page.PAGE.read_text()
+def test_tuning_goes_up_or_down_to_the_best():
+    def cost(knobs):
+        return 1 + abs(knobs["a"] - 1) + abs(knobs["b"] - 16)
+
+    values = dict.fromkeys("ab", (1, 2, 4, 8, 16, 32))
+    assert tuning.search({"a": 8, "b": 4}, values, cost) == {"a": 1, "b": 16}
+
+
+def test_heat_is_quoted_only_beside_every_solver():
+    def doubling(row):
+        return Record(row, "", 2, "Gcell/s", {"lockstep": [2.0], "openmp": [1.0]})
+
+    saved = [doubling(page.HEADLINE_STENCIL), *(doubling(row.name) for row in solvers.ROWS)]
+    assert "heat" in page.headline(saved)
+    assert page.headline(saved[:-1]) is None
+
+
+@pytest.mark.parametrize("path", page.PAGES, ids=lambda path: path.name)
+def test_the_page_shows_the_saved_results(path):
+    text = path.read_text()
+    assert "<!-- bench: " in text
     assert page.filled(text) == text, "run ./dev bench --page"

@@ -1,9 +1,16 @@
-/* Gives every contender the arithmetic of Lockstep's fast mode, so that none is slowed by the
- * subnormal numbers at the front of a spreading wave. */
+/* Settings that hold for every contender in the process. */
+#include <omp.h>
+
 #ifdef __SSE3__
 #include <pmmintrin.h>
 #endif
 
+void set_threads(int threads) {
+    omp_set_num_threads(threads);
+}
+
+/* Gives every contender the arithmetic of Lockstep's fast mode, so that none is slowed by the
+ * subnormal numbers at the front of a spreading wave. */
 void flush_subnormals(void) {
 #ifdef __SSE3__
     _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
