@@ -1,6 +1,7 @@
-/* The report of `compare`, and its check that two plans agree. */
+/* The report of `compare`. */
 #pragma once
 
+#include "diagnose/agreement.h"
 #include "diagnose/json.h"
 #include "diagnose/ledger.h"
 
@@ -10,16 +11,6 @@ typedef struct Contender {
     double seconds;
     bool rewrites_are_on;
 } Contender;
-
-typedef struct Agreement {
-    int results;
-    bool has_same_bits;
-    double difference; /* the greatest, as a share of its result's largest magnitude */
-} Agreement;
-
-/* Adds one pair of results. Throws, with the first element that differs, if they disagree. */
-void check_agreement(Arena *arena, const Contender *contenders, const char *result,
-                     const lk_view *views, Agreement *agreement);
 
 /* Fills the object, and returns the text. */
 const char *write_comparison(const Contender *contenders, Agreement agreement, Json json);

@@ -98,6 +98,7 @@ static Agreement compare_results(const Profiling *sides, Arena *arena,
                     "'%s' and '%s' cannot be compared: no result of one has the name of a result "
                     "of the other, and they have %d and %d",
                     contenders[0].plan, contenders[1].plan, first->count, second->count);
+    const char *plans[] = {contenders[0].plan, contenders[1].plan};
     Agreement agreement = {.has_same_bits = true};
     for (int i = 0; i < first->count; i++) {
         const char *name = first->items[i].name;
@@ -105,7 +106,7 @@ static Agreement compare_results(const Profiling *sides, Arena *arena,
         lk_view views[2];
         if (other >= 0 && lk_run_result(sides[0].run, name, &views[0]) == LK_OK &&
             lk_run_result(sides[1].run, second->items[other].name, &views[1]) == LK_OK)
-            check_agreement(arena, contenders, name, views, &agreement);
+            check_agreement(arena, plans, name, views, &agreement);
     }
     return agreement;
 }
