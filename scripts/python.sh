@@ -58,7 +58,7 @@ case ${1:-} in
 deps) need_python_headers ;;
 build) build_package ;;
 test)
-    need_python_packages numpy pytest tqdm
+    need_python_packages numpy pytest tqdm h5py netCDF4 pandas
     build_package
     # The peers hold NumPy back, so they have an environment of their own, shared with bench/.
     if bash -c 'source scripts/common.sh; VENV=$DEPS/bench; need_python_packages "$@"' - "${PEERS[@]}"; then

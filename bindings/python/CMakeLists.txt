@@ -10,7 +10,8 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS native/*.c)
 python_add_library(lockstep_python MODULE WITH_SOABI ${sources})
 target_include_directories(lockstep_python PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(lockstep_python PRIVATE lockstep Python::NumPy Threads::Threads)
+target_link_libraries(lockstep_python PRIVATE lockstep Python::NumPy Threads::Threads
+                      PkgConfig::XXHASH)
 set(package ${PROJECT_BINARY_DIR}/python/lockstep)
 set_target_properties(lockstep_python PROPERTIES OUTPUT_NAME _native
                       LIBRARY_OUTPUT_DIRECTORY ${package}

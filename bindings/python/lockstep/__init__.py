@@ -18,12 +18,12 @@ from lockstep._errors import (
     UnavailableError,
 )
 from lockstep._findings import Findings, Report
+from lockstep._handle import Handle
 from lockstep._native import version as __version__
 from lockstep._options import Options
 from lockstep._plan import Outcome, Plan
 from lockstep._ports import Port
 from lockstep._program import Program, compile, load
-from lockstep._recorder import Handle
 from lockstep._trace import Traced, trace
 
 __all__ = [

@@ -85,6 +85,9 @@ def _disabled(options: Options) -> int:
     return sum({1 << choice("an optimisation", name, OPTIMISATIONS) for name in names})
 
 
+DEFAULT_OPTIONS = Options()
+
+
 def tell_progress(options: Options, fraction: float) -> None:
     """Passes on the library's fraction, which is negative where the total is not known."""
     progress = options.progress

@@ -1,7 +1,7 @@
 """Plans and kernels as Python callables."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from lockstep import _native
@@ -9,8 +9,8 @@ from lockstep._code import Code
 from lockstep._errors import ArgumentError, TraceError, advice, choice
 from lockstep._findings import Findings, Report
 from lockstep._options import OPTION_NAMES, Options, changed, new_run, tell_progress
+from lockstep._outputs import Outputs
 from lockstep._ports import Port, make_signature, python_names, results_type
-from lockstep._values import as_output
 
 Listing = Literal["ir", "llvm", "assembly", "wgsl"]
 Arguments = tuple[Any, ...]
@@ -71,18 +71,25 @@ class Plan(_native.Caller):
 
     def explain(self, /, *arguments: Any, **keywords: Any) -> Findings:
         """Says what a call would cost, and why. A shape, as a tuple, may stand for an array."""
-        run, _ = self._bind(arguments, keywords, takes_shapes=True)
+        run, _, _ = self._bind(arguments, keywords, takes_shapes=True)
         return Findings(*run.explain())
 
     def profile(self, /, *arguments: Any, **keywords: Any) -> Findings:
         """Runs the plan, and measures each kernel."""
-        run, _ = self._bind(arguments, keywords)
-        return Findings(*run.profile())
+        run, _, outputs = self._bind(arguments, keywords)
+        findings = Findings(*run.profile())
+        outputs.deliver(run)
+        return findings
 
     def compare(self, other: "Plan", /, *arguments: Any, **keywords: Any) -> Findings:
         """Runs both plans, checks that they agree, and accounts for the ratio of their times."""
-        (first, _), (second, _) = self._bind(arguments, keywords), other._bind(arguments, keywords)
-        return Findings(*first.compare(second))
+        first, _, outputs = self._bind(arguments, keywords)
+        # If both wrote to one output, they would always agree.
+        no_output = {} if "out" in other._positions else {"out": None}
+        second, _, _ = other._bind(arguments, keywords | no_output)
+        findings = Findings(*first.compare(second))
+        outputs.deliver(first)
+        return findings
 
     def listing(self, kind: Listing = "ir", *, target: str | None = None) -> str:
         """The plan's kernels as compiled for this machine, or for a "TRIPLE" or "TRIPLE:CPU"."""
@@ -96,7 +103,7 @@ class Plan(_native.Caller):
         recorder = _native.recorder.get(None)
         if recorder is None:
             return self._execute(arguments, keywords)[0]
-        if extras := self._extras(keywords):
+        if keywords and (extras := self._extras(keywords)):
             raise TraceError(
                 f"'{self.name}' is being recorded, not run, so it takes no '{next(iter(extras))}'; "
                 "give that to the traced function"
@@ -105,20 +112,21 @@ class Plan(_native.Caller):
         return self._pack(recorder.call(self._code, self._index, self.options, values))
 
     def _execute(self, arguments: Arguments, keywords: Keywords) -> tuple[Any, _native.Run]:
-        run, options = self._bind(arguments, keywords)
-        value = run.execute()
+        run, options, outputs = self._bind(arguments, keywords)
+        run.execute()
+        value = outputs.deliver(run)
         tell_progress(options, 1.0)
         return value if self._results_type is None else self._results_type(*value), run
 
     def _bind(
         self, arguments: Arguments, keywords: Keywords, takes_shapes: bool = False
-    ) -> tuple[_native.Run, Options]:
+    ) -> tuple[_native.Run, Options, Outputs]:
         extras = self._extras(keywords)
-        outputs = self._outputs(extras.pop("out", None))
+        outputs = Outputs(self.name, self.results, extras.pop("out", None))
         options = changed(self.options, extras)
         run = new_run((self._code.handle, self._index), self._positions, options)
-        run.bind(arguments, keywords, outputs, takes_shapes)
-        return run, options
+        run.bind(arguments, keywords, outputs.arrays, takes_shapes)
+        return run, options, outputs
 
     def _extras(self, keywords: Keywords) -> Keywords:
         """The keywords that are not parameters."""
@@ -130,22 +138,10 @@ class Plan(_native.Caller):
                 raise ArgumentError(f"'{self.name}' has no parameter called '{name}'{hint}")
         return extras
 
-    def _outputs(self, out: Any) -> object:
-        if out is None:
-            return None
-        names = [port.name for port in self.results]
-        if isinstance(out, Mapping):
-            for name in out:
-                if name not in names:
-                    raise ArgumentError(
-                        f"'{self.name}' has no result called '{name}'{advice(str(name), names)}"
-                    )
-            out = tuple(out.get(name) for name in names)
-        given = out if isinstance(out, tuple) else (out,)
-        return tuple(map(as_output, given, names)) if len(given) == len(names) else given
-
-    def _in_order(self, arguments: Arguments, keywords: Keywords) -> list[Any]:
+    def _in_order(self, arguments: Arguments, keywords: Keywords) -> Sequence[Any]:
         """A value for each parameter."""
+        if len(arguments) == len(self.parameters) and not keywords:
+            return arguments
         if len(arguments) > len(self.parameters):
             raise ArgumentError(
                 f"'{self.name}' takes at most {len(self.parameters)} arguments, "

@@ -1,8 +1,9 @@
-"""Turns what users pass into arrays that the library can read or write."""
+"""Turns what users pass into arrays that the library can read, without changing a value."""
 
 import inspect
 import warnings
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +13,17 @@ from lockstep._errors import ArgumentError, ConversionWarning
 # In the order of lk_type.
 DTYPES = tuple(map(np.dtype, ("float32", "float64", "int32", "uint32", "int64", "uint8", "bool")))
 MOST_AXES = 8
+# How other libraries' arrays decline to be read or written.
+FOREIGN_ERRORS = (BufferError, LookupError, RuntimeError, TypeError, ValueError)
+
+_NUMBERS = frozenset((bool, int, float, *(dtype.type for dtype in DTYPES)))
+# Each float type that a kernel takes holds every integer up to this.
+_ALWAYS_EXACT = 2**24
 
 
 def is_array(value: object) -> bool:
-    """Whether the value has array memory to share, as a list or a number has not."""
-    if isinstance(value, np.generic):
+    """Whether the value offers its elements as an array, as a list or a number does not."""
+    if isinstance(value, np.generic | list | tuple):
         return False
     if any(hasattr(type(value), name) for name in ("__array__", "__dlpack__")):
         return True
@@ -27,48 +34,111 @@ def is_array(value: object) -> bool:
     return True
 
 
-def as_array(value: Any, name: str) -> NDArray[Any]:
-    """The value as NumPy sees it, in the same memory if it has any."""
-    if np.ma.is_masked(value):
-        raise ArgumentError(f"'{name}' has masked elements; choose their values with filled()")
+def import_array(value: Any) -> NDArray[Any]:
+    """What an array of any library gives to NumPy. It may be a copy, or have a mask."""
+    if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+        return np.from_dlpack(value)
+    return np.asanyarray(memoryview(value) if isinstance(value, bytes) else value)
+
+
+def _unwrap(value: Any, name: str) -> Any:
+    """The value as numbers and plain arrays, in nested lists. NumPy alone would drop the masks."""
+    if is_array(value):
+        if np.ma.is_masked(value) or np.ma.is_masked(array := import_array(value)):
+            raise ArgumentError(f"'{name}' has masked elements; choose their values with filled()")
+        return np.asarray(array)
+    is_sequence = hasattr(value, "__len__") and hasattr(value, "__getitem__")
+    if not is_sequence or isinstance(value, str | Mapping | np.generic):
+        return value
+    items = value if isinstance(value, list | tuple) else [value[i] for i in range(len(value))]
+    return items if _NUMBERS.issuperset(map(type, items)) else [_unwrap(x, name) for x in items]
+
+
+def _read(value: Any, name: str) -> tuple[NDArray[Any], Any]:
+    """The value as one array, and the parts that it was made of if they may differ in type."""
     try:
-        if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
-            return np.from_dlpack(value)
-        return np.asarray(memoryview(value) if isinstance(value, bytes) else value)
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        parts = _unwrap(value, name)
+        array = np.asarray(parts)
+    except ArgumentError:
+        raise
+    except FOREIGN_ERRORS as error:
         raise ArgumentError(f"'{name}' cannot be read as an array: {error}") from error
+    if array.ndim == 2 and hasattr(value, "astype") and len(set(getattr(value, "dtypes", ()))) > 1:
+        return array, value.astype(object)  # a DataFrame
+    return array, parts if isinstance(parts, list | tuple) else None
 
 
 def as_argument(value: Any, name: str, type_number: int, declared: str) -> NDArray[Any]:
     """A dense, aligned array of the parameter's type. A scalar has no axes."""
-    array, dtype = as_array(value, name), DTYPES[type_number]
+    dtype, parameter = DTYPES[type_number], f"'{name}: {declared}'"
+    array, parts = _read(value, name)
     if array.dtype.kind == "O" and isinstance(value, int):
-        raise ArgumentError(f"'{name}: {declared}' cannot hold {value}")
+        _refuse(parameter, value, 0, ())
     if array.dtype.kind not in "biuf" or array.ndim > MOST_AXES:
         given = f"a {array.ndim}-D array of {array.dtype}" if array.ndim else repr(value)
-        raise ArgumentError(f"wrong type: '{name}: {declared}' was given {given}")
-    if array.dtype.newbyteorder("=") == dtype:
-        return np.require(array, dtype, ("C_CONTIGUOUS", "ALIGNED"))
-    converted = _convert(array, dtype, f"'{name}: {declared}'")
-    if array.ndim and is_array(value):
-        message = f"'{name}: {declared}' was given {array.dtype}, which was copied to {dtype}"
+        raise ArgumentError(f"wrong type: {parameter} was given {given}")
+    if parts is not None and array.dtype.kind == "f":
+        converted = _convert_mixture(array, parts, dtype, parameter)
+    else:
+        converted = _convert(array, dtype, parameter)
+    if array.ndim and array.dtype.newbyteorder("=") != dtype and is_array(value):
+        message = f"{parameter} was given {array.dtype}, which was copied to {dtype}"
         warnings.warn(message, ConversionWarning, stacklevel=_levels_to_user())
     return converted
 
 
 def _convert(array: NDArray[Any], dtype: np.dtype[Any], parameter: str) -> NDArray[Any]:
-    """A float may be rounded but may not overflow. Anything else must stay what it is."""
+    if array.dtype.newbyteorder("=") == dtype:
+        return np.require(array, dtype, ("C_CONTIGUOUS", "ALIGNED"))
     with np.errstate(all="ignore"):
         converted = array.astype(dtype, order="C")
-        if array.dtype.kind == dtype.kind == "f":
-            lost = np.isinf(converted) & ~np.isinf(array)
-        else:
-            lost = (converted.astype(array.dtype) != array) | ((converted < 0) != (array < 0))
+        lost = _lost(array, converted)
     if lost.any():
-        index = np.unravel_index(np.argmax(lost), array.shape)
-        place = f", at {list(map(int, index))}" if array.ndim else ""
-        raise ArgumentError(f"{parameter} cannot hold {array[index]}{place}")
+        position = int(np.argmax(lost))
+        _refuse(parameter, array.flat[position], position, array.shape)
     return converted
+
+
+def _lost(given: NDArray[Any], converted: NDArray[Any]) -> Any:
+    """Where a value changed. A float may be rounded to another float, but may not overflow."""
+    if given.dtype.kind == converted.dtype.kind == "f":
+        return np.isinf(converted) & ~np.isinf(given)
+    lost = (converted.astype(given.dtype) != given) | ((converted < 0) != (given < 0))
+    # A float out of range casts to an arbitrary integer, which may survive the round trip.
+    for floats, integers in ((given, converted), (converted, given)):
+        if floats.dtype.kind == "f" and integers.dtype.kind in "iu":
+            end = float(np.iinfo(integers.dtype).max + 1)
+            lost |= np.isinf(floats) | (floats >= np.array(end, floats.dtype))
+    return lost
+
+
+def _convert_mixture(
+    array: NDArray[Any], parts: Any, dtype: np.dtype[Any], parameter: str
+) -> NDArray[Any]:
+    """Converts floats among which there were integers, taking the large ones from `parts`."""
+    large = np.flatnonzero(np.abs(array, dtype=np.float64) > _ALWAYS_EXACT)
+    items = np.array(parts, object).ravel()[large] if large.size else ()
+    integers = {
+        position: int(item)
+        for position, item in zip(large.tolist(), items, strict=True)
+        if not isinstance(item, float) and np.asarray(item).dtype.kind != "f"
+    }
+    if not integers:
+        return _convert(array, dtype, parameter)
+    others = array.copy()
+    others.flat[list(integers)] = 0
+    converted = _convert(others, dtype, parameter)
+    for position, integer in integers.items():
+        held = np.array(integer).astype(dtype)
+        if held.item() != integer:
+            _refuse(parameter, integer, position, array.shape)
+        converted.flat[position] = held
+    return converted
+
+
+def _refuse(parameter: str, value: object, position: int, shape: tuple[int, ...]) -> NoReturn:
+    place = f", at {list(map(int, np.unravel_index(position, shape)))}" if shape else ""
+    raise ArgumentError(f"{parameter} cannot hold {value}{place}")
 
 
 def _levels_to_user() -> int:
@@ -76,12 +146,3 @@ def _levels_to_user() -> int:
     while frame and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
     return level
-
-
-def as_output(value: Any, name: str) -> NDArray[Any] | None:
-    """A NumPy array over the memory that the caller gave for a result."""
-    if value is None or isinstance(value, np.ndarray):
-        return value
-    if not is_array(value):
-        raise ArgumentError(f"the output for '{name}' must be an array, not {type(value).__name__}")
-    return as_array(value, name)

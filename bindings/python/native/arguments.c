@@ -17,7 +17,8 @@ static bool set_shape(Run *run, const lk_port *port, PyObject *shape) {
     return succeeded(lk_run_set(run->run, port->name, &view));
 }
 
-static bool is_exact_double(PyObject *value, double *number) {
+/* Whether the value is a float, or an integer that neither a double nor `type` would round. */
+static bool is_plain_number(PyObject *value, lk_type type, double *number) {
     if (PyFloat_CheckExact(value)) {
         *number = PyFloat_AS_DOUBLE(value);
         return true;
@@ -26,7 +27,7 @@ static bool is_exact_double(PyObject *value, double *number) {
         return false;
     int overflow = 0;
     *number = (double)PyLong_AsLongLongAndOverflow(value, &overflow);
-    return !overflow && fabs(*number) < 0x1p53;
+    return !overflow && fabs(*number) < (type == LK_F32 ? 0x1p24 : 0x1p53);
 }
 
 static bool set_parameter(Run *run, Port *parameter, bool takes_shapes) {
@@ -38,16 +39,19 @@ static bool set_parameter(Run *run, Port *parameter, bool takes_shapes) {
     if (!parameter->value)
         return succeeded(lk_run_set(run->run, port->name,
                                     &(lk_view){port->type, .data = (void *)port->default_value}));
-    if (is_exact_double(parameter->value, &number))
+    if (is_plain_number(parameter->value, port->type, &number))
         return succeeded(lk_run_set_number(run->run, port->name, number));
     if (takes_shapes && port->rank && PyTuple_Check(parameter->value))
         return set_shape(run, port, parameter->value);
     if (!is_dense_array(parameter->value, port->type)) {
+        bool is_list = PyList_Check(parameter->value) || PyTuple_Check(parameter->value);
         Py_SETREF(parameter->value,
                   call_package("lockstep._values", "as_argument", "(Osis)", parameter->value,
                                port->name, (int)port->type, port->declared));
         if (!parameter->value)
             return false;
+        parameter->is_copy = port->rank && !is_list &&
+                             PyArray_CHKFLAGS((PyArrayObject *)parameter->value, NPY_ARRAY_OWNDATA);
     }
     parameter->view = view_of_array((PyArrayObject *)parameter->value, port->type);
     return succeeded(lk_run_set(run->run, port->name, &parameter->view));
@@ -78,13 +82,12 @@ bool run_bind(Run *run, PyObject *arguments, PyObject *keywords, bool takes_shap
 
 /* ---- Outputs ---- */
 
-static bool overlaps_argument(const Run *run, PyArrayObject *array) {
-    uintptr_t begin = (uintptr_t)PyArray_DATA(array), end = begin + PyArray_NBYTES(array);
+/* The original of a copied argument could lie anywhere. */
+static bool may_overlap_argument(const Run *run, PyArrayObject *array) {
     for (int i = 0; i < run->parameter_count; i++) {
         const Port *parameter = &run->parameters[i];
-        uintptr_t other = (uintptr_t)parameter->view.data;
-        if (other && other < end &&
-            begin < other + PyArray_NBYTES((PyArrayObject *)parameter->value))
+        if (parameter->is_copy || (parameter->view.data &&
+                                   dense_arrays_overlap(array, (PyArrayObject *)parameter->value)))
             return true;
     }
     return false;
@@ -117,8 +120,10 @@ static bool set_output(Run *run, Port *result, PyObject *out) {
         return refuse(port->rank ? "the output for '%s' must be a writable array of %s"
                                  : "'%s' is a scalar %s, so it takes no output",
                       port->name, lk_type_name(port->type));
+    if (port->streamed && run->on_emit)
+        return refuse("the items of '%s' go to on_emit, so it takes no output", port->name);
     result->value = Py_NewRef(out);
-    if (!port->streamed && is_dense_array(out, port->type) && !overlaps_argument(run, array)) {
+    if (!port->streamed && is_dense_array(out, port->type) && !may_overlap_argument(run, array)) {
         result->view = view_of_array(array, port->type);
         return succeeded(lk_run_set_output(run->run, port->name, &result->view));
     }
@@ -149,6 +154,7 @@ void run_unbind(Run *run) {
             lk_run_set_output(run->run, run->results[i].port.name, NULL);
     for (int i = 0; i < run->parameter_count + run->result_count; i++) {
         run->parameters[i].view.data = NULL;
+        run->parameters[i].is_copy = false;
         Py_CLEAR(run->parameters[i].value);
     }
 }

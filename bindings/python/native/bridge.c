@@ -87,6 +87,11 @@ bool is_dense_array(PyObject *object, lk_type type) {
            PyArray_NDIM(array) <= LK_MAX_RANK;
 }
 
+bool dense_arrays_overlap(PyArrayObject *first, PyArrayObject *second) {
+    uintptr_t a = (uintptr_t)PyArray_DATA(first), b = (uintptr_t)PyArray_DATA(second);
+    return a < b + PyArray_NBYTES(second) && b < a + PyArray_NBYTES(first);
+}
+
 lk_view view_of_array(PyArrayObject *array, lk_type type) {
     lk_view view = {type, PyArray_NDIM(array), .data = PyArray_DATA(array)};
     for (int axis = 0; axis < view.rank; axis++)

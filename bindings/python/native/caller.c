@@ -11,13 +11,27 @@ typedef struct Caller {
 
 static PyObject *recorder;
 
-/* Whether `out` is NumPy arrays alone, which need no conversion. */
+static bool is_plain_array(PyObject *object) {
+    return PyArray_CheckExact(object) && PyArray_IS_C_CONTIGUOUS((PyArrayObject *)object);
+}
+
+/* Whether `out` is separate, dense NumPy arrays, which need nothing from lockstep/_outputs.py. */
 static bool is_plain_output(PyObject *out) {
     if (!PyTuple_Check(out))
-        return PyArray_Check(out);
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(out); i++)
-        if (!PyArray_Check(PyTuple_GET_ITEM(out, i)) && PyTuple_GET_ITEM(out, i) != Py_None)
+        return is_plain_array(out);
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(out); i++) {
+        PyObject *each = PyTuple_GET_ITEM(out, i);
+        if (each == Py_None)
+            continue;
+        if (!is_plain_array(each))
             return false;
+        for (Py_ssize_t k = 0; k < i; k++) {
+            PyObject *earlier = PyTuple_GET_ITEM(out, k);
+            if (earlier != Py_None &&
+                dense_arrays_overlap((PyArrayObject *)each, (PyArrayObject *)earlier))
+                return false;
+        }
+    }
     return true;
 }
 

@@ -82,7 +82,11 @@ static PyObject *bind(PyObject *self, PyObject *given) {
 }
 
 static PyObject *execute(PyObject *self, PyObject *Py_UNUSED(nothing)) {
-    return run_execute((Run *)self);
+    return perform(EXECUTE, (Run *)self, NULL, NULL) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *take_results(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return run_results((Run *)self);
 }
 
 static PyObject *explain(PyObject *self, PyObject *Py_UNUSED(nothing)) {
@@ -178,11 +182,15 @@ static void destroy(PyObject *self) {
     Py_TYPE(self)->tp_free(self);
 }
 
-static PyMethodDef methods[] = {
-    {"bind", bind, METH_VARARGS, NULL},       {"execute", execute, METH_NOARGS, NULL},
-    {"explain", explain, METH_NOARGS, NULL},  {"profile", profile, METH_NOARGS, NULL},
-    {"compare", compare, METH_VARARGS, NULL}, {"listing", listing, METH_VARARGS, NULL},
-    {"report", report, METH_NOARGS, NULL},    {0}};
+static PyMethodDef methods[] = {{"bind", bind, METH_VARARGS, NULL},
+                                {"execute", execute, METH_NOARGS, NULL},
+                                {"explain", explain, METH_NOARGS, NULL},
+                                {"profile", profile, METH_NOARGS, NULL},
+                                {"compare", compare, METH_VARARGS, NULL},
+                                {"listing", listing, METH_VARARGS, NULL},
+                                {"report", report, METH_NOARGS, NULL},
+                                {"results", take_results, METH_NOARGS, NULL},
+                                {0}};
 
 PyTypeObject RunType = {
     .ob_base = {PyObject_HEAD_INIT(NULL) 0},

@@ -7,6 +7,7 @@ typedef struct Port {
     lk_port port;
     PyObject *value; /* a parameter's argument, or a result's `out`; held from bind to unbind */
     lk_view view;    /* of an array that the library reads or writes in place; else zero */
+    bool is_copy;    /* the view is of a copy of the array that the caller gave */
 } Port;
 
 typedef struct Run {

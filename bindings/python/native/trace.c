@@ -1,5 +1,7 @@
 #include "bindings/python/native/trace.h"
 
+#include <xxhash.h>
+
 static PyObject *from_handle(lk_handle handle) {
     return Py_BuildValue("(KK)", (unsigned long long)handle.trace,
                          (unsigned long long)handle.index);
@@ -96,7 +98,17 @@ static PyObject *finish(PyObject *Py_UNUSED(module), PyObject *capsule) {
     return program_capsule(program);
 }
 
-PyMethodDef trace_functions[] = {{"trace_create", create, METH_VARARGS, NULL},
+static PyObject *fingerprint(PyObject *Py_UNUSED(module), PyObject *given) {
+    Py_buffer buffer;
+    if (!PyArg_ParseTuple(given, "y*", &buffer))
+        return NULL;
+    XXH128_hash_t hash = XXH3_128bits(buffer.buf, (size_t)buffer.len);
+    PyBuffer_Release(&buffer);
+    return PyBytes_FromStringAndSize((const char *)&hash, sizeof hash);
+}
+
+PyMethodDef trace_functions[] = {{"fingerprint", fingerprint, METH_VARARGS, NULL},
+                                 {"trace_create", create, METH_VARARGS, NULL},
                                  {"trace_parameter", add_parameter, METH_VARARGS, NULL},
                                  {"trace_constant", add_constant, METH_VARARGS, NULL},
                                  {"trace_call", add_call, METH_VARARGS, NULL},
