@@ -118,6 +118,32 @@ need_conda_packages() {
     alone conda install_conda_packages "$@"
 }
 
+# need_npm_packages FOLDER: installs what its lock file lists, unless that is already there.
+need_npm_packages() {
+    [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] && return
+    say "installing the npm packages of $1"
+    npm ci --prefix "$1" --ignore-scripts --omit=optional --no-audit --no-fund --silent
+}
+
+has_recent_node() {
+    command -v npm >/dev/null && (($(node -p 'parseInt(process.versions.node)') >= 20))
+}
+
+# need_node PART: ends the script if there is no Node.js for that part.
+# Debian 12 and Ubuntu 24.04 have only Node.js 18, so conda-forge's comes first.
+need_node() {
+    ! has_recent_node || return 0
+    if need_conda_packages node nodejs=20; then
+        PATH=$DEPS/node/bin:$PATH
+    else
+        need_packages nodejs npm
+    fi
+    has_recent_node || {
+        skip "$1: install Node.js 20 or later, or micromamba"
+        exit
+    }
+}
+
 # configure [CMAKE_OPTION]...: prepares $BUILD, and shows CMake's output only if it fails.
 configure() {
     local output

@@ -3,35 +3,10 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-# install_packages FOLDER: installs what its lock file lists, unless that is already there.
-install_packages() {
-    [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] && return
-    say "installing the npm packages of $1"
-    npm ci --prefix "$1" --ignore-scripts --omit=optional --no-audit --no-fund --silent
-}
-
-has_recent_node() {
-    command -v npm >/dev/null && (($(node -p 'parseInt(process.versions.node)') >= 20))
-}
-
-# Debian 12 and Ubuntu 24.04 have only Node.js 18, so conda-forge's comes first.
-need_node() {
-    ! has_recent_node || return 0
-    if need_conda_packages node nodejs=20; then
-        PATH=$DEPS/node/bin:$PATH
-    else
-        need_packages nodejs npm
-    fi
-    has_recent_node || {
-        skip "the Node.js package: install Node.js 20 or later, or micromamba"
-        exit
-    }
-}
-
 deps() {
-    need_node
-    install_packages .
-    install_packages bench/node
+    need_node "the Node.js package"
+    need_npm_packages .
+    need_npm_packages bench/node
 }
 
 # Builds the addon in $BUILD, and the TypeScript.

@@ -9,13 +9,29 @@ find_wgpu() {
     [[ -n ${LOCKSTEP_WGPU:-} ]] || need_conda_packages webgpu wgpu-native=27 webgpu-headers
 }
 
+# Dawn holds WGSL to its specification, which wgpu does not.
+validate_shaders() {
+    local example
+    for example in examples/*.lk; do
+        "$BUILD/lockstep" check "$example" --print wgsl >"$WGSL_FOLDER/${example##*/}.wgsl"
+    done
+    need_node "validating shaders with Dawn"
+    need_npm_packages tests/webgpu/dawn
+    node tests/webgpu/dawn/validate.mjs "$WGSL_FOLDER"
+}
+
 run_tests() {
     need_packages mesa-vulkan-drivers libvulkan1
     build webgpu_tests
-    ctest --test-dir "$BUILD" --output-on-failure --no-tests=error --parallel "$(nproc)" \
-        --build-config webgpu --label-regex '^webgpu$'
+    local recorder=$BUILD/libwgsl_recorder.so
+    export WGSL_FOLDER=$BUILD/shaders
+    rm -rf "$WGSL_FOLDER"
+    mkdir "$WGSL_FOLDER"
+    LD_PRELOAD=$recorder ctest --test-dir "$BUILD" --output-on-failure --no-tests=error \
+        --parallel "$(nproc)" --build-config webgpu --label-regex '^webgpu$'
     scripts/python.sh deps
     NODEVICE_SELECT=1 "$VENV/bin/python" -m bench.gpu --small --without jax
+    validate_shaders
 }
 
 run_benchmarks() {

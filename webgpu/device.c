@@ -171,10 +171,29 @@ bool device_let_go(Device *device) {
     return atomic_fetch_sub(&device->holders, 1) == 1;
 }
 
+typedef struct Poll {
+    WGPUDevice handle;
+    bool is_idle;
+} Poll;
+
+/* A blocking poll could be neither cancelled nor timed out. */
+static void poll(void *context) {
+    Poll *self = context;
+    self->is_idle = wgpuDevicePoll(self->handle, false, NULL);
+}
+
 static void release_handles(void *context) {
     const Device *device = context;
     wgpuQueueRelease(device->queue);
     wgpuDeviceRelease(device->handle);
+}
+
+static void *release_device(void *context) {
+    Device *device = context;
+    device_attempt(device, release_handles, device);
+    pthread_mutex_destroy(&device->lock);
+    memory_free(device);
+    return NULL;
 }
 
 void device_close(Device *device) {
@@ -188,9 +207,14 @@ void device_close(Device *device) {
         device->next_lost = atomic_exchange(&lost, device);
         return;
     }
-    device_attempt(device, release_handles, device);
-    pthread_mutex_destroy(&device->lock);
-    memory_free(device);
+    /* A run that was stopped may have left a long dispatch behind. */
+    Poll last = {device->handle, true};
+    device_attempt(device, poll, &last);
+    pthread_t thread;
+    if (!last.is_idle && pthread_create(&thread, NULL, release_device, device) == 0)
+        pthread_detach(thread);
+    else
+        release_device(device);
 }
 
 /* ---- Waiting ---- */
@@ -252,18 +276,13 @@ static void give_up(Device *device) {
     lose(device, (WGPUStringView){why, strlen(why)});
 }
 
-/* A blocking poll could be neither cancelled nor timed out. */
-static void poll(void *handle) {
-    wgpuDevicePoll(handle, false, NULL);
-}
-
 void ticket_wait(Ticket *ticket, Device *device, Error *error, const atomic_int *stop,
                  double deadline) {
     double start = clock_seconds();
     for (;;) {
         device_check(device, error);
         if (ticket->state == PENDING)
-            device_attempt(device, poll, device->handle);
+            device_attempt(device, poll, &(Poll){.handle = device->handle});
         if (ticket->state != PENDING)
             break;
         if (stop && atomic_load(stop))

@@ -227,6 +227,8 @@ static void take_device(Executor *self) {
     }
     let_go_of_device(self);
     int in_flight = gpu_options(self->gpu)->gpu_in_flight;
+    if (in_flight <= 0) /* lavapipe's submit waits for the one before, and cannot be stopped */
+        in_flight = device->adapter.is_hardware ? DEFAULT_IN_FLIGHT : 1;
     Arena empty = {.error = error};
     *launcher = (Launcher){&self->backend,
                            launcher->options,
@@ -236,9 +238,7 @@ static void take_device(Executor *self) {
                            empty,
                            empty,
                            .encoder = {device, error, self->stop,
-                                       .most_in_flight = in_flight > 0
-                                                             ? (int)least(in_flight, MOST_IN_FLIGHT)
-                                                             : DEFAULT_IN_FLIGHT},
+                                       .most_in_flight = (int)least(in_flight, MOST_IN_FLIGHT)},
                            .compile_seconds = clock_seconds() - start,
                            .tape = &self->tape,
                            .faulty_step = -1};

@@ -1,10 +1,12 @@
 #include "webgpu/kernels.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/numbers.h"
 #include "ir/sink.h"
+#include "ir/work.h"
 #include "plan/reference.h"
 #include "webgpu/built_ins.h"
 #include "webgpu/wgsl/collect.h"
@@ -17,6 +19,11 @@ enum {
     LOCAL_STORAGE_BYTES = 128 << 20,
     SUSPECT = -2 /* as an index: no value dies at the step, and it has no blocks */
 };
+
+/* A dispatch cannot be stopped, so a long step is cut into dispatches of about this many seconds.
+ * Each has enough workgroups to fill a large GPU several times, or a few cores. */
+static const double LONGEST_DISPATCH = 0.1, LONGEST_SOFTWARE_DISPATCH = 0.01;
+enum { RESIDENT_GROUPS = 1024, FEWEST_GROUPS = 4 * RESIDENT_GROUPS, FEWEST_SOFTWARE_GROUPS = 8 };
 
 typedef struct Key {
     const Function *kernel;
@@ -32,6 +39,7 @@ typedef struct Job {
     Key key;
     KernelFields fields;
     int64_t groups, groups_at_once;
+    double work_of_group;
     Buffer **buffers; /* by role */
 } Job;
 
@@ -148,7 +156,7 @@ static void lay_out(Job *job, bool plainly) {
     int64_t groups_across = ceiling_divide(across, 1 << bits);
     int64_t pieces = groups_across * ceiling_divide(down, GROUP_SIZE >> bits);
     int64_t turns = plainly ? 1 : choose_turns(job);
-    job->groups = job->groups_at_once = ceiling_divide(pieces, turns);
+    job->groups = ceiling_divide(pieces, turns);
     job->fields = (KernelFields){(uint32_t)bits, (uint32_t)groups_across, .lines = (uint32_t)down,
                                  .turns = (uint32_t)turns};
 }
@@ -230,6 +238,21 @@ static void finish_collector(Job *job, const Array *collector) {
     }
 }
 
+static void limit_duration(Job *job) {
+    const Binding *binding = job->step->binding;
+    double of_cell = job->survey->cost;
+    if (job->survey->has_loops && !binding->late)
+        of_cell = fmax(of_cell, guessed_work(binding->kernel) * binding->effort);
+    job->work_of_group = (double)binding->cells * (of_cell + (double)binding->local_bytes) /
+                         (double)most(job->groups, 1);
+    bool is_hardware = job->launcher->device->adapter.is_hardware;
+    double work =
+        (is_hardware ? LONGEST_DISPATCH : LONGEST_SOFTWARE_DISPATCH) * launcher_rate(job->launcher);
+    double groups =
+        fmax(work / job->work_of_group, is_hardware ? FEWEST_GROUPS : FEWEST_SOFTWARE_GROUPS);
+    job->groups_at_once = (int64_t)fmin(groups, (double)job->groups);
+}
+
 /* Local arrays in storage have room for one dispatch's invocations, so those may be few. */
 static void limit_invocations(Job *job) {
     bool in_storage = false;
@@ -237,7 +260,7 @@ static void limit_invocations(Job *job) {
         in_storage |= (*array)->kind == ARRAY_LOCAL && local_is_in_storage(*array);
     int64_t bytes = capped_product(job->step->binding->local_bytes, 4 * GROUP_SIZE);
     if (in_storage)
-        job->groups_at_once = clamped(LOCAL_STORAGE_BYTES / most(bytes, 1), 1, job->groups);
+        job->groups_at_once = clamped(LOCAL_STORAGE_BYTES / most(bytes, 1), 1, job->groups_at_once);
     job->fields.invocations = (uint32_t)(job->groups_at_once * GROUP_SIZE);
 }
 
@@ -289,11 +312,15 @@ static void dispatch_cells(Job *job, const Scalar *setup) {
     KernelFields *fields = launcher_fields(launcher, program);
     *fields = job->fields;
     program_set_invariants(program, fields, 0, 0, setup);
-    double work = (double)job->step->binding->cells * job->survey->cost / (double)job->groups;
+    bool leaves_gpu_idle =
+        launcher->device->adapter.is_hardware && job->groups_at_once < job->groups;
     for (int64_t first = 0; first < job->groups; first += job->groups_at_once) {
         int64_t groups = least(job->groups - first, job->groups_at_once);
+        if (first && encoder_is_full(&launcher->encoder))
+            encoder_submit(&launcher->encoder);
         launcher_dispatch(launcher, program, fields, job->buffers, first, groups,
-                          work * (double)groups);
+                          job->work_of_group *
+                              (double)most(groups, leaves_gpu_idle ? RESIDENT_GROUPS : 0));
     }
 }
 
@@ -309,6 +336,7 @@ void launch_kernel(Launcher *launcher, const Step *step, int index) {
     if (job.key.shape.rows * job.key.shape.columns > 1 && launcher_is_news(launcher, kernel))
         text_add(&launcher->schedule, "%s: %d x %d cells for each invocation\n", kernel->name,
                  job.key.shape.rows, job.key.shape.columns);
+    limit_duration(&job);
     limit_invocations(&job);
     FOR_EACH (result, kernel->results) {
         const Array *array = result->array;

@@ -5,6 +5,8 @@
 #include "base/numbers.h"
 
 enum { LARGEST_UNIFORM = 1 << 16 }; /* that the encoder keeps room for */
+/* Of indented lines. WGSL allows 127 levels of braces, and some lines open two. */
+enum { DEEPEST_CODE = 108 };
 
 int most_resources(const Device *device) {
     const WGPULimits *limits = &device->limits;
@@ -31,6 +33,7 @@ const char *find_misfit(Arena *arena, const Device *device, const Shader *shader
              : LARGEST_UNIFORM},
         {"takes too much workgroup memory", "bytes", shader->workgroup_bytes,
          limits->maxComputeWorkgroupStorageSize},
+        {"has loops nested too deeply", "levels of blocks", shader->deepest, DEEPEST_CODE},
         {"has too large a workgroup", "invocations", shader->invocations,
          least(limits->maxComputeInvocationsPerWorkgroup, limits->maxComputeWorkgroupSizeX)}};
     for (int i = 0; i < COUNT_OF(needs); i++)

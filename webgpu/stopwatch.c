@@ -2,7 +2,8 @@
 
 #include "base/numbers.h"
 
-/* A step's pass ends early only where it waits for the host, as a list does for its length. */
+/* A step's pass ends early only where it waits for the host, as a list does for its length, or is
+ * long enough for several submits. */
 enum { SPARE_LAPS = 64 };
 
 static void prepare(Stopwatch *stopwatch, Launcher *launcher) {
@@ -23,8 +24,9 @@ static void prepare(Stopwatch *stopwatch, Launcher *launcher) {
 
 static WGPUComputePassTimestampWrites next_lap(void *context) {
     Stopwatch *stopwatch = context;
-    if (stopwatch->laps == MOST_LAPS)
-        return (WGPUComputePassTimestampWrites){0};
+    if (stopwatch->laps == MOST_LAPS) /* so the step's last lap stretches over this pass too */
+        return (WGPUComputePassTimestampWrites){stopwatch->queries, WGPU_QUERY_SET_INDEX_UNDEFINED,
+                                                2 * MOST_LAPS - 1};
     uint32_t lap = (uint32_t)stopwatch->laps++;
     stopwatch->steps[lap] = stopwatch->step;
     return (WGPUComputePassTimestampWrites){stopwatch->queries, 2 * lap, 2 * lap + 1};

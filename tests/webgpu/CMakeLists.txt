@@ -11,13 +11,17 @@ target_include_directories(faulty_driver PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(faulty_driver PRIVATE VULKAN_LOADER="${vulkan_loader}")
 target_link_libraries(faulty_driver PRIVATE ${CMAKE_DL_LIBS})
 
+add_library(wgsl_recorder MODULE recorder.c)
+target_link_libraries(wgsl_recorder PRIVATE lockstep_wgpu ${CMAKE_DL_LIBS})
+target_link_options(wgsl_recorder PRIVATE LINKER:--no-as-needed)
+
 function(webgpu_test name)
   add_test(NAME webgpu_${name} COMMAND ${ARGN} CONFIGURATIONS webgpu)
   set_tests_properties(webgpu_${name} PROPERTIES LABELS webgpu TIMEOUT 600
                        ENVIRONMENT "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache;NODEVICE_SELECT=1")
 endfunction()
 
-foreach(name accuracy executor faults waits)
+foreach(name accuracy executor faults nesting waits)
   add_executable(test_webgpu_${name} ${name}.c fixture.c)
   target_link_libraries(test_webgpu_${name} PRIVATE lockstep faulty_driver PkgConfig::CMOCKA
                                                     Threads::Threads m)
@@ -35,4 +39,4 @@ webgpu_test(random test_random --webgpu --count 28)
 
 add_custom_target(webgpu_tests DEPENDS test_conformance test_random test_webgpu_executor
                                        test_webgpu_accuracy test_webgpu_faults test_webgpu_waits
-                                       bench_wgsl)
+                                       test_webgpu_nesting wgsl_recorder lockstep_command bench_wgsl)

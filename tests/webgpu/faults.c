@@ -216,6 +216,20 @@ static void endless_loop(void **state) {
     assert_holds(lk_last_error(), "loop");
 }
 
+/* Any GPU would take minutes over the step, and the next run would have to wait for that. */
+static void timeout_within_a_long_step(void **state) {
+    (void)state;
+    setenv("LOCKSTEP_GPU_PATIENCE", "20", 1);
+    lk_run *run = new_run("kernel churn() -> (top: max u32) over (y: 65536, x: 8192) {\n"
+                          "    var state = u32(x + y);\n"
+                          "    for k in 0..100000 { state = state * state + 1; }\n"
+                          "    emit state to top;\n"
+                          "}",
+                          (lk_run_options){.backend = LK_BACKEND_WEBGPU, .timeout = 0.5});
+    assert_int_equal(lk_run_execute(run), LK_ERROR_TIMEOUT);
+    assert_counts(new_run(COUNTING, ON_GPU));
+}
+
 /* ---- `auto` ---- */
 
 /* It looks heavy, so that `auto` wants a GPU, but its loop ends at once. */
@@ -294,6 +308,7 @@ int main(int argc, char **argv) {
         TEST(long_loop_is_whole_or_an_error),
         TEST(loop_over_the_budget),
         TEST(endless_loop),
+        TEST(timeout_within_a_long_step),
         TEST(auto_keeps_small_plans_on_the_cpu),
         TEST(auto_takes_hardware_alone),
         TEST(device_lost_at_a_submit),

@@ -21,10 +21,14 @@ static void assert_ok(lk_status status) {
         fail_msg("%s", lk_last_error());
 }
 
-int close_engine(void **state) {
-    (void)state;
+void free_runs(void) {
     while (run_count)
         lk_run_free(runs[--run_count]);
+}
+
+int close_engine(void **state) {
+    (void)state;
+    free_runs();
     lk_engine_free(engine);
     engine = NULL;
     return 0;

@@ -16,6 +16,7 @@ extern const char COUNTING[];
 /* Frees every run and the engine, and opens another with these options, which may be null. */
 lk_engine *fresh_engine(const lk_engine_options *options);
 int close_engine(void **state);
+void free_runs(void);
 
 /* A run of the source's last plan or kernel, which lasts as long as the engine. */
 lk_run *new_run(const char *source, lk_run_options options);

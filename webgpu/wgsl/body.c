@@ -7,7 +7,8 @@
 enum {
     ALL_CELLS = -1,
     UNROLLED_ROUNDS = 4, /* wgpu guards each loop in a way that keeps drivers from unrolling it */
-    LARGEST_UNROLLED = 1200 /* operations, after unrolling */
+    LARGEST_UNROLLED = 1200, /* operations, after unrolling */
+    TALLEST_NEST = 12
 };
 
 static int variation_of(const Body *body, const Node *node) {
@@ -47,10 +48,12 @@ static const char *argument(Body *body, const Node *node, int i, int cell) {
 void body_require(Body *body, const char *condition) {
     if (body->is_checked_elsewhere)
         return;
+    Text when = {.arena = body->shader->arena};
     if (body->counts)
-        shader_line(body->shader, "faulty |= %s & !(%s);", body->counts, condition);
-    else
-        shader_line(body->shader, "faulty |= !(%s);", condition);
+        text_add(&when, "%s & ", body->counts);
+    if (body->predicate)
+        text_add(&when, "%s & ", body->predicate);
+    shader_line(body->shader, "faulty |= %s!(%s);", text_string(&when), condition);
 }
 
 /* ---- Accesses ---- */
@@ -117,7 +120,14 @@ static const char *load(Body *body, const Node *node, int cell) {
     return value;
 }
 
-/* ---- Control flow. WGSL's `break` leaves one construct, so a longer way out takes a flag. ---- */
+/* ---- Control flow ----
+ *
+ * WGSL's `break` leaves one construct, so a longer way out takes a flag. `innermost` is the nest
+ * that a `break` would leave.
+ *
+ * WGSL allows 127 levels of braces, and lavapipe ignores branches beyond the 80th without a word.
+ * So a tall branch or block is predicated: its statements are written in line, and those that have
+ * effects are each done only if `body->predicate` holds. */
 
 static void write_block(Body *body, const Block *block, int cell, const Node *innermost);
 
@@ -125,6 +135,7 @@ typedef struct Exits {
     Arena *arena;
     const Node *nest;
     NodeList beyond; /* the enclosing nests that are left from inside it */
+    int count;
     bool leave_it, has_loops;
 } Exits;
 
@@ -133,12 +144,64 @@ static void note_exit(Node *node, void *context) {
     exits->has_loops |= op_is(node->op, REPEATS);
     if (node->op != OP_EXIT)
         return;
+    exits->count++;
     exits->leave_it |= node->target == exits->nest;
     bool known = false;
     FOR_EACH (target, exits->beyond)
         known |= *target == node->target;
     if (!known && node->target->id < exits->nest->id) /* a nest is made before its contents */
         PUSH(exits->arena, exits->beyond, node->target);
+}
+
+static Exits find_exits(Body *body, const Node *nest, const Block *block) {
+    Exits exits = {body->shader->arena, .nest = nest};
+    block_visit(block, note_exit, &exits);
+    return exits;
+}
+
+static bool is_taller(const Block *block, int levels) {
+    FOR_EACH_NODE (node, *block)
+        if (op_is(node->op, NESTS) && (levels == 0 || is_taller(&node->body, levels - 1) ||
+                                       is_taller(&node->otherwise, levels - 1)))
+            return true;
+    return false;
+}
+
+static const char *flag(Body *body, const char *name, const Node *nest, int cell) {
+    return SHADER_TEXT(body->shader, "%s%d_%d", name, nest->id,
+                       variation_of(body, nest) ? cell : 0);
+}
+
+/* Of an enclosing nest. If not, it is a predicated block. */
+static bool is_left_by_break(const Node *target, const Node *innermost) {
+    return innermost && target->id <= innermost->id;
+}
+
+static bool needs_predicate(Body *body, const Node *branch, const Block *arm,
+                            const Node *innermost) {
+    if (is_taller(arm, TALLEST_NEST))
+        return true;
+    Exits exits = find_exits(body, branch, arm);
+    FOR_EACH (target, exits.beyond)
+        if (!is_left_by_break(*target, innermost))
+            return true;
+    return false;
+}
+
+static void follow_predicated_exits(Body *body, const Exits *exits, int cell,
+                                    const Node *innermost) {
+    FOR_EACH (target, exits->beyond)
+        if (body->predicate && !is_left_by_break(*target, innermost))
+            shader_line(body->shader, "%s &= !%s;", body->predicate,
+                        flag(body, "left", *target, cell));
+}
+
+static void write_under(Body *body, const char *predicate, const Block *block, int cell,
+                        const Node *innermost) {
+    const char *outer = body->predicate;
+    body->predicate = predicate;
+    write_block(body, block, cell, innermost);
+    body->predicate = outer;
 }
 
 static int rounds_together(const Body *body, const Node *loop, int cell) {
@@ -153,7 +216,7 @@ static void write_round(Body *body, const Node *loop, int cell) {
     shader_line(shader, "{");
     if (loop->op == OP_FOR)
         shader_line(shader, "let %s = counter%d;", body_value(body, loop, own), loop->id);
-    write_block(body, &loop->body, cell, loop);
+    write_under(body, NULL, &loop->body, cell, loop);
     if (loop->op == OP_FOR)
         shader_line(shader, "counter%d += %s;", loop->id, argument(body, loop, 2, own));
     shader_line(shader, "}");
@@ -206,31 +269,69 @@ static void write_loop(Body *body, const Node *loop, int cell, const Exits *exit
         write_counted_loop(body, loop, cell);
 }
 
-static void write_breakable(Body *body, const Node *nest, int cell) {
+static void write_breakable(Body *body, const Node *nest, int cell, const Node *innermost) {
     Shader *shader = body->shader;
-    Exits exits = {shader->arena, .nest = nest};
-    block_visit(&nest->body, note_exit, &exits);
-    shader_line(shader, "{");
+    Exits exits = find_exits(body, nest, &nest->body);
+    const char *predicate = body->predicate ? body->predicate : "true";
     if (exits.leave_it)
-        shader_line(shader, "var left%d = false;", nest->id);
+        shader_line(shader, "var %s = false;", flag(body, "left", nest, cell));
+    /* Mesa puts all that follows a `break` from a `switch` one level deeper. */
+    if (nest->op == OP_BLOCK &&
+        (exits.count > TALLEST_NEST || is_taller(&nest->body, TALLEST_NEST))) {
+        shader_line(shader, "var %s = %s;", flag(body, "within", nest, cell), predicate);
+        write_under(body, flag(body, "within", nest, cell), &nest->body, cell, innermost);
+        follow_predicated_exits(body, &exits, cell, innermost);
+        return;
+    }
+    shader_line(shader, body->predicate ? "if %s {" : "{", predicate);
     if (op_is(nest->op, REPEATS)) {
         write_loop(body, nest, cell, &exits);
     } else {
         shader_line(shader, "switch 0 { default {");
-        write_block(body, &nest->body, cell, nest);
+        write_under(body, NULL, &nest->body, cell, nest);
         shader_line(shader, "} }");
     }
     shader_line(shader, "}");
     FOR_EACH (target, exits.beyond)
-        shader_line(shader, "if left%d { break; }", (*target)->id);
+        if (is_left_by_break(*target, innermost))
+            shader_line(shader, "if %s { break; }", flag(body, "left", *target, cell));
+    follow_predicated_exits(body, &exits, cell, innermost);
+}
+
+static void write_arm(Body *body, const Node *branch, const Block *arm, const char *condition,
+                      int cell, const Node *innermost) {
+    Shader *shader = body->shader;
+    if (!arm->first)
+        return;
+    if (body->predicate)
+        condition = SHADER_TEXT(shader, "%s & %s", body->predicate, condition);
+    if (!needs_predicate(body, branch, arm, innermost)) {
+        shader_line(shader, "if %s {", condition);
+        write_under(body, NULL, arm, cell, innermost);
+        shader_line(shader, "}");
+        return;
+    }
+    const char *predicate = flag(body, arm == &branch->body ? "taken" : "untaken", branch, cell);
+    shader_line(shader, "var %s = %s;", predicate, condition);
+    write_under(body, predicate, arm, cell, innermost);
+    Exits exits = find_exits(body, branch, arm);
+    follow_predicated_exits(body, &exits, cell, innermost);
 }
 
 static void write_nest(Body *body, const Node *nest, int cell, const Node *innermost) {
     if (nest->op != OP_IF) {
-        write_breakable(body, nest, cell);
+        write_breakable(body, nest, cell, innermost);
         return;
     }
-    shader_line(body->shader, "if %s {", argument(body, nest, 0, cell == ALL_CELLS ? 0 : cell));
+    const char *condition = argument(body, nest, 0, cell == ALL_CELLS ? 0 : cell);
+    if (body->predicate || needs_predicate(body, nest, &nest->body, innermost) ||
+        needs_predicate(body, nest, &nest->otherwise, innermost)) {
+        write_arm(body, nest, &nest->body, condition, cell, innermost);
+        write_arm(body, nest, &nest->otherwise, SHADER_TEXT(body->shader, "!%s", condition), cell,
+                  innermost);
+        return;
+    }
+    shader_line(body->shader, "if %s {", condition);
     write_block(body, &nest->body, cell, innermost);
     if (nest->otherwise.first) {
         shader_line(body->shader, "} else {");
@@ -257,6 +358,9 @@ static const char *compute(Body *body, const Node *node, int cell) {
 
 static void write_statement(Body *body, const Node *node, int cell, const Node *innermost) {
     Shader *shader = body->shader;
+    bool is_predicated = body->predicate && !op_is(node->op, VALUE) && node->op != OP_VARIABLE;
+    if (is_predicated)
+        shader_line(shader, "if %s {", body->predicate);
     switch (node->op) {
     case OP_INDEX: break;
     case OP_VARIABLE:
@@ -279,14 +383,17 @@ static void write_statement(Body *body, const Node *node, int cell, const Node *
     }
     case OP_EXIT:
         if (node->target != innermost)
-            shader_line(shader, "left%d = true;", node->target->id);
-        shader_line(shader, "break;");
+            shader_line(shader, "%s = true;", flag(body, "left", node->target, cell));
+        if (is_left_by_break(node->target, innermost))
+            shader_line(shader, "break;");
         break;
     default: {
         const char *value = compute(body, node, cell);
         shader_line(shader, "let %s = %s;", body_value(body, node, cell), value);
     }
     }
+    if (is_predicated)
+        shader_line(shader, "}");
 }
 
 static void write_block(Body *body, const Block *block, int cell, const Node *innermost) {

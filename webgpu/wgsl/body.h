@@ -34,6 +34,7 @@ struct Body {
 
     const uint8_t *variation; /* null for one cell */
     const bool *is_late;      /* by node id, or null */
+    const char *predicate; /* a variable that is false where the statements are skipped, or null */
 };
 
 /* Works out the values that follow from these late arguments, which the body may then use.

@@ -111,7 +111,7 @@ static void sum_wide_floats(Shader *shader, const char *wide, bool claims) {
     }
     shader_line(shader, "let exponent = i32(atomicLoad(&%s[words]));", wide);
     shader_line(shader, "if exponent < %d {", NOT_FINITE);
-    shader_line(shader, "let term = i64(round(lk_scale_f64(value, f64(%d - exponent))));",
+    shader_line(shader, "let term = i64(lk_round_f64(lk_scale_f64(value, f64(%d - exponent))));",
                 FIXED_POINT + EXPONENT_BIAS);
     add_wide(shader, wide);
     shader_line(shader, "} else if lk_isnan_f64(value) || abs(value) == lk_infinity_f64() {");

@@ -43,7 +43,9 @@ static const char *call(Shader *shader, const char *function, int arity,
 
 static bool is_in_library(Op op, Type type) {
     if (type_is_float(type))
-        return op_is(op, ROUTINE) || op == OP_MIN || op == OP_MAX;
+        return op_is(op, ROUTINE) || op == OP_MIN || op == OP_MAX ||
+               (type == LK_F64 &&
+                (op == OP_ROUND || op == OP_TRUNC || op == OP_FLOOR || op == OP_CEIL));
     return op == OP_DIV || op == OP_MOD || (op == OP_POPCOUNT && type == LK_I64);
 }
 
@@ -149,6 +151,9 @@ const char *wgsl_expression(Shader *shader, const Node *node, const char *const 
             shader, node->op, type,
             (const char *[3]){
                 operands[0], SHADER_TEXT(shader, "%du", (int)(arguments[1]->constant.whole & 63))});
+    /* The IR has fused all that may be, so that a difference of equal products is zero. */
+    if (node->op == OP_MUL && type_is_float(type))
+        return call(shader, SHADER_TEXT(shader, "lk_product_%s", wgsl_type(type)), 2, operands);
     /* Programs count on floor(m / 7) at multiples of 7, and this divisor's reciprocal is free. */
     if (node->op == OP_DIV && type == LK_F32 && arguments[1]->invariant)
         return call(shader, "lk_quotient_f32", 2, operands);

@@ -59,6 +59,31 @@ static const Routine ROUTINES[] = {
     {"signed", FLOATS, TWO, "return select(a, -a, lk_negative_$(b));"},
     {"min", FLOATS, TWO, "return select(select(min(a, b), b, lk_isnan_$(b)), a, lk_isnan_$(a));"},
     {"max", FLOATS, TWO, "return select(select(max(a, b), b, lk_isnan_$(b)), a, lk_isnan_$(a));"},
+    /* Minus zero, which no compiler can foresee. Adding it changes nothing, and ends a fusion. */
+    {"nothing", FLOATS, "", "$", "return lk_bits_$((~launch.budget) << 31u);"},
+    {"product", FLOATS, TWO, "return fma(a, b, lk_nothing_$());"},
+    /* c + a * b, where Mesa cannot merge the product with another that has the factor a. */
+    {"apart", FLOATS, "a: $, b: $, c: $", "$", "return fma(a + lk_nothing_$(), b, c);"},
+    /* Lavapipe takes every f64 above 2^24 to be whole already. */
+    {"round", "f32", ONE, "return round(x);"},
+    {"round", "f64", ONE,
+     "let whole = (abs(x) + 0x1p52) - (0x1p52 + lk_nothing_$());\n"
+     "return select(x, lk_signed_$(whole, x), abs(x) < 0x1p52);"},
+    {"floor", "f32", ONE, "return floor(x);"},
+    {"floor", "f64", ONE, "let r = lk_round_$(x);\nreturn select(r, r - 1.0, r > x);"},
+    {"ceil", "f64", ONE, "return -lk_floor_$(-x);"},
+    {"trunc", "f64", ONE, "return lk_signed_$(lk_floor_$(abs(x)), x);"},
+    /* The leading half of the bits, so that a product of two is exact with no fused multiply. */
+    {"half", "f32", ONE, "return bitcast<f32>(bitcast<u32>(x) & 0xfffff000u);"},
+    {"half", "f64", ONE, "return bitcast<f64>((bitcast<u64>(x) >> 27u) << 27u);"},
+    /* x * 2^power, in two steps since 2^power may be out of range. */
+    {"scale", FLOATS, "x: $, power: $", "$",
+     "let half = i32(power) / 2;\n"
+     "return lk_product_$(x, ldexp($(1), half)) * ldexp($(1), i32(power) - half);"},
+    /* A divisor's reciprocal must not be subnormal. */
+    {"ratio", FLOATS, TWO,
+     "let by = select($(1), $(0.125), abs(b) > 1e37);\n"
+     "return lk_product_$(a, by) / lk_product_$(b, by);"},
     {"toi32", FLOATS, "x: $", "i32",
      "if lk_isnan_$(x) { return 0; }\nreturn select(i32(x), 2147483647, x >= 2147483648.0);"},
     {"tou32", FLOATS, "x: $", "u32",
@@ -100,7 +125,7 @@ static const Routine ROUTINES[] = {
      "let d = abs(b);\nvar r = abs(a);\n"
      "if d == 0.0 || r == lk_infinity_$() || lk_isnan_$(b) { return lk_nan_$(); }\n"
      "for (var i = 0; i < 2100 && r >= d; i++) {\n"
-     "    let part = ldexp(lk_fraction_$(d), lk_exponent_$(r));\n"
+     "    let part = bitcast<$>(lk_scaling_$(r) | (lk_digits_$(d) - lk_unit_$()));\n"
      "    r -= select(part, part * 0.5, part > r);\n}\nreturn lk_signed_$(r, a);"},
 
     /* WGSL has these for f32 alone. */
@@ -108,24 +133,103 @@ static const Routine ROUTINES[] = {
     {"exp2", "f32", ONE, "return exp2(x);"},
     {"log", "f32", ONE, "return log(x);"},
     {"log2", "f32", ONE, "return log2(x);"},
-    {"sin", "f32", ONE, "return sin(lk_turn_f32(x));"},
-    {"cos", "f32", ONE, "return cos(lk_turn_f32(x));"},
-    {"atan", "f32", ONE, "return atan(x);"},
-    {"power", "f32", TWO, "return pow(a, b);"},
+    {"sin", "f32", ONE,
+     "if abs(x) > 8192.0 { return lk_wave_$(lk_reduce_$(x, 0.0), 0); }\n"
+     "return sin(lk_turn_$(x));"},
+    {"cos", "f32", ONE,
+     "if abs(x) > 8192.0 { return lk_wave_$(lk_reduce_$(x, 0.0), 1); }\n"
+     "return cos(lk_turn_$(x));"},
+    {"atan", "f32", ONE, "return atan(clamp(x, -1e18, 1e18)) + select(0.0, x, lk_isnan_$(x));"},
+    /* The logarithm's error grows with the exponent, and with the result's. */
+    {"power", "f32", TWO,
+     "let y = b * log2(a);\nif abs(b) <= 8.0 && abs(y) <= 24.0 { return exp2(y); }\n"
+     "return lk_widepower_$(a, b);"},
     /* WGSL bounds the error of a sine only from -pi to pi. */
     {"turn", "f32", ONE,
      "let turns = round(x * 0.15915494);\n"
-     "return fma(turns, -1.9353072e-3, fma(turns, -6.28125, x));"},
+     "return lk_apart_$(turns, -1.9353072e-3, fma(turns, -6.28125, x));"},
+
+    /* Angles, as a remainder and a number of quarter turns. Each part of pi / 2 but the last is so
+     * short that its product is exact. */
+    {"nearangle", "f32", "x: $", "vec2<$>",
+     "let k = round(x * 0.63661977);\nlet r = lk_apart_$(k, -4.837512969970703e-4, fma(k, "
+     "-1.5703125, x));\n"
+     "return vec2(lk_apart_$(k + lk_nothing_$(), -7.549789954891882e-8, r), k);"},
+    {"nearangle", "f64", "x: $", "vec2<$>",
+     "let k = round(x * 0.6366197723675814);\n"
+     "return vec2(lk_apart_$(k, -6.077100506506192e-11, fma(k, -1.5707963267341256, x)), k);"},
+    /* The bits of 1 / (2 pi) after the point, 24 to a word, as far as the type's range needs. */
+    {"turnbits", "f32", "word: i32", "u32",
+     "var words = array(\n"
+     "    0x28be60u, 0xdb9391u, 0x054a7fu, 0x09d5f4u, 0x7d4d37u, 0x7036d8u, 0xa5664fu,\n"
+     "    0x10e410u, 0x7f9458u, 0xeaf7aeu, 0xf1586du);\n"
+     "return words[word];"},
+    {"turnbits", "f64", "word: i32", "u32",
+     "var words = array(\n"
+     "    0x28be60u, 0xdb9391u, 0x054a7fu, 0x09d5f4u, 0x7d4d37u, 0x7036d8u, 0xa5664fu,\n"
+     "    0x10e410u, 0x7f9458u, 0xeaf7aeu, 0xf1586du, 0xc91b8eu, 0x909374u, 0xb80192u,\n"
+     "    0x4bba82u, 0x746487u, 0x3f877au, 0xc72c4au, 0x69cfbau, 0x208d7du, 0x4baed1u,\n"
+     "    0x213a67u, 0x1c09adu, 0x17df90u, 0x4e6475u, 0x8e60d4u, 0xce7d27u, 0x2117e2u,\n"
+     "    0xef7e4au, 0x0ec7feu, 0x25fff7u, 0x816603u, 0xfbcbc4u, 0x62d682u, 0x9b47dbu,\n"
+     "    0x4d9fb3u, 0xc9f2c2u, 0x6dd3d1u, 0x8fd9a7u, 0x97fa8bu, 0x5d49eeu, 0xb1faf9u,\n"
+     "    0x7c5ecfu, 0x41ce7du, 0xe294a4u, 0xba9afeu, 0xd7ec47u, 0xe35742u, 0x1580ccu,\n"
+     "    0x11bf1eu);\n"
+     "return words[word];"},
+    /* Payne and Hanek's reduction, as a long multiplication in base 4096 that leaves out whole
+     * turns. `above` and `below` are the distances to the two ends of the leading digit. */
+    {"farangle", FLOATS, "x: $", "vec2<$>",
+     "var y = abs(x);\nif y == lk_infinity_$() { return vec2(lk_nan_$(), 0.0); }\n"
+     "var shift = 0;\nwhile y >= 4096.0 {\n    let is_huge = y >= 0x1p96;\n"
+     "    y *= select($(0x1p-12), $(0x1p-96), is_huge);\n    shift += select(1, 8, is_huge);\n}\n"
+     "var digits: array<u32, 6>;\n"
+     "for (var j = 0; j < 6; j++) { digits[j] = u32(y); y = (y - $(u32(y))) * 4096.0; }\n"
+     "var sum = 0u;\nvar above = $(0);\nvar below = $(0);\n"
+     "for (var place = 11; place >= 0; place--) {\n"
+     "    above = (above + $(sum & 4095u)) * 0x1p-12;\n"
+     "    below = (below + $((~sum) & 4095u)) * 0x1p-12;\n    sum >>= 12u;\n"
+     "    for (var j = 0; j < min(6, place + shift + 1); j++) {\n"
+     "        let at = place + shift - j;\n"
+     "        sum += digits[j] * ((lk_turnbits_$(at >> 1u) >> u32(12 - 12 * (at & 1))) & 4095u);\n"
+     "    }\n}\n"
+     "let lead = i32((sum + 512u) & 1023u) - 512;\n"
+     "let r = select($(lead + 1) - below, $(lead) + above, lead >= 0) * 1.5339807878856412e-3;\n"
+     "return vec2(r, $(((sum + 512u) >> 10u) & 3u)) * lk_signed_$(1.0, x);"},
+    /* A remainder below `least` is found the long way too, so that it keeps all its digits. */
+    {"reduce", FLOATS, "x: $, least: $", "vec2<$>",
+     "let angle = lk_nearangle_$(x);\n"
+     "if abs(x) > 8192.0 || (abs(angle.x) < least && abs(x) > 1.0) { return lk_farangle_$(x); }\n"
+     "return angle;"},
+    {"wave", FLOATS, "angle: vec2<$>, quarters: i32", "$", /* sin(angle + quarters * pi / 2) */
+     "let r = angle.x;\nlet quadrant = (i32(angle.y) + quarters) & 3;\nvar sum = $(1);\n"
+     "for (var n = 19 - (quadrant & 1); n > 1; n -= 2) { sum = 1.0 - sum * r * r / $(n * n - n); }"
+     "\nlet size = select(r * sum, sum, (quadrant & 1) == 1);\n"
+     "return select(size, -size, quadrant >= 2);"},
+
+    /* a^b for a positive a, with log2(a) as the sum of `high` and `low`. */
+    {"widepower", FLOATS, TWO,
+     "if a == lk_infinity_$() { return select($(0), a, b > 0.0); }\n"
+     "let is_low = lk_fraction_$(a) < 0.7071;\nlet e = $(lk_exponent_$(a) - i32(is_low));\n"
+     "let f = lk_fraction_$(a) * select($(1), $(2), is_low) - 1.0;\n"
+     "let s = f / (2.0 + f);\nlet sh = lk_half_$(s);\nlet fh = lk_half_$(f);\n"
+     "let sl = fma(-sh, f - fh, lk_apart_$(-sh, fh, fma(sh, -2.0, f))) / (2.0 + f);\n"
+     "var tail = $(0);\nfor (var k = 25; k > 1; k -= 2) { tail = (tail + 1.0 / $(k)) * (s * s); }\n"
+     "let rest = fma(sh, 6.244567779268147e-4, (sl + s * tail) * 2.8853900817779268);\n"
+     "let high = lk_half_$(fma(sh, 2.884765625, e) + rest);\n"
+     "let low = fma(sh, 2.884765625, e - high) + rest;\n"
+     "let c = clamp(b, -1e30, 1e30);\nlet ch = lk_half_$(c);\nlet k = round(c * (high + low));\n"
+     "if abs(k) > $(lk_range_$()) { return select($(0), lk_infinity_$(), k > 0.0); }\n"
+     "let r = fma(ch, high, -k) + fma(c - ch, high, c * low);\n"
+     "return lk_scale_$(lk_exp2_$(r), k);"},
+    {"range", "f32", "", "i32", "return 160;"}, /* an exponent beyond all of the type's */
+    {"range", "f64", "", "i32", "return 1100;"},
 
     /* For f64 they are Taylor series, after the usual reductions. */
     {"series", FLOATS, ONE, /* of exp(x) - 1, for x within 1/2 of zero */
      "var sum = $(0);\nfor (var k = 16; k > 0; k--) { sum = (1.0 + sum) * x / $(k); }\n"
      "return sum;"},
-    {"scale", "f64", "x: $, power: $", "$",
-     "let half = i32(power) / 2;\nreturn ldexp($(x), half) * ldexp(1.0lf, i32(power) - half);"},
     {"exp", "f64", ONE,
      "let y = lk_max_$(lk_min_$(x, 720.0), -760.0);\nlet k = round(y * 1.4426950408889634);\n"
-     "let r = fma(k, -1.9082149292705877e-10, fma(k, -0.6931471803691238, y));\n"
+     "let r = lk_apart_$(k, -1.9082149292705877e-10, fma(k, -0.6931471803691238, y));\n"
      "return lk_scale_$(1.0 + lk_series_$(r), k);"},
     {"exp2", "f64", ONE,
      "let y = lk_max_$(lk_min_$(x, 1030.0), -1100.0);\nlet k = round(y);\n"
@@ -144,47 +248,48 @@ static const Routine ROUTINES[] = {
      "if x > 0.0 && x < lk_infinity_$() && lk_fraction_$(x) == 0.5 { return $(lk_exponent_$(x) - "
      "1); }\n"
      "return lk_log_$(x) * 1.4426950408889634;"},
-    {"wave", "f64", "x: $, quarters: $", "$", /* sin(x + quarters * pi / 2) */
-     "let k = round(x * 0.6366197723675814);\n"
-     "let r = fma(k, -6.077100506506192e-11, fma(k, -1.5707963267341256, x));\n"
-     "let quadrant = i32(k + quarters - 4.0 * floor((k + quarters) * 0.25));\nvar sum = $(1);\n"
-     "for (var n = 19 - (quadrant & 1); n > 1; n -= 2) { sum = 1.0 - sum * r * r / $(n * n - n); }"
-     "\nlet size = select(r * sum, sum, (quadrant & 1) == 1);\n"
-     "return select(size, -size, quadrant >= 2);"},
-    {"sin", "f64", ONE, "return lk_wave_$(x, 0.0);"},
-    {"cos", "f64", ONE, "return lk_wave_$(x, 1.0);"},
+    {"sin", "f64", ONE, "return lk_wave_$(lk_reduce_$(x, 0.0), 0);"},
+    {"cos", "f64", ONE, "return lk_wave_$(lk_reduce_$(x, 0.0), 1);"},
     {"atan", "f64", ONE,
      "var t = select(abs(x), 1.0 / abs(x), abs(x) > 1.0);\n"
      "t /= 1.0 + sqrt(1.0 + t * t);\nt /= 1.0 + sqrt(1.0 + t * t);\n"
      "let angle = 4.0 * lk_odd_$(t, -t * t);\n"
      "return lk_signed_$(select(angle, 1.5707963267948966 - angle, abs(x) > 1.0), x);"},
-    {"power", "f64", TWO, "return lk_exp2_$(b * lk_log2_$(a));"},
+    {"power", "f64", TWO, "return lk_widepower_$(a, b);"},
 
     /* The rest follow from those, in forms that do not cancel near zero. */
     {"pow", FLOATS, TWO,
      "if b == 0.0 || a == 1.0 { return $(1); }\nif b == 2.0 { return a * a; }\n"
-     "if lk_isnan_$(a) || lk_isnan_$(b) || (a < 0.0 && b != floor(b)) { return lk_nan_$(); }\n"
+     "if lk_isnan_$(a) || lk_isnan_$(b) || (a < 0.0 && b != lk_floor_$(b)) { return lk_nan_$(); }\n"
      "let size = select(lk_power_$(abs(a), b), select($(0), lk_infinity_$(), b < 0.0), a == 0.0);\n"
-     "return select(size, lk_signed_$(size, a), fract(b * 0.5) == 0.5);"},
+     "return select(size, lk_signed_$(size, a), b - 2.0 * lk_floor_$(b * 0.5) == 1.0);"},
     {"cbrt", FLOATS, ONE,
      "let size = abs(x);\nif size == 0.0 || size == lk_infinity_$() { return x; }\n"
-     "let r = lk_power_$(size, 1.0 / 3.0);\nreturn lk_signed_$(r + (size / (r * r) - r) / 3.0, "
+     "let r = lk_exp2_$(lk_log2_$(size) / 3.0);\nreturn lk_signed_$(r + (size / (r * r) - r) / "
+     "3.0, "
      "x);"},
     {"expm1", FLOATS, ONE, "if abs(x) < 0.5 { return lk_series_$(x); }\nreturn lk_exp_$(x) - 1.0;"},
     {"log1p", FLOATS, ONE,
      "let s = x / (2.0 + x);\nif abs(x) < 0.3 { return 2.0 * lk_odd_$(s, s * s); }\n"
      "return lk_log_$(1.0 + x);"},
     {"log10", FLOATS, ONE, "return lk_log_$(x) * 0.4342944819032518;"},
-    {"tan", FLOATS, ONE, "return lk_sin_$(x) / lk_cos_$(x);"},
+    {"tan", FLOATS, ONE,
+     "let angle = lk_reduce_$(x, 1e-3);\nreturn lk_wave_$(angle, 0) / lk_wave_$(angle, 1);"},
     {"atan2", FLOATS, TWO,
      "if lk_isnan_$(a) || lk_isnan_$(b) { return lk_nan_$(); }\n"
-     "var angle = lk_atan_$(select(abs(a / b), $(1), abs(a) == abs(b)));\n"
+     "var angle = lk_atan_$(select(abs(lk_ratio_$(a, b)), $(1), abs(a) == abs(b)));\n"
      "if a == 0.0 { angle = 0.0; }\n"
      "return lk_signed_$(select(angle, 3.141592653589793 - angle, lk_negative_$(b)), a);"},
     {"asin", FLOATS, ONE, "return lk_atan2_$(x, sqrt((1.0 - x) * (1.0 + x)));"},
     {"acos", FLOATS, ONE, "return lk_atan2_$(sqrt((1.0 - x) * (1.0 + x)), x);"},
-    {"sinh", FLOATS, ONE, "return 0.5 * (lk_expm1_$(x) - lk_expm1_$(-x));"},
-    {"cosh", FLOATS, ONE, "return 0.5 * (lk_exp_$(x) + lk_exp_$(-x));"},
+    /* exp(x) / 2 for a large x. It is finite for a little longer than exp(x) is. */
+    {"halfexp", FLOATS, ONE, "return lk_exp_$(x - 1.0) * 1.3591409142295225;"},
+    {"sinh", FLOATS, ONE,
+     "if abs(x) > 32.0 { return lk_signed_$(lk_halfexp_$(abs(x)), x); }\n"
+     "return 0.5 * (lk_expm1_$(x) - lk_expm1_$(-x));"},
+    {"cosh", FLOATS, ONE,
+     "if abs(x) > 32.0 { return lk_halfexp_$(abs(x)); }\n"
+     "return 0.5 * (lk_exp_$(x) + lk_exp_$(-x));"},
     {"tanh", FLOATS, ONE,
      "let t = lk_expm1_$(-2.0 * abs(x));\nreturn lk_signed_$(-t / (t + 2.0), x);"},
     {"asinh", FLOATS, ONE,
@@ -196,7 +301,8 @@ static const Routine ROUTINES[] = {
     {"hypot", FLOATS, TWO,
      "let large = lk_max_$(abs(a), abs(b));\n"
      "if large == 0.0 || large == lk_infinity_$() { return large; }\n"
-     "let ratio = min(abs(a), abs(b)) / large;\nreturn large * sqrt(1.0 + ratio * ratio);"},
+     "let ratio = lk_ratio_$(min(abs(a), abs(b)), large);\nreturn large * sqrt(1.0 + ratio * "
+     "ratio);"},
     /* The series in which every term is positive. */
     {"erf", FLOATS, ONE,
      "if abs(x) > 6.0 { return lk_signed_$($(1), x); }\nvar term = x;\nvar sum = x;\n"

@@ -29,6 +29,7 @@ void shader_line(Shader *shader, const char *format, ...) {
     shader->indent -= line[0] == '}';
     text_add(&shader->code, "%*s%s\n", 4 * shader->indent, "", line);
     shader->indent += line[length - 1] == '{';
+    shader->deepest = (int)most(shader->deepest, shader->indent);
 }
 
 /* The part of a user's name that is safe in an identifier or a comment. */
@@ -90,7 +91,6 @@ void shader_begin(Shader *shader, int invocations) {
     shader_line(shader, "let group = launch.first_group + folded.y * %du + folded.x;",
                 GROUPS_IN_ROW);
     shader_line(shader, "if group >= launch.end_group || is_called_off(lane) { return; }");
-    shader_line(shader, "let minus_zero = bitcast<f32>(~launch.budget << 31u);");
 }
 
 /* ---- Finishing ---- */

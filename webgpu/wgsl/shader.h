@@ -47,7 +47,7 @@ typedef struct Invariant {
 typedef struct Shader {
     Arena *arena;
     Text declarations, code;
-    int indent;
+    int indent, deepest;
     int invocations, workgroup_bytes;
     LIST(Resource) resources;
     LIST(const char *) shared; /* the arrays in workgroup memory */
@@ -74,8 +74,7 @@ const char *shader_invariant(Shader *shader, Invariant wanted);
 /* The Scalars in one set of invariants, with padding. */
 int shader_invariant_room(const Shader *shader);
 
-/* Opens the entry point, in which `group` and `lane` number the workgroup and the invocation.
- * `minus_zero` is an f32 whose value the driver's compiler does not know. */
+/* Opens the entry point, in which `group` and `lane` number the workgroup and the invocation. */
 void shader_begin(Shader *shader, int invocations);
 /* `fields` are the uniform's own, and fill a multiple of 16 bytes. */
 void shader_finish(Shader *shader, const char *title, const char *fields);
