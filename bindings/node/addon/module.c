@@ -21,6 +21,7 @@ static const napi_property_descriptor FUNCTIONS[] = {
     {.utf8name = "arrayShape", .method = js_array_shape},
     {.utf8name = "readArray", .method = js_read_array},
     {.utf8name = "preferHugePages", .method = js_prefer_huge_pages},
+    {.utf8name = "holdsLargeWholes", .method = js_holds_large_wholes},
     {.utf8name = "createTrace", .method = js_create_trace},
     {.utf8name = "traceParameter", .method = js_trace_parameter},
     {.utf8name = "traceConstant", .method = js_trace_constant},

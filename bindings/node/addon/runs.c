@@ -5,6 +5,7 @@
 #include "handles.h"
 #include "programs.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -187,4 +188,28 @@ napi_value js_prefer_huge_pages(napi_env env, napi_callback_info info) {
     if (bytes > before_page)
         madvise((char *)data + before_page, (bytes - before_page) / page * page, MADV_HUGEPAGE);
     return NULL;
+}
+
+/* Every converted argument passes through here, so it works in blocks that the compiler vectorises,
+ * and most arrays end it at their first block. */
+napi_value js_holds_large_wholes(napi_env env, napi_callback_info info) {
+    enum { BLOCK = 256 };
+    void *data = NULL;
+    size_t count = 0;
+    napi_get_typedarray_info(env, arguments_of(env, info).at[0], NULL, &count, &data, NULL, NULL);
+    int has_large = 0, has_other = 0;
+    for (size_t start = 0; start < count && !has_other; start += BLOCK) {
+        float last[BLOCK];
+        const float *block = (const float *)data + start;
+        if (count - start < BLOCK)
+            block = memcpy(memset(last, 0, sizeof last), block, (count - start) * sizeof(float));
+        for (int i = 0; i < BLOCK; i++) {
+            float size = fabsf(block[i]);
+            has_large |= size >= 0x1p24F;
+            /* Adding 2^23 rounds a fraction away. */
+            has_other |=
+                !(size <= 0x1p53F) | ((size < 0x1p23F) & (size + 0x1p23F - 0x1p23F != size));
+        }
+    }
+    return from_bool(env, has_large && !has_other);
 }

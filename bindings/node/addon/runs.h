@@ -16,5 +16,6 @@ napi_value js_account_run(napi_env env, napi_callback_info info);
 napi_value js_array_shape(napi_env env, napi_callback_info info);
 napi_value js_read_array(napi_env env, napi_callback_info info);
 napi_value js_prefer_huge_pages(napi_env env, napi_callback_info info);
+napi_value js_holds_large_wholes(napi_env env, napi_callback_info info);
 
 #endif

@@ -1,4 +1,5 @@
 // createPipeline.
+/* global adjust */
 'use strict';
 
 const assert = require('node:assert/strict');
@@ -201,4 +202,33 @@ test('destroy rejects the call under way, and all after it', async () => {
   await gpu.destroy();
   await Promise.all(calls);
   await assert.rejects(endless([0]), /has been destroyed/);
+});
+
+test("a pipeline follows later changes to its kernels' settings", async () => {
+  const gpu = new lockstep.GPU();
+  const scale = gpu.createKernel(
+    function (a) {
+      return adjust(a[this.thread.x] * this.constants.factor + this.constants.offsets[0]);
+    },
+    { output: [2], dynamicOutput: true, constants: { factor: 2, offsets: [0] } },
+  );
+  scale.addFunction('function adjust(v) { return v; }');
+  const twice = gpu.createPipeline((a) => scale(scale(a)));
+  const result = async () => Array.from(await twice([1, 2, 3]));
+  assert.deepEqual(await result(), [4, 8]);
+  const earlier = result();
+  scale.setConstants({ factor: 3, offsets: [1] });
+  assert.deepEqual(
+    [await earlier, await result()],
+    [
+      [4, 8],
+      [13, 22],
+    ],
+  );
+  scale.constants = { factor: 1, offsets: [1] };
+  assert.deepEqual(await result(), [3, 4]);
+  scale.setOutput([3]);
+  assert.deepEqual(await result(), [3, 4, 5]);
+  scale.addFunction('function adjust(v) { return 2 * v; }');
+  assert.deepEqual(await result(), [10, 14, 18]);
 });

@@ -63,6 +63,35 @@ test('errors name their cause and place', () => {
   assert.throws(() => compile('', { backend: 'tpu' }), /backend must be one of/);
 });
 
+test('a value that its type cannot hold is refused, and is never wrapped or cut', () => {
+  const cases = {
+    u8: [255, [256, -1, 1.5, NaN]],
+    i32: [-(2 ** 31), [2 ** 31, 0.5, Infinity, 2n ** 40n]],
+    u32: [2 ** 32 - 1, [-1, 2 ** 32]],
+    i64: [2n ** 63n - 1n, [2n ** 63n, 2 ** 63, 1.5]],
+    f32: [-Infinity, [1e39, 2n ** 200n]],
+    bool: [1, [2, -1, 0.5]],
+  };
+  for (const [type, [good, others]] of Object.entries(cases)) {
+    const program = compile(`kernel pick(a: ${type}[h, w], v: ${type}) -> ${type} over (i: 2) {
+      return i == 0 ? a[1, 0] : v;
+    }`);
+    const run = (a, v) => plain(program.run('pick', { a, v }).result);
+    assert.deepEqual(run([[0], [good]], good), [good, good]);
+    for (const bad of [...others, '1', null]) {
+      const message = new RegExp(
+        `argument "a" has .* at \\[1\\]\\[0\\], which ${type} cannot hold`,
+      );
+      assert.throws(() => run([[0], [bad]], good), message, `${bad} in ${type}`);
+      assert.throws(() => run({ data: [0, bad], shape: [2, 1] }, good), /cannot hold/);
+      assert.throws(() => run([[0], [good]], bad), /"v"|\bv\b/, `${bad} as ${type}`);
+    }
+  }
+  const bytes = compile('kernel same(a: u8[n]) -> u8 over (i: n) { return a[i]; }');
+  assert.throws(() => bytes.run('same', { a: Int16Array.of(1, 256) }), /256 at \[1\]/);
+  assert.deepEqual(bytes.run('same', { a: Float64Array.of(1, 255) }).result, Uint8Array.of(1, 255));
+});
+
 test('the package can be imported, and exports itself by name', () => {
   execFileSync(process.execPath, [path.join(__dirname, 'installed.mjs')]);
 });

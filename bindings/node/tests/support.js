@@ -10,6 +10,12 @@ const ROOT = path.resolve(__dirname, '..', '..', '..');
 const lockstep = require(ROOT);
 const gpujs = createRequire(path.join(ROOT, 'bench', 'node', 'package.json'))('gpu.js');
 
+/** Options that skip a test of the webgpu mode where there is no adapter. CI skips none. */
+function ifAdapter() {
+  const isMissing = process.env.CI !== 'true' && !lockstep.GPU.isWebGPUSupported;
+  return { skip: isMissing && 'there is no WebGPU adapter' };
+}
+
 /** Typed arrays as plain ones, to any depth. */
 function plain(value) {
   return typeof value === 'object' ? Array.from(value, plain) : value;
@@ -59,4 +65,14 @@ function runProcess(main, flags = []) {
   return stdout.trim();
 }
 
-module.exports = { assertSame, differential, gpujs, lockstep, plain, ROOT, run, runProcess };
+module.exports = {
+  assertSame,
+  differential,
+  gpujs,
+  ifAdapter,
+  lockstep,
+  plain,
+  ROOT,
+  run,
+  runProcess,
+};

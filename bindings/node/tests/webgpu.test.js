@@ -3,13 +3,11 @@
 
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
-const { differential, lockstep } = require('./support');
+const { differential, ifAdapter, lockstep } = require('./support');
 
-const skip =
-  process.env.CI !== 'true' && !lockstep.GPU.isWebGPUSupported && 'there is no WebGPU adapter';
 const MODES = { mode: 'webasm', ourMode: 'webgpu' };
 
-test('kernels and textures', { skip }, () =>
+test('kernels and textures', ifAdapter(), () =>
   differential(async (gpu) => {
     const step = gpu.createKernel(
       function (a, shift) {
@@ -24,7 +22,7 @@ test('kernels and textures', { skip }, () =>
   }, MODES),
 );
 
-test('a pipeline is one encoder, and says so', { skip }, async () => {
+test('a pipeline is one encoder, and says so', ifAdapter(), async () => {
   const gpu = new lockstep.GPU({ mode: 'webgpu' });
   const add = gpu.createKernel(
     function (a, amount) {
@@ -43,7 +41,7 @@ test('a pipeline is one encoder, and says so', { skip }, async () => {
   assert.equal(await lockstep.GPU.isWebGPUAvailable(), true);
 });
 
-test('getPixels waits for a call that was not awaited', { skip }, async () => {
+test('getPixels waits for a call that was not awaited', ifAdapter(), async () => {
   const paint = new lockstep.GPU({ mode: 'webgpu' }).createKernel(
     function () {
       this.color(this.thread.y, 0, 1);

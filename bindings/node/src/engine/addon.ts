@@ -103,6 +103,8 @@ interface Addon {
   arrayShape(array: Handle<'array'>): Shaped;
   readArray(array: Handle<'array'>, into: HostArray): void;
   preferHugePages(buffer: ArrayBufferLike): void;
+  /** Whether all of a Float32Array is whole and within 2^53, and some of it reaches 2^24. */
+  holdsLargeWholes(floats: Elements): boolean;
 
   createTrace(): Trace;
   traceParameter(trace: Trace, name: string, type: ScalarType, rank: number): number;

@@ -52,6 +52,10 @@ export class NativeKernel extends Kernel {
     return 'cpu';
   }
 
+  get hasDoubles(): boolean {
+    return true;
+  }
+
   get isAsync(): boolean {
     return this.asyncMode || this.engine === 'webgpu';
   }
@@ -139,6 +143,7 @@ export class NativeKernel extends Kernel {
       rank,
       graphical,
       doubles,
+      hasDoubles: this.hasDoubles,
       loopLimit: Math.min(Math.floor(this.loopMaxIterations) || 0, 2 ** 30),
     };
     const types = [...argumentTypes, ...constantNames.map((name) => constantTypes?.[name])];
@@ -201,29 +206,36 @@ export class NativeKernel extends Kernel {
   }
 }
 
-let hasAdapter: boolean | undefined;
+const probes = new Map<string, boolean>();
+
+/** Whether there is an adapter that computes in this type. Only running a kernel can tell. */
+function gpuComputesIn(type: 'f32' | 'f64'): boolean {
+  if (!probes.has(type)) {
+    const source = `kernel probe() -> f32 over (x: 2) { return f32(${type}(x) / 3); }`;
+    const probe = compile(source, { backend: 'webgpu' });
+    try {
+      probe.run('probe');
+      probes.set(type, true);
+    } catch {
+      probes.set(type, false);
+    }
+    void probe.destroy();
+  }
+  return probes.get(type) === true;
+}
 
 export class WebGPUKernel extends NativeKernel {
   static override readonly mode = 'webgpu';
 
-  /** Whether the bridge and an adapter are there. Only running a kernel can tell. */
   static override get isSupported(): boolean {
-    if (hasAdapter === undefined) {
-      const probe = compile('kernel probe() -> f32 over (x: 1) { return 0; }', {
-        backend: 'webgpu',
-      });
-      try {
-        probe.run('probe');
-        hasAdapter = true;
-      } catch {
-        hasAdapter = false;
-      }
-      void probe.destroy();
-    }
-    return hasAdapter;
+    return gpuComputesIn('f32');
   }
 
   override get engine(): 'webgpu' {
     return 'webgpu';
+  }
+
+  override get hasDoubles(): boolean {
+    return gpuComputesIn('f64');
   }
 }

@@ -1,7 +1,14 @@
 // What programs pass to kernels, in the forms that the translator and the engine take.
 
-import type { HostArray, ScalarType, Shaped } from '../engine/addon';
-import { copy, countOf, flatten, isList, type Flattened } from '../engine/arrays';
+import { addon, type HostArray, type ScalarType, type Shaped } from '../engine/addon';
+import {
+  copy,
+  countOf,
+  flatten,
+  isList,
+  type Flattened,
+  type FlattenOptions,
+} from '../engine/arrays';
 import type { Operand } from '../engine/executable';
 import type { Resident } from '../engine/resident';
 import type { Layout, Parameter } from '../translate/inputs';
@@ -10,9 +17,10 @@ import { shapeOf } from './input';
 import { CONTENTS, Texture } from './texture';
 
 const ON_CPU: ScalarType[] = ['f32', 'i32', 'u32', 'u8'];
+const ON_GPU: ScalarType[] = ['f32', 'i32', 'u32'];
 const IN_MODE = new Map<string | undefined, ScalarType[]>([
   ['cpu', ['f64', ...ON_CPU]],
-  ['webgpu', ['f32', 'i32', 'u32']],
+  ['webgpu', ON_GPU],
 ]);
 
 /** The types of array that a mode reads where they are. All others are converted to the first. */
@@ -64,6 +72,29 @@ function fromArray(name: string, contents: Flattened, isFlat = false): KernelOpe
   return { kind: 'array', contents, components: 0, isFlat, rowLengths: contents.rowLengths };
 }
 
+/** The first of these types that holds every element, if all are whole and an f32 rounds some. */
+function exactTypeFor(elements: Float64Array, hasDoubles: boolean): ScalarType | undefined {
+  if (!elements.every(Number.isSafeInteger)) return undefined;
+  if (elements.every((element) => Math.fround(element) === element)) return undefined;
+  if (elements.every((element) => (element | 0) === element)) return 'i32';
+  if (elements.every((element) => element >>> 0 === element)) return 'u32';
+  return hasDoubles ? 'f64' : undefined;
+}
+
+/** As `flatten`, but an array of large whole numbers, such as seeds or hashes, is not rounded. */
+function flattenArgument(
+  value: ArrayLike<unknown>,
+  types: readonly ScalarType[],
+  name: string,
+  options?: FlattenOptions,
+): Flattened {
+  const array = flatten(value, types, name, options);
+  if (array.borrowed || array.type !== 'f32' || !addon.holdsLargeWholes(array.data)) return array;
+  const precise = flatten(value, ['f64'], name, options).data as Float64Array;
+  const type = exactTypeFor(precise, types !== ON_GPU);
+  return type ? flatten(value, [type], name, options) : array;
+}
+
 export function toOperand(
   value: unknown,
   name: string,
@@ -78,13 +109,13 @@ export function toOperand(
     const isMedia = typeof value[0] === 'object' && !isList(value[0]);
     return isMedia
       ? unusable(`${name}[0]`, value[0])
-      : fromArray(name, flatten(value, types, name, { pads: true }));
+      : fromArray(name, flattenArgument(value, types, name, { pads: true }));
   }
   // Inputs and textures are known by their form, so that gpu.js's own will do.
   const foreign = Object(value) as Record<string, unknown>;
   if (isList(foreign.value) && isList(foreign.size)) {
     const contents = {
-      ...flatten(foreign.value, types, name),
+      ...flattenArgument(foreign.value, types, name),
       shape: shapeOf(foreign.size as number[]),
     };
     if (contents.data.length === countOf(contents.shape))

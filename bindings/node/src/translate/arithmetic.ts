@@ -5,7 +5,7 @@ import { shift, unsigned } from './bitwise';
 import { corners, fits32Bits, holdsZero, I32, magnitude, SAFE, span, U32, within } from './range';
 import type { Range } from './range';
 import { constantOf, double, doubleOf, hasSignedZero, integer, isInt, literal } from './value';
-import { needsDouble, real, whole, withSignedZero } from './value';
+import { F32_WHOLES, needsDouble, real, sizeOf, unroundedOf, whole, withSignedZero } from './value';
 import type { Bound, Numeric, Real, Whole } from './value';
 
 export const ARITHMETIC: Record<string, (x: number, y: number) => number> = {
@@ -30,8 +30,17 @@ export function applyToFloats(code: (...sides: string[]) => string, ...operands:
   }
   const result = real(code(...operands.map((side) => side.real)));
   const hasFraction = operands.some((side) => !Number.isInteger(constantOf(side) ?? 0));
-  const keepsDouble = !hasFraction && (isLarge || operands.some((side) => side.double));
-  return keepsDouble ? { ...result, double: precise() } : result;
+  if (hasFraction) return result;
+  if (isLarge || operands.some((side) => side.double)) {
+    return { ...result, double: code(...operands.map(unroundedOf)) };
+  }
+  return { ...result, unrounded: code(...operands.map(unroundedOf)) };
+}
+
+/** The same number, known to be no larger than `size`. */
+export function withSize(value: Real, size: number): Real {
+  if (!Number.isFinite(size)) return value;
+  return { ...value, size, unrounded: size < F32_WHOLES ? undefined : value.unrounded };
 }
 
 /** A whole number that is worked out as an f64. */
@@ -84,7 +93,8 @@ export function roundQuotient(name: 'floor' | 'ceil' | 'trunc', a: Whole, b: Who
 }
 
 function divide(a: Numeric, b: Numeric): Numeric {
-  const result = real(`(${a.real} / ${b.real})`);
+  const least = b.kind === 'whole' ? Math.max(b.range.low, -b.range.high, 0) : b.constant;
+  const result = withSize(real(`(${a.real} / ${b.real})`), sizeOf(a) / Math.abs(least ?? 0));
   return a.kind === 'whole' && b.kind === 'whole' ? { ...result, quotient: [a, b] } : result;
 }
 
@@ -102,7 +112,7 @@ function wholeRemainder(a: Whole, b: Whole): Whole {
     }
   }
   if (isInt(a) && isInt(b)) return whole(`rem(${a.int}, ${b.int})`, range);
-  const name = within(a.range, SAFE) ? 'whole_remainder' : 'rem';
+  const name = within(a.range, SAFE) ? 'whole_remainder' : 'double_remainder';
   return wholeOfDouble(`${name}(${doubleOf(a)}, ${doubleOf(b)})`, range);
 }
 
@@ -112,7 +122,11 @@ function remainder(a: Numeric, b: Numeric): Numeric {
   }
   // A remainder is made of the low digits, which are those that an f32 loses.
   const result = applyToFloats((x, y) => `rem(${x}, ${y})`, a, b);
-  return result.double ? double(result.double) : result;
+  if (result.double) return double(`double_remainder(${unroundedOf(a)}, ${unroundedOf(b)})`);
+  const mayBeRounded = a.kind === 'real' && a.unrounded && result.unrounded;
+  const operands = [a.real, b.real, unroundedOf(a), unroundedOf(b)];
+  const code = mayBeRounded ? `long_remainder(${operands.join(', ')})` : result.real;
+  return withSize(real(code), Math.min(sizeOf(a), sizeOf(b)));
 }
 
 function power(base: Numeric, exponent: Numeric): Numeric {
@@ -167,12 +181,26 @@ function folded(value: number, operands: Numeric[]): Numeric {
 
 function compute(operator: string, a: Numeric, b: Numeric): Numeric {
   const [x, y] = [constantOf(a), constantOf(b)];
-  if (x !== undefined && y !== undefined) return folded(ARITHMETIC[operator](x, y), [a, b]);
+  if (x !== undefined && y !== undefined) {
+    const result = folded(ARITHMETIC[operator](x, y), [a, b]);
+    const isQuotient = operator === '/' && result.kind === 'real';
+    return isQuotient && a.kind === 'whole' && b.kind === 'whole'
+      ? { ...result, quotient: [a, b] }
+      : result;
+  }
   if (operator === '/') return divide(a, b);
   if (operator === '%') return remainder(a, b);
   if (operator === '**') return power(a, b);
   if (a.kind === 'whole' && b.kind === 'whole') return combineWholes(operator, a, b);
-  return applyToFloats((left, right) => `(${left} ${operator} ${right})`, a, b);
+  const size = operator === '*' ? sizeOf(a) * sizeOf(b) : sizeOf(a) + sizeOf(b);
+  const code = (left: string, right: string) => `(${left} ${operator} ${right})`;
+  const result = withSize(applyToFloats(code, a, b), size);
+  // A loop's counter moves by a fraction too, however large it has grown.
+  const isCounted =
+    operator !== '*' && [a, b].some((side) => side.offsets?.length && needsDouble(side));
+  return isCounted
+    ? { ...result, double: result.double ?? code(doubleOf(a), doubleOf(b)) }
+    : result;
 }
 
 export function arithmetic(operator: string, a: Numeric, b: Numeric): Numeric {
@@ -184,7 +212,11 @@ export function arithmetic(operator: string, a: Numeric, b: Numeric): Numeric {
 export function negate(value: Numeric): Numeric {
   const constant = constantOf(value);
   if (constant !== undefined) return folded(-constant, [value]);
-  if (value.kind === 'real') return applyToFloats((x) => `(-${x})`, value);
+  if (value.kind === 'real')
+    return withSize(
+      applyToFloats((x) => `(-${x})`, value),
+      sizeOf(value),
+    );
   const code = `(-${doubleOf(value)})`;
   const result = whole(`(-${value.int})`, span(-value.range.high, -value.range.low), code);
   if (!holdsZero(value.range)) return result;

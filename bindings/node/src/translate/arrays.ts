@@ -157,7 +157,9 @@ function readFlat(slice: Slice): Numeric {
 export function load(value: Value, components?: number): Value {
   if (value.kind === 'choice') return ofChosen(value, (slice) => load(slice, components));
   if (value.kind !== 'slice') return value;
-  const length = components ?? value.components;
+  // A short typed array of the kernel's own will do for an Array(2) to Array(4).
+  const own = value.local && value.indices.length === 0 ? constantOf(value.extents[0]) : undefined;
+  const length = components ?? (own && own >= 2 && own <= 4 ? own : value.components);
   if (length === 0 || value.indices.length !== value.extents.length - 1) return readFlat(value);
   return vector(Array.from({ length }, (_, i) => settle(subscript(value, integer(i)))));
 }

@@ -37,6 +37,8 @@ export interface Surroundings {
   /** The variables that keep each sub-kernel's last result. */
   recorded: Map<UserFunction, Variable>;
   loopLimit: number;
+  /** Whether the code depends only on numbers that are the same in every thread. */
+  isUniform(code: string): boolean;
   /** Declares the storage of the typed array that is made at `key`, and returns its name and length. */
   allocate(key: string, type: ElementType, length: Whole): [string, Whole];
   drawRandom(): Value;
@@ -66,9 +68,11 @@ export class Context {
     readonly lessons: Lessons,
     /** Whether `real` is f64. */
     readonly doubles: boolean,
+    /** Whether the device has f64. */
+    readonly hasDoubles: boolean,
   ) {
     this.writer = new Writer(lessons.tracksUndefined);
-    this.variables = new Variables(this.writer, lessons);
+    this.variables = new Variables(this.writer, lessons, hasDoubles);
   }
 
   get source(): FunctionSource {
@@ -81,6 +85,8 @@ export class Context {
 
   /** The result of an operation, in the mode's precision. */
   rounded(value: Value): Value {
+    const isOnePrecision = this.doubles || !this.hasDoubles;
+    if (isOnePrecision && value.kind === 'real') value = { ...value, unrounded: undefined };
     return this.doubles ? value : toSingle(value);
   }
 

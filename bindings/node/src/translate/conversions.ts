@@ -4,7 +4,7 @@ import { roundQuotient } from './arithmetic';
 import { load } from './arrays';
 import { I32, magnitude, SAFE, within } from './range';
 import { asNumber, bool, constantOf, doubleOf, integer, isInt, isUndefined } from './value';
-import { literal, needsDouble, real, vector, whole } from './value';
+import { F32_WHOLES, literal, needsDouble, real, sizeOf, vector, whole } from './value';
 import type { Bool, Numeric, Value, Whole } from './value';
 
 export function toNumber(value: Value): Numeric {
@@ -34,8 +34,11 @@ export function toInt32(value: Value): Whole {
   if (constant !== undefined) return integer(constant | 0);
   if (isInt(number)) return number.signedZero ? whole(number.int, number.range) : number;
   if (number.kind === 'whole' && within(number.range, SAFE)) return whole(number.int, I32);
-  const { double } = number;
-  return whole(double ? `int32_of_f64(${double})` : `int32_of_real(${number.real})`, I32);
+  if (number.kind === 'whole' || number.double)
+    return whole(`int32_of_f64(${doubleOf(number)})`, I32);
+  if (sizeOf(number) < F32_WHOLES) return whole(`i32(${number.real})`, I32);
+  const { real: code, unrounded } = number;
+  return whole(unrounded ? `long_int32(${code}, ${unrounded})` : `int32_of_real(${code})`, I32);
 }
 
 /** Drops the fraction. Numbers beyond an i32 saturate, which costs less than toInt32. */
@@ -85,7 +88,14 @@ export function toFloat32Code(value: Value): string {
 /** The value where `real` is f32: constants are rounded, and whole numbers do not pay for -0. */
 export function toSingle(value: Value): Value {
   if (value.kind === 'vector') return { ...value, ...vector(value.items.map(toSingle)) };
-  if (value.kind === 'real' && value.constant !== undefined) return singleLiteral(value.constant);
+  if (value.kind === 'real' && value.constant !== undefined) {
+    const single = singleLiteral(value.constant);
+    // A quotient that only rounding made whole must still round down as it did.
+    const { quotient } = value;
+    return quotient && single.kind === 'whole'
+      ? { ...real(`real(${single.real})`), quotient }
+      : single;
+  }
   if (value.kind !== 'whole' || !value.signedZero) return value;
   const plain = { ...whole(value.int, value.range, value.double), offsets: value.offsets };
   return value.signedZero === 'negated' ? { ...plain, real: value.real } : plain;

@@ -103,7 +103,9 @@ function logical(
     return choose(context, node, testUndefined(context, first), [second, () => first]);
   }
   const left = evaluate(node.left);
-  const test = toBool(left);
+  // In gpu.js's cpu mode, `a[i] || 0` is how a kernel reads beyond an array's end.
+  const defaults = context.doubles && node.operator === '||' && 'absent' in left && left.absent;
+  const test = defaults ? both(not(absence(left)), toBool(left)) : toBool(left);
   const isAnd = node.operator === '&&';
   const decided = () =>
     left.kind === 'bool' && test.known === undefined ? bool(String(!isAnd)) : left;

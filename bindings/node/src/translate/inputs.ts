@@ -1,6 +1,7 @@
 // A kernel's inputs: what the translator may assume of each, and the parameters that carry them.
 
 import { EXTENT } from './arrays';
+import type { Precision } from './prelude';
 import { fits32Bits, type Range } from './range';
 import {
   double,
@@ -57,22 +58,23 @@ export class Inputs {
 
   constructor(
     private readonly writer: Writer,
-    private readonly realType: 'f32' | 'f64',
+    private readonly precision: Precision,
   ) {}
 
   /** Adds the next input, and returns its value inside the kernel. */
   add(hint: string, fact: Fact): Value {
     const input = this.count++;
+    const doubleType = this.precision.hasDoubles ? 'f64' : 'f32';
     const scalar = (type: ScalarParameterType) => this.addScalar(input, hint, type);
     switch (fact.kind) {
       case 'constant':
         return literal(fact.value);
       case 'whole':
-        return whole(scalar('i32'), fact.range, fits32Bits(fact.range) ? '' : scalar('f64'));
+        return whole(scalar('i32'), fact.range, fits32Bits(fact.range) ? '' : scalar(doubleType));
       case 'real':
-        return real(scalar(this.realType));
+        return real(scalar(this.precision.doubles ? 'f64' : 'f32'));
       case 'double':
-        return double(scalar('f64'));
+        return double(scalar(doubleType));
       case 'bool':
         return bool(scalar('bool'));
       case 'array':

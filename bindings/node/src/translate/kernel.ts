@@ -8,17 +8,17 @@ import { expression } from './expressions';
 import { Inputs, type Fact, type Parameter } from './inputs';
 import { Lessons } from './lessons';
 import { LocalStorage } from './local-arrays';
-import { preludeFor } from './prelude';
+import { withPrelude, type Precision } from './prelude';
 import { I32, span } from './range';
 import { Refusal } from './source';
 import { statements } from './statements';
 import { integer, NOTHING, real, refuse, vector, whole } from './value';
 import type { ElementType, UserFunction, Value, Whole } from './value';
 import type { Variable } from './variables';
-import { indent, tuple, wordsOf } from './writer';
+import { indent, tuple, withoutUnusedLets, wordsOf } from './writer';
 
 /** Everything in a kernel's settings that changes its code. */
-export interface Definition {
+export interface Definition extends Precision {
   root: UserFunction;
   functions: Map<string, UserFunction>;
   subKernels: UserFunction[];
@@ -26,8 +26,7 @@ export interface Definition {
   /** How many axes the output has. */
   rank: number;
   graphical: boolean;
-  /** Whether to compute in f64, as gpu.js's cpu mode does. */
-  doubles: boolean;
+
   /** The most rounds of a loop, or 0 for no limit. */
   loopLimit: number;
 }
@@ -69,7 +68,12 @@ class Pass implements Surroundings {
   ) {
     this.functions = definition.functions;
     this.loopLimit = definition.loopLimit;
-    this.context = new Context({ expression, statements }, lessons, definition.doubles);
+    this.context = new Context(
+      { expression, statements },
+      lessons,
+      definition.doubles,
+      definition.hasDoubles,
+    );
     this.context.surroundings = this;
     this.context.frame = {
       callee: definition.root,
@@ -77,13 +81,17 @@ class Pass implements Surroundings {
       targets: [],
       writeReturn: (value) => this.writeReturn(value ?? NOTHING),
     };
-    this.inputs = new Inputs(this.context.writer, definition.doubles ? 'f64' : 'f32');
+    this.inputs = new Inputs(this.context.writer, definition);
     this.storage = new LocalStorage(this.context.writer, lessons, this.inputs.scalars);
     if (definition.graphical) this.color = { key: 'color', name: 'color' };
   }
 
   allocate(key: string, type: ElementType, length: Whole): [string, Whole] {
     return this.storage.allocate(key, type, length);
+  }
+
+  isUniform(code: string): boolean {
+    return this.context.writer.expand(code, this.inputs.scalars) !== undefined;
   }
 
   /** PCG, with the stream for each cell that gpu.js's webasm and webgpu backends have. */
@@ -127,7 +135,7 @@ class Pass implements Surroundings {
     return this.assemble([
       ...this.storage.declarations,
       ...(this.usesRandom ? seeding : []),
-      ...body,
+      ...withoutUnusedLets(body),
     ]);
   }
 
@@ -214,7 +222,7 @@ class Pass implements Surroundings {
     const head = `kernel main(${declarations}) -> ${tuple(types)} over (${domain}) {`;
     const kernel = [head, ...indent(body), '}'].join('\n');
     const parts = [...this.context.writer.functions, kernel];
-    const source = `${[...preludeFor(parts, this.definition.doubles), ...parts].join('\n\n')}\n`;
+    const source = withPrelude(parts, this.definition);
     return { source, parameters, components, usesRandom: this.usesRandom };
   }
 }

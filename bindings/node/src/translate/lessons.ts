@@ -21,8 +21,8 @@ export type Holding = (typeof HOLDINGS)[number];
  */
 export type Form = Holding | number | Slice[];
 
-/** A whole variable may be -0, or a float variable also needs its value as an f64. */
-type Need = 'signed zero' | 'double';
+/** A whole variable may be -0; a float variable also needs its value as an f64, or ends a loop. */
+type Need = 'signed zero' | 'double' | 'counter';
 
 const UNLIMITED = span(-Infinity, Infinity);
 /** A variable's limits are given up when they have grown this many times. */
@@ -64,7 +64,10 @@ export class Tally {
 export class Lessons {
   readonly holdings = new Map<string, Form>();
   readonly loopRanges = new Map<string, Range>();
-  /** Whether a float variable is a counter: loops only add whole numbers to it. It is then an f64. */
+  /**
+   * Whether a float variable is a counter, and so an f64: loops only add whole numbers to it, or a
+   * loop steps it up to a bound.
+   */
   readonly counters = new Map<string, boolean>();
   /** The keys of the kernel's own typed arrays, whose positions here give their names. */
   readonly arrays: string[] = [];
@@ -96,7 +99,8 @@ export class Lessons {
   learnFrom(key: string, tally: Tally): void {
     if (this.holdings.get(key) === 'real') {
       const known = this.counters.get(key);
-      const isCounter = tally.isStepped && !tally.isSetInLoop && known !== false;
+      const isStepped = tally.isStepped && !tally.isSetInLoop && known !== false;
+      const isCounter = isStepped || this.has('counter', key);
       this.learned ||= isCounter !== (known ?? false);
       if (isCounter || known) this.counters.set(key, isCounter);
       return;

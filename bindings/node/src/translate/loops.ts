@@ -9,8 +9,9 @@ import { callMath } from './math';
 import { binary, not, select } from './operators';
 import { span, within } from './range';
 import type { Declaration } from './scopes';
-import { contains, encloses, mayHaveEffects, type Node } from './syntax';
-import { constantOf, integer, isInt, whole, type Bool, type Numeric, type Whole } from './value';
+import { breaksOut, contains, encloses, mayHaveEffects, type Node } from './syntax';
+import { constantOf, doubleOf, integer, isInt, needsDouble, whole } from './value';
+import { type Bool, type Numeric, type Whole } from './value';
 import { join, type Flow } from './variables';
 
 type Loop = acorn.ForStatement | acorn.WhileStatement | acorn.DoWhileStatement;
@@ -55,13 +56,33 @@ function readsLocal(context: Context, node: Node): boolean {
   });
 }
 
-function isInvariant(context: Context, node: Node, loop: acorn.ForStatement): boolean {
-  const repeated = [loop.test, loop.update, loop.body].filter((part) => !!part);
+/** The parts of a loop that run in each round. */
+function roundOf(loop: Loop): Node[] {
+  return [loop.test, 'update' in loop && loop.update, loop.body].filter((part) => !!part);
+}
+
+function isInvariant(context: Context, node: Node, loop: Loop): boolean {
+  const repeated = roundOf(loop);
   const changes = (inner: Node) => {
     const declaration = context.declarationOf(inner);
     return repeated.some((part) => declaration?.isWrittenIn(part)) || readsLocal(context, inner);
   };
   return !mayHaveEffects(node) && !contains(node, changes);
+}
+
+/** What an assignment adds to its variable, and with which sign, if no round changes that. */
+function amountOf(
+  context: Context,
+  node: acorn.AssignmentExpression,
+  loop: Loop,
+): [Node, number] | undefined {
+  let [operator, amount]: [string, Node] = [node.operator, node.right];
+  if (operator === '=' && amount.type === 'BinaryExpression') {
+    if (context.declarationOf(amount.left) !== context.declarationOf(node.left)) return undefined;
+    [operator, amount] = [`${amount.operator}=`, amount.right];
+  }
+  if (!/^[+-]=$/.test(operator) || !isInvariant(context, amount, loop)) return undefined;
+  return [amount, operator === '+=' ? 1 : -1];
 }
 
 /** The variable that a loop's update changes, and the constant that it adds. */
@@ -70,15 +91,11 @@ function stepOf(context: Context, loop: acorn.ForStatement): [Node, number] | un
   if (update?.type === 'UpdateExpression')
     return [update.argument, update.operator === '++' ? 1 : -1];
   if (update?.type !== 'AssignmentExpression') return undefined;
-  let [operator, amount]: [string, Node] = [update.operator, update.right];
-  if (operator === '=' && amount.type === 'BinaryExpression') {
-    if (context.declarationOf(amount.left) !== context.declarationOf(update.left)) return undefined;
-    [operator, amount] = [`${amount.operator}=`, amount.right];
-  }
-  if (!/^[+-]=$/.test(operator) || !isInvariant(context, amount, loop)) return undefined;
+  const [amount, sign = 1] = amountOf(context, update, loop) ?? [];
+  if (!amount) return undefined;
   const value = context.expression(amount);
   const size = isInt(value) ? constantOf(value) : undefined;
-  return size ? [update.left, operator === '+=' ? size : -size] : undefined;
+  return size ? [update.left, sign * size] : undefined;
 }
 
 /**
@@ -130,7 +147,7 @@ const TOO_FAR =
 interface End {
   /** The first value that the counter does not take. */
   value: Whole;
-  /** It was cut off just beyond FAR, so a counter that gets to FAR must stop the run. */
+  /** It was cut off just beyond FAR, so a loop that gets that far must stop the run. */
   isCut: boolean;
 }
 
@@ -144,8 +161,10 @@ function endOf(context: Context, count: Count, start: Whole, limit: number): End
   end = math(isInclusive === step > 0 ? 'floor' : 'ceil', end);
   const isCut = !isInt(end);
   if (!isInt(end)) {
-    // A size or a constant that may be this large is meant to be.
-    const isMeant = constantOf(end) !== undefined || (end.kind === 'whole' && end.range.low >= 0);
+    // A constant or an argument that may be this large is meant to be.
+    const isMeant =
+      constantOf(end) !== undefined ||
+      (needsDouble(end) && context.surroundings.isUniform(doubleOf(end)));
     if (isMeant || Math.abs(step) > 2 ** 20) return undefined;
     const last = Math.sign(step) * (FAR + 2 ** 21);
     const bound = context.writer.freeze(end, 'bound');
@@ -224,17 +243,46 @@ function writeCounted(context: Context, loop: acorn.ForStatement, count: Count):
       : span(Math.min(high, end.range.low + 1), high);
   const head = `for ${name} in ${start.int}..${end.int}${step === 1 ? '' : ` by ${step}`}`;
   const mostRounds = Math.floor((range.high - range.low) / Math.abs(step)) + 1;
+  // Without a `break`, only the end need be checked, which leaves the rounds as fast as any others.
+  const breaks = breaksOut(loop.body);
+  const check = (code: string) =>
+    writer.write(`assert ${code} ${step > 0 ? '<= ' : '>= -'}${FAR}, "${TOO_FAR}";`);
   const writeTop = () => {
-    if (isCut) writer.write(`assert ${name} ${step > 0 ? '< ' : '> -'}${FAR}, "${TOO_FAR}";`);
+    if (isCut && breaks) check(name);
   };
   bindings.set(counter, whole(name, range));
   variables.flow = writeRounds(context, loop, head, mostRounds, writeTop, () => undefined);
   bindings.set(counter, variable);
+  if (isCut && !breaks) check(end.int);
   return true;
+}
+
+/** Notes the variables in a test that the loop moves by fixed amounts. In f32 they could stall. */
+function noteCounters(context: Context, loop: Loop, test: Node): void {
+  if (test.type !== 'BinaryExpression' && test.type !== 'LogicalExpression') return;
+  for (const side of [test.left, test.right]) {
+    if (test.type === 'LogicalExpression') noteCounters(context, loop, side);
+    const counter = context.declarationOf(side);
+    const variable = counter && context.bindings.get(counter);
+    if (!variable || 'kind' in variable) continue;
+    const isStep = (write: Node, part: Node) =>
+      contains(
+        part,
+        (node) =>
+          node.type === 'AssignmentExpression' &&
+          node.left === write &&
+          !!amountOf(context, node, loop),
+      );
+    const steps = roundOf(loop).flatMap((part) =>
+      counter.writes.filter((write) => encloses(part, write)).map((write) => isStep(write, part)),
+    );
+    if (steps.length > 0 && steps.every(Boolean)) context.lessons.note('counter', variable.key);
+  }
 }
 
 function writeGeneral(context: Context, loop: Loop): void {
   const { variables } = context;
+  if (loop.test) noteCounters(context, loop, loop.test);
   const limit = iterationLimit(context, loop);
   const rounds =
     limit > 0 && variables.declare(`${context.key(loop)} rounds`, 'rounds', integer(0));

@@ -1,12 +1,12 @@
 // The functions of JavaScript's Math.
 
-import { applyToFloats, roundQuotient, wholeOfDouble } from './arithmetic';
+import { applyToFloats, roundQuotient, wholeOfDouble, withSize } from './arithmetic';
 import { toFloat32, toInt32, toNumber } from './conversions';
 import { binary } from './operators';
 import { corners, I32, magnitude, span } from './range';
 import { Refusal } from './source';
 import { constantOf, doubleOf, hasSignedZero, isInt, literal, real, whole } from './value';
-import { withSignedZero, type Numeric, type Value } from './value';
+import { sizeOf, withSignedZero, type Numeric, type Value } from './value';
 import type { Writer } from './writer';
 
 type Translate = (writer: Writer, ...operands: Numeric[]) => Value;
@@ -19,7 +19,10 @@ function rounding(name: 'floor' | 'ceil' | 'trunc'): Translate {
   return (_, value) => {
     if (value.kind === 'whole') return value;
     if (value.quotient) return roundQuotient(name, ...value.quotient);
-    return applyToFloats((x) => `${name}(${x})`, value);
+    return withSize(
+      applyToFloats((x) => `${name}(${x})`, value),
+      sizeOf(value) + 1,
+    );
   };
 }
 
@@ -27,11 +30,17 @@ function rounding(name: 'floor' | 'ceil' | 'trunc'): Translate {
 function round(writer: Writer, value: Numeric): Numeric {
   if (value.kind === 'whole') return value;
   const code = (x: string) => `(ceil(${x}) - (ceil(${x}) - 0.5 > ${x} ? 1.0 : 0.0))`;
-  return applyToFloats(code, writer.freeze(value));
+  const frozen = writer.freeze(value);
+  if (frozen.quotient) return applyToFloats((x, y) => code(`(${x} / ${y})`), ...frozen.quotient);
+  return withSize(applyToFloats(code, frozen), sizeOf(value) + 1);
 }
 
 function abs(value: Numeric): Numeric {
-  if (value.kind === 'real') return applyToFloats((x) => `abs(${x})`, value);
+  if (value.kind === 'real')
+    return withSize(
+      applyToFloats((x) => `abs(${x})`, value),
+      sizeOf(value),
+    );
   const double = `abs(${doubleOf(value)})`;
   const range = span(0, magnitude(value.range));
   return isInt(value) ? whole(`abs(${value.int})`, range) : wholeOfDouble(double, range);

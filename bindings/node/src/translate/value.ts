@@ -54,6 +54,13 @@ export interface Real extends NumberCode {
   constant?: number;
   /** It is the first over the second. Rounding it is an integer division. */
   quotient?: [Whole, Whole];
+  /** Its magnitude is at most this, give or take rounding. Read it with `sizeOf`. */
+  size?: number;
+  /**
+   * The same arithmetic in f64. Its operands may happen to be whole, as an array's elements often
+   * are, so `%` and the bitwise operators turn to this where `real` has passed 2^24.
+   */
+  unrounded?: string;
 }
 
 /** gpu.js's Array(2) to Array(4), and matrices of them. */
@@ -189,12 +196,24 @@ export function doubleOf(value: Numeric): string {
   return within(value.range, I32) ? `f64(${value.int})` : `f64(u32(${value.int}))`;
 }
 
+/** Up to here an f32 holds every whole number. */
+export const F32_WHOLES = 2 ** 24;
+
+export function sizeOf(value: Numeric): number {
+  if (value.kind === 'whole') return magnitude(value.range);
+  return value.size ?? Math.abs(value.constant ?? Infinity);
+}
+
+export function unroundedOf(value: Numeric): string {
+  return (value.kind === 'real' ? value.unrounded : undefined) ?? doubleOf(value);
+}
+
 /** Whether it is known exactly, and an f32 might round it. */
 export function needsDouble(value: Numeric): boolean {
   if (value.kind === 'real') return value.real === `real(${value.double ?? ''})`;
   const constant = constantOf(value);
   if (constant !== undefined) return Math.fround(constant) !== constant;
-  return magnitude(value.range) > 2 ** 24;
+  return magnitude(value.range) > F32_WHOLES;
 }
 
 export function hasSignedZero(value: Numeric): boolean {

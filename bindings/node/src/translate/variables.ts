@@ -6,6 +6,7 @@ import { isArray, load, ofChosen, slicesOf } from './arrays';
 import { toBool, toInt32, toNumber } from './conversions';
 import { HOLDINGS, Tally, type Form, type Holding, type Lessons } from './lessons';
 import { binary } from './operators';
+import { requireExact } from './prelude';
 import { holdsZero, hull, I32, narrow, SAFE, span, within, type Range } from './range';
 import { Refusal } from './source';
 import { bool, double, doubleOf, integer, isUndefined, needsDouble, NOTHING } from './value';
@@ -63,6 +64,7 @@ export class Variables {
   constructor(
     private readonly writer: Writer,
     private readonly lessons: Lessons,
+    private readonly hasDoubles: boolean,
   ) {}
 
   get loopDepth(): number {
@@ -81,6 +83,9 @@ export class Variables {
     const parts = this.allParts(variable, value);
     const names = parts.map(([name]) => name);
     if (parts.length > 0) this.writer.assign(names, tuple(parts.map(([, , code]) => code)));
+    const precise = `${variable.name}_f64`;
+    if (this.hasDoubles || !names.includes(precise) || !this.counts(variable, value)) return;
+    this.writer.write(requireExact(precise));
   }
 
   read(variable: Variable): Value {
@@ -123,6 +128,12 @@ export class Variables {
       this.lessons.loopRanges.set(`${loop} ${key}`, widened ?? range);
       this.lessons.learned = true;
     }
+  }
+
+  /** Whether the assignment is a step of a counter. */
+  private counts({ key }: Variable, value: Value): boolean {
+    if (value.kind === 'whole') return !!value.offsets?.some(({ variable }) => variable === key);
+    return this.lessons.counters.get(key) === true;
   }
 
   private hasFlag({ key }: Variable): boolean {

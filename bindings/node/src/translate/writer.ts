@@ -38,6 +38,18 @@ export function wordsOf(lines: string[]): Set<string> {
   return new Set(lines.join('\n').match(/\w+/g));
 }
 
+/** Values are kept in several forms, of which most kernels read one. */
+export function withoutUnusedLets(lines: string[]): string[] {
+  const used = new Set<string>();
+  const isNeeded = (line: string) => {
+    const name = /^ *let (\w+):/.exec(line)?.[1];
+    if (name && !used.has(name)) return false;
+    for (const word of wordsOf([line])) used.add(word);
+    return true;
+  };
+  return lines.toReversed().filter(isNeeded).reverse();
+}
+
 export class Writer {
   /** Finished functions, each after those that it calls. */
   readonly functions: string[] = [];
@@ -134,7 +146,16 @@ export class Writer {
       return precise && value.signedZero ? withSignedZero(frozen, precise) : frozen;
     }
     if (precise && needsDouble(value)) return double(precise);
-    return { ...real(this.keep(hint, 'real', value.real)), double: precise };
+    const { size, quotient, unrounded } = value;
+    return {
+      ...real(this.keep(hint, 'real', value.real)),
+      double: precise,
+      size,
+      quotient: quotient?.some(needsDouble)
+        ? [this.freeze(quotient[0]), this.freeze(quotient[1])]
+        : undefined,
+      unrounded: unrounded && this.keep(hint, 'f64', unrounded),
+    };
   }
 
   private freezePresent(value: Value, hint: string): Value {
@@ -164,7 +185,7 @@ export class Writer {
    */
   lift(hint: string, emit: () => void): void {
     const [outerCount, firstAssigned] = [this.names.size, this.assigned.length];
-    const body = this.capture(emit);
+    const body = withoutUnusedLets(this.capture(emit));
     const isOuter = (word: string) => (this.names.get(word)?.order ?? Infinity) < outerCount;
     const typeOf = (name: string) => this.names.get(name)?.type ?? '';
     const results = [...new Set(this.assigned.splice(firstAssigned))].filter(isOuter);
