@@ -2,18 +2,15 @@
 #include "webgpu/executor.h"
 #include "webgpu/gpu.h"
 #include "webgpu/transfer.h"
-#include "webgpu/wgsl/collect.h"
+#include "webgpu/wgsl/kernel.h"
 
 static bool holds(const Kept *kept) {
     return kept_buffer(kept, NULL) != NULL;
 }
 
 static void list(Text *text, const Function *kernel) {
-    for (int claims = collect_needs_claims(kernel); claims >= 0; claims--) {
-        KernelShape shape = {1, 1, .claims = claims};
-        text_add(text, "%s%s", kernel_shader(text->arena, kernel, shape)->source,
-                 claims ? "\n" : "");
-    }
+    text_add(text, "%s",
+             kernel_shader(text->arena, kernel, (KernelShape){1, .columns = 1})->source);
 }
 
 LK_API const Bridge lk_webgpu_bridge = {LK_VERSION,          gpu_new,    gpu_free,

@@ -1,7 +1,9 @@
 #include "webgpu/built_ins.h"
 
 #include "base/numbers.h"
+#include "ir/sink.h"
 #include "plan/compose.h"
+#include "webgpu/wgsl/total.h"
 #include "webgpu/wgsl/utility.h"
 
 enum { WORK_OF_ELEMENT = 12 };
@@ -62,47 +64,61 @@ Buffer *launch_copy(Launcher *launcher, Value *to, Value *from, bool may_take_ov
 
 /* ---- Reductions and scans ---- */
 
-void launch_reduce(Launcher *launcher, const Array *collector, Buffer *from, int64_t count,
-                   int entry) {
+Buffer *borrow_totals(Launcher *launcher, const Array *collector, int64_t count) {
+    return launcher_borrow(launcher, LK_U32, count * total_bytes(collector) / 4, collector->name,
+                           collector->place);
+}
+
+void launch_reduce(Launcher *launcher, const Array *collector, Buffer *from, int64_t first,
+                   int64_t count, int entry) {
     Type type = collector->type;
     int64_t groups = most(ceiling_divide(count, UTILITY_SPAN), 1);
-    Buffer *to = groups == 1
-                     ? launcher_tape(launcher)
-                     : launcher_borrow(launcher, type, groups, collector->name, collector->place);
-    UtilityFields fields = {(uint32_t)count,
-                            .second = groups == 1 ? (uint32_t)place_in_tape(type, entry) : 0};
-    launch_groups(launcher, (UtilityShape){UTILITY_REDUCE, type, collector->collect}, fields,
-                  (Buffer *[]){from, to}, groups);
-    if (groups > 1)
-        launch_reduce(launcher, collector, to, groups, entry);
+    bool is_final = groups == 1;
+    Buffer *to = is_final ? launcher_tape(launcher) : borrow_totals(launcher, collector, groups);
+    UtilityFields fields = {(uint32_t)count, (uint32_t)first,
+                            is_final ? (uint32_t)place_in_tape(type, entry) : 0,
+                            .slot = (uint32_t)collector->slot};
+    UtilityShape shape = {UTILITY_REDUCE, type, collector->collect,
+                          is_final && collector_is_checked(collector)};
+    launch_groups(launcher, shape, fields, (Buffer *[]){from, to}, groups);
+    if (!is_final)
+        launch_reduce(launcher, collector, to, 0, groups, entry);
 }
 
 void launch_settle(Launcher *launcher, const Array *collector, Buffer *words, Buffer *to,
-                   int64_t count) {
-    launch(launcher, (UtilityShape){UTILITY_SETTLE, collector->type, collector->collect},
-           (UtilityFields){.count = (uint32_t)count}, (Buffer *[]){words, to});
+                   int64_t first, int64_t count) {
+    launch(launcher, (UtilityShape){UTILITY_SETTLE, collector->type, .collect = collector->collect},
+           (UtilityFields){(uint32_t)count, (uint32_t)first, .slot = (uint32_t)collector->slot},
+           (Buffer *[]){words, to});
 }
 
-static void scan(Launcher *launcher, Type type, Buffer *from, Buffer *to, int64_t rows,
-                 int64_t length, Place place) {
+void launch_check(Launcher *launcher, const Array *collector, Buffer *wraps, Buffer *sums,
+                  int64_t count) {
+    launch(launcher, (UtilityShape){UTILITY_CHECK, .type = collector->type},
+           (UtilityFields){(uint32_t)count, .slot = (uint32_t)collector->slot},
+           (Buffer *[]){wraps, sums});
+}
+
+static void scan(Launcher *launcher, Type type, bool is_checked, Buffer *from, Buffer *to,
+                 int64_t rows, int64_t length, Place place) {
     Type sum = sum_type(type);
     int64_t blocks = ceiling_divide(length, UTILITY_SPAN), groups = rows * blocks;
-    UtilityFields fields = {.first = (uint32_t)length, .second = (uint32_t)blocks};
+    UtilityFields fields = {.first = (uint32_t)length, .second = (uint32_t)blocks, .slot = sum};
     Buffer *totals = launcher_borrow(launcher, sum, groups, "scan", place);
-    launch_groups(launcher, (UtilityShape){UTILITY_SCAN, .type = type}, fields,
+    launch_groups(launcher, (UtilityShape){UTILITY_SCAN, type, .is_final = is_checked}, fields,
                   (Buffer *[]){from, to, totals}, groups);
     if (blocks <= 1)
         return;
     Buffer *carries = launcher_borrow(launcher, sum, groups, "scan", place);
-    scan(launcher, sum, totals, carries, rows, blocks, place);
-    launch_groups(launcher, (UtilityShape){UTILITY_CARRY, .type = sum}, fields,
-                  (Buffer *[]){carries, to}, groups);
+    scan(launcher, sum, false, totals, carries, rows, blocks, place);
+    launch_groups(launcher, (UtilityShape){UTILITY_CARRY, type, .is_final = is_checked}, fields,
+                  (Buffer *[]){carries, to, from}, groups);
 }
 
 void launch_compact(Launcher *launcher, const Array *collector, Buffer *from, Buffer *flags,
                     int64_t count, Value *list) {
     Buffer *sums = launcher_borrow(launcher, LK_U32, count, collector->name, collector->place);
-    scan(launcher, LK_U32, flags, sums, 1, count, collector->place);
+    scan(launcher, LK_U32, false, flags, sums, 1, count, collector->place);
     uint32_t length = 0;
     if (count) /* any trouble is still there when the step has ended */
         launcher_settle(launcher, &(Download){sums->handle, LK_U32, count - 1, 1, &length}, 1);
@@ -150,5 +166,6 @@ void launch_built_in(Launcher *launcher, const Step *step, int index) {
     if (step->kind == STEP_SLICE)
         copy(launcher, output->type, from, step->offset, to, 0, count);
     else if (count)
-        scan(launcher, input->type, from, to, count / length, length, step->place);
+        scan(launcher, input->type, sum_is_checked(output->type), from, to, count / length, length,
+             step->place);
 }

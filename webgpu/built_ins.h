@@ -11,11 +11,16 @@ void launch_fill(Launcher *launcher, Buffer *to, Type type, int64_t first, int64
 /* Makes `to` start as `from`, in its buffer if `may_take_over` and the step is its last. */
 Buffer *launch_copy(Launcher *launcher, Value *to, Value *from, bool may_take_over,
                     const Step *step, int index);
-/* Combines what a collector's workgroups have left into its entry of the tape. */
-void launch_reduce(Launcher *launcher, const Array *collector, Buffer *from, int64_t count,
-                   int entry);
+/* Room for totals of a scalar collector. See webgpu/wgsl/total.h. */
+Buffer *borrow_totals(Launcher *launcher, const Array *collector, int64_t count);
+/* Combines the totals that a collector's workgroups have left into its entry of the tape. */
+void launch_reduce(Launcher *launcher, const Array *collector, Buffer *from, int64_t first,
+                   int64_t count, int entry);
+/* These end METHOD_WIDE, for one window, and METHOD_ATOMIC, for a sum that must not overflow. */
 void launch_settle(Launcher *launcher, const Array *collector, Buffer *words, Buffer *to,
-                   int64_t count);
+                   int64_t first, int64_t count);
+void launch_check(Launcher *launcher, const Array *collector, Buffer *wraps, Buffer *sums,
+                  int64_t count);
 /* Makes a list of the elements whose flags are set, which waits to learn how many they are. */
 void launch_compact(Launcher *launcher, const Array *collector, Buffer *from, Buffer *flags,
                     int64_t count, Value *list);

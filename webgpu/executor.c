@@ -67,12 +67,15 @@ static int launch(Executor *self, const Step *steps, int index, int count) {
         return index + tiled;
     launch_entries(launcher, step->entries);
     launcher_begin_step(launcher, step->binding ? step->binding->kernel : NULL);
+    launcher->launched[launcher->step].call = step->place;
     if (step->kind != STEP_KERNEL)
         launch_built_in(launcher, step, index);
     else if (trusted > 0)
         launch_kernel(launcher, step, index);
     else
         launch_suspect_kernel(launcher, step);
+    if (step->kind == STEP_SCAN && trusted <= 0)
+        launcher_throw_trouble(launcher, launcher_settle(launcher, NULL, 0));
     return index + 1;
 }
 

@@ -10,6 +10,7 @@
 #include "plan/reference.h"
 #include "webgpu/built_ins.h"
 #include "webgpu/wgsl/collect.h"
+#include "webgpu/wgsl/total.h"
 
 enum {
     BUSY_CELLS = 1 << 18,   /* fill a large GPU, with one cell for each invocation */
@@ -17,7 +18,8 @@ enum {
     FEWEST_ROWS = 16,       /* of an axis that is worth cutting into blocks */
     MOST_TURNS = 64,
     LOCAL_STORAGE_BYTES = 128 << 20,
-    SUSPECT = -2 /* as an index: no value dies at the step, and it has no blocks */
+    WINDOW_BYTES = 1 << 30, /* of scratch for METHOD_WIDE */
+    SUSPECT = -2            /* as an index: no value dies at the step, and it has no blocks */
 };
 
 /* A dispatch cannot be stopped, so a long step is cut into dispatches of about this many seconds.
@@ -66,15 +68,30 @@ uint64_t late_parameters(Launcher *launcher, const Function *kernel) {
 
 /* ---- The shape of the launch ---- */
 
+/* The workgroup memory that is left beside the totals, of which each type has one array. */
+static int64_t room_for_bins(const Job *job) {
+    const Function *kernel = job->step->binding->kernel;
+    int64_t room = job->launcher->device->limits.maxComputeWorkgroupStorageSize - SHARED_OVERHEAD;
+    FOR_EACH (result, kernel->results)
+        if (collect_uses(result->array, METHOD_TOTAL) &&
+            collect_total_rows(kernel, result->array).own == 0)
+            room -= (int64_t)GROUP_SIZE * total_bytes(result->array);
+    return room;
+}
+
 static uint32_t choose_private_bins(const Job *job) {
     const Binding *binding = job->step->binding;
+    int64_t room = room_for_bins(job);
     uint32_t slots = 0;
     for (int slot = job->step->input_count; slot < job->step->count && slot < 32; slot++) {
         const Array *array = binding->slots[slot].array;
         int64_t bins = shape_elements(binding->slots[slot].extent, array->rank);
-        if (array->kind == ARRAY_COLLECTOR && collect_method(array) == METHOD_ATOMIC &&
-            bins <= least(MOST_PRIVATE_BINS, binding->cells / 4) && __builtin_popcount(slots) < 2)
+        int bytes = collect_private_bytes(array);
+        if (bytes && bytes <= room && bins <= least(MOST_PRIVATE_BINS, binding->cells / 4) &&
+            __builtin_popcount(slots) < 2) {
             slots |= 1U << slot;
+            room -= bytes;
+        }
     }
     return slots;
 }
@@ -157,8 +174,13 @@ static void lay_out(Job *job, bool plainly) {
     int64_t pieces = groups_across * ceiling_divide(down, GROUP_SIZE >> bits);
     int64_t turns = plainly ? 1 : choose_turns(job);
     job->groups = ceiling_divide(pieces, turns);
-    job->fields = (KernelFields){(uint32_t)bits, (uint32_t)groups_across, .lines = (uint32_t)down,
-                                 .turns = (uint32_t)turns};
+    int64_t window_bytes = least(job->launcher->device->adapter.largest_array, WINDOW_BYTES);
+    job->fields = (KernelFields){(uint32_t)bits,
+                                 (uint32_t)groups_across,
+                                 .lines = (uint32_t)down,
+                                 .turns = (uint32_t)turns,
+                                 .groups = (uint32_t)job->groups,
+                                 .window_size = (uint32_t)(window_bytes / WIDE_WORDS / 4)};
 }
 
 /* ---- Buffers ---- */
@@ -192,6 +214,13 @@ static bool may_update_in_place(const Step *step, const Array *collector) {
     return !search.found;
 }
 
+static int64_t elements_in_window(const Job *job, const Array *array) {
+    if (!collect_uses(array, METHOD_WIDE))
+        return 0;
+    return clamped(value_elements(job->step->values[array->slot]) - job->fields.window_start, 0,
+                   job->fields.window_size);
+}
+
 static void prepare_collector(Job *job, const Array *collector) {
     Launcher *launcher = job->launcher;
     const Step *step = job->step;
@@ -206,7 +235,9 @@ static void prepare_collector(Job *job, const Array *collector) {
         return;
     }
     if (method == METHOD_TOTAL) {
-        *scratch = launcher_borrow(launcher, type, job->groups, collector->name, step->place);
+        TotalRows rows = collect_total_rows(job->key.kernel, collector);
+        *scratch = rows.own ? job->buffers[role_of(rows.first, ROLE_SCRATCH)]
+                            : borrow_totals(launcher, collector, rows.count * job->groups);
         return;
     }
     *data = collector->from ? launch_copy(launcher, value, step->values[collector->from->slot],
@@ -215,9 +246,12 @@ static void prepare_collector(Job *job, const Array *collector) {
     if (!collector->from)
         launch_fill(launcher, *data, type, 0, value_elements(value),
                     scalar_cast(type, partial_type(collector), collect_identity(collector)));
-    if (method == METHOD_CLAIM || method == METHOD_WIDE)
-        *scratch = borrow_zeros(job, collector,
-                                value_elements(value) * (method == METHOD_WIDE ? WIDE_WORDS : 1));
+    if (method == METHOD_WIDE)
+        *scratch =
+            launcher_borrow(launcher, LK_U32, WIDE_WORDS * elements_in_window(job, collector),
+                            collector->name, collector->place);
+    else if (method == METHOD_CLAIM || collector_is_checked(collector))
+        *scratch = borrow_zeros(job, collector, value_elements(value));
 }
 
 static void finish_collector(Job *job, const Array *collector) {
@@ -226,10 +260,13 @@ static void finish_collector(Job *job, const Array *collector) {
     Buffer *scratch = job->buffers[role_of(collector, ROLE_SCRATCH)];
     switch (collect_method(collector)) {
     case METHOD_TOTAL:
-        launch_reduce(job->launcher, collector, scratch, job->groups, value->entry);
+        launch_reduce(job->launcher, collector, scratch,
+                      collect_total_rows(job->key.kernel, collector).own * job->groups, job->groups,
+                      value->entry);
         break;
-    case METHOD_WIDE:
-        launch_settle(job->launcher, collector, scratch, data, value_elements(value));
+    case METHOD_ATOMIC:
+        if (collector_is_checked(collector))
+            launch_check(job->launcher, collector, scratch, data, value_elements(value));
         break;
     case METHOD_LIST:
         launch_compact(job->launcher, collector, data, scratch, job->step->binding->cells, value);
@@ -299,7 +336,7 @@ static Shader *make_kernel(Arena *arena, const void *key) {
     return kernel_shader(arena, ((const Key *)key)->kernel, ((const Key *)key)->shape);
 }
 
-static void dispatch_cells(Job *job, const Scalar *setup) {
+static void dispatch_cells(Job *job, const Scalar *setup, Pass pass) {
     Launcher *launcher = job->launcher;
     const Function *kernel = job->key.kernel;
     const Program *program = launcher_program(launcher, make_kernel, &job->key, sizeof job->key,
@@ -311,6 +348,7 @@ static void dispatch_cells(Job *job, const Scalar *setup) {
                 supply(job, kernel->arrays.items[resource->role / ROLES_OF_ARRAY], setup);
     KernelFields *fields = launcher_fields(launcher, program);
     *fields = job->fields;
+    fields->stage = pass;
     program_set_invariants(program, fields, 0, 0, setup);
     bool leaves_gpu_idle =
         launcher->device->adapter.is_hardware && job->groups_at_once < job->groups;
@@ -322,6 +360,30 @@ static void dispatch_cells(Job *job, const Scalar *setup) {
                           job->work_of_group *
                               (double)most(groups, leaves_gpu_idle ? RESIDENT_GROUPS : 0));
     }
+}
+
+/* Runs the cells for one window of the wide collectors. Returns whether there is another. */
+static bool launch_window(Job *job, const Scalar *setup) {
+    const Function *kernel = job->key.kernel;
+    uint32_t start = job->fields.window_start;
+    FOR_EACH (result, kernel->results)
+        if (elements_in_window(job, result->array))
+            launch_fill(job->launcher, job->buffers[role_of(result->array, ROLE_SCRATCH)], LK_U32,
+                        0, WIDE_WORDS * elements_in_window(job, result->array), (Scalar){0});
+    if (collect_needs_claims(kernel))
+        dispatch_cells(job, setup, PASS_CLAIM);
+    dispatch_cells(job, setup, start ? PASS_WINDOW : PASS_MAIN);
+    bool has_more = false;
+    FOR_EACH (result, kernel->results) {
+        const Array *array = result->array;
+        int64_t count = elements_in_window(job, array);
+        if (!count)
+            continue;
+        launch_settle(job->launcher, array, job->buffers[role_of(array, ROLE_SCRATCH)],
+                      job->buffers[role_of(array, ROLE_DATA)], start, count);
+        has_more |= start + count < value_elements(job->step->values[array->slot]);
+    }
+    return has_more;
 }
 
 void launch_kernel(Launcher *launcher, const Step *step, int index) {
@@ -346,10 +408,8 @@ void launch_kernel(Launcher *launcher, const Step *step, int index) {
             job.buffers[role_of(array, ROLE_DATA)] =
                 launcher_output(launcher, step->values[array->slot], array->name, step->place);
     }
-    for (int claims = collect_needs_claims(kernel); job.groups && claims >= 0; claims--) {
-        job.key.shape.claims = claims;
-        dispatch_cells(&job, setup);
-    }
+    while (job.groups && launch_window(&job, setup))
+        job.fields.window_start += job.fields.window_size;
     FOR_EACH (result, kernel->results)
         if (result->array->kind == ARRAY_COLLECTOR)
             finish_collector(&job, result->array);
@@ -390,7 +450,7 @@ _Noreturn static void interpret_faulty_cell(Launcher *launcher, const Step *step
 void launch_suspect_kernel(Launcher *launcher, const Step *step) {
     launch_kernel(launcher, step, SUSPECT);
     unsigned trouble = launcher_settle(launcher, NULL, 0);
-    launcher_check_loops(launcher, trouble);
+    launcher_throw_trouble(launcher, trouble);
     if (trouble)
         interpret_faulty_cell(launcher, step);
 }

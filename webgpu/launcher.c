@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "ir/interpret.h"
+#include "plan/scatter.h"
 #include "webgpu/limits.h"
 
 /* Operations in a second, which only decide where a long plan is split. */
@@ -178,7 +179,7 @@ Buffer *launcher_borrow_filled(Launcher *launcher, Type type, int64_t count, con
 }
 
 void launcher_begin_step(Launcher *launcher, const Function *kernel) {
-    launcher->launched[++launcher->step] = (Launched){kernel, launcher->steps_done};
+    launcher->launched[++launcher->step] = (Launched){kernel, .steps_before = launcher->steps_done};
 }
 
 void launcher_end_step(Launcher *launcher) {
@@ -228,7 +229,7 @@ bool launcher_take_over(Launcher *launcher, Value *to, Value *from, int step) {
 
 /* ---- The control block ---- */
 
-static const Control FRESH = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX};
+static const Control FRESH = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX};
 
 void launcher_reset_control(Launcher *launcher) {
     if (!launcher->control_is_fresh)
@@ -246,7 +247,16 @@ unsigned launcher_settle(Launcher *launcher, const Download *downloads, int coun
     return ~launcher->seen.calm;
 }
 
-void launcher_check_loops(Launcher *launcher, unsigned trouble) {
+_Noreturn static void throw_overflow(Launcher *launcher, const Launched *step) {
+    const Function *kernel = step->kernel;
+    if (!kernel)
+        throw_sum_overflow(launcher->error, "scan", (Type)launcher->seen.slot, step->call);
+    throw_unmerged(launcher->error, kernel,
+                   kernel->results.items[(int)launcher->seen.slot - kernel->input_count].array,
+                   step->call, 0);
+}
+
+void launcher_throw_trouble(Launcher *launcher, unsigned trouble) {
     const Function *kernel = trouble ? launcher->launched[launcher->seen.last_step].kernel : NULL;
     if (trouble & TROUBLE_CUT_SHORT)
         error_throw(launcher->error, LK_ERROR_DEVICE, kernel->place,
@@ -256,6 +266,8 @@ void launcher_check_loops(Launcher *launcher, unsigned trouble) {
         error_throw(launcher->error, LK_ERROR_RUN, kernel->place,
                     "a cell of kernel '%s' passed the GPU's iteration budget of %d loop rounds",
                     kernel->name, LOOP_BUDGET);
+    if (trouble == TROUBLE_OVERFLOW)
+        throw_overflow(launcher, &launcher->launched[launcher->seen.last_step]);
 }
 
 void launcher_read(Launcher *launcher, const Download *downloads, int count) {
@@ -264,10 +276,10 @@ void launcher_read(Launcher *launcher, const Download *downloads, int count) {
         return;
     launcher->faulty_step = launcher->launched[launcher->seen.last_step].steps_before;
     launcher->backend->wants_replay =
-        launcher->options->on_emit || !(trouble & (TROUBLE_CUT_SHORT | TROUBLE_BUDGET));
+        launcher->options->on_emit || (trouble & ~TROUBLE_OVERFLOW) == TROUBLE_FAULT;
     if (!launcher->backend->wants_replay)
         launcher->faulty_step = -1;
-    launcher_check_loops(launcher, trouble);
+    launcher_throw_trouble(launcher, trouble);
     error_throw(launcher->error, LK_ERROR_RUN, NOWHERE, "a kernel or an assert failed");
 }
 

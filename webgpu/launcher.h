@@ -26,6 +26,7 @@ typedef struct Memo {
 typedef struct Launched {
     const Function *kernel; /* or null */
     int64_t steps_before;
+    Place call; /* of one of the plan's own */
 } Launched;
 
 typedef struct Launcher {
@@ -108,7 +109,7 @@ unsigned launcher_settle(Launcher *launcher, const Download *downloads, int coun
 /* The same, but it throws any trouble. It asks the walker for a replay if that has to find
  * the fault, or to give the host the items from before it. */
 void launcher_read(Launcher *launcher, const Download *downloads, int count);
-/* Throws the error for a loop that did not finish, if that is among the trouble. */
-void launcher_check_loops(Launcher *launcher, unsigned trouble);
+/* Throws the error for any trouble but a fault, which only the interpreter can describe. */
+void launcher_throw_trouble(Launcher *launcher, unsigned trouble);
 void launcher_read_value(Launcher *launcher, Value *value, int64_t first, int64_t count,
                          void *into);

@@ -75,6 +75,34 @@ static void too_many_bindings(void **state) {
     assert_fails(run, LK_ERROR_UNAVAILABLE, "kernel 'many' has too many bindings");
 }
 
+static void scalar_collectors_beyond_the_bindings_and_workgroup_memory(void **state) {
+    (void)state;
+    enum { SUMS = 34 };
+    driver.has_few_bindings = true;
+    char *text = NULL;
+    size_t length = 0;
+    FILE *source = open_memstream(&text, &length);
+    fputs("kernel many() -> (cells: sum i32", source);
+    for (int i = 0; i < SUMS; i++)
+        fprintf(source, ", m%d: sum f64", i);
+    fputs(") over (i: 1000) { emit 1 to cells;", source);
+    for (int i = 0; i < SUMS; i++)
+        fprintf(source, "emit f64(i * %d) to m%d;", i, i);
+    fputs("}", source);
+    fclose(source);
+    lk_run *run = new_gpu_run(text);
+    free(text);
+    assert_runs(run);
+    assert_int_equal(whole_result(run, "cells"), 1000);
+    for (int i = 0; i < SUMS; i++) {
+        char name[16];
+        lk_view view;
+        snprintf(name, sizeof name, "m%d", i);
+        assert_int_equal(lk_run_result(run, name, &view), LK_OK);
+        assert_true(*(const double *)view.data == 499500.0 * i);
+    }
+}
+
 static void strict_math(void **state) {
     (void)state;
     lk_compile_options strict = {.size = sizeof strict, .math = LK_MATH_STRICT};
@@ -299,6 +327,7 @@ int main(int argc, char **argv) {
         TEST(missing_feature),
         TEST(array_over_the_binding_limit),
         TEST(too_many_bindings),
+        TEST(scalar_collectors_beyond_the_bindings_and_workgroup_memory),
         TEST(strict_math),
         TEST(over_the_engines_memory_limit),
         TEST(out_of_memory),

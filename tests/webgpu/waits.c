@@ -161,7 +161,9 @@ static void items_before_a_stop_or_a_failure_reach_the_host(void **state) {
     } ENDINGS[] = {{"var odd = 1; while odd != 0 { odd *= 3; }", LK_ERROR_TIMEOUT},
                    {"var v = zeros(i32, 4000000); while true { v = add(v, 1); }", LK_ERROR_TIMEOUT},
                    {"u = add(zeros(i32, 2000000000), 1);", LK_ERROR_UNAVAILABLE},
-                   {"u = spin(u);", LK_ERROR_RUN}};
+                   {"u = spin(u);", LK_ERROR_RUN},
+                   {"u = scan(add(u, 2000000000));", LK_ERROR_RUN},
+                   {"emit sum(add(u, 2000000000)) to tops;", LK_ERROR_RUN}};
     for (size_t i = 0; i < sizeof ENDINGS / sizeof *ENDINGS; i++) {
         char body[256];
         snprintf(body, sizeof body,

@@ -90,15 +90,18 @@ static void write(Body *body, const Access *access, int cell) {
 static void output(Body *body, const Node *node, int cell) {
     Shader *shader = body->shader;
     const Array *array = node->array;
-    if (((Writer *)body)->shape.claims)
-        return;
     const char *position = cell_of(body, cell).number;
     if (node->count == 2)
         position = SHADER_TEXT(shader, "lk_at_u32(%s, %s, %s)", position,
                                body_value(body, array->extent[array->rank - 1], cell),
                                body_value(body, node->arguments[1], cell));
-    shader_line(shader, "%s = %s;", element(body, array, position),
-                wgsl_to_element(shader, array->type, body_value(body, node->arguments[0], cell)));
+    const char *store = SHADER_TEXT(
+        shader, "%s = %s;", element(body, array, position),
+        wgsl_to_element(shader, array->type, body_value(body, node->arguments[0], cell)));
+    if (collect_needs_claims(body->kernel))
+        shader_line(shader, "if launch.stage == %du { %s }", PASS_MAIN, store);
+    else
+        shader_line(shader, "%s", store);
 }
 
 /* ---- The entry point ---- */
@@ -198,6 +201,7 @@ static void write_cells(Body *body) {
 
 Shader *kernel_shader(Arena *arena, const Function *kernel, KernelShape shape) {
     Shader *shader = shader_new(arena);
+    shape.has_long_totals = shape.private_bins || survey_kernel(arena, kernel).has_loops;
     Writer writer = {{shader, kernel, 0, "0", shape.rows, shape.columns, .index = cell_index,
                       .load = load, .write = write, .output = output, .zero = zero},
                      shape};
@@ -217,8 +221,9 @@ Shader *kernel_shader(Arena *arena, const Function *kernel, KernelShape shape) {
     write_cells(&writer.body);
     shader_line(shader, "}");
     collect_end(&writer.body, shape);
-    shader_finish(shader, kernel->name,
-                  "width_bits: u32, groups_across: u32, lines: u32, invocations: u32,\n"
-                  "    @size(16) turns: u32");
+    shader_finish(
+        shader, kernel->name,
+        "width_bits: u32, groups_across: u32, lines: u32, invocations: u32,\n"
+        "    turns: u32, groups: u32, stage: u32, window_start: u32, @size(16) window_size: u32");
     return shader;
 }

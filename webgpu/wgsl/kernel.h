@@ -23,10 +23,18 @@ static inline int role_of_tape(const Function *kernel) {
 typedef struct KernelShape {
     int rows, columns;     /* of an invocation's block */
     int row_axis;          /* any but the last; unused where there is no other */
-    bool claims;           /* the first of two passes, which only settles who writes what */
+    bool has_long_totals;  /* see total_declare(); kernel_shader() works it out */
     uint32_t private_bins; /* by slot: collectors that a workgroup gathers in its own memory */
     uint64_t late;         /* see Binding */
 } KernelShape;
+
+/* Some collectors take several passes over the domain. One shader does them all, since two might
+ * round differently, and so disagree on what a cell emits. */
+typedef enum Pass {
+    PASS_MAIN,
+    PASS_CLAIM, /* comes first, and settles who writes what, or on what scale */
+    PASS_WINDOW /* stands for the main pass in each window after the first */
+} Pass;
 
 /* Follows the LaunchHeader. */
 typedef struct KernelFields {
@@ -34,6 +42,9 @@ typedef struct KernelFields {
     uint32_t groups_across, lines;
     uint32_t invocations; /* of a dispatch: the stride of local arrays in storage */
     uint32_t turns;       /* with private bins, the pieces of the domain that a workgroup takes */
+    uint32_t groups;      /* of the whole step */
+    uint32_t stage;       /* a Pass, which is a reserved word in WGSL */
+    uint32_t window_start, window_size; /* of the elements that METHOD_WIDE gathers */
     uint32_t unused[3];
 } KernelFields;
 

@@ -322,6 +322,49 @@ static const Routine ROUTINES[] = {
      "let bits = lk_unkey_i64(key, falling);\n"
      "return bitcast<f64>(bits ^ i64(u64(bits >> 63u) >> 1u));"},
 
+    /* Integers of twice the type's bits, as words from the lowest up. */
+    {"double", "i32", "x: $", "vec2<u32>", "return vec2(u32(x), u32(x >> 31u));"},
+    {"double", "i64", "x: $", "vec4<u32>",
+     "let words = lk_pack_$(x);\nreturn vec4(words, vec2(u32(i32(words.y) >> 31u)));"},
+    {"plus", "i32", "a: vec2<u32>, b: vec2<u32>", "vec2<u32>",
+     "let sum = a + b;\nreturn vec2(sum.x, sum.y + u32(sum.x < a.x));"},
+    {"plus", "i64", "a: vec4<u32>, b: vec4<u32>", "vec4<u32>",
+     "let low = lk_plus_i32(a.xy, b.xy);\n"
+     "let carry = ((a.y & b.y) | ((a.y | b.y) & ~low.y)) >> 31u;\n"
+     "return vec4(low, lk_plus_i32(lk_plus_i32(a.zw, b.zw), vec2(carry, 0u)));"},
+    /* Whether adding `term` to something wrapped round, to give `sum`. */
+    {"wrapped", SIGNED, "sum: $, term: $", "bool",
+     "return (((sum - term) ^ sum) & (term ^ sum)) < 0;"},
+
+    /* Fixed point of 96 bits. For the largest term, whose biased exponent is `top`, the leading bit
+     * is number 54 in f32 and 61 in f64. */
+    {"biased", "f32", "x: $", "u32", "return (bitcast<u32>(x) >> 23u) & 255u;"},
+    {"biased", "f64", "x: $", "u32", "return u32(bitcast<u64>(x) >> 52u) & 2047u;"},
+    {"negated", "u32", "x: vec3<u32>", "vec3<u32>",
+     "return ~x + vec3(1u, u32(x.x == 0u), u32((x.x | x.y) == 0u));"},
+    {"fixed", "f32", "x: $, top: i32", "vec3<u32>",
+     "let digits = select(lk_digits_$(x), 0u, lk_biased_$(x) == 0u);\n"
+     "let down = u32(top) - lk_biased_$(x);\n"
+     "var size = vec3(digits << (31u - down), (digits >> 1u) >> down, 0u);\n"
+     "if down > 31u { size = vec3(((digits >> min(down - 32u, 31u)) + 1u) >> 1u, 0u, 0u); }\n"
+     "return select(size, lk_negated_u32(size), lk_negative_$(x));"},
+    {"fixed", "f64", "x: $, top: i32", "vec3<u32>",
+     "return lk_double_i64(i64(lk_round_$(lk_scale_$(x, $(lk_point_$() - top))))).xyz;"},
+    {"unfixed", FLOATS, "words: vec3<u32>, top: i32", "$",
+     "let is_negative = i32(words.z) < 0;\n"
+     "let parts = vec3<$>(select(words, lk_negated_u32(words), is_negative));\n"
+     "let size = fma(parts.z, 0x1p64, fma(parts.y, 0x1p32, parts.x));\n"
+     "return lk_scale_$(select(size, -size, is_negative), $(top - lk_point_$()));"},
+    {"point", "f32", "", "i32", "return 181;"},
+    {"point", "f64", "", "i32", "return 1084;"},
+
+    /* Kahan's summation. A compiler that saw through `opaque` could cancel the correction. */
+    {"opaque", "f32", ONE, "return bitcast<f32>(bitcast<u32>(x) ^ (launch.budget & 1u));"},
+    {"kahan", "f32", "sum: ptr<function, $>, excess: ptr<function, $>, x: $", "",
+     "let term = lk_opaque_$(x - *excess);\nlet next = *sum + term;\n"
+     "let added = lk_opaque_$(lk_opaque_$(next) - *sum);\n"
+     "*excess = select(added - term, 0.0, lk_biased_$(next) == 255u);\n*sum = next;"},
+
     /* To and from an entry of the tape. */
     {"pack", "bool", "x: bool", "vec2<u32>", "return vec2(u32(x), 0u);"},
     {"pack", "i32 u32 f32", "x: $", "vec2<u32>", "return vec2(bitcast<u32>(x), 0u);"},

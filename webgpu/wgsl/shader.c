@@ -111,7 +111,7 @@ static void add_uniform(Shader *shader, Text *text, const char *fields) {
         text_add(text, "    @align(16) invariants: array<Invariants, %d>,\n",
                  shader->invariant_sets);
     text_add(text, "}\nstruct Control {\n    last_step: u32, calm: atomic<u32>, cell: atomic<u32>, "
-                   "patience: u32,\n}\n"
+                   "patience: u32, slot: atomic<u32>,\n}\n"
                    "@group(0) @binding(0) var<uniform> launch: Launch;\n"
                    "@group(0) @binding(1) var<storage, read_write> control: Control;\n");
 }

@@ -22,7 +22,12 @@ typedef struct LaunchHeader {
     uint32_t budget; /* the loop rounds that one cell may take: a power of two */
 } LaunchHeader;
 
-typedef enum Trouble { TROUBLE_FAULT = 1, TROUBLE_BUDGET = 2, TROUBLE_CUT_SHORT = 4 } Trouble;
+typedef enum Trouble {
+    TROUBLE_FAULT = 1,
+    TROUBLE_BUDGET = 2,
+    TROUBLE_CUT_SHORT = 4,
+    TROUBLE_OVERFLOW = 8,
+} Trouble;
 
 /* What shaders tell the host and each other. It starts as all ones. */
 typedef struct Control {
@@ -30,6 +35,7 @@ typedef struct Control {
     uint32_t calm;      /* loses the bit of each Trouble that arises */
     uint32_t cell;      /* the lowest that had a fault, in C order */
     uint32_t patience;  /* zero once a cell has passed the budget, so that the rest need not */
+    uint32_t slot; /* the lowest of a collector whose sum overflowed, or the Type of such a scan */
 } Control;
 
 typedef struct Resource {
