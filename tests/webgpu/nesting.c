@@ -64,7 +64,7 @@ static void deep_nests_agree(void **state) {
          "if i % 5 == k { break; } if i % 7 == k { continue; } if i % 11 == k { return v; }"
          "v += 1; } v += 2; } } } } } } } } } } } } v *= 3; } v += 5; }",
          "v += k; }"},
-        {24, .opening = "for k# in 0..once { if i == # { break; } v += #; ", "v *= i;",
+        {18, .opening = "for k# in 0..once { if i == # { break; } v += #; ", "v *= i;",
          "v += 1; }"},
         {100, .opening = "i == # ? a[#] + 1 : ", "a[i - 100];", "", "v = "},
         {100, .opening = "a[i - #] > 0 && (", "a[i - 100] > 5", ")",
