@@ -131,6 +131,14 @@ static const char *with_hidden_constant(Shader *shader, const Node *node, int co
 
 /* ---- Nodes ---- */
 
+/* Programs count on floor(m / 7) at multiples of 7. An invariant divisor's reciprocal is free, so
+ * its quotients are refined. */
+static const char *division_routine(const Node *divisor) {
+    if (divisor->op == OP_CONSTANT && fabs(scalar_to_double(LK_F32, divisor->constant)) < 1e37)
+        return "lk_quotient_f32";
+    return divisor->invariant ? "lk_shrunkquotient_f32" : "lk_ratio_f32";
+}
+
 const char *wgsl_expression(Shader *shader, const Node *node, const char *const *operands) {
     Node *const *arguments = node->arguments;
     Type type = arguments[node->count - 1]->type;
@@ -154,9 +162,8 @@ const char *wgsl_expression(Shader *shader, const Node *node, const char *const 
     /* The IR has fused all that may be, so that a difference of equal products is zero. */
     if (node->op == OP_MUL && type_is_float(type))
         return call(shader, SHADER_TEXT(shader, "lk_product_%s", wgsl_type(type)), 2, operands);
-    /* Programs count on floor(m / 7) at multiples of 7, and this divisor's reciprocal is free. */
-    if (node->op == OP_DIV && type == LK_F32 && arguments[1]->invariant)
-        return call(shader, "lk_quotient_f32", 2, operands);
+    if (node->op == OP_DIV && type == LK_F32)
+        return call(shader, division_routine(arguments[1]), 2, operands);
     return wgsl_operation(shader, node->op, type, operands);
 }
 

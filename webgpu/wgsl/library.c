@@ -13,6 +13,9 @@ typedef struct Routine {
 #define FLOATS "f32 f64"
 #define ONE "x: $", "$"
 #define TWO "a: $, b: $", "$"
+#define ROUNDING(name)                                                                             \
+    "if abs(x) < 0x1p24 || abs(x) >= 0x1p52 { return " name "(x); }\n"                             \
+    "let upper = lk_upper_$(x);\nreturn upper + " name "(x - upper);"
 
 /* The first that has the name and the type is taken. */
 static const Routine ROUTINES[] = {
@@ -64,15 +67,15 @@ static const Routine ROUTINES[] = {
     {"product", FLOATS, TWO, "return fma(a, b, lk_nothing_$());"},
     /* c + a * b, where Mesa cannot merge the product with another that has the factor a. */
     {"apart", FLOATS, "a: $, b: $, c: $", "$", "return fma(a + lk_nothing_$(), b, c);"},
-    /* Lavapipe takes every f64 above 2^24 to be whole already. */
-    {"round", "f32", ONE, "return round(x);"},
-    {"round", "f64", ONE,
-     "let whole = (abs(x) + 0x1p52) - (0x1p52 + lk_nothing_$());\n"
-     "return select(x, lk_signed_$(whole, x), abs(x) < 0x1p52);"},
+    /* Lavapipe takes every f64 above 2^24 to be whole already, so these round only the part below
+     * that. Each sum is exact in any order: NVIDIA's compiler cancels (x + 2^52) - 2^52. */
+    {"upper", "f64", ONE,
+     "let top = trunc(x * 0x1p-48) * 0x1p48;\nreturn top + trunc((x - top) * 0x1p-24) * 0x1p24;"},
     {"floor", "f32", ONE, "return floor(x);"},
-    {"floor", "f64", ONE, "let r = lk_round_$(x);\nreturn select(r, r - 1.0, r > x);"},
-    {"ceil", "f64", ONE, "return -lk_floor_$(-x);"},
-    {"trunc", "f64", ONE, "return lk_signed_$(lk_floor_$(abs(x)), x);"},
+    {"floor", "f64", ONE, ROUNDING("floor")},
+    {"ceil", "f64", ONE, ROUNDING("ceil")},
+    {"trunc", "f64", ONE, ROUNDING("trunc")},
+    {"round", "f64", ONE, ROUNDING("round")},
     /* The leading half of the bits, so that a product of two is exact with no fused multiply. */
     {"half", "f32", ONE, "return bitcast<f32>(bitcast<u32>(x) & 0xfffff000u);"},
     {"half", "f64", ONE, "return bitcast<f64>((bitcast<u64>(x) >> 27u) << 27u);"},
@@ -80,10 +83,12 @@ static const Routine ROUTINES[] = {
     {"scale", FLOATS, "x: $, power: $", "$",
      "let half = i32(power) / 2;\n"
      "return lk_product_$(x, ldexp($(1), half)) * ldexp($(1), i32(power) - half);"},
-    /* A divisor's reciprocal must not be subnormal. */
+    /* A GPU divides by way of a reciprocal, which is zero for a divisor near the top of f32. */
+    {"shrink", FLOATS, "divisor: $", "$", "return select($(1), $(0.125), abs(divisor) > 1e37);"},
     {"ratio", FLOATS, TWO,
-     "let by = select($(1), $(0.125), abs(b) > 1e37);\n"
-     "return lk_product_$(a, by) / lk_product_$(b, by);"},
+     "return lk_product_$(a, lk_shrink_$(b)) / lk_product_$(b, lk_shrink_$(b));"},
+    {"shrunkquotient", "f32", TWO,
+     "return lk_quotient_$(lk_product_$(a, lk_shrink_$(b)), lk_product_$(b, lk_shrink_$(b)));"},
     {"toi32", FLOATS, "x: $", "i32",
      "if lk_isnan_$(x) { return 0; }\nreturn select(i32(x), 2147483647, x >= 2147483648.0);"},
     {"tou32", FLOATS, "x: $", "u32",
@@ -105,7 +110,7 @@ static const Routine ROUTINES[] = {
     {"normal", FLOATS, "x: $", "bool",
      "return lk_scaling_$(x) != 0 && lk_scaling_$(x) != lk_scaling_$(lk_infinity_$());"},
     {"divide", FLOATS, TWO,
-     "let rough = a / b;\n"
+     "let rough = lk_ratio_$(a, b);\n"
      "if !lk_normal_$(a) || !lk_normal_$(b) || !lk_normal_$(rough) { return rough; }\n"
      "let d = lk_digits_$(b);\nvar rest = lk_digits_$(a);\nvar q = #(0);\n"
      "var scaling = lk_scaling_$(a) - lk_scaling_$(b) + lk_scaling_$(0.5);\n"
