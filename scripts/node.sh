@@ -19,7 +19,7 @@ build_package() {
 
 lint() {
     deps
-    npx eslint --config bindings/node/eslint.config.mjs bindings/node bench/node
+    npx eslint --config bindings/node/eslint.config.mjs bindings/node bench/node tests/webgpu/dawn
     npx tsc -p bindings/node --noEmit
     npx prettier --log-level warn --check '{bindings,bench}/node/**/*.{ts,js,mjs}' \
         '!bindings/node/dist/**'
