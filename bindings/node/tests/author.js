@@ -144,7 +144,7 @@ class HashAuthor extends Author {
     return [
       ...super.forms(e, test),
       () => `(${e()} * ${e()})`,
-      () => `(${e()} * 31 + ${e()})`,
+      () => `(${e()} * ${this.pick(31, this.large())} ${this.pick('+', '-')} ${e()})`,
       () => `(${e()} % ${this.large()})`,
       () => `(${e()} ${this.pick('<<', '>>', '>>>')} ${this.pick(e(), 0, 5, 16)})`,
       () => `(${e()} | 0)`,
@@ -236,6 +236,29 @@ class DoubleAuthor extends HashAuthor {
   }
 }
 
+/** Small whole numbers that are held as floats, whose products an f32 cannot hold. */
+class ElementAuthor extends HashAuthor {
+  leaf(names) {
+    return this.pick(...names, `list[${this.below(4)}]`, 'list[this.thread.x & 3]');
+  }
+
+  forms(e, test) {
+    return [
+      () =>
+        `((${e()} * ${this.pick(e(), 31, 65599)} + ${e()}) ${this.pick('% 1000003', '& 65535')})`,
+      () => `(${test()} ? ${e()} : ${e()})`,
+    ];
+  }
+
+  assignments(e, variable) {
+    const name = variable();
+    return [
+      () => `${name} = ${e()};`,
+      () => `${name} *= 9301; ${name} += ${this.leaf([])}; ${name} %= 233280;`,
+    ];
+  }
+}
+
 /** Typed arrays that belong to the thread, under several names. */
 class ArrayAuthor extends Author {
   element(e) {
@@ -270,4 +293,4 @@ class ArrayAuthor extends Author {
   }
 }
 
-module.exports = { ArrayAuthor, Author, DoubleAuthor, HashAuthor };
+module.exports = { ArrayAuthor, Author, DoubleAuthor, ElementAuthor, HashAuthor };

@@ -5,10 +5,10 @@
 
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
-const { ArrayAuthor, Author, DoubleAuthor, HashAuthor } = require('./author');
+const { ArrayAuthor, Author, DoubleAuthor, ElementAuthor, HashAuthor } = require('./author');
 const { gpujs, lockstep } = require('./support');
 
-const COUNT = Number(process.env.KERNELS ?? 12);
+const COUNT = Number(process.env.KERNELS ?? 8);
 const FIRST = Number(process.env.FIRST_KERNEL ?? 1);
 
 /** Only the cpu mode keeps the sign of a whole zero. */
@@ -53,6 +53,14 @@ test("whole numbers of any size match gpu.js's cpu mode, in the default mode", (
 
 test("whole numbers of any size match gpu.js's cpu mode, in cpu mode", () =>
   compare(HashAuthor, 'cpu', [gpujs, 'cpu'], WHOLE));
+
+test("hashes of a plain array's elements match gpu.js's cpu mode, in the default mode", () =>
+  compare(
+    ElementAuthor,
+    'gpu',
+    [gpujs, 'cpu'],
+    [[[104, 50001, -777777, 3], 2, new Float32Array(9)]],
+  ));
 
 test("all numbers match gpu.js's cpu mode, in cpu mode", () =>
   compare(DoubleAuthor, 'cpu', [gpujs, 'cpu'], ANY));

@@ -17,24 +17,31 @@ export const ARITHMETIC: Record<string, (x: number, y: number) => number> = {
   '**': (x, y) => x ** y,
 };
 
+type Code = (...sides: string[]) => string;
+
+/** Beyond SAFE, JavaScript rounds a product before it adds to it. Fast math would fuse a plain `*`. */
+const roundedProduct: Code = (x, y) => `fma(${x}, ${y}, -0.0)`;
+
 /**
  * Applies an operation that takes whole numbers to whole numbers, to operands that may be floats.
  * If a large whole number goes into it, as in `hash * 31 + bytes[i]`, the result also has an f64
  * code for `| 0` to use.
  */
-export function applyToFloats(code: (...sides: string[]) => string, ...operands: Numeric[]): Real {
-  const precise = () => code(...operands.map(doubleOf));
+export function applyToFloats(code: Code, ...operands: Numeric[]): Real {
+  return inBothPrecisions(code, code, operands);
+}
+
+function inBothPrecisions(code: Code, doubleCode: Code, operands: Numeric[]): Real {
+  const precise = doubleCode(...operands.map(unroundedOf));
   const isLarge = operands.some(needsDouble);
   if (isLarge && operands.every((side) => side.kind === 'whole' || needsDouble(side))) {
-    return double(precise());
+    return double(precise);
   }
   const result = real(code(...operands.map((side) => side.real)));
   const hasFraction = operands.some((side) => !Number.isInteger(constantOf(side) ?? 0));
-  if (hasFraction) return result;
-  if (isLarge || operands.some((side) => side.double)) {
-    return { ...result, double: code(...operands.map(unroundedOf)) };
-  }
-  return { ...result, unrounded: code(...operands.map(unroundedOf)) };
+  if (hasFraction) return isLarge ? { ...result, unrounded: precise } : result;
+  const keepsDouble = isLarge || operands.some((side) => side.double);
+  return keepsDouble ? { ...result, double: precise } : { ...result, unrounded: precise };
 }
 
 /** The same number, known to be no larger than `size`. */
@@ -139,7 +146,12 @@ function power(base: Numeric, exponent: Numeric): Numeric {
   }
   const isFinite = isInt(exponent) || Number.isFinite(times);
   const name = isFinite || Math.abs(fixedBase ?? 1) !== 1 ? 'pow' : 'power';
-  return real(`${name}(${base.real}, ${exponent.real})`);
+  const result = real(`${name}(${base.real}, ${exponent.real})`);
+  if (base.kind === 'real' || exponent.kind === 'real' || name !== 'pow') return result;
+  const unrounded = `pow(${doubleOf(base)}, ${doubleOf(exponent)})`;
+  const size =
+    exponent.range.low >= 0 ? Math.max(sizeOf(base), 1) ** exponent.range.high : Infinity;
+  return withSize({ ...result, unrounded }, size);
 }
 
 function mayGiveMinusZero(operator: string, a: Whole, b: Whole): boolean {
@@ -153,7 +165,9 @@ function mayGiveMinusZero(operator: string, a: Whole, b: Whole): boolean {
 /** `+`, `-` or `*`. */
 function combineWholes(operator: string, a: Whole, b: Whole): Whole {
   const range = corners(a.range, b.range, ARITHMETIC[operator]);
-  const code = `(${doubleOf(a)} ${operator} ${doubleOf(b)})`;
+  const [x, y] = [doubleOf(a), doubleOf(b)];
+  const code =
+    operator === '*' && !within(range, SAFE) ? roundedProduct(x, y) : `(${x} ${operator} ${y})`;
   const wasRounded = [a, b].some((side) => !within(side.range, SAFE)) && within(range, SAFE);
   const result = wasRounded
     ? wholeOfDouble(code, range)
@@ -163,10 +177,11 @@ function combineWholes(operator: string, a: Whole, b: Whole): Whole {
 
 /** What is known of `from + amount`, or with a `sign` of -1 of `from - amount`. */
 function offsetsOf(from: Numeric, amount: Numeric, sign = 1): Bound[] {
-  if (amount.kind !== 'whole') return [];
+  if (amount.kind === 'real' && !amount.isIntegral) return [];
+  const amounts = amount.kind === 'whole' ? amount.range : span(-Infinity, Infinity);
   return (from.offsets ?? []).map(({ variable, range }) => ({
     variable,
-    range: corners(range, amount.range, (x, y) => x + sign * y),
+    range: corners(range, amounts, (x, y) => x + sign * y),
   }));
 }
 
@@ -194,7 +209,10 @@ function compute(operator: string, a: Numeric, b: Numeric): Numeric {
   if (a.kind === 'whole' && b.kind === 'whole') return combineWholes(operator, a, b);
   const size = operator === '*' ? sizeOf(a) * sizeOf(b) : sizeOf(a) + sizeOf(b);
   const code = (left: string, right: string) => `(${left} ${operator} ${right})`;
-  const result = withSize(applyToFloats(code, a, b), size);
+  const result = withSize(
+    inBothPrecisions(code, operator === '*' ? roundedProduct : code, [a, b]),
+    size,
+  );
   // A loop's counter moves by a fraction too, however large it has grown.
   const isCounted =
     operator !== '*' && [a, b].some((side) => side.offsets?.length && needsDouble(side));

@@ -4,7 +4,16 @@ import { roundQuotient } from './arithmetic';
 import { load } from './arrays';
 import { I32, magnitude, SAFE, within } from './range';
 import { asNumber, bool, constantOf, doubleOf, integer, isInt, isUndefined } from './value';
-import { F32_WHOLES, literal, needsDouble, real, sizeOf, vector, whole } from './value';
+import {
+  F32_WHOLES,
+  literal,
+  needsDouble,
+  real,
+  sizeOf,
+  unroundedOf,
+  vector,
+  whole,
+} from './value';
 import type { Bool, Numeric, Value, Whole } from './value';
 
 export function toNumber(value: Value): Numeric {
@@ -35,7 +44,7 @@ export function toInt32(value: Value): Whole {
   if (isInt(number)) return number.signedZero ? whole(number.int, number.range) : number;
   if (number.kind === 'whole' && within(number.range, SAFE)) return whole(number.int, I32);
   if (number.kind === 'whole' || number.double)
-    return whole(`int32_of_f64(${doubleOf(number)})`, I32);
+    return whole(`int32_of_f64(${unroundedOf(number)})`, I32);
   if (sizeOf(number) < F32_WHOLES) return whole(`i32(${number.real})`, I32);
   const { real: code, unrounded } = number;
   return whole(unrounded ? `long_int32(${code}, ${unrounded})` : `int32_of_real(${code})`, I32);

@@ -105,7 +105,7 @@ class Pass implements Surroundings {
       'u32',
       `((${state} >> ((${state} >> 28) + 4)) ^ ${state}) * 277803737`,
     );
-    return real(`(real(i32(((${word} >> 22) ^ ${word}) >> 8)) * ${2 ** -24})`);
+    return { ...real(`(real(i32(((${word} >> 22) ^ ${word}) >> 8)) * ${2 ** -24})`), size: 1 };
   }
 
   setColor(given: Value[]): void {

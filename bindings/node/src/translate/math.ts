@@ -6,7 +6,7 @@ import { binary } from './operators';
 import { corners, I32, magnitude, span } from './range';
 import { Refusal } from './source';
 import { constantOf, doubleOf, hasSignedZero, isInt, literal, real, whole } from './value';
-import { sizeOf, withSignedZero, type Numeric, type Value } from './value';
+import { sizeOf, withSignedZero, type Numeric, type Real, type Value } from './value';
 import type { Writer } from './writer';
 
 type Translate = (writer: Writer, ...operands: Numeric[]) => Value;
@@ -15,13 +15,25 @@ type Translate = (writer: Writer, ...operands: Numeric[]) => Value;
 const SAME = `acos acosh asin asinh atan atanh cbrt cos cosh exp expm1 log log10 log1p log2 sin sinh
   sqrt tan tanh`.split(/\s+/);
 
+/** `result` is `value` without its fraction. */
+function integral(result: Real, value: Numeric): Real {
+  return { ...withSize(result, sizeOf(value) + 1), isIntegral: true };
+}
+
+function sameNamed(name: string): Translate {
+  return (_, x) => {
+    const size = name === 'sqrt' ? Math.sqrt(sizeOf(x)) : Infinity;
+    return withSize(real(`${name}(${x.real})`), name === 'sin' || name === 'cos' ? 1 : size);
+  };
+}
+
 function rounding(name: 'floor' | 'ceil' | 'trunc'): Translate {
   return (_, value) => {
     if (value.kind === 'whole') return value;
     if (value.quotient) return roundQuotient(name, ...value.quotient);
-    return withSize(
+    return integral(
       applyToFloats((x) => `${name}(${x})`, value),
-      sizeOf(value) + 1,
+      value,
     );
   };
 }
@@ -32,7 +44,7 @@ function round(writer: Writer, value: Numeric): Numeric {
   const code = (x: string) => `(ceil(${x}) - (ceil(${x}) - 0.5 > ${x} ? 1.0 : 0.0))`;
   const frozen = writer.freeze(value);
   if (frozen.quotient) return applyToFloats((x, y) => code(`(${x} / ${y})`), ...frozen.quotient);
-  return withSize(applyToFloats(code, frozen), sizeOf(value) + 1);
+  return integral(applyToFloats(code, frozen), value);
 }
 
 function abs(value: Numeric): Numeric {
@@ -47,7 +59,7 @@ function abs(value: Numeric): Numeric {
 }
 
 function sign(value: Numeric): Numeric {
-  if (!isInt(value)) return real(`sign(${value.real})`);
+  if (!isInt(value)) return { ...real(`sign(${value.real})`), isIntegral: true, size: 1 };
   const result = whole(`sign(${value.int})`, span(-1, 1));
   return value.signedZero ? withSignedZero(result, `sign(${doubleOf(value)})`) : result;
 }
@@ -76,7 +88,7 @@ function clz32(writer: Writer, value: Numeric): Value {
 }
 
 const FUNCTIONS = new Map<string, Translate>([
-  ...SAME.map((name): [string, Translate] => [name, (_, x) => real(`${name}(${x.real})`)]),
+  ...SAME.map((name): [string, Translate] => [name, sameNamed(name)]),
   ['abs', (_, x) => abs(x)],
   ['atan2', (_, y, x) => real(`atan2(${y.real}, ${x.real})`)],
   ['ceil', rounding('ceil')],

@@ -54,6 +54,8 @@ export interface Real extends NumberCode {
   constant?: number;
   /** It is the first over the second. Rounding it is an integer division. */
   quotient?: [Whole, Whole];
+  /** It has no fraction, but may be infinite or NaN. */
+  isIntegral?: boolean;
   /** Its magnitude is at most this, give or take rounding. Read it with `sizeOf`. */
   size?: number;
   /**

@@ -60,6 +60,8 @@ export class Variables {
   /** How many loops are around each variable's declaration. */
   private readonly depths = new Map<string, number>();
   private readonly tallies = new Map<string, Tally>();
+  /** The `unrounded` form of a float variable's last assignment, while no other can come between. */
+  private readonly unrounded = new Map<string, () => string | undefined>();
 
   constructor(
     private readonly writer: Writer,
@@ -153,7 +155,7 @@ export class Variables {
     if (holding !== 'real') return { ...this.readWhole(variable, holding), variable: key, offsets };
     if (this.lessons.counters.get(key)) return { ...double(`${name}_f64`), offsets };
     const precise = this.lessons.has('double', key) ? `${name}_f64` : undefined;
-    return { ...real(name), double: precise, offsets };
+    return { ...real(name), double: precise, unrounded: this.unrounded.get(key)?.(), offsets };
   }
 
   private readWhole({ key, name }: Variable, holding: Holding): Whole {
@@ -243,6 +245,15 @@ export class Variables {
     return { ...value, range: this.lessons.limit(key, value.range) };
   }
 
+  /** It is not carried round a loop, where it would cost ordinary kernels an f64 sum. */
+  private keepUnrounded({ key, name }: Variable, value: Numeric): void {
+    this.unrounded.delete(key);
+    if (value.kind !== 'real' || !value.unrounded) return;
+    const kept = this.writer.keep(name, 'f64', value.unrounded);
+    const [isInScope, depth] = [this.writer.watchScope(), this.loopDepth];
+    this.unrounded.set(key, () => (isInScope() && this.loopDepth === depth ? kept : undefined));
+  }
+
   private numberParts({ key, name }: Variable, holding: Holding, value: Numeric): Part[] {
     if (holding !== 'real' && value.kind === 'whole') {
       const int: Part = [name, 'i32', value.int];
@@ -284,6 +295,7 @@ export class Variables {
     }
     if (isFlag) return [[variable.name, 'bool', value.code]];
     if (holding !== 'real' && limited.kind === 'whole') this.setRange(variable.key, limited.range);
+    this.keepUnrounded(variable, number);
     return this.numberParts(variable, holding, number);
   }
 }

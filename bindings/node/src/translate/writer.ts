@@ -54,6 +54,8 @@ export class Writer {
   /** Finished functions, each after those that it calls. */
   readonly functions: string[] = [];
   private lines: string[] = [];
+  /** The blocks around `lines`. */
+  private readonly enclosing: string[][] = [];
   private readonly names = new Map<string, Name>();
   private readonly assigned: string[] = [];
   private serial = 0;
@@ -93,9 +95,17 @@ export class Writer {
   capture(emit: () => void): string[] {
     const outer = this.lines;
     const lines: string[] = (this.lines = []);
+    this.enclosing.push(outer);
     emit();
+    this.enclosing.pop();
     this.lines = outer;
     return lines;
+  }
+
+  /** A test of whether what has been declared here is still in scope. */
+  watchScope(): () => boolean {
+    const { lines } = this;
+    return () => lines === this.lines || this.enclosing.includes(lines);
   }
 
   variable(name: string, type: string, code: string): void {
@@ -146,10 +156,11 @@ export class Writer {
       return precise && value.signedZero ? withSignedZero(frozen, precise) : frozen;
     }
     if (precise && needsDouble(value)) return double(precise);
-    const { size, quotient, unrounded } = value;
+    const { isIntegral, size, quotient, unrounded } = value;
     return {
       ...real(this.keep(hint, 'real', value.real)),
       double: precise,
+      isIntegral,
       size,
       quotient: quotient?.some(needsDouble)
         ? [this.freeze(quotient[0]), this.freeze(quotient[1])]
