@@ -186,7 +186,7 @@ function offsetsOf(from: Numeric, amount: Numeric, sign = 1): Bound[] {
 }
 
 /** A constant. What whole numbers gave stays whole, even -0 and where an f64 has rounded it. */
-function folded(value: number, operands: Numeric[]): Numeric {
+export function folded(value: number, operands: Numeric[]): Numeric {
   const isWhole = operands.every(({ kind }) => kind === 'whole');
   if (!isWhole || !Number.isInteger(value) || Math.abs(value) > 2 ** 127) return literal(value);
   if (!Object.is(value, -0)) return integer(value);

@@ -1,6 +1,6 @@
 // The functions of JavaScript's Math.
 
-import { applyToFloats, roundQuotient, wholeOfDouble, withSize } from './arithmetic';
+import { applyToFloats, folded, roundQuotient, wholeOfDouble, withSize } from './arithmetic';
 import { toFloat32, toInt32, toNumber } from './conversions';
 import { binary } from './operators';
 import { corners, I32, magnitude, span } from './range';
@@ -121,6 +121,7 @@ export function callMath(writer: Writer, name: string, values: Value[]): Value {
     throw new Refusal(`Math.${name} needs ${needed === 1 ? 'an argument' : 'two arguments'}`);
   }
   const constants = operands.map(constantOf).filter((constant) => constant !== undefined);
-  if (name !== 'pow' && constants.length === operands.length) return literal(builtIn(...constants));
+  if (name !== 'pow' && constants.length === operands.length)
+    return folded(builtIn(...constants), operands);
   return translate(writer, ...operands);
 }
