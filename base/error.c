@@ -124,3 +124,10 @@ void *error_need_for(Error *error, void *block, const char *purpose) {
 void *error_need(Error *error, void *block) {
     return error_need_for(error, block, OWN_RECORDS);
 }
+
+void throw_over_limit(Error *error, int64_t needed, int64_t limit, const char *purpose) {
+    error_throw(error, LK_ERROR_MEMORY, NOWHERE,
+                "the plan needs at least %.1f MiB, with the memory for %s, but the engine's memory "
+                "limit is %.1f MiB",
+                (double)needed / (1 << 20), purpose, (double)limit / (1 << 20));
+}

@@ -58,6 +58,7 @@ _Noreturn void error_rethrow(Error *error);
 
 /* Fills the error with how much memory was wanted, and for what, as in "an array". */
 lk_status error_set_out_of_memory(Error *error, int64_t bytes, const char *purpose);
+_Noreturn void throw_over_limit(Error *error, int64_t needed, int64_t limit, const char *purpose);
 _Noreturn void throw_out_of_memory(Error *error, int64_t bytes, const char *purpose);
 
 /* Each returns `block`, which came from base/memory.h, or throws if it is null. */

@@ -12,7 +12,7 @@ static const Command commands[] = {
     {"run", "Run a plan, and write its results.", TAKES_A_RUN | TAKES_OUTPUTS | TAKES_LISTING,
      command_run},
     {"check", "Check a file, and list its kernels and plans.",
-     TAKES_FILE | TAKES_PLAN | TAKES_LISTING, command_check},
+     TAKES_FILE | TAKES_PLAN | TAKES_VALUES | TAKES_LISTING, command_check},
     {"explain", "Say what a plan would cost, and why, without running it.", TAKES_A_RUN,
      command_explain},
     {"profile", "Run a plan, and measure each kernel.", TAKES_A_RUN | TAKES_PROFILING,

@@ -182,7 +182,7 @@ static const Flag flags[] = {
      "a picture's colour map; default: viridis", NULL},
     {"range", "LOW:HIGH", TAKES_OUTPUTS, set_range, AT(colouring),
      "the values at its ends; default: the extremes", "two different numbers, as in 0:1"},
-    {"print", "ir|llvm|asm|wgsl", TAKES_LISTING, set_listing, AT(listing),
+    {"print", "ir|llvm|asm|wgsl|graph", TAKES_LISTING, set_listing, AT(listing),
      "print the plan's compiled kernels", NULL},
     {"target", "TRIPLE[:CPU]", TAKES_LISTING, set_text, AT(target),
      "print them for another machine", NULL},
@@ -220,6 +220,12 @@ static const Flag flags[] = {
     OFF("no-streaming-stores", LK_STREAMING_STORES, "always store through the cache"),
     OFF("no-padding", LK_PADDING, "keep rows dense in memory"),
     OFF("no-rewrites", LK_REWRITES, "run scatter-shaped kernels as written"),
+    OFF("no-inline", LK_INLINE, "never merge two kernels into one"),
+    OFF("no-specialise", LK_SPECIALISE, "compile in no small extent or literal argument"),
+    OFF("no-unroll", LK_UNROLL, "keep a small axis of a domain as an axis"),
+    OFF("no-invert", LK_INVERT, "run a boundary kernel as the scatter that it is"),
+    OFF("no-layout", LK_LAYOUT, "store every array in C order"),
+    OFF("no-speculation", LK_SPECULATION, "wait at each convergence test"),
 };
 
 enum { FLAGS = sizeof flags / sizeof *flags };

@@ -104,6 +104,7 @@ bool command_check(const Options *options) {
     /* A file of kernels alone is valid, so a plan is looked for only when one is needed. */
     bool needs_plan = options->print || options->plans[0];
     bool done = job_open(&job, options) && (!needs_plan || job_create_runs(&job, &options->run)) &&
+                (options->listing != LK_LISTING_GRAPH || inputs_set(&job, READ_SHAPES)) &&
                 make_listing(&job, &listing) &&
                 signatures_print(job.program, listing, options->json);
     lk_text_free(listing);

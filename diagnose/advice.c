@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "diagnose/guess.h"
 #include "diagnose/wording.h"
-#include "rewrite/recipe.h"
+#include "ir/idioms/rewrite.h"
 
 static const double NOTABLE_SHARE = 0.05; /* of the time */
 
@@ -63,8 +63,8 @@ static void advise_on_scan(const Case *found, Advice *advice) {
     const Work *work = &found->account->work;
     const Origins *origins = &found->account->anatomy.origins;
     double repeated = 0, rounds = times_run(found->account, pattern->load) / found->extent;
-    FOR_EACH_INSIDE(node, origins, pattern->loop)
-    repeated += is_read(*node) ? fmax(times_run(found->account, *node) - rounds, 0) : 0;
+    FOR_EACH_INSIDE (node, origins, pattern->loop)
+        repeated += is_read(*node) ? fmax(times_run(found->account, *node) - rounds, 0) : 0;
     advice->direct_reads = advice->rewritten_reads = work->reads - repeated;
     advice->finding = text_format(
         arena, "%s scans '%s' once for each of %s, so it makes %s where one pass would make %s.",
@@ -142,16 +142,16 @@ static void advise_on_rows(const Case *found, Advice *advice) {
 }
 
 static const char *outcome_of(const Case *found, const Advice *advice, bool rewrites_are_on) {
-    const Recipe *recipe = found->account->kernel->recipe;
+    const Rewrite *rewrite = found->account->kernel->rewrite;
     if (advice->rewrite)
         return text_format(
             found->arena, "On the CPU it is rewritten as %s (about %s), with the same bits.",
             advice->rewrite, say_count(found->arena, advice->rewritten_reads, "read"));
     return text_format(found->arena, "It runs as written: %s.",
-                       !rewrites_are_on             ? "rewrites are switched off"
-                       : recipe && recipe->obstacle ? recipe->obstacle
-                       : recipe                     ? "it is too small for a rewrite to pay"
-                                                    : "no rewrite fits its form");
+                       !rewrites_are_on               ? "rewrites are switched off"
+                       : rewrite && rewrite->obstacle ? rewrite->obstacle
+                       : rewrite                      ? "it is too small for a rewrite to pay"
+                                                      : "no rewrite fits its form");
 }
 
 Advice advise(Arena *arena, const Account *account, bool rewrites_are_on) {

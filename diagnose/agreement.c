@@ -8,8 +8,8 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "graph/binding.h"
 #include "ir/print.h"
-#include "plan/binding.h"
 
 static const double F32_TOLERANCE = 1e-4, F64_TOLERANCE = 1e-10;
 

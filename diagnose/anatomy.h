@@ -1,7 +1,7 @@
 /* What is known of a kernel before it has any arguments. */
 #pragma once
 
-#include "simd/patterns.h"
+#include "ir/idioms/patterns.h"
 
 typedef struct Anatomy {
     Origins origins;

@@ -1,7 +1,7 @@
 #include "diagnose/census.h"
 
 #include "base/memory.h"
-#include "rewrite/recipe.h"
+#include "ir/idioms/rewrite.h"
 
 static const Counted *find_counted(const Census *census, const Function *kernel) {
     FOR_EACH (counted, census->kernels)
@@ -10,9 +10,9 @@ static const Counted *find_counted(const Census *census, const Function *kernel)
     return NULL;
 }
 
-void census_prepare(Census *census, const Step *steps, int count) {
+void census_prepare(Census *census, StepList steps) {
     Arena *arena = census->ledger->arena;
-    for (const Step *step = steps; step < steps + count; step++) {
+    FOR_EACH (step, steps) {
         if (!step->binding || find_counted(census, step->binding->kernel))
             continue;
         Forms forms = forms_of(step->binding->kernel);
@@ -38,7 +38,7 @@ static void enter_node(const Counted *counted, const Node *node, NodeCounts coun
     measures->lanes_active += (double)counts.lanes;
     measures->vectors += (double)counts.vectors;
     measures->operations += (double)counts.lanes * operations_of(&counted->anatomy, node);
-    /* A recipe's tables come after the kernel's own arrays, and are no reads of the user's. */
+    /* A rewrite's tables come after the kernel's own arrays, and are no reads of the user's. */
     if (!is_read(node) || node->array->slot >= counted->account->kernel->input_count)
         return;
     measures->reads += (double)counts.lanes;

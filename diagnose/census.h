@@ -3,7 +3,7 @@
 
 #include "diagnose/ledger.h"
 
-/* A kernel that runs for an account: its own, or one of its recipe's. */
+/* A kernel that runs for an account: its own, or one of its rewrite's. */
 typedef struct Counted {
     const Function *kernel;
     Account *account;
@@ -18,7 +18,7 @@ typedef struct Census {
 } Census;
 
 /* Makes room for the steps of a batch, before it runs. */
-void census_prepare(Census *census, const Step *steps, int count);
+void census_prepare(Census *census, StepList steps);
 /* A CpuCounter, whose context is the census. */
 NodeCounts *census_counts(void *census, int worker, const Function *kernel);
 void census_close(const Census *census);

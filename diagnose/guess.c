@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "simd/suppose.h"
+#include "ir/idioms/suppose.h"
 
 static const double USUAL_ROUNDS = 8;
 
@@ -35,7 +35,7 @@ double guess_rounds(const Anatomy *anatomy, const Binding *binding, const Node *
         return search->halves ? log2(length) : length / 2;
     }
     const Counting *counting = origin_of(origins, loop)->counting;
-    FOR_EACH_INSIDE(each, origins, loop) {
+    FOR_EACH_INSIDE (each, origins, loop) {
         const Node *load = *each;
         if (!is_read(load) || !changes_in(origins, load, loop))
             continue;

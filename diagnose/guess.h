@@ -2,7 +2,7 @@
 #pragma once
 
 #include "diagnose/anatomy.h"
-#include "plan/binding.h"
+#include "graph/binding.h"
 
 /* The rounds of a loop whose bound is unknown. */
 double guess_rounds(const Anatomy *anatomy, const Binding *binding, const Node *loop);

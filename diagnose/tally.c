@@ -80,9 +80,9 @@ static Form piece_form(Counter *state, int dimension, Piece piece) {
 /* ---- Branches ---- */
 
 static void forget_assigned(Counter *state, const Node *nest, const Node *except) {
-    FOR_EACH_INSIDE(node, state->origins, nest)
-    if ((*node)->op == OP_SET && (*node)->target != except)
-        state->forms[(*node)->target->id] = (Form){0};
+    FOR_EACH_INSIDE (node, state->origins, nest)
+        if ((*node)->op == OP_SET && (*node)->target != except)
+            state->forms[(*node)->target->id] = (Form){0};
 }
 
 static void note_guess(Counter *state, const Node *nest) {
@@ -190,7 +190,7 @@ static const Node *count_in_turn(Counter *state, const Loop *loop, uint64_t trip
 }
 
 static bool carries_steering(const Counter *state, const Loop *loop) {
-    FOR_EACH_INSIDE(each, state->origins, loop->node) {
+    FOR_EACH_INSIDE (each, state->origins, loop->node) {
         const Node *get = *each;
         if (get->op != OP_GET || !state->anatomy->steers[get->target->id] ||
             is_inside(state->origins, get->target, loop->node) ||

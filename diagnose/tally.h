@@ -6,7 +6,7 @@
 #pragma once
 
 #include "diagnose/anatomy.h"
-#include "plan/binding.h"
+#include "graph/binding.h"
 
 typedef struct Tally {
     double *counts; /* by segment */

@@ -9,26 +9,18 @@ static Backend *inner_of(Backend *backend) {
 static void begin(Backend *backend, Result *results, int count) {
     Backend *inner = inner_of(backend);
     inner->wants_replay = false;
+    backend->target = inner->target;
     inner->memory_limit = backend->memory_limit;
     inner->begin(inner, results, count);
 }
 
-static int repeat(Backend *backend, const Step *steps, int count, const Repetition *repetition) {
+static void run(Backend *backend, Graph *graph) {
     Tap *tap = (Tap *)backend;
-    int times = 1;
     if (tap->before)
-        tap->before(tap, steps, count);
-    if (repetition)
-        times = tap->inner->repeat(inner_of(backend), steps, count, repetition);
-    else
-        tap->inner->run(inner_of(backend), steps, count);
+        tap->before(tap, graph);
+    tap->inner->run(inner_of(backend), graph);
     if (tap->after)
-        tap->after(tap, steps, count, times);
-    return times;
-}
-
-static void run(Backend *backend, const Step *steps, int count) {
-    repeat(backend, steps, count, NULL);
+        tap->after(tap, graph);
 }
 
 static void read_elements(Backend *backend, const Value *value, int64_t first, int64_t count,
@@ -60,7 +52,6 @@ static void report(Backend *backend, lk_report *into) {
 
 Tap tap_new(Backend *inner) {
     return (Tap){{inner->batch_steps, begin, run, read_elements, deliver, drop, end,
-                  .report = report, .repeat = inner->repeat ? repeat : NULL,
-                  .takes_variants = inner->takes_variants},
+                  .report = report, .takes = inner->takes, .target = inner->target},
                  .inner = inner};
 }

@@ -8,8 +8,8 @@ struct Tap {
     Backend backend;
     Backend *inner; /* which the tap does not own */
     /* Each may be null, and may throw. */
-    void (*before)(Tap *tap, const Step *steps, int count);
-    void (*after)(Tap *tap, const Step *steps, int count, int times);
+    void (*before)(Tap *tap, const Graph *graph);
+    void (*after)(Tap *tap, const Graph *graph);
 };
 
 Tap tap_new(Backend *inner);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "graph/cost.h"
+
 enum { MOST_EVENTS = 1 << 16 }; /* of all workers, in a trace */
 
 Timeline timeline_new(Ledger *ledger, int batch_steps) {
@@ -24,13 +26,24 @@ static void widen(Stint *stint, Stint more) {
     stint->busy += more.busy;
 }
 
+/* A merged step's time is shared among those that it does, by their work. */
+static void record_stint(Diary *diary, const Step *step, Stint stint) {
+    if (!step->merged[0]) {
+        widen(&diary->stints[step->source], stint);
+        return;
+    }
+    double work[] = {step_work(step->merged[0]), step_work(step->merged[1])};
+    for (int i = 0; i < 2; i++)
+        record_stint(diary, step->merged[i],
+                     (Stint){stint.start, stint.end, stint.busy * work[i] / (work[0] + work[1])});
+}
+
 void timeline_record(void *context, int worker, const Step *step, int64_t cells, double start,
                      double end) {
     (void)cells;
     Timeline *timeline = context;
     Diary *diary = timeline->workers[worker];
-    step = step->stands_for ? step->stands_for : step;
-    widen(&diary->stints[step - timeline->steps], (Stint){start, end, end - start});
+    record_stint(diary, step, (Stint){start, end, end - start});
     if (!timeline->keeps_events)
         return;
     diary->is_full = diary->event_count == MOST_EVENTS / timeline->ledger->hardware.threads;
@@ -40,6 +53,8 @@ void timeline_record(void *context, int worker, const Step *step, int64_t cells,
 
 static void share_stretch(Timeline *timeline, const Stint *steps, int first, int end, Stint whole) {
     for (int index = first; index < end; index++) {
+        if (timeline->steps[index].kind == STEP_ELEMENT)
+            continue;
         Measures *measures = &ledger_account(timeline->ledger, &timeline->steps[index])->measures;
         double seconds = (whole.end - whole.start) * ratio_of(steps[index].busy, whole.busy);
         measures->seconds += seconds;
@@ -48,7 +63,9 @@ static void share_stretch(Timeline *timeline, const Stint *steps, int first, int
     }
 }
 
-void timeline_end_batch(Timeline *timeline, int count) {
+void timeline_end_batch(Timeline *timeline, StepList sources) {
+    int count = sources.count;
+    timeline->steps = sources.items;
     Stint *steps = timeline->workers[0]->stints;
     for (int worker = 1; worker < timeline->ledger->hardware.threads; worker++) {
         for (int index = 0; index < count; index++) {

@@ -36,7 +36,7 @@ Timeline timeline_new(Ledger *ledger, int batch_steps);
 void timeline_record(void *timeline, int worker, const Step *step, int64_t cells, double start,
                      double end);
 /* Adds the batch's times to the accounts. */
-void timeline_end_batch(Timeline *timeline, int count);
+void timeline_end_batch(Timeline *timeline, StepList sources);
 
 /* Fills an object in the Trace Event format. */
 void write_trace(const Timeline *timeline, Json json);

@@ -59,6 +59,9 @@ LK_API const char *lk_last_error(void);
  * translate another language and point into that. `line` and `column` may be null. */
 LK_API const char *lk_last_error_cause(int *line, int *column);
 
+/* Leaves a message for lk_last_error(), and returns `status`. For libraries built on this one. */
+LK_API lk_status lk_fail(lk_status status, const char *message);
+
 /* ---- Values ---------------------------------------------------------------------------------- */
 
 /* An LK_BOOL element is one byte, and any value but 0 is true. */
@@ -183,7 +186,13 @@ typedef enum lk_optimisation {
     LK_ROW_GROUPS = 1 << 4,
     LK_STREAMING_STORES = 1 << 5, /* and prefetching */
     LK_PADDING = 1 << 6,
-    LK_REWRITES = 1 << 7
+    LK_REWRITES = 1 << 7,
+    LK_INLINE = 1 << 8, /* a form of fusion, which LK_FUSION switches off too */
+    LK_SPECIALISE = 1 << 9,
+    LK_UNROLL = 1 << 10,
+    LK_INVERT = 1 << 11,
+    LK_LAYOUT = 1 << 12,
+    LK_SPECULATION = 1 << 13
 } lk_optimisation;
 
 /* Callbacks come on the thread that executes the run, and cancel it by returning false. */
@@ -206,9 +215,10 @@ typedef struct lk_run_options {
     int lanes;         /* 4, 8 or 16 lanes in a vector; 0: the host's width */
     int grain;         /* the fewest cells worth giving to a thread; 0: from the kernel's cost */
     int tile_depth;    /* kernel calls that a tile runs in a row; 0: from the cache model */
-    int tile[4];       /* a tile's extents, the last axis first; 0: from the cache model */
+    int tile[4];       /* a tile's last extents, the last first; 0: from the cache model */
 
-    int repeats; /* executions that a profile or a comparison times; 0: about 0.3 s of them */
+    int repeats;     /* executions that a profile or a comparison times; 0: about 0.3 s of them */
+    uint64_t forced; /* a set of lk_optimisation, to use even where they would not pay */
 } lk_run_options;
 
 LK_API lk_status lk_run_create(lk_plan *plan, const lk_run_options *options, lk_run **run);
@@ -271,6 +281,7 @@ typedef struct lk_report {
     uint64_t cells;              /* the cells of all of them */
     uint64_t peak_bytes;         /* arrays and scratch that the engine held for it */
     const char *schedule;        /* a line each: what was fused and tiled, and why not */
+    unsigned applied;            /* the set of lk_optimisation that were used */
 } lk_report;
 
 LK_API lk_status lk_run_report(lk_run *run, lk_report *report);
@@ -279,7 +290,9 @@ typedef enum lk_listing {
     LK_LISTING_IR,
     LK_LISTING_LLVM,
     LK_LISTING_ASSEMBLY,
-    LK_LISTING_WGSL
+    LK_LISTING_WGSL,
+    LK_LISTING_GRAPH /* the steps after the passes, in their groups. It needs the arguments' shapes
+                      */
 } lk_listing;
 
 /* Prints the plan's kernels as the run's options would compile them. `target` is null for this

@@ -15,7 +15,8 @@ typedef struct Gathered {
 
 Interpreter interpreter_new(Arena *arena, const Function *function, const Launch *launch) {
     Interpreter interpreter = {arena, function, launch,
-                               .values = NEW_ARRAY(arena, Scalar, function->node_count)};
+                               .values = NEW_ARRAY(arena, Scalar, function->node_count),
+                               .nest = interpret_nest};
     if (function->is_kernel)
         interpreter.gathered = NEW_ARRAY(arena, Gathered, function->slot_count);
     return interpreter;
@@ -168,10 +169,11 @@ static void store(Interpreter *interpreter, const Node *node) {
 }
 
 static void output(Interpreter *interpreter, const Node *node) {
-    int64_t index[MAX_RANK];
-    memcpy(index, interpreter->cell, sizeof index);
-    if (node->count == 2)
-        index[node->array->rank - 1] = argument(interpreter, node, 1).whole;
+    int64_t index[MAX_RANK] = {0};
+    for (int axis = 0, cell_axis = 0, component = 1; axis < node->array->rank; axis++)
+        index[axis] = node->array->components >> axis & 1
+                          ? argument(interpreter, node, component++).whole
+                          : interpreter->cell[cell_axis++];
     write_element(interpreter, node->array, index, argument(interpreter, node, 0));
 }
 
@@ -207,8 +209,6 @@ static void emit(Interpreter *interpreter, const Node *node) {
 
 /* ---- Control flow: each returns the block or loop that is being left, or null ---- */
 
-static const Node *run_block(Interpreter *interpreter, const Block *block);
-
 uint64_t loop_trips(int64_t start, int64_t end, int64_t step) {
     if (step > 0 && start < end)
         return ((uint64_t)end - (uint64_t)start - 1) / (uint64_t)step + 1;
@@ -217,42 +217,31 @@ uint64_t loop_trips(int64_t start, int64_t end, int64_t step) {
     return 0;
 }
 
-static const Node *run_rounds(Interpreter *interpreter, const Node *loop, uint64_t trips) {
-    uint64_t counter = (uint64_t)interpreter->values[loop->id].whole;
-    uint64_t step = loop->op == OP_FOR ? (uint64_t)argument(interpreter, loop, 2).whole : 0;
-    const Node *leaving = NULL;
-    for (; trips && !leaving; trips--, counter += step) {
-        interpreter_poll(interpreter);
-        interpreter->values[loop->id].whole = (int64_t)counter;
-        uint64_t done =
-            interpreter->before_round ? interpreter->before_round(interpreter, loop, trips) : 0;
-        trips -= done;
-        counter += done * step;
-        interpreter->values[loop->id].whole = (int64_t)counter;
-        leaving = run_block(interpreter, &loop->body);
-    }
-    return leaving;
-}
-
-void interpret_rounds(Interpreter *interpreter, const Node *loop, uint64_t trips) {
-    run_rounds(interpreter, loop, trips);
-}
-
-static const Node *run_loop(Interpreter *interpreter, const Node *loop) {
+Rounds interpret_bounds(const Interpreter *interpreter, const Node *loop) {
     if (loop->op != OP_FOR)
-        return run_rounds(interpreter, loop, UINT64_MAX);
-    Scalar start = interpreter->values[loop->id] = argument(interpreter, loop, 0);
-    return run_rounds(interpreter, loop,
-                      loop_trips(start.whole, argument(interpreter, loop, 1).whole,
-                                 argument(interpreter, loop, 2).whole));
+        return (Rounds){.left = UINT64_MAX};
+    int64_t start = argument(interpreter, loop, 0).whole,
+            step = argument(interpreter, loop, 2).whole;
+    return (Rounds){(uint64_t)start, (uint64_t)step,
+                    loop_trips(start, argument(interpreter, loop, 1).whole, step)};
 }
 
-static const Node *run_nest(Interpreter *interpreter, const Node *nest) {
-    bool other = nest->op == OP_IF && !argument(interpreter, nest, 0).whole;
-    const Node *leaving = op_is(nest->op, REPEATS)
-                              ? run_loop(interpreter, nest)
-                              : run_block(interpreter, other ? &nest->otherwise : &nest->body);
-    return leaving == nest ? NULL : leaving;
+const Node *interpret_round(Interpreter *interpreter, const Node *loop, Rounds *rounds) {
+    interpreter_poll(interpreter);
+    interpreter->values[loop->id].whole = (int64_t)rounds->counter;
+    rounds_skip(rounds, 1);
+    return interpret_block(interpreter, &loop->body);
+}
+
+const Node *interpret_nest(Interpreter *interpreter, const Node *nest) {
+    if (!op_is(nest->op, REPEATS)) {
+        bool other = nest->op == OP_IF && !argument(interpreter, nest, 0).whole;
+        return interpret_block(interpreter, other ? &nest->otherwise : &nest->body);
+    }
+    const Node *leaving = NULL;
+    for (Rounds rounds = interpret_bounds(interpreter, nest); rounds.left && !leaving;)
+        leaving = interpret_round(interpreter, nest, &rounds);
+    return leaving;
 }
 
 static Scalar evaluate(const Interpreter *interpreter, const Node *node) {
@@ -263,7 +252,7 @@ static Scalar evaluate(const Interpreter *interpreter, const Node *node) {
                        interpreter->function->math);
 }
 
-static const Node *run_block(Interpreter *interpreter, const Block *block) {
+const Node *interpret_block(Interpreter *interpreter, const Block *block) {
     Scalar *values = interpreter->values;
     FOR_EACH_NODE (node, *block) {
         if (interpreter->intercept && interpreter->intercept(interpreter, node))
@@ -295,17 +284,13 @@ static const Node *run_block(Interpreter *interpreter, const Block *block) {
             } else if (op_is(node->op, PLANS)) {
                 interpreter->perform(interpreter, node);
             } else {
-                const Node *leaving = run_nest(interpreter, node);
-                if (leaving)
+                const Node *leaving = interpreter->nest(interpreter, node);
+                if (leaving && leaving != node)
                     return leaving;
             }
         }
     }
     return NULL;
-}
-
-void interpret_block(Interpreter *interpreter, const Block *block) {
-    run_block(interpreter, block);
 }
 
 /* ---- Cells ---- */
@@ -334,7 +319,7 @@ static void run_cell(Interpreter *interpreter) {
         gathered->cell = partial_of_nothing(result->array);
         gathered->listed = false;
     }
-    run_block(interpreter, &kernel->body);
+    interpret_block(interpreter, &kernel->body);
     FOR_EACH (result, kernel->results)
         if (result->rank == 0)
             pass_on_emits(interpreter, result->array);
@@ -352,7 +337,7 @@ static void run_cells(Interpreter *interpreter, int axis) {
 }
 
 void interpret_box(Interpreter *interpreter) {
-    run_block(interpreter, &interpreter->function->setup);
+    interpret_block(interpreter, &interpreter->function->setup);
     interpreter->in_cell = true;
     if (box_cells(&interpreter->launch->box, interpreter->function->rank))
         run_cells(interpreter, 0);

@@ -24,9 +24,8 @@ struct Interpreter {
     void (*perform)(Interpreter *interpreter, const Node *node);
     /* If set, it comes before each node, and returns whether it has done that itself. */
     bool (*intercept)(Interpreter *interpreter, const Node *node);
-    /* If set, it comes before each round of a loop. `trips` counts that one and those after it.
-     * It returns how many of them, short of all, it has done by itself. */
-    uint64_t (*before_round)(Interpreter *interpreter, const Node *loop, uint64_t trips);
+    /* Runs a branch, block or loop, as interpret_nest() does. */
+    const Node *(*nest)(Interpreter *interpreter, const Node *nest);
     /* If set, these stand in for the windows of parameters and of a plan's variables. The index is
      * inside the array. */
     const int64_t *(*extents_of)(Interpreter *interpreter, const Array *array);
@@ -38,9 +37,23 @@ Interpreter interpreter_new(Arena *arena, const Function *function, const Launch
 /* Throws if the stop flag is raised. */
 void interpreter_poll(const Interpreter *interpreter);
 
-void interpret_block(Interpreter *interpreter, const Block *block);
-/* Runs up to `trips` rounds of a loop, from the counter that it has. */
-void interpret_rounds(Interpreter *interpreter, const Node *loop, uint64_t trips);
+/* What is left of a loop. */
+typedef struct Rounds {
+    uint64_t counter, step;
+    uint64_t left;
+} Rounds;
+
+static inline void rounds_skip(Rounds *rounds, uint64_t count) {
+    rounds->counter += count * rounds->step;
+    rounds->left -= count;
+}
+
+Rounds interpret_bounds(const Interpreter *interpreter, const Node *loop);
+/* Each of these three returns the block or loop that an exit is leaving, or null. */
+const Node *interpret_block(Interpreter *interpreter, const Block *block);
+const Node *interpret_nest(Interpreter *interpreter, const Node *nest);
+const Node *interpret_round(Interpreter *interpreter, const Node *loop, Rounds *rounds);
+
 /* The element that an access comes to, in C order, or -1 if it takes a fill value. */
 int64_t interpret_position(Interpreter *interpreter, const Node *access);
 /* Runs a kernel's setup block, and then its body for each cell of the launch's box, in order. */

@@ -29,8 +29,8 @@ void function_visit_roots(Function *function, void (*visit)(Node **root, void *c
             if (*own[i])
                 visit(own[i], context);
         FOR_EACH (array, function->arrays) {
-            Footprint *footprint = &(*array)->footprint[axis];
-            Node **held[] = {&(*array)->extent[axis], &footprint->low, &footprint->high};
+            AxisMap *map = &(*array)->map[axis];
+            Node **held[] = {&(*array)->extent[axis], &map->low, &map->high};
             for (int i = 0; i < COUNT_OF(held); i++)
                 if (*held[i])
                     visit(held[i], context);
@@ -91,6 +91,29 @@ const char *boundary_name(Boundary boundary) {
 const char *collect_name(Collect collect) {
     static const char *const names[] = {"sum", "min", "max", "set", "list"};
     return names[collect];
+}
+
+typedef struct Count {
+    Op op;
+    int slot; /* that it must access, or -1 */
+    int count;
+} Count;
+
+static void count_match(Node *node, void *context) {
+    Count *found = context;
+    found->count += node->op == found->op && (found->slot < 0 || node->array->slot == found->slot);
+}
+
+int count_operations(const Function *function, Op op) {
+    Count found = {op, -1, 0};
+    function_visit(function, count_match, &found);
+    return found.count;
+}
+
+int count_reads(const Function *kernel, int slot) {
+    Count found = {OP_LOAD, slot, 0};
+    function_visit(kernel, count_match, &found);
+    return found.count;
 }
 
 bool kernel_collects(const Function *kernel) {

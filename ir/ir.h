@@ -27,7 +27,7 @@ typedef enum Boundary {
 
 typedef enum ArrayKind {
     ARRAY_PARAMETER,
-    ARRAY_OUTPUT,    /* one value, or one row of components, for each cell */
+    ARRAY_OUTPUT,    /* one value, or a block of components, for each cell */
     ARRAY_COLLECTOR, /* of rank 0 for a scalar */
     ARRAY_LOCAL,     /* a cell's own */
     ARRAY_TABLE,     /* constant */
@@ -36,13 +36,17 @@ typedef enum ArrayKind {
 
 typedef enum Collect { COLLECT_SUM, COLLECT_MIN, COLLECT_MAX, COLLECT_SET, COLLECT_LIST } Collect;
 
-/* A kernel's read footprint in one array, along one axis of both the array and the domain: cell i
- * reads from i + low to i + high at most. The bounds are i64 values of the setup block, and are
- * null if there are none. See ir/footprint.h. */
-typedef struct Footprint {
+enum { NO_AXIS = -1 };
+
+/* Where a kernel's cells touch one axis of an array: a cell whose index on `cell_axis` is i touches
+ * from i * times / over + low to i * times / over + high at most, with the division rounded down.
+ * The bounds are i64 values of the setup block, or null if nothing is known. See ir/access.h. */
+typedef struct AxisMap {
+    int cell_axis; /* or NO_AXIS, if the bounds are the same for all cells */
+    int times, over;
     Node *low, *high;
-    bool wraps; /* some of those reads go round the axis */
-} Footprint;
+    unsigned modes; /* a bit for each Boundary that the accesses have */
+} AxisMap;
 
 typedef struct Array {
     ArrayKind kind;
@@ -56,11 +60,19 @@ typedef struct Array {
      * lists. A parameter is checked against them before its function starts. */
     Node *extent[MAX_RANK];
     const char *extent_text[MAX_RANK]; /* as a parameter declares them, for messages */
-    Footprint footprint[MAX_RANK];
+    AxisMap map[MAX_RANK];
+    unsigned components; /* of an output: a bit for each axis that is not one of the domain's */
+    int planes;          /* how it is stored: see memory_axis() */
     Collect collect;
     struct Array *from; /* the parameter that a collector starts as */
     const void *data;   /* a table's elements */
 } Array;
+
+/* The axis that comes at a place in memory's order. That is C order, but for the last `planes`
+ * axes, which are stored outside the axis before them: [h, w, 3] with one as [h, 3, w]. */
+static inline int memory_axis(int rank, int planes, int place) {
+    return place == rank - 1 ? place - planes : place + (place >= rank - 1 - planes);
+}
 
 typedef LIST(Array *) ArrayList;
 typedef LIST(Node *) NodeList;
@@ -76,7 +88,7 @@ typedef struct Call {
     const Function *callee;
     ArrayList reads, writes;
     NodeList variables;
-    bool *last; /* for each read: the array is dead afterwards. See plan/liveness.h. */
+    bool *last; /* for each read: the array is dead afterwards. See ir/liveness.h. */
 } Call;
 
 struct Node {
@@ -128,6 +140,10 @@ struct Function {
     Place place;
     bool is_kernel;
     bool is_built_in; /* a kernel that stands for an operation on whole arrays, such as sum(a) */
+    uint64_t
+        indexing_scalars; /* a bit for each i32 parameter that an index or a loop follows from */
+    uint64_t steering_scalars; /* and for each that anything but arithmetic on values does */
+    bool may_run_long;         /* a kernel with a loop whose rounds the data may decide */
     lk_math math;
     PortList parameters, results;
     ArrayList arrays;
@@ -144,8 +160,8 @@ struct Function {
     /* In a kernel's interior version, the box of cells where it is valid, as i64 values of the
      * setup block. Otherwise null. See simd/interior.h. */
     Node *valid_low[MAX_RANK], *valid_high[MAX_RANK];
-    /* Of a scatter-shaped kernel as the user wrote it, or null. See rewrite/recipe.h. */
-    const struct Recipe *recipe;
+    /* Of a scatter-shaped kernel as the user wrote it, or null. See ir/idioms/rewrite.h. */
+    const struct Rewrite *rewrite;
 
     VariantList variants;    /* of a kernel. A copy has none. */
     const Function *written; /* a kernel before any simplification: what the reference runs */
@@ -187,6 +203,11 @@ bool node_may_fault(const Node *node);
 int64_t boundary_index(Boundary boundary, int64_t index, int64_t extent);
 const char *boundary_name(Boundary boundary);
 const char *collect_name(Collect collect);
+
+/* How many of a function's nodes are this operation. */
+int count_operations(const Function *function, Op op);
+/* How many loads it has of the parameter in this slot, or for -1 of any array. */
+int count_reads(const Function *kernel, int slot);
 
 /* Whether it has a collector at all, and whether it has one of an array or a list. */
 bool kernel_collects(const Function *kernel);

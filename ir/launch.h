@@ -22,20 +22,25 @@ static inline int64_t box_cells(const Box *box, int rank) {
 /* One cell of a box, by its number in C order. */
 Box box_of_cell(const Box *box, int rank, int64_t cell);
 
-/* An array whose last extent is below this is stored with no gaps between those short rows. */
+/* An array whose innermost extent is below this is stored with no gaps between those short rows, so
+ * that machine code may take their pitch for a constant. */
 enum { SHORT_ROW = 64 };
 
+static inline bool row_is_short(int64_t extent) {
+    return extent < SHORT_ROW;
+}
+
 /* Where an array is stored: all of it, or the part that a tile or a rank holds. Indices are always
- * those of the whole array. A part must cover the footprint of the box that is run. */
+ * those of the whole array. A part must cover all that the box which is run touches. */
 typedef struct Window {
     uintptr_t origin;         /* of element 0, which need not be stored */
-    int64_t pitch[MAX_RANK];  /* in bytes; the last axis's is the element's size */
+    int64_t pitch[MAX_RANK];  /* in bytes; the innermost axis's is the element's size */
     int64_t extent[MAX_RANK]; /* of the whole array */
     uintptr_t begin, end;     /* the memory that may be read, with at least one element */
-    int64_t first_column;     /* an index on the last axis that every stored row has */
-    /* A ring along axis 0, for an array of two axes or more with a footprint there: rows from
-     * `fold_row` on lie `fold_bytes` lower. */
-    int64_t fold_row, fold_bytes;
+    int64_t first_column;     /* an index on the innermost axis that every stored row has */
+    /* A ring buffer, along the axis that follows the domain's first: indices from `fold_row` on lie
+     * `fold_bytes` lower. */
+    int64_t fold_axis, fold_row, fold_bytes;
     /* A bit for each axis on which the window goes on past the array's ends with what `wrap` would
      * find there, so that such reads are not moved. */
     int64_t unwrapped;
@@ -48,7 +53,7 @@ static inline char *window_element(const Window *window, int rank, const int64_t
     uintptr_t address = window->origin;
     for (int axis = 0; axis < rank; axis++)
         address += (uintptr_t)(index[axis] * window->pitch[axis]);
-    if (rank > 1 && index[0] >= window->fold_row)
+    if (window->fold_bytes && rank && index[window->fold_axis] >= window->fold_row)
         address -= (uintptr_t)window->fold_bytes;
     return (char *)address; // NOLINT(performance-no-int-to-ptr): the origin may be no pointer
 }

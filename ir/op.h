@@ -93,7 +93,7 @@ enum {
     X(LOAD, "load", VARIOUS, 1, VALUE | ACCESSES) /* indices, then a fill value for each axis */   \
     X(STORE, "store", VARIOUS, 1, ACCESSES)       /* to a local: indices, then the value */        \
     X(EMIT, "emit", VARIOUS, 8, ACCESSES)         /* to a collector: indices, then the value */    \
-    X(OUTPUT, "output", VARIOUS, 1, 0) /* the cell's value, then its component if it has any */    \
+    X(OUTPUT, "output", VARIOUS, 1, 0) /* the value, then its index on each axis of components */  \
     X(ASSERT, "assert", 1, 1, 0)                                                                   \
     X(IF, "if", 1, 2, NESTS)                                                                       \
     X(BLOCK, "block", 0, 0, NESTS)               /* something to exit from */                      \

@@ -143,13 +143,21 @@ static void print_array(Text *text, const Array *array) {
     if (array->kind == ARRAY_TABLE)
         print_table(text, array);
     for (int axis = 0; axis < array->rank; axis++) {
-        const Footprint *footprint = &array->footprint[axis];
-        if (!footprint->low)
+        const AxisMap *map = &array->map[axis];
+        if (!map->low)
             continue;
-        text_add(text, " reach%d(", axis);
-        print_values(text, (Node *[]){footprint->low, footprint->high}, 2);
-        text_add(text, "%s)", footprint->wraps ? " wrap" : "");
+        text_add(text, " axis%d(", axis);
+        if (map->cell_axis != NO_AXIS)
+            text_add(text, "index%d * %d / %d + ", map->cell_axis, map->times, map->over);
+        print_value(text, map->low);
+        text_add(text, "..");
+        print_value(text, map->high);
+        text_add(text, ")");
     }
+    if (array->components)
+        text_add(text, " components %#x", array->components);
+    if (array->planes)
+        text_add(text, " planes %d", array->planes);
     text_add(text, "\n");
 }
 

@@ -217,6 +217,21 @@ static bool between(int64_t low, int64_t high, Range *range) {
     return low <= high;
 }
 
+static bool bound_table(const Node *load, Range *range) {
+    const Array *table = load->array;
+    int64_t count = 1, low = INT32_MAX, high = INT32_MIN;
+    for (int axis = 0; axis < table->rank; axis++) {
+        if (load->boundary[axis] == BOUNDARY_FILL)
+            return false;
+        count *= table->extent[axis]->constant.whole;
+    }
+    for (const int32_t *entry = table->data; count; count--, entry++) {
+        low = least(low, *entry);
+        high = most(high, *entry);
+    }
+    return between(low, high, range);
+}
+
 static bool bound_term(Ranger *ranger, Node *value, Range *range) {
     if (value->invariant || value->op == OP_INDEX) {
         *range = (Range){single(value), .high = single(value)};
@@ -226,6 +241,7 @@ static bool bound_term(Ranger *ranger, Node *value, Range *range) {
         return false;
     Node *const *arguments = value->arguments;
     switch (value->op) {
+    case OP_LOAD: return value->array->kind == ARRAY_TABLE && bound_table(value, range);
     case OP_FOR: return bound_counter(ranger, value, range);
     case OP_SELECT: return bound_choice(ranger, arguments[1], arguments[2], range);
     case OP_AND:

@@ -26,7 +26,7 @@ bool affine_add(Affine *sum, int64_t factor, const Affine *other);
 /* Removes the term for the cell's index on `axis`, and returns its factor. */
 int64_t affine_take_index(Affine *form, int axis);
 /* The one axis whose index appears; NO_AXIS, or MANY_AXES. */
-enum { NO_AXIS = -1, MANY_AXES = -2 };
+enum { MANY_AXES = -2 };
 int affine_axis(const Affine *form);
 bool affine_same_terms(const Affine *a, const Affine *b);
 /* How many times an index adds its extent: 1 in `x + w - 1`. */

@@ -16,21 +16,25 @@ typedef struct Change {
     bool assigned; /* rather than only read */
 } Change;
 
-typedef struct Rebuild {
+struct Splice {
     Arena *scratch;
-    Builder builder;
-    Rewrite *rewrite;
+    Builder *builder;
+    const Function *kernel;
+    Replacer *replace;
     void *context;
+    bool keeps_loops;
+    Array **arrays;     /* by old id */
+    bool *sets_extents; /* by old id */
     Node **copy;        /* by old id */
     LIST(Node *) held;  /* by new id: what a variable is known to hold */
     LIST(Change) trail; /* changes to `held`, to undo where a nested block ends */
     Node ***elements;   /* by array id: the variables that stand for a local array */
     int *element_count;
-} Rebuild;
+};
 
 /* ---- What variables hold ---- */
 
-static void learn(Rebuild *state, const Node *variable, Node *value, bool assigned) {
+static void learn(Splice *state, const Node *variable, Node *value, bool assigned) {
     while (state->held.count <= variable->id)
         PUSH(state->scratch, state->held, NULL);
     PUSH(state->scratch, state->trail,
@@ -38,28 +42,28 @@ static void learn(Rebuild *state, const Node *variable, Node *value, bool assign
     state->held.items[variable->id] = value;
 }
 
-static Node *declare(Rebuild *state, const char *name, Type type, Node *initial) {
-    initial = initial ? initial : build_number(&state->builder, type, 0);
-    Node *variable = build_variable(&state->builder, name, type, initial);
+static Node *declare(Splice *state, const char *name, Type type, Node *initial) {
+    initial = initial ? initial : build_number(state->builder, type, 0);
+    Node *variable = build_variable(state->builder, name, type, initial);
     learn(state, variable, initial, false);
     return variable;
 }
 
-static Node *get(Rebuild *state, Node *variable) {
+static Node *get(Splice *state, Node *variable) {
     if (!state->held.items[variable->id])
-        learn(state, variable, build_get(&state->builder, variable), false);
+        learn(state, variable, build_get(state->builder, variable), false);
     return state->held.items[variable->id];
 }
 
-static void set(Rebuild *state, Node *variable, Node *value) {
+static void set(Splice *state, Node *variable, Node *value) {
     if (state->held.items[variable->id] == value)
         return;
-    build_set(&state->builder, variable, value);
+    build_set(state->builder, variable, value);
     learn(state, variable, value, true);
 }
 
 /* Undoes the changes since `mark`, and lists the variables that were assigned. */
-static void undo(Rebuild *state, int mark, NodeList *assigned) {
+static void undo(Splice *state, int mark, NodeList *assigned) {
     while (state->trail.count > mark) {
         Change change = state->trail.items[--state->trail.count];
         state->held.items[change.variable->id] = change.before;
@@ -68,7 +72,7 @@ static void undo(Rebuild *state, int mark, NodeList *assigned) {
     }
 }
 
-static void forget(Rebuild *state, const Node *variable) {
+static void forget(Splice *state, const Node *variable) {
     if (variable)
         learn(state, variable, NULL, true);
 }
@@ -90,7 +94,7 @@ static int element_of(const Node *access) {
 
 /* Leaves the number of variables that each local array needs, or -1 if it must stay an array. */
 static void count_elements(Node *node, void *context) {
-    Rebuild *state = context;
+    Splice *state = context;
     if (!op_is(node->op, ACCESSES) || node->array->kind != ARRAY_LOCAL)
         return;
     int *count = &state->element_count[node->array->id];
@@ -98,12 +102,12 @@ static void count_elements(Node *node, void *context) {
     *count = element < 0 || *count < 0 ? -1 : (int)most(*count, element + 1);
 }
 
-static bool is_scalarised(const Rebuild *state, const Node *node) {
+static bool is_scalarised(const Splice *state, const Node *node) {
     return node->array && node->array->kind == ARRAY_LOCAL && node->op != OP_EXTENT &&
            state->element_count[node->array->id] >= 0;
 }
 
-static Node *copy_scalarised(Rebuild *state, const Node *old) {
+static Node *copy_scalarised(Splice *state, const Node *old) {
     const Array *array = old->array;
     if (old->op == OP_LOAD)
         return get(state, state->elements[array->id][element_of(old)]);
@@ -121,30 +125,30 @@ static Node *copy_scalarised(Rebuild *state, const Node *old) {
 
 /* ---- Control flow ---- */
 
-static bool copy_block(Rebuild *state, const Block *block);
+static bool copy_block(Splice *state, const Block *block);
 
 static void forget_if_assigned(Node *node, void *context) {
-    Rebuild *state = context;
+    Splice *state = context;
     if (node->op == OP_SET)
         forget(state, state->copy[node->target->id]);
     else if (node->op == OP_STORE && is_scalarised(state, node) && state->elements[node->array->id])
         forget(state, state->elements[node->array->id][element_of(node)]);
 }
 
-static void copy_nest(Rebuild *state, const Node *old, Node model) {
+static void copy_nest(Splice *state, const Node *old, Node model) {
     if (op_is(old->op, REPEATS))
         block_visit(&old->body, forget_if_assigned, state);
-    Node *nest = state->copy[old->id] = build_begin(&state->builder, model);
+    Node *nest = state->copy[old->id] = build_begin(state->builder, model);
     NodeList assigned = {0};
     int mark = state->trail.count;
     copy_block(state, &old->body);
     undo(state, mark, &assigned);
     if (old->op == OP_IF) {
-        build_otherwise(&state->builder, nest);
+        build_otherwise(state->builder, nest);
         copy_block(state, &old->otherwise);
         undo(state, mark, &assigned);
     }
-    build_end(&state->builder, nest);
+    build_end(state->builder, nest);
     FOR_EACH (variable, assigned)
         forget(state, *variable);
 }
@@ -212,27 +216,27 @@ static bool should_unroll(const Node *loop, int64_t trips) {
 
 /* Each of these returns whether control can reach the end of what it copied. */
 
-static bool copy_for(Rebuild *state, const Node *old, Node model) {
+static bool copy_for(Splice *state, const Node *old, Node model) {
     int64_t trips = constant_trips(model.arguments);
-    if (!should_unroll(old, trips)) {
+    if (state->keeps_loops || !should_unroll(old, trips)) {
         copy_nest(state, old, model);
         return true;
     }
     for (int64_t trip = 0; trip < trips; trip++) {
         int64_t counter =
             model.arguments[0]->constant.whole + trip * model.arguments[2]->constant.whole;
-        state->copy[old->id] = build_number(&state->builder, old->type, counter);
+        state->copy[old->id] = build_number(state->builder, old->type, counter);
         if (!copy_block(state, &old->body))
             return false;
     }
     return true;
 }
 
-static Node *copy_simple(Rebuild *state, const Node *old, Node model) {
+static Node *copy_simple(Splice *state, const Node *old, Node model) {
     if (is_scalarised(state, old))
         return copy_scalarised(state, old);
     Node *instead =
-        state->rewrite ? state->rewrite(state->context, &state->builder, old, &model) : NULL;
+        state->replace ? state->replace(state->context, state->builder, old, &model) : NULL;
     if (instead)
         return instead;
     switch (old->op) {
@@ -241,21 +245,21 @@ static Node *copy_simple(Rebuild *state, const Node *old, Node model) {
     case OP_GET: return get(state, model.target);
     case OP_SET: set(state, model.target, model.arguments[0]); return NULL;
     case OP_ASSERT:
-        return node_is_whole(model.arguments[0], 1) ? NULL : build(&state->builder, model);
-    default: return build(&state->builder, model);
+        return node_is_whole(model.arguments[0], 1) ? NULL : build(state->builder, model);
+    default: return build(state->builder, model);
     }
 }
 
 /* Extents are set in the setup block, which may index arrays by then. */
-static Array *copy_of_array(Rebuild *state, const Array *old) {
-    Array *array = state->builder.function->arrays.items[old->id];
-    for (int axis = 0; axis < old->rank; axis++)
+static Array *copy_of_array(Splice *state, const Array *old) {
+    Array *array = state->arrays[old->id];
+    for (int axis = 0; axis < old->rank && state->sets_extents[old->id]; axis++)
         if (old->extent[axis])
             array->extent[axis] = state->copy[old->extent[axis]->id];
     return array;
 }
 
-static bool copy_node(Rebuild *state, const Node *old) {
+static bool copy_node(Splice *state, const Node *old) {
     Node *arguments[2 * MAX_RANK] = {0};
     for (int i = 0; i < old->count; i++)
         arguments[i] = old->arguments[i] ? state->copy[old->arguments[i]->id] : NULL;
@@ -263,7 +267,7 @@ static bool copy_node(Rebuild *state, const Node *old) {
     model.arguments = arguments;
     model.target = old->target ? state->copy[old->target->id] : NULL;
     model.array = old->array ? copy_of_array(state, old->array) : NULL;
-    state->builder.place = old->place;
+    state->builder->place = old->place;
 
     if (old->op == OP_FOR)
         return copy_for(state, old, model);
@@ -276,7 +280,7 @@ static bool copy_node(Rebuild *state, const Node *old) {
     return old->op != OP_EXIT;
 }
 
-static bool copy_block(Rebuild *state, const Block *block) {
+static bool copy_block(Splice *state, const Block *block) {
     FOR_EACH_NODE (node, *block)
         if (!copy_node(state, node))
             return false;
@@ -286,7 +290,7 @@ static bool copy_block(Rebuild *state, const Block *block) {
 /* ---- The function ---- */
 
 static void copy_root(Node **root, void *context) {
-    *root = ((Rebuild *)context)->copy[(*root)->id];
+    *root = ((Splice *)context)->copy[(*root)->id];
 }
 
 static PortList copy_ports(Arena *arena, const Function *copy, PortList ports) {
@@ -302,7 +306,7 @@ static Function *copy_signature(Arena *arena, const Function *kernel) {
     copy->setup = copy->body = (Block){0};
     copy->node_count = 0;
     copy->variants = (VariantList){0};
-    copy->recipe = NULL;
+    copy->rewrite = NULL;
     copy->arrays = (ArrayList){0};
     FOR_EACH (old, kernel->arrays) {
         Array *array = arena_copy(arena, *old, sizeof **old);
@@ -314,25 +318,106 @@ static Function *copy_signature(Arena *arena, const Function *kernel) {
     return copy;
 }
 
-Function *rebuild(Arena *arena, const Function *kernel, Rewrite *rewrite, void *context) {
-    Function *copy = copy_signature(arena, kernel);
-    Rebuild state = {arena,
-                     builder_resume(arena, copy),
-                     rewrite,
-                     context,
-                     .copy = NEW_ARRAY(arena, Node *, kernel->node_count),
-                     .elements = NEW_ARRAY(arena, Node **, kernel->arrays.count),
-                     .element_count = NEW_ARRAY(arena, int, kernel->arrays.count)};
-    function_visit(kernel, count_elements, &state);
+static Splice *splice_new(Builder *builder, const Function *kernel, Replacer *replace,
+                          void *context) {
+    Arena *arena = builder->arena;
+    int arrays = kernel->arrays.count;
+    Splice *state = NEW(arena, Splice);
+    *state = (Splice){arena,
+                      builder,
+                      kernel,
+                      replace,
+                      context,
+                      .arrays = NEW_ARRAY(arena, Array *, arrays),
+                      .sets_extents = NEW_ARRAY(arena, bool, arrays),
+                      .copy = NEW_ARRAY(arena, Node *, kernel->node_count),
+                      .elements = NEW_ARRAY(arena, Node **, arrays),
+                      .element_count = NEW_ARRAY(arena, int, arrays)};
+    function_visit(kernel, count_elements, state);
+    return state;
+}
 
-    state.builder.block = &copy->setup;
-    copy_block(&state, &kernel->setup);
+static void copy_setup(Splice *state) {
+    Block *block = state->builder->block;
+    state->builder->block = &state->builder->function->setup;
+    copy_block(state, &state->kernel->setup);
+    state->builder->block = block;
+}
+
+static Function *copy_kernel(Splice *state) {
+    Function *copy = state->builder->function;
+    const Function *kernel = state->kernel;
+    for (int id = 0; id < kernel->arrays.count; id++) {
+        state->arrays[id] = copy->arrays.items[id];
+        state->sets_extents[id] = true;
+    }
+    copy_setup(state);
     FOR_EACH (array, kernel->arrays) /* back to the old values, which the roots are mapped from */
         for (int axis = 0; axis < MAX_RANK; axis++)
             copy->arrays.items[(*array)->id]->extent[axis] = (*array)->extent[axis];
-    function_visit_roots(copy, copy_root, &state);
-
-    state.builder.block = &copy->body;
-    copy_block(&state, &kernel->body);
+    function_visit_roots(copy, copy_root, state);
+    splice_body(state);
     return copy;
+}
+
+Function *rebuild(Arena *arena, const Function *kernel, Replacer *replace, void *context) {
+    Builder builder = builder_resume(arena, copy_signature(arena, kernel));
+    return copy_kernel(splice_new(&builder, kernel, replace, context));
+}
+
+Function *duplicate(Arena *arena, const Function *kernel) {
+    Builder builder = builder_resume(arena, copy_signature(arena, kernel));
+    Splice *state = splice_new(&builder, kernel, NULL, NULL);
+    state->keeps_loops = true;
+    return copy_kernel(state);
+}
+
+/* ---- Splices ---- */
+
+static Array *build_array_like(Builder *builder, const Array *model) {
+    Array *array = build_array(builder, model->kind, model->name, model->type, model->rank);
+    array->place = model->place;
+    array->components = model->components;
+    array->planes = model->planes;
+    array->collect = model->collect;
+    array->data = model->data;
+    return array;
+}
+
+Array *build_port_like(Builder *builder, const Array *model) {
+    Function *kernel = builder->function;
+    Array *array = build_array_like(builder, model);
+    Port port = {model->name, type_name(model->type), model->type, model->rank, .array = array};
+    kernel->input_count += model->kind == ARRAY_PARAMETER;
+    PortList *ports = model->kind == ARRAY_PARAMETER ? &kernel->parameters : &kernel->results;
+    PUSH(builder->arena, *ports, port);
+    return array;
+}
+
+void build_scalars_like(Builder *builder, const Function *model) {
+    FOR_EACH (port, model->parameters)
+        if (!port->rank)
+            build_parameter(builder, port->name, port->type, 0);
+}
+
+Splice *splice_begin(Builder *builder, const Function *kernel, Array *const *arrays,
+                     Replacer *replace, void *context) {
+    Splice *state = splice_new(builder, kernel, replace, context);
+    FOR_EACH (old, kernel->arrays) {
+        Array *array = (*old)->slot < 0 ? build_array_like(builder, *old) : arrays[(*old)->slot];
+        state->arrays[(*old)->id] = array;
+        state->sets_extents[(*old)->id] = array && !array->extent[0];
+    }
+    copy_setup(state);
+    FOR_EACH (old, kernel->arrays)
+        copy_of_array(state, *old);
+    return state;
+}
+
+Node *splice_value(const Splice *splice, const Node *old) {
+    return splice->copy[old->id];
+}
+
+void splice_body(Splice *splice) {
+    copy_block(splice, &splice->kernel->body);
 }

@@ -7,17 +7,8 @@
 #include <xmmintrin.h>
 #endif
 
-const char *type_name(Type type) {
-    static const char *const names[TYPE_COUNT] = {"f32", "f64", "i32", "u32", "i64", "u8", "bool"};
-    return names[type];
-}
-
 static Scalar saturate(Type to, double value) {
-    int64_t low = to == LK_I64 ? INT64_MIN : to == LK_I32 ? INT32_MIN : 0;
-    int64_t high = to == LK_I64   ? INT64_MAX
-                   : to == LK_I32 ? INT32_MAX
-                   : to == LK_U32 ? UINT32_MAX
-                                  : UINT8_MAX;
+    int64_t low = TYPE_INFO[to].lowest, high = TYPE_INFO[to].highest;
     if (isnan(value))
         return (Scalar){0};
     return (Scalar){value <= (double)low ? low : value >= (double)high ? high : (int64_t)value};
@@ -37,15 +28,13 @@ Scalar scalar_cast(Type to, Type from, Scalar value) {
 }
 
 Scalar scalar_load(Type type, const void *element) {
-    switch (type) {
-    case LK_F32: return scalar_f32(*(const float *)element);
-    case LK_F64: return (Scalar){.f64 = *(const double *)element};
-    case LK_I32: return (Scalar){*(const int32_t *)element};
-    case LK_U32: return (Scalar){*(const uint32_t *)element};
-    case LK_I64: return (Scalar){*(const int64_t *)element};
-    case LK_U8: return (Scalar){*(const uint8_t *)element};
-    default: return (Scalar){*(const uint8_t *)element != 0};
-    }
+    uint64_t bits = type_size(type) == 1 ? *(const uint8_t *)element : 0;
+    if (type_size(type) == 4)
+        memcpy(&bits, element, 4);
+    else if (type_size(type) == 8)
+        memcpy(&bits, element, 8);
+    return type_is_integer(type) ? scalar_wrap(type, bits)
+                                 : (Scalar){type == LK_BOOL ? bits != 0 : (int64_t)bits};
 }
 
 void scalar_store(Type type, void *element, Scalar value) {

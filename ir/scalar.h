@@ -18,22 +18,50 @@ typedef union Scalar {
     double f64;
 } Scalar;
 
-const char *type_name(Type type);
+typedef enum TypeKind { KIND_FLOAT, KIND_SIGNED, KIND_UNSIGNED, KIND_BOOL } TypeKind;
+
+typedef struct TypeInfo {
+    const char *name;
+    TypeKind kind;
+    int size;       /* in bytes */
+    int64_t lowest; /* of a whole type, with `highest` */
+    int64_t highest;
+    Type sum; /* of a sum or scan of its elements */
+} TypeInfo;
+
+/* The one type table. It is here so that a row's facts fold where the type is a constant. */
+static const TypeInfo TYPE_INFO[TYPE_COUNT] = {
+    [LK_F32] = {"f32", KIND_FLOAT, 4, .sum = LK_F32},
+    [LK_F64] = {"f64", KIND_FLOAT, 8, .sum = LK_F64},
+    [LK_I32] = {"i32", KIND_SIGNED, 4, INT32_MIN, INT32_MAX, LK_I32},
+    [LK_U32] = {"u32", KIND_UNSIGNED, 4, 0, UINT32_MAX, LK_U32},
+    [LK_I64] = {"i64", KIND_SIGNED, 8, INT64_MIN, INT64_MAX, LK_I64},
+    [LK_U8] = {"u8", KIND_UNSIGNED, 1, 0, UINT8_MAX, LK_I32},
+    [LK_BOOL] = {"bool", KIND_BOOL, 1, 0, 1, LK_I32},
+};
+
+static inline const char *type_name(Type type) {
+    return TYPE_INFO[type].name;
+}
 
 static inline int type_size(Type type) {
-    return type == LK_F64 || type == LK_I64 ? 8 : type == LK_U8 || type == LK_BOOL ? 1 : 4;
+    return TYPE_INFO[type].size;
 }
 
 static inline bool type_is_float(Type type) {
-    return type == LK_F32 || type == LK_F64;
-}
-
-static inline bool type_is_integer(Type type) {
-    return !type_is_float(type) && type != LK_BOOL;
+    return TYPE_INFO[type].kind == KIND_FLOAT;
 }
 
 static inline bool type_is_signed(Type type) {
-    return type == LK_I32 || type == LK_I64;
+    return TYPE_INFO[type].kind == KIND_SIGNED;
+}
+
+static inline bool type_is_integer(Type type) {
+    return type_is_signed(type) || TYPE_INFO[type].kind == KIND_UNSIGNED;
+}
+
+static inline Type sum_type(Type element) {
+    return TYPE_INFO[element].sum;
 }
 
 static inline Scalar scalar_f32(float value) {
@@ -44,13 +72,9 @@ static inline Scalar scalar_f32(float value) {
 
 /* An integer or boolean of `type`, wrapped into its range. */
 static inline Scalar scalar_wrap(Type type, uint64_t bits) {
-    switch (type) {
-    case LK_I32: return (Scalar){(int32_t)bits};
-    case LK_U32: return (Scalar){(uint32_t)bits};
-    case LK_U8: return (Scalar){(uint8_t)bits};
-    case LK_BOOL: return (Scalar){(int64_t)(bits & 1)};
-    default: return (Scalar){(int64_t)bits};
-    }
+    uint64_t lowest = (uint64_t)TYPE_INFO[type].lowest;
+    return (Scalar){
+        (int64_t)(((bits - lowest) & ((uint64_t)TYPE_INFO[type].highest - lowest)) + lowest)};
 }
 
 /* Converts as a cast in the language does. */

@@ -6,9 +6,9 @@
  *  - To a scalar. A cell adds up its own emits. In each row, each block of SUM_BLOCK cells adds
  *    those into SUM_LANES partial sums, cell x into number x % SUM_LANES. The partial sums are
  *    added as a butterfly, and the blocks exactly.
- *  - To an array. The domain is cut into chunks by its shape (see plan/scatter.h), and emits are
- *    added in cell order. A chunk that has bins adds up its own emits first. Last comes the `from`
- *    element. */
+ *  - To an array. The domain is cut into chunks by its shape (see backends/reference/scatter.h),
+ * and emits are added in cell order. A chunk that has bins adds up its own emits first. Last comes
+ * the `from` element. */
 #pragma once
 
 #include "ir/exact_sum.h"

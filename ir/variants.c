@@ -1,7 +1,7 @@
 #include "ir/variants.h"
 
 #include "base/numbers.h"
-#include "ir/footprint.h"
+#include "ir/access.h"
 #include "ir/rebuild.h"
 #include "ir/simplify.h"
 
@@ -40,7 +40,7 @@ static void add_variant(const Search *search, const Function *found) {
     kernel->requirement = NULL;
     remove_dead_code(search->scratch, kernel);
     kernel = rebuild(search->arena, kernel, NULL, NULL);
-    find_footprints(search->arena, kernel);
+    find_access_maps(search->arena, kernel);
     remove_dead_code(search->scratch, kernel);
     PUSH(search->arena, search->original->variants,
          (Variant){rebuild(search->arena, &test, NULL, NULL), kernel});

@@ -8,7 +8,7 @@
 
 #include "ir/build.h"
 
-/* Sets them, from the best to the least. `kernel` is simplified, and has no footprints yet. */
+/* Sets them, from the best to the least. `kernel` is simplified, and has no access maps yet. */
 void find_variants(Arena *arena, Arena *scratch, Function *kernel);
 
 /* ---- The passes. Each returns a copy with a requirement, or null if it finds nothing. ---- */

@@ -4,6 +4,7 @@
 
 #include "ir/range.h"
 
+static const double MOST_WORK = 1e30;
 enum { LOOP_OVERHEAD = 2 }; /* in rounds */
 
 static bool is_known(const Node *value, const Scalar *values) {
@@ -34,30 +35,22 @@ double likely_trips(const Node *loop, const Scalar *values) {
     return is_fixed ? LOOP_OVERHEAD + fabs(length) / step : GUESSED_TRIPS;
 }
 
-typedef struct Work {
-    double guessed, known;
-} Work;
-
-static Work work_of(const Block *block, const Scalar *values) {
-    Work work = {0};
+static CellWork work_of(const Block *block, const Scalar *values) {
+    CellWork work = {0};
     FOR_EACH_NODE (node, *block) {
         work.guessed += OP_INFO[node->op].cost;
         work.known += OP_INFO[node->op].cost;
         if (!op_is(node->op, NESTS))
             continue;
         bool repeats = op_is(node->op, REPEATS);
-        Work body = work_of(&node->body, values), otherwise = work_of(&node->otherwise, values);
+        CellWork body = work_of(&node->body, values), otherwise = work_of(&node->otherwise, values);
         work.guessed += otherwise.guessed + body.guessed * (repeats ? likely_trips(node, NULL) : 1);
         work.known += otherwise.known + body.known * (repeats ? likely_trips(node, values) : 1);
     }
     return work;
 }
 
-double guessed_work(const Function *kernel) {
-    return work_of(&kernel->body, NULL).guessed;
-}
-
-double work_beyond_guess(const Function *kernel, const Scalar *values) {
-    Work work = work_of(&kernel->body, values);
-    return isfinite(work.known + work.guessed) && work.guessed > 0 ? work.known / work.guessed : 1;
+CellWork cell_work(const Function *kernel, const Scalar *values) {
+    CellWork work = work_of(&kernel->body, values);
+    return (CellWork){fmin(work.guessed, MOST_WORK), fmin(work.known, MOST_WORK)};
 }

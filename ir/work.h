@@ -9,7 +9,12 @@ enum { GUESSED_TRIPS = 64 };
 /* The rounds of a loop, as far as its bounds are constants or, if `values` is not null, among those
  * values of the setup block. Otherwise a guess. */
 double likely_trips(const Node *loop, const Scalar *values);
-/* A cell's work in vector instructions, with a guess at each loop that has no constant bounds. */
-double guessed_work(const Function *kernel);
-/* A cell's work with these values of the setup block, as a multiple of what is guessed without. */
-double work_beyond_guess(const Function *kernel, const Scalar *values);
+
+/* A cell's work in vector instructions. */
+typedef struct CellWork {
+    double guessed; /* with a guess at each loop that has no constant bounds */
+    double known;   /* with the bounds that are among the values */
+} CellWork;
+
+/* `values` are those of the setup block, or null. */
+CellWork cell_work(const Function *kernel, const Scalar *values);

@@ -280,7 +280,7 @@ static Ref pure_in_part(Emitter *emitter, const Node *node, int part) {
 }
 
 void emit_pure(Emitter *emitter, const Node *node) {
-    FOR_EACH_PART(part, emitter)
-    if (source_part(emitter, node, part) == part)
-        emitter->version->packs[node->id].part[part] = pure_in_part(emitter, node, part);
+    FOR_EACH_PART (part, emitter)
+        if (source_part(emitter, node, part) == part)
+            emitter->version->packs[node->id].part[part] = pure_in_part(emitter, node, part);
 }

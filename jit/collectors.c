@@ -32,7 +32,7 @@ static Ref combine(Emitter *emitter, const Array *collector, Ref partial, Ref va
 
 /* The slots in which a scalar collector keeps its partial results. */
 static int partial_count(const Emitter *emitter, const Array *collector) {
-    Group group = emitter->layout->group;
+    VectorGroup group = emitter->layout->group;
     return collector->rank                   ? 0
            : is_block_sum(collector)         ? SUM_LANES / emitter->lanes
            : collector_is_checked(collector) ? 1
@@ -61,7 +61,7 @@ static int count_emits(const Block *block, const Array *collector) {
 
 void collectors_begin_box(Emitter *emitter) {
     Ref sinks = load_field(emitter, emitter->pointer, emitter->launch, offsetof(Launch, sinks));
-    FOR_EACH_COLLECTOR(collector, gatherer, emitter) {
+    FOR_EACH_COLLECTOR (collector, gatherer, emitter) {
         gatherer->sink =
             offset_by(emitter, sinks, whole64(emitter, (int64_t)sizeof(Sink) * collector->slot));
         gatherer->bins =
@@ -84,14 +84,14 @@ void collectors_begin_box(Emitter *emitter) {
 }
 
 void collectors_begin_group(Emitter *emitter) {
-    FOR_EACH_COLLECTOR(collector, gatherer, emitter) {
+    FOR_EACH_COLLECTOR (collector, gatherer, emitter) {
         if (!is_block_sum(collector) && collector->collect != COLLECT_LIST)
             continue;
         /* Adding to -0 changes nothing, so LLVM drops it for a cell that emits once. */
         Ref nothing = is_block_sum(collector)
                           ? splat(emitter, LLVMConstReal(scalar_type(emitter, LK_F64), -0.0))
                           : LLVMConstNull(vector_type(emitter, collector->type));
-        FOR_EACH_PART(part, emitter) {
+        FOR_EACH_PART (part, emitter) {
             gatherer->cell.part[part] = new_slot(emitter, LLVMTypeOf(nothing));
             gatherer->listed.part[part] = new_slot(emitter, emitter->mask_type);
             put(emitter, gatherer->cell.part[part], nothing);
@@ -216,7 +216,7 @@ static void add_with_carry(Emitter *emitter, const Gatherer *gatherer, Ref value
 void emit_emit(Emitter *emitter, const Node *emit) {
     const Array *collector = emit->array;
     const Gatherer *gatherer = &emitter->gatherers[collector->id];
-    FOR_EACH_PART(part, emitter) {
+    FOR_EACH_PART (part, emitter) {
         Ref value =
             emit_operation(emitter, OP_CAST, partial_type(collector), collector->type,
                            (Ref[]){vector_of(emitter, emit->arguments[emit->count - 1], part)});
@@ -299,10 +299,11 @@ static void add_to_block(Emitter *emitter, const Array *collector, const Gathere
 }
 
 void collectors_end_group(Emitter *emitter) {
-    FOR_EACH_COLLECTOR(collector, gatherer, emitter) {
+    FOR_EACH_COLLECTOR (collector, gatherer, emitter) {
         if (collector->collect == COLLECT_LIST || is_block_sum(collector)) {
-            FOR_EACH_PART(part, emitter)
-            (collector->rank ? append_to_list : add_to_block)(emitter, collector, gatherer, part);
+            FOR_EACH_PART (part, emitter)
+                (collector->rank ? append_to_list : add_to_block)(emitter, collector, gatherer,
+                                                                  part);
         } else if (gatherer->is_staged) {
             call_routine(emitter, offsetof(Routines, settle), NULL, &gatherer->sink, 1);
         }
@@ -317,7 +318,7 @@ bool collectors_need_blocks(const Emitter *emitter) {
 }
 
 void collectors_end_block(Emitter *emitter) {
-    FOR_EACH_COLLECTOR(collector, gatherer, emitter) {
+    FOR_EACH_COLLECTOR (collector, gatherer, emitter) {
         if (!is_block_sum(collector))
             continue;
         Ref partials[SUM_LANES];
@@ -358,7 +359,7 @@ static void add_checked_lanes(Emitter *emitter, const Gatherer *gatherer) {
 }
 
 void collectors_end_box(Emitter *emitter) {
-    FOR_EACH_COLLECTOR(collector, gatherer, emitter) {
+    FOR_EACH_COLLECTOR (collector, gatherer, emitter) {
         if (collector->collect == COLLECT_LIST)
             store_at(emitter, sink_field(emitter, gatherer, offsetof(Sink, list)),
                      get(emitter, gatherer->list));

@@ -23,7 +23,8 @@ typedef struct Pack {
 typedef struct Storage {
     Ref origin, pitch[MAX_RANK], extent[MAX_RANK];
     Ref begin, end, first_column, fold_row, fold_bytes, unwrapped;
-    Pack components[4]; /* of an output, held until all of a cell's can be stored together */
+    int fold_axis;
+    Pack *components; /* of an output, held until all of a cell's can be stored together */
 } Storage;
 
 /* A collector's state while a box runs. Each Ref is a slot, but for `sink` and `bins`. */
@@ -76,7 +77,7 @@ typedef struct Emitter {
 
     /* The group being emitted. */
     Version *version;
-    Group group;
+    VectorGroup group;
     int parts;
     Ref cell[MAX_RANK]; /* its first cell, as i64 */
     bool is_interior;   /* so every lane is a cell of the box */

@@ -25,20 +25,20 @@ Ref active_lanes(Emitter *emitter, int part) {
 
 static Pack all_active(Emitter *emitter) {
     Pack mask = {0};
-    FOR_EACH_PART(part, emitter)
-    mask.part[part] = active_lanes(emitter, part);
+    FOR_EACH_PART (part, emitter)
+        mask.part[part] = active_lanes(emitter, part);
     return mask;
 }
 
 static void activate(Emitter *emitter, Pack mask) {
     emitter->is_full = false;
-    FOR_EACH_PART(part, emitter)
-    put(emitter, emitter->mask.part[part], mask.part[part]);
+    FOR_EACH_PART (part, emitter)
+        put(emitter, emitter->mask.part[part], mask.part[part]);
 }
 
 /* The lanes of `mask` where the condition is as `wanted`. */
 static Pack lanes_where(Emitter *emitter, Pack mask, const Node *condition, bool wanted) {
-    FOR_EACH_PART(part, emitter) {
+    FOR_EACH_PART (part, emitter) {
         Ref holds = vector_of(emitter, condition, part);
         mask.part[part] = both(emitter, mask.part[part], wanted ? holds : negated(emitter, holds));
     }
@@ -53,7 +53,7 @@ static Ref none_of(Emitter *emitter, Pack mask) {
 
 /* Parks the active lanes at a nest. */
 static void park(Emitter *emitter, const Node *nest, Pack lanes) {
-    FOR_EACH_PART(part, emitter) {
+    FOR_EACH_PART (part, emitter) {
         Ref slot = open_of(emitter, nest)->parked.part[part];
         put(emitter, slot, either(emitter, get(emitter, slot), lanes.part[part]));
     }
@@ -61,8 +61,8 @@ static void park(Emitter *emitter, const Node *nest, Pack lanes) {
 
 static Pack no_lanes(const Emitter *emitter) {
     Pack mask = {0};
-    FOR_EACH_PART(part, emitter)
-    mask.part[part] = LLVMConstNull(emitter->mask_type);
+    FOR_EACH_PART (part, emitter)
+        mask.part[part] = LLVMConstNull(emitter->mask_type);
     return mask;
 }
 
@@ -76,7 +76,7 @@ static Ref value_for(Emitter *emitter, const Node *variable, const Node *value, 
 static void emit_variable(Emitter *emitter, const Node *node) {
     const Node *variable = node->op == OP_VARIABLE ? node : node->target;
     Pack *slots = &emitter->version->packs[variable->id];
-    FOR_EACH_PART(part, emitter) {
+    FOR_EACH_PART (part, emitter) {
         if (source_part(emitter, variable, part) != part)
             continue;
         if (node->op == OP_GET) {
@@ -128,8 +128,8 @@ static void emit_divergent_if(Emitter *emitter, const Node *branch) {
         emit_side(emitter, &branch->body, lanes_where(emitter, before, branch->arguments[0], true));
     Pack other = emit_side(emitter, &branch->otherwise,
                            lanes_where(emitter, before, branch->arguments[0], false));
-    FOR_EACH_PART(part, emitter)
-    taken.part[part] = either(emitter, taken.part[part], other.part[part]);
+    FOR_EACH_PART (part, emitter)
+        taken.part[part] = either(emitter, taken.part[part], other.part[part]);
     activate(emitter, taken);
 }
 
@@ -254,7 +254,7 @@ static void go_on_where(Emitter *emitter, const Node *loop, Pack goes_on) {
         return;
     }
     Pack leaving = all_active(emitter);
-    FOR_EACH_PART(part, emitter) {
+    FOR_EACH_PART (part, emitter) {
         goes_on.part[part] = both(emitter, goes_on.part[part], leaving.part[part]);
         leaving.part[part] =
             LLVMBuildXor(emitter->builder, leaving.part[part], goes_on.part[part], "");

@@ -1,6 +1,7 @@
 /* From indices to addresses: bounds checks, boundary modes, and windows. */
 #include <stdlib.h>
 
+#include "ir/access.h"
 #include "ir/range.h"
 #include "jit/emitter.h"
 
@@ -53,10 +54,12 @@ Ref first_index(Emitter *emitter, const Node *access, int axis, int part) {
 
 Ref is_unwrapped(Emitter *emitter, const Array *array, int axis) {
     Ref axes = emitter->storage[array->id].unwrapped;
-    if (!axes || !array->footprint[axis].low)
+    if (!axes || !map_is_stencil(&array->map[axis]))
         return LLVMConstNull(emitter->i1);
-    return compare(emitter, LLVMIntNE, both(emitter, axes, whole64(emitter, 1 << axis)),
-                   whole64(emitter, 0));
+    return compare(
+        emitter, LLVMIntNE,
+        both(emitter, axes, whole64(emitter, 1 << memory_axis(array->rank, array->planes, axis))),
+        whole64(emitter, 0));
 }
 
 static Ref move_exactly(Emitter *emitter, Boundary boundary, Ref index, Ref extent) {
@@ -146,7 +149,7 @@ static Ref move_along(Emitter *emitter, const Storage *storage, int axis, Ref ad
     }
     Ref pitch = like(emitter, storage->pitch[axis], index);
     Ref shared = multiply(emitter, counter, pitch), own = multiply(emitter, offset, pitch);
-    if (axis > 0 || !storage->fold_row)
+    if (!storage->fold_row || axis != storage->fold_axis)
         return offset_by(emitter, offset_by(emitter, address, own), shared);
 
     address = offset_by(emitter, address, shared);

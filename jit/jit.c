@@ -41,10 +41,6 @@ struct Jit {
     Routines routines;
 };
 
-int jit_host_lanes(void) {
-    return target_host_vector_bytes() / 4;
-}
-
 Jit *jit_new(const lk_engine_options *options) {
     Jit *jit = memory_new(sizeof *jit);
     if (!jit)
@@ -272,7 +268,7 @@ static const Code *load_once(Job *job, Error *error) {
     return code;
 }
 
-/* Returns null where jit_code() throws. */
+/* Returns null where code_for() throws. */
 static const Code *find_or_make(Jit *jit, Error *error, const Function *kernel,
                                 CodeOptions options) {
     pthread_mutex_lock(&jit->lock);
@@ -297,11 +293,15 @@ static const Code *find_or_make(Jit *jit, Error *error, const Function *kernel,
     return code;
 }
 
-const Code *jit_code(Jit *jit, Error *error, const Function *kernel, CodeOptions options) {
+static const Code *code_for(void *jit, Error *error, const Function *kernel, CodeOptions options) {
     fork_gate_enter();
     const Code *code = find_or_make(jit, error, kernel, options);
     fork_gate_leave();
     if (!code)
         error_rethrow(error);
     return code;
+}
+
+CodeProvider jit_provider(Jit *jit) {
+    return (CodeProvider){code_for, jit, target_host_vector_bytes() / 4};
 }

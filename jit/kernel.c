@@ -23,18 +23,19 @@ typedef struct Rows {
     Ref start, end;
 } Rows;
 
-static void use_group(Emitter *emitter, Version *version, Group group, Ref mask) {
+static void use_group(Emitter *emitter, Version *version, VectorGroup group, Ref mask) {
     emitter->version = version;
     emitter->group = group;
     emitter->parts = group.rows * group.across;
     emitter->is_interior = emitter->is_full = !mask;
-    FOR_EACH_PART(part, emitter) {
+    FOR_EACH_PART (part, emitter) {
         emitter->mask.part[part] = new_slot(emitter, emitter->mask_type);
         put(emitter, emitter->mask.part[part], mask ? mask : LLVMConstAllOnes(emitter->mask_type));
     }
 }
 
-static void emit_group(Sweep *sweep, Version *version, Group group, Ref row, Ref x, Ref mask) {
+static void emit_group(Sweep *sweep, Version *version, VectorGroup group, Ref row, Ref x,
+                       Ref mask) {
     Emitter *emitter = sweep->emitter;
     if (sweep->rank > 1)
         emitter->cell[sweep->rank - 2] = row;
@@ -56,7 +57,7 @@ static Loop begin_each_row(Emitter *emitter, const Rows *rows) {
 /* Runs the interior from `x` up to `end` as far as it can, and returns how far that was. */
 static Ref sweep_interior(Sweep *sweep, const Rows *rows, Ref x, Ref end) {
     Emitter *emitter = sweep->emitter;
-    Group group = emitter->layout->group;
+    VectorGroup group = emitter->layout->group;
     int width = group.across * emitter->lanes;
     Loop groups = begin_hot_loop(
         emitter, x,
@@ -71,7 +72,7 @@ static Ref sweep_interior(Sweep *sweep, const Rows *rows, Ref x, Ref end) {
     Branch left_over = begin_if(emitter, compare(emitter, LLVMIntSLT, x, end), RARELY);
     Loop row = begin_each_row(emitter, rows);
     Loop singles = begin_loop(emitter, x, end);
-    emit_group(sweep, &sweep->interior, (Group){1, 1}, row.value, singles.value, NULL);
+    emit_group(sweep, &sweep->interior, (VectorGroup){1, 1}, row.value, singles.value, NULL);
     end_loop(emitter, &singles, whole64(emitter, emitter->lanes));
     end_loop(emitter, &row, whole64(emitter, 1));
     end_if(emitter, &left_over);
@@ -83,7 +84,7 @@ static void sweep_masked(Sweep *sweep, Version *version, int together, const Row
     Emitter *emitter = sweep->emitter;
     bool is_once = version == &sweep->side && together == emitter->layout->group.rows;
     Loop row = is_once ? (Loop){.value = rows->first} : begin_each_row(emitter, rows);
-    emit_group(sweep, version, (Group){together, 1}, row.value, x, mask);
+    emit_group(sweep, version, (VectorGroup){together, 1}, row.value, x, mask);
     if (!is_once)
         end_loop(emitter, &row, whole64(emitter, together));
 }
@@ -260,7 +261,7 @@ static void set_up(Emitter *emitter, Version *version, const Lanes *lanes) {
     *version = (Version){lanes, kernel, NEW_ARRAY(emitter->arena, Pack, kernel->node_count),
                          NEW_ARRAY(emitter->arena, Open, kernel->node_count),
                          .columns = NEW_ARRAY(emitter->arena, Columns, kernel->node_count)};
-    use_group(emitter, version, (Group){1, 1}, NULL);
+    use_group(emitter, version, (VectorGroup){1, 1}, NULL);
     emit_block(emitter, &kernel->setup);
     block_visit(&kernel->body, place_if_local, emitter);
 }

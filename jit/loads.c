@@ -137,7 +137,7 @@ static Ref read_for_rows(Emitter *emitter, const Node *load, int part) {
 }
 
 void emit_load(Emitter *emitter, const Node *load) {
-    FOR_EACH_PART(part, emitter)
-    if (source_part(emitter, load, part) == part)
-        emitter->version->packs[load->id].part[part] = read_for_rows(emitter, load, part);
+    FOR_EACH_PART (part, emitter)
+        if (source_part(emitter, load, part) == part)
+            emitter->version->packs[load->id].part[part] = read_for_rows(emitter, load, part);
 }

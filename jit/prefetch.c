@@ -42,8 +42,10 @@ void emit_prefetches(Emitter *emitter) {
         return;
     Branch branch = begin_if(emitter, emitter->prefetching, RARELY);
     FOR_EACH (load, leaders)
-        FOR_EACH_PART(part, emitter)
-    if (part % emitter->group.across * emitter->lanes * type_size((*load)->type) % CACHE_LINE == 0)
-        prefetch_part(emitter, *load, part);
+        FOR_EACH_PART (part, emitter)
+            if (part % emitter->group.across * emitter->lanes * type_size((*load)->type) %
+                    CACHE_LINE ==
+                0)
+                prefetch_part(emitter, *load, part);
     end_if(emitter, &branch);
 }

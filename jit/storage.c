@@ -1,4 +1,5 @@
 /* Where each of a kernel's arrays is: in a window, in the module itself, or in the workspace. */
+#include "ir/access.h"
 #include "jit/emitter.h"
 
 static void load_window(Emitter *emitter, const Array *array, Ref windows) {
@@ -9,18 +10,21 @@ static void load_window(Emitter *emitter, const Array *array, Ref windows) {
     *storage = (Storage){FIELD(pointer, origin), .begin = FIELD(pointer, begin),
                          .end = FIELD(pointer, end), .first_column = FIELD(i32, first_column),
                          .unwrapped = FIELD(i64, unwrapped)};
-    if (array->rank > 1 && emitter->layout->general.kernel->rank > 1 &&
-        (array->kind == ARRAY_OUTPUT || array->footprint[0].low)) {
+    int rank = emitter->layout->general.kernel->rank;
+    storage->fold_axis = rank > 1 && array->rank >= rank ? axis_following(array, 0) : NO_AXIS;
+    if (storage->fold_axis != NO_AXIS) {
         storage->fold_row = FIELD(i64, fold_row);
         storage->fold_bytes = FIELD(i64, fold_bytes);
     }
-    for (int axis = 0; axis < array->rank; axis++, window += sizeof(int64_t)) {
-        storage->pitch[axis] = FIELD(i64, pitch);
-        storage->extent[axis] = FIELD(i32, extent);
+    size_t first = window;
+    for (int place = 0; place < array->rank; place++) {
+        window = first + sizeof(int64_t) * (size_t)memory_axis(array->rank, array->planes, place);
+        storage->pitch[place] = FIELD(i64, pitch);
+        storage->extent[place] = FIELD(i32, extent);
     }
 #undef FIELD
     const Node *row = array->rank > 1 ? array->extent[array->rank - 1] : NULL;
-    if (row && row->op == OP_CONSTANT && row->constant.whole < SHORT_ROW)
+    if (row && row->op == OP_CONSTANT && row_is_short(row->constant.whole))
         storage->pitch[array->rank - 2] =
             whole64(emitter, row->constant.whole * type_size(array->type));
 }
@@ -57,7 +61,7 @@ void load_windows(Emitter *emitter) {
  * are laid out in the order in which they are first met, since that is when their extents are. */
 void place_local(Emitter *emitter, const Array *array) {
     Storage *storage = &emitter->storage[array->id];
-    Group group = emitter->layout->group;
+    VectorGroup group = emitter->layout->group;
     int cells = group.rows * group.across * emitter->lanes;
     Ref bytes = whole64(emitter, (int64_t)cells * type_size(array->type));
     for (int axis = array->rank - 1; axis >= 0; axis--) {

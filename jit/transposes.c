@@ -75,7 +75,7 @@ static void load_pieces(Emitter *emitter, Type type, const Rows *rows, int offse
 }
 
 static void emit_piece(Emitter *emitter, const Node *load, const RowRead *read) {
-    FOR_EACH_PART(part, emitter) {
+    FOR_EACH_PART (part, emitter) {
         if (source_part(emitter, load, part) != part)
             continue;
         Rows rows = {0};
@@ -191,7 +191,7 @@ static Ref locate_rows(const Steady *steady, Ref count) {
         Walk *walk = *each;
         for (int axis = 0; axis < walk->load->array->rank; axis++)
             foresee(steady, walk->load->arguments[axis]);
-        FOR_EACH_PART(part, emitter) {
+        FOR_EACH_PART (part, emitter) {
             if (source_part(emitter, walk->load, part) != part)
                 continue;
             Ref addresses = walk->addresses.part[part] = addresses_of(emitter, walk->load, part);
@@ -234,9 +234,9 @@ static void emit_unrolled(const Steady *steady, Ref start, Ref done) {
     Emitter *emitter = steady->emitter;
     poll_stop_flag(emitter, steady->loop);
     FOR_EACH (walk, steady->walks)
-        FOR_EACH_PART(part, emitter)
-    if ((*walk)->addresses.part[part])
-        load_columns(emitter, *walk, part, done);
+        FOR_EACH_PART (part, emitter)
+            if ((*walk)->addresses.part[part])
+                load_columns(emitter, *walk, part, done);
     for (int round = 0; round < MOST_IN_PIECE; round++) {
         set_counter(emitter, steady->loop,
                     add(emitter, add(emitter, start, done), whole64(emitter, round)));
@@ -277,7 +277,7 @@ static Ref column_address(Emitter *emitter, const Node *load, int part, Ref colu
 static void refill(Emitter *emitter, const Node *load, Ref round) {
     Pack addresses = {0};
     Ref fits = LLVMConstAllOnes(emitter->i1);
-    FOR_EACH_PART(part, emitter) {
+    FOR_EACH_PART (part, emitter) {
         if (source_part(emitter, load, part) != part)
             continue;
         addresses.part[part] = addresses_of(emitter, load, part);
@@ -287,7 +287,7 @@ static void refill(Emitter *emitter, const Node *load, Ref round) {
     }
     Branch branch = begin_if(emitter, fits, USUALLY);
     int count = PIECE_BYTES / type_size(load->type);
-    FOR_EACH_PART(part, emitter) {
+    FOR_EACH_PART (part, emitter) {
         if (!addresses.part[part])
             continue;
         Rows rows = rows_at(emitter, addresses.part[part]);
@@ -323,7 +323,7 @@ static void emit_walk(Emitter *emitter, const Node *load, const RowRead *read) {
     Pack *values = &emitter->version->packs[load->id], slots = {0};
     Ref column = subtract(emitter, round, get(emitter, filled_at));
     Branch is_held = begin_if(emitter, compare(emitter, LLVMIntULT, column, held), USUALLY);
-    FOR_EACH_PART(part, emitter) {
+    FOR_EACH_PART (part, emitter) {
         if (source_part(emitter, load, part) != part)
             continue;
         slots.part[part] = new_slot(emitter, vector_type(emitter, load->type));
@@ -333,13 +333,13 @@ static void emit_walk(Emitter *emitter, const Node *load, const RowRead *read) {
     }
     begin_else(emitter, &is_held);
     emit_load(emitter, load);
-    FOR_EACH_PART(part, emitter)
-    if (slots.part[part])
-        put(emitter, slots.part[part], values->part[part]);
+    FOR_EACH_PART (part, emitter)
+        if (slots.part[part])
+            put(emitter, slots.part[part], values->part[part]);
     end_if(emitter, &is_held);
-    FOR_EACH_PART(part, emitter)
-    if (slots.part[part])
-        values->part[part] = get(emitter, slots.part[part]);
+    FOR_EACH_PART (part, emitter)
+        if (slots.part[part])
+            values->part[part] = get(emitter, slots.part[part]);
 }
 
 typedef struct Entering {

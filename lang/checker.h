@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/spelling.h"
+#include "ir/compose.h"
 #include "lang/syntax.h"
-#include "plan/compose.h"
 
 /* As a wanted type: none in particular. */
 #define ANY_TYPE ((Type)TYPE_COUNT)

@@ -1,7 +1,7 @@
 /* Text to IR: the whole of the language's front end. */
 #pragma once
 
-#include "plan/compose.h"
+#include "ir/compose.h"
 
 typedef struct CompileOptions {
     const char *name;

@@ -1,5 +1,6 @@
 /* Kernels and plans: their signatures, and what is done round their bodies. */
 #include "base/text.h"
+#include "ir/prepare.h"
 #include "ir/verify.h"
 #include "lang/checker.h"
 
@@ -125,6 +126,8 @@ static void add_outputs(Checker *checker) {
                                    : declared_text(checker, type, &named->type);
         PUSH(builder->arena, kernel->results,
              (Port){name, declared, type, array->rank, .array = array});
+        if (!named->collects && array->rank > builder->function->rank)
+            array->components = 1U << (array->rank - 1);
     }
 }
 
@@ -172,7 +175,7 @@ static Function *check_kernel(Checker *checker) {
     store_outputs(checker);
     verify(module->scratch, kernel, "the checker");
 
-    return kernel_prepare(module->arena, module->scratch, kernel);
+    return prepare_kernel(module->arena, module->scratch, kernel);
 }
 
 /* ---- Plans ---- */

@@ -3,12 +3,11 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "ir/interpret.h"
-#include "rewrite/recipe.h"
+#include "graph/cost.h"
 
 /* A batch also ends at this much work, so that progress is seen, unless it is still too short for
  * time tiling to pay. */
-static const int64_t BATCH_CELLS = INT64_C(1) << 32;
+static const uint64_t BATCH_CELLS = UINT64_C(1) << 32;
 enum { SHORTEST_FULL_BATCH = 192 };
 
 Value *batch_value(Batch *batch, Type type, int rank, const int64_t *extent) {
@@ -20,10 +19,10 @@ Value *batch_value(Batch *batch, Type type, int rank, const int64_t *extent) {
         value->next = batch->values;
         batch->values = value;
     }
-    *value =
-        (Value){type, rank, .holders = 1, .first_step = -1, .last_step = -1, .next = value->next};
-    for (int axis = 0; axis < rank; axis++)
-        value->extent[axis] = extent[axis];
+    Value *next = value->next;
+    *value = value_new(type, rank, extent);
+    value->holders = 1;
+    value->next = next;
     return value;
 }
 
@@ -31,8 +30,8 @@ static void discard(Batch *batch, Value *value) {
     Backend *backend = batch->execution->backend;
     if (value->storage)
         backend->drop(backend, value);
-    kept_release(value->kept);
-    value->storage = value->kept = NULL;
+    owned_release(value->owned);
+    value->storage = value->owned = NULL;
     value->next_free = batch->free_values;
     batch->free_values = value;
 }
@@ -42,131 +41,46 @@ void batch_release(Batch *batch, Value *value) {
         discard(batch, value);
 }
 
-/* ---- Binding ---- */
-
-typedef struct Inputs {
-    Batch *batch;
-    const Scalar *scalars;
-    Value *const *values;
-    bool were_read;
-} Inputs;
-
-static const int64_t *input_extents(Interpreter *interpreter, const Array *array) {
-    return ((Inputs *)interpreter->context)->values[array->slot]->extent;
-}
-
-static Scalar read_input(Interpreter *interpreter, const Node *load, const int64_t *index) {
-    Inputs *inputs = interpreter->context;
-    inputs->were_read = true;
-    return batch_read_element(inputs->batch, inputs->values[load->array->slot], index);
-}
-
-/* The values of a setup block, by id. */
-static const Scalar *set_up(Inputs *inputs, const Function *function) {
-    Launch launch = {.scalars = inputs->scalars, .stop = inputs->batch->execution->stop};
-    Interpreter setup = interpreter_new(&inputs->batch->scratch, function, &launch);
-    setup.context = inputs;
-    setup.extents_of = input_extents;
-    setup.read = read_input;
-    interpret_block(&setup, &function->setup);
-    return setup.values;
-}
-
-/* A recipe gains more than a variant that has none. */
-static const Function *choose_variant(Inputs *inputs, const Function *kernel) {
-    if (!inputs->batch->execution->backend->takes_variants)
-        return inputs->batch->execution->backend->tape ? kernel : as_written(kernel);
-    FOR_EACH (variant, kernel->variants)
-        if ((is_mendable(variant->kernel) || !is_mendable(kernel)) &&
-            set_up(inputs, variant->test)[variant->test->requirement->id].whole)
-            return variant->kernel;
-    return kernel;
-}
-
-static int64_t fact_of(const void *values, const Node *value) {
-    return ((const Scalar *)values)[value->id].whole;
-}
-
-static bool is_bound_to(const Binding *binding, const Scalar *scalars, Value *const *inputs) {
-    for (int i = 0; i < binding->kernel->scalar_count; i++)
-        if (binding->scalars[i].whole != scalars[i].whole)
-            return false;
-    for (int i = 0; i < binding->kernel->input_count; i++)
-        if (memcmp(binding->slots[i].extent, inputs[i]->extent, sizeof inputs[i]->extent) != 0)
-            return false;
-    return true;
-}
-
-static const Binding **latest_binding(Batch *batch, const Function *kernel) {
-    FOR_EACH (binding, batch->bindings)
-        if (as_written((*binding)->kernel) == as_written(kernel))
-            return binding;
-    return NULL;
-}
-
-const Binding *batch_bind(Batch *batch, const Scalar *scalars, uint64_t late, Value *const *inputs,
-                          const Facts *caller, const Node *call) {
-    const Function *kernel = call->call->callee;
-    const Binding **latest = latest_binding(batch, kernel);
-    if (latest && (*latest)->late == late && is_bound_to(*latest, scalars, inputs))
-        return *latest;
-
-    Arena *scratch = &batch->scratch;
-    arena_reset(scratch);
-    Inputs context = {batch, scalars, inputs, false};
-    const Function *chosen = choose_variant(&context, kernel);
-    const Scalar *values = set_up(&context, chosen);
-
-    const int64_t **shapes = NEW_ARRAY(scratch, const int64_t *, kernel->input_count);
-    for (int i = 0; i < kernel->input_count; i++)
-        shapes[i] = inputs[i]->extent;
-    Facts facts = {fact_of, values, caller, call};
-    check_arguments(scratch, chosen, shapes, facts, call->place);
-    check_results(scratch, chosen, facts, call->place);
-
-    Binding *binding = binding_new(&batch->arena, chosen, scalars, values);
-    binding->late = late;
-    if (context.were_read) /* it then depends on more than is_bound_to() compares */
-        return binding;
-    if (latest)
-        *latest = binding;
-    else
-        PUSH(&batch->lasting, batch->bindings, binding);
-    return binding;
-}
-
 /* ---- Steps ---- */
 
-void scout_give_up(Error *error) {
-    error_throw(error, LK_ERROR_UNAVAILABLE, NOWHERE, "the plan needs what a kernel computes");
-}
-
+/* Which elements become steps depends on where batches end, except on a queue. So they are not
+ * counted, and a replay's steps have the same numbers. */
 void batch_add(Batch *batch, Step step) {
-    const Tape *tape = batch->execution->backend->tape;
-    if (tape)
-        step.entries = (int)most(step.entries, tape->asserted);
+    step.entries = (int)most(step.entries, batch->deferred.asserted);
     step.values = (Value **)arena_copy(&batch->arena, (const void *)step.values,
                                        sizeof(Value *) * (size_t)step.count);
+    step.source = batch->steps.count;
+    step.number = batch->progress.steps;
+    step.begins_round = batch->begins_round;
+    batch->begins_round = false;
     PUSH(&batch->lasting, batch->steps, step);
-    batch->steps_added++;
     for (int i = 0; i < step.count; i++) {
-        step.values[i]->last_step = batch->steps.count - 1;
+        step.values[i]->last_step = step.source;
         if (i >= step.input_count)
-            step.values[i]->first_step = batch->steps.count - 1;
+            step.values[i]->first_step = step.source;
     }
-    batch->cells += step.binding ? step.binding->cells : 0;
+    batch->progress.steps += step.kind != STEP_ELEMENT || batch->execution->backend->queue;
+    batch->progress.calls += step.binding != NULL;
+    batch->progress.cells += step.binding ? (uint64_t)step.binding->cells : 0;
 }
 
 bool batch_is_full(const Batch *batch) {
-    const Backend *backend = batch->execution->backend;
-    int limit = backend->replaying ? 1 : backend->batch_steps;
-    return batch->steps.count >= limit ||
-           (batch->cells >= BATCH_CELLS && batch->steps.count >= SHORTEST_FULL_BATCH);
+    return batch->steps.count >= batch->execution->backend->batch_steps ||
+           (batch->replay_from >= 0 && batch->progress.steps >= batch->replay_from);
+}
+
+bool batch_mark_round(Batch *batch) {
+    int count = batch->steps.count, last_round = count - batch->round_start;
+    batch->round_start = count;
+    batch->begins_round = true;
+    return count + last_round > batch->execution->backend->batch_steps ||
+           (batch->progress.cells - batch->before.cells >= BATCH_CELLS &&
+            count >= SHORTEST_FULL_BATCH);
 }
 
 static void empty(Batch *batch) {
-    batch->steps.count = batch->bindings.count = 0;
-    batch->cells = 0;
+    batch->steps.count = batch->bindings = batch->round_start = 0;
+    batch->before = batch->progress;
     arena_reset(&batch->arena);
 }
 
@@ -178,57 +92,85 @@ static bool may_pass_limit(const Batch *batch) {
     return room <= 0;
 }
 
-static int run_steps(Batch *batch, bool last, const Repetition *repetition) {
-    Execution *execution = batch->execution;
-    Backend *backend = execution->backend;
-    if (batch->is_scouts)
-        scout_give_up(batch->arena.error);
-    batch->running = true;
-    if (batch->number == 0 && execution->look_ahead && (!last || may_pass_limit(batch)))
-        execution->look_ahead(execution->context);
-    int times = 1;
-    if (repetition)
-        times = backend->repeat(backend, batch->steps.items, batch->steps.count, repetition);
-    else
-        backend->run(backend, batch->steps.items, batch->steps.count);
+static GraphTarget target_for(const Batch *batch, Occasion occasion) {
+    const Backend *backend = batch->execution->backend;
+    GraphTarget target = backend->target;
+    /* A queue's fault may be in any step before the graph at which it was seen. */
+    if (backend->replaying || (backend->queue && batch->replay_from >= 0))
+        target.allowed = target.forced = 0;
+    if (occasion == BATCH_IS_AWAITED && !target.forced && is_too_quick_for_passes(batch->steps))
+        target.allowed &= ~(unsigned)GRAPH_PASSES;
+    return target;
+}
 
-    for (int index = 0; index < batch->steps.count; index++) {
-        const Step *step = &batch->steps.items[index];
-        execution->steps += step->kind == STEP_KERNEL ? (uint64_t)times : 0;
+static void take_scalar(Batch *batch, Value *value) {
+    Backend *backend = batch->execution->backend;
+    batch->deferred.values[value->entry] = (Scalar){0};
+    backend->read(backend, value, 0, 1, &batch->deferred.values[value->entry]);
+    value->holders--;
+}
+
+static void end_steps(Batch *batch) {
+    bool has_queue = batch->execution->backend->queue;
+    FOR_EACH (step, batch->steps) {
         for (int i = 0; i < step->count; i++) {
             Value *value = step->values[i];
-            if (value->last_step != index)
+            if (value->last_step != step->source)
                 continue;
+            if (value->entry >= 0 && !has_queue)
+                take_scalar(batch, value);
             value->first_step = value->last_step = -1;
             if (value->holders == 0)
                 discard(batch, value);
         }
     }
-    execution->cells += (uint64_t)batch->cells * (uint64_t)times;
-    execution->backend->replaying |= ++batch->number == batch->replay_from;
+}
+
+static int run_steps(Batch *batch, Occasion occasion, const Repetition *repetition) {
+    Execution *execution = batch->execution;
+    Backend *backend = execution->backend;
+    batch->running = true;
+    if (batch->number == 0 && execution->look_ahead &&
+        (occasion != BATCH_IS_LAST || may_pass_limit(batch)))
+        execution->look_ahead(execution->context);
+    Graph graph = {&batch->arena, execution->plan->math,    batch->steps,
+                   batch->steps,  .repetition = repetition, .times = 1};
+    optimise_graph(&graph, target_for(batch, occasion), execution->derived);
+    backend->run(backend, &graph);
+    if (graph.applied & GRAPH_PASSES)
+        link_steps(batch->steps);
+    end_steps(batch);
+
+    Progress *progress = &batch->progress;
+    progress->steps += (graph.times - 1) * (progress->steps - batch->before.steps);
+    execution->steps = progress->calls +=
+        (uint64_t)(graph.times - 1) * (progress->calls - batch->before.calls);
+    execution->cells = progress->cells +=
+        (uint64_t)(graph.times - 1) * (progress->cells - batch->before.cells);
+    execution->applied |= batch->applied = graph.applied;
+    backend->replaying = batch->replay_from >= 0 && progress->steps >= batch->replay_from;
+    batch->number++;
     batch->running = false;
     empty(batch);
     if (execution->after_batch)
         execution->after_batch(execution->context);
-    return times;
+    return graph.times;
 }
 
-void batch_run(Batch *batch, bool last) {
+void batch_run(Batch *batch, Occasion occasion) {
     if (batch->steps.count)
-        run_steps(batch, last, NULL);
+        run_steps(batch, occasion, NULL);
 }
 
 int batch_repeat(Batch *batch, const Repetition *repetition) {
-    return run_steps(batch, false, repetition);
+    return run_steps(batch, BATCH_IS_FULL, repetition);
 }
 
 void batch_read(Batch *batch, Value *value, int64_t first, int64_t count, void *into) {
     if (count == 0)
         return;
-    if (batch->is_scouts && !value->host)
-        scout_give_up(batch->arena.error);
     if (value->first_step >= 0)
-        batch_run(batch, false);
+        batch_run(batch, BATCH_IS_AWAITED);
     Backend *backend = batch->execution->backend;
     size_t size = (size_t)type_size(value->type);
     if (value->host)
@@ -251,10 +193,12 @@ void batch_clear(Batch *batch) {
     for (Value *value = batch->values; value; value = value->next)
         discard(batch, value);
     batch->running = false;
+    deferred_clear(&batch->deferred);
     empty(batch);
 }
 
 void batch_free(Batch *batch) {
+    arena_free(&batch->deferred.arena);
     arena_free(&batch->arena);
     arena_free(&batch->scratch);
     arena_free(&batch->lasting);

@@ -1,21 +1,32 @@
 /* The steps that a walker has not yet handed to its backend, and the values that they pass on. */
 #pragma once
 
-#include "plan/walk.h"
+#include "plan/execution.h"
+
+enum { RECENT_BINDINGS = 16 };
+
+/* How far a run has got, counting the steps that are still in the batch. */
+typedef struct Progress {
+    int64_t steps; /* see Step.number */
+    uint64_t calls, cells;
+} Progress;
 
 typedef struct Batch {
     Execution *execution;
     Arena arena;   /* emptied with the batch */
     Arena scratch; /* emptied for each binding */
     Arena lasting; /* the values and the list of steps */
-    LIST(Step) steps;
-    LIST(const Binding *) bindings; /* each kernel's latest */
-    int64_t cells;
-    int64_t steps_added; /* in the whole execution */
-    int64_t number;      /* of batches that have been run */
-    int64_t replay_from; /* the first batch to be taken a step at a time, or -1 */
-    bool running;        /* or it threw while it was */
-    bool is_scouts;      /* it gives up where another would run */
+    StepList steps;
+    const Binding *recent[RECENT_BINDINGS]; /* a ring */
+    int bindings;                           /* that have been put in it */
+    Deferred deferred;
+    Progress progress, before; /* and as the batch began */
+    int round_start;           /* the step at which a loop's round last began */
+    bool begins_round;         /* the next step does */
+    int64_t number;            /* of batches that have been run */
+    int64_t replay_from;       /* the first step to be run by itself, or -1 */
+    bool running;              /* or it threw while it was */
+    unsigned applied;          /* by the last batch */
     Value *values, *free_values;
 } Batch;
 
@@ -24,21 +35,21 @@ Value *batch_value(Batch *batch, Type type, int rank, const int64_t *extent);
 /* `value` may be null. */
 void batch_release(Batch *batch, Value *value);
 
-/* Checks shapes, and works out those of the results. */
-const Binding *batch_bind(Batch *batch, const Scalar *scalars, uint64_t late, Value *const *inputs,
-                          const Facts *caller, const Node *call);
 /* Adds a step, with a copy of its list of values. */
 void batch_add(Batch *batch, Step step);
 bool batch_is_full(const Batch *batch);
-void batch_run(Batch *batch, bool last);
-/* See Backend.repeat. */
+/* Notes that a loop's round begins. Returns whether the batch had better
+ * be run here, so that all batches of a loop start alike. */
+bool batch_mark_round(Batch *batch);
+
+/* Why a batch is run. */
+typedef enum Occasion { BATCH_IS_FULL, BATCH_IS_AWAITED, BATCH_IS_LAST } Occasion;
+void batch_run(Batch *batch, Occasion occasion);
+/* Returns how many times the backend ran it: as asked, or once. */
 int batch_repeat(Batch *batch, const Repetition *repetition);
 /* Copies elements, having run whatever they wait for. */
 void batch_read(Batch *batch, Value *value, int64_t first, int64_t count, void *into);
 Scalar batch_read_element(Batch *batch, Value *value, const int64_t *index);
-
-/* Ends an outing of the scout, whose batch never runs. */
-_Noreturn void scout_give_up(Error *error);
 
 /* Drops every step and value, as an execution ends. */
 void batch_clear(Batch *batch);

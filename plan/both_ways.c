@@ -29,18 +29,18 @@ static bool is_inert(const Frame *frame, const Node *node, const Node *innermost
 }
 
 static Operand choose(Frame *frame, Type type, Operand condition, Operand yes, Operand no) {
-    return tape_operate(tape_of(frame->walker), (Operation){OP_SELECT, type, type},
-                        (Operand[]){condition, yes, no}, frame->interpreter.function->math);
+    return deferred_operate(deferred_of(frame->walker), (Operation){OP_SELECT, type, type},
+                            (Operand[]){condition, yes, no}, frame->interpreter.function->math);
 }
 
 void defer_assertion(Frame *frame, const Node *assertion, Operand reached) {
     Operand holds =
         choose(frame, LK_BOOL, reached, operand_of(frame, assertion->arguments[0]), YES);
     if (!operands_are_same(holds, YES))
-        tape_add(tape_of(frame->walker), (TapeEntry){{OP_ASSERT, LK_BOOL, LK_BOOL},
-                                                     {holds},
-                                                     frame->interpreter.function,
-                                                     assertion});
+        deferred_add(deferred_of(frame->walker), (DeferredEntry){{OP_ASSERT, LK_BOOL, LK_BOOL},
+                                                                 {holds},
+                                                                 frame->interpreter.function,
+                                                                 assertion});
 }
 
 /* Each of these takes whether control reaches its start, and returns whether it reaches its end. */
@@ -83,12 +83,12 @@ static Operand take_block(Frame *frame, const Block *block, Operand reached) {
 }
 
 bool take_both_ways(Frame *frame, const Node *nest) {
-    int entries = tape_of(frame->walker)->entries.count;
+    int entries = deferred_of(frame->walker)->entries.count;
     if (!entries || (nest->op == OP_IF && !frame->entries[nest->arguments[0]->id]) ||
         !is_inert(frame, nest, NULL))
         return false;
     int nodes = 1 + block_size(&nest->body) + block_size(&nest->otherwise);
-    if (entries + MOST_ENTRIES_OF_NODE * nodes >= TAPE_ENTRIES)
+    if (entries + MOST_ENTRIES_OF_NODE * nodes >= MOST_DEFERRED)
         return false;
     take_node(frame, nest, YES);
     return true;

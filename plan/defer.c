@@ -1,4 +1,4 @@
-/* Keeps scalars on the tape, and waits for one only where the way ahead depends on it. */
+/* Defers scalars, and waits for one only where the way ahead depends on it. */
 #include <string.h>
 
 #include "plan/frame.h"
@@ -18,7 +18,18 @@ Operand operand_of(const Frame *frame, const Node *value) {
                         frame->interpreter.values[value->id]);
 }
 
+void start_deferring(Frame *frame) {
+    const Function *plan = frame->interpreter.function;
+    frame->interpreter.intercept = defer_node;
+    if (frame->entries)
+        return;
+    frame->entries = NEW_ARRAY(&frame->arena, int, plan->node_count);
+    frame->local_entries = NEW_ARRAY(&frame->arena, int *, plan->arrays.count);
+}
+
 void hold_operand(Frame *frame, const Node *value, Operand operand) {
+    if (operand.is_entry)
+        start_deferring(frame);
     if (frame->entries)
         frame->entries[value->id] = entry_from(operand);
     if (!operand.is_entry)
@@ -26,13 +37,16 @@ void hold_operand(Frame *frame, const Node *value, Operand operand) {
 }
 
 void defer_result(Frame *frame, const Node *value, Value *result) {
-    result->entry =
-        tape_add(tape_of(frame->walker), (TapeEntry){.operation = {OP_LOAD, .type = value->type}});
+    result->entry = deferred_add(deferred_of(frame->walker),
+                                 (DeferredEntry){.operation = {OP_LOAD, .type = value->type}});
     hold_operand(frame, value, operand_of_entry(result->entry));
+    if (backend_of(frame->walker)->queue) /* any other's is read once its batch has run */
+        batch_release(&frame->walker->batch, result);
 }
 
 bool is_computable(const Frame *frame, Type type) {
-    return type_size(type) < 8 || frame->walker->execution->backend->computes_wide;
+    const Queue *queue = backend_of(frame->walker)->queue;
+    return !queue || type_size(type) < 8 || queue->computes_wide;
 }
 
 /* ---- Settling ---- */
@@ -46,75 +60,81 @@ static char *local_element(const Frame *frame, const Array *local, int64_t eleme
            element * type_size(local->type);
 }
 
-static Scalar take_entry(const Tape *tape, int *entry) {
-    Scalar value = tape_value(tape, operand_of_entry(*entry - 1));
+static Scalar take_entry(const Deferred *deferred, int *entry) {
+    Scalar value = deferred_value(deferred, operand_of_entry(*entry - 1));
     *entry = 0;
     return value;
 }
 
-static void take_entries(Frame *frame, const Tape *tape) {
+static void take_entries(Frame *frame, const Deferred *deferred) {
     const Function *plan = frame->interpreter.function;
     for (int id = 0; id < plan->node_count; id++)
         if (frame->entries[id])
-            frame->interpreter.values[id] = take_entry(tape, &frame->entries[id]);
+            frame->interpreter.values[id] = take_entry(deferred, &frame->entries[id]);
     FOR_EACH (local, plan->arrays) {
         int *entries = frame->local_entries[(*local)->id];
         for (int64_t at = entries ? local_elements(frame, *local) : 0; at--;)
             if (entries[at])
                 scalar_store((*local)->type, local_element(frame, *local, at),
-                             take_entry(tape, &entries[at]));
+                             take_entry(deferred, &entries[at]));
     }
 }
 
-void take_in_tape(Walker *walker) {
-    Tape *tape = tape_of(walker);
-    int end = tape_finish(tape, walker->execution->plan->math);
+void take_in_deferred(Walker *walker) {
+    Deferred *deferred = deferred_of(walker);
+    int end = deferred_finish(deferred, walker->execution->plan->math);
+    check_guesses(walker, end);
+    bool has_failed = walker->speculation.has_failed;
     walker->batch.running = true; /* so that a failure here is not followed by another try */
-    pay_items(walker, end);
-    if (end < tape->entries.count)
-        throw_assertion(&walker->root.arena, tape->entries.items[end].plan,
-                        tape->entries.items[end].assertion);
+    pay_items(walker, has_failed ? -1 : end);
+    if (end < deferred->entries.count && !has_failed)
+        throw_assertion(&walker->root.arena, deferred->entries.items[end].plan,
+                        deferred->entries.items[end].assertion);
     walker->batch.running = false;
-    for (Frame *frame = &walker->root; frame; frame = frame->call ? frame->callee : NULL)
-        take_entries(frame, tape);
-    tape_clear(tape);
+    for (Frame *frame = &walker->root; frame; frame = frame->call ? frame->callee : NULL) {
+        if (has_failed)
+            start_deferring(frame);
+        else if (frame->entries)
+            frame->interpreter.intercept = NULL;
+        if (frame->entries && deferred->entries.count)
+            take_entries(frame, deferred);
+    }
+    deferred_clear(deferred);
+}
+
+static void settle_for(Walker *walker, Occasion occasion) {
+    Backend *backend = backend_of(walker);
+    batch_run(&walker->batch, occasion);
+    if (backend->queue) {
+        walker->batch.running = true;
+        ask_for_readbacks(walker);
+        backend->queue->settle(backend);
+    }
+    take_in_deferred(walker);
 }
 
 void settle(Walker *walker) {
-    Backend *backend = walker->execution->backend;
-    if (walker->batch.is_scouts)
-        scout_give_up(walker->error);
-    batch_run(&walker->batch, false);
-    walker->batch.running = true;
-    backend->readbacks = walker->readbacks.items;
-    backend->readback_count = walker->readbacks.count;
-    backend->settle(backend);
-    take_in_tape(walker);
+    walker->waits++;
+    settle_for(walker, BATCH_IS_AWAITED);
 }
 
-void need_value(Frame *frame, const Node *value, const Node *user) {
-    Walker *walker = frame->walker;
-    if (!value || !operand_of(frame, value).is_entry)
-        return;
-    frame->waited_at = user;
-    if (walker->batch.is_scouts) {
-        scout_guess(frame, value);
-        return;
-    }
-    if (walker->guesses_ahead)
-        walker->guesses_ahead--;
-    if (walker->guesses_ahead)
-        frame->interpreter.values[value->id] =
-            take_entry(tape_of(walker), &frame->entries[value->id]);
+void flush(Walker *walker) {
+    if (backend_of(walker)->queue || walker->speculation.run)
+        batch_run(&walker->batch, BATCH_IS_FULL);
     else
-        settle(walker);
+        settle_for(walker, BATCH_IS_FULL);
+}
+
+void need_value(Frame *frame, const Node *value) {
+    if (value && operand_of(frame, value).is_entry)
+        settle(frame->walker);
 }
 
 /* ---- Nodes. Each returns whether it has done the node, or else leaves it ready to be done ---- */
 
 static void need_arguments(Frame *frame, const Node *node, int count) {
     for (int i = 0; i < count; i++)
-        need_value(frame, node->arguments[i], node);
+        need_value(frame, node->arguments[i]);
 }
 
 static bool defer_operation(Frame *frame, const Node *node) {
@@ -125,18 +145,16 @@ static bool defer_operation(Frame *frame, const Node *node) {
     for (int i = 0; i < node->count; i++)
         operands[i] = operand_of(frame, node->arguments[i]);
     hold_operand(frame, node,
-                 tape_operate(tape_of(frame->walker),
-                              (Operation){node->op, node->type, operand_type}, operands,
-                              frame->interpreter.function->math));
+                 deferred_operate(deferred_of(frame->walker),
+                                  (Operation){node->op, node->type, operand_type}, operands,
+                                  frame->interpreter.function->math));
     return true;
 }
 
 static bool defer_local(Frame *frame, const Node *node) {
     const Array *local = node->array;
-    if (frame->walker->batch.is_scouts)
-        scout_give_up(frame->walker->error);
     for (int axis = 0; axis < local->rank; axis++)
-        need_value(frame, local->extent[axis], node);
+        need_value(frame, local->extent[axis]);
     need_arguments(frame, node, node->count - (node->op == OP_STORE));
     int **entries = &frame->local_entries[local->id];
     if (node->op == OP_LOCAL && *entries)
@@ -157,48 +175,22 @@ static bool defer_local(Frame *frame, const Node *node) {
     return false;
 }
 
-/* An element of an array that steps have made is copied onto the tape. */
-static bool defer_load(Frame *frame, const Node *load) {
-    Batch *batch = &frame->walker->batch;
-    need_arguments(frame, load, load->count);
-    frame->entries[load->id] = 0;
-    Value *array = frame->arrays[load->array->id];
-    if (load->array->kind == ARRAY_TABLE || array->host)
-        return false;
-    int64_t at = interpret_position(&frame->interpreter, load);
-    if (at < 0)
-        return false;
-    Value *element = batch_value(batch, load->type, 0, NULL);
-    defer_result(frame, load, element);
-    batch_add(batch, (Step){STEP_ELEMENT, load->place, .offset = at, .input_count = 1, .count = 2,
-                            .values = (Value *[]){array, element}});
-    batch_release(batch, element);
-    if (batch->replay_from >= 0)
-        settle(frame->walker);
-    else if (batch_is_full(batch))
-        batch_run(batch, false);
-    return true;
-}
-
 static void prepare_call(Frame *frame, const Node *node) {
-    Backend *backend = frame->walker->execution->backend;
+    Backend *backend = backend_of(frame->walker);
     const Function *callee = node->call->callee;
     for (int i = 0; callee->is_kernel && i < node->count; i++)
         if (frame->entries[node->arguments[i]->id] &&
-            (i >= MOST_LATE_SCALARS || !(backend->late_parameters(backend, callee) >> i & 1)))
-            need_value(frame, node->arguments[i], node);
+            (!backend->queue || i >= MOST_LATE_SCALARS ||
+             !(backend->queue->late_parameters(backend, callee) >> i & 1)))
+            settle(frame->walker);
 }
 
 static void make_room(Walker *walker, int entries) {
-    if (tape_of(walker)->entries.count + entries > TAPE_ENTRIES)
+    if (deferred_of(walker)->entries.count + entries > MOST_DEFERRED)
         settle(walker);
 }
 
-bool defer_node(Interpreter *interpreter, const Node *node) {
-    Frame *frame = interpreter->context;
-    make_room(frame->walker, node->call ? node->call->variables.count : 1);
-    if (items_are_due(frame->walker, NULL))
-        settle(frame->walker);
+static bool take_node(Frame *frame, const Node *node) {
     if (node->array && node->array->kind == ARRAY_LOCAL)
         return defer_local(frame, node);
     switch (node->op) {
@@ -215,7 +207,7 @@ bool defer_node(Interpreter *interpreter, const Node *node) {
                                  : (Operand){.scalar = {0}});
         return true;
     case OP_GET: hold_operand(frame, node, operand_of(frame, node->target)); return true;
-    case OP_LOAD: return defer_load(frame, node);
+    case OP_LOAD: frame->entries[node->id] = 0; break;
     case OP_ASSERT:
         if (!frame->entries[node->arguments[0]->id])
             return false;
@@ -230,6 +222,9 @@ bool defer_node(Interpreter *interpreter, const Node *node) {
     case OP_BLOCK:
         if (take_both_ways(frame, node))
             return true;
+        if (node->op == OP_IF && frame->entries[node->arguments[0]->id] &&
+            guess_outcome(frame, node->arguments[0]))
+            return false;
         break;
     default:
         if (op_is(node->op, PURE) && node->count)
@@ -237,4 +232,12 @@ bool defer_node(Interpreter *interpreter, const Node *node) {
     }
     need_arguments(frame, node, node->count);
     return false;
+}
+
+bool defer_node(Interpreter *interpreter, const Node *node) {
+    Frame *frame = interpreter->context;
+    const bool *has_failed = &frame->walker->speculation.has_failed;
+    if (!*has_failed)
+        make_room(frame->walker, node->call ? node->call->variables.count + 1 : 1);
+    return *has_failed || take_node(frame, node) || *has_failed;
 }

@@ -3,25 +3,27 @@
 
 #include "ir/interpret.h"
 #include "plan/batch.h"
+#include "plan/checks.h"
 #include "plan/stream.h"
+#include "plan/walk.h"
 
-/* How far to scout in one loop, from how well that has gone. */
-typedef struct Luck {
-    int wanted;   /* guesses */
-    int failures; /* in a row */
-    int pause;    /* rounds */
-} Luck;
+enum { DEEPEST_CALL = 100 }; /* of plans by plans */
 
-/* A stretch of a loop's rounds that the backend may run many times. */
-typedef struct Stretch {
-    const Node *loop;  /* the last that was looked at */
-    int rounds;        /* in a stretch; 0 if the loop's rounds may differ */
-    ArrayList written; /* by the loop */
-    Value **starts;    /* what those held as the stretch began */
-    Value **ends;
-    uint64_t end_trips; /* left when it is over; 0 if none is under way */
-    int64_t batch;      /* the number of the one that holds it */
-} Stretch;
+/* One run of a loop. */
+typedef struct LoopRun {
+    const Node *loop;
+    Rounds rounds;
+    uint64_t done, cells_before;
+    int stretch; /* rounds that are all alike, and make one graph to repeat; 0: none; -1: not known
+                  */
+
+    /* For speculation. */
+    int64_t tests;       /* of deferred scalars, that its own rounds have made */
+    bool waits_at_tests; /* and nowhere else, in the last round */
+    bool ends_settled;   /* that round did */
+    int failures, pause;
+    double gap, closing; /* see Speculation.gap; and how much less that got in each round */
+} LoopRun;
 
 /* One call of a plan. */
 typedef struct Frame {
@@ -39,14 +41,16 @@ typedef struct Frame {
     struct Frame *caller, *callee;
     const Node *call; /* of a plan, if one is under way */
     int depth;
-    Stretch stretch;
+    LoopRun *innermost;        /* or null */
+    struct Stretch *stretch;   /* room for repeat.c, or null */
+    struct Snapshot *snapshot; /* and for speculate.c */
 
-    /* Null unless the backend has a tape. Each is 0, or 1 more than the entry that a scalar is.
-     * The interpreter then still holds what the scalar last was. */
-    int *entries;          /* by node id */
-    int **local_entries;   /* by array id, and then by element; null for an array with none */
-    const Node *waited_at; /* the latest node that had to wait, until its loop goes round */
-    Luck *luck;            /* by node id */
+    /* Null until it has had a deferred scalar. Each is 0, or 1 more than the entry that a scalar
+     * is. The interpreter then still holds what the scalar last was. */
+    int *entries;        /* by node id */
+    int **local_entries; /* by array id, and then by element; null for an array with none */
+
+    struct NestDoubt *doubts; /* in a preview, by node id */
 } Frame;
 
 /* What a plan has emitted. */
@@ -55,41 +59,107 @@ typedef struct Item {
     const Node *append;
     Value *array; /* held; or null, for a scalar */
     Operand scalar;
-    int entries;   /* that the tape had by then */
+    int entries;   /* deferred scalars that there were by then */
     int64_t steps; /* that came before it */
 } Item;
+
+typedef struct Guess {
+    int entry;
+    bool outcome;
+} Guess;
+
+typedef struct Speculation {
+    bool is_off;
+    const LoopRun *run; /* that is being walked on guesses, or null */
+    bool may_guess;
+    int rounds;      /* of any loop, since it began */
+    bool has_failed; /* so the walker is on its way back to that loop, doing nothing */
+    LIST(Guess) guesses;
+    const LoopRun *answered; /* that is being walked again, with the true outcomes in `guesses` */
+    int answers_taken;
+    /* The logarithm of the ratio between the two floats that were last compared, or NaN. */
+    double gap;
+} Speculation;
 
 struct Walker {
     Error *error;
     Execution *execution;
     Batch batch;
     Frame root;
+    double times;  /* about how often the code under way runs */
+    int64_t waits; /* so far */
+    int doubts;    /* in a preview: while above 0, the code under way may not run */
+    Speculation speculation;
     uint64_t items_taken, items_to_skip;
 
-    /* Items that wait for the tape to be settled, and room for those that are on the device. */
+    /* Items that wait for the next settling, and room for those that are on a device. */
     LIST(Item) owed;
     LIST(Readback) readbacks;
-    int64_t readback_bytes;
+    int64_t owed_bytes;
     double owed_work; /* of the steps since the first of them */
     Arena readback_arena;
-
-    /* The scout has a walker of its own, whose root is a copy of the frame that it left from. */
-    Walker *scouts_walker;
-    int guesses, guesses_wanted; /* in the scout's */
-    int guesses_ahead;           /* in the other: reached by the device, but not yet by it */
 };
 
-static inline Tape *tape_of(const Walker *walker) {
-    return walker->execution->backend->tape;
+static inline Deferred *deferred_of(Walker *walker) {
+    return &walker->batch.deferred;
 }
+
+static inline Backend *backend_of(const Walker *walker) {
+    return walker->execution->backend;
+}
+
+/* ---- frames.c: calls of plans, and their array variables ---- */
+
+Value *given_value(Batch *batch, const lk_view *view);
+Value *value_of(Frame *frame, const Array *array);
+/* Takes over the caller's hold on `value`, which may be null. */
+void assign(Frame *frame, const Array *array, Value *value);
+void release_last_uses(Frame *frame, const Node *node);
+
+void enter_plan(Frame *frame, const Function *plan, const Scalar *scalars, Value *const *inputs);
+/* `place` is that of the call. */
+void run_plan(Frame *frame, Place place);
+/* A new hold on an array result of a plan that has ended. */
+Value *result_value(Frame *frame, int index);
+void leave_plan(Frame *frame);
+void call_plan(Frame *frame, const Node *node);
+
+/* ---- steps.c ---- */
+
+/* An interpreter's `perform` and `read`. */
+void perform(Interpreter *interpreter, const Node *node);
+Scalar read_element(Interpreter *interpreter, const Node *load, const int64_t *index);
+
+/* ---- loops.c, repeat.c, speculate.c ---- */
+
+/* An interpreter's `nest`. Like that, the others return what an exit is leaving, or null. */
+const Node *walk_nest(Interpreter *interpreter, const Node *nest);
+const Node *walk_round(Frame *frame, LoopRun *run);
+
+/* Has the backend repeat rounds that are all alike. Returns whether it took any. */
+bool repeat_rounds(Frame *frame, LoopRun *run);
+
+/* How many rounds it would pay to walk on guesses now. */
+int rounds_to_guess(Frame *frame, LoopRun *run);
+const Node *speculate(Frame *frame, LoopRun *run, int rounds);
+/* After this many more rounds, which ended in a wait. */
+void note_gap(const Walker *walker, LoopRun *run, int rounds);
+/* Whether a guess has gone unchecked for so many rounds that it may be why they go on. */
+bool speculation_is_overdue(Walker *walker);
+/* Gives a test its outcome with no wait, if it can. */
+bool guess_outcome(Frame *frame, const Node *test);
+/* Once the entries before `end` are known. */
+void check_guesses(Walker *walker, int end);
 
 /* ---- items.c ---- */
 
-/* Does OP_APPEND, now or once the tape is settled. `array` is null for a scalar. */
+/* Does OP_APPEND, now or at the next settling. `array` is null for a scalar. */
 void emit_item(Frame *frame, const Node *append, Value *array);
 /* Whether the host has waited long enough for its items, after one more step, or if that is null
- * one more scalar operation. */
+ * one more round of a loop. */
 bool items_are_due(Walker *walker, const Step *step);
+/* Tells a queue which arrays the owed items need. */
+void ask_for_readbacks(Walker *walker);
 /* Passes on the owed items that came before this entry, and forgets the rest. */
 void pay_items(Walker *walker, int before);
 /* After a failure or a stop, passes on the owed items whose steps have run. Keeps the error. */
@@ -98,22 +168,26 @@ void free_items(Walker *walker);
 /* Whether the host takes the frame's items, which are otherwise gathered. */
 bool items_are_taken(const Frame *frame);
 
-/* ---- defer.c: keeps scalars on the tape for as long as the way ahead does not depend on them */
+/* ---- defer.c: defers scalars for as long as the way ahead does not depend on them ---- */
 
-/* An interpreter's `intercept`. */
+/* Makes the frame look out for deferred scalars. */
+void start_deferring(Frame *frame);
 bool defer_node(Interpreter *interpreter, const Node *node);
 Operand operand_of(const Frame *frame, const Node *value);
 void hold_operand(Frame *frame, const Node *value, Operand operand);
-/* Makes a value or variable the scalar that a step is to leave. */
+/* Makes a value or variable the scalar that a step is to leave, and takes over the hold on that. */
 void defer_result(Frame *frame, const Node *value, Value *result);
-/* Gives the interpreter a value that `user` cannot do without. */
-void need_value(Frame *frame, const Node *value, const Node *user);
-/* Whether the backend can hold and work out scalars of this type. */
+/* Gives the interpreter a value that it cannot do without. */
+void need_value(Frame *frame, const Node *value);
+/* Whether scalars of this type can be worked out where they are. */
 bool is_computable(const Frame *frame, Type type);
-/* Runs the batch, waits for it, and gives every entry to what holds it. */
+/* Runs the batch, waits for it, and gives every entry to what holds it. If that shows a guess to
+ * have been wrong, the caller must add nothing more. */
 void settle(Walker *walker);
 /* The last of those three. */
-void take_in_tape(Walker *walker);
+void take_in_deferred(Walker *walker);
+/* Runs a batch that is full. It settles too, where that costs nothing. */
+void flush(Walker *walker);
 
 /* ---- both_ways.c ---- */
 
@@ -122,11 +196,11 @@ bool take_both_ways(Frame *frame, const Node *nest);
 /* Notes an assert that counts if `reached`. */
 void defer_assertion(Frame *frame, const Node *assertion, Operand reached);
 
-/* ---- Two ways to get through a loop faster, each an interpreter's `before_round` ---- */
+/* ---- preview.c ---- */
 
-/* repeat.c: has the backend repeat rounds that are all alike. */
-uint64_t repeat_before_round(Interpreter *interpreter, const Node *loop, uint64_t trips);
-/* scout.c: scouts in a loop whose last round had to wait for a scalar. */
-uint64_t scout_before_round(Interpreter *interpreter, const Node *loop, uint64_t trips);
-/* For the scout's walker: goes on as if the value were what it last was. */
-void scout_guess(Frame *frame, const Node *value);
+/* Makes a frame that has been entered do without the data. */
+void start_previewing(Frame *frame);
+/* In doubt, an assignment can only make its variable less known. The first takes over a hold on
+ * `value`, and returns one on what the variable is to have instead. */
+Value *join_in_doubt(Frame *frame, Value *old, Value *value);
+void set_in_doubt(Frame *frame, const Node *variable, Scalar value);

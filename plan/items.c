@@ -2,13 +2,13 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "ir/work.h"
 #include "plan/frame.h"
 
 /* Items that are owed hold memory, and are news that the host lacks. */
-enum { MOST_OWED = TAPE_ENTRIES, MOST_READBACK_BYTES = 16 << 20, SHARE_OF_LIMIT = 16 };
+enum { MOST_OWED = MOST_DEFERRED, SHARE_OF_LIMIT = 16 };
+enum { MOST_READBACK_BYTES = 16 << 20, MOST_HELD_BYTES = 1 << 20 }; /* with a queue, and without */
 static const double MOST_OWED_WORK = 1e11, WORK_OF_STEP = 2e7; /* 25 ms of a large GPU, and 5 us */
-static const double WORK_OF_SCALAR = 1e5;                      /* 25 ns */
+static const double WORK_OF_ROUND = 4e5, WORK_OF_PROCESSOR = 4;
 
 bool items_are_taken(const Frame *frame) {
     return frame->depth == 0 && frame->walker->execution->take_item;
@@ -29,10 +29,10 @@ static void pass_on(const Item *item, const void *elements) {
     Stream *stream = &frame->streams[append->number];
     lk_view view = item->array ? value_view(item->array) : (lk_view){.type = port->type};
     bool is_taken = items_are_taken(frame);
-    if (item->array && is_taken && execution->backend->lend_item) {
+    if (item->array && is_taken && execution->backend->ranked) {
         stream_count(stream, &frame->arena, port, view.shape, append->place);
-        batch_run(&walker->batch, false);
-        view = execution->backend->lend_item(execution->backend, item->array);
+        batch_run(&walker->batch, BATCH_IS_AWAITED);
+        view = execution->backend->ranked->lend_item(execution->backend, item->array);
         hand_over(walker, port, &view);
         return;
     }
@@ -46,85 +46,92 @@ static void pass_on(const Item *item, const void *elements) {
     else if (item->array)
         batch_read(&walker->batch, item->array, 0, value_elements(item->array), view.data);
     else
-        scalar_store(port->type, view.data, tape_value(tape_of(walker), item->scalar));
+        scalar_store(port->type, view.data, deferred_value(deferred_of(walker), item->scalar));
     if (is_taken)
         hand_over(walker, port, &view);
 }
 
-static bool is_on_device(const Value *array) {
-    return array && !array->host && value_elements(array);
+static bool is_on_device(const Walker *walker, const Value *array) {
+    return backend_of(walker)->queue && array && !array->host && value_elements(array);
 }
 
-static bool has_room_for(const Walker *walker, const Value *array) {
+static int64_t room_for_items(const Walker *walker) {
     int64_t limit = walker->execution->memory_limit;
-    int64_t room = least(MOST_READBACK_BYTES, limit ? limit / SHARE_OF_LIMIT : INT64_MAX);
-    return walker->readback_bytes + value_bytes(array) <= room &&
-           walker->readbacks.count < MOST_READBACKS - 1;
+    return least(backend_of(walker)->queue ? MOST_READBACK_BYTES : MOST_HELD_BYTES,
+                 limit ? limit / SHARE_OF_LIMIT : INT64_MAX);
 }
 
 static void owe(Walker *walker, Item item) {
-    bool is_last = walker->owed.count >= MOST_OWED && !walker->guesses_ahead;
     PUSH(&walker->batch.lasting, walker->owed, item);
-    if (item.array)
+    if (item.array) {
         item.array->holders++;
-    if (is_on_device(item.array)) {
-        is_last |= !has_room_for(walker, item.array);
-        int64_t bytes = value_bytes(item.array);
-        walker->readback_bytes += bytes;
-        PUSH(&walker->batch.lasting, walker->readbacks,
-             (Readback){item.array, arena_alloc(&walker->readback_arena, (size_t)bytes)});
+        walker->owed_bytes += value_bytes(item.array);
     }
-    if (is_last)
+    if (is_on_device(walker, item.array))
+        PUSH(&walker->batch.lasting, walker->readbacks,
+             (Readback){item.array,
+                        arena_alloc(&walker->readback_arena, (size_t)value_bytes(item.array))});
+    if (walker->owed.count > MOST_OWED || walker->owed_bytes > room_for_items(walker) ||
+        walker->readbacks.count == MOST_READBACKS - 1)
         settle(walker);
 }
 
 void emit_item(Frame *frame, const Node *append, Value *array) {
     Walker *walker = frame->walker;
-    const Tape *tape = tape_of(walker);
-    if (walker->batch.is_scouts) { /* the walker will emit it, but the scout cannot keep an array */
-        if (array || frame != &walker->root)
-            scout_give_up(walker->error);
-        return;
-    }
-    Item item = {frame, append, array, .entries = tape ? tape->entries.count : 0,
-                 .steps = walker->batch.steps_added};
+    const Backend *backend = backend_of(walker);
+    Item item = {frame, append, array, .entries = deferred_of(walker)->entries.count,
+                 .steps = walker->batch.progress.steps};
     if (!array)
         item.scalar = operand_of(frame, append->arguments[0]);
-    if (!tape || walker->batch.replay_from >= 0) {
+    bool must_wait = backend->queue || item.entries || walker->owed.count ||
+                     walker->speculation.run || (array && array->first_step >= 0);
+    if (!must_wait || !(backend->takes & TAKES_DEFERRED) || walker->batch.replay_from >= 0) {
         pass_on(&item, NULL);
-    } else if (array && value_bytes(array) > MOST_READBACK_BYTES) { /* it is not copied twice */
-        settle(walker);
-        pass_on(&item, NULL);
+    } else if (array && (backend->ranked || value_bytes(array) > room_for_items(walker))) {
+        settle(walker); /* so that it is not copied twice, or held */
+        if (!walker->speculation.has_failed)
+            pass_on(&item, NULL);
     } else {
         owe(walker, item);
     }
 }
 
 bool items_are_due(Walker *walker, const Step *step) {
-    if (!walker->owed.count || !walker->execution->take_item || walker->guesses_ahead)
+    if (!walker->owed.count || !walker->execution->take_item)
         return false;
     const Binding *binding = step ? step->binding : NULL;
-    walker->owed_work += step ? WORK_OF_STEP : WORK_OF_SCALAR;
+    walker->owed_work += step ? WORK_OF_STEP : WORK_OF_ROUND;
     if (binding)
-        walker->owed_work += (double)binding->cells * guessed_work(binding->kernel) *
-                             (binding->late ? 1 : binding->effort);
+        walker->owed_work += (double)binding->cells * binding->work /
+                             (binding->late ? binding->effort : 1) *
+                             (backend_of(walker)->queue ? 1 : WORK_OF_PROCESSOR);
     return walker->owed_work > MOST_OWED_WORK;
+}
+
+void ask_for_readbacks(Walker *walker) {
+    Queue *queue = backend_of(walker)->queue;
+    if (!queue)
+        return;
+    queue->readbacks = walker->readbacks.items;
+    queue->readback_count = walker->readbacks.count;
 }
 
 static void forget_owed(Walker *walker) {
     walker->owed.count = walker->readbacks.count = 0;
-    walker->readback_bytes = 0;
+    walker->owed_bytes = 0;
     walker->owed_work = 0;
     arena_reset(&walker->readback_arena);
 }
 
 void pay_items(Walker *walker, int before) {
+    if (!walker->owed.count)
+        return;
     const Readback *readback = walker->readbacks.items;
     __typeof__(walker->owed) owed = walker->owed;
     walker->owed.count = 0; /* if the host declines one, it is offered no more */
     FOR_EACH (item, owed) {
         if (item->entries <= before)
-            pass_on(item, is_on_device(item->array) ? readback++->into : NULL);
+            pass_on(item, is_on_device(walker, item->array) ? readback++->into : NULL);
         batch_release(&walker->batch, item->array);
     }
     forget_owed(walker);
@@ -133,25 +140,25 @@ void pay_items(Walker *walker, int before) {
 static void pay_finished_items(void *context) {
     Walker *walker = context;
     Backend *backend = walker->execution->backend;
-    backend->readbacks = walker->readbacks.items;
-    backend->readback_count = walker->readbacks.count;
-    int64_t finished = backend->salvage(backend);
+    ask_for_readbacks(walker);
+    int64_t finished = backend->queue->salvage(backend);
     while (walker->owed.count && walker->owed.items[walker->owed.count - 1].steps > finished)
         walker->owed.count--;
     if (!walker->owed.count)
         return;
-    Tape *tape = backend->tape;
-    tape->entries.count = walker->owed.items[walker->owed.count - 1].entries;
-    tape->computed = 0; /* the device may not have got that far */
-    pay_items(walker, tape_finish(tape, walker->execution->plan->math));
+    Deferred *deferred = deferred_of(walker);
+    deferred->entries.count = walker->owed.items[walker->owed.count - 1].entries;
+    deferred->computed = 0; /* the device may not have got that far */
+    pay_items(walker, deferred_finish(deferred, walker->execution->plan->math));
 }
 
 static void run_batch(void *batch) {
-    batch_run(batch, false);
+    batch_run(batch, BATCH_IS_AWAITED);
 }
 
+/* Without a queue, items are owed only until their own batch has run. */
 void salvage_items(Walker *walker) {
-    if (!walker->owed.count || !walker->execution->take_item)
+    if (!walker->owed.count || !walker->execution->take_item || !backend_of(walker)->queue)
         return;
     Error cause = *walker->error;
     if (!walker->batch.running)

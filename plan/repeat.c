@@ -31,95 +31,101 @@ static bool is_steady(const Node *loop, const Node *node) {
     }
 }
 
-static void note_written(Frame *frame, Array *array) {
-    FOR_EACH (known, frame->stretch.written)
-        if (*known == array)
-            return;
-    PUSH(&frame->arena, frame->stretch.written, array);
-}
-
-typedef struct Look {
-    Frame *frame;
-    int steps;
+typedef struct Stretch {
+    const Node *loop; /* the last that was looked at */
+    int steps;        /* in a round */
     bool varies;
-} Look;
+    ArrayList written; /* by the loop */
+    Value **starts;    /* what those held as the stretch began */
+    Value **ends;
+} Stretch;
 
 static void look_at_node(Node *node, void *context) {
-    Look *look = context;
-    look->varies = look->varies || !is_steady(look->frame->stretch.loop, node);
-    look->steps += node->op == OP_CALL;
-    for (int i = 0; !look->varies && node->call && i < node->call->writes.count; i++)
-        note_written(look->frame, node->call->writes.items[i]);
+    Frame *frame = context;
+    Stretch *stretch = frame->stretch;
+    stretch->varies = stretch->varies || !is_steady(stretch->loop, node);
+    stretch->steps += node->op == OP_CALL;
+    for (int i = 0; !stretch->varies && node->call && i < node->call->writes.count; i++) {
+        bool is_new = true;
+        FOR_EACH (known, stretch->written)
+            is_new &= *known != node->call->writes.items[i];
+        if (is_new)
+            PUSH(&frame->arena, stretch->written, node->call->writes.items[i]);
+    }
 }
 
-static void look_at(Frame *frame, const Node *loop) {
-    Stretch *stretch = &frame->stretch;
-    Look look = {.frame = frame};
-    stretch->loop = loop;
-    stretch->written.count = 0;
-    block_visit(&loop->body, look_at_node, &look);
-    stretch->rounds = look.steps && !look.varies ? STRETCH_STEPS / look.steps : 0;
-    if (stretch->rounds && !stretch->starts) {
-        stretch->starts =
-            NEW_ARRAY(&frame->arena, Value *, frame->interpreter.function->arrays.count);
-        stretch->ends =
-            NEW_ARRAY(&frame->arena, Value *, frame->interpreter.function->arrays.count);
+/* The rounds in a stretch, or 0 if the loop's rounds may differ. */
+static int look_at(Frame *frame, const Node *loop) {
+    int arrays = frame->interpreter.function->arrays.count;
+    if (!frame->stretch) {
+        frame->stretch = NEW(&frame->arena, Stretch);
+        frame->stretch->starts = NEW_ARRAY(&frame->arena, Value *, arrays);
+        frame->stretch->ends = NEW_ARRAY(&frame->arena, Value *, arrays);
     }
+    Stretch *stretch = frame->stretch;
+    if (stretch->loop != loop) {
+        stretch->loop = loop;
+        stretch->steps = stretch->written.count = 0;
+        stretch->varies = false;
+        block_visit(&loop->body, look_at_node, frame);
+    }
+    return stretch->steps && !stretch->varies ? STRETCH_STEPS / stretch->steps : 0;
 }
 
 /* The backend will write over what the stretch starts from, so nothing else may hold that. */
-static void begin_stretch(Frame *frame, uint64_t trips) {
-    Stretch *stretch = &frame->stretch;
+static bool can_begin(const Frame *frame) {
     int64_t bytes = 0;
-    FOR_EACH (array, stretch->written) {
+    FOR_EACH (array, frame->stretch->written) {
         const Value *value = frame->arrays[(*array)->id];
-        if (value && (value->holders > 1 || value->host || value->kept))
-            return;
+        if (value && (value->holders > 1 || value->host || value->owned))
+            return false;
         bytes += value ? value_bytes(value) : 0;
     }
-    if (bytes > MOST_HELD_BYTES)
-        return;
-    batch_run(&frame->walker->batch, false);
+    return bytes <= MOST_HELD_BYTES;
+}
+
+static bool ends_as_it_starts(const Frame *frame) {
+    Stretch *stretch = frame->stretch;
+    bool is_alike = true;
+    for (int i = 0; i < stretch->written.count; i++) {
+        const Value *start = stretch->starts[i];
+        const Value *end = stretch->ends[i] = frame->arrays[stretch->written.items[i]->id];
+        is_alike &= start == end || (start && end && end->first_step >= 0 && end->holders == 1 &&
+                                     memcmp(start->extent, end->extent, sizeof end->extent) == 0);
+    }
+    return is_alike;
+}
+
+bool repeat_rounds(Frame *frame, LoopRun *run) {
+    Walker *walker = frame->walker;
+    Batch *batch = &walker->batch;
+    if (run->stretch < 0)
+        run->stretch = run->loop->op == OP_FOR && run->rounds.left >= FEWEST_ROUNDS &&
+                               backend_of(walker)->takes & TAKES_REPETITION &&
+                               batch->replay_from < 0
+                           ? look_at(frame, run->loop)
+                           : 0;
+    uint64_t rounds = (uint64_t)run->stretch;
+    if (!rounds || run->rounds.left <= FEWEST_STRETCHES * rounds || walker->speculation.run ||
+        !can_begin(frame))
+        return false;
+    flush(walker);
+    Stretch *stretch = frame->stretch;
     for (int i = 0; i < stretch->written.count; i++) {
         stretch->starts[i] = frame->arrays[stretch->written.items[i]->id];
         if (stretch->starts[i])
             stretch->starts[i]->holders++;
     }
-    stretch->end_trips = trips - (uint64_t)stretch->rounds;
-    stretch->batch = frame->walker->batch.number;
-}
+    int64_t number = batch->number;
+    for (uint64_t round = 0; round < rounds; round++)
+        walk_round(frame, run);
 
-/* Returns how many more rounds were run than were walked. */
-static uint64_t end_stretch(Frame *frame, uint64_t trips) {
-    Stretch *stretch = &frame->stretch;
-    Batch *batch = &frame->walker->batch;
-    Repetition repetition = {
-        1 + (int)least((int64_t)((trips - 1) / (uint64_t)stretch->rounds), MOST_TIMES),
-        stretch->written.count, stretch->starts, stretch->ends};
-    bool repeats = batch->number == stretch->batch;
-    for (int i = 0; i < repetition.count; i++) {
-        const Value *start = stretch->starts[i];
-        const Value *end = stretch->ends[i] = frame->arrays[stretch->written.items[i]->id];
-        repeats &= start == end || (start && end && end->first_step >= 0 && end->holders == 1 &&
-                                    memcmp(start->extent, end->extent, sizeof end->extent) == 0);
-    }
-    int times = repeats ? batch_repeat(batch, &repetition) : 1;
+    Repetition repetition = {1 + (int)least((int64_t)(run->rounds.left / rounds), MOST_TIMES),
+                             stretch->written.count, stretch->starts, stretch->ends};
+    int times =
+        batch->number == number && ends_as_it_starts(frame) ? batch_repeat(batch, &repetition) : 1;
     for (int i = 0; i < repetition.count; i++)
         batch_release(batch, stretch->starts[i]);
-    stretch->end_trips = 0;
-    return (uint64_t)(times - 1) * (uint64_t)stretch->rounds;
-}
-
-uint64_t repeat_before_round(Interpreter *interpreter, const Node *loop, uint64_t trips) {
-    Frame *frame = interpreter->context;
-    Stretch *stretch = &frame->stretch;
-    if (stretch->end_trips)
-        return trips == stretch->end_trips ? end_stretch(frame, trips) : 0;
-    if (loop->op != OP_FOR || trips < FEWEST_ROUNDS || frame->walker->execution->backend->replaying)
-        return 0;
-    if (stretch->loop != loop)
-        look_at(frame, loop);
-    if (stretch->rounds && trips > FEWEST_STRETCHES * (uint64_t)stretch->rounds)
-        begin_stretch(frame, trips);
-    return 0;
+    rounds_skip(&run->rounds, (uint64_t)(times - 1) * rounds);
+    return true;
 }

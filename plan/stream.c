@@ -42,11 +42,11 @@ lk_view stream_shape(const Stream *stream, const Port *port) {
     return view;
 }
 
-Kept *stream_keep(Stream *stream, Error *error, const Port *port) {
+OwnedArray *stream_keep(Stream *stream, Error *error, const Port *port) {
     lk_view view = stream_shape(stream, port);
     view.data = stream->view.data ? stream->view.data : error_need(error, memory_new(0));
     *stream = (Stream){0};
-    return kept_from_heap(error, view);
+    return owned_from_heap(error, view);
 }
 
 void stream_free(Stream *stream) {

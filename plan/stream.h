@@ -1,7 +1,8 @@
 /* The items that a plan has emitted to one result. */
 #pragma once
 
-#include "plan/backend.h"
+#include "graph/graph.h"
+#include "plan/owned.h"
 
 /* Starts as `{0}`. */
 typedef struct Stream {
@@ -20,5 +21,5 @@ void stream_count(Stream *stream, Arena *arena, const Port *port, const int64_t 
 /* The shape of all the items so far, with no data. */
 lk_view stream_shape(const Stream *stream, const Port *port);
 /* Hands over the gathered items, and leaves the stream empty. */
-Kept *stream_keep(Stream *stream, Error *error, const Port *port);
+OwnedArray *stream_keep(Stream *stream, Error *error, const Port *port);
 void stream_free(Stream *stream);

@@ -65,6 +65,10 @@ lk_status api_out_of_memory(void) {
     return error_set_out_of_memory(&last_error, (int64_t)memory_refused_bytes(), OWN_RECORDS);
 }
 
+lk_status lk_fail(lk_status status, const char *message) {
+    return api_fail(status, "%s", message ? message : "");
+}
+
 lk_status api_take_struct(void *ours, size_t size, const void *theirs) {
     memset(ours, 0, size);
     if (!theirs)

@@ -9,18 +9,18 @@ lk_status lk_array_view(lk_array *array, lk_view *view) {
     API_REQUIRE(view);
     Error error;
     error.handler = NULL;
-    if (kept_fetch(array_kept(array), &error))
+    if (owned_fetch(array_owned(array), &error))
         return api_report(&error);
-    *view = array_kept(array)->view;
+    *view = array_owned(array)->view;
     return LK_OK;
 }
 
 void lk_array_shape(const lk_array *array, lk_view *view) {
-    const lk_view *own = &((const Kept *)array)->view;
+    const lk_view *own = &((const OwnedArray *)array)->view;
     *view = (lk_view){.type = own->type, .rank = own->rank};
     memcpy(view->shape, own->shape, sizeof view->shape);
 }
 
 void lk_array_free(lk_array *array) {
-    kept_release(array_kept(array));
+    owned_release(array_owned(array));
 }

@@ -1,8 +1,8 @@
 /* Measures the machine with the plainest kernels there are, on the run's own engine and threads. */
 #include <math.h>
 
+#include "backends/cpu/store.h"
 #include "base/numbers.h"
-#include "cpu/store.h"
 #include "runtime/measure.h"
 
 static const char SOURCE[] =

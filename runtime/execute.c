@@ -2,12 +2,13 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "backends/cpu/cpu.h"
+#include "backends/cpu/store.h"
+#include "backends/reference/reference.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cpu/cpu.h"
-#include "cpu/store.h"
 #include "ir/math.h"
-#include "plan/reference.h"
+#include "plan/checks.h"
 #include "runtime/api.h"
 #include "runtime/array.h"
 #include "runtime/gpu.h"
@@ -31,21 +32,21 @@ static const double PROGRESS_SECONDS = 0.1;
 static void look_ahead(void *context) {
     lk_run *run = context;
     arena_reset(&run->scratch);
-    Rehearsal rehearsal = rehearse(&run->scratch, run->plan->function, run->arguments);
-    int64_t needed = rehearsal.least_bytes, limit = store_limit(run->engine->machine->store);
+    Preview preview = preview_plan(&run->scratch, run->plan->function, run->arguments, NULL, NULL);
+    int64_t needed = preview.least_bytes, limit = store_limit(run->engine->machine->store);
     for (int i = 0; i < run->plan->function->results.count; i++) {
         const lk_view *output = &run->results[i].output;
         if (!output->data)
             continue;
         check_output(&run->scratch, &run->plan->function->results.items[i], output->shape,
-                     rehearsal.results[i].shape);
+                     preview.results[i].shape);
         needed -= view_bytes(output);
     }
-    if (run->execution.backend->processes)
-        needed /= run->execution.backend->processes;
+    if (run->execution.backend->ranked)
+        needed /= run->execution.backend->ranked->processes;
     if (needed > limit)
         throw_over_limit(&run->error, needed, limit, "its arrays");
-    run->expected_cells = rehearsal.cells;
+    run->expected_cells = preview.cells;
 }
 
 static void after_batch(void *context) {
@@ -103,7 +104,7 @@ static lk_status check_overlaps(lk_run *run) {
 static lk_status check_old_result(lk_run *run, const lk_view *memory, const char *name) {
     const Function *plan = run->plan->function;
     for (int i = 0; i < plan->results.count; i++) {
-        const Kept *old = run->results[i].kept;
+        const OwnedArray *old = run->results[i].owned;
         if (old && atomic_load(&old->holders) == 1 && overlap(memory, &old->view))
             return error_set(&run->error, LK_ERROR_ARGUMENT, NOWHERE,
                              "the memory of '%s' overlaps the last result '%s', which this "
@@ -127,10 +128,10 @@ static lk_status check_old_results(lk_run *run) {
 static lk_status fetch_arguments(lk_run *run) {
     for (int i = 0; i < run->plan->function->parameters.count; i++) {
         Argument *argument = &run->arguments[i];
-        if (argument->kept && kept_fetch(argument->kept, &run->error))
+        if (argument->owned && owned_fetch(argument->owned, &run->error))
             return run->error.status;
-        if (argument->kept)
-            argument->view.data = argument->kept->view.data;
+        if (argument->owned)
+            argument->view.data = argument->owned->view.data;
     }
     return LK_OK;
 }
@@ -145,6 +146,7 @@ static lk_status walk_on(lk_run *run, Backend *backend) {
                                  run->results,
                                  backend,
                                  &run->stop,
+                                 &run->plan->program->derived,
                                  run,
                                  look_ahead,
                                  after_batch,
@@ -227,6 +229,7 @@ static lk_status execute(lk_run *run, Backend *backend) {
     run->report.run_ms = 1e3 * (clock_seconds() - start);
     run->report.steps = run->execution.steps;
     run->report.cells = run->execution.cells;
+    run->report.applied = run->execution.applied;
     return status;
 }
 

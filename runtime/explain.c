@@ -3,24 +3,26 @@
  * Where the plan asks for something that a kernel computes, it gets a guess that takes it once
  * through each loop that waits for the data: a count is half of its kernel's cells, any other
  * number is one, and after the first time that a kernel is asked all are zero. */
-#include "cpu/cpu.h"
+#include "backends/cpu/cpu.h"
 #include "diagnose/explanation.h"
+#include "graph/print.h"
 #include "runtime/inquiry.h"
 
 /* A walk ends here, so that an endless plan still gets its report. */
-enum { MOST_STEPS = 1 << 20, GUESSES_PER_STEP = 1 << 10 };
+enum { MOST_STEPS = 1 << 20, GUESSES_PER_STEP = 1 << 10, MOST_PRINTED = 3 };
 
 typedef struct Explaining {
     Inquiry inquiry;
     lk_run *run;
     lk_findings **findings;
+    Text *text; /* for the graphs, if they are wanted */
+    int printed;
     Walker *walker;
     Result *results;
     int64_t steps, walked, guesses; /* a repeated batch is walked once */
     bool is_cut_short;
     LIST(Place) asked; /* the calls whose results have been guessed */
-    Place last_call;
-    int64_t last_cells; /* of the last call, if this is the first time that it is asked */
+    const Step *sources;
 } Explaining;
 
 static void cut_short(Explaining *state) {
@@ -35,16 +37,15 @@ static bool was_asked(const Explaining *state, Place call) {
     return false;
 }
 
-static void after_batch(Tap *tap, const Step *steps, int count, int times) {
-    inquiry_enter(tap, steps, count, times);
+static void after_batch(Tap *tap, const Graph *graph) {
+    inquiry_enter(tap, graph);
     Explaining *state = (Explaining *)tap;
-    const Step *last = &steps[count - 1];
-    state->last_call = last->place;
-    state->last_cells = was_asked(state, last->place) ? 0
-                        : last->binding               ? last->binding->cells
-                                                      : value_elements(last->values[0]);
-    state->steps += (int64_t)count * times;
-    if ((state->walked += count) >= MOST_STEPS)
+    if (state->text)
+        print_graph(state->text, graph);
+    state->sources = graph->sources.items;
+    state->steps += (int64_t)graph->sources.count * graph->times;
+    if ((state->walked += graph->sources.count) >= MOST_STEPS ||
+        (state->text && ++state->printed == MOST_PRINTED))
         cut_short(state);
 }
 
@@ -54,18 +55,17 @@ static void guess_elements(Backend *backend, const Value *value, int64_t first, 
     Explaining *state = (Explaining *)backend;
     if (count > 1) /* an item of a stream, which nobody will look at */
         return;
-    if (!was_asked(state, state->last_call))
-        PUSH(&state->inquiry.arena, state->asked, state->last_call);
-    int64_t guess = value->type == LK_I32 || value->type == LK_U32 || value->type == LK_I64
-                        ? (state->last_cells + 1) / 2
-                        : state->last_cells > 0;
+    const Step *step = value->first_step < 0 ? NULL : &state->sources[value->first_step];
+    int64_t cells = 0;
+    if (step && !was_asked(state, step->place)) {
+        PUSH(&state->inquiry.arena, state->asked, step->place);
+        cells = step->binding ? step->binding->cells : value_elements(step->values[0]);
+    }
+    int64_t guess =
+        type_is_integer(value->type) && type_size(value->type) > 1 ? (cells + 1) / 2 : cells > 0;
     scalar_store(value->type, into, scalar_cast(value->type, LK_I64, (Scalar){guess}));
     if (++state->guesses > GUESSES_PER_STEP * (state->walked + 1))
         cut_short(state);
-}
-
-static void ignore_item(void *context, const Port *result, const lk_view *item) {
-    (void)context, (void)result, (void)item;
 }
 
 /* Returns what the report should say of the walk. */
@@ -81,8 +81,13 @@ static const char *walk_dry(Explaining *state) {
     for (int i = 0; i < plan->results.count; i++)
         state->results[i].output = run->results[i].output;
     state->walker = error_need(&run->error, walker_new(&run->error));
-    Execution execution = {plan,          run->arguments, state->results,
-                           &tap->backend, &run->stop,     .take_item = ignore_item};
+    Execution execution = {plan,
+                           run->arguments,
+                           state->results,
+                           &tap->backend,
+                           &run->stop,
+                           &run->plan->program->derived,
+                           .take_item = ignore_item};
     lk_status status = walk(state->walker, &execution);
     atomic_store(&run->stop, 0);
     if (state->is_cut_short)
@@ -105,9 +110,11 @@ static void explain(void *context) {
     Inquiry *inquiry = &state->inquiry;
     lk_run *run = state->run;
     inquiry_open(inquiry, run);
-    FloatMode mode = float_mode_enter(run->plan->function->math);
-    rehearse(&inquiry->scratch, run->plan->function, run->arguments);
-    float_mode_restore(mode);
+    preview_plan(&inquiry->scratch, run->plan->function, run->arguments, NULL, NULL);
+    if (state->text) {
+        walk_dry(state);
+        return;
+    }
 
     Explanation explanation = {run->plan->function->name, &inquiry->ledger,
                                .rewrites_are_on = rewrites_are_on(run), .caveat = walk_dry(state)};
@@ -118,15 +125,22 @@ static void explain(void *context) {
     *state->findings = findings_new(&run->error, texts);
 }
 
+static lk_status try_explaining(Explaining *state) {
+    lk_run *run = state->run;
+    lk_status status = inquiry_try(run, explain, state);
+    for (int i = 0; state->results && i < run->plan->function->results.count; i++)
+        owned_release(state->results[i].owned);
+    walker_free(state->walker);
+    inquiry_close(&state->inquiry);
+    return status;
+}
+
 lk_status lk_run_explain(lk_run *run, lk_findings **findings) {
     lk_status status = inquiry_check(run, "explain", false, findings);
-    if (status)
-        return status;
-    Explaining state = {.run = run, .findings = findings};
-    status = inquiry_try(run, explain, &state);
-    for (int i = 0; state.results && i < run->plan->function->results.count; i++)
-        kept_release(state.results[i].kept);
-    walker_free(state.walker);
-    inquiry_close(&state.inquiry);
-    return status;
+    return status ? status : try_explaining(&(Explaining){.run = run, .findings = findings});
+}
+
+void list_graphs(lk_run *run, Text *text) {
+    if (try_explaining(&(Explaining){.run = run, .text = text}))
+        error_rethrow(&run->error);
 }

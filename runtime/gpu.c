@@ -16,7 +16,7 @@
 static const double CPU_OPERATION = 1.5e-11; /* on one cell, by one thread */
 static const double TRANSFER_BYTE = 2.5e-10, GPU_STEP = 5e-6, GPU_RUN = 1e-3;
 static const double GPU_START = 0.5; /* opening the device, and compiling */
-enum { UNKNOWN_ROUNDS = 32 /* of a kernel's loop */, UNKNOWN_STEPS = 1000, SCATTERED_COST = 32 };
+enum { UNKNOWN_STEPS = 1000 };
 
 /* ---- Loading ---- */
 
@@ -97,47 +97,16 @@ void gpu_list(lk_run *run, Text *text, const Function *kernel) {
 
 /* ---- `auto` ---- */
 
-static double rounds_of(const Node *loop, Facts facts) {
-    int64_t bounds[3] = {0};
-    for (int i = 0; i < loop->count; i++) {
-        const Node *bound = loop->arguments[i];
-        bounds[i] = bound->invariant ? facts.of(facts.context, bound) : UNKNOWN_EXTENT;
-        if (bounds[i] == UNKNOWN_EXTENT)
-            return UNKNOWN_ROUNDS;
-    }
-    return loop->op == OP_FOR ? (double)loop_trips(bounds[0], bounds[1], bounds[2])
-                              : UNKNOWN_ROUNDS;
-}
-
-/* An array with more axes than the domain is seldom reached by whole vectors. */
-static bool is_scattered(const Function *kernel, const Node *node) {
-    return (node->op == OP_LOAD || node->op == OP_OUTPUT) && node->array->kind <= ARRAY_OUTPUT &&
-           node->array->rank > kernel->rank;
-}
-
-static double cost_of(const Function *kernel, const Block *block, Facts facts) {
-    double cost = 0;
-    FOR_EACH_NODE (node, *block)
-        cost += (is_scattered(kernel, node) ? SCATTERED_COST : OP_INFO[node->op].cost) +
-                cost_of(kernel, &node->otherwise, facts) +
-                cost_of(kernel, &node->body, facts) *
-                    (op_is(node->op, REPEATS) ? rounds_of(node, facts) : 1);
-    return cost;
-}
-
-/* The kernel calls that a rehearsal meets, which stand for all those of the run. */
+/* The kernel calls that a preview meets, which stand for all those of the run. */
 typedef struct Sample {
     double calls, cells, operations;
 } Sample;
 
-static void add_call(void *context, const Function *kernel, Facts facts) {
+static void add_call(void *context, const Step *step) {
     Sample *sample = context;
-    double cells = 1;
-    for (int axis = 0; axis < kernel->rank; axis++)
-        cells *= (double)most(facts.of(facts.context, kernel->domain[axis]), 1);
     sample->calls++;
-    sample->cells += cells;
-    sample->operations += cells * cost_of(kernel, &kernel->body, facts);
+    sample->cells += (double)step->binding->cells;
+    sample->operations += step_work(step);
 }
 
 void gpu_require_gain(lk_run *run) {
@@ -145,18 +114,18 @@ void gpu_require_gain(lk_run *run) {
     refuse_strict_math(run);
     arena_reset(&run->scratch);
     Sample sample = {0};
-    Rehearsal rehearsal = rehearse_kernels(&run->scratch, plan, run->arguments, add_call, &sample);
+    Preview preview = preview_plan(&run->scratch, plan, run->arguments, add_call, &sample);
     double moved = 0;
     for (int i = 0; i < plan->parameters.count + plan->results.count; i++) {
         bool is_given = i < plan->parameters.count;
         const lk_view *view =
-            is_given ? &run->arguments[i].view : &rehearsal.results[i - plan->parameters.count];
-        const Kept *kept = is_given ? run->arguments[i].kept : NULL;
-        if (!(kept && module.bridge && module.bridge->holds(kept)))
+            is_given ? &run->arguments[i].view : &preview.results[i - plan->parameters.count];
+        const OwnedArray *owned = is_given ? run->arguments[i].owned : NULL;
+        if (!(owned && module.bridge && module.bridge->holds(owned)))
             moved += (double)view_bytes(view);
     }
-    double repeats = rehearsal.cells >= 0 ? rehearsal.cells / fmax(sample.cells, 1)
-                                          : fmax(UNKNOWN_STEPS / fmax(sample.calls, 1), 1);
+    double repeats = preview.cells >= 0 ? preview.cells / fmax(sample.cells, 1)
+                                        : fmax(UNKNOWN_STEPS / fmax(sample.calls, 1), 1);
     int threads = run->engine->machine->threads;
     threads =
         run->options.threads && run->options.threads < threads ? run->options.threads : threads;

@@ -1,8 +1,8 @@
 /* The library's side of the WebGPU bridge: loading it, and choosing whether to use it. */
 #pragma once
 
+#include "backends/webgpu/bridge.h"
 #include "runtime/run.h"
-#include "webgpu/bridge.h"
 
 /* Each of these throws to the run's error if there is no bridge. */
 

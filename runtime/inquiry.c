@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cpu/cpu.h"
+#include "backends/cpu/cpu.h"
 #include "runtime/api.h"
 
 lk_status inquiry_check(const lk_run *run, const char *command, bool needs_data,
@@ -20,15 +20,24 @@ lk_status inquiry_check(const lk_run *run, const char *command, bool needs_data,
     return run_check_arguments(run, needs_data);
 }
 
-void inquiry_enter(Tap *tap, const Step *steps, int count, int times) {
-    for (int index = 0; index < count; index++) {
-        const Step *step = &steps[index];
-        Scheduling scheduling = {.times = times};
-        if (step->binding)
-            scheduling =
-                (Scheduling){cpu_shares(tap->inner, step), cpu_rewrites(tap->inner, step), times};
-        ledger_enter(&((Inquiry *)tap)->ledger, step, index, scheduling);
+/* Each account is of one of the user's kernels, and is shared among threads as what ran for it is.
+ */
+static void enter_step(Tap *tap, const Graph *graph, const Step *step, int shares) {
+    const Step *source = &graph->sources.items[step->source];
+    if (step->merged[0]) {
+        enter_step(tap, graph, step->merged[0], shares);
+        enter_step(tap, graph, step->merged[1], shares);
+    } else if (step->kind != STEP_ELEMENT && !step->is_added) {
+        ledger_enter(&((Inquiry *)tap)->ledger, source, step->source,
+                     (Scheduling){shares, source->binding && cpu_rewrites(tap->inner, source),
+                                  graph->times});
     }
+}
+
+void inquiry_enter(Tap *tap, const Graph *graph) {
+    link_steps(graph->sources);
+    FOR_EACH (step, graph->steps)
+        enter_step(tap, graph, step, step->binding ? cpu_shares(tap->inner, step) : 0);
 }
 
 void inquiry_renew_backend(Inquiry *inquiry) {

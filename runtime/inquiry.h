@@ -29,8 +29,11 @@ void inquiry_close(Inquiry *inquiry);
 /* Calls `body`, which throws to the run's error, and reports its failure. */
 lk_status inquiry_try(lk_run *run, void (*body)(void *context), void *context);
 
-void inquiry_enter(Tap *tap, const Step *steps, int count, int times);
+void inquiry_enter(Tap *tap, const Graph *graph);
 
 static inline bool rewrites_are_on(const lk_run *run) {
     return !(run->options.disabled & LK_REWRITES);
 }
+
+/* explain.c: prints the first graphs that a run would have on the CPU. Throws. */
+void list_graphs(lk_run *run, Text *text);

@@ -1,11 +1,12 @@
 /* A plan's kernels as text, at each stage of their compilation. */
 #include <string.h>
 
+#include "backends/cpu/cpu.h"
 #include "base/memory.h"
-#include "cpu/cpu.h"
 #include "ir/print.h"
 #include "runtime/api.h"
 #include "runtime/gpu.h"
+#include "runtime/inquiry.h"
 
 typedef struct Listing {
     lk_run *run;
@@ -18,7 +19,11 @@ static void list(void *context) {
     const Listing *listing = context;
     lk_run *run = listing->run;
     Text text = {.arena = &run->scratch};
-    FunctionList functions = plan_functions(&run->scratch, run->plan->function);
+    FunctionList functions = {0};
+    if (listing->kind == LK_LISTING_GRAPH)
+        list_graphs(run, &text);
+    else
+        functions = plan_functions(&run->scratch, run->plan->function);
     FOR_EACH (function, functions) {
         if ((*function)->is_kernel && listing->kind == LK_LISTING_WGSL)
             gpu_list(run, &text, *function);
@@ -37,9 +42,10 @@ lk_status lk_run_listing(lk_run *run, lk_listing listing, const char *target, ch
     API_REQUIRE(text);
     *text = NULL;
     API_REQUIRE(run);
-    if ((unsigned)listing > LK_LISTING_WGSL || run->is_started)
+    if ((unsigned)listing > LK_LISTING_GRAPH || run->is_started)
         return api_fail(
             LK_ERROR_USAGE,
             "lk_run_listing: the listing is not one of lk_listing, or the run is under way");
-    return run_try(run, list, &(Listing){run, listing, target, text});
+    lk_status status = listing == LK_LISTING_GRAPH ? run_check_arguments(run, false) : LK_OK;
+    return status ? status : run_try(run, list, &(Listing){run, listing, target, text});
 }

@@ -2,14 +2,14 @@
 
 #include <stdlib.h>
 
-#include "cpu/cpu.h"
+#include "backends/cpu/cpu.h"
 #include "runtime/gpu.h"
 
 /* Unless the options say how many, executions go on until either of these is reached. */
 enum { MOST_EXECUTIONS = 25 };
 static const double ENOUGH_MILLISECONDS = 300;
 
-static bool ignore_item(void *context, const char *result, const lk_view *item) {
+static bool accept_item(void *context, const char *result, const lk_view *item) {
     (void)context, (void)result, (void)item;
     return true;
 }
@@ -18,7 +18,7 @@ static bool ignore_item(void *context, const char *result, const lk_view *item) 
 static lk_report execute(lk_run *run, Backend *backend, bool emits) {
     lk_on_emit *on_emit = run->options.on_emit;
     lk_backend chosen = run->options.backend;
-    run->options.on_emit = emits ? on_emit : ignore_item;
+    run->options.on_emit = emits ? on_emit : accept_item;
     run->options.backend = chosen == LK_BACKEND_AUTO ? LK_BACKEND_CPU : chosen;
     lk_report report = {.size = sizeof report};
     lk_status status = run_execute_on(run, backend);
@@ -40,8 +40,8 @@ static bool is_enough(const lk_run *run, int executions, double milliseconds) {
                : executions >= MOST_EXECUTIONS || milliseconds >= ENOUGH_MILLISECONDS;
 }
 
-static void prepare_counts(Tap *tap, const Step *steps, int count) {
-    census_prepare(&((Measurement *)tap)->census, steps, count);
+static void prepare_counts(Tap *tap, const Graph *graph) {
+    census_prepare(&((Measurement *)tap)->census, graph->steps);
 }
 
 void measure_counts(Measurement *measurement) {
@@ -73,14 +73,8 @@ void measure_time(Measurement *measurement) {
         (times.items[(times.count - 1) / 2] + times.items[times.count / 2]) / 2;
 }
 
-static void begin_batch(Tap *tap, const Step *steps, int count) {
-    (void)count;
-    ((Measurement *)tap)->timeline.steps = steps;
-}
-
-static void end_batch(Tap *tap, const Step *steps, int count, int times) {
-    (void)steps, (void)times;
-    timeline_end_batch(&((Measurement *)tap)->timeline, count);
+static void end_batch(Tap *tap, const Graph *graph) {
+    timeline_end_batch(&((Measurement *)tap)->timeline, graph->sources);
 }
 
 void measure_shares(Measurement *measurement) {
@@ -90,7 +84,6 @@ void measure_shares(Measurement *measurement) {
     inquiry_renew_backend(inquiry);
     execute(run, &inquiry->tap.backend, false); /* so that compiling is not in the timeline */
     *timeline = timeline_new(&inquiry->ledger, inquiry->tap.backend.batch_steps);
-    inquiry->tap.before = begin_batch;
     inquiry->tap.after = end_batch;
     cpu_observe(inquiry->tap.inner, timeline_record, timeline);
     double milliseconds = 0;

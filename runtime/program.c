@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "base/spelling.h"
+#include "ir/idioms/rewrite.h"
 #include "lang/compile.h"
-#include "rewrite/recipe.h"
 #include "runtime/api.h"
 
 lk_program *program_new(lk_engine *engine, Error *error) {
@@ -29,11 +29,16 @@ void program_depend_on(lk_program *program, lk_program *callee) {
     program_hold(callee);
 }
 
+static void forget_code(void *jit, const Function *kernel) {
+    jit_forget(jit, kernel);
+}
+
 void lk_program_free(lk_program *program) {
     if (!program || atomic_fetch_sub(&program->holders, 1) > 1)
         return;
+    derived_kernels_free(&program->derived, forget_code, program->engine->jit);
     FOR_EACH (kernel, program->kernels)
-        jit_forget(program->engine->machine->jit, *kernel);
+        jit_forget(program->engine->jit, *kernel);
     FOR_EACH (callee, program->callees)
         lk_program_free(*callee);
     arena_free(&program->arena);

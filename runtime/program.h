@@ -1,7 +1,7 @@
 /* The program and its plans, behind the public handles. */
 #pragma once
 
-#include "plan/compose.h"
+#include "ir/compose.h"
 #include "runtime/engine.h"
 
 struct lk_plan {
@@ -16,6 +16,7 @@ struct lk_program {
     Arena arena; /* the IR; nothing is added once the program is handed out */
     LIST(lk_plan) plans;
     FunctionList kernels;       /* its own, whose code goes with it */
+    DerivedKernels derived;     /* for its plans, which may be added to at any time */
     LIST(lk_program *) callees; /* the programs that a traced plan calls into */
 };
 

@@ -63,9 +63,9 @@ void lk_run_free(lk_run *run) {
         pthread_join(run->thread, NULL);
     }
     for (int i = 0; run->arguments && i < run->plan->function->parameters.count; i++)
-        kept_release(run->arguments[i].kept);
+        owned_release(run->arguments[i].owned);
     for (int i = 0; run->results && i < run->plan->function->results.count; i++)
-        kept_release(run->results[i].kept);
+        owned_release(run->results[i].owned);
     walker_free(run->walker);
     for (int i = 0; i < LK_BACKEND_AUTO; i++)
         if (run->backends[i])
@@ -120,7 +120,8 @@ static lk_status check_kind(const Port *port, const lk_view *view) {
     return LK_OK;
 }
 
-static lk_status set_argument(lk_run *run, const char *name, const lk_view *view, Kept *kept) {
+static lk_status set_argument(lk_run *run, const char *name, const lk_view *view,
+                              OwnedArray *owned) {
     int index = 0;
     lk_status status = run_find_port(run, false, name, &index);
     status = status ? status : api_check_view(view, name, view->rank == 0);
@@ -128,21 +129,21 @@ static lk_status set_argument(lk_run *run, const char *name, const lk_view *view
     if (status)
         return status;
     Argument *argument = &run->arguments[index];
-    Kept *before = argument->kept;
+    OwnedArray *before = argument->owned;
     argument->view = *view;
-    argument->kept = kept ? kept_hold(kept) : NULL;
+    argument->owned = owned ? owned_hold(owned) : NULL;
     if (view->rank == 0)
         argument->scalar = scalar_load(view->type, view->data);
-    kept_release(before);
+    owned_release(before);
     run->is_set[index] = true;
     return LK_OK;
 }
 
 /* A result that is fed back as an argument must outlast the execution that replaces it. */
-static Kept *own_result_at(const lk_run *run, const void *data) {
+static OwnedArray *own_result_at(const lk_run *run, const void *data) {
     for (int i = 0; data && !run->is_started && i < run->plan->function->results.count; i++)
-        if (run->results[i].kept && run->results[i].kept->view.data == data)
-            return run->results[i].kept;
+        if (run->results[i].owned && run->results[i].owned->view.data == data)
+            return run->results[i].owned;
     return NULL;
 }
 
@@ -156,7 +157,7 @@ lk_status lk_run_set_array(lk_run *run, const char *parameter, lk_array *array) 
     API_REQUIRE(array);
     lk_view shape;
     lk_array_shape(array, &shape);
-    return set_argument(run, parameter, &shape, array_kept(array));
+    return set_argument(run, parameter, &shape, array_owned(array));
 }
 
 static bool holds_number(Type type, Scalar scalar, double number) {
@@ -191,7 +192,7 @@ lk_status run_check_arguments(const lk_run *run, bool needs_data) {
         if (!run->is_set[i])
             return api_fail(LK_ERROR_ARGUMENT, "missing argument: '%s' needs '%s: %s'", plan->name,
                             port->name, port->declared);
-        if (needs_data && port->rank && !argument->view.data && !argument->kept &&
+        if (needs_data && port->rank && !argument->view.data && !argument->owned &&
             view_bytes(&argument->view))
             return api_fail(LK_ERROR_ARGUMENT, "'%s' was given a shape but no data", port->name);
     }
@@ -225,8 +226,8 @@ typedef struct ShapeQuery {
 static void find_shape(void *context) {
     const ShapeQuery *query = context;
     lk_run *run = query->run;
-    *query->view =
-        rehearse(&run->scratch, run->plan->function, run->arguments).results[query->index];
+    *query->view = preview_plan(&run->scratch, run->plan->function, run->arguments, NULL, NULL)
+                       .results[query->index];
 }
 
 lk_status lk_run_result_shape(lk_run *run, const char *result, lk_view *view) {
@@ -255,9 +256,9 @@ lk_status lk_run_result(lk_run *run, const char *result, lk_view *view) {
     lk_status status = find_result(run, result, &found);
     if (status || !found)
         return status;
-    if (found->kept && kept_fetch(found->kept, &run->error))
+    if (found->owned && owned_fetch(found->owned, &run->error))
         return api_report(&run->error);
-    *view = found->kept ? found->kept->view : found->view;
+    *view = found->owned ? found->owned->view : found->view;
     return LK_OK;
 }
 
@@ -268,11 +269,11 @@ lk_status lk_run_result_array(lk_run *run, const char *result, lk_array **array)
     lk_status status = find_result(run, result, &found);
     if (status || !found)
         return status;
-    if (!found->kept)
+    if (!found->owned)
         return api_fail(LK_ERROR_USAGE,
                         "the engine holds no array for '%s': it is a scalar, or went to the caller",
                         result);
-    *array = array_of(found->kept);
+    *array = array_of(found->owned);
     return LK_OK;
 }
 

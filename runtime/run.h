@@ -3,7 +3,8 @@
 
 #include <pthread.h>
 
-#include "plan/rehearse.h"
+#include "plan/preview.h"
+#include "plan/walk.h"
 #include "runtime/program.h"
 #include "threads/event_count.h"
 #include "threads/fork.h"

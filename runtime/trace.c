@@ -1,10 +1,10 @@
 /* The public calls that record a trace: its handles, and the programs that its plan keeps alive. */
-#include "plan/trace.h"
+#include "plan/trace/trace.h"
 
 #include <string.h>
 
 #include "base/memory.h"
-#include "plan/trace_roll.h"
+#include "plan/trace/roll.h"
 #include "runtime/api.h"
 #include "runtime/program.h"
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "ir/access.h"
 #include "ir/range.h"
 #include "ir/rebuild.h"
 #include "ir/simplify.h"
@@ -262,9 +263,9 @@ static void decide_access(Specialiser *state, Node *model) {
         if (model->boundary[axis] == BOUNDARY_INSIDE || has_moving_seam(model, axis))
             continue;
         state->guessed_blindly = false;
-        /* A tile holds the footprint as it is written, so a read that has one may not move. */
+        /* A tile holds what a stencil reads as it is written, so such a read may not move. */
         bool may_move =
-            model->boundary[axis] == BOUNDARY_WRAP && !model->array->footprint[axis].low;
+            model->boundary[axis] == BOUNDARY_WRAP && !map_is_stencil(&model->array->map[axis]);
         Node *moved = may_move ? decide_wrap(state, *index, extent) : NULL;
         *index = moved ? moved : *index;
         if (moved || decide_inside(state, *index, extent))
@@ -295,21 +296,11 @@ static Function *decide_all(Specialiser *state, Arena *arena, Function *kernel) 
     return state->changed ? simplify(arena, decided) : kernel;
 }
 
-static void count_read(Node *node, void *count) {
-    *(int *)count += node->op == OP_LOAD;
-}
-
-static int count_reads(const Function *kernel) {
-    int count = 0;
-    block_visit(&kernel->body, count_read, &count);
-    return count;
-}
-
 /* Tests that rule out most reads have gone the way of an early return. Their parameter is then more
  * likely a place than a radius, as a wavefront's diagonal is. */
 static Function *decide_tests(Specialiser *state, Arena *arena, Function *kernel) {
     Function *decided = decide_all(state, arena, kernel);
-    state->doubts_radii = 2 * count_reads(decided) < count_reads(kernel);
+    state->doubts_radii = 2 * count_reads(decided, -1) < count_reads(kernel, -1);
     return state->doubts_radii ? decide_all(state, arena, kernel) : decided;
 }
 

@@ -176,7 +176,7 @@ Access classify_access(const Lanes *lanes, const Node *node) {
         }
         const Node *extent = array->extent[axis];
         pitch = axis == array->rank - 1 && extent->op == OP_CONSTANT &&
-                        extent->constant.whole < SHORT_ROW
+                        row_is_short(extent->constant.whole)
                     ? extent->constant.whole
                     : 0;
     }

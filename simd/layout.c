@@ -5,6 +5,7 @@
 #include "ir/range.h"
 #include "ir/work.h"
 #include "simd/interior.h"
+#include "simd/planes.h"
 
 enum {
     LARGEST_WITH_INTERIOR = 4000, /* nodes; beyond this a second version costs more than it saves */
@@ -129,7 +130,7 @@ static int shared_loads(const Survey *found) {
     return shared;
 }
 
-static Group choose_group(const Survey *found, VectorUnit unit) {
+static VectorGroup choose_group(const Survey *found, VectorUnit unit) {
     const Function *kernel = found->lanes->kernel;
     bool roomy = unit.registers >= 32;
     int room = (int)clamped(LARGEST_GROUP / most(found->size, 1), 1, MAX_VECTORS);
@@ -138,22 +139,23 @@ static Group choose_group(const Survey *found, VectorUnit unit) {
 
     if (rows_allowed && found->shares_in_loop && !found->diverges && found->carried <= 2 &&
         room == MAX_VECTORS)
-        return (Group){4, found->carried == 1 && found->cost < 8 * GUESSED_TRIPS ? 2 + roomy : 1};
+        return (VectorGroup){4, found->carried == 1 && found->cost < 8 * GUESSED_TRIPS ? 2 + roomy
+                                                                                       : 1};
     /* A dependent chain leaves the core waiting unless it has other vectors to work on. */
     if (found->has_loop || found->has_routine || found->longest_chain > 40) {
         int across =
             found->carried * 4 <= unit.registers && !found->has_locals && found->size < 60 ? 4 : 2;
-        return (Group){1, room >= across ? across : room >= 2 ? 2 : 1};
+        return (VectorGroup){1, room >= across ? across : room >= 2 ? 2 : 1};
     }
     /* Each row of a group is a stream of its own in every plane, and prefetchers follow only so
      * many. */
     if (kernel->rank > 2 && found->loads.count > 4 &&
         (found->loads.count > 200 || 2 * shared_loads(found) < found->loads.count))
-        return (Group){rows_allowed && room >= 2 && found->loads.count <= 12 ? 2 : 1, 1};
+        return (VectorGroup){rows_allowed && room >= 2 && found->loads.count <= 12 ? 2 : 1, 1};
     if (rows_allowed && found->loads.count <= 200 && room >= 2 &&
         INT64_C(6) * shared_loads(found) >= most(found->loads.count, 1))
-        return (Group){room >= 4 && found->loads.count <= (roomy ? 32 : 10) ? 4 : 2, 1};
-    return (Group){1, found->has_gather || room < 4 ? 1 : found->cost <= 12 ? 4 : 2};
+        return (VectorGroup){room >= 4 && found->loads.count <= (roomy ? 32 : 10) ? 4 : 2, 1};
+    return (VectorGroup){1, found->has_gather || room < 4 ? 1 : found->cost <= 12 ? 4 : 2};
 }
 
 /* A float sum has its SUM_LANES partial sums even if the kernel never emits to it. */
@@ -165,6 +167,7 @@ static bool has_ordered_collector(const Function *kernel) {
 }
 
 Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
+    kernel = in_memory_order(arena, kernel);
     Layout layout = {find_lanes(arena, kernel), .group = {1, 1}};
     Survey general = survey(arena, &layout.general), main = general;
     layout.is_total =
@@ -207,5 +210,5 @@ void instrument_layout(Arena *arena, Layout *layout) {
     layout->interior = layout->side = (Lanes){0};
     layout->neighbours = (Neighbours){0};
     layout->row_reads = NULL;
-    layout->group = (Group){1, 1};
+    layout->group = (VectorGroup){1, 1};
 }

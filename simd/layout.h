@@ -1,16 +1,16 @@
 /* How a kernel is laid over vectors: its versions, their width, and how many run side by side. */
 #pragma once
 
+#include "ir/idioms/origins.h"
 #include "simd/neighbours.h"
-#include "simd/origins.h"
 #include "simd/rows.h"
 
 enum { MAX_VECTORS = 12 }; /* in a group */
 
 /* Vectors that run together, instruction by instruction: `across` in each of `rows` rows. */
-typedef struct Group {
+typedef struct VectorGroup {
     int rows, across;
-} Group;
+} VectorGroup;
 
 typedef struct VectorUnit {
     int bytes, registers;
@@ -25,8 +25,8 @@ typedef struct Layout {
     int side_rows;  /* that run together there */
     Neighbours neighbours; /* of the interior */
     int lanes;
-    int lane_bytes;  /* of the type that the width was chosen for */
-    Group group;     /* for the interior */
+    int lane_bytes;    /* of the type that the width was chosen for */
+    VectorGroup group; /* for the interior */
     bool has_single; /* the interior is compiled for single vectors too, for what groups leave over
                       */
     double cost;     /* of a cell, roughly in cycles */

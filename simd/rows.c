@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 
+#include "ir/access.h"
+#include "ir/idioms/origins.h"
 #include "ir/range.h"
-#include "simd/origins.h"
 
 enum { WIDEST_NEAR_STEP = 4 }; /* lanes this close are read as whole vectors anyway */
 enum { LARGEST_STEADY_BODY = 48, DEEPEST_INDEX = 6 };
@@ -33,8 +34,8 @@ static bool is_steady(const Origins *origins, const Lanes *lanes, const Node *lo
     bool steady = loop->op == OP_FOR && loop->type == LK_I32 && !origin->exits.count &&
                   is_uniform(lanes, loop->arguments[0]) && is_uniform(lanes, loop->arguments[1]) &&
                   origin->last - origin->position <= LARGEST_STEADY_BODY;
-    FOR_EACH_INSIDE(node, origins, loop)
-    steady &= !op_is((*node)->op, REPEATS);
+    FOR_EACH_INSIDE (node, origins, loop)
+        steady &= !op_is((*node)->op, REPEATS);
     for (int axis = 0; axis < load->array->rank; axis++)
         steady &= is_foreseeable(origins, load->arguments[axis], loop, 0);
     return steady;
@@ -44,8 +45,8 @@ static bool read_walk(const Origins *origins, const Lanes *lanes, const Node *lo
     const Node *loop = loop_round(origins, load);
     const Counting *counting = loop ? origin_of(origins, loop)->counting : NULL;
     int last = load->array->rank - 1;
-    /* Past its footprint a tile may hold something else. */
-    if (!counting || !node_is_whole(counting->step, 1) || load->array->footprint[last].low ||
+    /* Past what a stencil reads, a tile may hold something else. */
+    if (!counting || !node_is_whole(counting->step, 1) || map_is_stencil(&load->array->map[last]) ||
         (loop->op != OP_FOR && lanes->of[counting->counter->id].varying))
         return false;
     Affine column = affine_of(load->arguments[last]);

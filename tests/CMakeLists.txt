@@ -1,4 +1,4 @@
-# Each folder here that has a CMakeLists.txt declares its own tests: see cmake/Testing.cmake.
+# Each folder here that has a CMakeLists.txt declares its own tests: see tools/cmake/Testing.cmake.
 file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(area ${areas})
   cmake_path(GET area PARENT_PATH folder)

@@ -32,7 +32,7 @@ from conftest import ROOT
         ("run heat.lk --out u.npy", "NAME=PATH"),
         ("run heat.lk --out u=u.csv", ".npy or .png"),
         ("run heat.lk --trace t.json", "run does not take --trace"),
-        ("check heat.lk steps=1", "check does not take 'steps=1'"),
+        ("devices steps=1", "devices does not take 'steps=1'"),
         ("check heat.lk --target aarch64-linux-gnu", "needs --print"),
     ],
 )

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the C library in each way that is offered, and runs a stencil from each. The build tree
 # is deleted first, and the prefix is moved.
-source "$(dirname "$0")/../../scripts/common.sh"
+source "$(dirname "$0")/../../tools/common.sh"
 
 need_build_packages
 need_packages file libvulkan1 mesa-vulkan-drivers

@@ -1,4 +1,4 @@
-"""Starts ranks in a scratch folder. scripts/mpi.sh sets Open MPI up to stay on this machine."""
+"""Starts ranks in a scratch folder. tools/mpi.sh sets Open MPI up to stay on this machine."""
 
 import json
 import os

@@ -19,6 +19,7 @@
 #include "base/text.h"
 #include "tests/random/generator.h"
 #include "tests/support/check.h"
+#include "tests/support/configurations.h"
 
 enum { QUICK_COUNT = 60 };
 
@@ -61,8 +62,14 @@ static void random_programs_agree(void **state) {
                   search->checker.failed);
     assert_int_equal(search->faults, 0);
     /* Programs that mostly failed would compare little but their messages. */
-    if (search->count >= QUICK_COUNT)
-        assert_true(4 * search->checker.failed < search->checker.runs);
+    if (search->count < QUICK_COUNT)
+        return;
+    assert_true(4 * search->checker.failed < search->checker.runs);
+    /* Nor would an optimisation that always declined. Padding is for larger arrays than these. */
+    unsigned wanted = search->checker.webgpu ? LK_INLINE | LK_SPECULATION | LK_TIME_TILING
+                                             : (2 * LK_SPECULATION - 1) & ~LK_PADDING;
+    if (wanted & ~search->checker.applied)
+        fail_msg("no program used %s", optimisation_name(wanted & ~search->checker.applied));
 }
 
 static bool read_options(Search *search, int argc, char **argv) {

@@ -6,6 +6,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "tests/support/configurations.h"
 #include "tests/support/views.h"
 
 static const char MARK[] = "//>";
@@ -184,6 +185,14 @@ static void read_tiles(Reader *reader, lk_run_options *forced) {
     forced->tile_depth = (int)read_number(reader);
 }
 
+static unsigned read_optimisation(Reader *reader) {
+    Place place = here(reader);
+    unsigned optimisation = optimisation_named(read_word(reader));
+    if (!optimisation)
+        error_throw(reader->arena->error, LK_ERROR_USAGE, place, "there is no such optimisation");
+    return optimisation;
+}
+
 static bool read_clause(Reader *reader, Case *test) {
     if (take(reader, "gives"))
         read_bindings(reader, &test->results);
@@ -201,6 +210,8 @@ static bool read_clause(Reader *reader, Case *test) {
         test->strict_only = true;
     else if (take(reader, "fast"))
         test->fast_only = true;
+    else if (take(reader, "uses"))
+        test->uses |= read_optimisation(reader);
     else if (take(reader, "cpu_only"))
         test->cpu_only = true;
     else

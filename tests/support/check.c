@@ -107,13 +107,14 @@ static Configurations configurations_of(Check *check, const Case *test) {
 }
 
 /* The math mode changes no code for a plan that has only integers, and compiling takes time. */
-static bool has_floats(const lk_plan *plan) {
-    bool found = false;
-    lk_port port = {.size = sizeof port};
-    for (int i = 0; lk_plan_parameter(plan, i, &port); i++)
-        found |= type_is_float(port.type);
-    for (int i = 0; lk_plan_result(plan, i, &port); i++)
-        found |= type_is_float(port.type);
+static bool has_floats(lk_plan *plan) {
+    lk_run *run = NULL;
+    char *listing = NULL;
+    bool found = lk_run_create(plan, NULL, &run) != LK_OK ||
+                 lk_run_listing(run, LK_LISTING_IR, NULL, &listing) != LK_OK ||
+                 strstr(listing, "f32") || strstr(listing, "f64");
+    lk_text_free(listing);
+    lk_run_free(run);
     return found;
 }
 
@@ -129,8 +130,10 @@ static void check_case(Check *check, const Case *test) {
     if (check->math == LK_MATH_STRICT && !test->strict_only && !has_floats(plan))
         return;
     Configurations configurations = configurations_of(check, test);
+    unsigned applied = 0;
     FOR_EACH (configuration, configurations) {
         Outcome outcome = outcome_of(arena, plan, &arguments, configuration, &reference);
+        check->checker->applied |= applied |= outcome.applied;
         if (check->checker->is_chaotic &&
             (outcome.status == LK_OK || outcome.status == LK_ERROR_RUN))
             continue;
@@ -138,6 +141,10 @@ static void check_case(Check *check, const Case *test) {
                    outcome_difference(arena, &reference, &outcome, configuration->tolerance)))
             return;
     }
+    unsigned unused = check->checker->webgpu ? 0 : test->uses & ~applied;
+    report(check, test, &(Configuration){0},
+           unused ? text_format(arena, "no configuration used %s", optimisation_name(unused))
+                  : NULL);
 }
 
 static bool applies(const Check *check, const Case *test) {

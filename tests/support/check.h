@@ -7,10 +7,11 @@
 
 typedef struct Checker {
     lk_engine *engine;
-    bool webgpu;     /* in place of the CPU */
-    bool is_chaotic; /* rounding may change anything, so the GPU need only accept the program */
-    int runs;        /* so far, of the interpreter */
-    int failed;      /* those of them that ended in an error, as their cases allow */
+    bool webgpu;      /* in place of the CPU */
+    bool is_chaotic;  /* rounding may change anything, so the GPU need only accept the program */
+    int runs;         /* so far, of the interpreter */
+    int failed;       /* those of them that ended in an error, as their cases allow */
+    unsigned applied; /* the lk_optimisations that any run has used */
 } Checker;
 
 /* An engine that can run every configuration, and leaves nothing on disk. Null if none starts. */

@@ -6,8 +6,8 @@
 #include "base/text.h"
 
 enum {
-    EVERY_OPTIMISATION = LK_TIME_TILING | LK_FUSION | LK_IN_PLACE | LK_NEIGHBOUR_WAITS |
-                         LK_ROW_GROUPS | LK_STREAMING_STORES | LK_PADDING | LK_REWRITES
+    EVERY_OPTIMISATION = 2 * LK_SPECULATION - 1,
+    EVERY_PASS = LK_SPECIALISE | LK_UNROLL | LK_INVERT | LK_INLINE | LK_LAYOUT
 };
 
 const Configuration REFERENCE_CONFIGURATION = {.options = {.backend = LK_BACKEND_REFERENCE}};
@@ -20,11 +20,30 @@ static const int WIDTHS[] = {4, 8, 16};
 /* A grain of one cell shares even the tiniest shape among threads. */
 static const Configuration SCHEDULES[] = {
     {.options = {.threads = 1}, .fence = FENCE_AFTER},
-    {.options = {.threads = 2, .grain = 1}, .fence = FENCE_BEFORE, .streamed = true},
+    {.options = {.threads = 2, .grain = 1, .forced = LK_SPECULATION | LK_STREAMING_STORES},
+     .fence = FENCE_BEFORE,
+     .streamed = true},
     {.options = {.threads = 3, .grain = 1, .disabled = EVERY_OPTIMISATION}},
     {.options = {.threads = MOST_THREADS, .grain = 1}, .twice = true},
     {.options = {.threads = 1, .tile_depth = 8, .tile = {16, 7, 2, 2}}, .fence = FENCE_AFTER},
     {.options = {.threads = 3, .grain = 1, .tile_depth = 3, .tile = {5, 3, 4, 1}}, .twice = true},
+};
+
+/* Passes make kernels of their own, and compiling those takes the time. So each set runs at one
+ * width. */
+static const Configuration FORCED_PASSES[] = {
+    {.options = {.lanes = 16, .threads = 2, .grain = 1, .forced = EVERY_PASS},
+     .fence = FENCE_AFTER},
+    {.options = {.lanes = 16,
+                 .threads = 3,
+                 .grain = 1,
+                 .tile_depth = 5,
+                 .tile = {16, 3, 2, 2},
+                 .forced = EVERY_OPTIMISATION},
+     .twice = true,
+     .streamed = true},
+    {.options = {.lanes = 4, .threads = 1, .forced = LK_INLINE | LK_INVERT | LK_LAYOUT},
+     .fence = FENCE_BEFORE},
 };
 
 /* On a GPU, a grain of one cell gives every invocation a block of cells. */
@@ -32,6 +51,7 @@ static const Configuration WEBGPU_SCHEDULES[] = {
     {.twice = true},
     {.options = {.grain = 1, .disabled = LK_IN_PLACE}, .fence = FENCE_AFTER, .streamed = true},
     {.options = {.tile_depth = 4, .tile = {12, 10, 8}}},
+    {.options = {.forced = LK_INLINE | LK_SPECULATION}, .streamed = true},
 };
 
 static Configuration adapted(Configuration schedule, int lanes, const lk_run_options *tiles) {
@@ -51,6 +71,9 @@ Configurations cpu_configurations(Arena *arena, int lanes, const lk_run_options 
         for (int i = 0; i < COUNT_OF(SCHEDULES); i++)
             if (!lanes || lanes == WIDTHS[width])
                 PUSH(arena, list, adapted(SCHEDULES[i], WIDTHS[width], tiles));
+    for (int i = 0; i < COUNT_OF(FORCED_PASSES); i++)
+        PUSH(arena, list,
+             adapted(FORCED_PASSES[i], lanes ? lanes : FORCED_PASSES[i].options.lanes, tiles));
     return list;
 }
 
@@ -78,8 +101,26 @@ const char *configuration_text(Arena *arena, const Configuration *configuration)
     if (options->tile_depth)
         text_add(&text, ", tile [%d, %d, %d, %d], depth %d", options->tile[0], options->tile[1],
                  options->tile[2], options->tile[3], options->tile_depth);
+    if (options->forced)
+        text_add(&text, ", forcing %#x", (unsigned)options->forced);
     text_add(&text, "%s%s%s", options->disabled ? ", no optimisations" : "",
              configuration->fence ? ", given outputs" : "",
              configuration->twice ? ", second execution" : "");
     return text_string(&text);
+}
+
+static const char *const OPTIMISATIONS[] = {
+    "time_tiling",      "fusion",  "in_place", "neighbour_waits", "row_groups",
+    "streaming_stores", "padding", "rewrites", "inline",          "specialise",
+    "unroll",           "invert",  "layout",   "speculation"};
+
+const char *optimisation_name(unsigned set) {
+    return OPTIMISATIONS[__builtin_ctz(set)];
+}
+
+unsigned optimisation_named(const char *name) {
+    for (int i = 0; i < COUNT_OF(OPTIMISATIONS); i++)
+        if (strcmp(name, OPTIMISATIONS[i]) == 0)
+            return 1U << i;
+    return 0;
 }

@@ -27,3 +27,8 @@ Configurations cpu_configurations(Arena *arena, int lanes, const lk_run_options 
 Configurations webgpu_configurations(Arena *arena);
 
 const char *configuration_text(Arena *arena, const Configuration *configuration);
+
+/* Of the first lk_optimisation in a set. */
+const char *optimisation_name(unsigned set);
+/* Zero if there is none of that name. */
+unsigned optimisation_named(const char *name);

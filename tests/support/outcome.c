@@ -122,6 +122,9 @@ Outcome outcome_of(Arena *arena, lk_plan *plan, const NamedViews *arguments,
     if (outcome.status == LK_OK)
         outcome.status = keep_results(&execution, &outcome.results);
     outcome.message = outcome.status == LK_OK ? "" : kept(arena, lk_last_error());
+    lk_report report = {.size = sizeof report};
+    if (outcome.status == LK_OK && lk_run_report(execution.run, &report) == LK_OK)
+        outcome.applied = report.applied;
     lk_run_free(execution.run);
     FOR_EACH (view, execution.fenced)
         fenced_free(view);

@@ -16,6 +16,7 @@ typedef struct Outcome {
     lk_status status;
     const char *message; /* of a failure */
     NamedViews results;
+    unsigned applied; /* lk_optimisations */
 } Outcome;
 
 /* Null if there is none of that name. */

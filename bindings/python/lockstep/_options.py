@@ -20,6 +20,12 @@ OPTIMISATIONS = (
     "streaming-stores",
     "padding",
     "rewrites",
+    "inline",
+    "specialise",
+    "unroll",
+    "invert",
+    "layout",
+    "speculation",
 )
 
 

@@ -12,7 +12,7 @@ from lockstep._options import OPTION_NAMES, Options, changed, new_run, tell_prog
 from lockstep._outputs import Outputs
 from lockstep._ports import Port, make_signature, python_names, results_type
 
-Listing = Literal["ir", "llvm", "assembly", "wgsl"]
+Listing = Literal["ir", "llvm", "assembly", "wgsl", "graph"]
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
@@ -91,10 +91,20 @@ class Plan(_native.Caller):
         outputs.deliver(first)
         return findings
 
-    def listing(self, kind: Listing = "ir", *, target: str | None = None) -> str:
-        """The plan's kernels as compiled for this machine, or for a "TRIPLE" or "TRIPLE:CPU"."""
-        number = choice("a listing", kind, ("ir", "llvm", "assembly", "wgsl"))
-        return self._new_run().listing(number, target).decode(errors="replace")
+    def listing(
+        self, kind: Listing = "ir", *arguments: Any, target: str | None = None, **keywords: Any
+    ) -> str:
+        """The plan's kernels as compiled for this machine, or for a "TRIPLE" or "TRIPLE:CPU".
+
+        The "graph" is of its steps instead, and takes the arguments that `explain` does.
+        """
+        number = choice("a listing", kind, ("ir", "llvm", "assembly", "wgsl", "graph"))
+        run = (
+            self._bind(arguments, keywords, takes_shapes=True)[0]
+            if kind == "graph"
+            else self._new_run()
+        )
+        return run.listing(number, target).decode(errors="replace")
 
     def _new_run(self) -> _native.Run:
         return new_run((self._code.handle, self._index), self._positions, self.options)

@@ -1,0 +1,147 @@
+/* Decides at each step of a group whether a tiled piece starts there, and how deep it is. */
+#include <math.h>
+#include <string.h>
+
+#include "backends/cpu/tiling.h"
+
+enum { DEEPEST_PIECE = 128 /* members */, SMALLEST_TILED = 2048 };
+
+static const Obstacle TILING_IS_OFF = {.reason = "time tiling is switched off"};
+
+/* How many members there are to choose from, up to `wanted`, and why there are no more. */
+static int count_members(const Executor *executor, const Group *group, int first, int wanted,
+                         Obstacle *obstacle) {
+    const Step *steps = executor->graph->steps.items;
+    int end = piece_end(executor->graph, group, first, &wanted), count = 0;
+    *obstacle = group->ended_by;
+    for (int index = first; index < end && !is_enabled(executor, LK_TIME_TILING); index++) {
+        for (int earlier = first; earlier < index && steps[index].role == ROLE_MEMBER; earlier++) {
+            if (steps[earlier].binding &&
+                steps[earlier].binding->kernel == steps[index].binding->kernel) {
+                *obstacle = TILING_IS_OFF;
+                return count;
+            }
+        }
+        count += steps[index].role == ROLE_MEMBER;
+    }
+    return wanted;
+}
+
+static const Wavefront *front_of_depth(Executor *executor, const Group *group, int first,
+                                       int depth) {
+    return wavefront_of(executor, first, piece_end(executor->graph, group, first, &depth));
+}
+
+static int next_depth(int depth) {
+    return depth + (depth < 6 ? 1 : depth < 12 ? 2 : depth < 24 ? 6 : depth < 48 ? 12 : 48);
+}
+
+/* Tries pieces of growing depth, and keeps the best one's, or 1. */
+static void choose_depth(Executor *executor, const Group *group, int first, KnownTiling *known) {
+    double best = 0.97; /* of the untiled time */
+    const Wavefront *deepest = NULL;
+    known->depth = 1;
+    known->available = count_members(executor, group, first, DEEPEST_PIECE, &known->obstacle);
+    for (int tried = 1; tried < known->available;) {
+        tried = (int)least(next_depth(tried), known->available);
+        deepest = front_of_depth(executor, group, first, tried);
+        double ratio = choose_tiling(executor, deepest).cycles / untiled_cycles(executor, deepest);
+        if (ratio < best) {
+            best = 0.99 * ratio;
+            known->depth = tried;
+        }
+    }
+    if (deepest && is_enabled(executor, LK_TIME_TILING))
+        known->obstacle = (Obstacle){.reason = why_no_gain(executor, deepest)};
+}
+
+static KnownTiling *known_tiling(Executor *executor, const Step *step) {
+    const Binding *binding = step->binding;
+    Box domain = binding->domain;
+    if (step->part) /* parts of about one size share a choice */
+        domain.low[0] = 1 + ilogb((double)(step->part->rows.end - step->part->rows.first));
+    FOR_EACH (known, executor->tilings)
+        if (known->kernel == binding->kernel && known->is_repeated == executor->can_repeat &&
+            memcmp(&known->domain, &domain, sizeof(Box)) == 0)
+            return known;
+    enum { MOST_KNOWN = 64 };
+    executor->tilings.count %= MOST_KNOWN;
+    PUSH(&executor->lasting, executor->tilings,
+         (KnownTiling){binding->kernel, executor->can_repeat, .domain = domain});
+    return &executor->tilings.items[executor->tilings.count - 1];
+}
+
+/* A choice that was made from few steps is made again if there are more. */
+static int best_depth(Executor *executor, const Group *group, int first, Obstacle *obstacle) {
+    const Step *step = &executor->graph->steps.items[first];
+    if (group->end - first == 1) {
+        *obstacle = group->ended_by;
+        return 1;
+    }
+    KnownTiling *known = known_tiling(executor, step);
+    if (known->depth == 0 ||
+        (known->available < least(group->end - first, DEEPEST_PIECE / 2) &&
+         count_members(executor, group, first, known->available + 1, obstacle) > known->available))
+        choose_depth(executor, group, first, known);
+    *obstacle = known->obstacle;
+    if (known->depth < 2)
+        return 1;
+    /* What is left of a loop is shared evenly, so that no piece is much too shallow. */
+    int left = count_members(executor, group, first, 2 * known->depth, obstacle);
+    return left <= known->depth + known->depth / 4 ? left
+           : left < 2 * known->depth               ? (left + 1) / 2
+                                                   : known->depth;
+}
+
+static const TiledPiece *decline(Executor *executor, const Step *step, Obstacle obstacle) {
+    notes_add(&executor->notes, &(Note){{step->binding->kernel},
+                                        obstacle,
+                                        .is_merged = step->merged[0] != NULL,
+                                        .steps = step_sources(step)});
+    return NULL;
+}
+
+static void note_piece(Executor *executor, const Piece *piece, const Tiling *tiling) {
+    Note note = {.repeats = piece->repeats, .depth = piece->members.count, .rank = piece->rank};
+    for (int index = piece->first, count = 0; index < piece->end; index++) {
+        const Step *step = &piece->graph->steps.items[index];
+        bool is_new = step->binding && count < NOTED_KERNELS;
+        for (int i = 0; is_new && i < count; i++)
+            is_new = note.kernels[i] != step->binding->kernel;
+        if (is_new)
+            note.kernels[count++] = step->binding->kernel;
+        note.steps += step->binding ? step_sources(step) : 0;
+    }
+    memcpy(note.tile, tiling->size, sizeof note.tile);
+    notes_add(&executor->notes, &note);
+    uses(executor, piece->repeats ? LK_TIME_TILING : LK_FUSION, true);
+}
+
+const TiledPiece *choose_piece(Executor *executor, const Group *group, int first) {
+    const Step *step = &executor->graph->steps.items[first];
+    int depth = (int)least(executor->options.tile_depth, DEEPEST_PIECE);
+    if (!step->binding || step->role != ROLE_MEMBER || executor->backend.replaying)
+        return NULL;
+    if (step->part && step->part->in_one_pass)
+        depth = DEEPEST_PIECE;
+    if (!is_enabled(executor, LK_TIME_TILING) && !is_enabled(executor, LK_FUSION))
+        return decline(executor, step,
+                       (Obstacle){.reason = "time tiling and fusion are switched off"});
+    if (executor->options.tile_depth == 1)
+        return decline(executor, step, (Obstacle){.reason = "the tile depth is 1"});
+    if (!depth && step_cells(step) < SMALLEST_TILED)
+        return decline(executor, step,
+                       (Obstacle){.reason = "its domain is small enough to stay in cache"});
+
+    Obstacle obstacle = {0};
+    depth = depth ? count_members(executor, group, first, depth, &obstacle)
+                  : best_depth(executor, group, first, &obstacle);
+    if (depth < 2)
+        return decline(executor, step, obstacle);
+    const Wavefront *front = front_of_depth(executor, group, first, depth);
+    if (!front->piece.repeats && !is_enabled(executor, LK_FUSION))
+        return decline(executor, step, (Obstacle){.reason = "fusion is switched off"});
+    TiledPiece tiled = {front, choose_tiling(executor, front)};
+    note_piece(executor, &front->piece, &tiled.tiling);
+    return arena_copy(&executor->arena, &tiled, sizeof tiled);
+}

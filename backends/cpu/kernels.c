@@ -1,0 +1,313 @@
+/* One kernel call as one pass over its whole domain, or over a rank's part of it. */
+#include <math.h>
+
+#include "backends/cpu/executor.h"
+#include "backends/reference/reference.h"
+#include "base/numbers.h"
+
+/* Items of about this many cycles let workers even out their loads, and see the stop flag. */
+static const double ITEM_CYCLES = 1 << 18;
+static const double PIECE_CYCLES = 1 << 25;
+enum { MOST_ITEMS_IN_SHARE = 1 << 12, MOST_COLLECTING_ITEMS = 8, FAULT_SEARCH_CELLS = 1 << 12 };
+enum { GROWING_LIST_CELLS = 1 << 16 }; /* in a piece */
+
+/* A part's rows may lie before the domain, in it, and after it. */
+enum { TURNS = 3 };
+
+typedef struct KernelTask {
+    Task task;
+    const Code *code;
+    Partition boxes;
+    Sink *sinks;
+    Strips strips;  /* each box is an item for each of these */
+    int first_item; /* of the wave under way */
+    bool streams, prefetches, is_vast, grows_lists;
+    Window windows[]; /* by slot; a part then has them again for each turn */
+} KernelTask;
+
+static Launch launch_of(const KernelTask *task, const Worker *worker, Box box, Sink *sinks) {
+    return (Launch){box,
+                    task->task.step->binding->scalars,
+                    (Window *)task->windows,
+                    sinks,
+                    worker->executor->stop,
+                    worker->workspace,
+                    task->streams,
+                    task->prefetches,
+                    .counts = counts_for(worker, task->task.step)};
+}
+
+/* An item can be vast, as collecting ones are few. It then runs in pieces, in cell order and cut
+ * only between a sum's blocks, with a look at the stop flag between them. */
+static bool run_in_pieces(const KernelTask *task, Worker *worker, Launch *launch) {
+    const Box box = launch->box;
+    int rank = task->boxes.rank;
+    int axis = 0;
+    while (axis < rank - 1 && box.high[axis] - box.low[axis] == 1)
+        axis++;
+    int64_t unit = axis == rank - 1 ? SUM_BLOCK : axis == rank - 2 ? task->code->group_rows : 1;
+    int64_t middle = (box.low[axis] + box.high[axis]) / 2, cut = round_down(middle, unit);
+    if (cut <= box.low[axis])
+        cut = axis < rank - 1 ? middle : cut + unit;
+    int64_t cells = box_cells(&box, rank);
+    if (cut >= box.high[axis] ||
+        (cell_cycles(task->task.step, task->code) * (double)cells <= PIECE_CYCLES &&
+         (!task->grows_lists || cells <= GROWING_LIST_CELLS)))
+        /* A list that cannot grow is reported when it is joined. */
+        return (task->grows_lists && !reserve_lists(task->task.step, launch->sinks, cells)) ||
+               run_box(worker, task->task.step, task->code, launch);
+    launch->box.high[axis] = cut;
+    if (!run_in_pieces(task, worker, launch) || atomic_load(launch->stop))
+        return false;
+    launch->box = box;
+    launch->box.low[axis] = cut;
+    return run_in_pieces(task, worker, launch);
+}
+
+static bool run_launch(const KernelTask *task, Worker *worker, Launch launch) {
+    return task->is_vast ? run_in_pieces(task, worker, &launch)
+                         : run_box(worker, task->task.step, task->code, &launch);
+}
+
+/* Moves the windows so that the rows past each end are found at the rows that they stand for. */
+static void turn_windows(KernelTask *task) {
+    const Step *step = task->task.step;
+    for (int turn = 0; turn < TURNS; turn++) {
+        for (int slot = 0; slot < step->count; slot++) {
+            Window window = task->windows[slot];
+            if (window.unwrapped) {
+                int64_t shift = (turn - 1) * step->binding->domain.high[0];
+                window.origin += (uintptr_t)(shift * window.pitch[0]);
+                window.first_column -= step->values[slot]->rank == 1 ? shift : 0;
+            }
+            task->windows[(turn + 1) * step->count + slot] = window;
+        }
+    }
+}
+
+static bool run_in_part(const KernelTask *task, Worker *worker, Launch launch) {
+    const Step *step = task->task.step;
+    int64_t extent = step->binding->domain.high[0];
+    Rows rows = {most(launch.box.low[0], step->part->rows.first),
+                 least(launch.box.high[0], step->part->rows.end)};
+    for (int turn = 0; turn < TURNS; turn++) {
+        launch.box.low[0] = most(rows.first - (turn - 1) * extent, 0);
+        launch.box.high[0] = least(rows.end - (turn - 1) * extent, extent);
+        launch.windows += step->count;
+        if (launch.box.low[0] < launch.box.high[0] && !run_launch(task, worker, launch))
+            return false;
+    }
+    return true;
+}
+
+typedef struct Item {
+    const KernelTask *task;
+    Worker *worker;
+} Item;
+
+static bool run_cells(void *context, Launch launch) {
+    const Item *item = context;
+    return (item->task->task.step->part ? run_in_part : run_launch)(item->task, item->worker,
+                                                                    launch);
+}
+
+static bool run_item(const Task *base, int item, Worker *worker) {
+    const KernelTask *task = (const KernelTask *)base;
+    const Step *step = base->step;
+    item += task->first_item;
+    Launch launch = launch_of(task, worker, strip_box(task->strips, &task->boxes, item),
+                              task->sinks ? &task->sinks[(ptrdiff_t)item * step->count] : NULL);
+    if (launch.sinks)
+        clear_bins(step, launch.sinks);
+    bool succeeded = step->binding->cells == 0 || run_cells(&(Item){task, worker}, launch);
+    if (succeeded && launch.sinks && has_lost_order(step, launch.sinks))
+        succeeded = emit_cell_by_cell(step, launch, run_cells, &(Item){task, worker});
+    if (task->streams)
+        finish_streaming();
+    return succeeded;
+}
+
+/* ---- Facts about kernels ---- */
+
+bool has_block_sum(const Function *kernel) {
+    bool found = false;
+    FOR_EACH (port, kernel->results)
+        found |= port->rank == 0 && collector_is_ordered(port->array);
+    return found;
+}
+
+/* ---- Scheduling ---- */
+
+static Partition choose_boxes(const Executor *executor, const Step *step, const Code *code,
+                              int *shares) {
+    const Binding *binding = step->binding;
+    const Function *kernel = binding->kernel;
+    Box box = step_box(step);
+    double cycles = cell_cycles(step, code) * (double)step_cells(step);
+    *shares = shares_for(executor, cycles, step_cells(step));
+    if (*shares == 1 && cycles < ITEM_CYCLES &&
+        binding->slots[step->count - 1].array->kind == ARRAY_OUTPUT)
+        return (Partition){box, kernel->rank, .count = 1};
+
+    bool scatters = kernel_scatters(kernel);
+    int64_t in_share = (int64_t)fmin(cycles / *shares / ITEM_CYCLES, INT32_MAX);
+    int64_t limit = scatters         ? (code->is_light ? 1 : MOST_COLLECTING_ITEMS)
+                    : code->is_light ? most(4, in_share / 64)
+                                     : 64;
+    int items = *shares * (int)clamped(in_share, 1, least(limit, MOST_ITEMS_IN_SHARE));
+    int64_t units[MAX_RANK];
+    for (int axis = 0; axis < MAX_RANK; axis++)
+        units[axis] = 1;
+    units[kernel->rank - 1] = has_block_sum(kernel)     ? SUM_BLOCK
+                              : executor->options.grain ? 1
+                                                        : most(code->group_cells / code->group_rows,
+                                                               code->is_light ? 64 : 1);
+    if (!has_block_sum(kernel) && step_cells(step) < (int64_t)*shares * code->group_cells)
+        units[kernel->rank - 1] = least(units[kernel->rank - 1], code->lanes);
+    if (kernel->rank > 1 && !executor->options.grain)
+        units[kernel->rank - 2] = code->group_rows;
+    Partition boxes = scatter_has_chunks(binding)
+                          ? scatter_chunks(binding)
+                          : partition_in_units(&box, kernel->rank, items, units);
+    *shares = (int)least(*shares, boxes.count);
+    return boxes;
+}
+
+int cpu_shares(Backend *backend, const Step *step) {
+    Executor *executor = (Executor *)backend;
+    int shares = 1;
+    choose_boxes(executor, step, code_for(executor, step->binding->kernel), &shares);
+    return (int)most(shares, 1);
+}
+
+static bool has_rows_outermost(const Value *value) {
+    return !value->planes || value->planes < value->rank - 1;
+}
+
+/* A pass is local if each share touches only its own rows, and reads only its neighbours', of
+ * arrays that any pass may be writing. A run of local passes then needs no wider wait. */
+static Locality locality_of(const Executor *executor, const KernelTask *task, int shares) {
+    const Step *step = task->task.step;
+    const Partition *boxes = &task->boxes;
+    int64_t rows = boxes->domain.high[0], room = rows / shares - 4 * most(boxes->unit, 1);
+    bool local = shares > 3 && is_enabled(executor, LK_NEIGHBOUR_WAITS) && !task->sinks &&
+                 !step->part && task->strips.count == 1 && boxes->axis == 0 &&
+                 boxes->count % shares == 0;
+    for (int slot = step->input_count; slot < step->count; slot++)
+        local &= !(step->binding->slots[slot].array->components & 1) &&
+                 has_rows_outermost(step->values[slot]);
+    for (int slot = 0; local && slot < step->input_count; slot++) {
+        const Value *value = step->values[slot];
+        Reach reach = binding_stencil(step->binding, slot, 0, 0);
+        bool is_constant = value->first_step < 0 && (value->holders || !value->storage);
+        local =
+            is_constant || (reach.bounded && has_rows_outermost(value) &&
+                            value->extent[0] == rows && -reach.low <= room && reach.high <= room);
+    }
+    return local && room >= 0 ? (Locality){rows, shares} : (Locality){0};
+}
+
+/* Runs small boxes in cell order until one fails, and has the interpreter say why. */
+static void find_fault(Executor *executor, const KernelTask *task) {
+    const Step *step = task->task.step;
+    const Binding *binding = step->binding;
+    Box box = step_box(step);
+    Partition boxes =
+        partition_of(&box, binding->kernel->rank,
+                     (int)clamped(step_cells(step) / FAULT_SEARCH_CELLS, 1, 1 << 28), 64);
+    Worker worker = {executor, 0, executor->workspaces ? executor->workspaces->data : NULL};
+    Sink *sinks = new_sinks(executor, step, 1);
+    Box first = partition_box(&boxes, 0);
+    char *list =
+        (char *)NEW_ARRAY(&executor->arena, Scalar, 4 * box_cells(&first, boxes.rank) + 1024);
+    for (int item = 0; item < boxes.count; item++) {
+        for (int slot = 0; sinks && slot < step->count; slot++) {
+            sinks[slot].discards = true;
+            sinks[slot].list = list;
+        }
+        Launch launch = launch_of(task, &worker, partition_box(&boxes, item), sinks);
+        if (!code_run(task->code, &launch))
+            reference_find_fault(&executor->arena, binding, launch);
+    }
+}
+
+static void flush(void *executor) {
+    flush_tasks(executor);
+}
+
+/* A rank updates its share in place by giving an output the memory of an input. */
+static bool overwrites_input(const KernelTask *task, int output) {
+    for (int slot = 0; slot < task->task.step->input_count; slot++)
+        if (task->windows[slot].origin == task->windows[output].origin)
+            return true;
+    return false;
+}
+
+void schedule_kernel(Executor *executor, const Step *step, int index) {
+    const Binding *binding = step->binding;
+    size_t windows = (size_t)step->count * (step->part ? 1 + TURNS : 1);
+    KernelTask *task = arena_alloc(&executor->arena, sizeof *task + sizeof(Window) * windows);
+    int shares = 1;
+    task->task = (Task){run_item, .step = step};
+    task->code = code_for(executor, binding->kernel);
+    task->boxes = choose_boxes(executor, step, task->code, &shares);
+    task->sinks = new_sinks(executor, step, task->boxes.count);
+    task->task.can_repeat = !task->sinks;
+    task->streams = task->code->is_light;
+    task->grows_lists = task->sinks && has_growing_list(executor, step);
+    task->is_vast =
+        task->grows_lists || cell_cycles(step, task->code) * (double)binding->cells > PIECE_CYCLES;
+    task->strips = task->sinks ? (Strips){.count = 1} : choose_strips(executor, step, task->code);
+    if (task->strips.count > 1) {
+        task->boxes = boxes_for_strips(task->strips, step, shares);
+        shares = (int)least(shares, (int64_t)task->boxes.count * task->strips.count);
+    }
+
+    int64_t bytes = 0;
+    for (int slot = 0; slot < step->count && shares == executor->processor.threads; slot++)
+        bytes += value_bytes(step->values[slot]);
+    task->prefetches = should_prefetch(executor, bytes);
+    for (int slot = 0; slot < step->input_count; slot++)
+        task->windows[slot] = window_of(step->values[slot]);
+    for (int slot = step->input_count; slot < step->count; slot++) {
+        Value *output = step->values[slot];
+        if (binding->slots[slot].array->kind == ARRAY_COLLECTOR) {
+            task->windows[slot] = window_dense(NULL, output->type, output->rank, output->extent);
+            continue;
+        }
+        int input = input_to_take(executor, step, index, slot);
+        task->windows[slot] = input >= 0 ? take_over(executor, output, step->values[input])
+                                         : place_value(executor, output);
+        task->streams = task->streams && input < 0 &&
+                        !(step->part && overwrites_input(task, slot)) &&
+                        should_stream(executor, output, bytes);
+    }
+    uses(executor, LK_STREAMING_STORES, task->streams);
+    uses(executor, LK_ROW_GROUPS, task->code->group_rows > 1);
+    if (step->part)
+        turn_windows(task);
+    Buffer *room = task->sinks ? give_sinks_room(executor, step, task->sinks, &task->boxes) : NULL;
+
+    Locality locality = locality_of(executor, task, shares);
+    bool follows = uses(executor, LK_NEIGHBOUR_WAITS,
+                        locality.rows && locality.rows == executor->locality.rows &&
+                            locality.shares == executor->locality.shares);
+    int items = task->boxes.count * task->strips.count;
+    int wave = task->sinks ? items_in_wave(executor, step, task->sinks, items, shares) : items;
+    for (;; task->first_item += wave) {
+        int count = (int)least(wave, items - task->first_item);
+        add_task(executor, &task->task, (Pass){count, (int)least(shares, count), follows},
+                 capped_product(binding->local_bytes, task->code->group_cells));
+        if (executor->backend.replaying && error_try(executor->error, flush, executor)) {
+            if (executor->error->status == LK_ERROR_RUN)
+                find_fault(executor, task);
+            error_rethrow(executor->error);
+        }
+        if (task->first_item + count == items)
+            break;
+        end_wave(executor, step, task->sinks, task->first_item + count);
+    }
+    executor->locality = locality;
+    if (task->sinks)
+        schedule_merges(executor, step, index, task->sinks, task->boxes.count, room);
+}

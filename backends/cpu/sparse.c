@@ -1,0 +1,241 @@
+#include "backends/cpu/sparse.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "ir/interpret.h"
+
+/* One patch or probe. */
+typedef struct Sparse {
+    Executor *executor;
+    const Piece *piece;
+    const Step *step;
+    PointSet **sets; /* by slot; null for an array that no member makes */
+    int *taken;      /* by slot, as a probe is interpreted the second time */
+} Sparse;
+
+static int compare_order(const void *a, const void *b) {
+    return ((const Point *)a)->order - ((const Point *)b)->order;
+}
+
+static int compare_points(const void *a, const void *b) {
+    const Point *first = a, *second = b;
+    int order = memcmp(first->index, second->index, sizeof first->index);
+    return first->row != second->row ? (first->row < second->row ? -1 : 1)
+           : order                   ? order
+                                     : compare_order(a, b);
+}
+
+static void sort_points(const Sparse *sparse, int (*compare)(const void *, const void *)) {
+    for (int slot = 0; slot < sparse->step->input_count; slot++) {
+        const PointSet *set = sparse->sets[slot];
+        if (set && set->points.count > 1)
+            qsort(set->points.items, (size_t)set->points.count, sizeof(Point), compare);
+    }
+}
+
+static void add_point(const Sparse *sparse, int slot, Point point) {
+    const Piece *piece = sparse->piece;
+    PointList *points = &sparse->sets[slot]->points;
+    point.row =
+        point.index[piece->grids.items[piece_grid(piece, sparse->step->values[slot])].axis[0]];
+    point.order = points->count;
+    PUSH(&sparse->executor->arena, *points, point);
+}
+
+static Point point_at(const Value *value, int64_t element) {
+    Point point = {0};
+    for (int axis = value->rank - 1; axis >= 0; element /= value->extent[axis--])
+        point.index[axis] = element % value->extent[axis];
+    return point;
+}
+
+/* A launch over the whole step, with no memory for what the members make. */
+static Launch launch_of(const Sparse *sparse) {
+    const Step *step = sparse->step;
+    Launch launch = {step->binding->domain, step->binding->scalars,
+                     NEW_ARRAY(&sparse->executor->arena, Window, step->count),
+                     .stop = sparse->executor->stop};
+    for (int slot = 0; slot < step->count; slot++) {
+        bool is_placed = slot < step->input_count ? !sparse->sets[slot] : step->role == ROLE_PROBE;
+        launch.windows[slot] =
+            is_placed ? window_of(step->values[slot]) : value_window(step->values[slot], NULL);
+    }
+    return launch;
+}
+
+/* ---- Patches ---- */
+
+static bool run_patch(void *context, Launch launch) {
+    const Sparse *sparse = context;
+    return run_box(&(Worker){.executor = sparse->executor}, sparse->step,
+                   code_for(sparse->executor, sparse->step->binding->kernel), &launch);
+}
+
+static void add_emit(void *context, Record record) {
+    const Sparse *sparse = context;
+    const Step *step = sparse->step;
+    Point point = point_at(step->values[step->count - 1], record.element & ~RECORD_CARRY);
+    point.partial = partial_of_record(step->binding->slots[step->count - 1].array, record);
+    add_point(sparse, patched_slot(step), point);
+}
+
+static void find_emits(Sparse *sparse) {
+    Executor *executor = sparse->executor;
+    const Step *step = sparse->step;
+    Launch launch = launch_of(sparse);
+    launch.sinks = new_sinks(executor, step, 1);
+    launch.workspace =
+        arena_alloc(&executor->arena,
+                    (size_t)capped_product(step->binding->local_bytes,
+                                           code_for(executor, step->binding->kernel)->group_cells));
+    if (!run_patch(sparse, launch) || (has_lost_order(step, launch.sinks) &&
+                                       !emit_cell_by_cell(step, launch, run_patch, sparse))) {
+        flush_tasks(executor); /* which throws if the run was stopped */
+        throw_fault(executor);
+    }
+    Sink *sink = &launch.sinks[step->count - 1];
+    sinks_check_memory(executor->error, sink, 1, 1);
+    sink_visit(sink, add_emit, sparse);
+    sink_free(sink);
+
+    sort_points(sparse, compare_points);
+    PointList *points = &sparse->sets[patched_slot(step)]->points;
+    int count = 0;
+    FOR_EACH (point, *points) { /* each element's emits are combined first, in cell order */
+        bool is_same =
+            count && !memcmp(points->items[count - 1].index, point->index, sizeof point->index);
+        Partial before =
+            is_same ? points->items[--count].partial : partial_of_nothing(sink->collector);
+        points->items[count] = *point;
+        points->items[count++].partial = partial_combine(sink->collector, before, point->partial);
+    }
+    points->count = count;
+}
+
+/* ---- Probes ---- */
+
+static Scalar read_for_probe(Interpreter *interpreter, const Node *load, const int64_t *index) {
+    const Sparse *sparse = interpreter->context;
+    const Array *array = load->array;
+    const PointSet *set = sparse->sets[array->slot];
+    if (!set)
+        return scalar_load(array->type, window_element(&interpreter->launch->windows[array->slot],
+                                                       array->rank, index));
+    if (sparse->taken)
+        return set->points.items[sparse->taken[array->slot]++].partial.value;
+    Point point = {0};
+    memcpy(point.index, index, sizeof point.index);
+    add_point(sparse, array->slot, point);
+    return (Scalar){0};
+}
+
+static void interpret_probe(void *context) {
+    Sparse *sparse = context;
+    Launch launch = launch_of(sparse);
+    Interpreter interpreter =
+        interpreter_new(&sparse->executor->arena, sparse->step->binding->kernel, &launch);
+    interpreter.context = sparse;
+    interpreter.read = read_for_probe;
+    interpret_box(&interpreter);
+}
+
+static void run_probe(Sparse *sparse) {
+    lk_status status = error_try(sparse->executor->error, interpret_probe, sparse);
+    if (status == LK_ERROR_RUN) /* an earlier step may fail too */
+        throw_fault(sparse->executor);
+    if (status)
+        error_rethrow(sparse->executor->error);
+}
+
+/* ---- A piece's ---- */
+
+static Sparse sparse_of(Executor *executor, const Piece *piece, PointSets *sets, const Step *step) {
+    Sparse sparse = {executor, piece, step,
+                     .sets = NEW_ARRAY(&executor->arena, PointSet *, step->count)};
+    for (int slot = 0; slot < step->input_count; slot++)
+        if (maker_of(piece->graph, piece->first, step->values[slot]).step >= 0)
+            FOR_EACH (set, sets[piece_grid(piece, step->values[slot])])
+                if (set->step == step && set->slot == slot)
+                    sparse.sets[slot] = set;
+    return sparse;
+}
+
+static bool is_sparse(const Step *step) {
+    return step->role == ROLE_PATCH || step->role == ROLE_PROBE;
+}
+
+PointSets *find_points(Executor *executor, const Piece *piece) {
+    PointSets *sets = NEW_ARRAY(&executor->arena, PointSets, piece->grids.count);
+    const Step *steps = piece->graph->steps.items;
+    for (const Step *step = steps + piece->first; step < steps + piece->end; step++) {
+        if (!is_sparse(step) || executor->is_dry)
+            continue;
+        for (int slot = 0; slot < step->input_count; slot++)
+            if (maker_of(piece->graph, piece->first, step->values[slot]).step >= 0)
+                PUSH(&executor->arena, sets[piece_grid(piece, step->values[slot])],
+                     (PointSet){step, .slot = slot});
+        Sparse sparse = sparse_of(executor, piece, sets, step);
+        if (step->binding) {
+            flush_tasks(executor);
+            (step->role == ROLE_PATCH ? find_emits : run_probe)(&sparse);
+            sort_points(&sparse, compare_points);
+        } else if (sparse.sets[0]) {
+            add_point(&sparse, 0, point_at(step->values[0], step->offset));
+        }
+    }
+    return sets;
+}
+
+void finish_probes(Executor *executor, const Piece *piece, PointSets *sets) {
+    for (int index = piece->first; index < piece->end && !executor->is_dry; index++) {
+        const Step *step = &piece->graph->steps.items[index];
+        if (step->role != ROLE_PROBE)
+            continue;
+        flush_tasks(executor);
+        Sparse sparse = sparse_of(executor, piece, sets, step);
+        if (step->binding) {
+            sparse.taken = NEW_ARRAY(&executor->arena, int, step->count);
+            sort_points(&sparse, compare_order);
+            run_probe(&sparse);
+        } else if (sparse.sets[0]) {
+            step->values[1]->single = sparse.sets[0]->points.items[0].partial.value;
+        } else {
+            schedule_built_in(executor, step, index);
+        }
+    }
+}
+
+bool apply_points(const PointSet *set, const Piece *piece, const Grid *grid, const Window *window,
+                  const Box *made, const Box *owned) {
+    const Step *step = set->step;
+    const Box *box = step->role == ROLE_PATCH ? made : owned;
+    Point *points = set->points.items;
+    int first = 0;
+    for (int end = set->points.count; first < end;) {
+        int middle = (first + end) / 2;
+        if (points[middle].row < box->low[0])
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (; first < set->points.count && points[first].row < box->high[0]; first++) {
+        Point *point = &points[first];
+        bool inside = true;
+        for (int axis = 1; axis < piece->rank; axis++)
+            inside &= point->index[grid->axis[axis]] >= box->low[axis] &&
+                      point->index[grid->axis[axis]] < box->high[axis];
+        if (!inside)
+            continue;
+        char *address = window_element(window, grid->value->rank, point->index);
+        if (step->role == ROLE_PROBE)
+            point->partial.value = scalar_load(grid->value->type, address);
+        else if (!step->binding)
+            update_element(step, piece->graph->math, address);
+        else if (!partial_apply(step->binding->slots[step->count - 1].array, address,
+                                point->partial))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,132 @@
+/* The list of tasks, and running it on the team. */
+#include "backends/cpu/executor.h"
+#include "base/clock.h"
+#include "base/numbers.h"
+
+static void check_stop_flag(Executor *executor) {
+    int status = atomic_load_explicit(executor->stop, memory_order_relaxed);
+    if (status == LK_ERROR_RUN && atomic_compare_exchange_strong(executor->stop, &status, 0))
+        throw_fault(executor);
+    if (status)
+        error_throw(executor->error, (lk_status)status, NOWHERE, "the run was stopped");
+}
+
+const Code *code_for(Executor *executor, const Function *kernel) {
+    FOR_EACH (known, executor->codes)
+        if (known->kernel == kernel)
+            return known->code;
+    check_stop_flag(executor); /* a plan of many kernels can take long to compile */
+    double start = clock_seconds();
+    CodeOptions options = cpu_code_options(&executor->options);
+    options.counts = executor->counter != NULL;
+    const CodeProvider *provider = &executor->machine->provider;
+    const Code *code = provider->code_for(provider->context, executor->error, kernel, options);
+    executor->compile_seconds += clock_seconds() - start;
+    PUSH(&executor->lasting, executor->codes, (struct KnownCode){kernel, code});
+    return code;
+}
+
+int shares_for(const Executor *executor, double cycles, int64_t cells) {
+    int grain = executor->options.grain;
+    return grain ? (int)clamped(cells / grain, 1, executor->processor.threads)
+                 : threads_for(&executor->processor, cycles);
+}
+
+NodeCounts *counts_for(const Worker *worker, const Step *step) {
+    const Executor *executor = worker->executor;
+    return executor->counter
+               ? executor->counter(executor->counter_context, worker->number, step->binding->kernel)
+               : NULL;
+}
+
+bool run_box(Worker *worker, const Step *step, const Code *code, const Launch *launch) {
+    const Executor *executor = worker->executor;
+    if (!executor->observer)
+        return code_run(code, launch);
+    double start = clock_seconds();
+    bool succeeded = code_run(code, launch);
+    executor->observer(executor->observer_context, worker->number, step,
+                       box_cells(&launch->box, step->binding->kernel->rank), start,
+                       clock_seconds());
+    return succeeded;
+}
+
+static void do_item(void *context, int pass, int item, int number) {
+    Executor *executor = context;
+    const Task *task = executor->tasks.items[pass];
+    Worker worker = {executor, number,
+                     executor->workspaces
+                         ? executor->workspaces->data + number * executor->workspace_bytes
+                         : NULL};
+    FloatMode mode = float_mode_enter(executor->math);
+    if (!task->run(task, item, &worker))
+        stop_flag_raise(executor->stop, LK_ERROR_RUN);
+    float_mode_restore(mode);
+}
+
+void throw_fault(Executor *executor) {
+    executor->backend.wants_replay = !executor->backend.replaying;
+    error_throw(executor->error, LK_ERROR_RUN, NOWHERE, "a kernel failed");
+}
+
+static void drop_tasks(Executor *executor) {
+    executor->tasks.count = executor->passes.count = 0;
+    executor->locality = (Locality){0};
+}
+
+void end_batch(Executor *executor) {
+    drop_tasks(executor);
+    FOR_EACH (logs, executor->logs)
+        for (int i = 0; i < logs->count; i++)
+            sink_free(&logs->sinks[i]);
+    executor->logs.count = 0;
+    arena_reset(&executor->arena);
+}
+
+void finish_streaming(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_sfence();
+#endif
+}
+
+void repeat_tasks(Executor *executor, int times) {
+    for (; times && executor->tasks.count && !executor->is_dry; times--)
+        if (!team_run(executor->team, executor->passes.items, executor->passes.count, do_item,
+                      executor, executor->stop))
+            error_throw(executor->error, LK_ERROR_MEMORY, NOWHERE,
+                        "a worker thread could not be started: the process is at its limit of "
+                        "threads, or has no memory for the thread's stack");
+    executor->can_repeat &= executor->tasks.count == 0;
+    drop_tasks(executor);
+
+    check_stop_flag(executor);
+}
+
+void flush_tasks(Executor *executor) {
+    repeat_tasks(executor, 1);
+}
+
+static void grow_workspaces(Executor *executor, int64_t bytes) {
+    /* The old ones, and the buffers that the new ones were, must not be in use. */
+    flush_tasks(executor);
+    if (executor->workspaces)
+        free_buffer(executor, executor->workspaces);
+    executor->workspaces = NULL;
+    executor->workspace_bytes = 0;
+    bytes = round_up(bytes, 4096);
+    executor->workspaces = take_buffer(executor, capped_product(bytes, executor->processor.threads),
+                                       "the threads' local arrays and tiles");
+    executor->workspace_bytes = bytes;
+}
+
+void add_task(Executor *executor, const Task *task, Pass pass, int64_t workspace_bytes) {
+    if (workspace_bytes > executor->workspace_bytes) {
+        grow_workspaces(executor, workspace_bytes);
+        pass.after_neighbours = false;
+    }
+    PUSH(&executor->lasting, executor->passes, pass);
+    PUSH(&executor->lasting, executor->tasks, task);
+    executor->can_repeat &= task->can_repeat;
+    executor->locality = (Locality){0};
+    executor->most_shares = (int)most(executor->most_shares, pass.shares);
+}

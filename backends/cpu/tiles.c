@@ -1,0 +1,421 @@
+#include "backends/cpu/tiles.h"
+
+#include <string.h>
+
+#include "backends/cpu/prefetch.h"
+#include "backends/cpu/rings.h"
+#include "base/numbers.h"
+
+/* What all tiles know of a member. */
+typedef struct MemberRun {
+    const Member *member;
+    const Code *code;
+    int ahead;
+    int first_window; /* of its own, among a tile's */
+    Sink *sinks;      /* a row for each tile, or null */
+    bool finishes;    /* there is more to do with the cells that it makes */
+    bool streams, prefetches;
+    bool rounds_out; /* its boxes, to whole vectors, which cost less than masked ones */
+} MemberRun;
+
+typedef struct Tiles {
+    Task task;
+    const TiledPiece *tiled;
+    const Piece *piece;
+    MemberRun *members;
+    RingLayout *rings;
+    Window *wholes;    /* by grid: of an input, or of one that outlives the piece */
+    PointSets *points; /* by grid */
+    int window_count;
+    int64_t windows_at, locals_at; /* in the workspace */
+    bool streams, prefetches;
+    bool unwraps[MAX_RANK];
+} Tiles;
+
+/* A ring in one tile. */
+typedef struct RingTurn {
+    uintptr_t base; /* its origin, if its first row were row 0 */
+    uintptr_t origin;
+    int64_t fold_row;
+} RingTurn;
+
+/* One tile, as a worker sweeps it. */
+typedef struct Tile {
+    const Tiles *tiles;
+    Worker *worker;
+    int number;
+    Box owned;
+    Window *windows; /* each member's, by slot; and room for one member's, shifted */
+    RingTurn *turns;
+    Launch launch;
+} Tile;
+
+/* ---- One member, over some rows ---- */
+
+static Box overlap_of(Box a, const Box *b, int rank) {
+    for (int axis = 0; axis < rank; axis++) {
+        a.low[axis] = most(a.low[axis], b->low[axis]);
+        a.high[axis] = least(a.high[axis], b->high[axis]);
+    }
+    return a;
+}
+
+/* Copies a box of cells, with all their components. */
+static void copy_cells(const Piece *piece, const Grid *grid, const Window *to, const Window *from,
+                       const Box *cells) {
+    const Value *value = grid->value;
+    int row_axis = grid->axis[piece->rank - 1];
+    Box box = {0};
+    for (int axis = 0; axis < value->rank; axis++)
+        box.high[axis] = axis < row_axis || value->planes ? value->extent[axis] : 1;
+    for (int along = 0; along < piece->rank; along++) {
+        box.low[grid->axis[along]] = cells->low[along];
+        box.high[grid->axis[along]] = cells->high[along];
+    }
+    int64_t bytes = (box.high[row_axis] - box.low[row_axis]) * from->pitch[row_axis];
+    box.high[row_axis] = box.low[row_axis] + 1;
+    for (int64_t row = 0, rows = box_cells(&box, value->rank); row < rows; row++) {
+        Box at = box_of_cell(&box, value->rank, row);
+        memcpy(window_element(to, value->rank, at.low), window_element(from, value->rank, at.low),
+               (size_t)bytes);
+    }
+}
+
+/* Applies patches and probes to a member's new cells, and copies out those that are wanted. */
+static bool finish_box(const Tile *tile, const Member *member, const Box *made, const Box *owned,
+                       const int64_t *shift) {
+    const Tiles *tiles = tile->tiles;
+    const Piece *piece = tiles->piece;
+    for (int slot = member->step->input_count; slot < member->step->count; slot++) {
+        int index = member->grids[slot];
+        if (index < 0)
+            continue;
+        const Grid *grid = &piece->grids.items[index];
+        const Window *window = &tile->launch.windows[slot];
+        FOR_EACH (set, tiles->points[index])
+            if (!apply_points(set, piece, grid, window, made, owned))
+                return false;
+        if (!grid->outlives || tiles->tiled->front->grids[index].ring < 0 ||
+            !box_cells(owned, piece->rank))
+            continue;
+        Window whole = tiles->wholes[index];
+        whole.origin += (uintptr_t)(shift[0] * whole.pitch[grid->axis[0]]);
+        copy_cells(piece, grid, &whole, window, owned);
+    }
+    return true;
+}
+
+/* The windows for a box whose cells stand for those `shift` further on, past the ends. */
+static Window *shifted_windows(const Tile *tile, const MemberRun *run, const int64_t *shift) {
+    const Piece *piece = tile->tiles->piece;
+    Window *windows = tile->windows + tile->tiles->window_count;
+    for (int slot = 0; slot < run->member->step->count; slot++) {
+        Window *window = &windows[slot];
+        *window = tile->windows[run->first_window + slot];
+        window->fold_row -= shift[0];
+        for (int along = 0; along < piece->rank && window->unwrapped; along++) {
+            const Grid *grid = &piece->grids.items[run->member->grids[slot]];
+            int axis = grid->axis[along];
+            if (axis == NO_AXIS || !(window->unwrapped >> axis & 1))
+                continue;
+            window->origin += (uintptr_t)(shift[along] * window->pitch[axis]);
+            if (axis == memory_axis(grid->value->rank, grid->value->planes, grid->value->rank - 1))
+                window->first_column -= shift[along];
+        }
+    }
+    return windows;
+}
+
+static bool run_cells(Tile *tile, const MemberRun *run, const Box *box) {
+    tile->launch.box = *box;
+    return run_box(tile->worker, run->member->step, run->code, &tile->launch);
+}
+
+/* Only the cells that a tile owns count towards a sum. Those of its halo emit to spare sinks. */
+static bool run_collecting(Tile *tile, const MemberRun *run, Box rest, const Box *owned) {
+    const Step *step = run->member->step;
+    int rank = tile->tiles->piece->rank;
+    Sink *sinks = &run->sinks[(ptrdiff_t)tile->number * step->count];
+    tile->launch.sinks = sinks;
+    bool owns_some = box_cells(owned, rank) > 0;
+    if (owns_some && !run_cells(tile, run, owned))
+        return false;
+    if (box_cells(owned, rank) == box_cells(&rest, rank))
+        return true;
+    Sink spare[step->count];
+    ExactSum unused = {0};
+    for (int slot = step->input_count; slot < step->count; slot++)
+        spare[slot] = (Sink){sinks[slot].collector, .exact = &unused};
+    tile->launch.sinks = spare;
+    bool succeeded = owns_some || run_cells(tile, run, &rest);
+    for (int axis = 0; axis < rank && owns_some; axis++) {
+        Box below = rest, above = rest;
+        below.high[axis] = rest.low[axis] = owned->low[axis];
+        above.low[axis] = rest.high[axis] = owned->high[axis];
+        succeeded &= !box_cells(&below, rank) || run_cells(tile, run, &below);
+        succeeded &= !box_cells(&above, rank) || run_cells(tile, run, &above);
+    }
+    tile->launch.sinks = NULL;
+    return succeeded;
+}
+
+/* `shift` is null for a box that lies within the domain as it is. */
+static bool run_turn(Tile *tile, const MemberRun *run, const Box *box, const int64_t *shift) {
+    static const int64_t no_shift[MAX_RANK];
+    const Step *step = run->member->step;
+    int rank = tile->tiles->piece->rank, last = rank - 1;
+    Launch *launch = &tile->launch;
+    launch->windows = shift ? shifted_windows(tile, run, shift) : tile->windows + run->first_window;
+    launch->scalars = step->binding->scalars;
+    launch->prefetching = run->prefetches;
+    launch->streaming = run->streams;
+    launch->box = *box;
+    if (run->rounds_out) {
+        launch->box.low[last] &= -run->code->lanes;
+        launch->box.high[last] = least((box->high[last] + run->code->lanes - 1) & -run->code->lanes,
+                                       step->binding->domain.high[last]);
+    }
+    if (!run->sinks && !run->finishes)
+        return run_box(tile->worker, step, run->code, launch);
+
+    shift = shift ? shift : no_shift;
+    Box owned = tile->owned; /* which passes the ends only where a rank's part does */
+    for (int axis = 0; axis < rank; axis++) {
+        owned.low[axis] -= shift[axis];
+        owned.high[axis] -= shift[axis];
+    }
+    owned = overlap_of(*box, &owned, rank);
+    return (run->sinks ? run_collecting(tile, run, *box, &owned)
+                       : run_box(tile->worker, step, run->code, launch)) &&
+           (!run->finishes || finish_box(tile, run->member, box, &owned, shift));
+}
+
+/* Cuts a box that may go past the ends into boxes that each lie within one turn. */
+static bool run_turns(Tile *tile, const MemberRun *run, const Box *box, int64_t *shift, int axis,
+                      bool is_shifted) {
+    const Piece *piece = tile->tiles->piece;
+    while (axis < piece->rank && box->low[axis] >= 0 && box->high[axis] <= piece->extent[axis])
+        shift[axis++] = 0;
+    if (axis == piece->rank)
+        return run_turn(tile, run, box, is_shifted ? shift : NULL);
+    int64_t extent = piece->extent[axis];
+    for (int64_t turn = round_down(box->low[axis], extent); turn < box->high[axis];
+         turn += extent) {
+        Box within = *box;
+        within.low[axis] = most(box->low[axis] - turn, 0);
+        within.high[axis] = least(box->high[axis] - turn, extent);
+        shift[axis] = turn;
+        if (!run_turns(tile, run, &within, shift, axis + 1, is_shifted || turn))
+            return false;
+    }
+    return true;
+}
+
+static bool advance_member(Tile *tile, const MemberRun *run, int64_t front) {
+    const Tiles *tiles = tile->tiles;
+    const Member *member = run->member;
+    const Step *step = member->step;
+    Box box;
+    for (int axis = 0; axis < tiles->piece->rank; axis++) {
+        box.low[axis] = tile->owned.low[axis] - member->halo.low[axis];
+        box.high[axis] = tile->owned.high[axis] + member->halo.high[axis];
+        if (axis == 0 && tiles->piece->rank > 1) {
+            box.low[0] = most(box.low[0], front + run->ahead);
+            box.high[0] = least(box.high[0], front + run->ahead + tiles->tiled->tiling.advance);
+        }
+        if (axis == 0 && step->part) {
+            box.low[0] = most(box.low[0], step->part->rows.first);
+            box.high[0] = least(box.high[0], step->part->rows.end);
+        } else if (!tiles->unwraps[axis]) {
+            box.low[axis] = most(box.low[axis], 0);
+            box.high[axis] = least(box.high[axis], step->binding->domain.high[axis]);
+        }
+        if (box.low[axis] >= box.high[axis])
+            return true;
+    }
+    for (int slot = 0; slot < step->count; slot++) {
+        int ring =
+            member->grids[slot] < 0 ? -1 : tiles->tiled->front->grids[member->grids[slot]].ring;
+        if (ring < 0)
+            continue;
+        tile->windows[run->first_window + slot].origin = tile->turns[ring].origin;
+        tile->windows[run->first_window + slot].fold_row = tile->turns[ring].fold_row;
+    }
+    int64_t shift[MAX_RANK];
+    return run_turns(tile, run, &box, shift, 0, false);
+}
+
+/* ---- Tiles ---- */
+
+static Box owned_box(const TiledPiece *tiled, int item) {
+    const Piece *piece = &tiled->front->piece;
+    const Tiling *tiling = &tiled->tiling;
+    Box box = {0};
+    for (int axis = piece->rank - 1; axis >= 0; axis--) {
+        box.low[axis] = piece->region.low[axis] + item % tiling->cuts[axis] * tiling->size[axis];
+        box.high[axis] = least(box.low[axis] + tiling->size[axis], piece->region.high[axis]);
+        item /= (int)tiling->cuts[axis];
+    }
+    return box;
+}
+
+static void open_windows(Tile *tile) {
+    const Tiles *tiles = tile->tiles;
+    const Wavefront *front = tiles->tiled->front;
+    Window *window = tile->windows;
+    FOR_EACH (member, tiles->piece->members) {
+        for (int slot = 0; slot < member->step->count; slot++, window++) {
+            int grid = member->grids[slot], ring = grid < 0 ? -1 : front->grids[grid].ring;
+            if (ring < 0) {
+                *window = grid < 0 ? (Window){0} : tiles->wholes[grid];
+                continue;
+            }
+            *window = ring_window(tiles->tiled, &tiles->rings[ring], tile->worker->workspace,
+                                  &tile->owned);
+            memcpy(window->extent, member->step->values[slot]->extent, sizeof window->extent);
+            tile->turns[ring].base = window->origin;
+        }
+    }
+}
+
+static void turn_rings(Tile *tile, int64_t front) {
+    for (int i = 0; i < tile->tiles->tiled->front->rings.count; i++) {
+        const RingLayout *ring = &tile->tiles->rings[i];
+        int64_t first_row = ring_first_row(ring, front);
+        tile->turns[i].origin =
+            tile->turns[i].base - (uintptr_t)(first_row * ring->pitch[ring->model->axis[0]]);
+        tile->turns[i].fold_row = first_row + ring->rows;
+    }
+}
+
+static bool run_tile(const Task *task, int item, Worker *worker) {
+    const Tiles *tiles = (const Tiles *)task;
+    const Piece *piece = tiles->piece;
+    const Tiling *tiling = &tiles->tiled->tiling;
+    RingTurn *turns = (RingTurn *)(worker->workspace + tiles->windows_at);
+    Tile tile = {tiles,
+                 worker,
+                 item,
+                 owned_box(tiles->tiled, item),
+                 (Window *)(turns + tiles->tiled->front->rings.count),
+                 turns,
+                 .launch = {.stop = worker->executor->stop,
+                            .workspace = worker->workspace + tiles->locals_at}};
+    int64_t lead = 0, advance = piece->rank > 1 ? tiling->advance : tiling->size[0];
+    for (int i = 0; i < piece->members.count && piece->rank > 1; i++)
+        lead = round_up(most(lead, tiles->members[i].ahead + piece->members.items[i].halo.low[0]),
+                        advance);
+    open_windows(&tile);
+
+    bool succeeded = true, prefetches = tiles->prefetches && tiling->cuts[piece->rank - 1] > 1;
+    for (int64_t front = tile.owned.low[0] - lead; succeeded && front < tile.owned.high[0];
+         front += advance) {
+        turn_rings(&tile, front);
+        Prefetcher prefetcher = {0};
+        if (prefetches)
+            prefetcher = prefetcher_new(tiles->tiled, tiles->wholes, &tile.owned, front);
+        for (int i = 0; i < piece->members.count && succeeded; i++) {
+            if (prefetches)
+                prefetch_some(&prefetcher);
+            succeeded = advance_member(&tile, &tiles->members[i], front);
+        }
+        succeeded = succeeded && !atomic_load_explicit(tile.launch.stop, memory_order_relaxed);
+    }
+    if (tiles->streams)
+        finish_streaming();
+    return succeeded;
+}
+
+/* ---- Scheduling ---- */
+
+static void place_grids(Executor *executor, Tiles *tiles) {
+    const Piece *piece = tiles->piece;
+    int64_t bytes = piece_bytes(piece);
+    tiles->wholes = NEW_ARRAY(&executor->arena, Window, piece->grids.count);
+    tiles->prefetches = should_prefetch(executor, bytes);
+    tiles->streams = true;
+    for (int i = 0; i < piece->grids.count; i++) {
+        const Grid *grid = &piece->grids.items[i];
+        if (grid->maker < 0)
+            tiles->wholes[i] = window_of(grid->value);
+        if (!grid->outlives)
+            continue;
+        tiles->wholes[i] = place_value(executor, grid->value);
+        tiles->streams &= should_stream(executor, grid->value, bytes);
+    }
+    for (int index = piece->first; index < piece->end; index++) {
+        const Step *step = &piece->graph->steps.items[index];
+        for (int slot = step->input_count;
+             step->role == ROLE_PROBE && step->binding && slot < step->count; slot++)
+            place_value(executor, step->values[slot]);
+    }
+}
+
+static MemberRun run_of_member(Executor *executor, const Tiles *tiles, int index, int tile_count) {
+    const Wavefront *front = tiles->tiled->front;
+    const Member *member = &tiles->piece->members.items[index];
+    const Step *step = member->step;
+    int last = tiles->piece->rank - 1;
+    MemberRun run = {member, front->members[index].code, front->members[index].ahead,
+                     tiles->window_count, .sinks = new_sinks(executor, step, tile_count)};
+    bool is_direct = true, in_rings = true, meets_input = false;
+    for (int slot = 0; slot < step->count; slot++) {
+        int at = member->grids[slot];
+        const Grid *grid = at < 0 ? NULL : &tiles->piece->grids.items[at];
+        meets_input |= grid && front->grids[at].is_swept && grid->first_reader == index;
+        if (!grid || slot < step->input_count)
+            continue;
+        bool in_ring = front->grids[at].ring >= 0;
+        is_direct &= !in_ring;
+        in_rings &= in_ring;
+        run.finishes |= tiles->points[at].count || (in_ring && grid->outlives);
+    }
+    run.prefetches = meets_input && tiles->prefetches && tiles->tiled->tiling.cuts[last] == 1;
+    run.streams = uses(executor, LK_STREAMING_STORES, tiles->streams && is_direct && !run.finishes);
+    /* A rank has no inputs past its part. */
+    run.rounds_out = in_rings && run.code->is_total && !(step->part && last == 0);
+    return run;
+}
+
+void schedule_tiles(Executor *executor, const TiledPiece *tiled) {
+    const Piece *piece = &tiled->front->piece;
+    Tiles *tiles = NEW(&executor->arena, Tiles);
+    *tiles = (Tiles){
+        {run_tile, piece->members.items[0].step, piece->members.count == piece->end - piece->first},
+        tiled,
+        piece,
+        .members = NEW_ARRAY(&executor->arena, MemberRun, piece->members.count)};
+    for (int axis = 0; axis < piece->rank; axis++)
+        tiles->unwraps[axis] = halo_unwraps(tiled, axis);
+    place_grids(executor, tiles);
+    tiles->points = find_points(executor, piece);
+    tiles->rings = lay_out_rings(executor, tiled, &tiles->windows_at);
+
+    int count = (int)shape_elements(tiled->tiling.cuts, piece->rank), most_slots = 0;
+    int64_t local_bytes = 0;
+    for (int i = 0; i < piece->members.count; i++) {
+        const MemberRun *run = &tiles->members[i];
+        const Step *step = piece->members.items[i].step;
+        tiles->members[i] = run_of_member(executor, tiles, i, count);
+        tiles->task.can_repeat &= !run->sinks;
+        tiles->window_count += step->count;
+        most_slots = (int)most(most_slots, step->count);
+        local_bytes =
+            most(local_bytes, capped_product(step->binding->local_bytes, run->code->group_cells));
+    }
+    tiles->locals_at =
+        round_up(tiles->windows_at + (int64_t)sizeof(RingTurn) * tiled->front->rings.count +
+                     (int64_t)sizeof(Window) * (tiles->window_count + most_slots),
+                 CACHE_LINE);
+    add_task(executor, &tiles->task,
+             (Pass){count, .shares = (int)least(count, tiled->tiling.shares)},
+             tiles->locals_at + local_bytes);
+
+    for (int i = 0; i < piece->members.count; i++) {
+        const Step *step = piece->members.items[i].step;
+        if (tiles->members[i].sinks)
+            schedule_merges(executor, step, (int)(step - piece->graph->steps.items),
+                            tiles->members[i].sinks, count, NULL);
+    }
+    finish_probes(executor, piece, tiles->points);
+}

@@ -1,0 +1,29 @@
+#include "backends/mpi/cluster.h"
+
+#include "base/numbers.h"
+
+OwnedArray *cluster_allocate(Cluster *cluster, int64_t bytes) {
+    OwnedArray *memory = services_of(cluster)->allocate(cluster->run, bytes);
+    cluster->held_bytes += bytes;
+    cluster->report.peak_bytes = most((int64_t)cluster->report.peak_bytes, cluster->held_bytes);
+    return memory;
+}
+
+void cluster_release(Cluster *cluster, OwnedArray *memory) {
+    if (memory)
+        cluster->held_bytes -= view_bytes(&memory->view);
+    owned_release(memory);
+}
+
+char *cluster_scratch(Cluster *cluster, int64_t bytes) {
+    PUSH(&cluster->lasting, cluster->scratch, NULL);
+    OwnedArray *memory = cluster_allocate(cluster, bytes);
+    cluster->scratch.items[cluster->scratch.count - 1] = memory;
+    return memory->view.data;
+}
+
+void cluster_tidy(Cluster *cluster) {
+    while (cluster->scratch.count)
+        cluster_release(cluster, cluster->scratch.items[--cluster->scratch.count]);
+    arena_reset(&cluster->arena);
+}

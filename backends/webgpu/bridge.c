@@ -1,0 +1,18 @@
+/* The module's one exported symbol. */
+#include "backends/webgpu/executor.h"
+#include "backends/webgpu/gpu.h"
+#include "backends/webgpu/transfer.h"
+#include "backends/webgpu/wgsl/kernel.h"
+
+static bool holds(const OwnedArray *owned) {
+    return kept_buffer(owned, NULL) != NULL;
+}
+
+static void list(Text *text, const Function *kernel) {
+    text_add(text, "%s",
+             kernel_shader(text->arena, kernel, (KernelShape){1, .columns = 1})->source);
+}
+
+LK_API const Bridge lk_webgpu_bridge = {LK_VERSION,          gpu_new,    gpu_free,
+                                        gpu_adapters,        gpu_choose, executor_new,
+                                        executor_time_steps, holds,      list};

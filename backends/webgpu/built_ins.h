@@ -1,0 +1,27 @@
+/* Launches the shaders that are not kernels. Counts and offsets are in elements. */
+#pragma once
+
+#include "backends/webgpu/launcher.h"
+
+/* Runs a step that is not a kernel's; `index` is its place in the batch. */
+void launch_built_in(Launcher *launcher, const Step *step, int index);
+
+void launch_fill(Launcher *launcher, Buffer *to, Type type, int64_t first, int64_t count,
+                 Scalar value);
+/* Makes `to` start as `from`, in its buffer if `may_take_over` and the step is its last. */
+Buffer *launch_copy(Launcher *launcher, Value *to, Value *from, bool may_take_over,
+                    const Step *step, int index);
+/* Room for totals of a scalar collector. See backends/webgpu/wgsl/total.h. */
+Buffer *borrow_totals(Launcher *launcher, const Array *collector, int64_t count);
+/* Combines the totals that a collector's workgroups have left into its entry of the deferred
+ * scalars. */
+void launch_reduce(Launcher *launcher, const Array *collector, Buffer *from, int64_t first,
+                   int64_t count, int entry);
+/* These end METHOD_WIDE, for one window, and METHOD_ATOMIC, for a sum that must not overflow. */
+void launch_settle(Launcher *launcher, const Array *collector, Buffer *words, Buffer *to,
+                   int64_t first, int64_t count);
+void launch_check(Launcher *launcher, const Array *collector, Buffer *wraps, Buffer *sums,
+                  int64_t count);
+/* Makes a list of the elements whose flags are set, which waits to learn how many they are. */
+void launch_compact(Launcher *launcher, const Array *collector, Buffer *from, Buffer *flags,
+                    int64_t count, Value *list);

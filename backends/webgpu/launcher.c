@@ -1,0 +1,296 @@
+#include "backends/webgpu/launcher.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "backends/reference/scatter.h"
+#include "backends/webgpu/limits.h"
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "ir/interpret.h"
+
+/* Operations in a second, which only decide where a long plan is split. */
+static const double HARDWARE_RATE = 4e12, INTEGRATED_RATE = 2e11, SOFTWARE_RATE = 2e9;
+
+/* ---- Programs ---- */
+
+void **launcher_memo(Launcher *launcher, const void *kind, const void *key, size_t key_bytes) {
+    FOR_EACH (memo, launcher->memos)
+        if (memo->kind == kind && memcmp(memo->key, key, key_bytes) == 0)
+            return &memo->value;
+    PUSH(&launcher->lasting, launcher->memos,
+         (Memo){kind, arena_copy(&launcher->lasting, key, key_bytes), NULL});
+    return &launcher->memos.items[launcher->memos.count - 1].value;
+}
+
+static Shader *keep_interface(Arena *arena, const Shader *shader) {
+    Shader *owned = shader_new(arena);
+    owned->invariant_sets = shader->invariant_sets;
+    FOR_EACH (resource, shader->resources)
+        PUSH(arena, owned->resources, *resource);
+    FOR_EACH (invariant, shader->invariants)
+        PUSH(arena, owned->invariants, *invariant);
+    return owned;
+}
+
+static int invariant_bytes(const Shader *shader) {
+    return shader->invariant_sets * shader_invariant_room(shader) * (int)sizeof(Scalar);
+}
+
+static const Program *find_program(Launcher *launcher, ShaderMaker *make, const void *key,
+                                   size_t key_bytes, size_t field_bytes) {
+    void **known = launcher_memo(launcher, (const void *)make, key, key_bytes);
+    if (*known)
+        return *known;
+    double start = clock_seconds();
+    const Shader *shader = make(&launcher->scratch, key);
+    Program *program = NEW(&launcher->lasting, Program);
+    program->uniform_bytes = (int)(sizeof(LaunchHeader) + field_bytes) + invariant_bytes(shader);
+    program->misfit =
+        find_misfit(&launcher->lasting, launcher->device, shader, program->uniform_bytes);
+    program->shader = keep_interface(&launcher->lasting, shader);
+    PUSH(&launcher->lasting, launcher->programs, program);
+    if (!program->misfit)
+        program->pipeline = device_pipeline(launcher->device, shader, launcher->error);
+    launcher->compile_seconds += clock_seconds() - start;
+    return *known = program;
+}
+
+const Program *launcher_program(Launcher *launcher, ShaderMaker *make, const void *key,
+                                size_t key_bytes, size_t field_bytes, const Function *kernel) {
+    const Program *program = find_program(launcher, make, key, key_bytes, field_bytes);
+    if (program->misfit && kernel)
+        error_throw(launcher->error, LK_ERROR_UNAVAILABLE, kernel->place, "kernel '%s' %s",
+                    kernel->name, program->misfit);
+    if (program->misfit)
+        error_throw(launcher->error, LK_ERROR_UNAVAILABLE, NOWHERE, "the plan %s", program->misfit);
+    return program;
+}
+
+const Program *launcher_program_if_fit(Launcher *launcher, ShaderMaker *make, const void *key,
+                                       size_t key_bytes, size_t field_bytes) {
+    const Program *program = find_program(launcher, make, key, key_bytes, field_bytes);
+    return program->misfit ? NULL : program;
+}
+
+bool launcher_is_news(Launcher *launcher, const Function *kernel) {
+    FOR_EACH (described, launcher->described)
+        if (*described == kernel)
+            return false;
+    PUSH(&launcher->notes, launcher->described, kernel);
+    return true;
+}
+
+/* ---- Uniforms ---- */
+
+void *launcher_fields(Launcher *launcher, const Program *program) {
+    return (LaunchHeader *)arena_alloc(&launcher->scratch, (size_t)program->uniform_bytes) + 1;
+}
+
+typedef struct Setup {
+    Launcher *launcher;
+    const Step *step;
+} Setup;
+
+static const int64_t *input_extents(Interpreter *interpreter, const Array *array) {
+    return ((Setup *)interpreter->context)->step->values[array->slot]->extent;
+}
+
+static Scalar read_input(Interpreter *interpreter, const Node *load, const int64_t *index) {
+    const Setup *setup = interpreter->context;
+    Value *value = setup->step->values[load->array->slot];
+    int64_t element = 0;
+    for (int axis = 0; axis < value->rank; axis++)
+        element = element * value->extent[axis] + index[axis];
+    Scalar bytes = {0};
+    launcher_read_value(setup->launcher, value, element, 1, &bytes);
+    return scalar_load(value->type, &bytes);
+}
+
+const Scalar *launcher_setup(Launcher *launcher, const Step *step) {
+    const Function *kernel = step->binding->kernel;
+    Launch launch = {.scalars = step->binding->scalars, .stop = launcher->encoder.stop};
+    Interpreter interpreter = interpreter_new(&launcher->scratch, kernel, &launch);
+    interpreter.context = &(Setup){launcher, step};
+    interpreter.extents_of = input_extents;
+    interpreter.read = read_input;
+    interpret_block(&interpreter, &kernel->setup);
+    return interpreter.values;
+}
+
+void program_set_invariants(const Program *program, void *fields, int set, int part,
+                            const Scalar *setup) {
+    const Shader *shader = program->shader;
+    char *end = (char *)fields - sizeof(LaunchHeader) + program->uniform_bytes;
+    Scalar *values =
+        (Scalar *)(end - invariant_bytes(shader)) + (ptrdiff_t)set * shader_invariant_room(shader);
+    for (int i = 0; i < shader->invariants.count; i++)
+        if (shader->invariants.items[i].part == part)
+            values[i] = setup[shader->invariants.items[i].node->id];
+}
+
+double launcher_rate(const Launcher *launcher) {
+    const Adapter *adapter = &launcher->device->adapter;
+    return !adapter->is_hardware                    ? SOFTWARE_RATE
+           : strcmp(adapter->kind, "discrete") == 0 ? HARDWARE_RATE
+                                                    : INTEGRATED_RATE;
+}
+
+void launcher_dispatch(Launcher *launcher, const Program *program, void *fields,
+                       Buffer *const *buffers, int64_t first_group, int64_t groups, double work) {
+    if (groups == 0)
+        return;
+    check_dispatch(launcher->device, groups, launcher->error);
+    LaunchHeader *header = (LaunchHeader *)fields - 1;
+    *header = (LaunchHeader){(uint32_t)launcher->step, (uint32_t)first_group,
+                             (uint32_t)(first_group + groups), LOOP_BUDGET};
+    launcher->has_unseen_work = true;
+    launcher->control_is_fresh = false;
+    encoder_dispatch(&launcher->encoder, &(Dispatch){program, launcher->control, buffers, header,
+                                                     groups, work / launcher_rate(launcher)});
+}
+
+/* ---- Buffers ---- */
+
+static Buffer *borrow(Launcher *launcher, Type type, int64_t count, bool unnamed, const char *what,
+                      Place place) {
+    const Adapter *adapter = &launcher->device->adapter;
+    int64_t bytes = capped_product(count, wgsl_element_size(type));
+    if (bytes > adapter->largest_array)
+        error_throw(launcher->error, LK_ERROR_UNAVAILABLE, place,
+                    "'%s' needs %" PRId64 " bytes on the GPU, which is over the binding limit of "
+                    "'%s': %" PRId64,
+                    what, bytes, adapter->name, adapter->largest_array);
+    PUSH(&launcher->lasting, launcher->borrowed, NULL);
+    return launcher->borrowed.items[launcher->borrowed.count - 1] =
+               stock_take(&launcher->stock, bytes, unnamed, what, place);
+}
+
+Buffer *launcher_borrow(Launcher *launcher, Type type, int64_t count, const char *what,
+                        Place place) {
+    return borrow(launcher, type, count, false, what, place);
+}
+
+Buffer *launcher_borrow_filled(Launcher *launcher, Type type, int64_t count, const void *elements,
+                               const char *what, Place place) {
+    Buffer *buffer = borrow(launcher, type, count, true, what, place);
+    upload(&launcher->encoder, buffer, type, elements, count);
+    return buffer;
+}
+
+void launcher_begin_step(Launcher *launcher, const Function *kernel) {
+    launcher->launched[++launcher->step] =
+        (Launched){kernel, .steps_before = launcher->next_number};
+}
+
+void launcher_end_step(Launcher *launcher) {
+    while (launcher->borrowed.count)
+        stock_release(&launcher->stock, launcher->borrowed.items[--launcher->borrowed.count]);
+    arena_reset(&launcher->scratch);
+}
+
+Buffer *launcher_input(Launcher *launcher, Value *value, const char *what, Place place) {
+    if (value->storage)
+        return value->storage;
+    OwnedArray *owned = value->owned;
+    Buffer *buffer = owned ? kept_buffer(owned, launcher->device) : NULL;
+    if (!buffer) {
+        if (owned && owned->fetch && owned->fetch(owned, launcher->error))
+            error_rethrow(launcher->error);
+        buffer = launcher_borrow_filled(launcher, value->type, value_elements(value),
+                                        owned ? owned->view.data : value->host, what, place);
+    }
+    return value->storage = stock_share(&launcher->stock, buffer);
+}
+
+Buffer *launcher_output(Launcher *launcher, Value *value, const char *what, Place place) {
+    return value->storage =
+               stock_share(&launcher->stock, launcher_borrow(launcher, value->type,
+                                                             value_elements(value), what, place));
+}
+
+Buffer *launcher_deferred(Launcher *launcher) {
+    if (!launcher->entries)
+        launcher->entries =
+            stock_take(&launcher->stock, MOST_DEFERRED * sizeof(Scalar), true, "scalars", NOWHERE);
+    return launcher->entries;
+}
+
+bool launcher_take_over(Launcher *launcher, Value *to, Value *from, int step) {
+    Buffer *buffer = from->storage;
+    int users = 1;
+    FOR_EACH (borrowed, launcher->borrowed) /* as one is that was just uploaded */
+        users += *borrowed == buffer;
+    if (launcher->options->disabled & LK_IN_PLACE || !value_dies_at(from, step) ||
+        buffer->users > users)
+        return false;
+    to->storage = stock_share(&launcher->stock, buffer);
+    return true;
+}
+
+/* ---- The control block ---- */
+
+static const Control FRESH = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX};
+
+void launcher_reset_control(Launcher *launcher) {
+    if (!launcher->control_is_fresh)
+        upload(&launcher->encoder, launcher->control, LK_U32, &FRESH, sizeof FRESH / 4);
+}
+
+unsigned launcher_settle(Launcher *launcher, const Download *downloads, int count) {
+    Download *all = NEW_ARRAY(&launcher->scratch, Download, count + 1);
+    all[0] = (Download){launcher->control->handle, LK_U32, 0, sizeof(Control) / 4, &launcher->seen};
+    for (int i = 0; i < count; i++)
+        all[i + 1] = downloads[i];
+    download(&launcher->encoder, all, count + 1);
+    launcher->has_unseen_work = false;
+    launcher->control_is_fresh = memcmp(&launcher->seen, &FRESH, sizeof FRESH) == 0;
+    return ~launcher->seen.calm;
+}
+
+_Noreturn static void throw_overflow(Launcher *launcher, const Launched *step) {
+    const Function *kernel = step->kernel;
+    if (!kernel)
+        throw_sum_overflow(launcher->error, "scan", (Type)launcher->seen.slot, step->call);
+    throw_unmerged(launcher->error, kernel,
+                   kernel->results.items[(int)launcher->seen.slot - kernel->input_count].array,
+                   step->call, 0);
+}
+
+void launcher_throw_trouble(Launcher *launcher, unsigned trouble) {
+    const Function *kernel = trouble ? launcher->launched[launcher->seen.last_step].kernel : NULL;
+    if (trouble & TROUBLE_CUT_SHORT)
+        error_throw(launcher->error, LK_ERROR_DEVICE, kernel->place,
+                    "the driver of '%s' cut a loop short in kernel '%s'; run it on another backend",
+                    launcher->device->adapter.name, kernel->name);
+    if (trouble & TROUBLE_BUDGET && !(trouble & TROUBLE_FAULT))
+        error_throw(launcher->error, LK_ERROR_RUN, kernel->place,
+                    "a cell of kernel '%s' passed the GPU's iteration budget of %d loop rounds",
+                    kernel->name, LOOP_BUDGET);
+    if (trouble == TROUBLE_OVERFLOW)
+        throw_overflow(launcher, &launcher->launched[launcher->seen.last_step]);
+}
+
+void launcher_read(Launcher *launcher, const Download *downloads, int count) {
+    unsigned trouble = launcher_settle(launcher, downloads, count);
+    if (!trouble)
+        return;
+    launcher->faulty_step = launcher->launched[launcher->seen.last_step].steps_before;
+    launcher->backend->wants_replay =
+        launcher->options->on_emit || (trouble & ~TROUBLE_OVERFLOW) == TROUBLE_FAULT;
+    if (!launcher->backend->wants_replay)
+        launcher->faulty_step = -1;
+    launcher_throw_trouble(launcher, trouble);
+    error_throw(launcher->error, LK_ERROR_RUN, NOWHERE, "a kernel or an assert failed");
+}
+
+void launcher_read_value(Launcher *launcher, Value *value, int64_t first, int64_t count,
+                         void *into) {
+    if (value->host) {
+        size_t size = (size_t)type_size(value->type);
+        memcpy(into, (const char *)value->host + (size_t)first * size, (size_t)count * size);
+        return;
+    }
+    Buffer *buffer = launcher_input(launcher, value, "an argument", NOWHERE);
+    launcher_read(launcher, &(Download){buffer->handle, value->type, first, count, into}, 1);
+}

@@ -1,0 +1,12 @@
+/* Brings back all that the host is waiting for, with one submit. */
+#pragma once
+
+#include "backends/webgpu/launcher.h"
+
+/* Each waits for all steps, and throws any trouble. */
+
+/* Delivers these results, which may be none, with the deferred scalars and the backend's readbacks.
+ */
+void fetch_results(Launcher *launcher, Result *results, int count);
+/* See Backend.salvage. From then on the execution ignores its stop flag. */
+int64_t salvage_readbacks(Launcher *launcher);

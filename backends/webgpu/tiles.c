@@ -1,0 +1,254 @@
+#include "backends/webgpu/tiles.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "backends/webgpu/entries.h"
+#include "backends/webgpu/kernels.h"
+#include "backends/webgpu/wgsl/margins.h"
+#include "backends/webgpu/wgsl/tile.h"
+#include "base/numbers.h"
+
+enum {
+    MOST_REGISTERS = 72,  /* that an invocation's fields may take */
+    LARGEST_ROUND = 2400, /* operations, for all the cells of a block */
+    SHORTEST_BATCH = 16   /* steps; fewer would not repay compiling a tile */
+};
+
+/* The cost model, in the time of one operation on one cell. */
+static const double MOVE_COST = 40; /* of loading or storing an element */
+static const double DISPATCH_COST = 3e8;
+static const double FILLING_CELLS = 1e6; /* fewer than these take no less time */
+
+/* ---- Which steps could be in a tile ---- */
+
+/* A stencil loop, with a shape of tile for it. */
+typedef struct TiledLoop {
+    StencilLoop loop;
+    TileShape shape;
+} TiledLoop;
+
+static bool suits_tiles(Launcher *launcher, const Round *round) {
+    bool suits = round->rank <= TILE_RANK;
+    for (int step = 0; step < round->step_count && suits; step++) {
+        const Survey *survey = launcher_survey(launcher, round->kernels[step]);
+        suits = !survey->has_loops && !survey->has_locals && !survey->has_tables &&
+                !(round->late[step] & survey->reaching_parameters);
+    }
+    return suits;
+}
+
+/* ---- The tile's size ---- */
+
+static int64_t product(const int *extent, int rank) {
+    int64_t product = 1;
+    for (int axis = 0; axis < rank; axis++)
+        product = capped_product(product, extent[axis]);
+    return product;
+}
+
+static int tile_extent(const TileShape *shape, int axis) {
+    return shape->invocations[axis] * shape->block[axis];
+}
+
+/* Halves the extent, among these, of the axis on which the tile is longest. */
+static bool halve(const TileShape *shape, int *extent) {
+    int best = -1;
+    for (int axis = 0; axis < shape->round.rank; axis++)
+        if (extent[axis] > 1 && (best < 0 || tile_extent(shape, axis) > tile_extent(shape, best)))
+            best = axis;
+    if (best >= 0)
+        extent[best] /= 2;
+    return best >= 0;
+}
+
+/* Starts from the best that was measured for a light stencil, and shrinks it until it fits. Blocks
+ * are narrow, so that a row of invocations reads memory that lies together. */
+static void choose_extents(Launcher *launcher, TileShape *shape) {
+    static const int invocations[TILE_RANK][TILE_RANK] = {{256}, {8, 32}, {3, 8, 32}};
+    static const int blocks[TILE_RANK][TILE_RANK] = {{4}, {8, 2}, {8, 2, 1}};
+    int rank = shape->round.rank, size = 0, words = 0;
+    for (int axis = 0; axis < rank; axis++) {
+        int wanted = launcher->options->tile[rank - 1 - axis];
+        shape->block[axis] =
+            (int)least(blocks[rank - 1][axis], wanted ? (wanted + 1) / 2 : INT32_MAX);
+        shape->invocations[axis] =
+            wanted ? (int)ceiling_divide(wanted, shape->block[axis]) : invocations[rank - 1][axis];
+    }
+    for (int step = 0; step < shape->round.step_count; step++)
+        size += launcher_survey(launcher, shape->round.kernels[step])->size;
+    for (int field = 0; field < shape->round.field_count; field++)
+        words += wgsl_element_size(tile_field_type(shape, field)) / 4;
+    const WGPULimits *limits = &launcher->device->limits;
+    while (product(shape->block, rank) >
+           most(least(MOST_REGISTERS / words, LARGEST_ROUND / most(size, 1)), 1))
+        halve(shape, shape->block);
+    int64_t shared = tile_shared_bytes(shape) * product(shape->block, rank);
+    while (product(shape->invocations, rank) >
+           least(least(limits->maxComputeInvocationsPerWorkgroup, limits->maxComputeWorkgroupSizeX),
+                 (limits->maxComputeWorkgroupStorageSize - SHARED_OVERHEAD) / most(shared, 1)))
+        halve(shape, shape->invocations);
+}
+
+static void size_tile(Launcher *launcher, TiledLoop *tiled) {
+    TileShape *shape = &tiled->shape;
+    shape->margin = LEAST_MARGIN;
+    for (int axis = 0; axis < shape->round.rank; axis++)
+        shape->margin =
+            (int)most(shape->margin, most(tiled->loop.low[axis], tiled->loop.high[axis]));
+    void **known = launcher_memo(launcher, (const void *)choose_extents, shape, sizeof *shape);
+    if (*known) {
+        memcpy(shape, *known, sizeof *shape);
+        return;
+    }
+    TileShape *sized = arena_copy(&launcher->lasting, shape, sizeof *shape);
+    choose_extents(launcher, sized);
+    *launcher_memo(launcher, (const void *)choose_extents, shape, sizeof *shape) = sized;
+    memcpy(shape, sized, sizeof *shape);
+}
+
+/* ---- Its depth ---- */
+
+/* Returns the number of tiles, which is zero if the rim would leave nothing. */
+static int64_t lay_out(const TiledLoop *tiled, int rounds, TileFields *fields) {
+    int64_t tiles = 1;
+    fields->rounds = rounds;
+    for (int axis = 0; axis < tiled->shape.round.rank; axis++) {
+        fields->extent[axis] = (int32_t)tiled->loop.steps->binding->domain.high[axis];
+        fields->rim[axis] = rounds * tiled->loop.low[axis];
+        fields->kept[axis] = tile_extent(&tiled->shape, axis) -
+                             rounds * (tiled->loop.low[axis] + tiled->loop.high[axis]);
+        if (fields->kept[axis] <= 0)
+            return 0;
+        fields->tiles[axis] = (uint32_t)ceiling_divide(fields->extent[axis], fields->kept[axis]);
+        tiles *= fields->tiles[axis];
+    }
+    return tiles;
+}
+
+static double work_of_round(Launcher *launcher, const TiledLoop *tiled) {
+    double work = 0;
+    for (int step = 0; step < tiled->shape.round.step_count; step++)
+        work += launcher_survey(launcher, tiled->shape.round.kernels[step])->cost;
+    return work;
+}
+
+static double cost_of_plain_round(Launcher *launcher, const TiledLoop *tiled) {
+    double moves = 0, cells = fmax((double)tiled->loop.steps->binding->cells, FILLING_CELLS);
+    for (int step = 0; step < tiled->shape.round.step_count; step++)
+        moves += tiled->loop.steps[step].count;
+    return cells * fmax(moves * MOVE_COST, work_of_round(launcher, tiled)) +
+           tiled->shape.round.step_count * DISPATCH_COST;
+}
+
+/* The rounds in a tile that make a round cheapest, or 0 if it is cheaper without tiles. */
+static int choose_depth(Launcher *launcher, const TiledLoop *tiled) {
+    const TileShape *shape = &tiled->shape;
+    int wanted = launcher->options->tile_depth, best = 0, moves = 0;
+    for (int field = 0; field < shape->round.field_count; field++)
+        moves += shape->round.fields[field].age ? 2 : 0;
+    double lowest = cost_of_plain_round(launcher, tiled), work = work_of_round(launcher, tiled);
+    int64_t cells =
+        product(shape->invocations, shape->round.rank) * product(shape->block, shape->round.rank);
+    for (int rounds = 2; rounds <= MOST_TILE_ROUNDS; rounds++) {
+        int64_t tiles = lay_out(tiled, rounds, &(TileFields){0});
+        double cost = (fmax((double)(tiles * cells), FILLING_CELLS) *
+                           (moves * MOVE_COST + rounds * work * 0.5) +
+                       DISPATCH_COST) /
+                      rounds;
+        if (tiles && (wanted ? rounds * shape->round.step_count <= wanted : cost < lowest)) {
+            lowest = cost;
+            best = rounds;
+        }
+    }
+    return best;
+}
+
+/* ---- Launching ---- */
+
+static Shader *make_tile(Arena *arena, const void *shape) {
+    return tile_shader(arena, shape);
+}
+
+static Buffer *supply(Launcher *launcher, const TiledLoop *tiled, int role) {
+    const char *name = step_name(tiled->loop.steps);
+    Place place = tiled->loop.steps->place;
+    if (role == ROLE_DEFERRED)
+        return launcher_deferred(launcher);
+    if (role < ROLE_FIELD_OUT)
+        return launcher_input(launcher, tiled->loop.initial[role - ROLE_FIELD_IN], name, place);
+    if (role < ROLE_CONSTANT)
+        return launcher_output(launcher, stencil_loop_final(&tiled->loop, role - ROLE_FIELD_OUT),
+                               name, place);
+    int constant = role - ROLE_CONSTANT;
+    return launcher_input(
+        launcher,
+        tiled->loop.steps[constant / MOST_ROUND_SLOTS].values[constant % MOST_ROUND_SLOTS], name,
+        place);
+}
+
+static void describe(Launcher *launcher, const TiledLoop *tiled) {
+    const TileShape *shape = &tiled->shape;
+    if (!launcher_is_news(launcher, shape->round.kernels[0]))
+        return;
+    Text *schedule = &launcher->schedule;
+    for (int step = 0; step < shape->round.step_count; step++)
+        text_add(schedule, "%s%s", step ? ", " : "", shape->round.kernels[step]->name);
+    text_add(schedule, ": time tiles of ");
+    for (int axis = 0; axis < shape->round.rank; axis++)
+        text_add(schedule, "%s%d", axis ? " x " : "", tile_extent(shape, axis));
+    text_add(schedule, " cells, %d rounds deep, in registers and workgroup memory\n",
+             tiled->loop.rounds);
+}
+
+static void launch(Launcher *launcher, const TiledLoop *tiled, const Program *program) {
+    const TileShape *shape = &tiled->shape;
+    int entries = 0;
+    for (int i = 0; i < tiled->loop.rounds * shape->round.step_count; i++)
+        entries = (int)most(entries, tiled->loop.steps[i].entries);
+    launch_entries(launcher, entries);
+    launcher_begin_step(launcher, shape->round.kernels[0]);
+    TileFields *fields = launcher_fields(launcher, program);
+    int64_t tiles = lay_out(tiled, tiled->loop.rounds, fields);
+    for (int i = 0;
+         i < (shape->round.scalars_vary ? tiled->loop.rounds : 1) * shape->round.step_count; i++)
+        program_set_invariants(program, fields, i / shape->round.step_count,
+                               i % shape->round.step_count,
+                               launcher_setup(launcher, &tiled->loop.steps[i]));
+    Buffer *buffers[ROLE_DEFERRED + 1] = {0};
+    FOR_EACH (resource, program->shader->resources)
+        buffers[resource->role] = supply(launcher, tiled, resource->role);
+    launcher_dispatch(launcher, program, fields, buffers, 0, tiles,
+                      (double)tiled->loop.steps->binding->cells * tiled->loop.rounds *
+                          work_of_round(launcher, tiled) / 4);
+    describe(launcher, tiled);
+}
+
+int launch_tiles(Launcher *launcher, const Graph *graph, int first, int end) {
+    const lk_run_options *options = launcher->options;
+    TiledLoop tiled;
+    StencilLoop *loop = &tiled.loop;
+    if (options->disabled & LK_TIME_TILING ||
+        (!options->tile_depth &&
+         (!launcher->device->adapter.is_hardware || graph->steps.count < SHORTEST_BATCH)) ||
+        !stencil_loop_find(loop, graph, first, end, 2 * MOST_TILE_ROUNDS) ||
+        !suits_tiles(launcher, &loop->shape))
+        return 0;
+    memset(&tiled.shape, 0, sizeof tiled.shape);
+    memcpy(&tiled.shape.round, &loop->shape, sizeof loop->shape);
+    size_tile(launcher, &tiled);
+    int depth = choose_depth(launcher, &tiled);
+    if (depth == 0)
+        return 0;
+    /* The last two dispatches share what is left evenly. */
+    stencil_loop_cut(loop, loop->rounds <= depth ? loop->rounds
+                                                 : (int)least(depth, (loop->rounds + 1) / 2));
+    if (loop->rounds < 2)
+        return 0;
+    const Program *program = launcher_program_if_fit(launcher, make_tile, &tiled.shape,
+                                                     sizeof tiled.shape, sizeof(TileFields));
+    if (!program)
+        return 0;
+    launch(launcher, &tiled, program);
+    return loop->rounds * loop->shape.step_count;
+}

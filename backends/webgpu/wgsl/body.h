@@ -1,0 +1,48 @@
+/* Writes a kernel's body as WGSL statements, for one cell or for a block of cells in step.
+ *
+ * A fault sets the variable `faulty` and goes on, since WebGPU makes every access safe. Loops draw
+ * on the variable `fuel`, and end when it runs out. The entry point declares both. */
+#pragma once
+
+#include "backends/webgpu/wgsl/margins.h"
+#include "backends/webgpu/wgsl/shader.h"
+
+/* An access with its boundary modes applied. */
+typedef struct Access {
+    const Node *node;
+    const char *written[MAX_RANK], *index[MAX_RANK];
+    const char *valid; /* that it is no fault; null if it never is */
+} Access;
+
+typedef struct Body Body;
+struct Body {
+    Shader *shader;
+    const Function *kernel;
+    int part;
+    const char *invariant_set;
+    int rows, columns;  /* of the block, whose cells are numbered in C order */
+    const char *counts; /* a condition for a fault to count, or null */
+    bool is_checked_elsewhere;
+    const Margins *margins; /* that every cell is known to keep, or null */
+
+    /* What the kind of shader supplies. `load` gives an element. */
+    const char *(*index)(Body *body, int axis, int cell);
+    const char *(*load)(Body *body, const Access *access);
+    void (*write)(Body *body, const Access *access, int cell); /* a store or an emit */
+    void (*output)(Body *body, const Node *output, int cell);
+    void (*zero)(Body *body, const Array *local);
+
+    const uint8_t *variation; /* null for one cell */
+    const bool *is_late;      /* by node id, or null */
+    const char *predicate; /* a variable that is false where the statements are skipped, or null */
+};
+
+/* Works out the values that follow from these late arguments, which the body may then use.
+ * See backends/webgpu/wgsl/late.h. `role` is the deferred scalars'. */
+void body_write_late(Body *body, uint64_t late, int role);
+void body_write(Body *body);
+const char *body_value(Body *body, const Node *node, int cell);
+/* The position of an element in C order, as a u32. */
+const char *body_position(Body *body, const Array *array, const char *const *index);
+/* Notes a fault unless `condition` holds. */
+void body_require(Body *body, const char *condition);

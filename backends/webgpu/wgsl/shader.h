@@ -1,0 +1,98 @@
+/* A compute shader in WGSL, as it is written and as its launcher sees it.
+ *
+ * Every shader has one bind group: its uniform `launch`, the `control` block, and then its
+ * resources. Workgroups are numbered in one line, which a dispatch folds into two axes.
+ * `u8` and `bool` elements take a whole u32 each, since WGSL cannot store less without a race. */
+#pragma once
+
+#include "base/text.h"
+#include "plan/backend.h"
+
+enum {
+    SHARED_OVERHEAD = 256, /* bytes of workgroup memory to leave for the stop test and padding */
+    GROUP_SIZE = 256,      /* invocations, in all shaders but tiles */
+    GROUPS_IN_ROW = 32768  /* where the line of workgroups is folded */
+};
+
+/* The start of every shader's uniform. Its own fields follow, and then its invariants. */
+typedef struct LaunchHeader {
+    uint32_t step;        /* its number in the execution */
+    uint32_t first_group; /* of this dispatch */
+    uint32_t end_group;
+    uint32_t budget; /* the loop rounds that one cell may take: a power of two */
+} LaunchHeader;
+
+typedef enum Trouble {
+    TROUBLE_FAULT = 1,
+    TROUBLE_BUDGET = 2,
+    TROUBLE_CUT_SHORT = 4,
+    TROUBLE_OVERFLOW = 8,
+} Trouble;
+
+/* What shaders tell the host and each other. It starts as all ones. */
+typedef struct Control {
+    uint32_t last_step; /* dispatches of later steps do nothing */
+    uint32_t calm;      /* loses the bit of each Trouble that arises */
+    uint32_t cell;      /* the lowest that had a fault, in C order */
+    uint32_t patience;  /* zero once a cell has passed the budget, so that the rest need not */
+    uint32_t slot; /* the lowest of a collector whose sum overflowed, or the Type of such a scan */
+} Control;
+
+typedef struct Resource {
+    int role; /* says to the launcher which buffer it is */
+    bool written;
+} Resource;
+
+/* A value of a kernel's setup block. The host works it out, and passes it in eight bytes. */
+typedef struct Invariant {
+    int part; /* which of the shader's kernels */
+    const Node *node;
+    bool is_entry; /* it is a late argument, and what is passed is its number among the deferred
+                      scalars */
+} Invariant;
+
+typedef struct Shader {
+    Arena *arena;
+    Text declarations, code;
+    int indent, deepest;
+    int invocations, workgroup_bytes;
+    LIST(Resource) resources;
+    LIST(const char *) shared; /* the arrays in workgroup memory */
+    LIST(Invariant) invariants;
+    int invariant_sets; /* one for each round that has scalars of its own */
+    const char *source; /* once it is finished */
+    bool needs_f64, needs_i64;
+} Shader;
+
+Shader *shader_new(Arena *arena);
+
+/* Adds a line of code. One that starts or ends with a brace changes the indentation. */
+PRINTF_LIKE(2, 3) void shader_line(Shader *shader, const char *format, ...);
+#define SHADER_TEXT(shader, ...) text_format((shader)->arena, __VA_ARGS__)
+
+/* Declares a storage array on its first use, and returns its name. */
+const char *shader_resource(Shader *shader, Resource resource, const char *label,
+                            const char *element);
+/* Declares an array in workgroup memory, unless that has been done, and returns `name`. */
+const char *shader_shared(Shader *shader, const char *name, const char *element, int element_bytes,
+                          int count);
+/* The field of `launch.invariants[...]` for this value. */
+const char *shader_invariant(Shader *shader, Invariant wanted);
+/* The Scalars in one set of invariants, with padding. */
+int shader_invariant_room(const Shader *shader);
+
+/* Opens the entry point, in which `group` and `lane` number the workgroup and the invocation. */
+void shader_begin(Shader *shader, int invocations);
+/* `fields` are the uniform's own, and fill a multiple of 16 bytes. */
+void shader_finish(Shader *shader, const char *title, const char *fields);
+
+/* The WGSL type of a value, and of an element in memory. */
+const char *wgsl_type(Type type);
+const char *wgsl_element_type(Type type);
+/* Between those two. */
+const char *wgsl_to_element(Shader *shader, Type type, const char *value);
+const char *wgsl_from_element(Shader *shader, Type type, const char *element);
+
+static inline int wgsl_element_size(Type type) {
+    return type_size(type) == 8 ? 8 : 4;
+}

@@ -1,0 +1,406 @@
+#include "backends/webgpu/wgsl/tile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/webgpu/wgsl/body.h"
+#include "base/numbers.h"
+
+typedef struct Writer {
+    Body body;
+    const TileShape *shape;
+    int cells, invocations;
+    /* What is being written. */
+    bool only_checks; /* a rehearsal of a round, with no data */
+    int step, cell;
+    const bool *is_late[MOST_ROUND_STEPS];
+    LIST(const char *) fetched; /* neighbours that this step has read already */
+} Writer;
+
+Type tile_field_type(const TileShape *shape, int field) {
+    const Function *kernel = shape->round.kernels[shape->round.fields[field].step];
+    return kernel->results.items[shape->round.fields[field].slot - kernel->input_count].type;
+}
+
+static int field_read_by(const TileShape *shape, int step, const Node *node) {
+    return node->op == OP_LOAD ? shape->round.field_of[step][node->array->slot] : NO_FIELD;
+}
+
+/* ---- Which fields pass through workgroup memory ---- */
+
+typedef struct Search {
+    const TileShape *shape;
+    int step;
+    unsigned fields;
+} Search;
+
+static void note_neighbour(Node *node, void *context) {
+    Search *search = context;
+    int field = field_read_by(search->shape, search->step, node);
+    int64_t offset = 0;
+    for (int axis = 0; field != NO_FIELD && axis < search->shape->round.rank; axis++)
+        if (!find_offset(node, axis, &offset) || offset)
+            search->fields |= 1U << field;
+}
+
+static unsigned exchanged_by(const TileShape *shape, int step) {
+    Search search = {shape, step, 0};
+    block_visit(&shape->round.kernels[step]->body, note_neighbour, &search);
+    return search.fields;
+}
+
+static bool is_exchanged(const TileShape *shape, int field) {
+    for (int step = 0; step < shape->round.step_count; step++)
+        if (exchanged_by(shape, step) >> field & 1)
+            return true;
+    return false;
+}
+
+int tile_shared_bytes(const TileShape *shape) {
+    int bytes = 0;
+    for (int field = 0; field < shape->round.field_count; field++)
+        if (is_exchanged(shape, field))
+            bytes += wgsl_element_size(tile_field_type(shape, field));
+    return bytes;
+}
+
+/* ---- Cells ---- */
+
+static int stride_of(const int *extent, int rank, int axis) {
+    int stride = 1;
+    while (++axis < rank)
+        stride *= extent[axis];
+    return stride;
+}
+
+static int place_in_block(const TileShape *shape, int cell, int axis) {
+    return cell / stride_of(shape->block, shape->round.rank, axis) % shape->block[axis];
+}
+
+static const char *cell_index(Body *body, int axis, int cell) {
+    (void)cell;
+    const Writer *writer = (Writer *)body;
+    return SHADER_TEXT(body->shader, "at%d_%d", axis,
+                       place_in_block(writer->shape, writer->cell, axis));
+}
+
+static const char *is_kept(Writer *writer) {
+    Text text = {.arena = writer->body.shader->arena};
+    for (int axis = 0; axis < writer->shape->round.rank; axis++)
+        text_add(&text, "%skept%d_%d", axis ? " & " : "", axis,
+                 place_in_block(writer->shape, writer->cell, axis));
+    return text_string(&text);
+}
+
+static const char *position_in_domain(Writer *writer) {
+    const char *position = "0u";
+    for (int axis = 0; axis < writer->shape->round.rank; axis++)
+        position = SHADER_TEXT(writer->body.shader, "lk_at_u32(%s, launch.extent[%d], %s)",
+                               position, axis, cell_index(&writer->body, axis, 0));
+    return position;
+}
+
+/* ---- Loads ---- */
+
+/* Finds the invocation, relative to this one, and its cell, if those are the same in every tile. */
+static bool locate(const Writer *writer, const Node *load, int *lanes, int *cell) {
+    const TileShape *shape = writer->shape;
+    *lanes = *cell = 0;
+    for (int axis = 0; axis < shape->round.rank; axis++) {
+        int64_t offset = 0;
+        Boundary boundary = load->boundary[axis];
+        if (!find_offset(load, axis, &offset) ||
+            (offset && !writer->body.margins &&
+             (boundary == BOUNDARY_CLAMP || boundary == BOUNDARY_MIRROR)))
+            return false;
+        offset += place_in_block(shape, writer->cell, axis);
+        *lanes += (int)floor_divide(offset, shape->block[axis]) *
+                  stride_of(shape->invocations, shape->round.rank, axis);
+        *cell += (int)floor_modulo(offset, shape->block[axis]) *
+                 stride_of(shape->block, shape->round.rank, axis);
+    }
+    return true;
+}
+
+static const char *held_name(Shader *shader, int field, int lanes, int cell) {
+    return lanes ? SHADER_TEXT(shader, "f%d_%d_%s%d", field, cell, lanes < 0 ? "back" : "on",
+                               abs(lanes))
+                 : SHADER_TEXT(shader, "f%d_%d", field, cell);
+}
+
+/* Reads a neighbour ahead of the body, so that cells share it and branches hold no loads. */
+static void fetch(Node *node, void *context) {
+    Writer *writer = context;
+    Shader *shader = writer->body.shader;
+    int field = field_read_by(writer->shape, writer->step, node), lanes = 0, cell = 0;
+    if (field == NO_FIELD || !locate(writer, node, &lanes, &cell) || !lanes)
+        return;
+    const char *name = held_name(shader, field, lanes, cell);
+    FOR_EACH (known, writer->fetched)
+        if (strcmp(*known, name) == 0)
+            return;
+    PUSH(shader->arena, writer->fetched, name);
+    shader_line(shader, "let %s = shared%d[%d][lane %c %du];", name, field, cell,
+                lanes < 0 ? '-' : '+', abs(lanes));
+}
+
+static const char *load_anywhere(Writer *writer, int field, const Access *access) {
+    Shader *shader = writer->body.shader;
+    const TileShape *shape = writer->shape;
+    const char *lane = "0u", *cell = "0u";
+    for (int axis = 0; axis < shape->round.rank; axis++) {
+        bool wraps = access->node->boundary[axis] == BOUNDARY_WRAP;
+        const char *place = SHADER_TEXT(
+            shader, "u32(first%d + %d + %s - %s)", axis, place_in_block(shape, writer->cell, axis),
+            (wraps ? access->written : access->index)[axis], cell_index(&writer->body, axis, 0));
+        int block = shape->block[axis];
+        lane = SHADER_TEXT(shader, "(%s * %du + %s / %du)", lane, shape->invocations[axis], place,
+                           block);
+        cell = SHADER_TEXT(shader, "(%s * %du + %s %% %du)", cell, block, place, block);
+    }
+    return SHADER_TEXT(shader, "shared%d[%s][%s]", field, cell, lane);
+}
+
+static const char *load(Body *body, const Access *access) {
+    Writer *writer = (Writer *)body;
+    const Array *array = access->node->array;
+    int field = field_read_by(writer->shape, writer->step, access->node), lanes = 0, cell = 0;
+    if (field != NO_FIELD && writer->only_checks)
+        return held_name(body->shader, field, 0, 0);
+    if (field != NO_FIELD)
+        return locate(writer, access->node, &lanes, &cell)
+                   ? held_name(body->shader, field, lanes, cell)
+                   : load_anywhere(writer, field, access);
+    Resource resource = {ROLE_CONSTANT + writer->step * MOST_ROUND_SLOTS + array->slot, false};
+    return SHADER_TEXT(
+        body->shader, "%s[%s]",
+        shader_resource(body->shader, resource, array->name, wgsl_element_type(array->type)),
+        body_position(body, array, access->index));
+}
+
+static void output(Body *body, const Node *node, int cell) {
+    const Writer *writer = (Writer *)body;
+    if (writer->only_checks)
+        return;
+    shader_line(body->shader, "f%d_%d = %s;",
+                writer->shape->round.field_of[writer->step][node->array->slot], writer->cell,
+                wgsl_to_element(body->shader, node->array->type,
+                                body_value(body, node->arguments[0], cell)));
+}
+
+/* ---- Whether the first round has every fault ---- */
+
+typedef struct Taint {
+    const TileShape *shape;
+    int step;
+    bool *of; /* by node id: the value depends on a field */
+    bool steers;
+} Taint;
+
+/* One pass in order is enough, since these kernels have no loops. */
+static void spread(Node *node, void *context) {
+    Taint *taint = context;
+    bool tainted = node->op == OP_GET && taint->of[node->target->id];
+    for (int i = 0; i < node->count; i++)
+        tainted |= node->arguments[i] && taint->of[node->arguments[i]->id];
+    taint->steers |= tainted && (node->op == OP_IF || node->op == OP_ASSERT || node->op == OP_LOAD);
+    taint->of[(node->op == OP_SET ? node->target : node)->id] |=
+        tainted || field_read_by(taint->shape, taint->step, node) != NO_FIELD;
+}
+
+static bool faults_can_change(Arena *arena, const TileShape *shape) {
+    Taint taint = {shape, .steers = shape->round.scalars_vary};
+    for (; taint.step < shape->round.step_count; taint.step++) {
+        const Function *kernel = shape->round.kernels[taint.step];
+        taint.of = NEW_ARRAY(arena, bool, kernel->node_count);
+        block_visit(&kernel->body, spread, &taint);
+    }
+    return taint.steers;
+}
+
+/* ---- The loop ---- */
+
+typedef struct Wanted {
+    Writer *writer;
+    bool *cells; /* by field, and then by cell */
+} Wanted;
+
+static void note_wanted(Node *node, void *context) {
+    const Wanted *wanted = context;
+    const Writer *writer = wanted->writer;
+    int field = field_read_by(writer->shape, writer->step, node), lanes = 0, cell = 0;
+    if (field == NO_FIELD)
+        return;
+    bool *cells = &wanted->cells[(ptrdiff_t)field * writer->cells];
+    if (locate(writer, node, &lanes, &cell))
+        cells[cell] |= lanes != 0;
+    else
+        memset(cells, true, (size_t)writer->cells);
+}
+
+/* Puts in workgroup memory those of the block's cells that other invocations read in this step. */
+static void write_exchange(Writer *writer) {
+    Shader *shader = writer->body.shader;
+    int count = writer->shape->round.field_count * writer->cells;
+    Wanted wanted = {writer, NEW_ARRAY(shader->arena, bool, count)};
+    for (writer->cell = 0; writer->cell < writer->cells; writer->cell++)
+        block_visit(&writer->body.kernel->body, note_wanted, &wanted);
+    if (!memchr(wanted.cells, true, (size_t)count))
+        return;
+    shader_line(shader, "workgroupBarrier();");
+    for (int i = 0; i < count; i++) {
+        int field = i / writer->cells, cell = i % writer->cells;
+        if (wanted.cells[i])
+            shader_line(shader, "shared%d[%d][lane] = f%d_%d;", field, cell, field, cell);
+    }
+    shader_line(shader, "workgroupBarrier();");
+}
+
+static void turn_to_step(Writer *writer) {
+    writer->body.kernel = writer->shape->round.kernels[writer->step];
+    writer->body.part = writer->step;
+    writer->body.is_late = writer->is_late[writer->step];
+}
+
+static void write_late_values(Writer *writer) {
+    for (writer->step = 0; writer->step < writer->shape->round.step_count; writer->step++) {
+        turn_to_step(writer);
+        body_write_late(&writer->body, writer->shape->round.late[writer->step], ROLE_DEFERRED);
+        writer->is_late[writer->step] = writer->body.is_late;
+    }
+}
+
+static void write_step(Writer *writer) {
+    Body *body = &writer->body;
+    Shader *shader = body->shader;
+    turn_to_step(writer);
+    writer->fetched.count = 0;
+    if (!writer->only_checks)
+        write_exchange(writer);
+    shader_line(shader, "{");
+    for (writer->cell = 0; writer->cell < writer->cells; writer->cell++) {
+        if (!writer->only_checks)
+            block_visit(&body->kernel->body, fetch, writer);
+        body->counts = is_kept(writer);
+        shader_line(shader, "{");
+        body_write(body);
+        shader_line(shader, "}");
+    }
+    shader_line(shader, "}");
+}
+
+static void write_steps(Writer *writer) {
+    for (writer->step = 0; writer->step < writer->shape->round.step_count; writer->step++)
+        write_step(writer);
+}
+
+static void write_rounds(Writer *writer, const Margins *margins) {
+    Shader *shader = writer->body.shader;
+    const TileShape *shape = writer->shape;
+    writer->body.margins = margins;
+    writer->body.is_checked_elsewhere = false;
+    if (!faults_can_change(shader->arena, shape)) {
+        writer->only_checks = true;
+        write_steps(writer);
+        writer->only_checks = false;
+        writer->body.is_checked_elsewhere = true;
+    }
+    shader_line(shader, "for (var turn = 0; turn < launch.rounds; turn++) {");
+    if (shape->round.scalars_vary)
+        write_late_values(writer);
+    write_steps(writer);
+    for (int field = shape->round.field_count - 1; field >= 0; field--) { /* the oldest come last */
+        Field younger = shape->round.fields[field];
+        for (int cell = 0; younger.age && cell < writer->cells; cell++)
+            shader_line(shader, "f%d_%d = f%d_%d;", field, cell,
+                        round_find_field(&shape->round,
+                                         (Field){younger.step, younger.slot, younger.age - 1}),
+                        cell);
+    }
+    shader_line(shader, "}");
+}
+
+static void write_indices(Writer *writer) {
+    Shader *shader = writer->body.shader;
+    const TileShape *shape = writer->shape;
+    shader_line(shader, "var tile = group;");
+    shader_line(shader, "var is_interior = true;");
+    for (int axis = shape->round.rank - 1; axis >= 0; axis--) {
+        shader_line(shader,
+                    "let origin%d = i32(tile %% launch.tiles[%d]) * launch.kept[%d] - "
+                    "launch.rim[%d];",
+                    axis, axis, axis, axis);
+        shader_line(shader, "tile /= launch.tiles[%d];", axis);
+        shader_line(shader, "is_interior &= origin%d >= %d && origin%d <= launch.extent[%d] - %d;",
+                    axis, shape->margin, axis, axis,
+                    shape->margin + shape->invocations[axis] * shape->block[axis]);
+        shader_line(shader, "let first%d = i32(lane / %du %% %du) * %d;", axis,
+                    stride_of(shape->invocations, shape->round.rank, axis),
+                    shape->invocations[axis], shape->block[axis]);
+        for (int i = 0; i < shape->block[axis]; i++) {
+            const char *place = SHADER_TEXT(shader, "first%d + %d", axis, i);
+            shader_line(shader, "let at%d_%d = lk_wrap_i32(origin%d + %s, launch.extent[%d]);",
+                        axis, i, axis, place, axis);
+            shader_line(shader,
+                        "let kept%d_%d = lk_inside_i32(%s - launch.rim[%d], min(launch.kept[%d], "
+                        "launch.extent[%d] - origin%d - launch.rim[%d]));",
+                        axis, i, place, axis, axis, axis, axis, axis);
+        }
+    }
+}
+
+static const char *in_memory(Writer *writer, int field, int role) {
+    Shader *shader = writer->body.shader;
+    const char *name = shader_resource(shader, (Resource){role + field, role == ROLE_FIELD_OUT},
+                                       role == ROLE_FIELD_OUT ? "after" : "before",
+                                       wgsl_element_type(tile_field_type(writer->shape, field)));
+    return SHADER_TEXT(shader, "%s[%s]", name, position_in_domain(writer));
+}
+
+static void declare_field(Writer *writer, int field) {
+    Shader *shader = writer->body.shader;
+    const char *type = wgsl_element_type(tile_field_type(writer->shape, field));
+    if (is_exchanged(writer->shape, field))
+        shader_shared(shader, SHADER_TEXT(shader, "shared%d", field),
+                      SHADER_TEXT(shader, "array<%s, %d>", type, writer->invocations),
+                      wgsl_element_size(tile_field_type(writer->shape, field)) *
+                          writer->invocations,
+                      writer->cells);
+    for (writer->cell = 0; writer->cell < writer->cells; writer->cell++)
+        shader_line(shader, "var f%d_%d: %s = %s;", field, writer->cell, type,
+                    writer->shape->round.fields[field].age ? in_memory(writer, field, ROLE_FIELD_IN)
+                                                           : "0");
+}
+
+Shader *tile_shader(Arena *arena, const TileShape *shape) {
+    Shader *shader = shader_new(arena);
+    shader->invariant_sets = shape->round.scalars_vary ? MOST_TILE_ROUNDS : 1;
+    Writer writer = {{shader, .invariant_set = shape->round.scalars_vary ? "turn" : "0", .rows = 1,
+                      .columns = 1, .index = cell_index, .load = load, .output = output},
+                     shape,
+                     stride_of(shape->block, shape->round.rank, -1),
+                     .invocations = stride_of(shape->invocations, shape->round.rank, -1)};
+    shader_begin(shader, writer.invocations);
+    write_indices(&writer);
+    for (int field = 0; field < shape->round.field_count; field++)
+        declare_field(&writer, field);
+    if (!shape->round.scalars_vary)
+        write_late_values(&writer);
+    shader_line(shader, "var faulty = false;");
+    shader_line(shader, "if is_interior {");
+    write_rounds(&writer, &(Margins){{shape->margin, shape->margin, shape->margin}});
+    shader_line(shader, "} else {");
+    write_rounds(&writer, NULL);
+    shader_line(shader, "}");
+    for (int field = 0; field < shape->round.field_count; field++)
+        for (writer.cell = 0; shape->round.fields[field].age && writer.cell < writer.cells;
+             writer.cell++)
+            shader_line(shader, "if %s { %s = f%d_%d; }", is_kept(&writer),
+                        in_memory(&writer, field, ROLE_FIELD_OUT), field, writer.cell);
+    shader_line(shader, "if faulty { lk_trouble_u32(%du); }", TROUBLE_FAULT);
+    shader_line(shader, "if !lk_looping_u32() { lk_trouble_u32(%du); }", TROUBLE_CUT_SHORT);
+    shader_finish(shader, shape->round.kernels[0]->name,
+                  "extent: vec3<i32>, rounds: i32, rim: vec4<i32>, kept: vec4<i32>, "
+                  "tiles: vec4<u32>");
+    return shader;
+}

@@ -1,0 +1,43 @@
+/* The shaders that are not kernels: a plan's built-in steps, and the ends of collectors.
+ * The role of each resource is its position in the list below. */
+#pragma once
+
+#include "backends/webgpu/wgsl/shader.h"
+
+typedef enum Utility {
+    /* Words: to[second + i] = a half of `bits`, by the parity of i. */
+    UTILITY_FILL, /* to */
+    /* Words: to[second + i] = from[first + i]. */
+    UTILITY_COPY, /* from, to */
+    /* Combines each run of UTILITY_SPAN totals from `first` on, and stores those from `second` on.
+     * See backends/webgpu/wgsl/total.h. */
+    UTILITY_REDUCE, /* from, to */
+    /* Running sums in rows of length `first`, cut into `second` blocks each, and blocks' totals. */
+    UTILITY_SCAN, /* from, to, totals */
+    /* Adds to each of those blocks the running sum of the totals before it. */
+    UTILITY_CARRY, /* totals, to, and if it is final the scan's own `from` */
+    /* Moves each element whose flag is set to the place that the flags' running sums give. */
+    UTILITY_COMPACT, /* from, sums, to */
+    /* Combines the elements from `first` on with what METHOD_WIDE gathered for them. */
+    UTILITY_SETTLE, /* words, to */
+    /* Looks for an overflow in sums that METHOD_ATOMIC has made. */
+    UTILITY_CHECK /* wraps, sums */
+} Utility;
+
+enum { UTILITY_SPAN = 8 * GROUP_SIZE }; /* the elements that one workgroup takes */
+
+typedef struct UtilityShape {
+    Utility utility;
+    Type type;
+    Collect collect;
+    int is_final; /* a reduction, scan or carry ends an integer sum, which must fit its type */
+} UtilityShape;
+
+/* Follows the LaunchHeader. */
+typedef struct UtilityFields {
+    uint32_t count, first, second;
+    uint32_t slot; /* for Control, if a sum overflows */
+    uint64_t bits, padding;
+} UtilityFields;
+
+Shader *utility_shader(Arena *arena, UtilityShape shape);

@@ -1,0 +1,15 @@
+/* Which outputs of a step can take over the storage of its inputs. */
+#pragma once
+
+#include "graph/graph.h"
+
+/* Whether an output may go where an input is, as far as their lives and shapes go. The input is
+ * then the backend's own, and dies at step `index`. */
+bool can_take_over(const Value *output, const Value *input, int index);
+
+/* Whether each cell reads the input only where it writes the output in this slot. */
+bool is_pointwise_in(const Step *step, const Value *input, int slot);
+
+/* The input that the output in this slot is made from, or can be written over; or -1. No two
+ * outputs get the same value. With `only_starts`, only one that the output starts as counts. */
+int input_to_replace(const Step *step, int index, int slot, bool only_starts);

@@ -1,0 +1,254 @@
+/* The invert pass turns a thin kernel that sets some elements of an array, as a boundary condition
+ * does, into a kernel over the whole array. Each of its cells works out which of the old cells
+ * would have set it, and otherwise keeps its value. That is a stencil, which `inline` then merges
+ * into the step that made the array, so that it costs only its own cells and ends no group. */
+#include <string.h>
+
+#include "base/numbers.h"
+#include "graph/outputs.h"
+#include "graph/pass.h"
+#include "ir/access.h"
+#include "ir/interpret.h"
+#include "ir/prepare.h"
+#include "ir/range.h"
+#include "ir/rebuild.h"
+#include "ir/sink.h"
+
+enum { MOST_EMITS = 12, MOST_CELLS = 1 << 18, CELLS_PER_OLD_CELL = 8 };
+
+/* ---- The kernel ---- */
+
+typedef struct Inverter {
+    Builder builder;
+    const Function *old;
+    Array **arrays;
+    Splice *setup;
+    NodeList emits;
+    Node *value, *order; /* variables: the latest value, and the place of its cell in C order */
+    /* Of the copy under way. */
+    const Node *emit;
+    Node *cell[MAX_RANK], *cell_order;
+} Inverter;
+
+static void find_emit(Node *node, void *context) {
+    Inverter *inverter = context;
+    if (node->op == OP_EMIT)
+        PUSH(inverter->builder.arena, inverter->emits, node);
+}
+
+static Node *replace(void *context, Builder *builder, const Node *old, Node *model) {
+    Inverter *inverter = context;
+    if (old->op == OP_INDEX)
+        return inverter->cell[old->number];
+    /* No cell fails, which was checked. A read that cannot is dropped where it is not needed. */
+    for (int axis = 0; old->op == OP_LOAD && axis < old->array->rank; axis++) {
+        if (model->boundary[axis] <= BOUNDARY_INSIDE) {
+            model->boundary[axis] = BOUNDARY_FILL;
+            model->arguments[old->array->rank + axis] = build_number(builder, old->type, 0);
+        }
+    }
+    if (old == inverter->emit) {
+        Node *order = build_get(builder, inverter->order),
+             *value = build_get(builder, inverter->value);
+        Node *wins = build_binary(builder, OP_LE, order, inverter->cell_order);
+        build_set(builder, inverter->value,
+                  build_select(builder, wins, model->arguments[model->count - 1], value));
+        build_set(builder, inverter->order,
+                  build_binary(builder, OP_MAX, order, inverter->cell_order));
+    }
+    return old->op == OP_EMIT || old->op == OP_ASSERT ? model->arguments[0] : NULL;
+}
+
+/* What is left of an index without the cell's own, in the new kernel. Null if that varies. */
+static Node *build_offset(Inverter *inverter, Affine form) {
+    for (int i = 0; i < form.count; i++) {
+        if (!form.terms[i].value->invariant)
+            return NULL;
+        form.terms[i].value = splice_value(inverter->setup, form.terms[i].value);
+    }
+    return affine_build_index(&inverter->builder, &form);
+}
+
+/* Finds the old cell whose emit would land on this one. Returns the condition that there is one, or
+ * null if the emit's indices are not one to one. */
+static Node *solve(Inverter *inverter, const Node *emit) {
+    Builder *builder = &inverter->builder;
+    const Function *old = inverter->old;
+    Node *exists = build_number(builder, LK_BOOL, true), *zero = build_number(builder, LK_I32, 0);
+    int solved = 0;
+    for (int axis = 0; axis < emit->array->rank; axis++) {
+        Affine form = affine_of(emit->arguments[axis]);
+        int along = affine_axis(&form);
+        int64_t factor = affine_take_index(&form, along);
+        Node *offset = build_offset(inverter, form), *index = build_index(builder, axis);
+        if (!offset || emit->boundary[axis] > BOUNDARY_INSIDE || factor * factor > 1 ||
+            (factor && solved >> along & 1))
+            return NULL;
+        Node *holds = build_binary(builder, OP_EQ, index, offset);
+        if (factor) {
+            Node *cell = inverter->cell[along] = factor > 0
+                                                     ? build_binary(builder, OP_SUB, index, offset)
+                                                     : build_binary(builder, OP_SUB, offset, index);
+            holds = build_binary(builder, OP_AND, build_binary(builder, OP_LE, zero, cell),
+                                 build_binary(builder, OP_LT, cell,
+                                              splice_value(inverter->setup, old->domain[along])));
+            solved |= 1 << along;
+        }
+        exists = build_binary(builder, OP_AND, exists, holds);
+    }
+    inverter->cell_order = zero;
+    for (int axis = 0; axis < old->rank && solved >> axis & 1; axis++)
+        inverter->cell_order =
+            build_binary(builder, OP_ADD, inverter->cell[axis],
+                         build_binary(builder, OP_MUL, inverter->cell_order,
+                                      splice_value(inverter->setup, old->domain[axis])));
+    return solved == (1 << old->rank) - 1 ? exists : NULL;
+}
+
+/* The reads that are left are inside their arrays, and `inline` takes them more readily so. */
+static Node *restore_checks(void *context, Builder *builder, const Node *old, Node *model) {
+    const Function *original = context;
+    (void)builder;
+    for (int axis = 0; old->op == OP_LOAD && old->array->slot >= 0 && axis < old->array->rank;
+         axis++)
+        if (model->boundary[axis] == BOUNDARY_FILL &&
+            !(original->arrays.items[old->array->slot]->map[axis].modes >> BOUNDARY_FILL & 1))
+            model->boundary[axis] = BOUNDARY_CHECK;
+    return NULL;
+}
+
+static Function *invert(Arena *arena, Arena *scratch, const Derivation *derivation) {
+    static const char *const index_names[MAX_RANK] = {"i", "j", "k", "l"};
+    const Function *old = derivation->kernels[0];
+    const Array *collector = old->results.items[0].array;
+    Inverter inverter = {begin_like(scratch, old, old->name), old,
+                         .arrays = NEW_ARRAY(scratch, Array *, old->slot_count)};
+    Builder *builder = &inverter.builder;
+    Function *kernel = builder->function;
+    block_visit(&old->body, find_emit, &inverter);
+    if (inverter.emits.count > MOST_EMITS || count_operations(old, OP_FOR) ||
+        count_operations(old, OP_LOOP) || !is_oblivious_to(scratch, old, ~UINT64_C(0)))
+        return NULL;
+    for (int slot = 0; slot < old->input_count; slot++)
+        inverter.arrays[slot] = build_port_like(builder, old->arrays.items[slot]);
+    Array model = *collector, *from = inverter.arrays[collector->from->slot];
+    model.kind = ARRAY_OUTPUT;
+    Array *output = build_port_like(builder, &model);
+    inverter.setup = splice_begin(builder, old, inverter.arrays, NULL, NULL);
+    Node *own[MAX_RANK] = {0};
+    for (kernel->rank = 0; kernel->rank < from->rank; kernel->rank++) {
+        kernel->index_name[kernel->rank] = index_names[kernel->rank];
+        kernel->domain[kernel->rank] = output->extent[kernel->rank] = from->extent[kernel->rank];
+        own[kernel->rank] = build_index(builder, kernel->rank);
+    }
+    inverter.value = build_variable(builder, "value", from->type, build_load(builder, from, own));
+    inverter.order = build_variable(builder, "order", LK_I32, NULL);
+    FOR_EACH (emit, inverter.emits) {
+        Node *exists = solve(&inverter, inverter.emit = *emit);
+        if (!exists)
+            return NULL;
+        Node *branch = build_begin(builder, (Node){OP_IF, ARGUMENTS(exists)});
+        splice_body(splice_begin(builder, old, inverter.arrays, replace, &inverter));
+        build_end(builder, branch);
+    }
+    store_output(builder, output, &(HeldOutput){.value = build_get(builder, inverter.value)});
+    kernel = prepare_derived(scratch, scratch, kernel);
+    return prepare_derived(arena, scratch, rebuild(scratch, kernel, restore_checks, (void *)old));
+}
+
+/* ---- Steps ---- */
+
+static Scalar read_nothing(Interpreter *interpreter, const Node *load, const int64_t *index) {
+    (void)interpreter, (void)load, (void)index;
+    return (Scalar){0};
+}
+
+static void interpret(void *interpreter) {
+    interpret_box(interpreter);
+}
+
+/* The kernel's course does not depend on its arrays, so it can be tried without them. */
+static bool would_fail(Arena *arena, const Step *step) {
+    static const atomic_int never_stops;
+    Launch launch = {step->binding->domain, step->binding->scalars,
+                     NEW_ARRAY(arena, Window, step->count), NEW_ARRAY(arena, Sink, step->count),
+                     .stop = &never_stops};
+    for (int slot = 0; slot < step->count; slot++) {
+        launch.windows[slot] = value_window(step->values[slot], NULL);
+        launch.sinks[slot].discards = true;
+    }
+    Interpreter interpreter = interpreter_new(arena, step->binding->kernel, &launch);
+    interpreter.read = read_nothing;
+    lk_status status = error_try(arena->error, interpret, &interpreter);
+    if (status && status != LK_ERROR_RUN)
+        error_rethrow(arena->error);
+    return status != LK_OK;
+}
+
+/* Whether two launches differ at most in scalars that only go into the values emitted. */
+static bool fails_alike(const Binding *a, const Binding *b) {
+    bool alike = a->kernel == b->kernel;
+    for (int i = 0; alike && i < a->kernel->scalar_count; i++)
+        alike = a->scalars[i].whole == b->scalars[i].whole ||
+                (i < 64 && !(a->kernel->steering_scalars >> i & 1));
+    for (int slot = 0; alike && slot < a->kernel->slot_count; slot++)
+        alike = memcmp(a->slots[slot].extent, b->slots[slot].extent, sizeof a->slots->extent) == 0;
+    return alike && memcmp(&a->domain, &b->domain, sizeof a->domain) == 0;
+}
+
+/* The step that makes the array which a thin one sets elements of, if there is one to merge into.
+ */
+static const Step *find_producer(const Optimiser *optimiser, const Step *step) {
+    const Binding *binding = step->binding;
+    if (!binding || binding->kernel->results.count != 1 || step->count > 64 || binding->late ||
+        binding->reads_elements || binding->cells > MOST_CELLS)
+        return NULL;
+    const Array *collector = binding->kernel->results.items[0].array;
+    if (collector->kind != ARRAY_COLLECTOR || collector->collect != COLLECT_SET || !collector->from)
+        return NULL;
+    const Value *from = step->values[collector->from->slot];
+    const Step *producer =
+        from->first_step < 0 ? NULL : &optimiser->graph->steps.items[from->first_step];
+    bool is_thin = optimiser->target.forced & LK_INVERT ||
+                   CELLS_PER_OLD_CELL * binding->cells <= value_elements(from);
+    return producer && is_thin && may_inline(producer) &&
+                   producer->binding->kernel->rank == from->rank &&
+                   pass_applies(optimiser, LK_INVERT, producer)
+               ? producer
+               : NULL;
+}
+
+/* Whether the new kernel reads its array only nearby. A periodic boundary does not. */
+static bool is_local(const Binding *binding, int slot) {
+    enum { NEARBY = 8 };
+    for (int axis = 0; axis < binding->kernel->rank; axis++) {
+        Reach reach = binding_stencil(binding, slot, axis, axis);
+        if (!reach.bounded || reach.high - reach.low > 2 * NEARBY)
+            return false;
+    }
+    return true;
+}
+
+StepList invert_steps(Optimiser *optimiser) {
+    LIST(const Binding *) sound = {0};
+    FOR_EACH (step, optimiser->graph->steps) {
+        if (!find_producer(optimiser, step))
+            continue;
+        const Function *kernel = step->binding->kernel;
+        const Binding *binding = bind_derived(optimiser, &(Derivation){{kernel}, .pass = LK_INVERT},
+                                              invert, step->binding, NULL, step->values);
+        if (!binding || !(optimiser->target.forced & LK_INVERT ||
+                          is_local(binding, kernel->results.items[0].array->from->slot)))
+            continue;
+        bool is_sound = false;
+        FOR_EACH (known, sound)
+            is_sound |= fails_alike(*known, step->binding);
+        if (!is_sound && would_fail(optimiser->graph->arena, step))
+            continue;
+        if (!is_sound)
+            PUSH(optimiser->graph->arena, sound, step->binding);
+        step->binding = binding;
+        optimiser->graph->applied |= LK_INVERT;
+    }
+    return optimiser->graph->steps;
+}

@@ -1,0 +1,190 @@
+/* The layout pass stores an array whose components are interleaved, such as f32[h, w, 3], in
+ * planes, so that a vector of cells finds each component in one piece. It does so only in a loop,
+ * where that repays the steps that convert from the caller's order and back. */
+#include "base/numbers.h"
+#include "graph/outputs.h"
+#include "graph/pass.h"
+#include "ir/access.h"
+#include "ir/prepare.h"
+#include "ir/rebuild.h"
+
+enum { MOST_COMPONENTS = 64, FEWEST_TIMES = 3 };
+
+/* ---- Kernels ---- */
+
+/* The facts are each slot's planes. */
+static Function *with_planes(Arena *arena, Arena *scratch, const Derivation *derivation) {
+    Function *kernel = prepare_derived(arena, scratch, duplicate(scratch, derivation->kernels[0]));
+    FOR_EACH (array, kernel->arrays)
+        if ((*array)->slot >= 0 && (*array)->slot < MOST_FACTS)
+            (*array)->planes = (unsigned char)derivation->facts[(*array)->slot];
+    return kernel;
+}
+
+/* The facts of a conversion. An extent is given for each axis of components. */
+enum { TYPE, MATH_MODE, RANK, FROM_PLANES, TO_PLANES, EXTENTS };
+
+static Function *conversion(Arena *arena, Arena *scratch, const Derivation *derivation) {
+    static const char *const index_names[MAX_RANK] = {"i", "j", "k", "l"};
+    const signed char *facts = derivation->facts;
+    Builder builder = builder_new(scratch, "layout", NOWHERE, true, (lk_math)facts[MATH_MODE]);
+    Function *kernel = builder.function;
+    Array model = {ARRAY_PARAMETER, .name = "array", .type = (Type)facts[TYPE], .rank = facts[RANK],
+                   .planes = facts[FROM_PLANES]};
+    Array *from = build_port_like(&builder, &model);
+    model.kind = ARRAY_OUTPUT;
+    model.planes = (unsigned char)facts[TO_PLANES];
+    Array *to = build_port_like(&builder, &model);
+    kernel->is_built_in = true;
+    kernel->rank = from->rank - from->planes - to->planes;
+    Node *index[MAX_RANK] = {0};
+    int64_t count = 1;
+    for (int axis = 0; axis < from->rank; axis++) {
+        bool is_component = axis >= kernel->rank;
+        to->extent[axis] = from->extent[axis] =
+            is_component ? build_number(&builder, LK_I32, facts[EXTENTS + axis])
+                         : build_extent(&builder, from, axis);
+        to->components |= (unsigned)is_component << axis;
+        count *= is_component ? facts[EXTENTS + axis] : 1;
+        kernel->domain[axis] = is_component ? NULL : from->extent[axis];
+        kernel->index_name[axis] = index_names[axis];
+    }
+    HeldOutput *held = NEW_ARRAY(scratch, HeldOutput, count);
+    for (int64_t i = 0; i < count; i++) {
+        for (int64_t axis = from->rank - 1, rest = i; axis >= 0; axis--) {
+            bool is_component = axis >= kernel->rank;
+            held[i].components[axis] = is_component ? rest % facts[EXTENTS + axis] : 0;
+            rest /= is_component ? facts[EXTENTS + axis] : 1;
+            index[axis] = is_component ? build_number(&builder, LK_I32, held[i].components[axis])
+                                       : build_index(&builder, (int)axis);
+        }
+        held[i].value = build_load(&builder, from, index);
+    }
+    for (int64_t i = 0; i < count; i++)
+        store_output(&builder, to, &held[i]);
+    return prepare_derived(arena, scratch, kernel);
+}
+
+/* ---- Steps ---- */
+
+typedef struct Copy {
+    const Value *of;
+    Value *value;
+} Copy;
+
+typedef struct Arranger {
+    Optimiser *optimiser;
+    StepList steps;
+    LIST(Copy) copies; /* in the other order, of values that steps have needed so */
+} Arranger;
+
+/* How a kernel would best find an array: with the axis that its lanes go along innermost. */
+static int best_planes(const Binding *binding, int slot) {
+    const Slot *own = &binding->slots[slot];
+    int along = axis_following(own->array, binding->kernel->rank - 1);
+    int64_t components = 1;
+    if (along == NO_AXIS || own->array->kind == ARRAY_COLLECTOR)
+        return 0;
+    for (int axis = along + 1; axis < own->array->rank; axis++) {
+        if (own->array->extent[axis]->op != OP_CONSTANT)
+            return 0;
+        components = capped_product(components, own->extent[axis]);
+    }
+    return components > 1 && components <= MOST_COMPONENTS ? own->array->rank - 1 - along : 0;
+}
+
+static bool can_read_planes(const Step *step, int slot) {
+    if (!step->binding)
+        return step->kind != STEP_SCAN;
+    const Array *array = step->binding->slots[slot].array;
+    int filled = 0; /* at a corner the earlier axis's fill wins, so the axes' order would show */
+    for (int axis = 0; axis < array->rank; axis++)
+        filled += array->map[axis].modes >> BOUNDARY_FILL & 1;
+    bool fills_last = array->map[array->rank - 1].modes >> BOUNDARY_FILL & 1;
+    return slot < MOST_FACTS && !step->binding->kernel->rewrite && !step->binding->reads_elements &&
+           !(filled > 1 && (fills_last || array->rank > step->binding->kernel->rank + 1));
+}
+
+static Value *value_like(Arena *arena, const Value *model, int planes) {
+    Value value = value_new(model->type, model->rank, model->extent);
+    value.planes = planes;
+    return arena_copy(arena, &value, sizeof value);
+}
+
+static void add_conversion(Arranger *arranger, const Step *served, Value *from, Value *to) {
+    Optimiser *optimiser = arranger->optimiser;
+    Arena *arena = optimiser->graph->arena;
+    Derivation derivation = {.pass = LK_LAYOUT,
+                             .facts = {(signed char)from->type, (signed char)optimiser->graph->math,
+                                       (signed char)from->rank, (signed char)from->planes,
+                                       (signed char)to->planes}};
+    for (int axis = from->rank - from->planes - to->planes; axis < from->rank; axis++)
+        derivation.facts[EXTENTS + axis] = (signed char)from->extent[axis];
+    Step step = {STEP_KERNEL,
+                 served->place,
+                 .input_count = 1,
+                 .count = 2,
+                 .values = NEW_ARRAY(arena, Value *, 2),
+                 .source = served->source,
+                 .is_added = true};
+    step.values[0] = from;
+    step.values[1] = to;
+    step.binding = bind_derived(optimiser, &derivation, conversion, NULL, NULL, step.values);
+    PUSH(arena, arranger->steps, step);
+}
+
+/* One of `planes` and the value's own is zero. */
+static Value *copy_of(Arranger *arranger, const Step *step, Value *value, int planes) {
+    FOR_EACH (copy, arranger->copies)
+        if (copy->of == value && copy->value->planes == planes)
+            return copy->value;
+    Arena *arena = arranger->optimiser->graph->arena;
+    Value *copy = value_like(arena, value, planes);
+    add_conversion(arranger, step, value, copy);
+    PUSH(arena, arranger->copies, (Copy){value, copy});
+    return copy;
+}
+
+static void arrange_step(Arranger *arranger, const Step *old) {
+    Optimiser *optimiser = arranger->optimiser;
+    Arena *arena = optimiser->graph->arena;
+    bool chooses = pass_applies(optimiser, LK_LAYOUT, old) &&
+                   (optimiser->target.forced & LK_LAYOUT || old->times >= FEWEST_TIMES);
+    Step step = *old;
+    Derivation derivation = {{step.binding ? step.binding->kernel : NULL}, .pass = LK_LAYOUT};
+    bool has_planes = false;
+    for (int slot = 0; slot < step.count; slot++) {
+        Value *value = old->values[slot];
+        int planes = value->planes || !chooses ? value->planes : best_planes(step.binding, slot);
+        planes = planes && can_read_planes(old, slot) ? planes : 0;
+        if (planes != value->planes && (slot < step.input_count || value->is_result)) {
+            if (step.values == old->values)
+                step.values = (Value **)arena_copy(arena, (const void *)old->values,
+                                                   sizeof(Value *) * (size_t)step.count);
+            step.values[slot] = slot < step.input_count ? copy_of(arranger, old, value, planes)
+                                                        : value_like(arena, value, planes);
+        }
+        step.values[slot]->planes = planes;
+        has_planes |= planes > 0;
+        if (planes && step.binding)
+            derivation.facts[slot] = (signed char)planes;
+    }
+    if (has_planes && step.binding)
+        step.binding =
+            bind_derived(optimiser, &derivation, with_planes, old->binding, NULL, step.values);
+    PUSH(arena, arranger->steps, step);
+    for (int slot = step.input_count; slot < step.count; slot++) {
+        if (step.values[slot] == old->values[slot])
+            continue;
+        add_conversion(arranger, old, step.values[slot], old->values[slot]);
+        PUSH(arena, arranger->copies, (Copy){old->values[slot], step.values[slot]});
+    }
+    optimiser->graph->applied |= has_planes || step.values != old->values ? LK_LAYOUT : 0;
+}
+
+StepList lay_out_values(Optimiser *optimiser) {
+    Arranger arranger = {.optimiser = optimiser};
+    FOR_EACH (step, optimiser->graph->steps)
+        arrange_step(&arranger, step);
+    return arranger.steps;
+}

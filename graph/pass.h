@@ -1,0 +1,27 @@
+/* What the passes share. Each pass is a file, which says what it does. */
+#pragma once
+
+#include "graph/passes.h"
+
+typedef struct Optimiser {
+    Graph *graph;
+    GraphTarget target;
+    DerivedKernels *kernels;
+    LIST(struct Memo *) memos;
+} Optimiser;
+
+/* Whether a pass is to look at a kernel's step: it is forced, or the step is worth its trouble. */
+bool pass_applies(const Optimiser *optimiser, lk_optimisation pass, const Step *step);
+
+/* The binding of a derived kernel, for a step that stands in for one or two others and has their
+ * scalars, in turn, and these inputs. Either may be null. Null if there is no such kernel. */
+const Binding *bind_derived(Optimiser *optimiser, const Derivation *derivation, Deriver *derive,
+                            const Binding *first, const Binding *second, Value *const *inputs);
+
+/* Each returns the new steps, which may be the old ones changed in place, and adds itself to
+ * Graph.applied if it did anything. */
+typedef StepList GraphPass(Optimiser *optimiser);
+GraphPass specialise_steps, unroll_steps, invert_steps, inline_steps, lay_out_values;
+
+/* Whether `inline` can take the step. */
+bool may_inline(const Step *step);

@@ -1,0 +1,92 @@
+#include "plan/bind.h"
+
+#include <string.h>
+
+#include "base/numbers.h"
+#include "ir/idioms/rewrite.h"
+#include "plan/unknown.h"
+
+typedef struct Binder {
+    Batch *batch;
+    const KernelCall *call;
+    bool reads_elements;
+} Binder;
+
+static const int64_t *input_extents(Interpreter *interpreter, const Array *array) {
+    return ((Binder *)interpreter->context)->call->inputs[array->slot]->extent;
+}
+
+static Scalar read_input(Interpreter *interpreter, const Node *load, const int64_t *index) {
+    Binder *binder = interpreter->context;
+    binder->reads_elements = true;
+    return batch_read_element(binder->batch, binder->call->inputs[load->array->slot], index);
+}
+
+/* The values of a setup block, by id. */
+static const Scalar *set_up(Binder *binder, const Function *function) {
+    const Execution *execution = binder->batch->execution;
+    Launch launch = {.scalars = binder->call->scalars, .stop = execution->stop};
+    Interpreter setup = interpreter_new(&binder->batch->scratch, function, &launch);
+    setup.context = binder;
+    setup.extents_of = input_extents;
+    setup.read = read_input;
+    setup.intercept = execution->previewer ? skip_unknown : NULL;
+    interpret_block(&setup, &function->setup);
+    return setup.values;
+}
+
+/* A rewrite gains more than a variant that has none. */
+static const Function *choose_form(Binder *binder, const Function *kernel) {
+    unsigned takes = binder->batch->execution->backend->takes;
+    if (!(takes & TAKES_VARIANTS))
+        return takes & TAKES_SIMPLIFIED ? kernel : as_written(kernel);
+    FOR_EACH (variant, kernel->variants)
+        if ((has_rewrite(variant->kernel) || !has_rewrite(kernel)) &&
+            set_up(binder, variant->test)[variant->test->requirement->id].whole == true)
+            return variant->kernel;
+    return kernel;
+}
+
+static int64_t fact_of(const void *values, const Node *value) {
+    return ((const Scalar *)values)[value->id].whole;
+}
+
+static bool is_bound_to(const Binding *binding, const KernelCall *call) {
+    if (as_written(binding->kernel) != as_written(call->node->call->callee) ||
+        binding->late != call->late)
+        return false;
+    for (int i = 0; i < binding->kernel->scalar_count; i++)
+        if (binding->scalars[i].whole != call->scalars[i].whole)
+            return false;
+    for (int i = 0; i < binding->kernel->input_count; i++)
+        if (memcmp(binding->slots[i].extent, call->inputs[i]->extent,
+                   sizeof binding->slots->extent) != 0)
+            return false;
+    return true;
+}
+
+const Binding *bind_call(Batch *batch, const KernelCall *call) {
+    for (int i = batch->bindings; i > most(batch->bindings - RECENT_BINDINGS, 0); i--)
+        if (is_bound_to(batch->recent[(i - 1) % RECENT_BINDINGS], call))
+            return batch->recent[(i - 1) % RECENT_BINDINGS];
+
+    Arena *scratch = &batch->scratch;
+    arena_reset(scratch);
+    Binder binder = {batch, call, false};
+    const Function *kernel = choose_form(&binder, call->node->call->callee);
+    const Scalar *values = set_up(&binder, kernel);
+    if (!call->is_unchecked) {
+        const int64_t **shapes = NEW_ARRAY(scratch, const int64_t *, kernel->input_count);
+        for (int i = 0; i < kernel->input_count; i++)
+            shapes[i] = call->inputs[i]->extent;
+        Facts facts = {fact_of, values, call->caller, call->node};
+        check_arguments(scratch, kernel, shapes, facts, call->node->place);
+        check_results(scratch, kernel, facts, call->node->place);
+    }
+    Binding *binding = binding_new(&batch->arena, kernel, call->scalars, values);
+    binding->late = call->late;
+    binding->reads_elements = binder.reads_elements;
+    if (!binder.reads_elements) /* or else it depends on more than is_bound_to() compares */
+        batch->recent[batch->bindings++ % RECENT_BINDINGS] = binding;
+    return binding;
+}

@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# The Node.js package: deps, test, lint, bench and install-check.
+# shellcheck source=tools/common.sh
+source "$(dirname "$0")/common.sh"
+
+deps() {
+    need_node "the Node.js package"
+    need_npm_packages .
+    need_npm_packages bench/node
+}
+
+# Builds the addon in $BUILD, and the TypeScript.
+build_package() {
+    deps
+    build lockstep
+    node bindings/node/install.js "$BUILD"
+    npx tsc -p bindings/node
+}
+
+lint() {
+    deps
+    npx eslint --config bindings/node/eslint.config.mjs bindings/node bench/node tests/webgpu/dawn
+    npx tsc -p bindings/node --noEmit
+    npx prettier --log-level warn --check '{bindings,bench}/node/**/*.{ts,js,mjs}' \
+        '!bindings/node/dist/**'
+    printf '%s\n' bindings/node/addon/*.c | xargs -P "$(nproc)" -I{} clang-tidy-19 --quiet {} -- \
+        -std=gnu11 -D_GNU_SOURCE -Iinclude -isystem node_modules/node-api-headers/include
+}
+
+# check_install FOLDER SPEC: installs the package into a new project, and runs a stencil from it.
+check_install() {
+    say "npm install $2"
+    mkdir "$1"
+    cp bindings/node/tests/installed.mjs "$1"
+    (cd "$1" && echo '{}' >package.json && npm install --no-audit --no-fund "$2" && node installed.mjs)
+}
+
+# install_check [tarball|git]...: the installer removes its build tree, and the clone goes too.
+install_check() {
+    deps
+    need_build_packages
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    local way
+    (($#)) || set -- tarball git
+    for way in "$@"; do
+        case $way in
+        tarball)
+            npm pack --silent --pack-destination "$scratch" >/dev/null
+            check_install "$scratch/from-tarball" "$scratch"/lockstep-*.tgz
+            ;;
+        git) check_install "$scratch/from-git" "git+file://$ROOT#$(git rev-parse HEAD)" ;;
+        *) fail "install-check takes tarball or git, not $way" ;;
+        esac
+    done
+}
+
+verb=${1:-}
+shift || true
+case $verb in
+deps) deps ;;
+test)
+    tools/webgpu.sh deps
+    need_packages mesa-vulkan-drivers libvulkan1
+    build_package
+    node --test "$@" bindings/node/tests/*.test.js
+    ;;
+lint) lint ;;
+bench)
+    build_package
+    node bench/node/main.js "$@"
+    ;;
+install-check) install_check "$@" ;;
+*) fail "usage: tools/node.sh deps|test|lint|bench|install-check" ;;
+esac

@@ -1,9 +1,0 @@
-/* Time tiling: decides whether the steps at hand repay tiles, and of what size, and launches them.
- */
-#pragma once
-
-#include "webgpu/launcher.h"
-
-/* Launches as one dispatch some steps of the batch, from `first` and before `end`. Returns how
- * many, which is none if they are no stencil loop or tiles would not pay. */
-int launch_tiles(Launcher *launcher, const Step *batch, int first, int end);
