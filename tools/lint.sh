@@ -38,7 +38,7 @@ tidy)
 scripts)
     need_packages shellcheck
     need_python_packages "$RUFF"
-    on_sources '*.sh' dev .ci/run -- shellcheck
+    on_sources '*.sh' dev .ci/run -- shellcheck --external-sources --source-path=SCRIPTDIR
     "$VENV/bin/ruff" check --quiet
     ;;
 *) fail "usage: $0 format|tidy|scripts|reformat" ;;
