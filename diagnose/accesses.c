@@ -51,7 +51,7 @@ AccessNotes accesses_of(Arena *arena, const Account *account) {
     AccessNotes notes = {0};
     if (!account->kernel)
         return notes;
-    FOR_EACH (each, account->anatomy.origins.nodes) {
+    FOR_EACH (each, account->analysis.origins.nodes) {
         const Node *node = *each;
         if (!is_read(node) && !is_write(node))
             continue;
@@ -68,7 +68,7 @@ AccessNotes accesses_of(Arena *arena, const Account *account) {
             note->step = own.step;
         }
         note->count += times_run(account, node);
-        note->by_data |= runs_by_data(&account->anatomy, node);
+        note->by_data |= runs_by_data(&account->analysis, node);
     }
     if (account->layout.interior.kernel)
         block_visit(&account->layout.interior.kernel->body, refine,
@@ -77,8 +77,8 @@ AccessNotes accesses_of(Arena *arena, const Account *account) {
 }
 
 bool has_estimated_reads(const Account *account) {
-    FOR_EACH (node, account->anatomy.origins.nodes)
-        if (is_read(*node) && runs_by_data(&account->anatomy, *node))
+    FOR_EACH (node, account->analysis.origins.nodes)
+        if (is_read(*node) && runs_by_data(&account->analysis, *node))
             return true;
     return account->is_estimate;
 }

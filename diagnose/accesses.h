@@ -1,7 +1,7 @@
 /* A kernel's reads and writes, each at its place in the source and as it is finally compiled. */
 #pragma once
 
-#include "diagnose/ledger.h"
+#include "diagnose/costs.h"
 
 /* The copies that unrolling or inlining made of one access count as one. */
 typedef struct AccessNote {

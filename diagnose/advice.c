@@ -20,15 +20,15 @@ typedef struct Case {
     double own_reads;  /* those of its one array */
 } Case;
 
-static const Pattern *accusation(const Account *account) {
-    FOR_EACH (pattern, account->anatomy.patterns)
+static const Pattern *slow_pattern(const Account *account) {
+    FOR_EACH (pattern, account->analysis.patterns)
         if (!pattern->is_product)
             return pattern;
     return NULL;
 }
 
 static Case case_of(Arena *arena, const Account *account, const Pattern *pattern) {
-    const Origins *origins = &account->anatomy.origins;
+    const Origins *origins = &account->analysis.origins;
     Case found = {
         arena,
         account,
@@ -61,7 +61,7 @@ static void advise_on_scan(const Case *found, Advice *advice) {
     Arena *arena = found->arena;
     const Pattern *pattern = found->pattern;
     const Work *work = &found->account->work;
-    const Origins *origins = &found->account->anatomy.origins;
+    const Origins *origins = &found->account->analysis.origins;
     double repeated = 0, rounds = times_run(found->account, pattern->load) / found->extent;
     FOR_EACH_INSIDE (node, origins, pattern->loop)
         repeated += is_read(*node) ? fmax(times_run(found->account, *node) - rounds, 0) : 0;
@@ -89,7 +89,7 @@ static void advise_on_scan(const Case *found, Advice *advice) {
 static void advise_on_search(const Case *found, Advice *advice) {
     Arena *arena = found->arena;
     const Account *account = found->account;
-    double length = (double)pattern_length(&account->anatomy, account->largest, found->pattern);
+    double length = (double)pattern_length(&account->analysis, account->largest, found->pattern);
     double probes = ratio_of(found->own_reads, account->work.cells);
     advice->direct_reads = length * account->work.cells / found->extent;
     advice->finding = text_format(
@@ -157,23 +157,22 @@ static const char *outcome_of(const Case *found, const Advice *advice, bool rewr
 Advice advise(Arena *arena, const Account *account, bool rewrites_are_on) {
     static void (*const advisers[PATTERN_KINDS])(const Case *, Advice *) = {
         advise_on_scan, advise_on_search, advise_on_prefix, advise_on_rows};
-    Advice advice = {.pattern = accusation(account)};
+    Advice advice = {.pattern = slow_pattern(account)};
     if (!advice.pattern)
         return advice;
     Case found = case_of(arena, account, advice.pattern);
     advisers[advice.pattern->kind](&found, &advice);
     if (!(advice.pattern->kind == ROW_PER_LANE ? account->layout.row_reads != NULL
-                                               : account->is_mended))
+                                               : account->is_rewritten))
         advice.rewrite = NULL;
     advice.outcome = outcome_of(&found, &advice, rewrites_are_on);
     return advice;
 }
 
-const Account *worst_offender(const Ledger *ledger) {
+const Account *costliest_with_pattern(const PlanCosts *costs) {
     const Account *worst = NULL;
-    FOR_EACH (account, ledger->accounts)
-        if (accusation(*account) && (!worst || (*account)->work.seconds > worst->work.seconds))
+    FOR_EACH (account, costs->accounts)
+        if (slow_pattern(*account) && (!worst || (*account)->work.seconds > worst->work.seconds))
             worst = *account;
-    return worst && worst->work.seconds >= NOTABLE_SHARE * ledger_total(ledger).seconds ? worst
-                                                                                        : NULL;
+    return worst && worst->work.seconds >= NOTABLE_SHARE * total_work(costs).seconds ? worst : NULL;
 }

@@ -1,10 +1,10 @@
 /* What to tell a user about a scatter-shaped kernel. */
 #pragma once
 
-#include "diagnose/ledger.h"
+#include "diagnose/costs.h"
 
 typedef struct Advice {
-    const Pattern *pattern; /* null if the kernel is not accused */
+    const Pattern *pattern; /* null if the kernel has none */
     const char *finding;    /* a sentence: what the kernel does, and what that costs */
     double direct_reads;    /* that the direct form would need */
     const char *direct;     /* lines of source */
@@ -15,5 +15,6 @@ typedef struct Advice {
 
 Advice advise(Arena *arena, const Account *account, bool rewrites_are_on);
 
-/* The accused kernel that takes longest as written, or null if none takes a notable share. */
-const Account *worst_offender(const Ledger *ledger);
+/* The scatter-shaped kernel that takes longest as written, or null if none takes a notable share.
+ */
+const Account *costliest_with_pattern(const PlanCosts *costs);

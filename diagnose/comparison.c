@@ -5,9 +5,9 @@
 #include "diagnose/advice.h"
 #include "diagnose/wording.h"
 
-static double reads_of(const Contender *contender) {
+static double reads_of(const ComparedPlan *side) {
     double reads = 0;
-    FOR_EACH (account, contender->ledger->accounts)
+    FOR_EACH (account, side->costs->accounts)
         reads += (*account)->measures.reads;
     return reads;
 }
@@ -19,36 +19,35 @@ static const char *say_factor(Arena *arena, double factor, const char *quality) 
                          : text_format(arena, "1/%s as %s", say_number(arena, 1 / factor), quality);
 }
 
-static void add_contender(Text *text, Json list, const Contender *contender) {
+static void add_plan(Text *text, Json list, const ComparedPlan *side) {
     Arena *arena = text->arena;
-    double reads = reads_of(contender), nanoseconds = 1e9 * ratio_of(contender->seconds, reads);
+    double reads = reads_of(side), nanoseconds = 1e9 * ratio_of(side->seconds, reads);
     Json json = json_object(list, NULL);
-    json_string(json, "name", contender->plan);
-    json_number(json, "run_ms", 1e3 * contender->seconds);
+    json_string(json, "name", side->plan);
+    json_number(json, "run_ms", 1e3 * side->seconds);
     json_number(json, "reads", reads);
     json_number(json, "ns_per_read", reads > 0 ? nanoseconds : NAN);
-    json_number(json, "predicted_ms", 1e3 * ledger_total(contender->ledger).seconds);
-    text_add(text, "%-24s %10s %10s %11s ns\n", contender->plan,
-             say_seconds(arena, contender->seconds), say_amount(arena, reads, ""),
-             say_number(arena, nanoseconds));
+    json_number(json, "predicted_ms", 1e3 * total_work(side->costs).seconds);
+    text_add(text, "%-24s %10s %10s %11s ns\n", side->plan, say_seconds(arena, side->seconds),
+             say_amount(arena, reads, ""), say_number(arena, nanoseconds));
 }
 
-static void add_offender(Text *text, const Contender *contender) {
-    const Account *offender = worst_offender(contender->ledger);
-    if (!offender)
+static void add_pattern(Text *text, const ComparedPlan *side) {
+    const Account *account = costliest_with_pattern(side->costs);
+    if (!account)
         return;
-    Advice advice = advise(text->arena, offender, contender->rewrites_are_on);
+    Advice advice = advise(text->arena, account, side->rewrites_are_on);
     text_add(text, "\n");
     add_paragraph(text, 0,
                   text_format(text->arena, "%s %s%s", advice.finding, advice.outcome,
                               advice.rewrite ? " --no-rewrites times it as written." : ""));
 }
 
-const char *write_comparison(const Contender *contenders, Agreement agreement, Json json) {
+const char *write_comparison(const ComparedPlan *compared, Agreement agreement, Json json) {
     Arena *arena = json.arena;
-    bool second_is_slower = contenders[1].seconds >= contenders[0].seconds;
-    const Contender *slower = &contenders[second_is_slower],
-                    *faster = &contenders[!second_is_slower];
+    bool second_is_slower = compared[1].seconds >= compared[0].seconds;
+    const ComparedPlan *slower = &compared[second_is_slower],
+                       *faster = &compared[!second_is_slower];
     double times = ratio_of(slower->seconds, faster->seconds);
     double reads = ratio_of(reads_of(slower), reads_of(faster));
     const char *finding =
@@ -72,7 +71,7 @@ const char *write_comparison(const Contender *contenders, Agreement agreement, J
     text_add(&text, "\n%-24s %10s %10s %14s\n", "plan", "time", "reads", "time a read");
     Json plans = json_array(json, "plans");
     for (int i = 0; i < 2; i++)
-        add_contender(&text, plans, &contenders[i]);
+        add_plan(&text, plans, &compared[i]);
     text_add(&text, "\nThey agree on %s, ", say_count(arena, agreement.results, "result"));
     if (agreement.has_same_bits)
         text_add(&text, "bit for bit.\n");
@@ -80,7 +79,7 @@ const char *write_comparison(const Contender *contenders, Agreement agreement, J
         text_add(&text, "to one part in %s.\n", say_number(arena, 1 / agreement.difference));
     else
         text_add(&text, "in value.\n");
-    add_offender(&text, slower);
-    add_offender(&text, faster);
+    add_pattern(&text, slower);
+    add_pattern(&text, faster);
     return text_string(&text);
 }

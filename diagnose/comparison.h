@@ -2,15 +2,15 @@
 #pragma once
 
 #include "diagnose/agreement.h"
+#include "diagnose/costs.h"
 #include "diagnose/json.h"
-#include "diagnose/ledger.h"
 
-typedef struct Contender {
+typedef struct ComparedPlan {
     const char *plan;
-    const Ledger *ledger; /* with its counts */
+    const PlanCosts *costs; /* with its counts */
     double seconds;
     bool rewrites_are_on;
-} Contender;
+} ComparedPlan;
 
 /* Fills the object, and returns the text. */
-const char *write_comparison(const Contender *contenders, Agreement agreement, Json json);
+const char *write_comparison(const ComparedPlan *compared, Agreement agreement, Json json);

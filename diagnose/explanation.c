@@ -17,10 +17,10 @@ static double gathered_reads(Arena *arena, const Account *account) {
 }
 
 static const char *main_finding(Arena *arena, const Explanation *explanation) {
-    const Account *worst = worst_offender(explanation->ledger);
+    const Account *worst = costliest_with_pattern(explanation->costs);
     if (worst)
         return advise(arena, worst, explanation->rewrites_are_on).finding;
-    FOR_EACH (account, explanation->ledger->accounts)
+    FOR_EACH (account, explanation->costs->accounts)
         if (!worst || (*account)->work.seconds > worst->work.seconds)
             worst = *account;
     if (!worst)
@@ -151,7 +151,7 @@ static void add_kernel(Text *text, Json kernels, const Explanation *explanation,
              has_estimated_reads(account) ? "about " : "",
              say_number(arena, ratio_of(work->reads, work->elements)));
     add_access_lines(text, account, notes);
-    if (advice.pattern && account != worst_offender(explanation->ledger)) {
+    if (advice.pattern && account != costliest_with_pattern(explanation->costs)) {
         add_paragraph(text, 2, advice.finding);
         add_advice_text(text, &advice, 2);
     }
@@ -174,9 +174,9 @@ static void add_unread(Text *text, Json list, const Account *account) {
 static void add_plan(Text *text, Json json, const Explanation *explanation) {
     Arena *arena = text->arena;
     const lk_report *report = &explanation->report;
-    Work total = ledger_total(explanation->ledger);
+    Work total = total_work(explanation->costs);
     double steps = 0;
-    FOR_EACH (account, explanation->ledger->accounts)
+    FOR_EACH (account, explanation->costs->accounts)
         steps += (double)(*account)->calls;
     json_number(json, "steps", steps);
     json_number(json, "buffers", explanation->buffers);
@@ -195,7 +195,7 @@ static void add_plan(Text *text, Json json, const Explanation *explanation) {
              say_seconds(arena, total.seconds));
     add_indented(text, 2, *report->schedule ? report->schedule : "Nothing is fused or tiled.");
     Json unread = json_array(json, "unread_results");
-    FOR_EACH (account, explanation->ledger->accounts)
+    FOR_EACH (account, explanation->costs->accounts)
         if ((*account)->kernel)
             add_unread(text, unread, *account);
     if (explanation->caveat)
@@ -208,7 +208,7 @@ const char *write_explanation(const Explanation *explanation, Json json) {
     json_string(json, "plan", explanation->plan);
     json_string(json, "finding", finding);
     add_paragraph(&text, 0, finding);
-    const Account *worst = worst_offender(explanation->ledger);
+    const Account *worst = costliest_with_pattern(explanation->costs);
     if (worst) {
         Advice advice = advise(json.arena, worst, explanation->rewrites_are_on);
         text_add(&text, "\n");
@@ -216,7 +216,7 @@ const char *write_explanation(const Explanation *explanation, Json json) {
     }
     add_plan(&text, json, explanation);
     Json kernels = json_array(json, "kernels");
-    FOR_EACH (account, explanation->ledger->accounts)
+    FOR_EACH (account, explanation->costs->accounts)
         if ((*account)->kernel)
             add_kernel(&text, kernels, explanation, *account);
     return text_string(&text);

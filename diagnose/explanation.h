@@ -1,12 +1,12 @@
 /* The report of `explain`. */
 #pragma once
 
+#include "diagnose/costs.h"
 #include "diagnose/json.h"
-#include "diagnose/ledger.h"
 
 typedef struct Explanation {
     const char *plan;
-    const Ledger *ledger;
+    const PlanCosts *costs;
     lk_report report; /* of the dry run */
     int buffers;
     bool rewrites_are_on;

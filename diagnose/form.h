@@ -1,8 +1,8 @@
-/* A value over a whole region of cells and loop rounds at once.
+/* A value over a whole iteration space of cells and loop rounds at once.
  *
- * The region has dimensions: the domain's axes, then the loops that are under way. On dimension d
+ * The space has dimensions: the domain's axes, then the loops that are under way. On dimension d
  * it holds the steps from 0 to count[d] - 1. Where a value is not affine in those, its form says
- * how to cut the region so that it comes closer to being so. */
+ * how to cut the space so that it comes closer to being so. */
 #pragma once
 
 #include "ir/ir.h"
@@ -25,9 +25,9 @@ typedef struct Form {
     Cut cut; /* of a curved form */
 } Form;
 
-typedef struct Region {
+typedef struct Space {
     int64_t count[MAX_DIMENSIONS];
-} Region;
+} Space;
 
 static inline Form form_constant(Scalar value) {
     return (Form){FORM_AFFINE, .constant = value};
@@ -38,14 +38,14 @@ static inline bool form_is_constant(const Form *form) {
 }
 
 /* `a + factor * b` in exact integers, for affine forms. Curved if that would be too large. */
-Form form_add(const Region *region, const Form *a, int64_t factor, const Form *b);
+Form form_add(const Space *space, const Form *a, int64_t factor, const Form *b);
 /* The step on one dimension. */
-Form form_step(const Region *region, int dimension);
-void form_range(const Region *region, const Form *form, int64_t *low, int64_t *high);
+Form form_step(const Space *space, int dimension);
+void form_range(const Space *space, const Form *form, int64_t *low, int64_t *high);
 
 /* A cut that brings a form which is not constant closer to being so. */
-Cut form_cut(const Region *region, const Form *form);
+Cut form_cut(const Space *space, const Form *form);
 
 /* The value of a pure operation. */
-Form form_evaluate(const Region *region, const Node *node, const Form *const *arguments,
+Form form_evaluate(const Space *space, const Node *node, const Form *const *arguments,
                    lk_math math);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "diagnose/ledger.h"
+#include "diagnose/costs.h"
 #include "diagnose/wording.h"
 
 static const char ROW[] = "%-22s %9s %9s %6s %9s %10s\n";

@@ -7,8 +7,8 @@
 
 static const double USUAL_ROUNDS = 8;
 
-int64_t pattern_length(const Anatomy *anatomy, const Binding *binding, const Pattern *pattern) {
-    const Origins *origins = &anatomy->origins;
+int64_t pattern_length(const Analysis *analysis, const Binding *binding, const Pattern *pattern) {
+    const Origins *origins = &analysis->origins;
     const Node *load = pattern->load;
     int axis = load->array->rank - 1;
     while (axis > 0 && pattern->loop && !changes_in(origins, load->arguments[axis], pattern->loop))
@@ -16,8 +16,8 @@ int64_t pattern_length(const Anatomy *anatomy, const Binding *binding, const Pat
     return binding->slots[load->array->slot].extent[axis];
 }
 
-double guess_share_run(const Anatomy *anatomy, const Node *loop) {
-    const Pattern *search = anatomy_pattern(anatomy, SEARCH_PER_SLOT);
+double guess_share_run(const Analysis *analysis, const Node *loop) {
+    const Pattern *search = pattern_of_kind(analysis, SEARCH_PER_SLOT);
     return search && search->loop == loop && !search->halves ? 0.5 : 1;
 }
 
@@ -27,11 +27,11 @@ static bool bisects(const Origins *origins, const Node *load) {
     return sources_of(origins, index) & from_array(load->array) && index->op != OP_GET;
 }
 
-double guess_rounds(const Anatomy *anatomy, const Binding *binding, const Node *loop) {
-    const Origins *origins = &anatomy->origins;
-    const Pattern *search = anatomy_pattern(anatomy, SEARCH_PER_SLOT);
+double guess_rounds(const Analysis *analysis, const Binding *binding, const Node *loop) {
+    const Origins *origins = &analysis->origins;
+    const Pattern *search = pattern_of_kind(analysis, SEARCH_PER_SLOT);
     if (search && search->loop == loop) {
-        double length = (double)most(pattern_length(anatomy, binding, search), 1);
+        double length = (double)most(pattern_length(analysis, binding, search), 1);
         return search->halves ? log2(length) : length / 2;
     }
     const Counting *counting = origin_of(origins, loop)->counting;
@@ -56,10 +56,10 @@ static bool ends_loop(const Origins *origins, const Block *side) {
     return loop && side->last->op == OP_EXIT && !is_inside(origins, side->last->target, loop);
 }
 
-double guess_chance(const Anatomy *anatomy, const Binding *binding, const Node *branch,
+double guess_chance(const Analysis *analysis, const Binding *binding, const Node *branch,
                     double rounds) {
-    const Origins *origins = &anatomy->origins;
-    const Pattern *scan = anatomy_pattern(anatomy, SCAN_PER_BIN);
+    const Origins *origins = &analysis->origins;
+    const Pattern *scan = pattern_of_kind(analysis, SCAN_PER_BIN);
     for (int side = 0; side < 2; side++) {
         const Block *block = side ? &branch->otherwise : &branch->body;
         double chance = 0;

@@ -56,7 +56,7 @@ static double block_cycles(const Pricing *state, const Block *block, double most
     const CountedCall *call = state->call;
     double cycles = 0;
     FOR_EACH_NODE (node, *block) {
-        double count = call->counts[call->anatomy->segment[node->id]];
+        double count = call->counts[call->analysis->segment[node->id]];
         double vectors = most_vectors > 0 ? fmin(count, most_vectors) : count / state->filled;
         bool splits = node->op == OP_IF && state->lanes->flow[node->id].parks;
         cycles += vectors * node_cycles(state, node);

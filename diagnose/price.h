@@ -5,7 +5,7 @@
  * ratios between ways of writing one thing. */
 #pragma once
 
-#include "diagnose/anatomy.h"
+#include "diagnose/analysis.h"
 #include "graph/binding.h"
 #include "simd/layout.h"
 
@@ -20,7 +20,7 @@ typedef enum Level { LEVEL_2, LEVEL_3, LEVEL_MEMORY, LEVEL_COUNT } Level;
 Level level_for(const Hardware *hardware, double bytes);
 
 typedef struct CountedCall {
-    const Anatomy *anatomy;
+    const Analysis *analysis;
     const Layout *layout;
     const Binding *binding;
     const double *counts; /* by segment */

@@ -26,7 +26,7 @@ static double occupancy_of(const Account *account) {
 /* What most holds a kernel back, to end a sentence with. */
 static const char *diagnosis(Arena *arena, const Profile *profile, const Account *account) {
     const Measures *measures = &account->measures;
-    Standing standing = standing_of(&profile->ceilings, &profile->ledger->hardware, account);
+    Ceiling ceiling = nearest_ceiling(&profile->ceilings, &profile->costs->hardware, account);
     Advice advice = advise(arena, account, profile->rewrites_are_on);
     double lines = ratio_of(measures->lines, measures->gathers);
     if (advice.pattern && !advice.rewrite)
@@ -36,15 +36,15 @@ static const char *diagnosis(Arena *arena, const Profile *profile, const Account
         return text_format(
             arena, "threads wait for %s of that, as its calls are too small or too uneven to share",
             say_percent(arena, measures->waiting / measures->seconds));
-    if (standing.share < 0.5 && account->kernel && occupancy_of(account) < 0.6)
+    if (ceiling.share < 0.5 && account->kernel && occupancy_of(account) < 0.6)
         return text_format(arena, "only %s of its lanes are active",
                            say_percent(arena, occupancy_of(account)));
-    if (standing.share < 0.5 && !advice.rewrite &&
+    if (ceiling.share < 0.5 && !advice.rewrite &&
         4 * measures->gathers * account->layout.lanes > measures->reads && lines > 2)
         return text_format(arena, "its gathers touch %s each",
                            say_count(arena, lines, "cache line"));
     return text_format(arena, "it reaches %s of this machine's %s ceiling",
-                       say_percent(arena, standing.share), standing.limit);
+                       say_percent(arena, ceiling.share), ceiling.limit);
 }
 
 static const char *main_finding(Arena *arena, const Profile *profile, const Account *slowest,
@@ -62,7 +62,7 @@ static const char *main_finding(Arena *arena, const Profile *profile, const Acco
 
 static void add_kernel_json(Json list, const Profile *profile, const Account *account) {
     const Measures *measures = &account->measures;
-    Standing standing = standing_of(&profile->ceilings, &profile->ledger->hardware, account);
+    Ceiling ceiling = nearest_ceiling(&profile->ceilings, &profile->costs->hardware, account);
     Advice advice = advise(list.arena, account, profile->rewrites_are_on);
     Json json = json_object(list, NULL);
     json_string(json, "name", account->name);
@@ -75,8 +75,8 @@ static void add_kernel_json(Json list, const Profile *profile, const Account *ac
     json_number(json, "cells_per_second", ratio_of(account->work.cells, measures->seconds));
     json_number(json, "bytes_per_second", ratio_of(account->work.bytes, measures->seconds));
     json_number(json, "operations_per_second", ratio_of(measures->operations, measures->seconds));
-    json_number(json, "ceiling_share", standing.share);
-    json_string(json, "ceiling", standing.limit);
+    json_number(json, "ceiling_share", ceiling.share);
+    json_string(json, "ceiling", ceiling.limit);
     json_number(json, "reads", measures->reads);
     json_number(json, "read_amplification", ratio_of(measures->reads, account->work.elements));
     json_number(json, "lane_occupancy", account->kernel ? occupancy_of(account) : NAN);
@@ -92,13 +92,13 @@ static const char COUNTS_ROW[] = "%-22s %9s %14s %13s %15s  %s\n";
 static void add_times(Text *text, const Profile *profile, const Account *account) {
     Arena *arena = text->arena;
     double seconds = account->measures.seconds;
-    Standing standing = standing_of(&profile->ceilings, &profile->ledger->hardware, account);
+    Ceiling ceiling = nearest_ceiling(&profile->ceilings, &profile->costs->hardware, account);
     text_add(text, TIMES_ROW, account->name, say_number(arena, (double)account->calls),
              say_seconds(arena, seconds), say_percent(arena, share_of(profile, seconds)),
              say_percent(arena, ratio_of(account->measures.waiting, seconds)),
              say_amount(arena, ratio_of(account->work.cells, seconds), ""),
              say_amount(arena, ratio_of(account->work.bytes, seconds), "B"),
-             text_format(arena, "%s of %s", say_percent(arena, standing.share), standing.limit));
+             text_format(arena, "%s of %s", say_percent(arena, ceiling.share), ceiling.limit));
 }
 
 static void add_counts(Text *text, const Profile *profile, const Account *account) {
@@ -122,7 +122,7 @@ static void add_machine(Text *text, Json json, const Profile *profile) {
     Json object = json_object(json, "ceilings");
     text_add(text, "\nThe median of %s, on %s with %d lanes.\nCeilings:",
              say_count(arena, profile->executions, "run"),
-             say_count(arena, profile->ledger->hardware.threads, "thread"), profile->report.lanes);
+             say_count(arena, profile->costs->hardware.threads, "thread"), profile->report.lanes);
     for (Level level = 0; level < LEVEL_COUNT; level++) {
         json_number(object, names[level], ceilings->bytes[level]);
         text_add(text, " %s %s,", level_name(level),
@@ -134,11 +134,11 @@ static void add_machine(Text *text, Json json, const Profile *profile) {
 
 const char *write_profile(const Profile *profile, Json json) {
     Arena *arena = json.arena;
-    int count = profile->ledger->accounts.count;
+    int count = profile->costs->accounts.count;
     const Account **accounts = NEW_ARRAY(arena, const Account *, count + 1);
     double between = profile->report.run_ms / 1e3;
     for (int i = 0; i < count; i++) {
-        accounts[i] = profile->ledger->accounts.items[i];
+        accounts[i] = profile->costs->accounts.items[i];
         between = fmax(between - accounts[i]->measures.seconds, 0);
     }
     qsort((void *)accounts, (size_t)count, sizeof *accounts, by_falling_time);
@@ -151,7 +151,7 @@ const char *write_profile(const Profile *profile, Json json) {
     json_number(json, "run_ms", profile->report.run_ms);
     json_number(json, "between_passes_ms", 1e3 * between);
     json_number(json, "executions", profile->executions);
-    json_number(json, "threads", profile->ledger->hardware.threads);
+    json_number(json, "threads", profile->costs->hardware.threads);
     json_number(json, "lanes", profile->report.lanes);
     Json kernels = json_array(json, "kernels");
     for (int i = 0; i < count; i++)

@@ -6,8 +6,8 @@
 
 typedef struct Profile {
     const char *plan;
-    const Ledger *ledger; /* with its measures */
-    lk_report report;     /* of the plain executions, with their median time */
+    const PlanCosts *costs; /* with its measures */
+    lk_report report;       /* of the plain executions, with their median time */
     int executions;
     Ceilings ceilings;
     bool rewrites_are_on;

@@ -11,15 +11,16 @@ const char *level_name(Level level) {
     return names[level];
 }
 
-Standing standing_of(const Ceilings *ceilings, const Hardware *hardware, const Account *account) {
+Ceiling nearest_ceiling(const Ceilings *ceilings, const Hardware *hardware,
+                        const Account *account) {
     double seconds = account->measures.seconds, flow = ratio_of(account->work.bytes, seconds);
     /* Tiles keep a kernel's data in a nearer cache than its arrays would fit. */
     Level level = level_for(hardware, (double)account->footprint);
     while (level > LEVEL_2 && flow > ceilings->bytes[level])
         level--;
     double width = account->kernel ? (double)account->layout.lanes / ceilings->lanes : 1;
-    Standing memory = {ratio_of(flow, ceilings->bytes[level]), level_name(level)};
-    Standing arithmetic = {
+    Ceiling memory = {ratio_of(flow, ceilings->bytes[level]), level_name(level)};
+    Ceiling arithmetic = {
         ratio_of(ratio_of(account->measures.operations, seconds), width * ceilings->operations),
         "arithmetic"};
     return arithmetic.share > memory.share ? arithmetic : memory;
@@ -108,11 +109,11 @@ static void take_in(Chart *chart, double intensity, double rate) {
     chart->top = (int)fmax(chart->top, ceil(log10(rate) + 0.1));
 }
 
-const char *draw_roofline(Arena *arena, const Ceilings *ceilings, const Ledger *ledger,
+const char *draw_roofline(Arena *arena, const Ceilings *ceilings, const PlanCosts *costs,
                           const char *plan) {
     Chart chart = {{.arena = arena}, -1, 1, 9, 10};
     double intensity = 0, rate = 0;
-    FOR_EACH (account, ledger->accounts)
+    FOR_EACH (account, costs->accounts)
         if (locate(*account, &intensity, &rate))
             take_in(&chart, intensity, rate);
     for (Level level = 0; level < LEVEL_COUNT; level++) {
@@ -125,10 +126,10 @@ const char *draw_roofline(Arena *arena, const Ceilings *ceilings, const Ledger *
              WIDTH, HEIGHT);
     draw_label(&chart, WIDTH / 2, 22, "middle",
                text_format(arena, "Roofline of %s, on %s", plan,
-                           say_count(arena, ledger->hardware.threads, "thread")));
+                           say_count(arena, costs->hardware.threads, "thread")));
     draw_axes(&chart);
     draw_roofs(&chart, ceilings);
-    FOR_EACH (account, ledger->accounts) {
+    FOR_EACH (account, costs->accounts) {
         if (!locate(*account, &intensity, &rate))
             continue;
         int x = x_of(&chart, intensity), y = y_of(&chart, rate);

@@ -1,7 +1,7 @@
 /* A machine's ceilings, and how near each kernel comes to them. */
 #pragma once
 
-#include "diagnose/ledger.h"
+#include "diagnose/costs.h"
 
 typedef struct Ceilings {
     double bytes[LEVEL_COUNT]; /* a second, read plus written */
@@ -9,14 +9,14 @@ typedef struct Ceilings {
     int lanes;                 /* that those were measured with */
 } Ceilings;
 
-typedef struct Standing {
+typedef struct Ceiling {
     double share;      /* of the nearest ceiling */
     const char *limit; /* its name */
-} Standing;
+} Ceiling;
 
 const char *level_name(Level level);
-Standing standing_of(const Ceilings *ceilings, const Hardware *hardware, const Account *account);
+Ceiling nearest_ceiling(const Ceilings *ceilings, const Hardware *hardware, const Account *account);
 
 /* As SVG. */
-const char *draw_roofline(Arena *arena, const Ceilings *ceilings, const Ledger *ledger,
+const char *draw_roofline(Arena *arena, const Ceilings *ceilings, const PlanCosts *costs,
                           const char *plan);

@@ -6,86 +6,88 @@
 
 enum { MOST_EVENTS = 1 << 16 }; /* of all workers, in a trace */
 
-Timeline timeline_new(Ledger *ledger, int batch_steps) {
-    Arena *arena = ledger->arena;
-    int threads = ledger->hardware.threads;
-    Timeline timeline = {ledger, NEW_ARRAY(arena, Diary *, threads), .keeps_events = true};
+Timeline timeline_new(PlanCosts *costs, int batch_steps) {
+    Arena *arena = costs->arena;
+    int threads = costs->hardware.threads;
+    Timeline timeline = {costs, NEW_ARRAY(arena, WorkerLog *, threads), .keeps_events = true};
     for (int worker = 0; worker < threads; worker++) {
-        Diary *diary = timeline.workers[worker] = NEW(arena, Diary);
-        diary->stints = NEW_ARRAY(arena, Stint, batch_steps);
-        diary->events = NEW_ARRAY(arena, Event, MOST_EVENTS / threads);
+        WorkerLog *records = timeline.workers[worker] = NEW(arena, WorkerLog);
+        records->intervals = NEW_ARRAY(arena, Interval, batch_steps);
+        records->events = NEW_ARRAY(arena, Event, MOST_EVENTS / threads);
     }
     return timeline;
 }
 
-static void widen(Stint *stint, Stint more) {
+static void widen(Interval *interval, Interval more) {
     if (more.end == 0)
         return;
-    stint->start = stint->end == 0 ? more.start : fmin(stint->start, more.start);
-    stint->end = fmax(stint->end, more.end);
-    stint->busy += more.busy;
+    interval->start = interval->end == 0 ? more.start : fmin(interval->start, more.start);
+    interval->end = fmax(interval->end, more.end);
+    interval->busy += more.busy;
 }
 
 /* A merged step's time is shared among those that it does, by their work. */
-static void record_stint(Diary *diary, const Step *step, Stint stint) {
+static void record_interval(WorkerLog *records, const Step *step, Interval interval) {
     if (!step->merged[0]) {
-        widen(&diary->stints[step->source], stint);
+        widen(&records->intervals[step->source], interval);
         return;
     }
     double work[] = {step_work(step->merged[0]), step_work(step->merged[1])};
     for (int i = 0; i < 2; i++)
-        record_stint(diary, step->merged[i],
-                     (Stint){stint.start, stint.end, stint.busy * work[i] / (work[0] + work[1])});
+        record_interval(records, step->merged[i],
+                        (Interval){interval.start, interval.end,
+                                   interval.busy * work[i] / (work[0] + work[1])});
 }
 
 void timeline_record(void *context, int worker, const Step *step, int64_t cells, double start,
                      double end) {
     (void)cells;
     Timeline *timeline = context;
-    Diary *diary = timeline->workers[worker];
-    record_stint(diary, step, (Stint){start, end, end - start});
+    WorkerLog *records = timeline->workers[worker];
+    record_interval(records, step, (Interval){start, end, end - start});
     if (!timeline->keeps_events)
         return;
-    diary->is_full = diary->event_count == MOST_EVENTS / timeline->ledger->hardware.threads;
-    if (!diary->is_full)
-        diary->events[diary->event_count++] = (Event){step_name(step), start, end};
+    records->is_full = records->event_count == MOST_EVENTS / timeline->costs->hardware.threads;
+    if (!records->is_full)
+        records->events[records->event_count++] = (Event){step_name(step), start, end};
 }
 
-static void share_stretch(Timeline *timeline, const Stint *steps, int first, int end, Stint whole) {
+static void share_stretch(Timeline *timeline, const Interval *steps, int first, int end,
+                          Interval whole) {
     for (int index = first; index < end; index++) {
         if (timeline->steps[index].kind == STEP_ELEMENT)
             continue;
-        Measures *measures = &ledger_account(timeline->ledger, &timeline->steps[index])->measures;
+        Measures *measures = &account_of(timeline->costs, &timeline->steps[index])->measures;
         double seconds = (whole.end - whole.start) * ratio_of(steps[index].busy, whole.busy);
         measures->seconds += seconds;
         measures->waiting +=
-            fmax(seconds - steps[index].busy / timeline->ledger->hardware.threads, 0);
+            fmax(seconds - steps[index].busy / timeline->costs->hardware.threads, 0);
     }
 }
 
 void timeline_end_batch(Timeline *timeline, StepList sources) {
     int count = sources.count;
     timeline->steps = sources.items;
-    Stint *steps = timeline->workers[0]->stints;
-    for (int worker = 1; worker < timeline->ledger->hardware.threads; worker++) {
+    Interval *steps = timeline->workers[0]->intervals;
+    for (int worker = 1; worker < timeline->costs->hardware.threads; worker++) {
         for (int index = 0; index < count; index++) {
-            widen(&steps[index], timeline->workers[worker]->stints[index]);
-            timeline->workers[worker]->stints[index] = (Stint){0};
+            widen(&steps[index], timeline->workers[worker]->intervals[index]);
+            timeline->workers[worker]->intervals[index] = (Interval){0};
         }
     }
-    Stint stretch = {0};
+    Interval stretch = {0};
     int first = 0;
     for (int index = 0; index < count; index++) {
         if (steps[index].start >= stretch.end) {
             share_stretch(timeline, steps, first, index, stretch);
             first = index;
-            stretch = (Stint){0};
+            stretch = (Interval){0};
         }
         widen(&stretch, steps[index]);
     }
     share_stretch(timeline, steps, first, count, stretch);
     for (int index = 0; index < count; index++)
-        steps[index] = (Stint){0};
+        steps[index] = (Interval){0};
 }
 
 static Json add_event(Json events, const char *phase, const char *name, int worker) {
@@ -102,18 +104,18 @@ static double microseconds(double seconds) {
 }
 
 void write_trace(const Timeline *timeline, Json json) {
-    int threads = timeline->ledger->hardware.threads;
+    int threads = timeline->costs->hardware.threads;
     double origin = INFINITY;
     for (int worker = 0; worker < threads; worker++)
         if (timeline->workers[worker]->event_count)
             origin = fmin(origin, timeline->workers[worker]->events[0].start);
     Json events = json_array(json, "traceEvents");
     for (int worker = 0; worker < threads; worker++) {
-        const Diary *diary = timeline->workers[worker];
+        const WorkerLog *records = timeline->workers[worker];
         json_string(json_object(add_event(events, "M", "thread_name", worker), "args"), "name",
                     text_format(json.arena, "worker %d%s", worker,
-                                diary->is_full ? " (its first pieces of work only)" : ""));
-        for (const Event *at = diary->events; at < diary->events + diary->event_count; at++) {
+                                records->is_full ? " (its first pieces of work only)" : ""));
+        for (const Event *at = records->events; at < records->events + records->event_count; at++) {
             Json event = add_event(events, "X", at->name, worker);
             json_number(event, "ts", microseconds(at->start - origin));
             json_number(event, "dur", microseconds(at->end - at->start));

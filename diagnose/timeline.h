@@ -4,12 +4,12 @@
  * them by the time that workers were busy with each, and the rest of their share is waiting. */
 #pragma once
 
+#include "diagnose/costs.h"
 #include "diagnose/json.h"
-#include "diagnose/ledger.h"
 
-typedef struct Stint {
+typedef struct Interval {
     double start, end, busy;
-} Stint;
+} Interval;
 
 typedef struct Event {
     const char *name;
@@ -17,21 +17,21 @@ typedef struct Event {
 } Event;
 
 /* One worker's records. */
-typedef struct Diary {
-    Stint *stints; /* by step of the batch */
+typedef struct WorkerLog {
+    Interval *intervals; /* by step of the batch */
     Event *events;
     int event_count;
     bool is_full;
-} Diary;
+} WorkerLog;
 
 typedef struct Timeline {
-    Ledger *ledger;
-    Diary **workers;
+    PlanCosts *costs;
+    WorkerLog **workers;
     const Step *steps; /* of the batch under way */
     bool keeps_events;
 } Timeline;
 
-Timeline timeline_new(Ledger *ledger, int batch_steps);
+Timeline timeline_new(PlanCosts *costs, int batch_steps);
 /* A CpuObserver, whose context is the timeline. */
 void timeline_record(void *timeline, int worker, const Step *step, int64_t cells, double start,
                      double end);

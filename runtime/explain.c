@@ -6,13 +6,13 @@
 #include "backends/cpu/cpu.h"
 #include "diagnose/explanation.h"
 #include "graph/print.h"
-#include "runtime/inquiry.h"
+#include "runtime/diagnostic.h"
 
 /* A walk ends here, so that an endless plan still gets its report. */
 enum { MOST_STEPS = 1 << 20, GUESSES_PER_STEP = 1 << 10, MOST_PRINTED = 3 };
 
 typedef struct Explaining {
-    Inquiry inquiry;
+    Diagnostic diagnostic;
     lk_run *run;
     lk_findings **findings;
     Text *text; /* for the graphs, if they are wanted */
@@ -37,9 +37,9 @@ static bool was_asked(const Explaining *state, Place call) {
     return false;
 }
 
-static void after_batch(Tap *tap, const Graph *graph) {
-    inquiry_enter(tap, graph);
-    Explaining *state = (Explaining *)tap;
+static void after_batch(Proxy *proxy, const Graph *graph) {
+    diagnostic_add_graph(proxy, graph);
+    Explaining *state = (Explaining *)proxy;
     if (state->text)
         print_graph(state->text, graph);
     state->sources = graph->sources.items;
@@ -58,7 +58,7 @@ static void guess_elements(Backend *backend, const Value *value, int64_t first, 
     const Step *step = value->first_step < 0 ? NULL : &state->sources[value->first_step];
     int64_t cells = 0;
     if (step && !was_asked(state, step->place)) {
-        PUSH(&state->inquiry.arena, state->asked, step->place);
+        PUSH(&state->diagnostic.arena, state->asked, step->place);
         cells = step->binding ? step->binding->cells : value_elements(step->values[0]);
     }
     int64_t guess =
@@ -71,12 +71,12 @@ static void guess_elements(Backend *backend, const Value *value, int64_t first, 
 /* Returns what the report should say of the walk. */
 static const char *walk_dry(Explaining *state) {
     lk_run *run = state->run;
-    Arena *arena = &state->inquiry.arena;
+    Arena *arena = &state->diagnostic.arena;
     const Function *plan = run->plan->function;
-    Tap *tap = &state->inquiry.tap;
-    cpu_make_dry(tap->inner);
-    tap->after = after_batch;
-    tap->backend.read = guess_elements;
+    Proxy *proxy = &state->diagnostic.proxy;
+    cpu_make_dry(proxy->inner);
+    proxy->after = after_batch;
+    proxy->backend.read = guess_elements;
     state->results = NEW_ARRAY(arena, Result, plan->results.count);
     for (int i = 0; i < plan->results.count; i++)
         state->results[i].output = run->results[i].output;
@@ -84,7 +84,7 @@ static const char *walk_dry(Explaining *state) {
     Execution execution = {plan,
                            run->arguments,
                            state->results,
-                           &tap->backend,
+                           &proxy->backend,
                            &run->stop,
                            &run->plan->program->derived,
                            .take_item = ignore_item};
@@ -107,36 +107,36 @@ static const char *walk_dry(Explaining *state) {
 
 static void explain(void *context) {
     Explaining *state = context;
-    Inquiry *inquiry = &state->inquiry;
+    Diagnostic *diagnostic = &state->diagnostic;
     lk_run *run = state->run;
-    inquiry_open(inquiry, run);
-    preview_plan(&inquiry->scratch, run->plan->function, run->arguments, NULL, NULL);
+    diagnostic_open(diagnostic, run);
+    preview_plan(&diagnostic->scratch, run->plan->function, run->arguments, NULL, NULL);
     if (state->text) {
         walk_dry(state);
         return;
     }
 
-    Explanation explanation = {run->plan->function->name, &inquiry->ledger,
+    Explanation explanation = {run->plan->function->name, &diagnostic->costs,
                                .rewrites_are_on = rewrites_are_on(run), .caveat = walk_dry(state)};
-    inquiry->tap.backend.report(&inquiry->tap.backend, &explanation.report);
-    explanation.buffers = cpu_buffer_count(inquiry->tap.inner);
-    Texts texts = {{write_explanation(&explanation, inquiry->json)}};
-    texts.of[LK_FORMAT_JSON] = json_print(inquiry->json);
+    diagnostic->proxy.backend.report(&diagnostic->proxy.backend, &explanation.report);
+    explanation.buffers = cpu_buffer_count(diagnostic->proxy.inner);
+    Texts texts = {{write_explanation(&explanation, diagnostic->json)}};
+    texts.of[LK_FORMAT_JSON] = json_print(diagnostic->json);
     *state->findings = findings_new(&run->error, texts);
 }
 
 static lk_status try_explaining(Explaining *state) {
     lk_run *run = state->run;
-    lk_status status = inquiry_try(run, explain, state);
+    lk_status status = diagnostic_try(run, explain, state);
     for (int i = 0; state->results && i < run->plan->function->results.count; i++)
         owned_release(state->results[i].owned);
     walker_free(state->walker);
-    inquiry_close(&state->inquiry);
+    diagnostic_close(&state->diagnostic);
     return status;
 }
 
 lk_status lk_run_explain(lk_run *run, lk_findings **findings) {
-    lk_status status = inquiry_check(run, "explain", false, findings);
+    lk_status status = diagnostic_check(run, "explain", false, findings);
     return status ? status : try_explaining(&(Explaining){.run = run, .findings = findings});
 }
 

@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "ir/print.h"
 #include "runtime/api.h"
+#include "runtime/diagnostic.h"
 #include "runtime/gpu.h"
-#include "runtime/inquiry.h"
 
 typedef struct Listing {
     lk_run *run;

@@ -40,17 +40,17 @@ static bool is_enough(const lk_run *run, int executions, double milliseconds) {
                : executions >= MOST_EXECUTIONS || milliseconds >= ENOUGH_MILLISECONDS;
 }
 
-static void prepare_counts(Tap *tap, const Graph *graph) {
-    census_prepare(&((Measurement *)tap)->census, graph->steps);
+static void prepare_counts(Proxy *proxy, const Graph *graph) {
+    run_counts_prepare(&((Measurement *)proxy)->run_counts, graph->steps);
 }
 
 void measure_counts(Measurement *measurement) {
-    Inquiry *inquiry = &measurement->inquiry;
-    measurement->census.ledger = &inquiry->ledger;
-    inquiry->tap.before = prepare_counts;
-    cpu_count(inquiry->tap.inner, census_counts, &measurement->census);
-    execute(inquiry->run, &inquiry->tap.backend, false);
-    census_close(&measurement->census);
+    Diagnostic *diagnostic = &measurement->diagnostic;
+    measurement->run_counts.costs = &diagnostic->costs;
+    diagnostic->proxy.before = prepare_counts;
+    cpu_count(diagnostic->proxy.inner, run_counts_row, &measurement->run_counts);
+    execute(diagnostic->run, &diagnostic->proxy.backend, false);
+    run_counts_close(&measurement->run_counts);
 }
 
 static int by_size(const void *a, const void *b) {
@@ -58,14 +58,14 @@ static int by_size(const void *a, const void *b) {
 }
 
 void measure_time(Measurement *measurement) {
-    lk_run *run = measurement->inquiry.run;
+    lk_run *run = measurement->diagnostic.run;
     LIST(double) times = {0};
     /* The first meets cold caches and new pages, and is not counted. */
     double last = execute(run, NULL, false).run_ms, total = 0;
     for (bool is_last = false; !is_last; total += last) {
         is_last = is_enough(run, times.count + 1, total + last);
         measurement->report = execute(run, NULL, is_last);
-        PUSH(&measurement->inquiry.arena, times, last = measurement->report.run_ms);
+        PUSH(&measurement->diagnostic.arena, times, last = measurement->report.run_ms);
     }
     qsort(times.items, (size_t)times.count, sizeof *times.items, by_size);
     measurement->executions = times.count;
@@ -73,25 +73,25 @@ void measure_time(Measurement *measurement) {
         (times.items[(times.count - 1) / 2] + times.items[times.count / 2]) / 2;
 }
 
-static void end_batch(Tap *tap, const Graph *graph) {
-    timeline_end_batch(&((Measurement *)tap)->timeline, graph->sources);
+static void end_batch(Proxy *proxy, const Graph *graph) {
+    timeline_end_batch(&((Measurement *)proxy)->timeline, graph->sources);
 }
 
 void measure_shares(Measurement *measurement) {
-    Inquiry *inquiry = &measurement->inquiry;
-    lk_run *run = inquiry->run;
+    Diagnostic *diagnostic = &measurement->diagnostic;
+    lk_run *run = diagnostic->run;
     Timeline *timeline = &measurement->timeline;
-    inquiry_renew_backend(inquiry);
-    execute(run, &inquiry->tap.backend, false); /* so that compiling is not in the timeline */
-    *timeline = timeline_new(&inquiry->ledger, inquiry->tap.backend.batch_steps);
-    inquiry->tap.after = end_batch;
-    cpu_observe(inquiry->tap.inner, timeline_record, timeline);
+    diagnostic_renew_backend(diagnostic);
+    execute(run, &diagnostic->proxy.backend, false); /* so that compiling is not in the timeline */
+    *timeline = timeline_new(&diagnostic->costs, diagnostic->proxy.backend.batch_steps);
+    diagnostic->proxy.after = end_batch;
+    cpu_observe(diagnostic->proxy.inner, timeline_record, timeline);
     double milliseconds = 0;
     for (int done = 0; done == 0 || !is_enough(run, done, milliseconds); done++) {
-        milliseconds += execute(run, &inquiry->tap.backend, false).run_ms;
+        milliseconds += execute(run, &diagnostic->proxy.backend, false).run_ms;
         timeline->keeps_events = false;
     }
-    FOR_EACH (account, inquiry->ledger.accounts) {
+    FOR_EACH (account, diagnostic->costs.accounts) {
         (*account)->measures.seconds /= milliseconds / 1e3;
         (*account)->measures.waiting /= milliseconds / 1e3;
     }

@@ -1,21 +1,21 @@
 /* The executions behind a profile or a comparison. Each call throws to the run's error. */
 #pragma once
 
-#include "diagnose/census.h"
 #include "diagnose/gpu_profile.h"
 #include "diagnose/roofline.h"
+#include "diagnose/run_counts.h"
 #include "diagnose/timeline.h"
-#include "runtime/inquiry.h"
+#include "runtime/diagnostic.h"
 
 typedef struct Measurement {
-    Inquiry inquiry;
-    Census census;
+    Diagnostic diagnostic;
+    RunCounts run_counts;
     Timeline timeline;
     lk_report report; /* of the plain executions, with their median time */
     int executions;
 } Measurement;
 
-/* Executes the instrumented build once, which fills the ledger. It comes first. */
+/* Executes the instrumented build once, which fills the costs. It comes first. */
 void measure_counts(Measurement *measurement);
 /* Times plain executions. The run then has the results and the report of the last, and only that
  * one passes on what the plan emits. */

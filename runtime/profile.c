@@ -15,64 +15,65 @@ typedef struct Profiling {
 static void profile(void *context) {
     Profiling *state = context;
     Measurement *measurement = &state->measurement;
-    Inquiry *inquiry = &measurement->inquiry;
+    Diagnostic *diagnostic = &measurement->diagnostic;
     lk_run *run = state->run;
-    inquiry_open(inquiry, run);
+    diagnostic_open(diagnostic, run);
     measure_counts(measurement);
     measure_shares(measurement);
     measure_time(measurement);
-    FOR_EACH (account, inquiry->ledger.accounts) {
+    FOR_EACH (account, diagnostic->costs.accounts) {
         (*account)->measures.seconds *= measurement->report.run_ms / 1e3;
         (*account)->measures.waiting *= measurement->report.run_ms / 1e3;
     }
     Profile found = {run->plan->function->name,
-                     &inquiry->ledger,
+                     &diagnostic->costs,
                      measurement->report,
                      measurement->executions,
-                     measure_ceilings(run, &inquiry->ledger.hardware),
+                     measure_ceilings(run, &diagnostic->costs.hardware),
                      rewrites_are_on(run)};
 
-    Json report = json_object(inquiry->json, "report"), trace = json_object(inquiry->json, "trace");
+    Json report = json_object(diagnostic->json, "report"),
+         trace = json_object(diagnostic->json, "trace");
     Texts texts = {{write_profile(&found, report)}};
     write_trace(&measurement->timeline, trace);
     texts.of[LK_FORMAT_JSON] = json_print(report);
     texts.of[LK_FORMAT_TRACE] = json_print(trace);
     texts.of[LK_FORMAT_ROOFLINE] =
-        draw_roofline(&inquiry->arena, &found.ceilings, found.ledger, found.plan);
+        draw_roofline(&diagnostic->arena, &found.ceilings, found.costs, found.plan);
     *state->findings = findings_new(&run->error, texts);
 }
 
 static void profile_on_gpu(void *context) {
     Profiling *state = context;
     Measurement *measurement = &state->measurement;
-    Inquiry *inquiry = &measurement->inquiry;
-    inquiry_open(inquiry, state->run);
-    GpuProfile found = {&inquiry->arena, .plan = state->run->plan->function->name};
+    Diagnostic *diagnostic = &measurement->diagnostic;
+    diagnostic_open(diagnostic, state->run);
+    GpuProfile found = {&diagnostic->arena, .plan = state->run->plan->function->name};
     measure_gpu_steps(state->run, &found);
     measure_time(measurement);
     found.report = measurement->report;
     found.executions = measurement->executions;
-    Texts texts = {{write_gpu_profile(&found, inquiry->json)}};
-    texts.of[LK_FORMAT_JSON] = json_print(inquiry->json);
+    Texts texts = {{write_gpu_profile(&found, diagnostic->json)}};
+    texts.of[LK_FORMAT_JSON] = json_print(diagnostic->json);
     *state->findings = findings_new(&state->run->error, texts);
 }
 
 lk_status lk_run_profile(lk_run *run, lk_findings **findings) {
-    lk_status status = inquiry_check(run, "profile", true, findings);
+    lk_status status = diagnostic_check(run, "profile", true, findings);
     if (status)
         return status;
     Profiling state = {.run = run, .findings = findings};
-    status = inquiry_try(run, run->options.backend == LK_BACKEND_WEBGPU ? profile_on_gpu : profile,
-                         &state);
-    inquiry_close(&state.measurement.inquiry);
+    status = diagnostic_try(
+        run, run->options.backend == LK_BACKEND_WEBGPU ? profile_on_gpu : profile, &state);
+    diagnostic_close(&state.measurement.diagnostic);
     return status;
 }
 
 /* ---- Comparing ---- */
 
-static void measure_contender(void *context) {
+static void measure_plan(void *context) {
     Profiling *state = context;
-    inquiry_open(&state->measurement.inquiry, state->run);
+    diagnostic_open(&state->measurement.diagnostic, state->run);
     measure_counts(&state->measurement);
     measure_time(&state->measurement);
 }
@@ -87,7 +88,7 @@ static int result_named(const lk_run *run, const char *name) {
 
 /* Results are paired by name, or by position if the plans share no names. */
 static Agreement compare_results(const Profiling *sides, Arena *arena,
-                                 const Contender *contenders) {
+                                 const ComparedPlan *compared) {
     const PortList *first = &sides[0].run->plan->function->results;
     const PortList *second = &sides[1].run->plan->function->results;
     bool by_name = false;
@@ -97,8 +98,8 @@ static Agreement compare_results(const Profiling *sides, Arena *arena,
         error_throw(arena->error, LK_ERROR_ARGUMENT, NOWHERE,
                     "'%s' and '%s' cannot be compared: no result of one has the name of a result "
                     "of the other, and they have %d and %d",
-                    contenders[0].plan, contenders[1].plan, first->count, second->count);
-    const char *plans[] = {contenders[0].plan, contenders[1].plan};
+                    compared[0].plan, compared[1].plan, first->count, second->count);
+    const char *plans[] = {compared[0].plan, compared[1].plan};
     Agreement agreement = {.has_same_bits = true};
     for (int i = 0; i < first->count; i++) {
         const char *name = first->items[i].name;
@@ -113,28 +114,28 @@ static Agreement compare_results(const Profiling *sides, Arena *arena,
 
 static void conclude(void *context) {
     Profiling *sides = context;
-    Contender contenders[2];
+    ComparedPlan compared[2];
     for (int i = 0; i < 2; i++)
-        contenders[i] =
-            (Contender){sides[i].run->plan->function->name, &sides[i].measurement.inquiry.ledger,
-                        sides[i].measurement.report.run_ms / 1e3, rewrites_are_on(sides[i].run)};
-    Json json = sides->measurement.inquiry.json;
-    Agreement agreement = compare_results(sides, json.arena, contenders);
-    Texts texts = {{write_comparison(contenders, agreement, json)}};
+        compared[i] = (ComparedPlan){
+            sides[i].run->plan->function->name, &sides[i].measurement.diagnostic.costs,
+            sides[i].measurement.report.run_ms / 1e3, rewrites_are_on(sides[i].run)};
+    Json json = sides->measurement.diagnostic.json;
+    Agreement agreement = compare_results(sides, json.arena, compared);
+    Texts texts = {{write_comparison(compared, agreement, json)}};
     texts.of[LK_FORMAT_JSON] = json_print(json);
     *sides->findings = findings_new(&sides->run->error, texts);
 }
 
 lk_status lk_run_compare(lk_run *first, lk_run *second, lk_findings **findings) {
-    lk_status status = inquiry_check(first, "compare", true, findings);
-    status = status ? status : inquiry_check(second, "compare", true, findings);
+    lk_status status = diagnostic_check(first, "compare", true, findings);
+    status = status ? status : diagnostic_check(second, "compare", true, findings);
     if (status)
         return status;
     Profiling sides[2] = {{.run = first, .findings = findings}, {.run = second}};
     for (int i = 0; i < 2 && !status; i++)
-        status = inquiry_try(sides[i].run, measure_contender, &sides[i]);
-    status = status ? status : inquiry_try(first, conclude, sides);
+        status = diagnostic_try(sides[i].run, measure_plan, &sides[i]);
+    status = status ? status : diagnostic_try(first, conclude, sides);
     for (int i = 0; i < 2; i++)
-        inquiry_close(&sides[i].measurement.inquiry);
+        diagnostic_close(&sides[i].measurement.diagnostic);
     return status;
 }

@@ -14,7 +14,7 @@ from lockstep._errors import TraceError
 from lockstep._handle import Handle
 from lockstep._options import DEFAULT_OPTIONS, OPTION_NAMES, Options
 from lockstep._ports import Port
-from lockstep._tape import Constant, Parameter, Tape
+from lockstep._recording import Constant, Parameter, Recording
 from lockstep._values import DTYPES, as_argument
 
 # A captured array up to this size is a constant, so that a loop over the rows of a table still
@@ -36,7 +36,7 @@ class Recorder:
         self.emitter: str | None = None
         """The name of a called plan that emits items."""
         self.arrays: list[NDArray[Any]] = []
-        """The argument for each parameter of the tape."""
+        """The argument for each parameter of the recording."""
         self._slot_count = 0
         self._parameters: dict[str, Parameter] = {}
         self._constants: dict[Constant, int] = {}
@@ -85,7 +85,7 @@ class Recorder:
         alive = [handle for reference in self._computed if (handle := reference()) is not None]
         return [handle for handle in alive if handle._owner is self]
 
-    def tape(self, results: Iterable[tuple[str, Handle]]) -> Tape:
+    def recording(self, results: Iterable[tuple[str, Handle]]) -> Recording:
         slots = tuple((name, self._result_slot(handle)) for name, handle in results)
         # A plan must have a result.
         slots = slots or (("nothing", self._capture(np.zeros((), np.int32), "nothing")),)
@@ -96,7 +96,7 @@ class Recorder:
                     "kernel was given it, and before the plan ran; pass a copy"
                 )
         parameters, constants = tuple(self._parameters.values()), tuple(self._constants.items())
-        return Tape(self.name, self._engine, parameters, constants, tuple(self._calls), slots)
+        return Recording(self.name, self._engine, parameters, constants, tuple(self._calls), slots)
 
     def _new_slot(self) -> int:
         self._slot_count += 1

@@ -1,7 +1,7 @@
 """The decorator that runs a Python function's kernel calls as one plan.
 
 The function itself runs at every call, since nothing else can tell what it would do. Only the plan
-is kept, to be used again when a call records the same tape.
+is kept, to be used again when a call makes the same recording.
 """
 
 import functools
@@ -20,7 +20,7 @@ from lockstep._options import DEFAULT_OPTIONS, OPTION_NAMES, changed
 from lockstep._outputs import outputs_by_name
 from lockstep._plan import Arguments, Keywords, Outcome, Plan
 from lockstep._recorder import Recorder, refuse_on_emit
-from lockstep._tape import Tape, build
+from lockstep._recording import Recording, build
 
 MOST_PLANS = 8
 
@@ -147,7 +147,7 @@ class Traced:
 
         options = changed(recorder.options, self._options | extras)
         refuse_on_emit(recorder, options)
-        plan = self._plan_for(recorder.tape(results.items()))
+        plan = self._plan_for(recorder.recording(results.items()))
         keywords = {
             name: value
             for name, value in vars(options).items()
@@ -158,8 +158,8 @@ class Traced:
         return _Job(plan, recorder.arrays, keywords, list(results.values()), bool(kept))
 
 
-def _new_plan(tape: Tape) -> Plan:
-    return Plan(build(tape), 0, DEFAULT_OPTIONS)
+def _new_plan(recording: Recording) -> Plan:
+    return Plan(build(recording), 0, DEFAULT_OPTIONS)
 
 
 def _without_report(plan: Plan, /, *arrays: Any, **keywords: Any) -> tuple[Any, None]:

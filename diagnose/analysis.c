@@ -1,4 +1,4 @@
-#include "diagnose/anatomy.h"
+#include "diagnose/analysis.h"
 
 static bool is_left_for_another(const Origins *origins, const Node *nest) {
     FOR_EACH (exit, origin_of(origins, nest)->exits)
@@ -7,15 +7,15 @@ static bool is_left_for_another(const Origins *origins, const Node *nest) {
     return false;
 }
 
-static void cut_segments(Anatomy *anatomy, const Block *block) {
+static void cut_segments(Analysis *analysis, const Block *block) {
     int segment = -1;
     FOR_EACH_NODE (node, *block) {
         if (segment < 0)
-            segment = anatomy->segment_count++;
-        anatomy->segment[node->id] = segment;
-        cut_segments(anatomy, &node->body);
-        cut_segments(anatomy, &node->otherwise);
-        if (is_left_for_another(&anatomy->origins, node))
+            segment = analysis->segment_count++;
+        analysis->segment[node->id] = segment;
+        cut_segments(analysis, &node->body);
+        cut_segments(analysis, &node->otherwise);
+        if (is_left_for_another(&analysis->origins, node))
             segment = -1;
     }
 }
@@ -38,14 +38,14 @@ static bool *mark_sources(Arena *arena, const Origins *origins, NodeList pending
     return marked;
 }
 
-Anatomy anatomy_of(Arena *arena, const Function *kernel) {
-    Anatomy anatomy = {find_origins(arena, kernel),
-                       .segment = NEW_ARRAY(arena, int, kernel->node_count)};
-    anatomy.patterns = find_patterns(arena, &anatomy.origins);
-    cut_segments(&anatomy, &kernel->body);
+Analysis analyse_kernel(Arena *arena, const Function *kernel) {
+    Analysis analysis = {find_origins(arena, kernel),
+                         .segment = NEW_ARRAY(arena, int, kernel->node_count)};
+    analysis.patterns = find_patterns(arena, &analysis.origins);
+    cut_segments(&analysis, &kernel->body);
 
     NodeList nests = {0}, results = {0};
-    FOR_EACH (each, anatomy.origins.nodes) {
+    FOR_EACH (each, analysis.origins.nodes) {
         Node *node = *each;
         if (op_is(node->op, NESTS))
             PUSH(arena, nests, node);
@@ -56,28 +56,28 @@ Anatomy anatomy_of(Arena *arena, const Function *kernel) {
         else if (node->op == OP_EMIT || node->op == OP_STORE)
             PUSH(arena, results, node->arguments[node->count - 1]);
     }
-    anatomy.steers = mark_sources(arena, &anatomy.origins, nests);
-    anatomy.computes = mark_sources(arena, &anatomy.origins, results);
-    return anatomy;
+    analysis.steers = mark_sources(arena, &analysis.origins, nests);
+    analysis.computes = mark_sources(arena, &analysis.origins, results);
+    return analysis;
 }
 
-const Pattern *anatomy_pattern(const Anatomy *anatomy, PatternKind kind) {
-    FOR_EACH (pattern, anatomy->patterns)
+const Pattern *pattern_of_kind(const Analysis *analysis, PatternKind kind) {
+    FOR_EACH (pattern, analysis->patterns)
         if (pattern->kind == kind)
             return pattern;
     return NULL;
 }
 
-int operations_of(const Anatomy *anatomy, const Node *node) {
-    if (!op_is(node->op, PURE) || !node->count || !anatomy->computes[node->id])
+int operations_of(const Analysis *analysis, const Node *node) {
+    if (!op_is(node->op, PURE) || !node->count || !analysis->computes[node->id])
         return node->op == OP_EMIT;
     bool tests_edge = node->type == LK_BOOL && !type_is_float(node->arguments[0]->type) &&
-                      !(sources_of(&anatomy->origins, node) & FROM_DATA);
+                      !(sources_of(&analysis->origins, node) & FROM_DATA);
     return node->op == OP_FMA ? 2 : !tests_edge;
 }
 
-bool runs_by_data(const Anatomy *anatomy, const Node *node) {
-    const Origins *origins = &anatomy->origins;
+bool runs_by_data(const Analysis *analysis, const Node *node) {
+    const Origins *origins = &analysis->origins;
     for (const Node *nest = origin_of(origins, node)->parent; nest;
          nest = origin_of(origins, nest)->parent) {
         const Origin *origin = origin_of(origins, nest);

@@ -1,7 +1,7 @@
-#include "diagnose/tap.h"
+#include "diagnose/proxy.h"
 
 static Backend *inner_of(Backend *backend) {
-    Backend *inner = ((Tap *)backend)->inner;
+    Backend *inner = ((Proxy *)backend)->inner;
     inner->replaying = backend->replaying;
     return inner;
 }
@@ -15,12 +15,12 @@ static void begin(Backend *backend, Result *results, int count) {
 }
 
 static void run(Backend *backend, Graph *graph) {
-    Tap *tap = (Tap *)backend;
-    if (tap->before)
-        tap->before(tap, graph);
-    tap->inner->run(inner_of(backend), graph);
-    if (tap->after)
-        tap->after(tap, graph);
+    Proxy *proxy = (Proxy *)backend;
+    if (proxy->before)
+        proxy->before(proxy, graph);
+    proxy->inner->run(inner_of(backend), graph);
+    if (proxy->after)
+        proxy->after(proxy, graph);
 }
 
 static void read_elements(Backend *backend, const Value *value, int64_t first, int64_t count,
@@ -50,8 +50,8 @@ static void report(Backend *backend, lk_report *into) {
     inner->report(inner, into);
 }
 
-Tap tap_new(Backend *inner) {
-    return (Tap){{inner->batch_steps, begin, run, read_elements, deliver, drop, end,
-                  .report = report, .takes = inner->takes, .target = inner->target},
-                 .inner = inner};
+Proxy proxy_new(Backend *inner) {
+    return (Proxy){{inner->batch_steps, begin, run, read_elements, deliver, drop, end,
+                    .report = report, .takes = inner->takes, .target = inner->target},
+                   .inner = inner};
 }

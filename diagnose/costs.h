@@ -1,7 +1,7 @@
 /* An account for each kernel of a plan, with what its calls come to by the static counts. */
 #pragma once
 
-#include "diagnose/anatomy.h"
+#include "diagnose/analysis.h"
 #include "diagnose/price.h"
 #include "plan/backend.h"
 
@@ -26,7 +26,7 @@ typedef struct Account {
     const char *name;
     Place place;
     const Function *kernel; /* null for a built-in step, which has none of the next three */
-    Anatomy anatomy;
+    Analysis analysis;
     Layout layout;
     double *counts; /* by segment */
 
@@ -36,7 +36,7 @@ typedef struct Account {
     int64_t *unread;        /* by slot: the calls whose result nobody read */
     const Binding *largest; /* its call with the most cells */
     int64_t footprint;      /* the bytes of the arrays of its largest call */
-    bool is_mended;         /* that call runs by a rewrite */
+    bool is_rewritten;      /* that call runs by a rewrite */
     Measures measures;
 
     /* The latest call that was counted, for those like it. */
@@ -45,31 +45,31 @@ typedef struct Account {
     Work last_work;
 } Account;
 
-typedef struct Ledger {
+typedef struct PlanCosts {
     Arena *arena, *scratch;
     Hardware hardware;
     VectorUnit unit;
     LIST(Account *) accounts; /* in the order of their first calls */
     int64_t spent;            /* on counting, in nodes */
-} Ledger;
+} PlanCosts;
 
 /* How the executor ran a step. */
 typedef struct Scheduling {
     int threads; /* that share it as written */
-    bool is_mended;
+    bool is_rewritten;
     int times; /* that its batch was repeated */
 } Scheduling;
 
 /* The account of what the step calls, opened now if it has none. */
-Account *ledger_account(Ledger *ledger, const Step *step);
+Account *account_of(PlanCosts *costs, const Step *step);
 /* Enters step `index` of its batch, as the batch ends. */
-void ledger_enter(Ledger *ledger, const Step *step, int index, Scheduling scheduling);
+void costs_add_step(PlanCosts *costs, const Step *step, int index, Scheduling scheduling);
 
-Work ledger_total(const Ledger *ledger);
+Work total_work(const PlanCosts *costs);
 
 /* How often a node of the kernel ran. */
 static inline double times_run(const Account *account, const Node *node) {
-    return account->counts[account->anatomy.segment[node->id]];
+    return account->counts[account->analysis.segment[node->id]];
 }
 
 /* Zero where there is nothing to divide by. */

@@ -1,31 +1,31 @@
-#include "diagnose/ledger.h"
+#include "diagnose/costs.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "diagnose/tally.h"
+#include "diagnose/static_counts.h"
 #include "ir/interpret.h"
 
 /* In nodes visited. Past the plan's budget, a call is taken to be like the last one counted. */
 enum { CALL_BUDGET = 1 << 21, PLAN_BUDGET = 1 << 25 };
 
-Account *ledger_account(Ledger *ledger, const Step *step) {
+Account *account_of(PlanCosts *costs, const Step *step) {
     const Function *kernel = step->binding ? step->binding->kernel : NULL;
-    FOR_EACH (account, ledger->accounts)
+    FOR_EACH (account, costs->accounts)
         if ((*account)->kernel == kernel && (*account)->name == step_name(step))
             return *account;
-    Arena *arena = ledger->arena;
+    Arena *arena = costs->arena;
     Account *account = NEW(arena, Account);
     *account = (Account){step_name(step), kernel ? kernel->place : step->place, .kernel = kernel};
     account->unread = NEW_ARRAY(arena, int64_t, step->count);
     if (kernel) {
-        account->anatomy = anatomy_of(arena, kernel);
-        account->layout = choose_layout(arena, kernel, ledger->unit);
-        account->counts = NEW_ARRAY(arena, double, account->anatomy.segment_count);
-        account->last_counts = NEW_ARRAY(arena, double, account->anatomy.segment_count);
+        account->analysis = analyse_kernel(arena, kernel);
+        account->layout = choose_layout(arena, kernel, costs->unit);
+        account->counts = NEW_ARRAY(arena, double, account->analysis.segment_count);
+        account->last_counts = NEW_ARRAY(arena, double, account->analysis.segment_count);
         account->setup = NEW_ARRAY(arena, Scalar, kernel->node_count);
     }
-    PUSH(arena, ledger->accounts, account);
+    PUSH(arena, costs->accounts, account);
     return account;
 }
 
@@ -56,7 +56,7 @@ static bool is_like_last(const Account *account, const Scalar *setup) {
     const Function *kernel = account->kernel;
     bool alike = account->calls > 0;
     FOR_EACH_NODE (node, kernel->setup)
-        if (account->anatomy.steers[node->id] || node->op == OP_EXTENT)
+        if (account->analysis.steers[node->id] || node->op == OP_EXTENT)
             alike &= setup[node->id].whole == account->setup[node->id].whole;
     for (int axis = 0; axis < kernel->rank; axis++)
         alike &=
@@ -65,15 +65,15 @@ static bool is_like_last(const Account *account, const Scalar *setup) {
 }
 
 static Work work_of(Arena *arena, const Account *account, const Binding *binding) {
-    const Anatomy *anatomy = &account->anatomy;
+    const Analysis *analysis = &account->analysis;
     Work work = {.cells = (double)binding->cells};
     double *accesses = NEW_ARRAY(arena, double, binding->kernel->slot_count);
-    FOR_EACH (each, anatomy->origins.nodes) {
+    FOR_EACH (each, analysis->origins.nodes) {
         const Node *node = *each;
-        double count = account->last_counts[anatomy->segment[node->id]];
+        double count = account->last_counts[analysis->segment[node->id]];
         if (is_read(node) || is_write(node))
             accesses[node->array->slot] += count;
-        work.operations += count * operations_of(anatomy, node);
+        work.operations += count * operations_of(analysis, node);
     }
     for (int index = 0; index < binding->kernel->slot_count; index++) {
         const Slot *slot = &binding->slots[index];
@@ -89,26 +89,27 @@ static Work work_of(Arena *arena, const Account *account, const Binding *binding
     return work;
 }
 
-static void count_call(Ledger *ledger, Account *account, const Binding *binding, int threads) {
-    Arena *scratch = ledger->scratch;
+static void count_call(PlanCosts *costs, Account *account, const Binding *binding, int threads) {
+    Arena *scratch = costs->scratch;
     arena_reset(scratch);
     const Scalar *setup = evaluate_setup(scratch, binding);
     if (is_like_last(account, setup))
         return;
-    if (account->last_work.cells > 0 && ledger->spent > PLAN_BUDGET) {
+    if (account->last_work.cells > 0 && costs->spent > PLAN_BUDGET) {
         account->is_estimate = true;
         return;
     }
-    Tally tally = tally_kernel(scratch, &account->anatomy, binding, setup, CALL_BUDGET);
-    ledger->spent += tally.spent;
-    account->is_estimate |= tally.is_estimate;
+    StaticCounts counted =
+        count_statically(scratch, &account->analysis, binding, setup, CALL_BUDGET);
+    costs->spent += counted.spent;
+    account->is_estimate |= counted.is_estimate;
     memcpy(account->setup, setup, sizeof(Scalar) * (size_t)binding->kernel->node_count);
-    memcpy(account->last_counts, tally.counts,
-           sizeof(double) * (size_t)account->anatomy.segment_count);
+    memcpy(account->last_counts, counted.counts,
+           sizeof(double) * (size_t)account->analysis.segment_count);
     account->last_work = work_of(scratch, account, binding);
     account->last_work.seconds = price_kernel(
-        &ledger->hardware, &(CountedCall){&account->anatomy, &account->layout, binding,
-                                          tally.counts, account->last_work.bytes, threads});
+        &costs->hardware, &(CountedCall){&account->analysis, &account->layout, binding,
+                                         counted.counts, account->last_work.bytes, threads});
 }
 
 static void add_work(Work *sum, const Work *more, double times) {
@@ -120,42 +121,42 @@ static void add_work(Work *sum, const Work *more, double times) {
     sum->seconds += times * more->seconds;
 }
 
-static void enter_kernel(Ledger *ledger, Account *account, const Binding *binding,
+static void enter_kernel(PlanCosts *costs, Account *account, const Binding *binding,
                          Scheduling scheduling) {
-    count_call(ledger, account, binding, scheduling.threads);
+    count_call(costs, account, binding, scheduling.threads);
     double times = scheduling.times * ratio_of((double)binding->cells, account->last_work.cells);
     add_work(&account->work, &account->last_work, times);
-    for (int segment = 0; segment < account->anatomy.segment_count; segment++)
+    for (int segment = 0; segment < account->analysis.segment_count; segment++)
         account->counts[segment] += times * account->last_counts[segment];
     if (account->largest && account->largest->cells >= binding->cells)
         return;
-    Binding *copy = arena_copy(ledger->arena, binding, sizeof *binding);
+    Binding *copy = arena_copy(costs->arena, binding, sizeof *binding);
     copy->scalars = NULL;
-    copy->slots = arena_copy(ledger->arena, binding->slots,
+    copy->slots = arena_copy(costs->arena, binding->slots,
                              sizeof(Slot) * (size_t)binding->kernel->slot_count);
     account->largest = copy;
-    account->is_mended = scheduling.is_mended;
+    account->is_rewritten = scheduling.is_rewritten;
 }
 
 /* ---- Steps ---- */
 
-static void enter_built_in(const Ledger *ledger, Account *account, const Step *step, int times) {
+static void enter_built_in(const PlanCosts *costs, Account *account, const Step *step, int times) {
     const Value *output = step->values[step->count - 1];
     const Value *moved = step->kind == STEP_SET_SLICE ? step->values[1] : output;
     Work work = {.cells = (double)value_elements(moved)};
     work.reads = work.elements = step->kind == STEP_ZEROS ? 0 : work.cells;
     work.operations = step->kind == STEP_SCAN ? work.cells : 0;
     work.bytes = (double)value_bytes(moved) + work.reads * type_size(step->values[0]->type);
-    work.seconds = price_built_in(&ledger->hardware, work.operations, work.bytes);
+    work.seconds = price_built_in(&costs->hardware, work.operations, work.bytes);
     add_work(&account->work, &work, times);
 }
 
-void ledger_enter(Ledger *ledger, const Step *step, int index, Scheduling scheduling) {
-    Account *account = ledger_account(ledger, step);
+void costs_add_step(PlanCosts *costs, const Step *step, int index, Scheduling scheduling) {
+    Account *account = account_of(costs, step);
     if (step->binding)
-        enter_kernel(ledger, account, step->binding, scheduling);
+        enter_kernel(costs, account, step->binding, scheduling);
     else
-        enter_built_in(ledger, account, step, scheduling.times);
+        enter_built_in(costs, account, step, scheduling.times);
     int64_t bytes = 0;
     for (int slot = 0; slot < step->count; slot++) {
         bytes += value_bytes(step->values[slot]);
@@ -167,9 +168,9 @@ void ledger_enter(Ledger *ledger, const Step *step, int index, Scheduling schedu
     account->calls += scheduling.times;
 }
 
-Work ledger_total(const Ledger *ledger) {
+Work total_work(const PlanCosts *costs) {
     Work total = {0};
-    FOR_EACH (account, ledger->accounts)
+    FOR_EACH (account, costs->accounts)
         add_work(&total, &(*account)->work, 1);
     return total;
 }

@@ -1,4 +1,4 @@
-#include "diagnose/tally.h"
+#include "diagnose/static_counts.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,20 +12,20 @@
 enum { FEWEST_SAMPLES = 16, MOST_SAMPLES = 1 << 14 };
 
 /* Steps `first`, `first + stride` and so on, of an axis or of a loop's rounds. */
-typedef struct Piece {
+typedef struct Progression {
     int64_t first, stride, count;
-} Piece;
+} Progression;
 
 typedef struct Counter {
-    const Anatomy *anatomy;
+    const Analysis *analysis;
     const Origins *origins;
     const Binding *binding;
     Form *forms; /* by node id */
-    Region region;
-    Piece cells[MAX_RANK];
+    Space space;
+    Progression cells[MAX_RANK];
 
-    /* The counts for one point of the region. Each loop adds its own to those of the level round
-     * it, unless the region has to be cut and the attempt is thrown away. */
+    /* The counts for one point of the space. Each loop adds its own to those of the level round
+     * it, unless the space has to be cut and the attempt is thrown away. */
     double *levels, *counts;
     double share;    /* of the points that get here, going by guesses */
     double rounds;   /* of the innermost loop */
@@ -35,7 +35,7 @@ typedef struct Counter {
     bool wants_cut;
     Cut cut;
     int64_t limit;
-    Tally tally;
+    StaticCounts counted;
 } Counter;
 
 /* Each function that counts returns the nest that is surely being left, or null. Once `wants_cut`
@@ -45,12 +45,12 @@ static const Node *count_block(Counter *state, const Block *block);
 
 static const Node *want_cut(Counter *state, const Form *form) {
     state->wants_cut = true;
-    state->cut = form_cut(&state->region, form);
+    state->cut = form_cut(&state->space, form);
     return NULL;
 }
 
 static bool is_over_budget(const Counter *state) {
-    return state->tally.spent > state->limit;
+    return state->counted.spent > state->limit;
 }
 
 int64_t spread_sample(int64_t sample, int axis, int64_t count) {
@@ -59,22 +59,23 @@ int64_t spread_sample(int64_t sample, int axis, int64_t count) {
     return (int64_t)(fmod(0.5 + (double)sample * irrationals[axis], 1) * (double)count);
 }
 
-static int part_count(Cut cut, Piece piece) {
-    return (int)(cut.modulus ? least(cut.modulus, piece.count) : 2);
+static int part_count(Cut cut, Progression steps) {
+    return (int)(cut.modulus ? least(cut.modulus, steps.count) : 2);
 }
 
-static Piece part_of(Cut cut, Piece piece, int part) {
+static Progression part_of(Cut cut, Progression steps, int part) {
     if (cut.modulus)
-        return (Piece){piece.first + part * piece.stride, piece.stride * cut.modulus,
-                       ceiling_divide(piece.count - part, cut.modulus)};
-    return part ? (Piece){piece.first + cut.at * piece.stride, piece.stride, piece.count - cut.at}
-                : (Piece){piece.first, piece.stride, cut.at};
+        return (Progression){steps.first + part * steps.stride, steps.stride * cut.modulus,
+                             ceiling_divide(steps.count - part, cut.modulus)};
+    return part ? (Progression){steps.first + cut.at * steps.stride, steps.stride,
+                                steps.count - cut.at}
+                : (Progression){steps.first, steps.stride, cut.at};
 }
 
-static Form piece_form(Counter *state, int dimension, Piece piece) {
-    state->region.count[dimension] = piece.count;
-    Form first = form_constant((Scalar){piece.first}), step = form_step(&state->region, dimension);
-    return form_add(&state->region, &first, piece.stride, &step);
+static Form progression_form(Counter *state, int dimension, Progression steps) {
+    state->space.count[dimension] = steps.count;
+    Form first = form_constant((Scalar){steps.first}), step = form_step(&state->space, dimension);
+    return form_add(&state->space, &first, steps.stride, &step);
 }
 
 /* ---- Branches ---- */
@@ -87,7 +88,7 @@ static void forget_assigned(Counter *state, const Node *nest, const Node *except
 
 static void note_guess(Counter *state, const Node *nest) {
     const Node *inside = nest->body.first ? nest->body.first : nest->otherwise.first;
-    state->tally.is_estimate |= inside && !runs_by_data(state->anatomy, inside);
+    state->counted.is_estimate |= inside && !runs_by_data(state->analysis, inside);
 }
 
 static const Node *count_branch(Counter *state, const Node *branch) {
@@ -98,7 +99,7 @@ static const Node *count_branch(Counter *state, const Node *branch) {
         return count_block(state, condition->constant.whole ? &branch->body : &branch->otherwise);
 
     note_guess(state, branch);
-    double chance = guess_chance(state->anatomy, state->binding, branch, state->rounds);
+    double chance = guess_chance(state->analysis, state->binding, branch, state->rounds);
     double share = state->share, going_on = 0;
     for (int side = 0; side < 2 && !state->wants_cut; side++) {
         state->share = share * (side ? 1 - chance : chance);
@@ -127,12 +128,12 @@ static const Node *count_rounds(Counter *state, const Loop *loop, const Form *co
     const Counting *counting = loop->counting;
     if (counting)
         state->forms[(counting->variable ? counting->variable : loop->node)->id] = *counter;
-    int segments = state->anatomy->segment_count;
+    int segments = state->analysis->segment_count;
     double share = state->share, *outer = state->counts;
     state->counts += segments;
     memset(state->counts, 0, sizeof(double) * (size_t)segments);
     const Node *leaving = count_block(state, &loop->node->body);
-    state->tally.spent++;
+    state->counted.spent++;
     /* Whatever leaves does so in the first of the rounds. */
     for (int i = 0; i < segments && !state->wants_cut; i++)
         outer[i] += state->counts[i] * (leaving ? 1 : weight);
@@ -142,16 +143,17 @@ static const Node *count_rounds(Counter *state, const Loop *loop, const Form *co
 }
 
 static Form counter_at(const Counter *state, const Loop *loop, Form round) {
-    return form_add(&state->region, &loop->start, loop->step, &round);
+    return form_add(&state->space, &loop->start, loop->step, &round);
 }
 
-static const Node *count_piece(Counter *state, const Loop *loop, Piece piece, double weight) {
+static const Node *count_progression(Counter *state, const Loop *loop, Progression steps,
+                                     double weight) {
     forget_assigned(state, loop->node, NULL);
-    Form counter = counter_at(state, loop, piece_form(state, loop->dimension, piece));
-    const Node *leaving = count_rounds(state, loop, &counter, weight * (double)piece.count);
-    if (leaving && piece.count > 1) { /* so that no variable leaves with this dimension in it */
+    Form counter = counter_at(state, loop, progression_form(state, loop->dimension, steps));
+    const Node *leaving = count_rounds(state, loop, &counter, weight * (double)steps.count);
+    if (leaving && steps.count > 1) { /* so that no variable leaves with this dimension in it */
         forget_assigned(state, loop->node, NULL);
-        counter = counter_at(state, loop, form_constant((Scalar){piece.first}));
+        counter = counter_at(state, loop, form_constant((Scalar){steps.first}));
         double share = state->share;
         state->share = 0;
         count_rounds(state, loop, &counter, 1);
@@ -161,17 +163,18 @@ static const Node *count_piece(Counter *state, const Loop *loop, Piece piece, do
         return leaving;
     state->wants_cut = false;
     if (is_over_budget(state)) {
-        state->tally.is_estimate = true;
-        int64_t step = spread_sample(state->tally.spent, 0, piece.count);
-        return count_piece(state, loop, (Piece){piece.first + step * piece.stride, 1, 1},
-                           weight * (double)piece.count);
+        state->counted.is_estimate = true;
+        int64_t step = spread_sample(state->counted.spent, 0, steps.count);
+        return count_progression(state, loop,
+                                 (Progression){steps.first + step * steps.stride, 1, 1},
+                                 weight * (double)steps.count);
     }
     Cut cut = state->cut;
     if (cut.modulus && loop->may_break) /* rounds must then be taken in order */
-        cut = (Cut){cut.dimension, .at = piece.count / 2};
+        cut = (Cut){cut.dimension, .at = steps.count / 2};
     leaving = NULL;
-    for (int part = 0; part < part_count(cut, piece) && !leaving && !state->wants_cut; part++)
-        leaving = count_piece(state, loop, part_of(cut, piece, part), weight);
+    for (int part = 0; part < part_count(cut, steps) && !leaving && !state->wants_cut; part++)
+        leaving = count_progression(state, loop, part_of(cut, steps, part), weight);
     return leaving;
 }
 
@@ -179,7 +182,7 @@ static const Node *count_piece(Counter *state, const Loop *loop, Piece piece, do
 static const Node *count_in_turn(Counter *state, const Loop *loop, uint64_t trips) {
     for (uint64_t round = 0; round < trips && !state->wants_cut; round++) {
         bool is_last = is_over_budget(state) && round > 0;
-        state->tally.is_estimate |= is_last;
+        state->counted.is_estimate |= is_last;
         Form counter = counter_at(state, loop, form_constant((Scalar){(int64_t)round}));
         const Node *leaving = count_rounds(state, loop, &counter,
                                            is_last && loop->counting ? (double)(trips - round) : 1);
@@ -192,7 +195,7 @@ static const Node *count_in_turn(Counter *state, const Loop *loop, uint64_t trip
 static bool carries_steering(const Counter *state, const Loop *loop) {
     FOR_EACH_INSIDE (each, state->origins, loop->node) {
         const Node *get = *each;
-        if (get->op != OP_GET || !state->anatomy->steers[get->target->id] ||
+        if (get->op != OP_GET || !state->analysis->steers[get->target->id] ||
             is_inside(state->origins, get->target, loop->node) ||
             (loop->counting && get->target == loop->counting->variable))
             continue;
@@ -208,22 +211,22 @@ static bool carries_steering(const Counter *state, const Loop *loop) {
  * the rounds are alike. */
 static const Node *count_sloped(Counter *state, const Loop *loop, const Form *trips) {
     int64_t low = 0, high = 0;
-    form_range(&state->region, trips, &low, &high);
+    form_range(&state->space, trips, &low, &high);
     if (low < 0 || trips->moving & state->sloped)
         return want_cut(state, trips);
     state->rounds = ((double)low + (double)high) / 2;
     state->sloped |= trips->moving;
     forget_assigned(state, loop->node, NULL);
-    Form counter = {FORM_CURVED, .cut = form_cut(&state->region, trips)};
-    const Node *leaving = count_rounds(state, loop, &counter,
-                                       state->rounds * guess_share_run(state->anatomy, loop->node));
+    Form counter = {FORM_CURVED, .cut = form_cut(&state->space, trips)};
+    const Node *leaving = count_rounds(
+        state, loop, &counter, state->rounds * guess_share_run(state->analysis, loop->node));
     state->sloped &= ~trips->moving;
     return leaving ? want_cut(state, trips) : NULL;
 }
 
 static const Node *count_guessed(Counter *state, const Loop *loop) {
     note_guess(state, loop->node);
-    state->rounds = guess_rounds(state->anatomy, state->binding, loop->node);
+    state->rounds = guess_rounds(state->analysis, state->binding, loop->node);
     forget_assigned(state, loop->node, NULL);
     /* The test of a `while` runs once more than its rounds. */
     count_rounds(state, loop, &(Form){0}, state->rounds + (loop->node->op == OP_LOOP));
@@ -241,16 +244,16 @@ static Form trips_of(Counter *state, Loop *loop) {
         if (parts[i]->kind != FORM_AFFINE)
             return *parts[i];
     if (step->moving)
-        return (Form){FORM_CURVED, .cut = form_cut(&state->region, step)};
+        return (Form){FORM_CURVED, .cut = form_cut(&state->space, step)};
     loop->step = step->constant.whole;
-    Form span = form_add(&state->region, parts[1], -1, &loop->start);
+    Form span = form_add(&state->space, parts[1], -1, &loop->start);
     span.constant.whole += counting->past;
     if (form_is_constant(&span))
         return form_constant((Scalar){(int64_t)loop_trips(0, span.constant.whole, loop->step)});
     if (span.kind == FORM_AFFINE && llabs(loop->step) != 1)
-        return (Form){FORM_CURVED, .cut = form_cut(&state->region, &span)};
+        return (Form){FORM_CURVED, .cut = form_cut(&state->space, &span)};
     Form zero = form_constant((Scalar){0});
-    return span.kind == FORM_AFFINE ? form_add(&state->region, &zero, loop->step, &span) : span;
+    return span.kind == FORM_AFFINE ? form_add(&state->space, &zero, loop->step, &span) : span;
 }
 
 /* Rounds that a bound is known to allow. */
@@ -262,8 +265,8 @@ static const Node *count_bounded(Counter *state, const Loop *loop, const Form *t
     state->rounds = (double)count;
     if (in_turn || count == 0)
         return count_in_turn(state, loop, (uint64_t)count);
-    const Node *leaving =
-        count_piece(state, loop, (Piece){0, 1, count}, guess_share_run(state->anatomy, loop->node));
+    const Node *leaving = count_progression(state, loop, (Progression){0, 1, count},
+                                            guess_share_run(state->analysis, loop->node));
     forget_assigned(state, loop->node, leaving ? loop->counting->variable : NULL);
     return leaving;
 }
@@ -317,7 +320,7 @@ static Form read_table(const Counter *state, const Node *load) {
         if (index->kind == FORM_UNKNOWN)
             return *index;
         if (!form_is_constant(index))
-            return (Form){FORM_CURVED, .cut = form_cut(&state->region, index)};
+            return (Form){FORM_CURVED, .cut = form_cut(&state->space, index)};
         int64_t extent = table->extent[axis]->constant.whole;
         int64_t at = boundary_index(load->boundary[axis], index->constant.whole, extent);
         if (at < 0)
@@ -335,7 +338,7 @@ static void follow(Counter *state, const Node *node) {
         arguments[i] = &forms[node->arguments[i]->id];
     switch (node->op) {
     case OP_INDEX:
-        forms[node->id] = piece_form(state, node->number, state->cells[node->number]);
+        forms[node->id] = progression_form(state, node->number, state->cells[node->number]);
         break;
     case OP_GET: forms[node->id] = forms[node->target->id]; break;
     case OP_SET: forms[node->target->id] = forms[node->arguments[0]->id]; break;
@@ -348,16 +351,16 @@ static void follow(Counter *state, const Node *node) {
     default:
         if (op_is(node->op, PURE) && node->count && !state->is_forced[node->id])
             forms[node->id] =
-                form_evaluate(&state->region, node, arguments, state->origins->kernel->math);
+                form_evaluate(&state->space, node, arguments, state->origins->kernel->math);
     }
 }
 
 static const Node *count_block(Counter *state, const Block *block) {
     int segment = -1;
     FOR_EACH_NODE (node, *block) {
-        state->tally.spent++;
-        if (state->anatomy->segment[node->id] != segment) {
-            segment = state->anatomy->segment[node->id];
+        state->counted.spent++;
+        if (state->analysis->segment[node->id] != segment) {
+            segment = state->analysis->segment[node->id];
             state->counts[segment] += state->share;
         }
         if (node->op == OP_EXIT)
@@ -366,7 +369,7 @@ static const Node *count_block(Counter *state, const Block *block) {
             const Node *leaving = count_nest(state, node);
             if (leaving || state->wants_cut)
                 return leaving;
-        } else if (state->anatomy->steers[node->id]) {
+        } else if (state->analysis->steers[node->id]) {
             follow(state, node);
         }
     }
@@ -378,7 +381,7 @@ static const Node *count_block(Counter *state, const Block *block) {
 /* Adds the counts of the present cells. Returns false if the budget ran out first. */
 static bool count_cells(Counter *state) {
     const Function *kernel = state->origins->kernel;
-    int segments = state->anatomy->segment_count;
+    int segments = state->analysis->segment_count;
     memset(state->levels, 0, sizeof(double) * (size_t)segments);
     state->counts = state->levels;
     state->share = state->rounds = 1;
@@ -389,11 +392,11 @@ static bool count_cells(Counter *state) {
         for (int axis = 0; axis < kernel->rank; axis++)
             cells *= (double)state->cells[axis].count;
         for (int i = 0; i < segments; i++)
-            state->tally.counts[i] += state->levels[i] * cells;
+            state->counted.counts[i] += state->levels[i] * cells;
         return true;
     }
     Cut cut = state->cut;
-    Piece whole = state->cells[cut.dimension];
+    Progression whole = state->cells[cut.dimension];
     bool finished = true;
     for (int part = 0; finished && part < part_count(cut, whole); part++) {
         state->cells[cut.dimension] = part_of(cut, whole, part);
@@ -404,41 +407,41 @@ static bool count_cells(Counter *state) {
 }
 
 static void count_sample(Counter *state, int64_t budget) {
-    int segments = state->anatomy->segment_count;
-    memset(state->tally.counts, 0, sizeof(double) * (size_t)segments);
-    state->tally.is_estimate = true;
-    int64_t samples = 0, end = state->tally.spent + budget;
-    for (; samples < FEWEST_SAMPLES || (samples < MOST_SAMPLES && state->tally.spent < end);
+    int segments = state->analysis->segment_count;
+    memset(state->counted.counts, 0, sizeof(double) * (size_t)segments);
+    state->counted.is_estimate = true;
+    int64_t samples = 0, end = state->counted.spent + budget;
+    for (; samples < FEWEST_SAMPLES || (samples < MOST_SAMPLES && state->counted.spent < end);
          samples++) {
         for (int axis = 0; axis < state->origins->kernel->rank; axis++)
-            state->cells[axis] =
-                (Piece){spread_sample(samples, axis, state->binding->domain.high[axis]), 1, 1};
-        state->limit = state->tally.spent + budget / FEWEST_SAMPLES;
+            state->cells[axis] = (Progression){
+                spread_sample(samples, axis, state->binding->domain.high[axis]), 1, 1};
+        state->limit = state->counted.spent + budget / FEWEST_SAMPLES;
         count_cells(state);
     }
     for (int i = 0; i < segments; i++)
-        state->tally.counts[i] *= (double)state->binding->cells / (double)samples;
+        state->counted.counts[i] *= (double)state->binding->cells / (double)samples;
 }
 
-Tally tally_kernel(Arena *arena, const Anatomy *anatomy, const Binding *binding,
-                   const Scalar *setup, int64_t budget) {
+StaticCounts count_statically(Arena *arena, const Analysis *analysis, const Binding *binding,
+                              const Scalar *setup, int64_t budget) {
     const Function *kernel = binding->kernel;
     int64_t depth = 0;
-    FOR_EACH (node, anatomy->origins.nodes)
-        depth = most(depth, origin_of(&anatomy->origins, *node)->depth);
-    Counter state = {anatomy,
-                     &anatomy->origins,
+    FOR_EACH (node, analysis->origins.nodes)
+        depth = most(depth, origin_of(&analysis->origins, *node)->depth);
+    Counter state = {analysis,
+                     &analysis->origins,
                      binding,
                      NEW_ARRAY(arena, Form, kernel->node_count),
-                     .levels = NEW_ARRAY(arena, double, (depth + 2) * anatomy->segment_count),
+                     .levels = NEW_ARRAY(arena, double, (depth + 2) * analysis->segment_count),
                      .is_forced = NEW_ARRAY(arena, bool, kernel->node_count),
                      .limit = budget,
-                     .tally.counts = NEW_ARRAY(arena, double, anatomy->segment_count)};
+                     .counted.counts = NEW_ARRAY(arena, double, analysis->segment_count)};
     FOR_EACH_NODE (node, kernel->setup)
         state.forms[node->id] = form_constant(setup[node->id]);
     for (int axis = 0; axis < kernel->rank; axis++)
-        state.cells[axis] = (Piece){0, 1, binding->domain.high[axis]};
+        state.cells[axis] = (Progression){0, 1, binding->domain.high[axis]};
     if (binding->cells && !count_cells(&state))
         count_sample(&state, budget / 2);
-    return state.tally;
+    return state.counted;
 }

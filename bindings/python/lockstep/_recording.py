@@ -23,8 +23,8 @@ class Constant(NamedTuple):
     data: bytes
 
 
-class Tape(NamedTuple):
-    """All that decides a plan, so equal tapes can share one. Each value has a numbered slot."""
+class Recording(NamedTuple):
+    """All that decides a plan, so equal recordings share one. Each value has a numbered slot."""
 
     name: str
     engine: Engine
@@ -35,18 +35,18 @@ class Tape(NamedTuple):
     results: tuple[tuple[str, int], ...]
 
 
-def build(tape: Tape) -> Code:
-    trace = _native.trace_create(engine_handle(tape.engine), tape.name)
+def build(recording: Recording) -> Code:
+    trace = _native.trace_create(engine_handle(recording.engine), recording.name)
     slots: dict[int, tuple[int, int]] = {}
-    for slot, name, dtype, ndim in tape.parameters:
+    for slot, name, dtype, ndim in recording.parameters:
         slots[slot] = _native.trace_parameter(trace, name, DTYPES.index(dtype), ndim)
-    for (dtype, shape, data), slot in tape.constants:
+    for (dtype, shape, data), slot in recording.constants:
         array = np.frombuffer(data, dtype).reshape(shape)
         slots[slot] = _native.trace_constant(trace, array, DTYPES.index(dtype))
-    for code, index, first, *arguments in tape.calls:
+    for code, index, first, *arguments in recording.calls:
         given, count = [slots[slot] for slot in arguments], len(code.entries[index].results)
         made = _native.trace_call(trace, (code.handle, index), given, count)
         slots.update(enumerate(made, first))
-    for name, slot in tape.results:
+    for name, slot in recording.results:
         _native.trace_result(trace, name, slots[slot])
-    return Code(tape.engine, _native.trace_finish(trace))
+    return Code(recording.engine, _native.trace_finish(trace))

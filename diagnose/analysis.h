@@ -3,7 +3,7 @@
 
 #include "ir/idioms/patterns.h"
 
-typedef struct Anatomy {
+typedef struct Analysis {
     Origins origins;
     PatternList patterns;
     /* A segment is the nodes of one block that always run equally often. Counts are by segment. */
@@ -12,19 +12,19 @@ typedef struct Anatomy {
     int *segment;
     bool *steers;   /* a branch or a loop's bounds depend on it */
     bool *computes; /* it is more than a part of an address */
-} Anatomy;
+} Analysis;
 
-Anatomy anatomy_of(Arena *arena, const Function *kernel);
+Analysis analyse_kernel(Arena *arena, const Function *kernel);
 
 /* Null if the kernel does not have it. */
-const Pattern *anatomy_pattern(const Anatomy *anatomy, PatternKind kind);
+const Pattern *pattern_of_kind(const Analysis *analysis, PatternKind kind);
 
 /* What a node counts as, in arithmetic. A fused multiply-add is two. Addresses and edge tests are
  * left out: the interior has next to none of either. */
-int operations_of(const Anatomy *anatomy, const Node *node);
+int operations_of(const Analysis *analysis, const Node *node);
 
 /* Whether the data decides how often a node runs. */
-bool runs_by_data(const Anatomy *anatomy, const Node *node);
+bool runs_by_data(const Analysis *analysis, const Node *node);
 
 /* Reads and writes of the kernel's arguments and results, as opposed to its own arrays. */
 static inline bool is_read(const Node *node) {

@@ -1,24 +1,24 @@
 /* Holds what the instrumented builds count, and enters it in the kernels' accounts. */
 #pragma once
 
-#include "diagnose/ledger.h"
+#include "diagnose/costs.h"
 
 /* A kernel that runs for an account: its own, or one of its rewrite's. */
 typedef struct Counted {
     const Function *kernel;
     Account *account;
-    Anatomy anatomy;
+    Analysis analysis;
     NodeCounts *counts; /* a row for each worker */
     int row;
 } Counted;
 
-typedef struct Census {
-    Ledger *ledger;
+typedef struct RunCounts {
+    PlanCosts *costs;
     LIST(Counted) kernels;
-} Census;
+} RunCounts;
 
 /* Makes room for the steps of a batch, before it runs. */
-void census_prepare(Census *census, StepList steps);
-/* A CpuCounter, whose context is the census. */
-NodeCounts *census_counts(void *census, int worker, const Function *kernel);
-void census_close(const Census *census);
+void run_counts_prepare(RunCounts *run_counts, StepList steps);
+/* A CpuCounter, whose context is the run_counts. */
+NodeCounts *run_counts_row(void *run_counts, int worker, const Function *kernel);
+void run_counts_close(const RunCounts *run_counts);

@@ -1,35 +1,35 @@
-#include "diagnose/census.h"
+#include "diagnose/run_counts.h"
 
 #include "base/memory.h"
 #include "ir/idioms/rewrite.h"
 
-static const Counted *find_counted(const Census *census, const Function *kernel) {
-    FOR_EACH (counted, census->kernels)
+static const Counted *find_counted(const RunCounts *run_counts, const Function *kernel) {
+    FOR_EACH (counted, run_counts->kernels)
         if (counted->kernel == kernel)
             return counted;
     return NULL;
 }
 
-void census_prepare(Census *census, StepList steps) {
-    Arena *arena = census->ledger->arena;
+void run_counts_prepare(RunCounts *run_counts, StepList steps) {
+    Arena *arena = run_counts->costs->arena;
     FOR_EACH (step, steps) {
-        if (!step->binding || find_counted(census, step->binding->kernel))
+        if (!step->binding || find_counted(run_counts, step->binding->kernel))
             continue;
         Forms forms = forms_of(step->binding->kernel);
         for (int i = 0; i < forms.count; i++) {
-            Counted counted = {forms.of[i], ledger_account(census->ledger, step),
-                               .anatomy = anatomy_of(arena, forms.of[i])};
+            Counted counted = {forms.of[i], account_of(run_counts->costs, step),
+                               .analysis = analyse_kernel(arena, forms.of[i])};
             /* A gap keeps the workers off each other's cache lines. */
-            counted.row = counted.anatomy.origins.nodes.count + CACHE_LINE / (int)sizeof(int64_t);
+            counted.row = counted.analysis.origins.nodes.count + CACHE_LINE / (int)sizeof(int64_t);
             counted.counts = NEW_ARRAY(arena, NodeCounts,
-                                       (int64_t)counted.row * census->ledger->hardware.threads);
-            PUSH(arena, census->kernels, counted);
+                                       (int64_t)counted.row * run_counts->costs->hardware.threads);
+            PUSH(arena, run_counts->kernels, counted);
         }
     }
 }
 
-NodeCounts *census_counts(void *census, int worker, const Function *kernel) {
-    const Counted *counted = find_counted(census, kernel);
+NodeCounts *run_counts_row(void *run_counts, int worker, const Function *kernel) {
+    const Counted *counted = find_counted(run_counts, kernel);
     return counted->counts + (ptrdiff_t)worker * counted->row;
 }
 
@@ -37,7 +37,7 @@ static void enter_node(const Counted *counted, const Node *node, NodeCounts coun
     Measures *measures = &counted->account->measures;
     measures->lanes_active += (double)counts.lanes;
     measures->vectors += (double)counts.vectors;
-    measures->operations += (double)counts.lanes * operations_of(&counted->anatomy, node);
+    measures->operations += (double)counts.lanes * operations_of(&counted->analysis, node);
     /* A rewrite's tables come after the kernel's own arrays, and are no reads of the user's. */
     if (!is_read(node) || node->array->slot >= counted->account->kernel->input_count)
         return;
@@ -46,15 +46,15 @@ static void enter_node(const Counted *counted, const Node *node, NodeCounts coun
     measures->lines += (double)counts.lines;
 }
 
-void census_close(const Census *census) {
-    FOR_EACH (counted, census->kernels) {
-        const NodeList *nodes = &counted->anatomy.origins.nodes;
-        for (int worker = 0; worker < census->ledger->hardware.threads; worker++)
+void run_counts_close(const RunCounts *run_counts) {
+    FOR_EACH (counted, run_counts->kernels) {
+        const NodeList *nodes = &counted->analysis.origins.nodes;
+        for (int worker = 0; worker < run_counts->costs->hardware.threads; worker++)
             for (int at = 0; at < nodes->count; at++)
                 enter_node(counted, nodes->items[at],
                            counted->counts[(ptrdiff_t)worker * counted->row + at]);
     }
-    FOR_EACH (each, census->ledger->accounts) {
+    FOR_EACH (each, run_counts->costs->accounts) {
         Account *account = *each;
         if (account->kernel)
             continue;
