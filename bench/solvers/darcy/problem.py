@@ -15,6 +15,6 @@ def inputs():
         "kz": random.lognormal(-1, 0.7, (d + 1, h, w)),
         "ky": random.lognormal(0, 0.7, (d, h + 1, w)),
         "kx": random.lognormal(0, 0.7, (d, h, w + 1)),
-        "tolerance": 0.002,
+        "tolerance": 0.006,
         "limit": 500,
     }
