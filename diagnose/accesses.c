@@ -1,79 +1,121 @@
 #include "diagnose/accesses.h"
 
-static int64_t step_of(const Lanes *lanes, const Node *node, const Binding *binding) {
-    const int64_t *extent = binding->slots[node->array->slot].extent;
-    int64_t step = 0;
-    for (int axis = 0; axis < node_index_count(node); axis++)
-        step = step * extent[axis] + lanes->of[node->arguments[axis]->id].step;
-    return step;
-}
+#include <string.h>
+
+#include "diagnose/wording.h"
 
 static void classify(AccessNote *note, const Lanes *lanes, const Node *node,
                      const Binding *binding) {
-    const Slot *slot = &binding->slots[node->array->slot];
+    const int64_t *extent = binding->slots[node->array->slot].extent;
     if (node->op == OP_OUTPUT) {
-        note->step = node->count == 2 ? slot->extent[node->array->rank - 1] : 1;
+        note->step = 1;
+        for (int axis = node->array->rank - 1; axis >= 0 && node->array->components >> axis & 1;
+             axis--)
+            note->step *= extent[axis];
         note->kind = note->step == 1 ? ACCESS_CONTIGUOUS : ACCESS_STRIDED;
     } else if (node->op == OP_EMIT && node->array->collect == COLLECT_LIST) {
         note->kind = ACCESS_CONTIGUOUS;
     } else {
         note->kind = classify_access(lanes, node).kind;
-        note->step = step_of(lanes, node, binding);
+        note->step = 0;
+        for (int axis = 0; axis < node_index_count(node); axis++)
+            note->step = note->step * extent[axis] + lanes->of[node->arguments[axis]->id].step;
     }
 }
 
+/* Passes keep places and names, but not arrays' numbers. */
 static bool is_noted_by(const AccessNote *note, const Node *node) {
-    return (is_read(node) || is_write(node)) && node->array->id == note->array->id &&
-           node->place.source == note->place.source && node->place.offset == note->place.offset;
+    return (note->writes ? is_write(node) : is_read(node)) &&
+           node->place.source == note->place.source && node->place.offset == note->place.offset &&
+           strcmp(node->array->name, note->array->name) == 0;
 }
 
-typedef struct Refining {
-    const Account *account;
-    AccessNotes notes;
-    bool *is_refined;
-} Refining;
+/* For the costliest copy of an access in one version of a kernel. */
+typedef struct Search {
+    AccessNote note;
+    const Binding *binding;
+    const Lanes *lanes;
+    const RowRead *row_reads;
+    bool is_found;
+} Search;
+
+static void search_node(Node *node, void *context) {
+    Search *search = context;
+    AccessNote copy = search->note;
+    if (!is_noted_by(&copy, node))
+        return;
+    classify(&copy, search->lanes, node, search->binding);
+    const RowRead *row = search->row_reads ? &search->row_reads[node->id] : NULL;
+    copy.is_transposed = row && (row->loop || row->piece[0] || row->follows);
+    if (!search->is_found || copy.kind > search->note.kind)
+        search->note = copy;
+    search->is_found = true;
+}
 
 /* Nearly all cells run the interior version, where a wrapped or clamped index is a plain one. */
-static void refine(Node *node, void *context) {
-    Refining *state = context;
-    for (int i = 0; i < state->notes.count; i++) {
-        AccessNote *note = &state->notes.items[i], inner = *note;
-        if (!is_noted_by(note, node))
-            continue;
-        classify(&inner, &state->account->layout.interior, node, state->account->largest);
-        if (!state->is_refined[i] || inner.kind > note->kind)
-            *note = inner;
-        state->is_refined[i] = true;
+static bool find_access(AccessNote *note, const Layout *layout, const Binding *binding) {
+    Search search = {*note, binding, &layout->interior, .row_reads = layout->row_reads};
+    if (layout->interior.kernel)
+        block_visit(&layout->interior.kernel->body, search_node, &search);
+    if (!search.is_found) {
+        search = (Search){*note, binding, .lanes = &layout->general};
+        block_visit(&layout->general.kernel->body, search_node, &search);
     }
+    *note = search.note;
+    return search.is_found;
+}
+
+AccessNote compiled_access(const Account *account, const Node *node) {
+    AccessNote note = {node->array, node->place, .writes = is_write(node)};
+    const Compiled *compiled = account->compiled;
+    if (compiled && find_access(&note, &compiled->layout, compiled->binding))
+        return note;
+    find_access(&note, &account->layout, account->largest);
+    note.in_registers = compiled && compiled->binding->kernel != account->kernel;
+    if (note.in_registers && note.kind > ACCESS_CONTIGUOUS)
+        note.kind = ACCESS_CONTIGUOUS;
+    return note;
 }
 
 AccessNotes accesses_of(Arena *arena, const Account *account) {
     AccessNotes notes = {0};
-    if (!account->kernel)
+    if (!account->largest)
         return notes;
     FOR_EACH (each, account->analysis.origins.nodes) {
         const Node *node = *each;
         if (!is_read(node) && !is_write(node))
             continue;
-        AccessNote own = {node->array, node->place, .writes = is_write(node)};
-        classify(&own, &account->layout.general, node, account->largest);
         int at = 0;
         while (at < notes.count && !is_noted_by(&notes.items[at], node))
             at++;
         if (at == notes.count)
-            PUSH(arena, notes, own);
-        AccessNote *note = &notes.items[at];
-        if (own.kind > note->kind) {
-            note->kind = own.kind;
-            note->step = own.step;
-        }
-        note->count += times_run(account, node);
-        note->by_data |= runs_by_data(&account->analysis, node);
+            PUSH(arena, notes, compiled_access(account, node));
+        notes.items[at].count += times_run(account, node);
+        notes.items[at].by_data |= runs_by_data(&account->analysis, node);
     }
-    if (account->layout.interior.kernel)
-        block_visit(&account->layout.interior.kernel->body, refine,
-                    &(Refining){account, notes, NEW_ARRAY(arena, bool, notes.count)});
     return notes;
+}
+
+static bool share_a_line(const AccessNote *a, const AccessNote *b) {
+    return a->array == b->array && a->kind == b->kind && a->in_registers == b->in_registers &&
+           line_of(a->place) == line_of(b->place) &&
+           (a->kind != ACCESS_STRIDED || a->step == b->step);
+}
+
+AccessNotes merge_by_line(Arena *arena, AccessNotes notes) {
+    AccessNotes lines = {0};
+    FOR_EACH (note, notes) {
+        int at = 0;
+        while (at < lines.count && !share_a_line(&lines.items[at], note))
+            at++;
+        if (at == lines.count) {
+            PUSH(arena, lines, *note);
+        } else {
+            lines.items[at].count += note->count;
+            lines.items[at].by_data |= note->by_data;
+        }
+    }
+    return lines;
 }
 
 bool has_estimated_reads(const Account *account) {

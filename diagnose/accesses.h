@@ -9,7 +9,9 @@ typedef struct AccessNote {
     Place place;
     bool writes;
     AccessKind kind;
-    int64_t step; /* in elements, if it is strided */
+    int64_t step;       /* in elements, if it is strided */
+    bool is_transposed; /* see simd/rows.h */
+    bool in_registers;  /* a pass has left nothing of it. It counts as contiguous at most */
     double count;
     bool by_data; /* the data decides the count, so it is a guess */
 } AccessNote;
@@ -17,6 +19,10 @@ typedef struct AccessNote {
 typedef LIST(AccessNote) AccessNotes;
 
 AccessNotes accesses_of(Arena *arena, const Account *account);
+/* Joins the accesses of one kind, to one array, on one line of the source. */
+AccessNotes merge_by_line(Arena *arena, AccessNotes notes);
+/* For a node of the account's own kernel. */
+AccessNote compiled_access(const Account *account, const Node *node);
 
 /* Whether any of the kernel's counts of reads is not exact. */
 bool has_estimated_reads(const Account *account);

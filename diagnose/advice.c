@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "diagnose/accesses.h"
 #include "diagnose/guess.h"
 #include "diagnose/wording.h"
 #include "ir/idioms/rewrite.h"
@@ -20,9 +21,12 @@ typedef struct Case {
     double own_reads;  /* those of its one array */
 } Case;
 
+/* A row that was unrolled and stored in planes is walked no more. */
 static const Pattern *slow_pattern(const Account *account) {
     FOR_EACH (pattern, account->analysis.patterns)
-        if (!pattern->is_product)
+        if (account->largest && !pattern->is_product &&
+            (pattern->kind != ROW_PER_LANE ||
+             compiled_access(account, pattern->load).kind >= ACCESS_STRIDED))
             return pattern;
     return NULL;
 }
@@ -162,8 +166,9 @@ Advice advise(Arena *arena, const Account *account, bool rewrites_are_on) {
         return advice;
     Case found = case_of(arena, account, advice.pattern);
     advisers[advice.pattern->kind](&found, &advice);
-    if (!(advice.pattern->kind == ROW_PER_LANE ? account->layout.row_reads != NULL
-                                               : account->is_rewritten))
+    if (!(advice.pattern->kind == ROW_PER_LANE
+              ? account->compiled && account->compiled->layout.row_reads
+              : account->is_rewritten))
         advice.rewrite = NULL;
     advice.outcome = outcome_of(&found, &advice, rewrites_are_on);
     return advice;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/numbers.h"
 #include "diagnose/static_counts.h"
 #include "ir/interpret.h"
 
@@ -31,6 +32,25 @@ Account *account_of(PlanCosts *costs, const Step *step) {
 
 /* ---- One call of a kernel ---- */
 
+const Binding *keep_binding(Arena *arena, const Binding *binding) {
+    Binding *copy = arena_copy(arena, binding, sizeof *binding);
+    copy->scalars = NULL;
+    copy->slots =
+        arena_copy(arena, binding->slots, sizeof(Slot) * (size_t)binding->kernel->slot_count);
+    for (int slot = 0; slot < binding->kernel->slot_count; slot++) {
+        const Array *array = binding->slots[slot].array;
+        for (int place = 0; place < array->rank; place++)
+            copy->slots[slot].extent[place] =
+                binding->slots[slot].extent[memory_axis(array->rank, array->planes, place)];
+    }
+    return copy;
+}
+
+double filled_lanes(const Layout *layout, const Binding *binding) {
+    int64_t width = most(binding->domain.high[binding->kernel->rank - 1], 1);
+    return (double)width / (double)round_up(width, layout->lanes);
+}
+
 static const int64_t *bound_extents(Interpreter *interpreter, const Array *array) {
     return ((const Binding *)interpreter->context)->slots[array->slot].extent;
 }
@@ -40,14 +60,14 @@ static Scalar read_nothing(Interpreter *interpreter, const Node *load, const int
     return (Scalar){0};
 }
 
-static const Scalar *evaluate_setup(Arena *arena, const Binding *binding) {
+const Scalar *evaluate_setup(Arena *arena, const Function *kernel, const Binding *binding) {
     static const atomic_int never;
     Launch launch = {.scalars = binding->scalars, .stop = &never};
-    Interpreter setup = interpreter_new(arena, binding->kernel, &launch);
-    setup.context = (void *)binding;
+    Interpreter setup = interpreter_new(arena, kernel, &launch);
+    setup.context = (void *)keep_binding(arena, binding);
     setup.extents_of = bound_extents;
     setup.read = read_nothing;
-    interpret_block(&setup, &binding->kernel->setup);
+    interpret_block(&setup, &kernel->setup);
     return setup.values;
 }
 
@@ -92,7 +112,7 @@ static Work work_of(Arena *arena, const Account *account, const Binding *binding
 static void count_call(PlanCosts *costs, Account *account, const Binding *binding, int threads) {
     Arena *scratch = costs->scratch;
     arena_reset(scratch);
-    const Scalar *setup = evaluate_setup(scratch, binding);
+    const Scalar *setup = evaluate_setup(scratch, binding->kernel, binding);
     if (is_like_last(account, setup))
         return;
     if (account->last_work.cells > 0 && costs->spent > PLAN_BUDGET) {
@@ -130,11 +150,7 @@ static void enter_kernel(PlanCosts *costs, Account *account, const Binding *bind
         account->counts[segment] += times * account->last_counts[segment];
     if (account->largest && account->largest->cells >= binding->cells)
         return;
-    Binding *copy = arena_copy(costs->arena, binding, sizeof *binding);
-    copy->scalars = NULL;
-    copy->slots = arena_copy(costs->arena, binding->slots,
-                             sizeof(Slot) * (size_t)binding->kernel->slot_count);
-    account->largest = copy;
+    account->largest = keep_binding(costs->arena, binding);
     account->is_rewritten = scheduling.is_rewritten;
 }
 

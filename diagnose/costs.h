@@ -22,6 +22,14 @@ typedef struct Measures {
     double gathers, lines;        /* vector reads whose lanes lie apart, and their cache lines */
 } Measures;
 
+/* A kernel as the graph's passes leave it. It may do the work of several of the user's. */
+typedef struct Compiled {
+    Layout layout;
+    const Binding *binding; /* of its largest call */
+    Place edges[MAX_RANK];  /* by axis: what makes cells near its ends run masked */
+} Compiled;
+
+/* One of the user's kernels, as it is written. */
 typedef struct Account {
     const char *name;
     Place place;
@@ -38,6 +46,8 @@ typedef struct Account {
     int64_t footprint;      /* the bytes of the arrays of its largest call */
     bool is_rewritten;      /* that call runs by a rewrite */
     Measures measures;
+    const Compiled *compiled; /* for its calls with the most work; null if none has a cell */
+    double compiled_work;
 
     /* The latest call that was counted, for those like it. */
     Scalar *setup;
@@ -66,6 +76,13 @@ Account *account_of(PlanCosts *costs, const Step *step);
 void costs_add_step(PlanCosts *costs, const Step *step, int index, Scheduling scheduling);
 
 Work total_work(const PlanCosts *costs);
+
+/* The values of the setup block of a version in the Layout of the binding's kernel. */
+const Scalar *evaluate_setup(Arena *arena, const Function *kernel, const Binding *binding);
+/* A copy without the scalars, with each array's extents in the order of memory, as in a Layout. */
+const Binding *keep_binding(Arena *arena, const Binding *binding);
+/* The share of the lanes that have a cell. */
+double filled_lanes(const Layout *layout, const Binding *binding);
 
 /* How often a node of the kernel ran. */
 static inline double times_run(const Account *account, const Node *node) {

@@ -8,34 +8,24 @@
 
 enum { MOST_LINES_OF_ACCESSES = 8 }; /* in the text, for one kernel */
 
-static double gathered_reads(Arena *arena, const Account *account) {
-    AccessNotes notes = accesses_of(arena, account);
-    double reads = 0;
-    FOR_EACH (note, notes)
-        reads += note->kind == ACCESS_GATHER && !note->writes ? note->count : 0;
-    return reads;
-}
-
 static const char *main_finding(Arena *arena, const Explanation *explanation) {
     const Account *worst = costliest_with_pattern(explanation->costs);
     if (worst)
         return advise(arena, worst, explanation->rewrites_are_on).finding;
+    if (explanation->bottlenecks.count)
+        return bottleneck_sentence(arena, explanation->bottlenecks.items);
     FOR_EACH (account, explanation->costs->accounts)
         if (!worst || (*account)->work.seconds > worst->work.seconds)
             worst = *account;
     if (!worst)
         return text_format(arena, "'%s' calls no kernel with these arguments.", explanation->plan);
-    double gathered = ratio_of(gathered_reads(arena, worst), worst->work.reads);
     return text_format(
         arena,
-        "Nothing scatter-shaped holds the plan back: its costliest kernel, '%s', has %s and %s a "
-        "cell, %s.",
-        worst->name,
+        "No empty lanes, masks, gathers or breaks in tiling cost the plan much. Its costliest "
+        "kernel, '%s' (%s), has %s and %s a cell.",
+        worst->name, say_place(arena, worst->place),
         say_count(arena, ratio_of(worst->work.operations, worst->work.cells), "operation"),
-        say_count(arena, ratio_of(worst->work.reads, worst->work.cells), "read"),
-        gathered > 0
-            ? text_format(arena, "with gathers for %s of the reads", say_percent(arena, gathered))
-            : "with no gathers");
+        say_count(arena, ratio_of(worst->work.reads, worst->work.cells), "read"));
 }
 
 /* ---- A kernel ---- */
@@ -49,30 +39,9 @@ static void add_access_json(Json list, const Account *account, const AccessNote 
     json_string(json, "class", access_name(note->kind));
     if (note->kind == ACCESS_STRIDED)
         json_number(json, "step", (double)note->step);
+    json_flag(json, "in_registers", note->in_registers);
     json_number(json, "per_cell", ratio_of(note->count, account->work.cells));
     json_flag(json, "estimated", note->by_data || account->is_estimate);
-}
-
-static bool share_a_line(const AccessNote *a, const AccessNote *b) {
-    return a->array == b->array && a->kind == b->kind && line_of(a->place) == line_of(b->place) &&
-           (a->kind != ACCESS_STRIDED || a->step == b->step);
-}
-
-/* Accesses of one kind, to one array, on one line of the source, are shown together. */
-static AccessNotes merge_by_line(Arena *arena, AccessNotes notes) {
-    AccessNotes lines = {0};
-    FOR_EACH (note, notes) {
-        int at = 0;
-        while (at < lines.count && !share_a_line(&lines.items[at], note))
-            at++;
-        if (at == lines.count) {
-            PUSH(arena, lines, *note);
-        } else {
-            lines.items[at].count += note->count;
-            lines.items[at].by_data |= note->by_data;
-        }
-    }
-    return lines;
 }
 
 static void add_access_lines(Text *text, const Account *account, AccessNotes notes) {
@@ -84,7 +53,8 @@ static void add_access_lines(Text *text, const Account *account, AccessNotes not
             hidden++;
             continue;
         }
-        const char *kind = note->kind == ACCESS_STRIDED
+        const char *kind = note->in_registers ? "in registers"
+                           : note->kind == ACCESS_STRIDED
                                ? text_format(arena, "strided by %" PRId64, note->step)
                            : note->kind == ACCESS_GATHER && note->writes ? "scatter"
                                                                          : access_name(note->kind);
@@ -214,6 +184,8 @@ const char *write_explanation(const Explanation *explanation, Json json) {
         text_add(&text, "\n");
         add_advice_text(&text, &advice, 0);
     }
+    add_bottlenecks(&text, json, explanation->bottlenecks,
+                    worst ? NULL : explanation->bottlenecks.items);
     add_plan(&text, json, explanation);
     Json kernels = json_array(json, "kernels");
     FOR_EACH (account, explanation->costs->accounts)

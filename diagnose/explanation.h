@@ -1,12 +1,12 @@
 /* The report of `explain`. */
 #pragma once
 
-#include "diagnose/costs.h"
-#include "diagnose/json.h"
+#include "diagnose/bottlenecks.h"
 
 typedef struct Explanation {
     const char *plan;
     const PlanCosts *costs;
+    BottleneckList bottlenecks;
     lk_report report; /* of the dry run */
     int buffers;
     bool rewrites_are_on;

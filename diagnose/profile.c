@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "diagnose/accesses.h"
 #include "diagnose/advice.h"
 #include "diagnose/wording.h"
 
@@ -18,46 +19,66 @@ static double share_of(const Profile *profile, double seconds) {
     return ratio_of(1e3 * seconds, profile->report.run_ms);
 }
 
+/* The instrumented build is of the kernel as written, so the next two allow for the passes. */
 static double occupancy_of(const Account *account) {
-    return ratio_of(account->measures.lanes_active,
-                    account->measures.vectors * account->layout.lanes);
+    double counted =
+        ratio_of(account->measures.lanes_active, account->measures.vectors * account->layout.lanes);
+    const Compiled *compiled = account->compiled;
+    if (!compiled || !account->largest || compiled->binding->kernel == account->kernel)
+        return counted;
+    return fmin(counted / filled_lanes(&account->layout, account->largest), 1) *
+           filled_lanes(&compiled->layout, compiled->binding);
 }
 
-/* What most holds a kernel back, to end a sentence with. */
-static const char *diagnosis(Arena *arena, const Profile *profile, const Account *account) {
+/* NAN if no gather is left. */
+static double lines_per_gather(Arena *arena, const Account *account) {
+    AccessNotes notes = accesses_of(arena, account);
+    FOR_EACH (note, notes)
+        if (note->kind >= ACCESS_STRIDED && account->measures.gathers > 0)
+            return account->measures.lines / account->measures.gathers;
+    return NAN;
+}
+
+/* What most holds a kernel back, to follow its share of the time. Sets `told` if that is one of the
+ * plan's bottlenecks. */
+static const char *diagnosis(Arena *arena, const Profile *profile, const Account *account,
+                             const Bottleneck **told) {
     const Measures *measures = &account->measures;
     Ceiling ceiling = nearest_ceiling(&profile->ceilings, &profile->costs->hardware, account);
     Advice advice = advise(arena, account, profile->rewrites_are_on);
-    double lines = ratio_of(measures->lines, measures->gathers);
     if (advice.pattern && !advice.rewrite)
-        return text_format(arena, "it is a %s, which `lockstep explain` shows how to avoid",
+        return text_format(arena, ": it is a %s, which `lockstep explain` shows how to avoid.",
                            pattern_name(advice.pattern->kind));
+    FOR_EACH (bottleneck, profile->bottlenecks) {
+        if (bottleneck->account != account)
+            continue;
+        *told = bottleneck;
+        return text_format(arena, ". At %s it %s.", say_place(arena, bottleneck->place),
+                           bottleneck->words);
+    }
     if (measures->waiting > 0.4 * measures->seconds)
         return text_format(
-            arena, "threads wait for %s of that, as its calls are too small or too uneven to share",
+            arena,
+            ": threads wait for %s of that, as its calls are too small or too uneven to share.",
             say_percent(arena, measures->waiting / measures->seconds));
     if (ceiling.share < 0.5 && account->kernel && occupancy_of(account) < 0.6)
-        return text_format(arena, "only %s of its lanes are active",
+        return text_format(arena, ": only %s of its lanes are active.",
                            say_percent(arena, occupancy_of(account)));
-    if (ceiling.share < 0.5 && !advice.rewrite &&
-        4 * measures->gathers * account->layout.lanes > measures->reads && lines > 2)
-        return text_format(arena, "its gathers touch %s each",
-                           say_count(arena, lines, "cache line"));
-    return text_format(arena, "it reaches %s of this machine's %s ceiling",
+    return text_format(arena, ": it reaches %s of this machine's %s ceiling.",
                        say_percent(arena, ceiling.share), ceiling.limit);
 }
 
 static const char *main_finding(Arena *arena, const Profile *profile, const Account *slowest,
-                                double between) {
+                                double between, const Bottleneck **told) {
     const char *total = say_seconds(arena, profile->report.run_ms / 1e3);
     if (!slowest || between > slowest->measures.seconds)
         return text_format(arena,
                            "%s of the %s goes between passes, to scheduling, merging and the "
                            "plan's own code: the kernels have little to do.",
                            say_percent(arena, share_of(profile, between)), total);
-    return text_format(arena, "'%s' takes %s of the %s: %s.", slowest->name,
+    return text_format(arena, "'%s' takes %s of the %s%s", slowest->name,
                        say_percent(arena, share_of(profile, slowest->measures.seconds)), total,
-                       diagnosis(arena, profile, slowest));
+                       diagnosis(arena, profile, slowest, told));
 }
 
 static void add_kernel_json(Json list, const Profile *profile, const Account *account) {
@@ -80,8 +101,7 @@ static void add_kernel_json(Json list, const Profile *profile, const Account *ac
     json_number(json, "reads", measures->reads);
     json_number(json, "read_amplification", ratio_of(measures->reads, account->work.elements));
     json_number(json, "lane_occupancy", account->kernel ? occupancy_of(account) : NAN);
-    json_number(json, "lines_per_gather",
-                measures->gathers > 0 ? measures->lines / measures->gathers : NAN);
+    json_number(json, "lines_per_gather", lines_per_gather(list.arena, account));
     json_string(json, "pattern", advice.pattern ? pattern_name(advice.pattern->kind) : NULL);
     json_string(json, "rewrite", advice.rewrite);
 }
@@ -105,10 +125,11 @@ static void add_counts(Text *text, const Profile *profile, const Account *accoun
     Arena *arena = text->arena;
     const Measures *measures = &account->measures;
     Advice advice = advise(arena, account, profile->rewrites_are_on);
+    double lines = lines_per_gather(arena, account);
     text_add(text, COUNTS_ROW, account->name, say_amount(arena, measures->reads, ""),
              say_number(arena, ratio_of(measures->reads, account->work.elements)),
              say_percent(arena, occupancy_of(account)),
-             measures->gathers > 0 ? say_number(arena, measures->lines / measures->gathers) : "-",
+             isnan(lines) ? "-" : say_number(arena, lines),
              advice.pattern ? text_format(arena, "%s%s", pattern_name(advice.pattern->kind),
                                           advice.rewrite ? ", rewritten" : "")
                             : "-");
@@ -144,10 +165,12 @@ const char *write_profile(const Profile *profile, Json json) {
     qsort((void *)accounts, (size_t)count, sizeof *accounts, by_falling_time);
 
     Text text = {.arena = arena};
-    const char *finding = main_finding(arena, profile, accounts[0], between);
+    const Bottleneck *told = NULL;
+    const char *finding = main_finding(arena, profile, accounts[0], between, &told);
     add_paragraph(&text, 0, finding);
     json_string(json, "plan", profile->plan);
     json_string(json, "finding", finding);
+    add_bottlenecks(&text, json, profile->bottlenecks, told);
     json_number(json, "run_ms", profile->report.run_ms);
     json_number(json, "between_passes_ms", 1e3 * between);
     json_number(json, "executions", profile->executions);

@@ -1,13 +1,14 @@
 /* The report of `profile`. */
 #pragma once
 
-#include "diagnose/json.h"
+#include "diagnose/bottlenecks.h"
 #include "diagnose/roofline.h"
 
 typedef struct Profile {
     const char *plan;
     const PlanCosts *costs; /* with its measures */
-    lk_report report;       /* of the plain executions, with their median time */
+    BottleneckList bottlenecks;
+    lk_report report; /* of the plain executions, with their median time */
     int executions;
     Ceilings ceilings;
     bool rewrites_are_on;

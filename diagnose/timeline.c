@@ -1,6 +1,8 @@
 #include "diagnose/timeline.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "graph/cost.h"
 
@@ -36,7 +38,7 @@ static void record_interval(WorkerLog *records, const Step *step, Interval inter
     for (int i = 0; i < 2; i++)
         record_interval(records, step->merged[i],
                         (Interval){interval.start, interval.end,
-                                   interval.busy * work[i] / (work[0] + work[1])});
+                                   .busy = interval.busy * work[i] / (work[0] + work[1])});
 }
 
 void timeline_record(void *context, int worker, const Step *step, int64_t cells, double start,
@@ -44,7 +46,7 @@ void timeline_record(void *context, int worker, const Step *step, int64_t cells,
     (void)cells;
     Timeline *timeline = context;
     WorkerLog *records = timeline->workers[worker];
-    record_interval(records, step, (Interval){start, end, end - start});
+    record_interval(records, step, (Interval){start, end, .busy = end - start});
     if (!timeline->keeps_events)
         return;
     records->is_full = records->event_count == MOST_EVENTS / timeline->costs->hardware.threads;
@@ -52,42 +54,45 @@ void timeline_record(void *context, int worker, const Step *step, int64_t cells,
         records->events[records->event_count++] = (Event){step_name(step), start, end};
 }
 
-static void share_stretch(Timeline *timeline, const Interval *steps, int first, int end,
+static int by_start(const void *a, const void *b) {
+    double first = ((const Interval *)a)->start, second = ((const Interval *)b)->start;
+    return (first > second) - (first < second);
+}
+
+static void share_stretch(const Timeline *timeline, const Interval *first, const Interval *end,
                           Interval whole) {
-    for (int index = first; index < end; index++) {
-        if (timeline->steps[index].kind == STEP_ELEMENT)
+    for (const Interval *at = first; at < end; at++) {
+        if (at->source->kind == STEP_ELEMENT)
             continue;
-        Measures *measures = &account_of(timeline->costs, &timeline->steps[index])->measures;
-        double seconds = (whole.end - whole.start) * ratio_of(steps[index].busy, whole.busy);
+        Measures *measures = &account_of(timeline->costs, at->source)->measures;
+        double seconds = (whole.end - whole.start) * ratio_of(at->busy, whole.busy);
         measures->seconds += seconds;
-        measures->waiting +=
-            fmax(seconds - steps[index].busy / timeline->costs->hardware.threads, 0);
+        measures->waiting += fmax(seconds - at->busy / timeline->costs->hardware.threads, 0);
     }
 }
 
 void timeline_end_batch(Timeline *timeline, StepList sources) {
-    int count = sources.count;
-    timeline->steps = sources.items;
-    Interval *steps = timeline->workers[0]->intervals;
-    for (int worker = 1; worker < timeline->costs->hardware.threads; worker++) {
-        for (int index = 0; index < count; index++) {
+    Interval *steps = timeline->workers[0]->intervals, *end = steps + sources.count;
+    for (int index = 0; index < sources.count; index++) {
+        steps[index].source = &sources.items[index];
+        for (int worker = 1; worker < timeline->costs->hardware.threads; worker++) {
             widen(&steps[index], timeline->workers[worker]->intervals[index]);
             timeline->workers[worker]->intervals[index] = (Interval){0};
         }
     }
-    Interval stretch = {0};
-    int first = 0;
-    for (int index = 0; index < count; index++) {
-        if (steps[index].start >= stretch.end) {
-            share_stretch(timeline, steps, first, index, stretch);
-            first = index;
+    /* Passes move steps, so the plan's order is not that of time. */
+    qsort(steps, (size_t)sources.count, sizeof *steps, by_start);
+    Interval stretch = {0}, *first = steps;
+    for (Interval *at = steps; at < end; at++) {
+        if (at->start >= stretch.end) {
+            share_stretch(timeline, first, at, stretch);
+            first = at;
             stretch = (Interval){0};
         }
-        widen(&stretch, steps[index]);
+        widen(&stretch, *at);
     }
-    share_stretch(timeline, steps, first, count, stretch);
-    for (int index = 0; index < count; index++)
-        steps[index] = (Interval){0};
+    share_stretch(timeline, first, end, stretch);
+    memset(steps, 0, sizeof *steps * (size_t)sources.count);
 }
 
 static Json add_event(Json events, const char *phase, const char *name, int worker) {

@@ -9,6 +9,7 @@
 
 typedef struct Interval {
     double start, end, busy;
+    const Step *source; /* set as the batch ends */
 } Interval;
 
 typedef struct Event {
@@ -27,7 +28,6 @@ typedef struct WorkerLog {
 typedef struct Timeline {
     PlanCosts *costs;
     WorkerLog **workers;
-    const Step *steps; /* of the batch under way */
     bool keeps_events;
 } Timeline;
 

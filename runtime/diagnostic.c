@@ -38,6 +38,7 @@ void diagnostic_add_graph(Proxy *proxy, const Graph *graph) {
     link_steps(graph->sources);
     FOR_EACH (step, graph->steps)
         enter_step(proxy, graph, step, step->binding ? cpu_shares(proxy->inner, step) : 0);
+    link_steps(graph->steps);
 }
 
 void diagnostic_renew_backend(Diagnostic *diagnostic) {
@@ -56,7 +57,6 @@ void diagnostic_open(Diagnostic *diagnostic, lk_run *run) {
     diagnostic->run = run;
     diagnostic->arena.error = diagnostic->scratch.error = &run->error;
     diagnostic_renew_backend(diagnostic);
-    diagnostic->proxy.after = diagnostic_add_graph;
     diagnostic->json = (Json){error_need(&run->error, cJSON_CreateObject()), &diagnostic->arena};
     diagnostic->costs =
         (PlanCosts){&diagnostic->arena,
@@ -64,6 +64,9 @@ void diagnostic_open(Diagnostic *diagnostic, lk_run *run) {
                     {wanted && wanted < machine->threads ? wanted : machine->threads,
                      {cache[0], cache[1], cache[2]}},
                     .unit = jit_vector_unit(&diagnostic->arena, cpu_code_options(&run->options))};
+    diagnostic->bottlenecks =
+        (Bottlenecks){&diagnostic->costs, machine_processor(machine, &run->options),
+                      .batch_steps = diagnostic->proxy.backend.batch_steps};
 }
 
 void diagnostic_close(Diagnostic *diagnostic) {

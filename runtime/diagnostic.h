@@ -1,8 +1,7 @@
-/* What the diagnostics share: a CPU backend of their own, with a costs of the steps through it. */
+/* What the diagnostics share: a CPU backend of their own, and the costs of the steps through it. */
 #pragma once
 
-#include "diagnose/costs.h"
-#include "diagnose/json.h"
+#include "diagnose/bottlenecks.h"
 #include "diagnose/proxy.h"
 #include "runtime/findings.h"
 #include "runtime/run.h"
@@ -12,6 +11,7 @@ typedef struct Diagnostic {
     lk_run *run;
     Arena arena, scratch;
     PlanCosts costs;
+    Bottlenecks bottlenecks;
     Json json; /* an empty object, for the report */
 } Diagnostic;
 
@@ -19,9 +19,7 @@ typedef struct Diagnostic {
 lk_status diagnostic_check(const lk_run *run, const char *command, bool needs_data,
                            lk_findings **findings);
 
-/* Starts one that is all zeros, which must be closed even if this throws. Its proxy fills the
- * costs.
- */
+/* Starts one that is all zeros, which must be closed even if this throws. */
 void diagnostic_open(Diagnostic *diagnostic, lk_run *run);
 /* Gives it a new backend, whose proxy does nothing. */
 void diagnostic_renew_backend(Diagnostic *diagnostic);
@@ -30,6 +28,7 @@ void diagnostic_close(Diagnostic *diagnostic);
 /* Calls `body`, which throws to the run's error, and reports its failure. */
 lk_status diagnostic_try(lk_run *run, void (*body)(void *context), void *context);
 
+/* Adds a graph that has run to the accounts. */
 void diagnostic_add_graph(Proxy *proxy, const Graph *graph);
 
 static inline bool rewrites_are_on(const lk_run *run) {

@@ -38,8 +38,9 @@ static bool was_asked(const Explaining *state, Place call) {
 }
 
 static void after_batch(Proxy *proxy, const Graph *graph) {
-    diagnostic_add_graph(proxy, graph);
     Explaining *state = (Explaining *)proxy;
+    diagnostic_add_graph(proxy, graph);
+    bottlenecks_add_graph(&state->diagnostic.bottlenecks, graph);
     if (state->text)
         print_graph(state->text, graph);
     state->sources = graph->sources.items;
@@ -119,6 +120,7 @@ static void explain(void *context) {
     Explanation explanation = {run->plan->function->name, &diagnostic->costs,
                                .rewrites_are_on = rewrites_are_on(run), .caveat = walk_dry(state)};
     diagnostic->proxy.backend.report(&diagnostic->proxy.backend, &explanation.report);
+    explanation.bottlenecks = worst_bottlenecks(&diagnostic->bottlenecks);
     explanation.buffers = cpu_buffer_count(diagnostic->proxy.inner);
     Texts texts = {{write_explanation(&explanation, diagnostic->json)}};
     texts.of[LK_FORMAT_JSON] = json_print(diagnostic->json);

@@ -44,13 +44,22 @@ static void prepare_counts(Proxy *proxy, const Graph *graph) {
     run_counts_prepare(&((Measurement *)proxy)->run_counts, graph->steps);
 }
 
+static void add_bottlenecks_of(Proxy *proxy, const Graph *graph) {
+    bottlenecks_add_graph(&((Diagnostic *)proxy)->bottlenecks, graph);
+}
+
 void measure_counts(Measurement *measurement) {
     Diagnostic *diagnostic = &measurement->diagnostic;
     measurement->run_counts.costs = &diagnostic->costs;
     diagnostic->proxy.before = prepare_counts;
+    diagnostic->proxy.after = diagnostic_add_graph;
     cpu_count(diagnostic->proxy.inner, run_counts_row, &measurement->run_counts);
     execute(diagnostic->run, &diagnostic->proxy.backend, false);
     run_counts_close(&measurement->run_counts);
+    /* The instrumented build had no passes. This run also compiles for those that follow. */
+    diagnostic_renew_backend(diagnostic);
+    diagnostic->proxy.after = add_bottlenecks_of;
+    execute(diagnostic->run, &diagnostic->proxy.backend, false);
 }
 
 static int by_size(const void *a, const void *b) {
@@ -81,8 +90,6 @@ void measure_shares(Measurement *measurement) {
     Diagnostic *diagnostic = &measurement->diagnostic;
     lk_run *run = diagnostic->run;
     Timeline *timeline = &measurement->timeline;
-    diagnostic_renew_backend(diagnostic);
-    execute(run, &diagnostic->proxy.backend, false); /* so that compiling is not in the timeline */
     *timeline = timeline_new(&diagnostic->costs, diagnostic->proxy.backend.batch_steps);
     diagnostic->proxy.after = end_batch;
     cpu_observe(diagnostic->proxy.inner, timeline_record, timeline);

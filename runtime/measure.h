@@ -15,7 +15,8 @@ typedef struct Measurement {
     int executions;
 } Measurement;
 
-/* Executes the instrumented build once, which fills the costs. It comes first. */
+/* Executes the instrumented build, which fills the accounts, and then the usual one, which shows
+ * the bottlenecks. It comes first. */
 void measure_counts(Measurement *measurement);
 /* Times plain executions. The run then has the results and the report of the last, and only that
  * one passes on what the plan emits. */

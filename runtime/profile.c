@@ -27,6 +27,7 @@ static void profile(void *context) {
     }
     Profile found = {run->plan->function->name,
                      &diagnostic->costs,
+                     worst_bottlenecks(&diagnostic->bottlenecks),
                      measurement->report,
                      measurement->executions,
                      measure_ceilings(run, &diagnostic->costs.hardware),

@@ -179,6 +179,106 @@ def test_a_profile_counts_lanes_and_lines(lockstep):
     assert "one_in_four" in ElementTree.parse("r.svg").getroot().itertext()
 
 
+COLOURS = """kernel blur(a: f32[h, w, 3] clamp) -> f32 over (y: h, x: w, c: 3) {
+    return a[y, x - 1, c] + a[y, x + 1, c];
+}
+plan blurred(a: f32[h, w, 3], steps: i32) -> a { for t in 0..steps { a = blur(a); } }"""
+SHELL = """kernel damp(a: f32[h, w]) -> f32 over (y: h, x: w) {
+    let v = a[y, x];
+    if y < 20 || y >= h - 20 { return 0.5 * v; }
+    return v + a[y - 20, x] + a[y + 20, x];
+}
+plan damped(a: f32[h, w]) -> a { for t in 0..50 { a = damp(a); } }"""
+LOOKUP = """kernel look(a: f32[n], at: i32[n]) -> f32 over (i: n) {
+    let k = at[i];
+    return a[k];
+}
+plan looked(a: f32[n], at: i32[n]) -> b { let b = look(a, at); }"""
+FLIPS = """kernel flip(a: f32[h, w]) -> f32 over (y: h, x: w) { return a[h - 1 - y, x]; }
+plan flipped(a: f32[h, w]) -> a {
+    for t in 0..20 { a = flip(a); }
+}"""
+NORMS = """kernel scale(a: f32[h, w], gain: f32) -> f32 over (y: h, x: w) { return gain * a[y, x]; }
+plan normalised(a: f32[h, w]) -> a {
+    for t in 0..20 {
+        let top = max(a);
+        a = scale(a, 1 / top);
+    }
+}"""
+PICTURE = ("a=1000x1000x3", "steps=100")
+
+
+@pytest.mark.parametrize(
+    ("source", "words", "kind", "line", "phrase"),
+    [
+        (COLOURS, (*PICTURE, "--no-unroll"), "empty-lanes", 1, "last axis, c, has 3 cells"),
+        (COLOURS, (*PICTURE, "--no-layout"), "gathers", 2, "reads 'a' with a stride of 3"),
+        (SHELL, ("a=100x2048",), "masked-cells", 4, "runs 40% of its cells"),
+        (LOOKUP, ("a=1000000", "at=1000000"), "gathers", 3, "gathers from 'a'"),
+        (FLIPS, ("a=16384x16384",), "end-of-group", 3, "its reads of 'a'"),
+        (NORMS, ("a=16384x16384",), "wait", 4, "the plan waits"),
+    ],
+    ids=["lanes", "strides", "masks", "gathers", "groups", "waits"],
+)
+def test_the_worst_bottleneck_comes_first(lockstep, source, words, kind, line, phrase):
+    report = lockstep.json("explain", write(source), *words, "--lanes", "8")
+    worst = report["bottlenecks"][0]
+    assert (worst["kind"], worst["line"]) == (kind, line)
+    assert report["finding"] == worst["finding"]
+    assert f"(own.lk:{line})" in worst["finding"]
+    assert phrase in worst["finding"]
+
+
+def test_plans_that_tile_well_have_no_bottleneck(lockstep):
+    assert lockstep.json("explain", "heat.lk", "u=8192x8192", "steps=2000")["bottlenecks"] == []
+    assert lockstep.json("explain", write(NORMS), "a=16x16")["bottlenecks"] == []
+
+
+def test_components_in_planes_are_not_strided(lockstep):
+    source = write("""kernel turn(f: f32[h, w, 9]) -> f32[9] over (y: h, x: w) {
+        var out: f32[9];
+        for q in 0..9 { out[q] = f[y, x, q] + f[y, x, 8 - q]; }
+        return out;
+    }
+    plan turned(f: f32[h, w, 9]) -> f { for t in 0..100 { f = turn(f); } }""")
+    for words, kind in (((), "contiguous"), (("--no-layout",), "strided")):
+        (kernel,) = lockstep.json("explain", source, "f=1024x1024x9", *words)["kernels"]
+        assert {access["class"] for access in kernel["accesses"]} == {kind}
+        assert words or kernel["pattern"] is None
+
+
+def test_a_profile_judges_what_ran(lockstep):
+    np.save("a.npy", np.zeros((256, 1024, 3), np.float32))
+    words = ("profile", write(COLOURS), "a=a.npy", "steps=40", "--lanes", "8", "--repeat", "1")
+    (kernel,) = lockstep.json(*words)["kernels"]
+    assert (kernel["name"], kernel["calls"], kernel["cells"]) == ("blur", 40, 40 * 256 * 1024 * 3)
+    assert kernel["lane_occupancy"] == pytest.approx(1)
+    assert kernel["lines_per_gather"] is None
+    report = lockstep.json(*words, "--no-unroll")
+    assert report["kernels"][0]["lane_occupancy"] == pytest.approx(3 / 8)
+    assert report["bottlenecks"][0]["kind"] == "empty-lanes"
+    assert "own.lk:1 it leaves" in report["finding"]
+
+
+def test_merged_kernels_keep_their_own_accounts(lockstep):
+    source = write("""kernel twice(a: f32[n]) -> f32 over (i: n) { return 2 * a[i]; }
+    kernel less(a: f32[n]) -> f32 over (i: n) { return a[i] - 1; }
+    kernel back(a: f32[n]) -> f32 over (i: n - 8) { return a[n - 1 - i]; }
+    plan all(a: f32[n]) -> (a, c) {
+        var c = back(a);
+        for t in 0..100 { let b = twice(a); c = back(a); a = less(b); }
+    }""")
+    np.save("a.npy", np.zeros(1 << 20, np.float32))
+    kernels = by_name(lockstep.json("explain", source, "a=a.npy"))
+    assert [access["in_registers"] for access in kernels["less"]["accesses"]] == [True, False]
+    report = lockstep.json("profile", source, "a=a.npy", "--repeat", "1")
+    kernels = by_name(report)
+    assert [kernels[name]["calls"] for name in ("twice", "less", "back")] == [100, 100, 101]
+    assert kernels["twice"]["time_ms"] == pytest.approx(kernels["less"]["time_ms"], rel=0.5)
+    assert kernels["less"]["time_ms"] > 0
+    assert sum(kernel["share"] for kernel in kernels.values()) <= 1 + 1e-9
+
+
 def test_a_failed_profile_writes_nothing(lockstep, codes):
     words = ("profile", "scatter.lk", "--plan", "histogram_scatter", "codes=codes.npy", "bins=9")
     assert "outside 'count'" in lockstep.error(*words, "--trace", "t.json")
