@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The linters that cover the whole tree. Takes format, tidy, scripts, or reformat.
+# The linters that cover the whole tree. Takes format, tidy, includes, scripts, or reformat.
 source "$(dirname "$0")/common.sh"
 
 # Pinned, so that a new release cannot fail an old commit.
@@ -35,11 +35,17 @@ tidy)
     output=$(run-clang-tidy-19 -p "$BUILD" -quiet -j "$(nproc)" 2>&1) ||
         fail "clang-tidy found faults:"$'\n'"$(grep -E -A2 ': (warning|error): ' <<<"$output")"
     ;;
+includes)
+    need_python_packages pytest mypy
+    "$VENV/bin/mypy" --strict --cache-dir "$BUILD/mypy-tools" tools/includes.py
+    "$VENV/bin/pytest" --quiet tests/tools
+    on_sources '*.c' '*.h' '*.cpp' -- "$VENV/bin/python" tools/includes.py
+    ;;
 scripts)
     need_packages shellcheck
     need_python_packages "$RUFF"
     on_sources '*.sh' dev .ci/run -- shellcheck --external-sources --source-path=SCRIPTDIR
     "$VENV/bin/ruff" check --quiet
     ;;
-*) fail "usage: $0 format|tidy|scripts|reformat" ;;
+*) fail "usage: $0 format|tidy|includes|scripts|reformat" ;;
 esac
