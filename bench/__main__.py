@@ -12,10 +12,22 @@ from bench.harness.contest import Measurement, attempt
 from bench.harness.records import PEERS, Record
 from bench.harness.settings import Settings
 from bench.report import page, terminal
-from bench.suites import collectors, fusion, gathers, kernels, overheads, python, solvers, stencils
+from bench.suites import (
+    collectors,
+    fusion,
+    gathers,
+    kernels,
+    overheads,
+    python,
+    solver_costs,
+    solvers,
+    stencils,
+)
 
 SUITES: dict[str, Sequence[Measurement]] = {
     "solvers": solvers.ROWS,
+    "first_results": solver_costs.FIRST_RESULTS,
+    "memory": solver_costs.PEAKS,
     "stencils": stencils.ROWS,
     "fusion": fusion.ROWS,
     "kernels": kernels.ROWS,
@@ -122,7 +134,8 @@ def main() -> int:
                 print(terminal.text(record, arguments.verbose), flush=True)
                 if arguments.save:
                     records.save(arguments.save, taken)
-    summary = terminal.solvers_summary([r for r in taken if ROWS[r.row] in solvers.ROWS])
+    solved = [record for record in taken if ROWS[record.row] in solvers.ROWS]
+    summary = terminal.solvers_summary(solvers.sets(solved))
     for variant in settings.variants:
         summary += terminal.variant_summary(taken, variant)
     if failed := len(rows) * len(arguments.threads) - len(taken):

@@ -3,25 +3,18 @@
 Importing Lockstep or a peer comes before the clock starts."""
 
 import json
-import re
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 from bench import peers, problems
 from bench.harness import lockstep
 from bench.harness.contest import Tolerance, WrongResultError, disagreement
-from bench.harness.memory import Arrays
+from bench.harness.memory import Arrays, peak_bytes
 from bench.harness.records import PEERS
 from bench.problems import Problem
 from bench.suites import stencils
-
-
-def _peak_bytes() -> int:
-    # getrusage() would count the parent's memory too, as it was at the fork.
-    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
 def _in_lockstep(variant: str, problem: Problem, threads: int) -> Callable[[], Arrays]:
@@ -51,7 +44,7 @@ def main(name: str, n: int, steps: int, threads: int) -> None:
     start = time.perf_counter()
     results = solve()
     milliseconds = round(1000 * (time.perf_counter() - start), 1)
-    peak = _peak_bytes()
+    peak = peak_bytes()
 
     reference = stencils.reference(problem, threads)
     if fault := disagreement(results["u"], reference["u"], Tolerance(1e-5)):

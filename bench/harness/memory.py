@@ -3,6 +3,8 @@
 import itertools
 import math
 import mmap
+import re
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,6 +50,12 @@ def uniform(shape: Shape, dtype: DTypeLike = np.float32, seed: int = 1) -> Array
     array = zeros(shape, dtype)
     np.random.default_rng(seed).random(dtype=array.dtype, out=array)
     return array
+
+
+def peak_bytes() -> int:
+    """The most that this process has had resident."""
+    # getrusage() would count the parent's memory too, as it was at the fork.
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
 class Padded:

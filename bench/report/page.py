@@ -11,7 +11,17 @@ from bench.harness import machine, records
 from bench.harness.contest import Measurement
 from bench.harness.records import Record
 from bench.report import tables
-from bench.suites import collectors, fusion, gathers, kernels, overheads, python, solvers, stencils
+from bench.suites import (
+    collectors,
+    fusion,
+    gathers,
+    kernels,
+    overheads,
+    python,
+    solver_costs,
+    solvers,
+    stencils,
+)
 
 PERFORMANCE = machine.ROOT / "docs" / "performance.md"
 PAGES = (PERFORMANCE, machine.ROOT / "README.md")
@@ -35,6 +45,10 @@ def _node() -> list[Record]:
     return found
 
 
+def _solvers(saved: Sequence[Record]) -> str:
+    return tables.race_with_means(saved, solvers.sets(saved))
+
+
 def headline(saved: Sequence[Record]) -> str | None:
     """Heat's figure is never quoted without those of all the solvers, on the same machine."""
     raced = [record for record in _of(saved, solvers.ROWS) if record.against()]
@@ -56,20 +70,29 @@ def _parts() -> dict[str, str]:
     small, large, gpu = (records.load(RESULTS / f"{n}.json") for n in ("small", "large", "gpu"))
     captioned, race, node = tables.captioned, tables.race, _node()
     others = (kernels.ROWS, collectors.ROWS, overheads.ROWS)
-    raced = (solvers.ROWS, stencils.ROWS, fusion.ROWS, *others, python.ROWS)
+    raced = (
+        solvers.ROWS,
+        stencils.ROWS,
+        fusion.ROWS,
+        *others,
+        python.ROWS,
+        solver_costs.FIRST_RESULTS,
+    )
     thread_counts = Counter(record.row for record in large)
     headlines = [textwrap.fill(text, 100) for text in map(headline, (small, large)) if text]
     return {
         "headline": "\n".join(headlines),
         "losses": tables.losses([*_of(small, *raced), *_of(large, *raced), *gpu, *node]),
-        "solvers": captioned(tables.race_with_mean, _of(small, solvers.ROWS)),
+        "solvers": captioned(_solvers, _of(small, solvers.ROWS)),
+        "first_results": captioned(race, _of(small, solver_costs.FIRST_RESULTS)),
+        "memory": captioned(tables.memory, _of(small, solver_costs.PEAKS)),
         "stencils": captioned(race, _of(small, stencils.ROWS)),
         "fusion": captioned(race, _of(small, fusion.ROWS)),
         "kernels": captioned(race, _of(small, kernels.ROWS)),
         "collectors": captioned(race, _of(small, collectors.ROWS)),
         "overheads": captioned(race, _of(small, overheads.ROWS, python.ROWS)),
         "gathers": captioned(tables.gathers, _of(small, gathers.ROWS)),
-        "large_solvers": captioned(tables.race_with_mean, _of(large, solvers.ROWS)),
+        "large_solvers": captioned(_solvers, _of(large, solvers.ROWS)),
         "large_others": captioned(race, _of(large, stencils.ROWS, *others)),
         "scaling": captioned(tables.scaling, [r for r in large if thread_counts[r.row] > 1]),
         "gpu": captioned(tables.gpu, _of(gpu, gpu_rows(small=False))),

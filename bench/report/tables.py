@@ -1,6 +1,6 @@
 """The tables of the performance page, in Markdown. No table mixes machines unless it names each."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from bench.harness.records import Record, family, mean_against
 from bench.report.terminal import figure
@@ -78,10 +78,25 @@ def race(records: Sequence[Record]) -> str:
     return _table(*_race(records, {"lockstep": "Lockstep"}))
 
 
-def race_with_mean(records: Sequence[Record]) -> str:
+def race_with_means(records: Sequence[Record], sets: Mapping[str, Sequence[Record]]) -> str:
     heading, lines = _race(records, {"lockstep": "Lockstep"})
-    mean = ["geometric mean", *[""] * (len(heading) - 2), _ratio(mean_against(records))]
-    return _table(heading, [*lines, mean])
+    blanks = [""] * (len(heading) - 2)
+    for name, each in sets.items():
+        lines.append([f"geometric mean of {len(each)} {name}", *blanks, _ratio(mean_against(each))])
+    return _table(heading, lines)
+
+
+def memory(records: Sequence[Record]) -> str:
+    lines = (
+        [
+            r.title,
+            _figure(r, "lockstep"),
+            _figure(r, "openmp"),
+            _ratio(r.advantage("openmp", "lockstep")),
+        ]
+        for r in records
+    )
+    return _table(["MiB", "Lockstep", NAMES["openmp"], "Lockstep over C"], lines)
 
 
 def gpu(records: Sequence[Record]) -> str:

@@ -1,7 +1,7 @@
 """Records as they are printed during a run."""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from bench.harness.records import Record, family, mean_against
 
@@ -35,7 +35,11 @@ def text(record: Record, verbose: bool) -> str:
     return "\n".join(lines)
 
 
-def solvers_summary(records: Sequence[Record]) -> list[str]:
+def solvers_summary(sets: Mapping[str, Sequence[Record]]) -> list[str]:
+    return [line for name, records in sets.items() for line in _means(name, records)]
+
+
+def _means(name: str, records: Sequence[Record]) -> list[str]:
     """A line for each thread count on which several solvers met their rivals."""
     lines = []
     for threads in sorted({record.threads for record in records}):
@@ -43,7 +47,7 @@ def solvers_summary(records: Sequence[Record]) -> list[str]:
         if len(raced) > 1:
             worst = min(raced, key=lambda record: record.against() or 0)
             lines.append(
-                f"{len(raced)} solvers on {threads} threads: {mean_against(raced):.2f}x the speed "
+                f"{len(raced)} {name} on {threads} threads: {mean_against(raced):.2f}x the speed "
                 f"of C in the geometric mean, and {worst.against():.2f}x at worst ({worst.row})"
             )
     return lines

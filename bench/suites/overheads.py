@@ -37,13 +37,17 @@ def _crossing(settings: Settings) -> Entrants:
     return {"openmp": barriers, **in_lockstep}
 
 
-def _in_new_process(contender: str, n: int, steps: int, threads: int) -> dict[str, float]:
-    """Runs heat once, with nothing in any cache of compiled code."""
-    with tempfile.TemporaryDirectory() as empty:
-        command = [sys.executable, "-m", "bench.once", contender, *map(str, (n, steps, threads))]
-        environment = os.environ | dict.fromkeys(CACHE_VARIABLES, empty)
-        output = subprocess.check_output(command, cwd=machine.ROOT, env=environment)
+def in_new_process(module: str, caches: str, *arguments: object) -> dict[str, float]:
+    """The figures that a module prints last, when all compiled code is cached in one folder."""
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    environment = os.environ | dict.fromkeys(CACHE_VARIABLES, caches)
+    output = subprocess.check_output(command, cwd=machine.ROOT, env=environment)
     return dict(json.loads(output.splitlines()[-1]))
+
+
+def _heat_once(contender: str, n: int, steps: int, threads: int) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as empty:
+        return in_new_process("bench.once", empty, contender, n, steps, threads)
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class FirstResult:
         for turn in range(settings.rounds * MOST_ROUNDS_FACTOR):
             for name, times in samples.items():
                 if turn < settings.rounds or name not in PEERS:  # which take seconds
-                    times.append(_in_new_process(name, 1024, 16, threads)["milliseconds"])
+                    times.append(_heat_once(name, 1024, 16, threads)["milliseconds"])
         return Record(self.name, self.title, threads, "ms", samples, is_cost=True)
 
 
@@ -71,7 +75,7 @@ class PeakMemory:
     def measure(self, settings: Settings, threads: int) -> Record:
         samples = {}
         for name in filter(settings.selects, forms(settings)):
-            tiny, large = (_in_new_process(name, n, 64, threads)["bytes"] for n in (64, 8192))
+            tiny, large = (_heat_once(name, n, 64, threads)["bytes"] for n in (64, 8192))
             samples[name] = [round((large - tiny) / (4 * 8192**2), 2)]
         return Record(self.name, self.title, threads, "arrays", samples, is_cost=True)
 

@@ -5,7 +5,7 @@ Each folder of bench/solvers is a row. bench/README.md says what a folder holds.
 import ctypes
 import platform
 import runpy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -16,18 +16,22 @@ from bench.harness import machine, memory, native
 from bench.harness.contest import Contender, Entrants, Row, Tolerance
 from bench.harness.lockstep import Job
 from bench.harness.memory import Array
+from bench.harness.records import Record
 from bench.harness.settings import Settings
 
-FOLDERS = sorted(plan.parent for plan in machine.BENCH.glob("solvers/*/plan.lk"))
+# These have a mean of their own, which compares across versions however many solvers are added.
+CORE = ("acoustic_pml", "batch", "converge", "euler", "ghost_cells", "lbm", "multigrid", "rgb")
+FOLDERS = sorted(
+    (plan.parent for plan in machine.BENCH.glob("solvers/*/plan.lk")),
+    key=lambda folder: (folder.name not in CORE, folder.name),
+)
 # Without the first two, gcc does not vectorise square roots or selects between quotients.
 FLAGS = ("-fno-math-errno", "-fno-trapping-math") + (
     ("-mprefer-vector-width=512",) if platform.machine() == "x86_64" else ()
 )
 
 
-def _in_c(
-    folder: Path, inputs: Mapping[str, Any], result: Array, threads: int
-) -> Callable[[], Any]:
+def in_c(folder: Path, inputs: Mapping[str, Any], result: Array, threads: int) -> Callable[[], Any]:
     library = native.library(folder / "rival.c", flags=FLAGS)
     library.rival.restype = ctypes.c_double
     native.set_threads(threads)
@@ -40,7 +44,7 @@ def _in_c(
     return native.bind(library.rival, *arguments, result)
 
 
-def _entrants(folder: Path, problem: Mapping[str, Any], settings: Settings) -> Entrants:
+def entrants(folder: Path, problem: Mapping[str, Any], settings: Settings) -> Entrants:
     inputs = {
         name: memory.copy(value) if isinstance(value, np.ndarray) else value
         for name, value in problem["inputs"]().items()
@@ -52,7 +56,7 @@ def _entrants(folder: Path, problem: Mapping[str, Any], settings: Settings) -> E
     def openmp(threads: int) -> Contender:
         like = lockstep(threads).results()[name]  # only the plan knows the result's shape
         result = memory.zeros(like.shape, like.dtype)
-        run = _in_c(folder, inputs, result, threads)
+        run = in_c(folder, inputs, result, threads)
         return Contender(run, lambda: {name: result}, times_itself=True)
 
     return {"openmp": openmp, **job.entrants(settings), "lockstep": lockstep}
@@ -60,9 +64,17 @@ def _entrants(folder: Path, problem: Mapping[str, Any], settings: Settings) -> E
 
 def row(folder: Path) -> Row:
     problem = runpy.run_path(str(folder / "problem.py"))
-    entrants = partial(_entrants, folder, problem)
+    make = partial(entrants, folder, problem)
     title, tolerance = problem.get("TITLE", folder.name), Tolerance(problem["TOLERANCE"])
-    return Row(folder.name, title, 1e-3, "ms", entrants, tolerance, is_cost=True)
+    return Row(folder.name, title, 1e-3, "ms", make, tolerance, is_cost=True)
+
+
+def sets(records: Sequence[Record]) -> dict[str, list[Record]]:
+    """The records that each mean is taken over, by the name that readers see."""
+    core = [record for record in records if record.row in CORE]
+    if len(core) == len(records):
+        return {"core solvers": core}
+    return ({"core solvers": core} if core else {}) | {"solvers in all": list(records)}
 
 
 ROWS = [row(folder) for folder in FOLDERS]

@@ -10,7 +10,7 @@ from bench.harness.contest import Contender, Row, Tolerance, WrongResultError, d
 from bench.harness.records import Record
 from bench.harness.settings import Settings
 from bench.peers import tuning
-from bench.report import page, tables
+from bench.report import page, tables, terminal
 from bench.suites import solvers
 
 
@@ -75,6 +75,20 @@ def test_heat_is_quoted_only_beside_every_solver():
     saved = [doubling(page.HEADLINE_STENCIL), *(doubling(row.name) for row in solvers.ROWS)]
     assert "heat" in page.headline(saved)
     assert page.headline(saved[:-1]) is None
+
+
+def test_the_core_solvers_have_a_mean_of_their_own():
+    def solved(row, rival):
+        return Record(row, row, 2, "ms", {"lockstep": [1.0], "openmp": [rival]}, is_cost=True)
+
+    assert [row.name for row in solvers.ROWS[:8]] == list(solvers.CORE)
+    saved = [solved("lbm", 1.0), solved("rgb", 4.0), solved("sor", 16.0)]
+    core, whole = terminal.solvers_summary(solvers.sets(saved))
+    assert core.startswith("2 core solvers on 2 threads: 2.00x")
+    assert whole.startswith("3 solvers in all on 2 threads: 4.00x")
+    *_, core, whole = tables.race_with_means(saved, solvers.sets(saved)).splitlines()
+    assert core.startswith("| geometric mean of 2 core solvers |  |  | 2.00")
+    assert whole.startswith("| geometric mean of 3 solvers in all |  |  | 4.00")
 
 
 @pytest.mark.parametrize("path", page.PAGES, ids=lambda path: path.name)

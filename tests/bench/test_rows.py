@@ -1,5 +1,6 @@
 """Each row's contenders agree on a small problem."""
 
+import subprocess
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +10,16 @@ from bench import problems
 from bench.harness.contest import WrongResultError
 from bench.harness.records import PEERS
 from bench.harness.settings import Settings
-from bench.suites import collectors, fusion, gathers, kernels, python, solvers, stencils
+from bench.suites import (
+    collectors,
+    fusion,
+    gathers,
+    kernels,
+    python,
+    solver_costs,
+    solvers,
+    stencils,
+)
 
 SETTINGS = Settings(rounds=0, without=PEERS, variants=("off=all",))
 ROWS = {
@@ -96,3 +106,23 @@ def test_a_new_folder_is_a_row_and_its_rival_times_itself(tmp_path):
 def test_a_solver_that_differs_from_its_rival_is_not_timed(tmp_path):
     with pytest.raises(WrongResultError, match="b from lockstep differs from openmp's"):
         doubling_solver(tmp_path, "2.001").measure(Settings(rounds=1), 1)
+
+
+def test_a_first_result_is_checked(tmp_path, capfd):
+    doubling_solver(tmp_path, "by")
+    assert solver_costs.FirstResult(tmp_path).measure(Settings(rounds=1), 1).median("lockstep") > 0
+    wrong = tmp_path / "wrong"
+    wrong.mkdir()
+    doubling_solver(wrong, "2.001")
+    with pytest.raises(subprocess.CalledProcessError):
+        solver_costs.FirstResult(wrong).measure(Settings(rounds=1), 1)
+    assert "WrongResultError: lockstep" in capfd.readouterr().err
+
+
+def test_peak_memory_counts_the_input_and_the_result(tmp_path):
+    doubling_solver(tmp_path, "by")
+    problem = tmp_path / "problem.py"
+    problem.write_text(problem.read_text().replace("arange(9,", "arange(2**23,"))  # 32 MiB
+    record = solver_costs.PeakMemory(tmp_path).measure(Settings(rounds=1), 1)
+    assert record.median("openmp") == pytest.approx(64, abs=8)
+    assert record.median("lockstep") > 56
