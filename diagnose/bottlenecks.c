@@ -141,7 +141,7 @@ static void add_kernel(Bottlenecks *state, const Step *step, const Compiled *com
         unmasked *= shares[axis];
         worst = shares[axis] < shares[worst] ? axis : worst;
     }
-    double filled = filled_lanes(layout, binding);
+    double filled = filled_share(layout, binding);
     double ideal = VECTOR_OPERATION * step_work(step) / layout->lanes;
     double cycles = ideal * (unmasked + MASKED_SLOWDOWN * (1 - unmasked)) / filled;
     state->cycles += times * cycles;

@@ -46,9 +46,9 @@ const Binding *keep_binding(Arena *arena, const Binding *binding) {
     return copy;
 }
 
-double filled_lanes(const Layout *layout, const Binding *binding) {
-    int64_t width = most(binding->domain.high[binding->kernel->rank - 1], 1);
-    return (double)width / (double)round_up(width, layout->lanes);
+double filled_share(const Layout *layout, const Binding *binding) {
+    int64_t width = binding->domain.high[binding->kernel->rank - 1];
+    return filled_lanes(width, layout->lanes) / layout->lanes;
 }
 
 static const int64_t *bound_extents(Interpreter *interpreter, const Array *array) {
@@ -128,8 +128,8 @@ static void count_call(PlanCosts *costs, Account *account, const Binding *bindin
            sizeof(double) * (size_t)account->analysis.segment_count);
     account->last_work = work_of(scratch, account, binding);
     account->last_work.seconds = price_kernel(
-        &costs->hardware, &(CountedCall){&account->analysis, &account->layout, binding,
-                                         counted.counts, account->last_work.bytes, threads});
+        &costs->processor, &(CountedCall){&account->analysis, &account->layout, binding,
+                                          counted.counts, account->last_work.bytes, threads});
 }
 
 static void add_work(Work *sum, const Work *more, double times) {
@@ -163,7 +163,8 @@ static void enter_built_in(const PlanCosts *costs, Account *account, const Step 
     work.reads = work.elements = step->kind == STEP_ZEROS ? 0 : work.cells;
     work.operations = step->kind == STEP_SCAN ? work.cells : 0;
     work.bytes = (double)value_bytes(moved) + work.reads * type_size(step->values[0]->type);
-    work.seconds = price_built_in(&costs->hardware, work.operations, work.bytes);
+    work.seconds = pass_seconds(&costs->processor, work.operations * PRICES.running_sum, work.bytes,
+                                costs->processor.threads);
     add_work(&account->work, &work, times);
 }
 

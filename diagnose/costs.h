@@ -57,7 +57,7 @@ typedef struct Account {
 
 typedef struct PlanCosts {
     Arena *arena, *scratch;
-    Hardware hardware;
+    Processor processor;
     VectorUnit unit;
     LIST(Account *) accounts; /* in the order of their first calls */
     int64_t spent;            /* on counting, in nodes */
@@ -82,7 +82,7 @@ const Scalar *evaluate_setup(Arena *arena, const Function *kernel, const Binding
 /* A copy without the scalars, with each array's extents in the order of memory, as in a Layout. */
 const Binding *keep_binding(Arena *arena, const Binding *binding);
 /* The share of the lanes that have a cell. */
-double filled_lanes(const Layout *layout, const Binding *binding);
+double filled_share(const Layout *layout, const Binding *binding);
 
 /* How often a node of the kernel ran. */
 static inline double times_run(const Account *account, const Node *node) {

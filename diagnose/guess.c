@@ -4,8 +4,7 @@
 
 #include "base/numbers.h"
 #include "ir/idioms/suppose.h"
-
-static const double USUAL_ROUNDS = 8;
+#include "ir/work.h"
 
 int64_t pattern_length(const Analysis *analysis, const Binding *binding, const Pattern *pattern) {
     const Origins *origins = &analysis->origins;
@@ -48,7 +47,7 @@ double guess_rounds(const Analysis *analysis, const Binding *binding, const Node
         if (!counting && bisects(origins, load))
             return log2((double)most(slot->extent[load->array->rank - 1], 2));
     }
-    return USUAL_ROUNDS;
+    return GUESSED_TRIPS;
 }
 
 static bool ends_loop(const Origins *origins, const Block *side) {

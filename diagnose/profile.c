@@ -26,8 +26,8 @@ static double occupancy_of(const Account *account) {
     const Compiled *compiled = account->compiled;
     if (!compiled || !account->largest || compiled->binding->kernel == account->kernel)
         return counted;
-    return fmin(counted / filled_lanes(&account->layout, account->largest), 1) *
-           filled_lanes(&compiled->layout, compiled->binding);
+    return fmin(counted / filled_share(&account->layout, account->largest), 1) *
+           filled_share(&compiled->layout, compiled->binding);
 }
 
 /* NAN if no gather is left. */
@@ -44,7 +44,7 @@ static double lines_per_gather(Arena *arena, const Account *account) {
 static const char *diagnosis(Arena *arena, const Profile *profile, const Account *account,
                              const Bottleneck **told) {
     const Measures *measures = &account->measures;
-    Ceiling ceiling = nearest_ceiling(&profile->ceilings, &profile->costs->hardware, account);
+    Ceiling ceiling = nearest_ceiling(&profile->ceilings, &profile->costs->processor, account);
     Advice advice = advise(arena, account, profile->rewrites_are_on);
     if (advice.pattern && !advice.rewrite)
         return text_format(arena, ": it is a %s, which `lockstep explain` shows how to avoid.",
@@ -83,7 +83,7 @@ static const char *main_finding(Arena *arena, const Profile *profile, const Acco
 
 static void add_kernel_json(Json list, const Profile *profile, const Account *account) {
     const Measures *measures = &account->measures;
-    Ceiling ceiling = nearest_ceiling(&profile->ceilings, &profile->costs->hardware, account);
+    Ceiling ceiling = nearest_ceiling(&profile->ceilings, &profile->costs->processor, account);
     Advice advice = advise(list.arena, account, profile->rewrites_are_on);
     Json json = json_object(list, NULL);
     json_string(json, "name", account->name);
@@ -112,7 +112,7 @@ static const char COUNTS_ROW[] = "%-22s %9s %14s %13s %15s  %s\n";
 static void add_times(Text *text, const Profile *profile, const Account *account) {
     Arena *arena = text->arena;
     double seconds = account->measures.seconds;
-    Ceiling ceiling = nearest_ceiling(&profile->ceilings, &profile->costs->hardware, account);
+    Ceiling ceiling = nearest_ceiling(&profile->ceilings, &profile->costs->processor, account);
     text_add(text, TIMES_ROW, account->name, say_number(arena, (double)account->calls),
              say_seconds(arena, seconds), say_percent(arena, share_of(profile, seconds)),
              say_percent(arena, ratio_of(account->measures.waiting, seconds)),
@@ -143,8 +143,8 @@ static void add_machine(Text *text, Json json, const Profile *profile) {
     Json object = json_object(json, "ceilings");
     text_add(text, "\nThe median of %s, on %s with %d lanes.\nCeilings:",
              say_count(arena, profile->executions, "run"),
-             say_count(arena, profile->costs->hardware.threads, "thread"), profile->report.lanes);
-    for (Level level = 0; level < LEVEL_COUNT; level++) {
+             say_count(arena, profile->costs->processor.threads, "thread"), profile->report.lanes);
+    for (CacheLevel level = 0; level < LEVEL_COUNT; level++) {
         json_number(object, names[level], ceilings->bytes[level]);
         text_add(text, " %s %s,", level_name(level),
                  say_amount(arena, ceilings->bytes[level], "B/s"));
@@ -174,7 +174,7 @@ const char *write_profile(const Profile *profile, Json json) {
     json_number(json, "run_ms", profile->report.run_ms);
     json_number(json, "between_passes_ms", 1e3 * between);
     json_number(json, "executions", profile->executions);
-    json_number(json, "threads", profile->costs->hardware.threads);
+    json_number(json, "threads", profile->costs->processor.threads);
     json_number(json, "lanes", profile->report.lanes);
     Json kernels = json_array(json, "kernels");
     for (int i = 0; i < count; i++)

@@ -6,16 +6,16 @@
 
 enum { WIDTH = 760, HEIGHT = 480, LEFT = 80, RIGHT = 730, TOP = 50, BOTTOM = 420 };
 
-const char *level_name(Level level) {
+const char *level_name(CacheLevel level) {
     static const char *const names[] = {"L2 cache", "L3 cache", "memory"};
     return names[level];
 }
 
-Ceiling nearest_ceiling(const Ceilings *ceilings, const Hardware *hardware,
+Ceiling nearest_ceiling(const Ceilings *ceilings, const Processor *processor,
                         const Account *account) {
     double seconds = account->measures.seconds, flow = ratio_of(account->work.bytes, seconds);
     /* Tiles keep a kernel's data in a nearer cache than its arrays would fit. */
-    Level level = level_for(hardware, (double)account->footprint);
+    CacheLevel level = level_for(processor, (double)account->footprint);
     while (level > LEVEL_2 && flow > ceilings->bytes[level])
         level--;
     double width = account->kernel ? (double)account->layout.lanes / ceilings->lanes : 1;
@@ -79,7 +79,7 @@ static void draw_roofs(Chart *chart, const Ceilings *ceilings) {
     static const char *const colours[LEVEL_COUNT] = {"#2a9d8f", "#e09f3e", "#c1121f"};
     Arena *arena = chart->text.arena;
     int roof = y_of(chart, ceilings->operations);
-    for (Level level = 0; level < LEVEL_COUNT; level++) {
+    for (CacheLevel level = 0; level < LEVEL_COUNT; level++) {
         double bytes = ceilings->bytes[level];
         int ridge = x_of(chart, ceilings->operations / bytes), row = BOTTOM - 50 + 18 * (int)level;
         draw_line(chart, LEFT, y_of(chart, bytes * pow(10, chart->left)), ridge, roof,
@@ -116,7 +116,7 @@ const char *draw_roofline(Arena *arena, const Ceilings *ceilings, const PlanCost
     FOR_EACH (account, costs->accounts)
         if (locate(*account, &intensity, &rate))
             take_in(&chart, intensity, rate);
-    for (Level level = 0; level < LEVEL_COUNT; level++) {
+    for (CacheLevel level = 0; level < LEVEL_COUNT; level++) {
         take_in(&chart, ceilings->operations / ceilings->bytes[level], ceilings->operations);
         take_in(&chart, 1, ceilings->bytes[level] * pow(10, chart.left));
     }
@@ -126,7 +126,7 @@ const char *draw_roofline(Arena *arena, const Ceilings *ceilings, const PlanCost
              WIDTH, HEIGHT);
     draw_label(&chart, WIDTH / 2, 22, "middle",
                text_format(arena, "Roofline of %s, on %s", plan,
-                           say_count(arena, costs->hardware.threads, "thread")));
+                           say_count(arena, costs->processor.threads, "thread")));
     draw_axes(&chart);
     draw_roofs(&chart, ceilings);
     FOR_EACH (account, costs->accounts) {

@@ -14,8 +14,9 @@ typedef struct Ceiling {
     const char *limit; /* its name */
 } Ceiling;
 
-const char *level_name(Level level);
-Ceiling nearest_ceiling(const Ceilings *ceilings, const Hardware *hardware, const Account *account);
+const char *level_name(CacheLevel level);
+Ceiling nearest_ceiling(const Ceilings *ceilings, const Processor *processor,
+                        const Account *account);
 
 /* As SVG. */
 const char *draw_roofline(Arena *arena, const Ceilings *ceilings, const PlanCosts *costs,

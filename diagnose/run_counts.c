@@ -22,7 +22,7 @@ void run_counts_prepare(RunCounts *run_counts, StepList steps) {
             /* A gap keeps the workers off each other's cache lines. */
             counted.row = counted.analysis.origins.nodes.count + CACHE_LINE / (int)sizeof(int64_t);
             counted.counts = NEW_ARRAY(arena, NodeCounts,
-                                       (int64_t)counted.row * run_counts->costs->hardware.threads);
+                                       (int64_t)counted.row * run_counts->costs->processor.threads);
             PUSH(arena, run_counts->kernels, counted);
         }
     }
@@ -49,7 +49,7 @@ static void enter_node(const Counted *counted, const Node *node, NodeCounts coun
 void run_counts_close(const RunCounts *run_counts) {
     FOR_EACH (counted, run_counts->kernels) {
         const NodeList *nodes = &counted->analysis.origins.nodes;
-        for (int worker = 0; worker < run_counts->costs->hardware.threads; worker++)
+        for (int worker = 0; worker < run_counts->costs->processor.threads; worker++)
             for (int at = 0; at < nodes->count; at++)
                 enter_node(counted, nodes->items[at],
                            counted->counts[(ptrdiff_t)worker * counted->row + at]);

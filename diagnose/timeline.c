@@ -10,7 +10,7 @@ enum { MOST_EVENTS = 1 << 16 }; /* of all workers, in a trace */
 
 Timeline timeline_new(PlanCosts *costs, int batch_steps) {
     Arena *arena = costs->arena;
-    int threads = costs->hardware.threads;
+    int threads = costs->processor.threads;
     Timeline timeline = {costs, NEW_ARRAY(arena, WorkerLog *, threads), .keeps_events = true};
     for (int worker = 0; worker < threads; worker++) {
         WorkerLog *records = timeline.workers[worker] = NEW(arena, WorkerLog);
@@ -49,7 +49,7 @@ void timeline_record(void *context, int worker, const Step *step, int64_t cells,
     record_interval(records, step, (Interval){start, end, .busy = end - start});
     if (!timeline->keeps_events)
         return;
-    records->is_full = records->event_count == MOST_EVENTS / timeline->costs->hardware.threads;
+    records->is_full = records->event_count == MOST_EVENTS / timeline->costs->processor.threads;
     if (!records->is_full)
         records->events[records->event_count++] = (Event){step_name(step), start, end};
 }
@@ -67,7 +67,7 @@ static void share_stretch(const Timeline *timeline, const Interval *first, const
         Measures *measures = &account_of(timeline->costs, at->source)->measures;
         double seconds = (whole.end - whole.start) * ratio_of(at->busy, whole.busy);
         measures->seconds += seconds;
-        measures->waiting += fmax(seconds - at->busy / timeline->costs->hardware.threads, 0);
+        measures->waiting += fmax(seconds - at->busy / timeline->costs->processor.threads, 0);
     }
 }
 
@@ -75,7 +75,7 @@ void timeline_end_batch(Timeline *timeline, StepList sources) {
     Interval *steps = timeline->workers[0]->intervals, *end = steps + sources.count;
     for (int index = 0; index < sources.count; index++) {
         steps[index].source = &sources.items[index];
-        for (int worker = 1; worker < timeline->costs->hardware.threads; worker++) {
+        for (int worker = 1; worker < timeline->costs->processor.threads; worker++) {
             widen(&steps[index], timeline->workers[worker]->intervals[index]);
             timeline->workers[worker]->intervals[index] = (Interval){0};
         }
@@ -109,7 +109,7 @@ static double microseconds(double seconds) {
 }
 
 void write_trace(const Timeline *timeline, Json json) {
-    int threads = timeline->costs->hardware.threads;
+    int threads = timeline->costs->processor.threads;
     double origin = INFINITY;
     for (int worker = 0; worker < threads; worker++)
         if (timeline->workers[worker]->event_count)

@@ -13,6 +13,23 @@ static const double CYCLES_PER_THREAD = 4000;
 static const double CYCLES_PER_CROWDED_THREAD = 250000;
 static const double NEAR_L3_BYTE_CYCLES = 0.06, FAR_L3_BYTE_CYCLES = 0.17, MEMORY_BYTE_CYCLES = 0.3;
 static const double THREADS_THAT_FILL_MEMORY = 8;
+static const double CYCLES_PER_SECOND = 3e9;
+static const double START_CYCLES = 500; /* of a pass, on one thread */
+
+const Prices PRICES = {.vector = 0.5,
+                       .scalar = 0.25,
+                       .round = 1,
+                       .divergence = 3,
+                       .gather = 1.5,
+                       .scatter = 2.5,
+                       .list = 14,
+                       .running_sum = 2};
+
+static const double DISPATCH_SECONDS = 5e-6, TRANSFER_BYTE_SECONDS = 2.5e-10;
+static const double GPU_RUN_SECONDS = 1e-3, GPU_OPENING_SECONDS = 0.5; /* with compiling */
+static const double GPU_MOVE_COST = 40, GPU_DISPATCH_COST = 3e8;
+static const double GPU_FILLING_CELLS = 1e6;   /* fewer than these take no less time */
+static const double TILED_SHARE_OF_WORK = 0.5; /* a tile's cells need no addresses or tests */
 
 bool is_too_quick_for_passes(StepList steps) {
     double work = 0;
@@ -32,11 +49,68 @@ double pass_cycles(int threads) {
     return PASS_CYCLES * log2(threads);
 }
 
+static double running_threads(const Processor *processor) {
+    return fmin(processor->threads, processor->cores);
+}
+
+CacheLevel level_for(const Processor *processor, double bytes) {
+    return bytes <= 0.75 * (double)processor->cache[1] * running_threads(processor) ? LEVEL_2
+           : bytes <= 0.5 * (double)processor->cache[2] * processor->cores          ? LEVEL_3
+                                                                                    : LEVEL_MEMORY;
+}
+
 double byte_cycles(const Processor *processor, double bytes) {
-    int threads = (int)least(processor->threads, processor->cores);
-    if (bytes <= 0.75 * (double)processor->cache[1] * threads)
-        return 0;
-    if (bytes <= 0.5 * (double)processor->cache[2] * processor->cores)
-        return processor->has_near_l3 ? NEAR_L3_BYTE_CYCLES : FAR_L3_BYTE_CYCLES;
-    return MEMORY_BYTE_CYCLES * fmax(1, threads / THREADS_THAT_FILL_MEMORY);
+    switch (level_for(processor, bytes)) {
+    case LEVEL_2: return 0;
+    case LEVEL_3: return processor->has_near_l3 ? NEAR_L3_BYTE_CYCLES : FAR_L3_BYTE_CYCLES;
+    default:
+        return MEMORY_BYTE_CYCLES * fmax(1, running_threads(processor) / THREADS_THAT_FILL_MEMORY);
+    }
+}
+
+/* Arithmetic and memory overlap, but not wholly. */
+double pass_seconds(const Processor *processor, double cycles, double bytes, int threads) {
+    double shared = hypot(cycles, bytes * byte_cycles(processor, bytes));
+    return (START_CYCLES + pass_cycles(threads) + shared / threads) / CYCLES_PER_SECOND;
+}
+
+double filled_lanes(int64_t row, int lanes) {
+    return row > 0 ? (double)row / (double)ceiling_divide(row, lanes) : 1;
+}
+
+/* A short last axis is unrolled and stored in planes, so that lanes lie along the one before. */
+double step_seconds(const Processor *processor, int lanes, const Step *step) {
+    int rank = step->binding->kernel->rank;
+    const int64_t *extent = step->binding->domain.high;
+    double filled =
+        fmax(filled_lanes(extent[rank - 1], lanes), filled_lanes(extent[most(rank - 2, 0)], lanes));
+    double cycles = step_work(step) * PRICES.vector / filled;
+    return pass_seconds(processor, cycles, 0, threads_for(processor, cycles));
+}
+
+double gpu_rate(GpuClass gpu) {
+    return gpu == GPU_DISCRETE ? 4e12 : gpu == GPU_INTEGRATED ? 2e11 : 2e9;
+}
+
+double dispatch_seconds(GpuClass gpu, double work) {
+    return DISPATCH_SECONDS + work / gpu_rate(gpu);
+}
+
+double gpu_run_seconds(double bytes, double dispatches, bool opens_device) {
+    return GPU_RUN_SECONDS + bytes * TRANSFER_BYTE_SECONDS + dispatches * DISPATCH_SECONDS +
+           opens_device * GPU_OPENING_SECONDS;
+}
+
+double gpu_steps_cost(const Step *steps, int count) {
+    double moves = 0, work = 0, cells = fmax((double)steps->binding->cells, GPU_FILLING_CELLS);
+    for (int i = 0; i < count; i++) {
+        moves += steps[i].count;
+        work += gpu_cell_work(steps[i].binding);
+    }
+    return cells * fmax(moves * GPU_MOVE_COST, work) + count * GPU_DISPATCH_COST;
+}
+
+double gpu_tiles_cost(double cells, int moves, double work) {
+    return fmax(cells, GPU_FILLING_CELLS) * (moves * GPU_MOVE_COST + work * TILED_SHARE_OF_WORK) +
+           GPU_DISPATCH_COST;
 }

@@ -1,7 +1,7 @@
 /* The cost model. Passes, backends, `auto` and `explain` all take their prices from here.
  *
- * Work is counted in operations on one cell (see ir/work.h), and time in cycles. The constants are
- * rough: what is chosen by them is not sensitive to them. */
+ * Work is counted in operations on one cell (see ir/work.h), and a processor's time in cycles.
+ * The constants are rough: what is chosen by them is not sensitive to them. */
 #pragma once
 
 #include "graph/graph.h"
@@ -9,6 +9,11 @@
 /* The operations of a kernel's step. */
 static inline double step_work(const Step *step) {
     return (double)step->binding->cells * (step->binding->work + step->count);
+}
+
+/* Those of a cell. A late scalar may bound a loop, so then all loops are guessed. */
+static inline double likely_work(const Binding *binding) {
+    return binding->late ? binding->work / binding->effort : binding->work;
 }
 
 /* Whether a call does so much, over the whole run, that a kernel made for it repays the making. */
@@ -28,9 +33,52 @@ typedef struct Processor {
     bool has_near_l3; /* it belongs to a few cores, and is not spread over the whole chip */
 } Processor;
 
+/* In cycles, on a plain modern core, which gathers and scatters lane by lane. */
+typedef struct Prices {
+    double vector, scalar;  /* an operation */
+    double round;           /* of a loop */
+    double divergence;      /* a branch or loop at which lanes part */
+    double gather, scatter; /* for each lane */
+    double list;            /* a vector's emits to one */
+    double running_sum;     /* of an element */
+} Prices;
+
+extern const Prices PRICES;
+
+typedef enum CacheLevel { LEVEL_2, LEVEL_3, LEVEL_MEMORY, LEVEL_COUNT } CacheLevel;
+
+/* Where a working set of this size stays from one pass to the next. */
+CacheLevel level_for(const Processor *processor, double bytes);
 /* How many threads this much work is worth. */
 int threads_for(const Processor *processor, double cycles);
 /* What it costs this many threads to go from one pass to the next. */
 double pass_cycles(int threads);
 /* What reading or writing a byte costs each thread, in a working set of this size. */
 double byte_cycles(const Processor *processor, double bytes);
+/* A pass of so much arithmetic over so many bytes. */
+double pass_seconds(const Processor *processor, double cycles, double bytes, int threads);
+
+/* The lanes of an average vector that have a cell, in rows of this length. */
+double filled_lanes(int64_t row, int lanes);
+/* A step's time with vectors of so many lanes, if tiles keep its arrays in the cache. */
+double step_seconds(const Processor *processor, int lanes, const Step *step);
+
+/* ---- GPUs ---- */
+
+typedef enum GpuClass { GPU_DISCRETE, GPU_INTEGRATED, GPU_SOFTWARE } GpuClass;
+
+/* With the work of finding the cell. */
+static inline double gpu_cell_work(const Binding *binding) {
+    return likely_work(binding) + 1;
+}
+
+/* Operations in a second, on the low side: it decides where a long plan is split. */
+double gpu_rate(GpuClass gpu);
+double dispatch_seconds(GpuClass gpu, double work);
+/* A run that moves so many bytes to and from the host, with cells that take no time beside that. */
+double gpu_run_seconds(double bytes, double dispatches, bool opens_device);
+
+/* These two are for comparing, in the time of one operation on one cell: steps on one domain that
+ * run one by one, and a dispatch of tiles whose cells each load or store `moves` elements. */
+double gpu_steps_cost(const Step *steps, int count);
+double gpu_tiles_cost(double cells, int moves, double work);

@@ -22,22 +22,23 @@ static int count_starts(const Step *step, const Value *value) {
     return starts;
 }
 
-static int start_to_replace(const Step *step, int index, int slot) {
+int sole_start(const Step *step, int slot) {
     const Array *from = step->binding ? step->binding->slots[slot].array->from : NULL;
     bool is_alone = from ? count_starts(step, step->values[from->slot]) == 1
                          : (step->kind == STEP_SET_SLICE || step->kind == STEP_UPDATE) &&
                                step->values[1] != step->values[0];
-    int start = from ? from->slot : 0;
-    return is_alone && can_take_over(step->values[slot], step->values[start], index) ? start : -1;
+    return !is_alone ? -1 : from ? from->slot : 0;
 }
 
 /* An output takes the first such input that no earlier output could have taken. */
 int input_to_replace(const Step *step, int index, int slot, bool only_starts) {
-    if (!step->binding || step->binding->slots[slot].array->kind != ARRAY_OUTPUT)
-        return start_to_replace(step, index, slot);
+    const Value *output = step->values[slot];
+    if (!step->binding || step->binding->slots[slot].array->kind != ARRAY_OUTPUT) {
+        int start = sole_start(step, slot);
+        return start >= 0 && can_take_over(output, step->values[start], index) ? start : -1;
+    }
     if (only_starts || kernel_scatters(step->binding->kernel)) /* whose cells may run twice */
         return -1;
-    const Value *output = step->values[slot];
     int skipped = 0;
     for (int earlier = step->input_count; earlier < slot; earlier++)
         skipped += values_are_alike(step->values[earlier], output);

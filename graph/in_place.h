@@ -10,6 +10,9 @@ bool can_take_over(const Value *output, const Value *input, int index);
 /* Whether each cell reads the input only where it writes the output in this slot. */
 bool is_pointwise_in(const Step *step, const Value *input, int slot);
 
+/* The input that the output in this slot starts as, if no other output does; or -1. */
+int sole_start(const Step *step, int slot);
+
 /* The input that the output in this slot is made from, or can be written over; or -1. No two
  * outputs get the same value. With `only_starts`, only one that the output starts as counts. */
 int input_to_replace(const Step *step, int index, int slot, bool only_starts);

@@ -6,49 +6,49 @@
 
 enum { OLDEST = 2 }; /* as in a wave equation, which reads the last two rounds */
 
-int round_find_field(const Round *round, Field field) {
-    for (int i = 0; i < round->field_count; i++)
-        if (memcmp(&round->fields[i], &field, sizeof field) == 0)
+int round_find_level(const Round *round, TimeLevel level) {
+    for (int i = 0; i < round->level_count; i++)
+        if (memcmp(&round->levels[i], &level, sizeof level) == 0)
             return i;
-    return NO_FIELD;
+    return NO_LEVEL;
 }
 
 static const Step *step_at(const StencilLoop *loop, int round, int step) {
     return &loop->steps[round * loop->shape.step_count + step];
 }
 
-/* ---- The fields, from a round that is late enough to read only what the loop made ---- */
+/* ---- The time levels, from a round that is late enough to read only what the loop made ---- */
 
-static Field source_of(const StencilLoop *loop, const Value *value, int round) {
+static TimeLevel source_of(const StencilLoop *loop, const Value *value, int round) {
     int made = value->first_step - loop->first, period = loop->shape.step_count;
     if (made < 0)
-        return (Field){.step = NO_FIELD};
-    Field field = {made % period, loop->steps[made].input_count, round - made / period};
-    while (loop->steps[made].values[field.slot] != value)
-        field.slot++;
-    return field;
+        return (TimeLevel){.step = NO_LEVEL};
+    TimeLevel level = {made % period, loop->steps[made].input_count, round - made / period};
+    while (loop->steps[made].values[level.slot] != value)
+        level.slot++;
+    return level;
 }
 
-static bool add_field(Round *shape, Field field) {
-    if (round_find_field(shape, field) != NO_FIELD)
+static bool add_level(Round *shape, TimeLevel level) {
+    if (round_find_level(shape, level) != NO_LEVEL)
         return true;
-    if (shape->field_count == MOST_FIELDS)
+    if (shape->level_count == MOST_LEVELS)
         return false;
-    shape->fields[shape->field_count++] = field;
+    shape->levels[shape->level_count++] = level;
     return true;
 }
 
-static bool find_fields(StencilLoop *loop, int round) {
+static bool find_levels(StencilLoop *loop, int round) {
     Round *shape = &loop->shape;
     for (int age = 0; age <= OLDEST; age++) {
         for (int at = 0; at < shape->step_count; at++) {
             const Step *step = step_at(loop, round, at);
             for (int slot = 0; slot < step->count; slot++) {
-                Field field = source_of(loop, step->values[slot], round);
-                if (field.step != NO_FIELD && field.age >= age &&
-                    !add_field(shape, (Field){field.step, field.slot, age}))
+                TimeLevel level = source_of(loop, step->values[slot], round);
+                if (level.step != NO_LEVEL && level.age >= age &&
+                    !add_level(shape, (TimeLevel){level.step, level.slot, age}))
                     return false;
-                shape->field_of[at][slot] = (int16_t)round_find_field(shape, field);
+                shape->level_of[at][slot] = (int16_t)round_find_level(shape, level);
             }
         }
     }
@@ -57,12 +57,12 @@ static bool find_fields(StencilLoop *loop, int round) {
 
 /* ---- The rounds that follow that pattern ---- */
 
-static bool reads_field(StencilLoop *loop, int round, int number, Value *value) {
-    Field field = loop->shape.fields[number];
-    if (field.age <= round)
-        return step_at(loop, round - field.age, field.step)->values[field.slot] == value;
-    field.age -= round;
-    Value **initial = &loop->initial[round_find_field(&loop->shape, field)];
+static bool reads_level(StencilLoop *loop, int round, int number, Value *value) {
+    TimeLevel level = loop->shape.levels[number];
+    if (level.age <= round)
+        return step_at(loop, round - level.age, level.step)->values[level.slot] == value;
+    level.age -= round;
+    Value **initial = &loop->initial[round_find_level(&loop->shape, level)];
     if (!*initial && value->first_step < loop->first)
         *initial = value;
     return *initial == value;
@@ -86,10 +86,10 @@ static bool follows(StencilLoop *loop, int round) {
         const Step *step = step_at(loop, round, at), *model = step_at(loop, 0, at);
         int own_low[MAX_RANK] = {0}, own_high[MAX_RANK] = {0};
         for (int slot = 0; slot < step->input_count; slot++) {
-            int field = shape->field_of[at][slot];
+            int level = shape->level_of[at][slot];
             Value *value = step->values[slot];
-            if (field == NO_FIELD ? value != model->values[slot] || value->first_step >= loop->first
-                                  : !reads_field(loop, round, field, value) ||
+            if (level == NO_LEVEL ? value != model->values[slot] || value->first_step >= loop->first
+                                  : !reads_level(loop, round, level, value) ||
                                         !widen(step->binding, slot, own_low, own_high))
                 return false;
         }
@@ -136,7 +136,7 @@ static bool find_with_period(StencilLoop *loop, const Step *steps, int first, in
         loop->shape.kernels[at] = steps[at].binding->kernel;
         loop->shape.late[at] = steps[at].binding->late;
     }
-    if (!find_fields(loop, (int)least(alike / period - 1, OLDEST)))
+    if (!find_levels(loop, (int)least(alike / period - 1, OLDEST)))
         return false;
     while (loop->rounds < alike / period && follows(loop, loop->rounds))
         loop->rounds++;
@@ -154,11 +154,11 @@ bool stencil_loop_find(StencilLoop *loop, const Graph *graph, int first, int end
 /* ---- Where it may end ---- */
 
 /* The most rounds after which the loop still has this output of this round. */
-static int last_chance(const StencilLoop *loop, int round, Field field) {
-    while (round_find_field(&loop->shape, (Field){field.step, field.slot, field.age + 1}) !=
-           NO_FIELD)
-        field.age++;
-    return round + field.age;
+static int last_chance(const StencilLoop *loop, int round, TimeLevel level) {
+    while (round_find_level(&loop->shape, (TimeLevel){level.step, level.slot, level.age + 1}) !=
+           NO_LEVEL)
+        level.age++;
+    return round + level.age;
 }
 
 void stencil_loop_cut(StencilLoop *loop, int rounds) {
@@ -167,17 +167,17 @@ void stencil_loop_cut(StencilLoop *loop, int rounds) {
         loop->rounds = rounds;
         int end = loop->first + rounds * shape->step_count;
         for (int round = 0; round < loop->rounds; round++) {
-            for (int i = 0; i < shape->field_count && shape->fields[i].age == 0; i++) {
-                Field field = shape->fields[i];
-                const Value *value = step_at(loop, round, field.step)->values[field.slot];
+            for (int i = 0; i < shape->level_count && shape->levels[i].age == 0; i++) {
+                TimeLevel level = shape->levels[i];
+                const Value *value = step_at(loop, round, level.step)->values[level.slot];
                 if (value->holders || value->last_step >= end)
-                    rounds = (int)least(rounds, last_chance(loop, round, field));
+                    rounds = (int)least(rounds, last_chance(loop, round, level));
             }
         }
     }
 }
 
 Value *stencil_loop_final(const StencilLoop *loop, int number) {
-    Field field = loop->shape.fields[number];
-    return step_at(loop, loop->rounds - field.age, field.step)->values[field.slot];
+    TimeLevel level = loop->shape.levels[number];
+    return step_at(loop, loop->rounds - level.age, level.step)->values[level.slot];
 }

@@ -4,34 +4,34 @@
 
 #include "graph/graph.h"
 
-enum { MOST_ROUND_STEPS = 4, MOST_ROUND_SLOTS = 12, MOST_FIELDS = 16, NO_FIELD = -1 };
+enum { MOST_ROUND_STEPS = 4, MOST_ROUND_SLOTS = 12, MOST_LEVELS = 16, NO_LEVEL = -1 };
 
-/* What one output of one step was, `age` rounds ago. Those with an age are carried from round to
- * round, and so are loaded first and stored last. */
-typedef struct Field {
+/* A time level: what one output of one step was, `age` rounds ago. Those with an age are carried
+ * from round to round, and so are loaded first and stored last. */
+typedef struct TimeLevel {
     int step, slot, age;
-} Field;
+} TimeLevel;
 
 /* Compared as bytes, so it must start zeroed. */
 typedef struct Round {
     const Function *kernels[MOST_ROUND_STEPS];
     uint64_t late[MOST_ROUND_STEPS];                      /* see Binding */
-    int16_t field_of[MOST_ROUND_STEPS][MOST_ROUND_SLOTS]; /* by slot */
-    Field fields[MOST_FIELDS];
-    int rank, step_count, field_count;
+    int16_t level_of[MOST_ROUND_STEPS][MOST_ROUND_SLOTS]; /* by slot */
+    TimeLevel levels[MOST_LEVELS];
+    int rank, step_count, level_count;
     int scalars_vary; /* from round to round */
 } Round;
 
-/* The number of a field, or NO_FIELD. */
-int round_find_field(const Round *round, Field field);
+/* The number of a level, or NO_LEVEL. */
+int round_find_level(const Round *round, TimeLevel level);
 
 typedef struct StencilLoop {
     const Step *steps; /* of its first round, and on from there */
     int first;         /* the place of those in the graph */
     int rounds;
     Round shape;
-    Value *initial[MOST_FIELDS];       /* what the fields that have an age start as */
-    int low[MAX_RANK], high[MAX_RANK]; /* how far one round reads fields, on either side */
+    Value *initial[MOST_LEVELS];       /* what the levels that have an age start as */
+    int low[MAX_RANK], high[MAX_RANK]; /* how far one round reads levels, on either side */
 } StencilLoop;
 
 /* Looks for two rounds or more, and at most `most_rounds`, in a group's steps from `first` up to
@@ -39,5 +39,5 @@ typedef struct StencilLoop {
 bool stencil_loop_find(StencilLoop *loop, const Graph *graph, int first, int end, int most_rounds);
 /* Cuts it to at most `rounds`, and then so that it keeps every array that is needed afterwards. */
 void stencil_loop_cut(StencilLoop *loop, int rounds);
-/* What a field that has an age holds once the loop has ended. */
-Value *stencil_loop_final(const StencilLoop *loop, int field);
+/* What a level that has an age holds once the loop has ended. */
+Value *stencil_loop_final(const StencilLoop *loop, int level);

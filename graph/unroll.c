@@ -1,6 +1,7 @@
 /* The unroll pass turns a small axis of a domain into components of one cell: a last axis that
  * would leave most lanes empty, or any other whose cells then share their work. */
 #include "base/numbers.h"
+#include "graph/cost.h"
 #include "graph/outputs.h"
 #include "graph/pass.h"
 #include "ir/access.h"
@@ -93,8 +94,9 @@ static const Binding *unroll_axis(Optimiser *optimiser, const Step *step, int ax
     if (kernel->rank < 2 || kernel->domain[axis]->op != OP_CONSTANT || count > LONGEST_AXIS ||
         keeps_cell_order(kernel))
         return NULL;
+    int lanes = optimiser->target.lanes;
     bool is_last = axis == kernel->rank - 1;
-    bool wastes_lanes = is_last && 4 * count < 3 * round_up(count, optimiser->target.lanes) &&
+    bool wastes_lanes = is_last && filled_lanes(count, lanes) < 0.75 * lanes &&
                         binding->domain.high[axis - 1] > count;
     bool is_needed = wastes_lanes || optimiser->target.forced & LK_UNROLL;
     if (!is_needed && is_grid_axis(binding, axis))

@@ -140,27 +140,37 @@ static void add_access(Node *node, void *context) {
     }
 }
 
-typedef struct Dependence {
-    Function *kernel;
-    uint64_t *scalars; /* by id: the parameters that a value follows from */
-    uint64_t wholes;   /* those that are i32 */
-} Dependence;
-
 static void follow_scalars(Node *node, void *context) {
-    Dependence *state = context;
-    uint64_t *own = &state->scalars[node->id];
+    uint64_t *sources = context;
     if (node->op == OP_ARGUMENT && node->number < 64)
-        *own = UINT64_C(1) << node->number;
+        sources[node->id] = UINT64_C(1) << node->number;
+    for (int i = 0; i < node->count && op_is(node->op, PURE); i++)
+        sources[node->id] |= sources[node->arguments[i]->id];
+}
+
+uint64_t *find_scalar_sources(Arena *arena, const Function *kernel) {
+    uint64_t *sources = NEW_ARRAY(arena, uint64_t, kernel->node_count);
+    function_visit(kernel, follow_scalars, sources);
+    return sources;
+}
+
+typedef struct ScalarUses {
+    Function *kernel;
+    const uint64_t *sources;
+    uint64_t wholes; /* the parameters that are i32 */
+} ScalarUses;
+
+static void note_scalar_uses(Node *node, void *context) {
+    ScalarUses *state = context;
     for (int i = 0; i < node->count; i++) {
-        uint64_t scalars = node->arguments[i] ? state->scalars[node->arguments[i]->id] : 0;
+        uint64_t scalars = node->arguments[i] ? state->sources[node->arguments[i]->id] : 0;
         bool indexes =
             node->op == OP_FOR || (op_is(node->op, ACCESSES) && i < node_index_count(node));
-        *own |= op_is(node->op, PURE) ? scalars : 0;
         state->kernel->indexing_scalars |= indexes ? scalars & state->wholes : 0;
         if (indexes || !(op_is(node->op, PURE) || node->op == OP_EMIT || node->op == OP_OUTPUT))
             state->kernel->steering_scalars |= scalars;
     }
-    state->wholes |= node->op == OP_ARGUMENT && node->type == LK_I32 ? *own : 0;
+    state->wholes |= node->op == OP_ARGUMENT && node->type == LK_I32 ? state->sources[node->id] : 0;
 }
 
 static void find_long_loop(Node *node, void *kernel) {
@@ -190,9 +200,8 @@ void find_access_maps(Arena *arena, Function *kernel) {
     }
     function_visit(kernel, add_access, &finder);
     kernel->indexing_scalars = kernel->steering_scalars = 0;
-    function_visit(
-        kernel, follow_scalars,
-        &(Dependence){kernel, .scalars = NEW_ARRAY(arena, uint64_t, kernel->node_count)});
+    function_visit(kernel, note_scalar_uses,
+                   &(ScalarUses){kernel, .sources = find_scalar_sources(arena, kernel)});
     kernel->may_run_long = false;
     block_visit(&kernel->body, find_long_loop, kernel);
 }

@@ -20,6 +20,9 @@ static inline bool map_is_stencil(const AxisMap *map) {
 /* The first axis of the array that does so with this one, or NO_AXIS. */
 int axis_following(const Array *array, int cell_axis);
 
+/* By node id: a bit for each scalar parameter that a value follows from by pure operations. */
+uint64_t *find_scalar_sources(Arena *arena, const Function *kernel);
+
 /* Whether a kernel touches the same elements, and fails in the same way, whatever the parameters in
  * `slots`, a set of bits, hold. */
 bool is_oblivious_to(Arena *arena, const Function *kernel, uint64_t slots);

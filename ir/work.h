@@ -1,10 +1,9 @@
-/* Rough counts of a kernel's work, for deciding how many threads it is worth and whether to tile
- * it. */
+/* Rough counts of a kernel's work, from which every estimate starts. graph/cost.h prices it. */
 #pragma once
 
 #include "ir/ir.h"
 
-enum { GUESSED_TRIPS = 64 };
+enum { GUESSED_TRIPS = 64 }; /* the one guess at a loop of which nothing is known */
 
 /* The rounds of a loop, as far as its bounds are constants or, if `values` is not null, among those
  * values of the setup block. Otherwise a guess. */

@@ -93,5 +93,5 @@ Scalar deferred_value(const Deferred *deferred, Operand operand) {
 }
 
 void deferred_clear(Deferred *deferred) {
-    deferred->entries.count = deferred->asserted = deferred->computed = deferred->known = 0;
+    deferred->entries.count = deferred->asserted = deferred->computed = 0;
 }

@@ -2,7 +2,7 @@
  * from them. Each is an entry, numbered in the order in which the plan came to it.
  *
  * An entry is worked out once: on a GPU if a step there needs it or a later one, and otherwise by
- * the host when it next waits. That wait settles every entry, and empties the list. */
+ * the host when it next waits. After that wait every entry is known, and the list is emptied. */
 #pragma once
 
 #include "ir/ir.h"
@@ -34,9 +34,8 @@ typedef struct Deferred {
     int asserted;               /* entries up to the last assert, which later steps wait for */
     int recent[RECENT_ENTRIES]; /* by hash, so that a loop finds what its last round worked out */
 
-    /* A backend with a queue moves these on. */
+    /* A backend with a queue sets these. */
     int computed;   /* entries that the device has been told to work out */
-    int known;      /* entries that have been fetched, so far as the device has them */
     Scalar *values; /* what was fetched, by entry; read it with deferred_value() */
 } Deferred;
 

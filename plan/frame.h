@@ -96,7 +96,7 @@ struct Walker {
     LIST(Item) owed;
     LIST(Readback) readbacks;
     int64_t owed_bytes;
-    double owed_work; /* of the steps since the first of them */
+    double owed_seconds; /* of the steps since the first of them */
     Arena readback_arena;
 };
 

@@ -2,13 +2,14 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "graph/cost.h"
 #include "plan/frame.h"
 
 /* Items that are owed hold memory, and are news that the host lacks. */
 enum { MOST_OWED = MOST_DEFERRED, SHARE_OF_LIMIT = 16 };
 enum { MOST_READBACK_BYTES = 16 << 20, MOST_HELD_BYTES = 1 << 20 }; /* with a queue, and without */
-static const double MOST_OWED_WORK = 1e11, WORK_OF_STEP = 2e7; /* 25 ms of a large GPU, and 5 us */
-static const double WORK_OF_ROUND = 4e5, WORK_OF_PROCESSOR = 4;
+static const double MOST_OWED_SECONDS = 25e-3, ROUND_SECONDS = 1e-7;
+static const double PROCESSOR_SLOWDOWN = 4; /* beside a large GPU */
 
 bool items_are_taken(const Frame *frame) {
     return frame->depth == 0 && frame->walker->execution->take_item;
@@ -100,12 +101,10 @@ bool items_are_due(Walker *walker, const Step *step) {
     if (!walker->owed.count || !walker->execution->take_item)
         return false;
     const Binding *binding = step ? step->binding : NULL;
-    walker->owed_work += step ? WORK_OF_STEP : WORK_OF_ROUND;
-    if (binding)
-        walker->owed_work += (double)binding->cells * binding->work /
-                             (binding->late ? binding->effort : 1) *
-                             (backend_of(walker)->queue ? 1 : WORK_OF_PROCESSOR);
-    return walker->owed_work > MOST_OWED_WORK;
+    double work = binding ? (double)binding->cells * likely_work(binding) : 0;
+    work *= backend_of(walker)->queue ? 1 : PROCESSOR_SLOWDOWN;
+    walker->owed_seconds += step ? dispatch_seconds(GPU_DISCRETE, work) : ROUND_SECONDS;
+    return walker->owed_seconds > MOST_OWED_SECONDS;
 }
 
 void ask_for_readbacks(Walker *walker) {
@@ -119,7 +118,7 @@ void ask_for_readbacks(Walker *walker) {
 static void forget_owed(Walker *walker) {
     walker->owed.count = walker->readbacks.count = 0;
     walker->owed_bytes = 0;
-    walker->owed_work = 0;
+    walker->owed_seconds = 0;
     arena_reset(&walker->readback_arena);
 }
 

@@ -61,19 +61,19 @@ static double bytes_per_second(Probe *probe, int64_t bytes) {
            best_seconds(probe, "stream", bytes / (int64_t)sizeof(float), rounds);
 }
 
-Ceilings measure_ceilings(lk_run *run, const Hardware *hardware) {
+Ceilings measure_ceilings(lk_run *run, const Processor *processor) {
     const Machine *machine = run->engine->machine;
-    Probe probe = {.threads = hardware->threads};
+    Probe probe = {.threads = processor->threads};
     probe.status = lk_compile(run->engine, SOURCE, sizeof SOURCE - 1, NULL, &probe.program);
-    int64_t second = hardware->cache[1] * hardware->threads;
-    int64_t third = hardware->cache[2] * machine->topology.threads;
+    int64_t second = processor->cache[1] * processor->threads;
+    int64_t third = processor->cache[2] * processor->cores;
     int64_t sizes[LEVEL_COUNT] = {second / 2, most(third / 6, 2 * second), 4 * most(third, second)};
     Ceilings ceilings = {0};
-    for (Level level = 0; level < LEVEL_COUNT; level++)
+    for (CacheLevel level = 0; level < LEVEL_COUNT; level++)
         ceilings.bytes[level] = bytes_per_second(
             &probe,
             most(least(sizes[level], least(store_limit(machine->store) / 4, LARGEST_ARRAY)), 4096));
-    int64_t cells = (int64_t)SPIN_CELLS * hardware->threads;
+    int64_t cells = (int64_t)SPIN_CELLS * processor->threads;
     ceilings.operations = (double)cells * SPIN_ROUNDS * SPIN_OPERATIONS /
                           best_seconds(&probe, "spin", cells, SPIN_ROUNDS);
     ceilings.lanes = probe.lanes;

@@ -51,22 +51,16 @@ void diagnostic_renew_backend(Diagnostic *diagnostic) {
 }
 
 void diagnostic_open(Diagnostic *diagnostic, lk_run *run) {
-    Machine *machine = run->engine->machine;
-    const int64_t *cache = machine->topology.cache;
-    int wanted = run->options.threads;
     diagnostic->run = run;
     diagnostic->arena.error = diagnostic->scratch.error = &run->error;
     diagnostic_renew_backend(diagnostic);
     diagnostic->json = (Json){error_need(&run->error, cJSON_CreateObject()), &diagnostic->arena};
     diagnostic->costs =
-        (PlanCosts){&diagnostic->arena,
-                    &diagnostic->scratch,
-                    {wanted && wanted < machine->threads ? wanted : machine->threads,
-                     {cache[0], cache[1], cache[2]}},
+        (PlanCosts){&diagnostic->arena, &diagnostic->scratch,
+                    machine_processor(run->engine->machine, &run->options),
                     .unit = jit_vector_unit(&diagnostic->arena, cpu_code_options(&run->options))};
-    diagnostic->bottlenecks =
-        (Bottlenecks){&diagnostic->costs, machine_processor(machine, &run->options),
-                      .batch_steps = diagnostic->proxy.backend.batch_steps};
+    diagnostic->bottlenecks = (Bottlenecks){&diagnostic->costs, diagnostic->costs.processor,
+                                            .batch_steps = diagnostic->proxy.backend.batch_steps};
 }
 
 void diagnostic_close(Diagnostic *diagnostic) {

@@ -7,16 +7,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/numbers.h"
-#include "ir/interpret.h"
+#include "graph/cost.h"
 #include "runtime/api.h"
 #include "runtime/findings.h"
 
-/* What `auto` expects, in seconds. A GPU's own time for a cell is small beside these. */
-static const double CPU_OPERATION = 1.5e-11; /* on one cell, by one thread */
-static const double TRANSFER_BYTE = 2.5e-10, GPU_STEP = 5e-6, GPU_RUN = 1e-3;
-static const double GPU_START = 0.5; /* opening the device, and compiling */
-enum { UNKNOWN_STEPS = 1000 };
+enum { UNKNOWN_STEPS = 1000 }; /* of a plan whose data decide how long it runs */
 
 /* ---- Loading ---- */
 
@@ -99,21 +94,24 @@ void gpu_list(lk_run *run, Text *text, const Function *kernel) {
 
 /* The kernel calls that a preview meets, which stand for all those of the run. */
 typedef struct Sample {
-    double calls, cells, operations;
+    Processor processor;
+    int lanes;
+    double calls, cells, seconds; /* the last on that processor */
 } Sample;
 
 static void add_call(void *context, const Step *step) {
     Sample *sample = context;
     sample->calls++;
     sample->cells += (double)step->binding->cells;
-    sample->operations += step_work(step);
+    sample->seconds += step_seconds(&sample->processor, sample->lanes, step);
 }
 
 void gpu_require_gain(lk_run *run) {
     const Function *plan = run->plan->function;
     refuse_strict_math(run);
     arena_reset(&run->scratch);
-    Sample sample = {0};
+    const Machine *machine = run->engine->machine;
+    Sample sample = {machine_processor(machine, &run->options), .lanes = machine->provider.lanes};
     Preview preview = preview_plan(&run->scratch, plan, run->arguments, add_call, &sample);
     double moved = 0;
     for (int i = 0; i < plan->parameters.count + plan->results.count; i++) {
@@ -126,13 +124,8 @@ void gpu_require_gain(lk_run *run) {
     }
     double repeats = preview.cells >= 0 ? preview.cells / fmax(sample.cells, 1)
                                         : fmax(UNKNOWN_STEPS / fmax(sample.calls, 1), 1);
-    int threads = run->engine->machine->threads;
-    threads =
-        run->options.threads && run->options.threads < threads ? run->options.threads : threads;
-    double on_cpu = repeats * sample.operations * CPU_OPERATION / threads;
-    double on_gpu = moved * TRANSFER_BYTE + repeats * sample.calls * GPU_STEP + GPU_RUN +
-                    (atomic_load(&run->engine->gpu) ? 0 : GPU_START);
-    if (on_cpu < on_gpu)
+    if (repeats * sample.seconds <
+        gpu_run_seconds(moved, repeats * sample.calls, !atomic_load(&run->engine->gpu)))
         error_throw(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE,
                     "the plan is too small to repay starting a GPU and moving its arrays there");
 

@@ -28,4 +28,4 @@ void measure_shares(Measurement *measurement);
 void measure_gpu_steps(lk_run *run, GpuProfile *profile);
 
 /* See runtime/ceilings.c. */
-Ceilings measure_ceilings(lk_run *run, const Hardware *hardware);
+Ceilings measure_ceilings(lk_run *run, const Processor *processor);

@@ -30,7 +30,7 @@ static void profile(void *context) {
                      worst_bottlenecks(&diagnostic->bottlenecks),
                      measurement->report,
                      measurement->executions,
-                     measure_ceilings(run, &diagnostic->costs.hardware),
+                     measure_ceilings(run, &diagnostic->costs.processor),
                      rewrites_are_on(run)};
 
     Json report = json_object(diagnostic->json, "report"),

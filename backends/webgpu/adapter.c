@@ -22,6 +22,9 @@ static Adapter describe(WGPUAdapter handle) {
         .api = info.backendType == WGPUBackendType_Vulkan  ? "Vulkan"
                : info.backendType == WGPUBackendType_Metal ? "Metal"
                                                            : "Direct3D 12",
+        .gpu_class = info.adapterType == WGPUAdapterType_DiscreteGPU ? GPU_DISCRETE
+                     : info.adapterType == WGPUAdapterType_CPU       ? GPU_SOFTWARE
+                                                                     : GPU_INTEGRATED,
         .is_hardware = info.adapterType != WGPUAdapterType_CPU,
         .has_f64 = wgpuAdapterHasFeature(handle, NATIVE_FEATURE(ShaderF64)),
         .has_i64 = wgpuAdapterHasFeature(handle, NATIVE_FEATURE(ShaderInt64)),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "graph/cost.h"
 #include "plan/backend.h"
 
 #define BRIDGE_MODULE "liblockstep_webgpu.so"
@@ -15,6 +16,7 @@ typedef struct Adapter {
     char name[128];
     const char *kind; /* "discrete", "integrated", "software" or "unknown" */
     const char *api;  /* such as "Vulkan" */
+    GpuClass gpu_class;
     bool is_hardware, has_f64, has_i64, has_timestamps;
     int64_t largest_array; /* in bytes */
 } Adapter;

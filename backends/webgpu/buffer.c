@@ -106,14 +106,8 @@ Buffer *stock_take(Stock *stock, int64_t bytes, bool unnamed, const char *name, 
     return buffer;
 }
 
-Buffer *stock_share(Stock *stock, Buffer *buffer) {
-    if (atomic_fetch_add(&buffer->users, 1))
-        return buffer;
-    Buffer **list = &stock->idle;
-    while (*list != buffer)
-        list = &(*list)->next;
-    *list = buffer->next;
-    stock->idle_bytes -= buffer->bytes;
+Buffer *buffer_share(Buffer *buffer) {
+    buffer->users++;
     return buffer;
 }
 

@@ -26,8 +26,8 @@ typedef struct Stock {
 /* A buffer with one user and any contents. With `unnamed`, no unsubmitted command names it, so the
  * queue may write to it. `name` is for messages. */
 Buffer *stock_take(Stock *stock, int64_t bytes, bool unnamed, const char *name, Place place);
-/* Adds a user, and so takes the buffer back if it is idle. */
-Buffer *stock_share(Stock *stock, Buffer *buffer);
+/* Adds a user to one that has some. */
+Buffer *buffer_share(Buffer *buffer);
 void stock_release(Stock *stock, Buffer *buffer); /* which may be null */
 /* Whether so much is idle that it should be given up. */
 bool stock_is_bloated(const Stock *stock);

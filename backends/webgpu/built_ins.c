@@ -3,6 +3,7 @@
 #include "backends/webgpu/wgsl/total.h"
 #include "backends/webgpu/wgsl/utility.h"
 #include "base/numbers.h"
+#include "graph/in_place.h"
 #include "ir/compose.h"
 #include "ir/sink.h"
 
@@ -31,7 +32,7 @@ static uint32_t words_of(Type type, int64_t elements) {
     return (uint32_t)(elements * wgsl_element_size(type) / 4);
 }
 
-/* Where an entry lies, with the deferred scalars as an array of this type. */
+/* Where an entry lies in the buffer of deferred scalars, in elements of this type. */
 static int64_t place_in_deferred(Type type, int entry) {
     return (int64_t)entry * (int64_t)sizeof(Scalar) / wgsl_element_size(type);
 }
@@ -53,8 +54,11 @@ static void copy(Launcher *launcher, Type type, Buffer *from, int64_t from_first
     launch(launcher, (UtilityShape){.utility = UTILITY_COPY}, fields, (Buffer *[]){from, to});
 }
 
-Buffer *launch_copy(Launcher *launcher, Value *to, Value *from, bool may_take_over,
-                    const Step *step, int index) {
+Buffer *launch_start(Launcher *launcher, const Step *step, int index, int slot, int start) {
+    Value *to = step->values[slot], *from = step->values[start];
+    bool may_take_over = sole_start(step, slot) >= 0;
+    for (int input = 0; step->binding && input < step->input_count; input++) /* cells emit to it */
+        may_take_over &= step->values[input] != from || !count_reads(step->binding->kernel, input);
     Buffer *source = launcher_input(launcher, from, step_name(step), step->place);
     if (!may_take_over || !launcher_take_over(launcher, to, from, index))
         copy(launcher, to->type, source, 0,
@@ -134,8 +138,7 @@ void launch_compact(Launcher *launcher, const Array *collector, Buffer *from, Bu
 
 static void set_slice(Launcher *launcher, const Step *step, int index) {
     Value *part = step->values[1], *whole = step->values[2];
-    Buffer *to =
-        launch_copy(launcher, whole, step->values[0], part != step->values[0], step, index);
+    Buffer *to = launch_start(launcher, step, index, 2, 0);
     if (part->rank == 0 && part->host)
         launch_fill(launcher, to, whole->type, step->offset, 1, part->single);
     else if (part->rank == 0)

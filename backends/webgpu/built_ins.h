@@ -8,13 +8,11 @@ void launch_built_in(Launcher *launcher, const Step *step, int index);
 
 void launch_fill(Launcher *launcher, Buffer *to, Type type, int64_t first, int64_t count,
                  Scalar value);
-/* Makes `to` start as `from`, in its buffer if `may_take_over` and the step is its last. */
-Buffer *launch_copy(Launcher *launcher, Value *to, Value *from, bool may_take_over,
-                    const Step *step, int index);
+/* Gives an output the elements of the input `start`, in that one's buffer if it can. */
+Buffer *launch_start(Launcher *launcher, const Step *step, int index, int slot, int start);
 /* Room for totals of a scalar collector. See backends/webgpu/wgsl/total.h. */
 Buffer *borrow_totals(Launcher *launcher, const Array *collector, int64_t count);
-/* Combines the totals that a collector's workgroups have left into its entry of the deferred
- * scalars. */
+/* Combines the totals that a collector's workgroups have left into a deferred scalar. */
 void launch_reduce(Launcher *launcher, const Array *collector, Buffer *from, int64_t first,
                    int64_t count, int entry);
 /* These end METHOD_WIDE, for one window, and METHOD_ATOMIC, for a sum that must not overflow. */

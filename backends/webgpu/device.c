@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-static const double DEFAULT_PATIENCE = 120;
+static const double LONGEST_WAIT = 120;
 static const double SPINNING_SECONDS = 2e-2, LONGEST_NAP = 1e-3;
 
 /* ---- Faults ---- */
@@ -145,11 +145,11 @@ Device *device_open(WGPUAdapter handle, const Adapter *adapter, Error *error) {
                   "out of memory: %zu bytes were wanted for opening the GPU", sizeof *device);
         return NULL;
     }
-    const char *patience = getenv("LOCKSTEP_GPU_PATIENCE");
+    const char *given = getenv("LOCKSTEP_GPU_PATIENCE");
     device->holders = 1;
     device->adapter = *adapter;
     device->process = getpid();
-    device->patience = patience && atof(patience) > 0 ? atof(patience) : DEFAULT_PATIENCE;
+    device->longest_wait = given && atof(given) > 0 ? atof(given) : LONGEST_WAIT;
     pthread_mutex_init(&device->lock, NULL);
     request(device, handle);
     if (!device->handle) {
@@ -272,7 +272,7 @@ Ticket *ticket_for_mapping(WGPUBuffer buffer, size_t bytes, Error *error) {
 static void give_up(Device *device) {
     char why[128];
     snprintf(why, sizeof why, "it did not answer within %g seconds (LOCKSTEP_GPU_PATIENCE)",
-             device->patience);
+             device->longest_wait);
     lose(device, (WGPUStringView){why, strlen(why)});
 }
 
@@ -290,7 +290,7 @@ void ticket_wait(Ticket *ticket, Device *device, Error *error, const atomic_int 
         if (deadline > 0 && clock_seconds() > deadline)
             error_throw(error, LK_ERROR_TIMEOUT, NOWHERE, "the GPU did not finish in time");
         double waited = clock_seconds() - start;
-        if (waited > device->patience)
+        if (waited > device->longest_wait)
             give_up(device);
         else if (waited < SPINNING_SECONDS && device->adapter.is_hardware)
             sched_yield();

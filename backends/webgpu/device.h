@@ -23,8 +23,8 @@ typedef struct Device {
     WGPUDevice handle;
     WGPUQueue queue;
     WGPULimits limits;
-    int process;     /* that opened it */
-    double patience; /* seconds that one wait may take */
+    int process;         /* that opened it */
+    double longest_wait; /* seconds that one wait may take */
     atomic_bool is_lost;
     char loss[256]; /* why, once it is */
 

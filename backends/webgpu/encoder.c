@@ -6,12 +6,12 @@
 #include "base/numbers.h"
 
 enum { UNIFORM_BYTES = 2 << 20, UNIFORM_RESERVE = 256 << 10, BIND_GROUP_WAYS = 4 };
-static const double COMMAND_BUFFER_SECONDS = 8e-3, DISPATCH_SECONDS = 4e-6;
+static const double COMMAND_BUFFER_SECONDS = 8e-3;
 
 /* ---- Bind groups ---- */
 
 static Buffer *bound_buffer(const Dispatch *dispatch, int i) {
-    return i ? dispatch->buffers[dispatch->program->shader->resources.items[i - 1].role]
+    return i ? dispatch->buffers[dispatch->program->shader->resources.items[i - 1].tag]
              : dispatch->control;
 }
 
@@ -137,7 +137,7 @@ void encoder_dispatch(Encoder *encoder, const Dispatch *dispatch) {
     wgpuComputePassEncoderDispatchWorkgroups(
         encoder->pass, (uint32_t)least(dispatch->groups, GROUPS_IN_ROW),
         (uint32_t)ceiling_divide(dispatch->groups, GROUPS_IN_ROW), 1);
-    encoder->seconds += dispatch->seconds + DISPATCH_SECONDS;
+    encoder->seconds += dispatch->seconds;
     encoder->dispatches++;
 }
 

@@ -19,7 +19,7 @@ typedef struct Program {
 typedef struct Dispatch {
     const Program *program;
     Buffer *control;
-    Buffer *const *buffers; /* by role */
+    Buffer *const *buffers; /* by tag */
     const void *uniform;
     int64_t groups;
     double seconds; /* a guess at how long it takes */

@@ -42,7 +42,7 @@ static bool is_operation(const Deferred *deferred, int number) {
     return deferred->entries.items[number].operation.op != OP_LOAD;
 }
 
-/* One compilation serves all that the deferred scalars holds by now. */
+/* One compilation serves all the operations that are deferred by now. */
 static const Program *calculator(Launcher *launcher) {
     if (!launcher->calculator) {
         for (int at = launcher->deferred->computed; at < launcher->deferred->entries.count; at++)

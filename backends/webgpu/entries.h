@@ -1,4 +1,4 @@
-/* Has the GPU work out entries of the deferred scalars. See plan/deferred.h. */
+/* Has the GPU work out deferred scalars. See plan/deferred.h. */
 #pragma once
 
 #include "backends/webgpu/launcher.h"

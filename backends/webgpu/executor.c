@@ -8,6 +8,7 @@
 #include "backends/webgpu/kernels.h"
 #include "backends/webgpu/results.h"
 #include "backends/webgpu/stopwatch.h"
+#include "backends/webgpu/summary.h"
 #include "backends/webgpu/tiles.h"
 #include "base/clock.h"
 #include "base/memory.h"

@@ -6,11 +6,13 @@
 
 #include "backends/reference/reference.h"
 #include "backends/webgpu/built_ins.h"
+#include "backends/webgpu/summary.h"
 #include "backends/webgpu/wgsl/collect.h"
 #include "backends/webgpu/wgsl/total.h"
+#include "backends/webgpu/wgsl/variation.h"
 #include "base/numbers.h"
+#include "ir/access.h"
 #include "ir/sink.h"
-#include "ir/work.h"
 
 enum {
     BUSY_CELLS = 1 << 18,   /* fill a large GPU, with one cell for each invocation */
@@ -37,34 +39,14 @@ typedef struct Job {
     Launcher *launcher;
     const Step *step;
     int index;
-    const Survey *survey;
+    const Summary *summary;
+    unsigned stencil_axes;
     Key key;
     KernelFields fields;
     int64_t groups, groups_at_once;
     double work_of_group;
-    Buffer **buffers; /* by role */
+    Buffer **buffers; /* by tag */
 } Job;
-
-const Survey *launcher_survey(Launcher *launcher, const Function *kernel) {
-    void **known =
-        launcher_memo(launcher, (const void *)survey_kernel, (const void *)&kernel, sizeof(void *));
-    if (!*known) {
-        Survey survey = survey_kernel(&launcher->scratch, kernel);
-        *known = arena_copy(&launcher->lasting, &survey, sizeof survey);
-    }
-    return *known;
-}
-
-uint64_t late_parameters(Launcher *launcher, const Function *kernel) {
-    const Survey *survey = launcher_survey(launcher, kernel);
-    uint32_t bindings = 2; /* the control block and the deferred scalars */
-    FOR_EACH (array, kernel->arrays)
-        bindings += (*array)->kind == ARRAY_COLLECTOR ? ROLES_OF_ARRAY : 1;
-    if (bindings > launcher->device->limits.maxStorageBuffersPerShaderStage)
-        return 0;
-    return ~(survey->shaping_parameters |
-             (launcher->backend->queue->computes_wide ? 0 : survey->wide_parameters));
-}
 
 /* ---- The shape of the launch ---- */
 
@@ -96,13 +78,26 @@ static uint32_t choose_private_bins(const Job *job) {
     return slots;
 }
 
+/* A bit for each axis of the domain along which a cell reads its neighbours. */
+static unsigned find_stencil_axes(const Binding *binding) {
+    unsigned axes = 0;
+    for (int slot = 0; slot < binding->kernel->input_count; slot++) {
+        for (int axis = 0; axis < binding->kernel->rank; axis++) {
+            int own = axis_following(binding->slots[slot].array, axis);
+            Reach reach = binding_stencil(binding, slot, own, axis);
+            axes |= (unsigned)(reach.low || reach.high) << axis;
+        }
+    }
+    return axes;
+}
+
 /* A workgroup's lines are neighbours on the last axis but one, so a stencil gains most from rows on
  * an earlier one. */
 static int choose_row_axis(const Job *job) {
     const Binding *binding = job->step->binding;
     int last = (int)most(binding->kernel->rank - 2, 0);
-    for (int axis = 0; axis < last && !job->survey->has_loops; axis++)
-        if (job->survey->margins.cells[axis] && binding->domain.high[axis] >= FEWEST_ROWS)
+    for (int axis = 0; axis < last && !job->summary->has_loops; axis++)
+        if (job->stencil_axes >> axis & 1 && binding->domain.high[axis] >= FEWEST_ROWS)
             return axis;
     return last;
 }
@@ -115,34 +110,46 @@ static int64_t room_of(const Job *job) {
 
 /* Several cells for an invocation share loads, or at least keep more of them in flight. */
 static void choose_block(Job *job, int64_t rows, int64_t width) {
-    const Survey *survey = job->survey;
+    const Summary *summary = job->summary;
     const lk_run_options *options = job->launcher->options;
     KernelShape *shape = &job->key.shape;
     int64_t room = room_of(job);
-    if (!room || options->disabled & LK_ROW_GROUPS || survey->has_locals ||
-        survey->has_divergent_loops || (survey->has_loops && !survey->shared_loads))
+    if (!room || options->disabled & LK_ROW_GROUPS || summary->has_locals ||
+        summary->has_divergent_loops || (summary->has_loops && !summary->shared_loads))
         return;
-    if (survey->shared_loads == BY_CELL) {
+    if (summary->shared_loads == BY_CELL) {
         shape->rows = shape->columns = room >= 16 ? 8 : 4;
     } else {
-        bool down = survey->shared_loads ? survey->shared_loads == BY_COLUMN : rows >= FEWEST_ROWS;
-        *(down ? &shape->rows : &shape->columns) = room < 16                ? 4
-                                                   : survey->has_collectors ? 16
-                                                   : survey->is_stencil     ? 8
-                                                                            : 4;
+        bool down =
+            summary->shared_loads ? summary->shared_loads == BY_COLUMN : rows >= FEWEST_ROWS;
+        *(down ? &shape->rows : &shape->columns) = room < 16                          ? 4
+                                                   : kernel_collects(job->key.kernel) ? 16
+                                                   : job->stencil_axes                ? 8
+                                                                                      : 4;
     }
     while (shape->rows > 1 && shape->rows > rows)
         shape->rows /= 2;
     while (shape->columns > 1 && shape->columns > width)
         shape->columns /= 2;
-    while ((int64_t)shape->rows * shape->columns > most(LARGEST_BLOCKED / most(survey->size, 1), 1))
+    while ((int64_t)shape->rows * shape->columns >
+           most(LARGEST_BLOCKED / most(summary->size, 1), 1))
         *(shape->rows > shape->columns ? &shape->rows : &shape->columns) /= 2;
+}
+
+/* A second copy of the body pays where it has fewer tests, or where it lets rows share loads. */
+static const Function *choose_interior(const Job *job) {
+    const Function *interior = interior_of(job->launcher, job->key.kernel);
+    bool pays = job->stencil_axes;
+    for (int axis = 0; axis < interior->rank; axis++)
+        pays |= !node_is_whole(interior->valid_low[axis], 0) ||
+                interior->valid_high[axis]->op != OP_CONSTANT;
+    return pays ? interior : NULL;
 }
 
 /* A workgroup with bins of its own takes several pieces, since it ends by adding them all up. */
 static int64_t choose_turns(const Job *job) {
     const KernelShape *shape = &job->key.shape;
-    if (!shape->private_bins || job->survey->has_loops)
+    if (!shape->private_bins || job->summary->has_loops)
         return 1;
     return clamped(room_of(job) / 2 / shape->rows / shape->columns, 1, MOST_TURNS);
 }
@@ -162,10 +169,11 @@ static void lay_out(Job *job, bool plainly) {
     shape->private_bins = choose_private_bins(job);
     if (!plainly)
         choose_block(job, rows, width);
+    shape->interior = shape->rows * shape->columns > 1 ? choose_interior(job) : NULL;
 
     int64_t across = ceiling_divide(width, shape->columns);
     int64_t down = binding->cells / most(width * rows, 1) * ceiling_divide(rows, shape->rows);
-    int bits = job->survey->has_loops ? 4 : 6;
+    int bits = job->summary->has_loops ? 4 : 6;
     while (bits && 1 << (bits - 1) >= across)
         bits--;
     while (GROUP_SIZE >> bits > 1 && GROUP_SIZE >> (bits + 1) >= down)
@@ -175,8 +183,8 @@ static void lay_out(Job *job, bool plainly) {
     int64_t turns = plainly ? 1 : choose_turns(job);
     job->groups = ceiling_divide(pieces, turns);
     int64_t window_bytes = least(job->launcher->device->adapter.largest_array, WINDOW_BYTES);
-    job->fields = (KernelFields){(uint32_t)bits,
-                                 (uint32_t)groups_across,
+    job->fields = (KernelFields){.width_bits = (uint32_t)bits,
+                                 .groups_across = (uint32_t)groups_across,
                                  .lines = (uint32_t)down,
                                  .turns = (uint32_t)turns,
                                  .groups = (uint32_t)job->groups,
@@ -191,29 +199,6 @@ static Buffer *borrow_zeros(Job *job, const Array *array, int64_t words) {
     return buffer;
 }
 
-typedef struct Search {
-    const Step *step;
-    const Value *value;
-    bool found;
-} Search;
-
-static void note_read(Node *node, void *context) {
-    Search *search = context;
-    search->found |= node->op == OP_LOAD && node->array->kind == ARRAY_PARAMETER &&
-                     search->step->values[node->array->slot] == search->value;
-}
-
-/* Whether nothing else in the step needs what a collector starts as. */
-static bool may_update_in_place(const Step *step, const Array *collector) {
-    const Function *kernel = step->binding->kernel;
-    Search search = {step, step->values[collector->from->slot], false};
-    function_visit(kernel, note_read, &search);
-    FOR_EACH (other, kernel->results)
-        search.found |= other->array != collector && other->array->from &&
-                        step->values[other->array->from->slot] == search.value;
-    return !search.found;
-}
-
 static int64_t elements_in_window(const Job *job, const Array *array) {
     if (!collect_uses(array, METHOD_WIDE))
         return 0;
@@ -225,8 +210,8 @@ static void prepare_collector(Job *job, const Array *collector) {
     Launcher *launcher = job->launcher;
     const Step *step = job->step;
     Value *value = step->values[collector->slot];
-    Buffer **data = &job->buffers[role_of(collector, ROLE_DATA)];
-    Buffer **scratch = &job->buffers[role_of(collector, ROLE_SCRATCH)];
+    Buffer **data = &job->buffers[tag_of(collector, TAG_DATA)];
+    Buffer **scratch = &job->buffers[tag_of(collector, TAG_SCRATCH)];
     Type type = collector->type;
     Method method = collect_method(collector);
     if (method == METHOD_LIST) {
@@ -236,13 +221,13 @@ static void prepare_collector(Job *job, const Array *collector) {
     }
     if (method == METHOD_TOTAL) {
         TotalRows rows = collect_total_rows(job->key.kernel, collector);
-        *scratch = rows.own ? job->buffers[role_of(rows.first, ROLE_SCRATCH)]
+        *scratch = rows.own ? job->buffers[tag_of(rows.first, TAG_SCRATCH)]
                             : borrow_totals(launcher, collector, rows.count * job->groups);
         return;
     }
-    *data = collector->from ? launch_copy(launcher, value, step->values[collector->from->slot],
-                                          may_update_in_place(step, collector), step, job->index)
-                            : launcher_output(launcher, value, collector->name, step->place);
+    *data = collector->from
+                ? launch_start(launcher, step, job->index, collector->slot, collector->from->slot)
+                : launcher_output(launcher, value, collector->name, step->place);
     if (!collector->from)
         launch_fill(launcher, *data, type, 0, value_elements(value),
                     scalar_cast(type, partial_type(collector), collect_identity(collector)));
@@ -256,8 +241,8 @@ static void prepare_collector(Job *job, const Array *collector) {
 
 static void finish_collector(Job *job, const Array *collector) {
     Value *value = job->step->values[collector->slot];
-    Buffer *data = job->buffers[role_of(collector, ROLE_DATA)];
-    Buffer *scratch = job->buffers[role_of(collector, ROLE_SCRATCH)];
+    Buffer *data = job->buffers[tag_of(collector, TAG_DATA)];
+    Buffer *scratch = job->buffers[tag_of(collector, TAG_SCRATCH)];
     switch (collect_method(collector)) {
     case METHOD_TOTAL:
         launch_reduce(job->launcher, collector, scratch,
@@ -277,14 +262,12 @@ static void finish_collector(Job *job, const Array *collector) {
 
 static void limit_duration(Job *job) {
     const Binding *binding = job->step->binding;
-    double of_cell = job->survey->cost;
-    if (job->survey->has_loops && !binding->late)
-        of_cell = fmax(of_cell, binding->work);
-    job->work_of_group = (double)binding->cells * (of_cell + (double)binding->local_bytes) /
+    job->work_of_group = (double)binding->cells *
+                         (gpu_cell_work(binding) + (double)binding->local_bytes) /
                          (double)most(job->groups, 1);
     bool is_hardware = job->launcher->device->adapter.is_hardware;
-    double work =
-        (is_hardware ? LONGEST_DISPATCH : LONGEST_SOFTWARE_DISPATCH) * launcher_rate(job->launcher);
+    double work = (is_hardware ? LONGEST_DISPATCH : LONGEST_SOFTWARE_DISPATCH) *
+                  gpu_rate(job->launcher->device->adapter.gpu_class);
     double groups =
         fmax(work / job->work_of_group, is_hardware ? FEWEST_GROUPS : FEWEST_SOFTWARE_GROUPS);
     job->groups_at_once = (int64_t)fmin(groups, (double)job->groups);
@@ -302,16 +285,16 @@ static void limit_invocations(Job *job) {
 }
 
 static Buffer *table_buffer(Launcher *launcher, const Array *table) {
-    void **known = launcher_memo(launcher, (const void *)launcher_borrow_filled,
-                                 (const void *)&table, sizeof(void *));
+    void **known = launcher_cached(launcher, (const void *)launcher_borrow_filled,
+                                   (const void *)&table, sizeof(void *));
     int64_t count = 1;
     for (int axis = 0; axis < table->rank; axis++)
         count *= table->extent[axis]->constant.whole;
     if (!*known) {
         PUSH(&launcher->lasting, launcher->tables, NULL);
-        *known = launcher->tables.items[launcher->tables.count - 1] = stock_share(
-            &launcher->stock, launcher_borrow_filled(launcher, table->type, count, table->data,
-                                                     table->name, table->place));
+        *known = launcher->tables.items[launcher->tables.count - 1] =
+            buffer_share(launcher_borrow_filled(launcher, table->type, count, table->data,
+                                                table->name, table->place));
     }
     return *known;
 }
@@ -336,21 +319,24 @@ static Shader *make_kernel(Arena *arena, const void *key) {
     return kernel_shader(arena, ((const Key *)key)->kernel, ((const Key *)key)->shape);
 }
 
-static void dispatch_cells(Job *job, const Scalar *setup, Pass pass) {
+static void dispatch_cells(Job *job, const Scalar *setup, Phase phase) {
     Launcher *launcher = job->launcher;
     const Function *kernel = job->key.kernel;
     const Program *program = launcher_program(launcher, make_kernel, &job->key, sizeof job->key,
                                               sizeof job->fields, kernel);
-    job->buffers[role_of_deferred(kernel)] =
+    job->buffers[tag_of_deferred(kernel)] =
         job->key.shape.late ? launcher_deferred(launcher) : NULL;
     FOR_EACH (resource, program->shader->resources)
-        if (!job->buffers[resource->role])
-            job->buffers[resource->role] =
-                supply(job, kernel->arrays.items[resource->role / ROLES_OF_ARRAY], setup);
+        if (!job->buffers[resource->tag])
+            job->buffers[resource->tag] =
+                supply(job, kernel->arrays.items[resource->tag / TAGS_OF_ARRAY], setup);
     KernelFields *fields = launcher_fields(launcher, program);
     *fields = job->fields;
-    fields->stage = pass;
+    fields->phase = phase;
     program_set_invariants(program, fields, 0, 0, setup);
+    if (job->key.shape.interior)
+        program_set_invariants(program, fields, 0, 1,
+                               set_up_interior(launcher, job->step, &fields->margins));
     bool leaves_gpu_idle =
         launcher->device->adapter.is_hardware && job->groups_at_once < job->groups;
     for (int64_t first = 0; first < job->groups; first += job->groups_at_once) {
@@ -369,19 +355,19 @@ static bool launch_window(Job *job, const Scalar *setup) {
     uint32_t start = job->fields.window_start;
     FOR_EACH (result, kernel->results)
         if (elements_in_window(job, result->array))
-            launch_fill(job->launcher, job->buffers[role_of(result->array, ROLE_SCRATCH)], LK_U32,
-                        0, WIDE_WORDS * elements_in_window(job, result->array), (Scalar){0});
+            launch_fill(job->launcher, job->buffers[tag_of(result->array, TAG_SCRATCH)], LK_U32, 0,
+                        WIDE_WORDS * elements_in_window(job, result->array), (Scalar){0});
     if (collect_needs_claims(kernel))
-        dispatch_cells(job, setup, PASS_CLAIM);
-    dispatch_cells(job, setup, start ? PASS_WINDOW : PASS_MAIN);
+        dispatch_cells(job, setup, PHASE_CLAIM);
+    dispatch_cells(job, setup, start ? PHASE_WINDOW : PHASE_MAIN);
     bool has_more = false;
     FOR_EACH (result, kernel->results) {
         const Array *array = result->array;
         int64_t count = elements_in_window(job, array);
         if (!count)
             continue;
-        launch_settle(job->launcher, array, job->buffers[role_of(array, ROLE_SCRATCH)],
-                      job->buffers[role_of(array, ROLE_DATA)], start, count);
+        launch_settle(job->launcher, array, job->buffers[tag_of(array, TAG_SCRATCH)],
+                      job->buffers[tag_of(array, TAG_DATA)], start, count);
         has_more |= start + count < value_elements(job->step->values[array->slot]);
     }
     return has_more;
@@ -389,12 +375,16 @@ static bool launch_window(Job *job, const Scalar *setup) {
 
 void launch_kernel(Launcher *launcher, const Step *step, int index) {
     const Function *kernel = step->binding->kernel;
-    Job job = {launcher, step, index, launcher_survey(launcher, kernel),
-               .buffers = NEW_ARRAY(&launcher->scratch, Buffer *, role_of_deferred(kernel) + 1)};
+    Job job = {launcher,
+               step,
+               index,
+               summary_of(launcher, kernel),
+               find_stencil_axes(step->binding),
+               .buffers = NEW_ARRAY(&launcher->scratch, Buffer *, tag_of_deferred(kernel) + 1)};
     memset(&job.key, 0, sizeof job.key);
     job.key.kernel = kernel;
     job.key.shape.late = step->binding->late;
-    const Scalar *setup = launcher_setup(launcher, step);
+    const Scalar *setup = launcher_setup(launcher, step, kernel);
     lay_out(&job, index == SUSPECT);
     if (job.key.shape.rows * job.key.shape.columns > 1 && launcher_is_news(launcher, kernel))
         text_add(&launcher->schedule, "%s: %d x %d cells for each invocation\n", kernel->name,
@@ -406,7 +396,7 @@ void launch_kernel(Launcher *launcher, const Step *step, int index) {
         if (array->kind == ARRAY_COLLECTOR)
             prepare_collector(&job, array);
         else
-            job.buffers[role_of(array, ROLE_DATA)] =
+            job.buffers[tag_of(array, TAG_DATA)] =
                 launcher_output(launcher, step->values[array->slot], array->name, step->place);
     }
     while (job.groups && launch_window(&job, setup))

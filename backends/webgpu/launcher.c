@@ -9,18 +9,15 @@
 #include "base/numbers.h"
 #include "ir/interpret.h"
 
-/* Operations in a second, which only decide where a long plan is split. */
-static const double HARDWARE_RATE = 4e12, INTEGRATED_RATE = 2e11, SOFTWARE_RATE = 2e9;
-
 /* ---- Programs ---- */
 
-void **launcher_memo(Launcher *launcher, const void *kind, const void *key, size_t key_bytes) {
-    FOR_EACH (memo, launcher->memos)
-        if (memo->kind == kind && memcmp(memo->key, key, key_bytes) == 0)
-            return &memo->value;
-    PUSH(&launcher->lasting, launcher->memos,
-         (Memo){kind, arena_copy(&launcher->lasting, key, key_bytes), NULL});
-    return &launcher->memos.items[launcher->memos.count - 1].value;
+void **launcher_cached(Launcher *launcher, const void *kind, const void *key, size_t key_bytes) {
+    FOR_EACH (entry, launcher->cache)
+        if (entry->kind == kind && memcmp(entry->key, key, key_bytes) == 0)
+            return &entry->value;
+    PUSH(&launcher->lasting, launcher->cache,
+         (CacheEntry){kind, arena_copy(&launcher->lasting, key, key_bytes), NULL});
+    return &launcher->cache.items[launcher->cache.count - 1].value;
 }
 
 static Shader *keep_interface(Arena *arena, const Shader *shader) {
@@ -39,7 +36,7 @@ static int invariant_bytes(const Shader *shader) {
 
 static const Program *find_program(Launcher *launcher, ShaderMaker *make, const void *key,
                                    size_t key_bytes, size_t field_bytes) {
-    void **known = launcher_memo(launcher, (const void *)make, key, key_bytes);
+    void **known = launcher_cached(launcher, (const void *)make, key, key_bytes);
     if (*known)
         return *known;
     double start = clock_seconds();
@@ -107,8 +104,7 @@ static Scalar read_input(Interpreter *interpreter, const Node *load, const int64
     return scalar_load(value->type, &bytes);
 }
 
-const Scalar *launcher_setup(Launcher *launcher, const Step *step) {
-    const Function *kernel = step->binding->kernel;
+const Scalar *launcher_setup(Launcher *launcher, const Step *step, const Function *kernel) {
     Launch launch = {.scalars = step->binding->scalars, .stop = launcher->encoder.stop};
     Interpreter interpreter = interpreter_new(&launcher->scratch, kernel, &launch);
     interpreter.context = &(Setup){launcher, step};
@@ -129,13 +125,6 @@ void program_set_invariants(const Program *program, void *fields, int set, int p
             values[i] = setup[shader->invariants.items[i].node->id];
 }
 
-double launcher_rate(const Launcher *launcher) {
-    const Adapter *adapter = &launcher->device->adapter;
-    return !adapter->is_hardware                    ? SOFTWARE_RATE
-           : strcmp(adapter->kind, "discrete") == 0 ? HARDWARE_RATE
-                                                    : INTEGRATED_RATE;
-}
-
 void launcher_dispatch(Launcher *launcher, const Program *program, void *fields,
                        Buffer *const *buffers, int64_t first_group, int64_t groups, double work) {
     if (groups == 0)
@@ -146,8 +135,9 @@ void launcher_dispatch(Launcher *launcher, const Program *program, void *fields,
                              (uint32_t)(first_group + groups), LOOP_BUDGET};
     launcher->has_unseen_work = true;
     launcher->control_is_fresh = false;
-    encoder_dispatch(&launcher->encoder, &(Dispatch){program, launcher->control, buffers, header,
-                                                     groups, work / launcher_rate(launcher)});
+    encoder_dispatch(&launcher->encoder,
+                     &(Dispatch){program, launcher->control, buffers, header, groups,
+                                 dispatch_seconds(launcher->device->adapter.gpu_class, work)});
 }
 
 /* ---- Buffers ---- */
@@ -200,13 +190,12 @@ Buffer *launcher_input(Launcher *launcher, Value *value, const char *what, Place
         buffer = launcher_borrow_filled(launcher, value->type, value_elements(value),
                                         owned ? owned->view.data : value->host, what, place);
     }
-    return value->storage = stock_share(&launcher->stock, buffer);
+    return value->storage = buffer_share(buffer);
 }
 
 Buffer *launcher_output(Launcher *launcher, Value *value, const char *what, Place place) {
-    return value->storage =
-               stock_share(&launcher->stock, launcher_borrow(launcher, value->type,
-                                                             value_elements(value), what, place));
+    return value->storage = buffer_share(
+               launcher_borrow(launcher, value->type, value_elements(value), what, place));
 }
 
 Buffer *launcher_deferred(Launcher *launcher) {
@@ -224,7 +213,7 @@ bool launcher_take_over(Launcher *launcher, Value *to, Value *from, int step) {
     if (launcher->options->disabled & LK_IN_PLACE || !value_dies_at(from, step) ||
         buffer->users > users)
         return false;
-    to->storage = stock_share(&launcher->stock, buffer);
+    to->storage = buffer_share(buffer);
     return true;
 }
 

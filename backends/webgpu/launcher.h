@@ -16,14 +16,13 @@ enum {
 typedef Shader *ShaderMaker(Arena *arena, const void *key);
 
 /* Something worked out once for a key, and kept for as long as the device is. */
-typedef struct Memo {
+typedef struct CacheEntry {
     const void *kind;
     const void *key;
     void *value;
-} Memo;
+} CacheEntry;
 
-/* A step as the GPU knows it: one of the plan's, a time tile, or some entries of the deferred
- * scalars. */
+/* A step as the GPU knows it: one of the graph's, a time tile, or work on deferred scalars. */
 typedef struct Launched {
     const Function *kernel; /* or null */
     int64_t steps_before;
@@ -38,7 +37,7 @@ typedef struct Launcher {
     Arena lasting; /* emptied with the device */
     Arena scratch; /* emptied for each step */
     Arena notes;   /* emptied for each execution */
-    LIST(Memo) memos;
+    LIST(CacheEntry) cache;
     LIST(Program *) programs;
     LIST(Buffer *) tables;
     LIST(Buffer *) borrowed; /* until the step ends */
@@ -65,7 +64,7 @@ typedef struct Launcher {
 } Launcher;
 
 /* The place for what `kind`, which is any address, has worked out for a key; null at first. */
-void **launcher_memo(Launcher *launcher, const void *kind, const void *key, size_t key_bytes);
+void **launcher_cached(Launcher *launcher, const void *kind, const void *key, size_t key_bytes);
 /* Makes and compiles a shader, once for each key. `kernel` is for messages, and may be null. */
 const Program *launcher_program(Launcher *launcher, ShaderMaker *make, const void *key,
                                 size_t key_bytes, size_t field_bytes, const Function *kernel);
@@ -76,13 +75,11 @@ const Program *launcher_program_if_fit(Launcher *launcher, ShaderMaker *make, co
 bool launcher_is_news(Launcher *launcher, const Function *kernel);
 /* Zeroed room for a program's uniform, whose fields it returns. */
 void *launcher_fields(Launcher *launcher, const Program *program);
-/* The values of the setup block of a step's kernel, by node id. */
-const Scalar *launcher_setup(Launcher *launcher, const Step *step);
+/* The values of the setup block of a version of a step's kernel, by node id. */
+const Scalar *launcher_setup(Launcher *launcher, const Step *step, const Function *kernel);
 /* Fills in those invariants of one set that belong to one of the shader's kernels. */
 void program_set_invariants(const Program *program, void *fields, int set, int part,
                             const Scalar *setup);
-/* About how many operations the adapter does in a second. */
-double launcher_rate(const Launcher *launcher);
 /* `work` is about how many operations it takes. */
 void launcher_dispatch(Launcher *launcher, const Program *program, void *fields,
                        Buffer *const *buffers, int64_t first_group, int64_t groups, double work);
@@ -98,7 +95,8 @@ void launcher_end_step(Launcher *launcher);
 Buffer *launcher_input(Launcher *launcher, Value *value, const char *what, Place place);
 Buffer *launcher_output(Launcher *launcher, Value *value, const char *what, Place place);
 Buffer *launcher_deferred(Launcher *launcher);
-/* Gives `to` the buffer of `from`, if nothing needs that after the step. */
+/* Gives `to` the buffer of `from`, if nothing needs that after the step. Unlike can_take_over(),
+ * this may take the upload of an array from outside. */
 bool launcher_take_over(Launcher *launcher, Value *to, Value *from, int step);
 
 /* Starts the control block afresh. No unsubmitted command may name it. */

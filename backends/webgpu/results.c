@@ -58,7 +58,7 @@ void fetch_results(Launcher *launcher, Result *results, int count) {
     }
     for (int i = 0; i < launcher->backend->queue->readback_count; i++)
         add_download(launcher, &downloads, launcher->backend->queue->readbacks[i]);
-    if (launcher->deferred->known < launcher->deferred->entries.count)
+    if (launcher->deferred->entries.count)
         PUSH(&launcher->scratch, downloads, download_of_deferred(launcher));
     if (downloads.count || launcher->has_unseen_work)
         launcher_read(launcher, downloads.items, downloads.count);

@@ -5,8 +5,7 @@
 
 /* Each waits for all steps, and throws any trouble. */
 
-/* Delivers these results, which may be none, with the deferred scalars and the backend's readbacks.
- */
+/* Delivers these results, which may be none. Deferred scalars and readbacks come with them. */
 void fetch_results(Launcher *launcher, Result *results, int count);
-/* See Backend.salvage. From then on the execution ignores its stop flag. */
+/* See Queue.salvage. From then on the execution ignores its stop flag. */
 int64_t salvage_readbacks(Launcher *launcher);

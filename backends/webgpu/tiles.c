@@ -1,24 +1,17 @@
 #include "backends/webgpu/tiles.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "backends/webgpu/entries.h"
-#include "backends/webgpu/kernels.h"
-#include "backends/webgpu/wgsl/margins.h"
+#include "backends/webgpu/summary.h"
 #include "backends/webgpu/wgsl/tile.h"
 #include "base/numbers.h"
 
 enum {
-    MOST_REGISTERS = 72,  /* that an invocation's fields may take */
+    MOST_REGISTERS = 72,  /* that an invocation's levels may take */
     LARGEST_ROUND = 2400, /* operations, for all the cells of a block */
     SHORTEST_BATCH = 16   /* steps; fewer would not repay compiling a tile */
 };
-
-/* The cost model, in the time of one operation on one cell. */
-static const double MOVE_COST = 40; /* of loading or storing an element */
-static const double DISPATCH_COST = 3e8;
-static const double FILLING_CELLS = 1e6; /* fewer than these take no less time */
 
 /* ---- Which steps could be in a tile ---- */
 
@@ -31,9 +24,9 @@ typedef struct TiledLoop {
 static bool suits_tiles(Launcher *launcher, const Round *round) {
     bool suits = round->rank <= TILE_RANK;
     for (int step = 0; step < round->step_count && suits; step++) {
-        const Survey *survey = launcher_survey(launcher, round->kernels[step]);
-        suits = !survey->has_loops && !survey->has_locals && !survey->has_tables &&
-                !(round->late[step] & survey->reaching_parameters);
+        const Summary *summary = summary_of(launcher, round->kernels[step]);
+        suits = !summary->has_loops && !summary->has_locals && !summary->has_tables &&
+                !(round->late[step] & summary->late.reaches);
     }
     return suits;
 }
@@ -76,9 +69,9 @@ static void choose_extents(Launcher *launcher, TileShape *shape) {
             wanted ? (int)ceiling_divide(wanted, shape->block[axis]) : invocations[rank - 1][axis];
     }
     for (int step = 0; step < shape->round.step_count; step++)
-        size += launcher_survey(launcher, shape->round.kernels[step])->size;
-    for (int field = 0; field < shape->round.field_count; field++)
-        words += wgsl_element_size(tile_field_type(shape, field)) / 4;
+        size += summary_of(launcher, shape->round.kernels[step])->size;
+    for (int level = 0; level < shape->round.level_count; level++)
+        words += wgsl_element_size(tile_level_type(shape, level)) / 4;
     const WGPULimits *limits = &launcher->device->limits;
     while (product(shape->block, rank) >
            most(least(MOST_REGISTERS / words, LARGEST_ROUND / most(size, 1)), 1))
@@ -92,18 +85,14 @@ static void choose_extents(Launcher *launcher, TileShape *shape) {
 
 static void size_tile(Launcher *launcher, TiledLoop *tiled) {
     TileShape *shape = &tiled->shape;
-    shape->margin = LEAST_MARGIN;
-    for (int axis = 0; axis < shape->round.rank; axis++)
-        shape->margin =
-            (int)most(shape->margin, most(tiled->loop.low[axis], tiled->loop.high[axis]));
-    void **known = launcher_memo(launcher, (const void *)choose_extents, shape, sizeof *shape);
+    void **known = launcher_cached(launcher, (const void *)choose_extents, shape, sizeof *shape);
     if (*known) {
         memcpy(shape, *known, sizeof *shape);
         return;
     }
     TileShape *sized = arena_copy(&launcher->lasting, shape, sizeof *shape);
     choose_extents(launcher, sized);
-    *launcher_memo(launcher, (const void *)choose_extents, shape, sizeof *shape) = sized;
+    *launcher_cached(launcher, (const void *)choose_extents, shape, sizeof *shape) = sized;
     memcpy(shape, sized, sizeof *shape);
 }
 
@@ -126,36 +115,26 @@ static int64_t lay_out(const TiledLoop *tiled, int rounds, TileFields *fields) {
     return tiles;
 }
 
-static double work_of_round(Launcher *launcher, const TiledLoop *tiled) {
+static double work_of_round(const TiledLoop *tiled) {
     double work = 0;
     for (int step = 0; step < tiled->shape.round.step_count; step++)
-        work += launcher_survey(launcher, tiled->shape.round.kernels[step])->cost;
+        work += gpu_cell_work(tiled->loop.steps[step].binding);
     return work;
-}
-
-static double cost_of_plain_round(Launcher *launcher, const TiledLoop *tiled) {
-    double moves = 0, cells = fmax((double)tiled->loop.steps->binding->cells, FILLING_CELLS);
-    for (int step = 0; step < tiled->shape.round.step_count; step++)
-        moves += tiled->loop.steps[step].count;
-    return cells * fmax(moves * MOVE_COST, work_of_round(launcher, tiled)) +
-           tiled->shape.round.step_count * DISPATCH_COST;
 }
 
 /* The rounds in a tile that make a round cheapest, or 0 if it is cheaper without tiles. */
 static int choose_depth(Launcher *launcher, const TiledLoop *tiled) {
     const TileShape *shape = &tiled->shape;
     int wanted = launcher->options->tile_depth, best = 0, moves = 0;
-    for (int field = 0; field < shape->round.field_count; field++)
-        moves += shape->round.fields[field].age ? 2 : 0;
-    double lowest = cost_of_plain_round(launcher, tiled), work = work_of_round(launcher, tiled);
+    for (int level = 0; level < shape->round.level_count; level++)
+        moves += shape->round.levels[level].age ? 2 : 0;
+    double lowest = gpu_steps_cost(tiled->loop.steps, shape->round.step_count),
+           work = work_of_round(tiled);
     int64_t cells =
         product(shape->invocations, shape->round.rank) * product(shape->block, shape->round.rank);
     for (int rounds = 2; rounds <= MOST_TILE_ROUNDS; rounds++) {
         int64_t tiles = lay_out(tiled, rounds, &(TileFields){0});
-        double cost = (fmax((double)(tiles * cells), FILLING_CELLS) *
-                           (moves * MOVE_COST + rounds * work * 0.5) +
-                       DISPATCH_COST) /
-                      rounds;
+        double cost = gpu_tiles_cost((double)(tiles * cells), moves, rounds * work) / rounds;
         if (tiles && (wanted ? rounds * shape->round.step_count <= wanted : cost < lowest)) {
             lowest = cost;
             best = rounds;
@@ -170,17 +149,17 @@ static Shader *make_tile(Arena *arena, const void *shape) {
     return tile_shader(arena, shape);
 }
 
-static Buffer *supply(Launcher *launcher, const TiledLoop *tiled, int role) {
+static Buffer *supply(Launcher *launcher, const TiledLoop *tiled, int tag) {
     const char *name = step_name(tiled->loop.steps);
     Place place = tiled->loop.steps->place;
-    if (role == ROLE_DEFERRED)
+    if (tag == TAG_DEFERRED)
         return launcher_deferred(launcher);
-    if (role < ROLE_FIELD_OUT)
-        return launcher_input(launcher, tiled->loop.initial[role - ROLE_FIELD_IN], name, place);
-    if (role < ROLE_CONSTANT)
-        return launcher_output(launcher, stencil_loop_final(&tiled->loop, role - ROLE_FIELD_OUT),
+    if (tag < TAG_LEVEL_OUT)
+        return launcher_input(launcher, tiled->loop.initial[tag - TAG_LEVEL_IN], name, place);
+    if (tag < TAG_CONSTANT)
+        return launcher_output(launcher, stencil_loop_final(&tiled->loop, tag - TAG_LEVEL_OUT),
                                name, place);
-    int constant = role - ROLE_CONSTANT;
+    int constant = tag - TAG_CONSTANT;
     return launcher_input(
         launcher,
         tiled->loop.steps[constant / MOST_ROUND_SLOTS].values[constant % MOST_ROUND_SLOTS], name,
@@ -210,17 +189,20 @@ static void launch(Launcher *launcher, const TiledLoop *tiled, const Program *pr
     launcher_begin_step(launcher, shape->round.kernels[0]);
     TileFields *fields = launcher_fields(launcher, program);
     int64_t tiles = lay_out(tiled, tiled->loop.rounds, fields);
-    for (int i = 0;
-         i < (shape->round.scalars_vary ? tiled->loop.rounds : 1) * shape->round.step_count; i++)
-        program_set_invariants(program, fields, i / shape->round.step_count,
-                               i % shape->round.step_count,
-                               launcher_setup(launcher, &tiled->loop.steps[i]));
-    Buffer *buffers[ROLE_DEFERRED + 1] = {0};
+    int period = shape->round.step_count;
+    for (int i = 0; i < (shape->round.scalars_vary ? tiled->loop.rounds : 1) * period; i++) {
+        const Step *step = &tiled->loop.steps[i];
+        program_set_invariants(program, fields, i / period, i % period,
+                               launcher_setup(launcher, step, step->binding->kernel));
+        program_set_invariants(program, fields, i / period, i % period + MOST_ROUND_STEPS,
+                               set_up_interior(launcher, step, &fields->margins));
+    }
+    Buffer *buffers[TAG_DEFERRED + 1] = {0};
     FOR_EACH (resource, program->shader->resources)
-        buffers[resource->role] = supply(launcher, tiled, resource->role);
+        buffers[resource->tag] = supply(launcher, tiled, resource->tag);
     launcher_dispatch(launcher, program, fields, buffers, 0, tiles,
                       (double)tiled->loop.steps->binding->cells * tiled->loop.rounds *
-                          work_of_round(launcher, tiled) / 4);
+                          work_of_round(tiled) / 4);
     describe(launcher, tiled);
 }
 
@@ -245,6 +227,8 @@ int launch_tiles(Launcher *launcher, const Graph *graph, int first, int end) {
                                                  : (int)least(depth, (loop->rounds + 1) / 2));
     if (loop->rounds < 2)
         return 0;
+    for (int step = 0; step < loop->shape.step_count; step++)
+        tiled.shape.interiors[step] = interior_of(launcher, loop->shape.kernels[step]);
     const Program *program = launcher_program_if_fit(launcher, make_tile, &tiled.shape,
                                                      sizeof tiled.shape, sizeof(TileFields));
     if (!program)

@@ -75,10 +75,9 @@ static bool sweeps(const Node *index, const Node *extent) {
            start->constant.whole >= 0 && step->op == OP_CONSTANT && step->constant.whole > 0;
 }
 
-static Boundary boundary_of(Body *body, const Node *node, int axis) {
-    bool inside = sweeps(node->arguments[axis], node->array->extent[axis]) ||
-                  (body->margins && margins_keep_inside(body->margins, body->kernel, node, axis));
-    return inside ? BOUNDARY_INSIDE : node->boundary[axis];
+static Boundary boundary_of(const Node *node, int axis) {
+    return sweeps(node->arguments[axis], node->array->extent[axis]) ? BOUNDARY_INSIDE
+                                                                    : node->boundary[axis];
 }
 
 static const char *is_inside(Body *body, const Node *node, int axis, int cell) {
@@ -86,12 +85,12 @@ static const char *is_inside(Body *body, const Node *node, int axis, int cell) {
                        body_value(body, node->array->extent[axis], cell));
 }
 
-static Access resolve(Body *body, const Node *node, int cell) {
+static BoundedAccess resolve(Body *body, const Node *node, int cell) {
     Shader *shader = body->shader;
-    Access access = {.node = node};
+    BoundedAccess access = {.node = node};
     for (int axis = 0; axis < node_index_count(node); axis++) {
         access.written[axis] = access.index[axis] = argument(body, node, axis, cell);
-        Boundary boundary = boundary_of(body, node, axis);
+        Boundary boundary = boundary_of(node, axis);
         if (boundary == BOUNDARY_INSIDE || boundary == BOUNDARY_FILL)
             continue;
         const char *valid = is_inside(body, node, axis, cell);
@@ -109,11 +108,11 @@ static Access resolve(Body *body, const Node *node, int cell) {
 }
 
 static const char *load(Body *body, const Node *node, int cell) {
-    Access access = resolve(body, node, cell);
+    BoundedAccess access = resolve(body, node, cell);
     const char *value = wgsl_from_element(body->shader, node->type, body->load(body, &access));
     int rank = node->array->rank;
     for (int axis = rank - 1; axis >= 0; axis--)
-        if (boundary_of(body, node, axis) == BOUNDARY_FILL)
+        if (boundary_of(node, axis) == BOUNDARY_FILL)
             value = SHADER_TEXT(body->shader, "select(%s, %s, %s)",
                                 argument(body, node, rank + axis, cell), value,
                                 is_inside(body, node, axis, cell));
@@ -347,9 +346,6 @@ static const char *compute(Body *body, const Node *node, int cell) {
         return body_value(body, node->target, cell);
     if (node->op == OP_LOAD)
         return load(body, node, cell);
-    const char *decided = body->margins ? margins_decide(body->margins, body->kernel, node) : NULL;
-    if (decided)
-        return decided;
     const char *operands[3] = {0};
     for (int i = 0; i < node->count; i++)
         operands[i] = argument(body, node, i, cell);
@@ -377,7 +373,7 @@ static void write_statement(Body *body, const Node *node, int cell, const Node *
     case OP_ASSERT: body_require(body, argument(body, node, 0, cell)); break;
     case OP_STORE:
     case OP_EMIT: {
-        Access access = resolve(body, node, cell);
+        BoundedAccess access = resolve(body, node, cell);
         body->write(body, &access, cell);
         break;
     }
@@ -413,7 +409,7 @@ void body_write(Body *body) {
     write_block(body, &body->kernel->body, ALL_CELLS, NULL);
 }
 
-void body_write_late(Body *body, uint64_t late, int role) {
+void body_write_late(Body *body, uint64_t late, int tag) {
     Shader *shader = body->shader;
     body->is_late = late ? find_late_values(shader->arena, body->kernel, late) : NULL;
     FOR_EACH_NODE (node, body->kernel->setup) {
@@ -421,7 +417,7 @@ void body_write_late(Body *body, uint64_t late, int role) {
             continue;
         const char *value = node->op == OP_ARGUMENT
                                 ? SHADER_TEXT(shader, "lk_unpack_%s(%s[%s])", wgsl_type(node->type),
-                                              shader_resource(shader, (Resource){role, false},
+                                              shader_resource(shader, (Resource){tag, false},
                                                               "deferred", "vec2<u32>"),
                                               passed(body, node, true))
                                 : compute(body, node, 0);

@@ -4,15 +4,14 @@
  * on the variable `fuel`, and end when it runs out. The entry point declares both. */
 #pragma once
 
-#include "backends/webgpu/wgsl/margins.h"
 #include "backends/webgpu/wgsl/shader.h"
 
 /* An access with its boundary modes applied. */
-typedef struct Access {
+typedef struct BoundedAccess {
     const Node *node;
     const char *written[MAX_RANK], *index[MAX_RANK];
     const char *valid; /* that it is no fault; null if it never is */
-} Access;
+} BoundedAccess;
 
 typedef struct Body Body;
 struct Body {
@@ -23,12 +22,11 @@ struct Body {
     int rows, columns;  /* of the block, whose cells are numbered in C order */
     const char *counts; /* a condition for a fault to count, or null */
     bool is_checked_elsewhere;
-    const Margins *margins; /* that every cell is known to keep, or null */
 
     /* What the kind of shader supplies. `load` gives an element. */
     const char *(*index)(Body *body, int axis, int cell);
-    const char *(*load)(Body *body, const Access *access);
-    void (*write)(Body *body, const Access *access, int cell); /* a store or an emit */
+    const char *(*load)(Body *body, const BoundedAccess *access);
+    void (*write)(Body *body, const BoundedAccess *access, int cell); /* a store or an emit */
     void (*output)(Body *body, const Node *output, int cell);
     void (*zero)(Body *body, const Array *local);
 
@@ -38,8 +36,8 @@ struct Body {
 };
 
 /* Works out the values that follow from these late arguments, which the body may then use.
- * See backends/webgpu/wgsl/late.h. `role` is the deferred scalars'. */
-void body_write_late(Body *body, uint64_t late, int role);
+ * See backends/webgpu/wgsl/late.h. `tag` is that of the buffer of deferred scalars. */
+void body_write_late(Body *body, uint64_t late, int tag);
 void body_write(Body *body);
 const char *body_value(Body *body, const Node *node, int cell);
 /* The position of an element in C order, as a u32. */

@@ -1,4 +1,4 @@
-/* The shader that works out entries of the deferred scalars, which is its one resource.
+/* The shader that works out deferred scalars. Their buffer is its one resource.
  *
  * One invocation follows a short list of instructions, so a plan's scalar code needs one pipeline
  * however it unfolds. Each result passes through memory, which keeps a driver from fusing or

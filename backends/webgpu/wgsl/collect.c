@@ -58,9 +58,9 @@ const char *collect_element_count(Body *body, const Array *array) {
     return count;
 }
 
-static const char *buffer(Body *body, const Array *collector, int role, const char *element) {
-    return shader_resource(body->shader, (Resource){role_of(collector, role), true},
-                           collector->name, element);
+static const char *buffer(Body *body, const Array *collector, int tag, const char *element) {
+    return shader_resource(body->shader, (Resource){tag_of(collector, tag), true}, collector->name,
+                           element);
 }
 
 /* ---- Atomic updates ---- */
@@ -96,7 +96,7 @@ static void update(Body *body, const Array *collector, const char *array) {
         shader_line(shader, "if lk_wrapped_i32(i32(atomicAdd(&%s, value) + value), i32(value)) {",
                     word);
         shader_line(shader, "atomicAdd(&%s[at], sign(i32(value)));",
-                    buffer(body, collector, ROLE_SCRATCH, "atomic<i32>"));
+                    buffer(body, collector, TAG_SCRATCH, "atomic<i32>"));
         shader_line(shader, "}");
         return;
     }
@@ -118,11 +118,11 @@ static void update(Body *body, const Array *collector, const char *array) {
 }
 
 static const char *atomic_data(Body *body, const Array *collector) {
-    return buffer(body, collector, ROLE_DATA, atomic_type(collector));
+    return buffer(body, collector, TAG_DATA, atomic_type(collector));
 }
 
 static const char *atomic_scratch(Body *body, const Array *collector) {
-    return buffer(body, collector, ROLE_SCRATCH, "atomic<u32>");
+    return buffer(body, collector, TAG_SCRATCH, "atomic<u32>");
 }
 
 /* ---- Emits ---- */
@@ -131,7 +131,7 @@ static void emit_wide(Body *body, const Array *collector, const char *bins) {
     Shader *shader = body->shader;
     const char *words = atomic_scratch(body, collector);
     shader_line(shader, "if at < launch.window_size {");
-    shader_line(shader, "if launch.stage == %du {", PASS_CLAIM);
+    shader_line(shader, "if launch.phase == %du {", PHASE_CLAIM);
     wide_claim(shader, collector, words);
     shader_line(shader, "} else {");
     wide_emit(shader, collector, words, bins);
@@ -142,22 +142,22 @@ static void emit_wide(Body *body, const Array *collector, const char *bins) {
 static void emit_claimed(Body *body, const Array *collector, Cell cell) {
     Shader *shader = body->shader;
     const char *owners = atomic_scratch(body, collector);
-    shader_line(shader, "if launch.stage == %du {", PASS_CLAIM);
+    shader_line(shader, "if launch.phase == %du {", PHASE_CLAIM);
     shader_line(shader, "atomicMax(&%s[at], %s);", owners, cell.number);
     shader_line(shader, "} else if atomicLoad(&%s[at]) == %s {", owners, cell.number);
     shader_line(shader, "%s[at] = %s;",
-                buffer(body, collector, ROLE_DATA, wgsl_element_type(collector->type)),
+                buffer(body, collector, TAG_DATA, wgsl_element_type(collector->type)),
                 wgsl_to_element(shader, collector->type, "value"));
     shader_line(shader, "}");
 }
 
 static void emit_listed(Body *body, const Array *collector, Cell cell) {
     Shader *shader = body->shader;
-    const char *flags = buffer(body, collector, ROLE_SCRATCH, "u32");
+    const char *flags = buffer(body, collector, TAG_SCRATCH, "u32");
     body_require(body, SHADER_TEXT(shader, "%s[%s] == 0u", flags, cell.number));
     shader_line(shader, "%s[%s] = 1u;", flags, cell.number);
     shader_line(shader, "%s[%s] = %s;",
-                buffer(body, collector, ROLE_DATA, wgsl_element_type(collector->type)), cell.number,
+                buffer(body, collector, TAG_DATA, wgsl_element_type(collector->type)), cell.number,
                 wgsl_to_element(shader, collector->type, "value"));
 }
 
@@ -165,7 +165,7 @@ static const char *total_of(Shader *shader, const Array *collector) {
     return SHADER_TEXT(shader, "total%d", collector->id);
 }
 
-void collect_emit(Body *body, KernelShape shape, const Access *access, Cell cell,
+void collect_emit(Body *body, KernelShape shape, const BoundedAccess *access, Cell cell,
                   const char *value) {
     Shader *shader = body->shader;
     const Array *collector = access->node->array;
@@ -173,7 +173,7 @@ void collect_emit(Body *body, KernelShape shape, const Access *access, Cell cell
     const char *bins = private_bins(shader, shape, collector);
     const char *valid = access->valid ? access->valid : "true";
     if (method < METHOD_CLAIM && collect_needs_claims(body->kernel))
-        valid = SHADER_TEXT(shader, "%s & (launch.stage == %du)", valid, PASS_MAIN);
+        valid = SHADER_TEXT(shader, "%s & (launch.phase == %du)", valid, PHASE_MAIN);
     shader_line(shader, "if %s & %s {", cell.exists, valid);
     shader_line(shader, "let value = %s;", value);
     if (method >= METHOD_ATOMIC)
@@ -226,8 +226,8 @@ static void store_total(Body *body, const Array *collector) {
     TotalRows rows = collect_total_rows(body->kernel, collector);
     total_across_group(shader, collector, total);
     shader_line(shader,
-                "if lane == 0u && launch.stage == %du { %s[%du * launch.groups + group] = %s; }",
-                PASS_MAIN, buffer(body, rows.first, ROLE_SCRATCH, total_element_type(collector)),
+                "if lane == 0u && launch.phase == %du { %s[%du * launch.groups + group] = %s; }",
+                PHASE_MAIN, buffer(body, rows.first, TAG_SCRATCH, total_element_type(collector)),
                 rows.own, wgsl_to_element(shader, collector->type, total));
 }
 

@@ -25,7 +25,7 @@ enum { MOST_PRIVATE_BINS = 1024 }; /* of a collector that a workgroup gathers in
 
 Method collect_method(const Array *collector);
 bool collect_uses(const Array *array, Method method);
-/* Whether the kernel needs PASS_CLAIM. */
+/* Whether the kernel needs PHASE_CLAIM. */
 bool collect_needs_claims(const Function *kernel);
 /* The workgroup memory that its private bins would take, or 0 if it can have none. */
 int collect_private_bytes(const Array *array);
@@ -46,7 +46,7 @@ typedef struct Cell {
 
 /* Every invocation of a workgroup must reach the first and the last of these. */
 void collect_begin(Body *body, KernelShape shape);
-void collect_emit(Body *body, KernelShape shape, const Access *access, Cell cell,
+void collect_emit(Body *body, KernelShape shape, const BoundedAccess *access, Cell cell,
                   const char *value);
 void collect_end(Body *body, KernelShape shape);
 

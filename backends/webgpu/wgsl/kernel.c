@@ -9,15 +9,16 @@ enum { LARGEST_PRIVATE_LOCAL = 256 };
 typedef struct Writer {
     Body body;
     KernelShape shape;
+    bool is_interior;
 } Writer;
 
 static const char *cell_index(Body *body, int axis, int cell) {
     Shader *shader = body->shader;
     int row = cell / body->columns, column = cell % body->columns;
     if (axis == body->kernel->rank - 1)
-        return SHADER_TEXT(shader, body->margins ? "i32(left%d)" : "x%d", column);
+        return SHADER_TEXT(shader, ((Writer *)body)->is_interior ? "i32(left%d)" : "x%d", column);
     if (axis == ((Writer *)body)->shape.row_axis)
-        return SHADER_TEXT(shader, body->margins ? "(y0 + %d)" : "y%d", row);
+        return SHADER_TEXT(shader, ((Writer *)body)->is_interior ? "(y0 + %d)" : "y%d", row);
     return SHADER_TEXT(shader, "index%d", axis);
 }
 
@@ -27,9 +28,10 @@ static Cell cell_of(Body *body, int cell) {
         number = SHADER_TEXT(body->shader, "lk_at_u32(%s, %s, %s)", number,
                              axis ? body_value(body, body->kernel->domain[axis], 0) : "0",
                              cell_index(body, axis, cell));
-    return (Cell){number, body->margins ? "true"
-                                        : SHADER_TEXT(body->shader, "(has_y%d & has_x%d)",
-                                                      cell / body->columns, cell % body->columns)};
+    return (Cell){number, ((Writer *)body)->is_interior
+                              ? "true"
+                              : SHADER_TEXT(body->shader, "(has_y%d & has_x%d)",
+                                            cell / body->columns, cell % body->columns)};
 }
 
 /* ---- Arrays ---- */
@@ -52,14 +54,14 @@ static const char *element(Body *body, const Array *array, const char *position)
     bool is_local = array->kind == ARRAY_LOCAL;
     if (is_local && !local_is_in_storage(array))
         return SHADER_TEXT(shader, "local%d[%s]", array->id, position);
-    Resource resource = {role_of(array, ROLE_DATA), is_local || array->kind == ARRAY_OUTPUT};
+    Resource resource = {tag_of(array, TAG_DATA), is_local || array->kind == ARRAY_OUTPUT};
     const char *name =
         shader_resource(shader, resource, array->name, wgsl_element_type(array->type));
     return SHADER_TEXT(shader, is_local ? "%s[%s * launch.invocations + invocation]" : "%s[%s]",
                        name, position);
 }
 
-static const char *load(Body *body, const Access *access) {
+static const char *load(Body *body, const BoundedAccess *access) {
     const Array *array = access->node->array;
     return element(body, array, body_position(body, array, access->index));
 }
@@ -75,7 +77,7 @@ static void zero(Body *body, const Array *local) {
                 collect_element_count(body, local), element(body, local, "at"));
 }
 
-static void write(Body *body, const Access *access, int cell) {
+static void write(Body *body, const BoundedAccess *access, int cell) {
     Shader *shader = body->shader;
     const Node *node = access->node;
     const char *value = body_value(body, node->arguments[node->count - 1], cell);
@@ -99,7 +101,7 @@ static void output(Body *body, const Node *node, int cell) {
         shader, "%s = %s;", element(body, array, position),
         wgsl_to_element(shader, array->type, body_value(body, node->arguments[0], cell)));
     if (collect_needs_claims(body->kernel))
-        shader_line(shader, "if launch.stage == %du { %s }", PASS_MAIN, store);
+        shader_line(shader, "if launch.phase == %du { %s }", PHASE_MAIN, store);
     else
         shader_line(shader, "%s", store);
 }
@@ -147,68 +149,77 @@ static void write_rows(Body *body, int row_axis) {
     }
 }
 
-static const char *keeps_margins(Body *body, const Margins *margins) {
+static const char *is_between_margins(Body *body) {
     Text text = {.arena = body->shader->arena};
     for (int axis = 0; axis < body->kernel->rank; axis++)
-        text_add(&text, "%s(%s >= %d) & (u32(%s) + %du < %s)", axis ? " & " : "",
-                 cell_index(body, axis, 0), margins->cells[axis],
-                 cell_index(body, axis, body->rows * body->columns - 1), margins->cells[axis],
-                 extent_of(body, axis));
+        text_add(&text, "%s(%s >= launch.low[%d]) & (u32(%s) < %s - u32(launch.high[%d]))",
+                 axis ? " & " : "", cell_index(body, axis, 0), axis,
+                 cell_index(body, axis, body->rows * body->columns - 1), extent_of(body, axis),
+                 axis);
     return text_string(&text);
 }
 
-static void write_body(Body *body) {
-    Margins margins;
-    if (!body->variation || !find_margins(body->kernel, &margins)) {
-        body_write(body);
+static void write_body(Writer *writer) {
+    Shader *shader = writer->body.shader;
+    KernelShape shape = writer->shape;
+    if (!shape.interior) {
+        body_write(&writer->body);
         return;
     }
-    body->margins = &margins;
-    shader_line(body->shader, "if %s {", keeps_margins(body, &margins));
-    body_write(body);
-    shader_line(body->shader, "} else {");
-    body->margins = NULL;
-    body_write(body);
-    shader_line(body->shader, "}");
+    Writer inner = {writer->body, shape, true};
+    shader_line(shader, "if %s {", is_between_margins(&inner.body));
+    inner.body.kernel = shape.interior;
+    inner.body.part = 1;
+    inner.body.variation = find_variation(shader->arena, shape.interior, shape.row_axis);
+    body_write_late(&inner.body, shape.late, tag_of_deferred(shape.interior));
+    body_write(&inner.body);
+    shader_line(shader, "} else {");
+    body_write(&writer->body);
+    shader_line(shader, "}");
 }
 
-static void write_cells(Body *body) {
+static bool has_loops(const Function *kernel) {
+    return count_operations(kernel, OP_FOR) || count_operations(kernel, OP_LOOP);
+}
+
+static void write_cells(Writer *writer) {
+    Body *body = &writer->body;
     Shader *shader = body->shader;
-    Survey survey = survey_kernel(shader->arena, body->kernel);
+    bool loops = has_loops(body->kernel), has_locals = count_operations(body->kernel, OP_LOCAL);
     shader_line(shader, "if has_y0 & has_x0 {");
     shader_line(shader, "var faulty = false;");
-    if (survey.has_loops)
-        shader_line(shader, "var fuel = i32(launch.budget & control.patience);");
-    if (survey.has_locals)
+    if (loops)
+        shader_line(shader, "var fuel = i32(launch.budget & control.budget_mask);");
+    if (has_locals)
         shader_line(shader, "let invocation = (group - launch.first_group) * %du + lane;",
                     GROUP_SIZE);
     FOR_EACH (array, body->kernel->arrays)
-        if ((*array)->kind == ARRAY_LOCAL && survey.has_locals && !local_is_in_storage(*array))
+        if ((*array)->kind == ARRAY_LOCAL && has_locals && !local_is_in_storage(*array))
             shader_line(shader, "var local%d: array<%s, %d>;", (*array)->id,
                         wgsl_element_type((*array)->type), (int)private_elements(*array));
-    write_body(body);
+    write_body(writer);
     shader_line(shader, "if faulty {");
     shader_line(shader, "lk_trouble_u32(%du);", TROUBLE_FAULT);
     shader_line(shader, "atomicMin(&control.cell, %s);", cell_of(body, 0).number);
     shader_line(shader, "}");
-    if (survey.has_loops)
-        shader_line(shader, "if fuel < 0 { lk_trouble_u32(%du); control.patience = 0u; }",
+    if (loops)
+        shader_line(shader, "if fuel < 0 { lk_trouble_u32(%du); control.budget_mask = 0u; }",
                     TROUBLE_BUDGET);
-    if (survey.has_loops || survey.has_locals || survey.has_collectors)
+    if (loops || has_locals || kernel_collects(body->kernel))
         shader_line(shader, "if !lk_looping_u32() { lk_trouble_u32(%du); }", TROUBLE_CUT_SHORT);
     shader_line(shader, "}");
 }
 
 Shader *kernel_shader(Arena *arena, const Function *kernel, KernelShape shape) {
     Shader *shader = shader_new(arena);
-    shape.has_long_totals = shape.private_bins || survey_kernel(arena, kernel).has_loops;
+    shape.has_long_totals = shape.private_bins || has_loops(kernel);
     Writer writer = {{shader, kernel, 0, "0", shape.rows, shape.columns, .index = cell_index,
                       .load = load, .write = write, .output = output, .zero = zero},
-                     shape};
+                     .shape = shape};
     if (shape.rows * shape.columns > 1)
         writer.body.variation = find_variation(arena, kernel, shape.row_axis);
     shader_begin(shader, GROUP_SIZE);
-    body_write_late(&writer.body, shape.late, role_of_deferred(kernel));
+    body_write_late(&writer.body, shape.late, tag_of_deferred(kernel));
     collect_begin(&writer.body, shape);
     shader_line(shader, shape.private_bins ? "for (var piece = group * launch.turns; piece < "
                                              "(group + 1u) * launch.turns; piece++) {"
@@ -218,12 +229,13 @@ Shader *kernel_shader(Arena *arena, const Function *kernel, KernelShape shape) {
     shader_line(shader, "let down = %s;", kernel->rank > 1 ? "piece / launch.groups_across" : "0u");
     write_columns(&writer.body);
     write_rows(&writer.body, shape.row_axis);
-    write_cells(&writer.body);
+    write_cells(&writer);
     shader_line(shader, "}");
     collect_end(&writer.body, shape);
     shader_finish(
         shader, kernel->name,
-        "width_bits: u32, groups_across: u32, lines: u32, invocations: u32,\n"
-        "    turns: u32, groups: u32, stage: u32, window_start: u32, @size(16) window_size: u32");
+        "low: vec4<i32>, high: vec4<i32>,\n"
+        "    width_bits: u32, groups_across: u32, lines: u32, invocations: u32,\n"
+        "    turns: u32, groups: u32, phase: u32, window_start: u32, @size(16) window_size: u32");
     return shader;
 }

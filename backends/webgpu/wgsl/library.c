@@ -370,7 +370,7 @@ static const Routine ROUTINES[] = {
      "let added = lk_opaque_$(lk_opaque_$(next) - *sum);\n"
      "*excess = select(added - term, 0.0, lk_biased_$(next) == 255u);\n*sum = next;"},
 
-    /* To and from an entry of the deferred scalars. */
+    /* To and from the eight bytes of a deferred scalar. */
     {"pack", "bool", "x: bool", "vec2<u32>", "return vec2(u32(x), 0u);"},
     {"pack", "i32 u32 f32", "x: $", "vec2<u32>", "return vec2(bitcast<u32>(x), 0u);"},
     {"pack", "i64 f64", "x: $", "vec2<u32>",

@@ -44,7 +44,7 @@ static const char *tame(Arena *arena, const char *label) {
 const char *shader_resource(Shader *shader, Resource resource, const char *label,
                             const char *element) {
     int at = 0;
-    while (at < shader->resources.count && shader->resources.items[at].role != resource.role)
+    while (at < shader->resources.count && shader->resources.items[at].tag != resource.tag)
         at++;
     const char *name = SHADER_TEXT(shader, "b%d_%s", at, tame(shader->arena, label));
     if (at == shader->resources.count) {
@@ -111,7 +111,7 @@ static void add_uniform(Shader *shader, Text *text, const char *fields) {
         text_add(text, "    @align(16) invariants: array<Invariants, %d>,\n",
                  shader->invariant_sets);
     text_add(text, "}\nstruct Control {\n    last_step: u32, calm: atomic<u32>, cell: atomic<u32>, "
-                   "patience: u32, slot: atomic<u32>,\n}\n"
+                   "budget_mask: u32, slot: atomic<u32>,\n}\n"
                    "@group(0) @binding(0) var<uniform> launch: Launch;\n"
                    "@group(0) @binding(1) var<storage, read_write> control: Control;\n");
 }

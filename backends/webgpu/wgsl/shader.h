@@ -22,6 +22,11 @@ typedef struct LaunchHeader {
     uint32_t budget; /* the loop rounds that one cell may take: a power of two */
 } LaunchHeader;
 
+/* The cells at each end of each axis where a kernel's interior version is not valid. */
+typedef struct Margins {
+    int32_t low[MAX_RANK], high[MAX_RANK];
+} Margins;
+
 typedef enum Trouble {
     TROUBLE_FAULT = 1,
     TROUBLE_BUDGET = 2,
@@ -31,15 +36,15 @@ typedef enum Trouble {
 
 /* What shaders tell the host and each other. It starts as all ones. */
 typedef struct Control {
-    uint32_t last_step; /* dispatches of later steps do nothing */
-    uint32_t calm;      /* loses the bit of each Trouble that arises */
-    uint32_t cell;      /* the lowest that had a fault, in C order */
-    uint32_t patience;  /* zero once a cell has passed the budget, so that the rest need not */
+    uint32_t last_step;   /* dispatches of later steps do nothing */
+    uint32_t calm;        /* loses the bit of each Trouble that arises */
+    uint32_t cell;        /* the lowest that had a fault, in C order */
+    uint32_t budget_mask; /* zero once a cell has passed the budget, so that the rest need not */
     uint32_t slot; /* the lowest of a collector whose sum overflowed, or the Type of such a scan */
 } Control;
 
 typedef struct Resource {
-    int role; /* says to the launcher which buffer it is */
+    int tag; /* says to the launcher which buffer it is */
     bool written;
 } Resource;
 
@@ -47,8 +52,7 @@ typedef struct Resource {
 typedef struct Invariant {
     int part; /* which of the shader's kernels */
     const Node *node;
-    bool is_entry; /* it is a late argument, and what is passed is its number among the deferred
-                      scalars */
+    bool is_entry; /* it is a late argument, and what is passed is the number of its entry */
 } Invariant;
 
 typedef struct Shader {

@@ -5,62 +5,72 @@
 
 #include "backends/webgpu/wgsl/body.h"
 #include "base/numbers.h"
+#include "ir/access.h"
+#include "ir/range.h"
 
 typedef struct Writer {
     Body body;
     const TileShape *shape;
     int cells, invocations;
     /* What is being written. */
-    bool only_checks; /* a rehearsal of a round, with no data */
+    bool is_interior;
+    bool only_checks; /* a round that looks for faults, with no data */
     int step, cell;
     const bool *is_late[MOST_ROUND_STEPS];
     LIST(const char *) fetched; /* neighbours that this step has read already */
 } Writer;
 
-Type tile_field_type(const TileShape *shape, int field) {
-    const Function *kernel = shape->round.kernels[shape->round.fields[field].step];
-    return kernel->results.items[shape->round.fields[field].slot - kernel->input_count].type;
+Type tile_level_type(const TileShape *shape, int level) {
+    const Function *kernel = shape->round.kernels[shape->round.levels[level].step];
+    return kernel->results.items[shape->round.levels[level].slot - kernel->input_count].type;
 }
 
-static int field_read_by(const TileShape *shape, int step, const Node *node) {
-    return node->op == OP_LOAD ? shape->round.field_of[step][node->array->slot] : NO_FIELD;
+static int level_read_by(const TileShape *shape, int step, const Node *node) {
+    return node->op == OP_LOAD ? shape->round.level_of[step][node->array->slot] : NO_LEVEL;
 }
 
-/* ---- Which fields pass through workgroup memory ---- */
+/* Whether a load's index is the cell's own plus a constant. */
+static bool find_offset(const Node *load, int axis, int64_t *offset) {
+    Affine form = affine_of(load->arguments[axis]);
+    *offset = form.constant;
+    return affine_take_index(&form, axis) == 1 && form.count == 0;
+}
+
+/* ---- Which levels pass through workgroup memory ---- */
 
 typedef struct Search {
     const TileShape *shape;
     int step;
-    unsigned fields;
+    unsigned levels;
 } Search;
 
 static void note_neighbour(Node *node, void *context) {
     Search *search = context;
-    int field = field_read_by(search->shape, search->step, node);
+    int level = level_read_by(search->shape, search->step, node);
     int64_t offset = 0;
-    for (int axis = 0; field != NO_FIELD && axis < search->shape->round.rank; axis++)
+    for (int axis = 0; level != NO_LEVEL && axis < search->shape->round.rank; axis++)
         if (!find_offset(node, axis, &offset) || offset)
-            search->fields |= 1U << field;
+            search->levels |= 1U << level;
 }
 
 static unsigned exchanged_by(const TileShape *shape, int step) {
     Search search = {shape, step, 0};
     block_visit(&shape->round.kernels[step]->body, note_neighbour, &search);
-    return search.fields;
+    return search.levels;
 }
 
-static bool is_exchanged(const TileShape *shape, int field) {
+static bool is_exchanged(const TileShape *shape, int level) {
     for (int step = 0; step < shape->round.step_count; step++)
-        if (exchanged_by(shape, step) >> field & 1)
+        if (exchanged_by(shape, step) >> level & 1)
             return true;
     return false;
 }
 
 int tile_shared_bytes(const TileShape *shape) {
     int bytes = 0;
-    for (int field = 0; field < shape->round.field_count; field++)
-        if (is_exchanged(shape, field))
-            bytes += wgsl_element_size(tile_field_type(shape, field));
+    for (int level = 0; level < shape->round.level_count; level++)
+        if (is_exchanged(shape, level))
+            bytes += wgsl_element_size(tile_level_type(shape, level));
     return bytes;
 }
 
@@ -110,8 +120,7 @@ static bool locate(const Writer *writer, const Node *load, int *lanes, int *cell
         int64_t offset = 0;
         Boundary boundary = load->boundary[axis];
         if (!find_offset(load, axis, &offset) ||
-            (offset && !writer->body.margins &&
-             (boundary == BOUNDARY_CLAMP || boundary == BOUNDARY_MIRROR)))
+            (offset && (boundary == BOUNDARY_CLAMP || boundary == BOUNDARY_MIRROR)))
             return false;
         offset += place_in_block(shape, writer->cell, axis);
         *lanes += (int)floor_divide(offset, shape->block[axis]) *
@@ -122,29 +131,29 @@ static bool locate(const Writer *writer, const Node *load, int *lanes, int *cell
     return true;
 }
 
-static const char *held_name(Shader *shader, int field, int lanes, int cell) {
-    return lanes ? SHADER_TEXT(shader, "f%d_%d_%s%d", field, cell, lanes < 0 ? "back" : "on",
+static const char *held_name(Shader *shader, int level, int lanes, int cell) {
+    return lanes ? SHADER_TEXT(shader, "f%d_%d_%s%d", level, cell, lanes < 0 ? "back" : "on",
                                abs(lanes))
-                 : SHADER_TEXT(shader, "f%d_%d", field, cell);
+                 : SHADER_TEXT(shader, "f%d_%d", level, cell);
 }
 
 /* Reads a neighbour ahead of the body, so that cells share it and branches hold no loads. */
 static void fetch(Node *node, void *context) {
     Writer *writer = context;
     Shader *shader = writer->body.shader;
-    int field = field_read_by(writer->shape, writer->step, node), lanes = 0, cell = 0;
-    if (field == NO_FIELD || !locate(writer, node, &lanes, &cell) || !lanes)
+    int level = level_read_by(writer->shape, writer->step, node), lanes = 0, cell = 0;
+    if (level == NO_LEVEL || !locate(writer, node, &lanes, &cell) || !lanes)
         return;
-    const char *name = held_name(shader, field, lanes, cell);
+    const char *name = held_name(shader, level, lanes, cell);
     FOR_EACH (known, writer->fetched)
         if (strcmp(*known, name) == 0)
             return;
     PUSH(shader->arena, writer->fetched, name);
-    shader_line(shader, "let %s = shared%d[%d][lane %c %du];", name, field, cell,
+    shader_line(shader, "let %s = shared%d[%d][lane %c %du];", name, level, cell,
                 lanes < 0 ? '-' : '+', abs(lanes));
 }
 
-static const char *load_anywhere(Writer *writer, int field, const Access *access) {
+static const char *load_anywhere(Writer *writer, int level, const BoundedAccess *access) {
     Shader *shader = writer->body.shader;
     const TileShape *shape = writer->shape;
     const char *lane = "0u", *cell = "0u";
@@ -158,20 +167,20 @@ static const char *load_anywhere(Writer *writer, int field, const Access *access
                            block);
         cell = SHADER_TEXT(shader, "(%s * %du + %s %% %du)", cell, block, place, block);
     }
-    return SHADER_TEXT(shader, "shared%d[%s][%s]", field, cell, lane);
+    return SHADER_TEXT(shader, "shared%d[%s][%s]", level, cell, lane);
 }
 
-static const char *load(Body *body, const Access *access) {
+static const char *load(Body *body, const BoundedAccess *access) {
     Writer *writer = (Writer *)body;
     const Array *array = access->node->array;
-    int field = field_read_by(writer->shape, writer->step, access->node), lanes = 0, cell = 0;
-    if (field != NO_FIELD && writer->only_checks)
-        return held_name(body->shader, field, 0, 0);
-    if (field != NO_FIELD)
+    int level = level_read_by(writer->shape, writer->step, access->node), lanes = 0, cell = 0;
+    if (level != NO_LEVEL && writer->only_checks)
+        return held_name(body->shader, level, 0, 0);
+    if (level != NO_LEVEL)
         return locate(writer, access->node, &lanes, &cell)
-                   ? held_name(body->shader, field, lanes, cell)
-                   : load_anywhere(writer, field, access);
-    Resource resource = {ROLE_CONSTANT + writer->step * MOST_ROUND_SLOTS + array->slot, false};
+                   ? held_name(body->shader, level, lanes, cell)
+                   : load_anywhere(writer, level, access);
+    Resource resource = {TAG_CONSTANT + writer->step * MOST_ROUND_SLOTS + array->slot, false};
     return SHADER_TEXT(
         body->shader, "%s[%s]",
         shader_resource(body->shader, resource, array->name, wgsl_element_type(array->type)),
@@ -183,55 +192,37 @@ static void output(Body *body, const Node *node, int cell) {
     if (writer->only_checks)
         return;
     shader_line(body->shader, "f%d_%d = %s;",
-                writer->shape->round.field_of[writer->step][node->array->slot], writer->cell,
+                writer->shape->round.level_of[writer->step][node->array->slot], writer->cell,
                 wgsl_to_element(body->shader, node->array->type,
                                 body_value(body, node->arguments[0], cell)));
 }
 
-/* ---- Whether the first round has every fault ---- */
-
-typedef struct Taint {
-    const TileShape *shape;
-    int step;
-    bool *of; /* by node id: the value depends on a field */
-    bool steers;
-} Taint;
-
-/* One pass in order is enough, since these kernels have no loops. */
-static void spread(Node *node, void *context) {
-    Taint *taint = context;
-    bool tainted = node->op == OP_GET && taint->of[node->target->id];
-    for (int i = 0; i < node->count; i++)
-        tainted |= node->arguments[i] && taint->of[node->arguments[i]->id];
-    taint->steers |= tainted && (node->op == OP_IF || node->op == OP_ASSERT || node->op == OP_LOAD);
-    taint->of[(node->op == OP_SET ? node->target : node)->id] |=
-        tainted || field_read_by(taint->shape, taint->step, node) != NO_FIELD;
-}
-
-static bool faults_can_change(Arena *arena, const TileShape *shape) {
-    Taint taint = {shape, .steers = shape->round.scalars_vary};
-    for (; taint.step < shape->round.step_count; taint.step++) {
-        const Function *kernel = shape->round.kernels[taint.step];
-        taint.of = NEW_ARRAY(arena, bool, kernel->node_count);
-        block_visit(&kernel->body, spread, &taint);
-    }
-    return taint.steers;
-}
-
 /* ---- The loop ---- */
+
+/* If not, the first round has every fault. */
+static bool faults_can_change(Arena *arena, const Round *round) {
+    bool can_change = round->scalars_vary;
+    for (int step = 0; step < round->step_count; step++) {
+        uint64_t slots = 0;
+        for (int slot = 0; slot < round->kernels[step]->input_count; slot++)
+            slots |= (uint64_t)(round->level_of[step][slot] != NO_LEVEL) << slot;
+        can_change |= !is_oblivious_to(arena, round->kernels[step], slots);
+    }
+    return can_change;
+}
 
 typedef struct Wanted {
     Writer *writer;
-    bool *cells; /* by field, and then by cell */
+    bool *cells; /* by level, and then by cell */
 } Wanted;
 
 static void note_wanted(Node *node, void *context) {
     const Wanted *wanted = context;
     const Writer *writer = wanted->writer;
-    int field = field_read_by(writer->shape, writer->step, node), lanes = 0, cell = 0;
-    if (field == NO_FIELD)
+    int level = level_read_by(writer->shape, writer->step, node), lanes = 0, cell = 0;
+    if (level == NO_LEVEL)
         return;
-    bool *cells = &wanted->cells[(ptrdiff_t)field * writer->cells];
+    bool *cells = &wanted->cells[(ptrdiff_t)level * writer->cells];
     if (locate(writer, node, &lanes, &cell))
         cells[cell] |= lanes != 0;
     else
@@ -241,7 +232,7 @@ static void note_wanted(Node *node, void *context) {
 /* Puts in workgroup memory those of the block's cells that other invocations read in this step. */
 static void write_exchange(Writer *writer) {
     Shader *shader = writer->body.shader;
-    int count = writer->shape->round.field_count * writer->cells;
+    int count = writer->shape->round.level_count * writer->cells;
     Wanted wanted = {writer, NEW_ARRAY(shader->arena, bool, count)};
     for (writer->cell = 0; writer->cell < writer->cells; writer->cell++)
         block_visit(&writer->body.kernel->body, note_wanted, &wanted);
@@ -249,23 +240,25 @@ static void write_exchange(Writer *writer) {
         return;
     shader_line(shader, "workgroupBarrier();");
     for (int i = 0; i < count; i++) {
-        int field = i / writer->cells, cell = i % writer->cells;
+        int level = i / writer->cells, cell = i % writer->cells;
         if (wanted.cells[i])
-            shader_line(shader, "shared%d[%d][lane] = f%d_%d;", field, cell, field, cell);
+            shader_line(shader, "shared%d[%d][lane] = f%d_%d;", level, cell, level, cell);
     }
     shader_line(shader, "workgroupBarrier();");
 }
 
 static void turn_to_step(Writer *writer) {
-    writer->body.kernel = writer->shape->round.kernels[writer->step];
-    writer->body.part = writer->step;
+    const TileShape *shape = writer->shape;
+    writer->body.kernel =
+        (writer->is_interior ? shape->interiors : shape->round.kernels)[writer->step];
+    writer->body.part = writer->step + writer->is_interior * MOST_ROUND_STEPS;
     writer->body.is_late = writer->is_late[writer->step];
 }
 
 static void write_late_values(Writer *writer) {
     for (writer->step = 0; writer->step < writer->shape->round.step_count; writer->step++) {
         turn_to_step(writer);
-        body_write_late(&writer->body, writer->shape->round.late[writer->step], ROLE_DEFERRED);
+        body_write_late(&writer->body, writer->shape->round.late[writer->step], TAG_DEFERRED);
         writer->is_late[writer->step] = writer->body.is_late;
     }
 }
@@ -294,12 +287,14 @@ static void write_steps(Writer *writer) {
         write_step(writer);
 }
 
-static void write_rounds(Writer *writer, const Margins *margins) {
+static void write_rounds(Writer *writer, bool is_interior) {
     Shader *shader = writer->body.shader;
     const TileShape *shape = writer->shape;
-    writer->body.margins = margins;
+    writer->is_interior = is_interior;
     writer->body.is_checked_elsewhere = false;
-    if (!faults_can_change(shader->arena, shape)) {
+    if (!shape->round.scalars_vary)
+        write_late_values(writer);
+    if (!faults_can_change(shader->arena, &shape->round)) {
         writer->only_checks = true;
         write_steps(writer);
         writer->only_checks = false;
@@ -309,12 +304,12 @@ static void write_rounds(Writer *writer, const Margins *margins) {
     if (shape->round.scalars_vary)
         write_late_values(writer);
     write_steps(writer);
-    for (int field = shape->round.field_count - 1; field >= 0; field--) { /* the oldest come last */
-        Field younger = shape->round.fields[field];
+    for (int level = shape->round.level_count - 1; level >= 0; level--) { /* the oldest come last */
+        TimeLevel younger = shape->round.levels[level];
         for (int cell = 0; younger.age && cell < writer->cells; cell++)
-            shader_line(shader, "f%d_%d = f%d_%d;", field, cell,
-                        round_find_field(&shape->round,
-                                         (Field){younger.step, younger.slot, younger.age - 1}),
+            shader_line(shader, "f%d_%d = f%d_%d;", level, cell,
+                        round_find_level(&shape->round,
+                                         (TimeLevel){younger.step, younger.slot, younger.age - 1}),
                         cell);
     }
     shader_line(shader, "}");
@@ -331,9 +326,10 @@ static void write_indices(Writer *writer) {
                     "launch.rim[%d];",
                     axis, axis, axis, axis);
         shader_line(shader, "tile /= launch.tiles[%d];", axis);
-        shader_line(shader, "is_interior &= origin%d >= %d && origin%d <= launch.extent[%d] - %d;",
-                    axis, shape->margin, axis, axis,
-                    shape->margin + shape->invocations[axis] * shape->block[axis]);
+        shader_line(shader,
+                    "is_interior &= origin%d >= launch.low[%d] && "
+                    "origin%d <= launch.extent[%d] - launch.high[%d] - %d;",
+                    axis, axis, axis, axis, axis, shape->invocations[axis] * shape->block[axis]);
         shader_line(shader, "let first%d = i32(lane / %du %% %du) * %d;", axis,
                     stride_of(shape->invocations, shape->round.rank, axis),
                     shape->invocations[axis], shape->block[axis]);
@@ -349,26 +345,26 @@ static void write_indices(Writer *writer) {
     }
 }
 
-static const char *in_memory(Writer *writer, int field, int role) {
+static const char *in_memory(Writer *writer, int level, int tag) {
     Shader *shader = writer->body.shader;
-    const char *name = shader_resource(shader, (Resource){role + field, role == ROLE_FIELD_OUT},
-                                       role == ROLE_FIELD_OUT ? "after" : "before",
-                                       wgsl_element_type(tile_field_type(writer->shape, field)));
+    const char *name = shader_resource(shader, (Resource){tag + level, tag == TAG_LEVEL_OUT},
+                                       tag == TAG_LEVEL_OUT ? "after" : "before",
+                                       wgsl_element_type(tile_level_type(writer->shape, level)));
     return SHADER_TEXT(shader, "%s[%s]", name, position_in_domain(writer));
 }
 
-static void declare_field(Writer *writer, int field) {
+static void declare_level(Writer *writer, int level) {
     Shader *shader = writer->body.shader;
-    const char *type = wgsl_element_type(tile_field_type(writer->shape, field));
-    if (is_exchanged(writer->shape, field))
-        shader_shared(shader, SHADER_TEXT(shader, "shared%d", field),
+    const char *type = wgsl_element_type(tile_level_type(writer->shape, level));
+    if (is_exchanged(writer->shape, level))
+        shader_shared(shader, SHADER_TEXT(shader, "shared%d", level),
                       SHADER_TEXT(shader, "array<%s, %d>", type, writer->invocations),
-                      wgsl_element_size(tile_field_type(writer->shape, field)) *
+                      wgsl_element_size(tile_level_type(writer->shape, level)) *
                           writer->invocations,
                       writer->cells);
     for (writer->cell = 0; writer->cell < writer->cells; writer->cell++)
-        shader_line(shader, "var f%d_%d: %s = %s;", field, writer->cell, type,
-                    writer->shape->round.fields[field].age ? in_memory(writer, field, ROLE_FIELD_IN)
+        shader_line(shader, "var f%d_%d: %s = %s;", level, writer->cell, type,
+                    writer->shape->round.levels[level].age ? in_memory(writer, level, TAG_LEVEL_IN)
                                                            : "0");
 }
 
@@ -382,25 +378,24 @@ Shader *tile_shader(Arena *arena, const TileShape *shape) {
                      .invocations = stride_of(shape->invocations, shape->round.rank, -1)};
     shader_begin(shader, writer.invocations);
     write_indices(&writer);
-    for (int field = 0; field < shape->round.field_count; field++)
-        declare_field(&writer, field);
-    if (!shape->round.scalars_vary)
-        write_late_values(&writer);
+    for (int level = 0; level < shape->round.level_count; level++)
+        declare_level(&writer, level);
     shader_line(shader, "var faulty = false;");
     shader_line(shader, "if is_interior {");
-    write_rounds(&writer, &(Margins){{shape->margin, shape->margin, shape->margin}});
+    write_rounds(&writer, true);
     shader_line(shader, "} else {");
-    write_rounds(&writer, NULL);
+    write_rounds(&writer, false);
     shader_line(shader, "}");
-    for (int field = 0; field < shape->round.field_count; field++)
-        for (writer.cell = 0; shape->round.fields[field].age && writer.cell < writer.cells;
+    for (int level = 0; level < shape->round.level_count; level++)
+        for (writer.cell = 0; shape->round.levels[level].age && writer.cell < writer.cells;
              writer.cell++)
             shader_line(shader, "if %s { %s = f%d_%d; }", is_kept(&writer),
-                        in_memory(&writer, field, ROLE_FIELD_OUT), field, writer.cell);
+                        in_memory(&writer, level, TAG_LEVEL_OUT), level, writer.cell);
     shader_line(shader, "if faulty { lk_trouble_u32(%du); }", TROUBLE_FAULT);
     shader_line(shader, "if !lk_looping_u32() { lk_trouble_u32(%du); }", TROUBLE_CUT_SHORT);
     shader_finish(shader, shape->round.kernels[0]->name,
-                  "extent: vec3<i32>, rounds: i32, rim: vec4<i32>, kept: vec4<i32>, "
+                  "low: vec4<i32>, high: vec4<i32>,\n"
+                  "    extent: vec3<i32>, rounds: i32, rim: vec4<i32>, kept: vec4<i32>, "
                   "tiles: vec4<u32>");
     return shader;
 }

@@ -1,5 +1,5 @@
 /* The shaders that are not kernels: a plan's built-in steps, and the ends of collectors.
- * The role of each resource is its position in the list below. */
+ * The tag of each resource is its position in the list below. */
 #pragma once
 
 #include "backends/webgpu/wgsl/shader.h"

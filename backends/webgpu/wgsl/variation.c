@@ -1,11 +1,5 @@
 #include "backends/webgpu/wgsl/variation.h"
 
-#include <math.h>
-
-#include "backends/webgpu/wgsl/late.h"
-
-enum { GUESSED_ROUNDS = 256 };
-
 typedef struct Finder {
     const Function *kernel;
     int row_axis;
@@ -50,37 +44,4 @@ uint8_t *find_variation(Arena *arena, const Function *kernel, int row_axis) {
         visit(&finder, &kernel->body, false);
     }
     return finder.of;
-}
-
-static void survey_block(Survey *survey, const uint8_t *variation, const Block *block,
-                         double rounds) {
-    FOR_EACH_NODE (node, *block) {
-        bool repeats = op_is(node->op, REPEATS);
-        survey->size++;
-        survey->cost += rounds * OP_INFO[node->op].cost;
-        survey->has_loops |= repeats;
-        survey->has_divergent_loops |= repeats && variation[node->id];
-        survey->has_locals |= node->op == OP_LOCAL;
-        survey->has_tables |= node->op == OP_LOAD && node->array->kind == ARRAY_TABLE;
-        if (node->op == OP_LOAD && rounds > 1 && variation[node->id] != BY_CELL)
-            survey->shared_loads |= variation[node->id];
-        if (op_is(node->op, NESTS)) {
-            survey_block(survey, variation, &node->body,
-                         repeats ? fmin(rounds * GUESSED_ROUNDS, 1e9) : rounds);
-            survey_block(survey, variation, &node->otherwise, rounds);
-        }
-    }
-}
-
-Survey survey_kernel(Arena *arena, const Function *kernel) {
-    Dependence dependence = find_dependence(arena, kernel);
-    Survey survey = {.cost = 1,
-                     .shaping_parameters = dependence.shapes,
-                     .reaching_parameters = dependence.reaches,
-                     .wide_parameters = dependence.wide};
-    survey_block(&survey, find_variation(arena, kernel, kernel->rank - 2), &kernel->body, 1);
-    survey.is_stencil = find_margins(kernel, &survey.margins);
-    FOR_EACH (result, kernel->results)
-        survey.has_collectors |= result->array->kind == ARRAY_COLLECTOR;
-    return survey;
 }
