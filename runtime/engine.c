@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "runtime/api.h"
-#include "runtime/gpu.h"
+#include "runtime/bridge.h"
 
 enum { MOST_THREADS = 4096 };
 

@@ -1,66 +1,24 @@
 #include "runtime/gpu.h"
 
 #include <cJSON.h>
-#include <dlfcn.h>
-#include <limits.h>
 #include <math.h>
-#include <stdio.h>
-#include <string.h>
 
 #include "graph/cost.h"
 #include "runtime/api.h"
+#include "runtime/bridge.h"
 #include "runtime/findings.h"
 
 enum { UNKNOWN_STEPS = 1000 }; /* of a plan whose data decide how long it runs */
-
-/* ---- Loading ---- */
-
-static struct {
-    const Bridge *bridge;
-    char failure[512];
-} module;
-
-/* The module lies beside this library. It is never unloaded, since drivers leave threads behind. */
-static void load(void) {
-    Dl_info library;
-    dladdr(&module, &library);
-    const char *slash = strrchr(library.dli_fname, '/');
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.*s" BRIDGE_MODULE,
-             slash ? (int)(slash + 1 - library.dli_fname) : 0, library.dli_fname);
-    void *handle = dlopen(path, RTLD_NOW);
-    const Bridge *bridge = handle ? dlsym(handle, BRIDGE_SYMBOL) : NULL;
-    if (bridge && strcmp(bridge->version, LK_VERSION) == 0)
-        module.bridge = bridge;
-    else
-        snprintf(module.failure, sizeof module.failure, "%s",
-                 bridge ? "it is from another version of Lockstep" : dlerror());
-}
-
-static const Bridge *bridge(Error *error) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    if (!module.bridge)
-        error_throw(error, LK_ERROR_UNAVAILABLE, NOWHERE,
-                    "the WebGPU bridge could not be loaded (%s); docs/gpu.md says how to build it",
-                    module.failure);
-    return module.bridge;
-}
 
 static Gpu *gpu_of(lk_engine *engine, Error *error) {
     Gpu *gpu = atomic_load(&engine->gpu);
     if (gpu)
         return gpu;
-    Gpu *made = error_need(error, bridge(error)->gpu_new(&engine->options));
+    Gpu *made = error_need(error, load_bridge(error)->gpu_new(&engine->options));
     if (atomic_compare_exchange_strong(&engine->gpu, &gpu, made))
         return made;
     gpu_close(made);
     return gpu;
-}
-
-void gpu_close(Gpu *gpu) {
-    if (gpu)
-        module.bridge->gpu_free(gpu);
 }
 
 /* ---- Runs ---- */
@@ -76,18 +34,19 @@ Backend *gpu_backend(lk_run *run) {
     Backend **backend = &run->backends[LK_BACKEND_WEBGPU];
     refuse_strict_math(run);
     if (!*backend)
-        *backend = error_need(error, bridge(error)->backend_new(gpu_of(run->engine, error),
-                                                                &run->options, error, &run->stop));
+        *backend =
+            error_need(error, load_bridge(error)->backend_new(gpu_of(run->engine, error),
+                                                              &run->options, error, &run->stop));
     return *backend;
 }
 
 void gpu_time_steps(lk_run *run, StepTimed *timed, void *context) {
-    bridge(&run->error)->time_steps(gpu_backend(run), timed, context);
+    load_bridge(&run->error)->time_steps(gpu_backend(run), timed, context);
 }
 
 void gpu_list(lk_run *run, Text *text, const Function *kernel) {
     refuse_strict_math(run);
-    bridge(&run->error)->list(text, kernel);
+    load_bridge(&run->error)->list(text, kernel);
 }
 
 /* ---- `auto` ---- */
@@ -119,7 +78,7 @@ void gpu_require_gain(lk_run *run) {
         const lk_view *view =
             is_given ? &run->arguments[i].view : &preview.results[i - plan->parameters.count];
         const OwnedArray *owned = is_given ? run->arguments[i].owned : NULL;
-        if (!(owned && module.bridge && module.bridge->holds(owned)))
+        if (!gpu_holds(owned))
             moved += (double)view_bytes(view);
     }
     double repeats = preview.cells >= 0 ? preview.cells / fmax(sample.cells, 1)
@@ -130,8 +89,9 @@ void gpu_require_gain(lk_run *run) {
                     "the plan is too small to repay starting a GPU and moving its arrays there");
 
     Gpu *gpu = gpu_of(run->engine, &run->error);
-    AdapterList adapters = module.bridge->adapters(gpu, &run->scratch);
-    const Adapter *adapter = &adapters.items[module.bridge->choose(gpu, &run->scratch, adapters)];
+    const Bridge *bridge = load_bridge(&run->error);
+    AdapterList adapters = bridge->adapters(gpu, &run->scratch);
+    const Adapter *adapter = &adapters.items[bridge->choose(gpu, &run->scratch, adapters)];
     if (!adapter->is_hardware)
         error_throw(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE,
                     "there is no hardware GPU: '%s' is software", adapter->name);
@@ -153,8 +113,9 @@ typedef struct Devices {
 static void find_adapters(void *context) {
     Devices *devices = context;
     Gpu *gpu = gpu_of(devices->engine, devices->arena.error);
-    devices->adapters = module.bridge->adapters(gpu, &devices->arena);
-    devices->chosen = module.bridge->choose(gpu, &devices->arena, devices->adapters);
+    const Bridge *bridge = load_bridge(devices->arena.error);
+    devices->adapters = bridge->adapters(gpu, &devices->arena);
+    devices->chosen = bridge->choose(gpu, &devices->arena, devices->adapters);
 }
 
 static void add_adapter(Devices *devices, int index, Text *text, cJSON *list) {

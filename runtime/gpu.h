@@ -1,4 +1,4 @@
-/* The library's side of the WebGPU bridge: loading it, and choosing whether to use it. */
+/* The library's side of the WebGPU bridge: choosing whether to use it, and listing its GPUs. */
 #pragma once
 
 #include "backends/webgpu/bridge.h"
@@ -14,6 +14,3 @@ void gpu_list(lk_run *run, Text *text, const Function *kernel);
 
 /* For `auto`: returns if a GPU would repay its transfers, or else throws the reason. */
 void gpu_require_gain(lk_run *run);
-
-/* `gpu` may be null. */
-void gpu_close(Gpu *gpu);

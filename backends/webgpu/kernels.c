@@ -8,6 +8,7 @@
 #include "backends/webgpu/built_ins.h"
 #include "backends/webgpu/summary.h"
 #include "backends/webgpu/wgsl/collect.h"
+#include "backends/webgpu/wgsl/kernel.h"
 #include "backends/webgpu/wgsl/total.h"
 #include "backends/webgpu/wgsl/variation.h"
 #include "base/numbers.h"

@@ -1,6 +1,6 @@
 #include "backends/webgpu/summary.h"
 
-#include "backends/webgpu/wgsl/kernel.h"
+#include "backends/webgpu/wgsl/shape.h"
 #include "backends/webgpu/wgsl/variation.h"
 #include "simd/interior.h"
 

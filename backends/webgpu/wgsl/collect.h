@@ -2,7 +2,8 @@
  * each kind of collector has its own method, and its own use for a scratch buffer. */
 #pragma once
 
-#include "backends/webgpu/wgsl/kernel.h"
+#include "backends/webgpu/wgsl/body.h"
+#include "backends/webgpu/wgsl/shape.h"
 #include "backends/webgpu/wgsl/wide.h"
 
 typedef enum Method {

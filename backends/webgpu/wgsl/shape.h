@@ -1,0 +1,34 @@
+/* What a kernel's launcher, its shader and its collectors agree on. See kernel.h. */
+#pragma once
+
+#include "ir/ir.h"
+
+/* The tags of an array's buffers. backends/webgpu/wgsl/collect.h says what collectors keep in
+ * scratch. */
+enum { TAG_DATA, TAG_SCRATCH, TAGS_OF_ARRAY };
+
+static inline int tag_of(const Array *array, int tag) {
+    return array->id * TAGS_OF_ARRAY + tag;
+}
+
+/* It comes after all of those. */
+static inline int tag_of_deferred(const Function *kernel) {
+    return kernel->arrays.count * TAGS_OF_ARRAY;
+}
+
+typedef struct KernelShape {
+    int rows, columns;        /* of an invocation's block */
+    int row_axis;             /* any but the last; unused where there is no other */
+    bool has_long_totals;     /* see total_declare(); kernel_shader() works it out */
+    uint32_t private_bins;    /* by slot: collectors that a workgroup gathers in its own memory */
+    uint64_t late;            /* see Binding */
+    const Function *interior; /* or null */
+} KernelShape;
+
+/* Some collectors take several phases, each over the whole domain. One shader does them all, since
+ * two might round differently, and so disagree on what a cell emits. */
+typedef enum Phase {
+    PHASE_MAIN,
+    PHASE_CLAIM, /* comes first, and settles who writes what, or on what scale */
+    PHASE_WINDOW /* stands for the main phase in each window after the first */
+} Phase;
