@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 TABLE = "docs/design.md"
 FREE_FOR_ALL = "include"
 ROW = re.compile(r"^\| `([\w/]+)/` \|[^|]*\|([^|]*)\|$", re.M)
-INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">]+)[">]', re.M)
+INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*(["<])([^">]+)[">]', re.M)
 
 # From each node to others, with the words that say why.
 Graph = dict[str, dict[str, str]]
@@ -38,8 +38,9 @@ def read_includes(
     includes = {}
     for source in sources:
         names = INCLUDE.findall((root / source).read_text())
-        places = (source.parent, PurePosixPath(), PurePosixPath(FREE_FOR_ALL))
-        found = (posixpath.normpath(place / name) for name in names for place in places)
+        on_path = (PurePosixPath(), PurePosixPath(FREE_FOR_ALL))
+        places = {"<": on_path, '"': (source.parent, *on_path)}
+        found = (posixpath.normpath(place / name) for mark, name in names for place in places[mark])
         includes[source] = sorted(known.intersection(map(PurePosixPath, found)))
     return includes
 

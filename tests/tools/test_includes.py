@@ -21,6 +21,7 @@ TREE = {
     ("change", "fault"),
     [
         ({}, ""),
+        ({"low/a.c": "#include <b.h>"}, ""),
         ({"low/d.c": '#include "high/c.h"'}, "low/d.c includes high/c.h"),
         ({"low/d.c": '#include "../high/c.h"'}, "low/d.c includes high/c.h"),
         ({"low/a.c": '#include "low/b.h"'}, "a cycle: low/a.c includes b.h; low/b.h includes a.h"),
