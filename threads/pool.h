@@ -6,10 +6,7 @@
  * preempted delays only its current item. */
 #pragma once
 
-#include <stdatomic.h>
-#include <stdbool.h>
-
-#include "lockstep.h"
+#include "threads/pass.h"
 
 typedef struct Pool Pool;
 typedef struct Team Team;
@@ -27,25 +24,6 @@ Pool *pool_create(PoolOptions options);
 void pool_free(Pool *pool);
 /* Binds a thread that the library has started to the pool's cores, whatever mask it inherited. */
 void pool_place_thread(const Pool *pool);
-
-/* Nonzero once a run is to stop: the lk_status that says why. The first to set it wins. */
-typedef atomic_int StopFlag;
-
-static inline void stop_flag_raise(StopFlag *stop, lk_status why) {
-    int running = 0;
-    atomic_compare_exchange_strong(stop, &running, (int)why);
-}
-
-typedef struct Pass {
-    int items;  /* share s holds those from items * s / shares up to the next share's */
-    int shares; /* from 1 to the team's size, and at most `items` */
-    /* A share waits only for itself and the shares on either side (as a ring) in the pass before,
-     * which has as many. Otherwise it waits for all earlier work. */
-    bool after_neighbours;
-} Pass;
-
-/* No two calls at the same time have the same `worker`, which is below the team's size. */
-typedef void DoItem(void *context, int pass, int item, int worker);
 
 /* A team of up to `size` workers, whose worker 0 is whoever calls team_run(). Many teams may use
  * one pool at once. It costs nothing while it has no work. Null when memory runs out. */

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "threads/pool.h"
+#include "threads/pass.h"
 
 typedef struct Queue Queue;
 

@@ -1,7 +1,7 @@
 /* A run's timeout: raises its stop flag with LK_ERROR_TIMEOUT at the deadline. */
 #pragma once
 
-#include "threads/pool.h"
+#include "threads/pass.h"
 
 typedef struct Watchdog Watchdog;
 
