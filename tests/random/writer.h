@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "tests/random/generator.h"
+#include "tests/random/floats.h"
 #include "tests/support/dice.h"
 
 enum { MOST_AXES = 4, MOST_RETURNED = 3 };
