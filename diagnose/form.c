@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "ir/evaluate.h"
 
 enum { LARGEST_MODULUS = 64 }; /* for which a space is cut into interleaved parts */
 static const double LARGEST_VALUE = 0x1p60;

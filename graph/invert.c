@@ -8,9 +8,9 @@
 #include "graph/outputs.h"
 #include "graph/pass.h"
 #include "ir/access.h"
+#include "ir/build_affine.h"
 #include "ir/interpret.h"
 #include "ir/prepare.h"
-#include "ir/range.h"
 #include "ir/rebuild.h"
 #include "ir/sink.h"
 

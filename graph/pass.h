@@ -1,7 +1,9 @@
 /* What the passes share. Each pass is a file, which says what it does. */
 #pragma once
 
-#include "graph/passes.h"
+#include "graph/derived.h"
+#include "graph/graph.h"
+#include "graph/target.h"
 
 typedef struct Optimiser {
     Graph *graph;

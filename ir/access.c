@@ -1,7 +1,7 @@
 #include "ir/access.h"
 
 #include "base/numbers.h"
-#include "ir/range.h"
+#include "ir/build_affine.h"
 
 enum { DEEPEST_CHOICE = 6, LARGEST_SCALE = 8, SMALL_AXIS = 32 };
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "ir/build_affine.h"
 #include "ir/rebuild.h"
 #include "ir/segment.h"
 #include "ir/variants.h"

@@ -1,5 +1,5 @@
 /* Reads at a fixed place, by cells that a branch has pinned to a fixed place, are made relative. */
-#include "ir/range.h"
+#include "ir/build_affine.h"
 #include "ir/rebuild.h"
 #include "ir/simplify.h"
 

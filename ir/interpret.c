@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "ir/evaluate.h"
 #include "ir/sink.h"
 
 typedef struct Gathered {

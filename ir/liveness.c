@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "ir/compose.h"
-
 typedef uint64_t *Set; /* of array ids */
 
 typedef struct Liveness {
@@ -43,7 +41,8 @@ static void release(const Liveness *state, Block *block, Node *after, ArrayList 
     if (dead.count == 0)
         return;
     state->builder->block = NEW(state->builder->arena, Block);
-    Node *node = compose_operation(state->builder, OP_RELEASE, NULL, 0);
+    Node *node =
+        build(state->builder, (Node){OP_RELEASE, .call = NEW(state->builder->arena, Call)});
     node->call->reads = dead;
     insert(block, after, node);
 }

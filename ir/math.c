@@ -29,10 +29,6 @@ static const char *error_bound(Op op, lk_math math) {
 
 #if defined(__x86_64__)
 
-bool math_has_fma(void) {
-    return __builtin_cpu_supports("fma") && __builtin_cpu_supports("avx2");
-}
-
 static const char *instruction_set(int bytes) {
     if (!math_has_fma())
         return bytes == 32 ? "avx" : bytes == 16 ? "sse2" : "purec";
@@ -40,10 +36,6 @@ static const char *instruction_set(int bytes) {
 }
 
 #else
-
-bool math_has_fma(void) {
-    return true;
-}
 
 static const char *instruction_set(int bytes) {
     return bytes == 16 ? "advsimd" : "purecfma";

@@ -7,8 +7,6 @@
 
 typedef void (*MathRoutine)(void);
 
-bool math_has_fma(void);
-
 /* The routine for a ROUTINE operation on vectors of `bytes` (16, 32 or 64), or on a scalar if that
  * is the size of one. This processor must have vectors of that size. */
 MathRoutine math_routine(Op op, Type type, int bytes, lk_math math);

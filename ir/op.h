@@ -130,7 +130,3 @@ bool op_accepts(Op op, Type operand);
 /* Whether an operation with an integer result wraps or saturates. `operand` is the first
  * argument's type. */
 bool op_overflows(Op op, Type result, Type operand, const Scalar *arguments);
-
-/* The meaning of every pure operation with arguments. `operand` is the last argument's type.
- * The thread's floating-point mode must be that of `math`. */
-Scalar op_evaluate(Op op, Type result, Type operand, const Scalar *arguments, lk_math math);

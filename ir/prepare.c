@@ -1,7 +1,7 @@
 #include "ir/prepare.h"
 
 #include "ir/access.h"
-#include "ir/idioms/rewrite.h"
+#include "ir/idioms/recognise.h"
 #include "ir/rebuild.h"
 #include "ir/simplify.h"
 #include "ir/variants.h"

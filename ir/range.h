@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "ir/build.h"
+#include "ir/ir.h"
 
 enum { MAX_TERMS = 6 };
 
@@ -31,18 +31,10 @@ int affine_axis(const Affine *form);
 bool affine_same_terms(const Affine *a, const Affine *b);
 /* How many times an index adds its extent: 1 in `x + w - 1`. */
 int64_t affine_turns(const Affine *form, const Affine *extent);
-/* Its value as an i64. */
-Node *affine_build(Builder *builder, const Affine *form);
-/* The i32 that it describes. */
-Node *affine_build_index(Builder *builder, const Affine *form);
-/* As an i64, the most (`side` is 1) or the least (-1) that it is over the domain. Its terms are
- * only indices and invariants. */
-Node *affine_extreme(Builder *builder, Affine form, int side);
 
-/* The invariant `n` of `a % n` or `a & (n - 1)`, as a form or as an i32. False or null for any
- * other value. A mask is a remainder only if `n` turns out to be a power of two. */
+/* The invariant `n` of `a % n` or `a & (n - 1)`. False for any other value. A mask is a remainder
+ * only if `n` turns out to be a power of two. */
 bool affine_modulus(const Node *value, Affine *modulus);
-Node *build_modulus(Builder *builder, const Node *value);
 
 /* Inclusive bounds whose terms are only indices and invariants. They hold provided that no loop
  * bound has wrapped, which is so if every form in `provided` is at least zero. */

@@ -58,6 +58,10 @@ static void write_mode(FloatMode mode) {
     _mm_setcsr((unsigned)mode);
 }
 
+bool math_has_fma(void) {
+    return __builtin_cpu_supports("fma") && __builtin_cpu_supports("avx2");
+}
+
 #elif defined(__aarch64__)
 
 enum { MODE_IEEE = 0, MODE_FLUSH = 1 << 24, MODE_STICKY_FLAGS = 0 };
@@ -70,6 +74,10 @@ static FloatMode read_mode(void) {
 
 static void write_mode(FloatMode mode) {
     __asm__ volatile("msr fpcr, %0" : : "r"(mode));
+}
+
+bool math_has_fma(void) {
+    return true;
 }
 
 #else

@@ -91,3 +91,6 @@ void scalar_store(Type type, void *element, Scalar value);
 typedef uint64_t FloatMode;
 FloatMode float_mode_enter(lk_math math);
 void float_mode_restore(FloatMode mode);
+
+/* Whether this processor has fused multiply-add, on its vectors too. */
+bool math_has_fma(void);

@@ -1,5 +1,7 @@
 #include "ir/segment.h"
 
+#include "ir/build_affine.h"
+
 enum { MOST_FOLLOWED = 64 }; /* values in one expression */
 
 static const Segment NO_SEGMENT = {0};

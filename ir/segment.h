@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "ir/build.h"
 #include "ir/range.h"
 
 typedef struct Segment {

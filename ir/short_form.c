@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "ir/math.h"
-
 /* The terms are minimax fits for relative error, rounded to f32 one at a time. */
 static const ShortForm EXPONENTIAL = {88,
                                       0x1.715476p0F,

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "ir/evaluate.h"
 
 enum {
     LANE_SHIFT = 56,

@@ -2,7 +2,7 @@
  * seen. */
 #pragma once
 
-#include "jit/jit.h"
+#include "ir/code.h"
 #include "jit/target.h"
 #include "simd/layout.h"
 

@@ -190,6 +190,28 @@ static void make_room(Walker *walker, int entries) {
         settle(walker);
 }
 
+/* Gives a test its outcome with no wait, if it can. */
+static bool guess_outcome(Frame *frame, const Node *test) {
+    Speculation *speculation = &frame->walker->speculation;
+    LoopRun *run = frame->innermost;
+    if (!run)
+        return false;
+    run->tests++;
+    Guess guess = {(int)operand_of(frame, test).scalar.whole,
+                   frame->interpreter.values[test->id].whole};
+    if (run == speculation->answered) {
+        guess = speculation->guesses.items[speculation->answers_taken++];
+        if (speculation->answers_taken == speculation->guesses.count)
+            speculation->answered = NULL;
+    } else if (run == speculation->run && speculation->may_guess) {
+        PUSH(&frame->walker->batch.lasting, speculation->guesses, guess);
+    } else {
+        return false;
+    }
+    hold_operand(frame, test, (Operand){.scalar = {guess.outcome}});
+    return true;
+}
+
 static bool take_node(Frame *frame, const Node *node) {
     if (node->array && node->array->kind == ARRAY_LOCAL)
         return defer_local(frame, node);

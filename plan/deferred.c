@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ir/evaluate.h"
+
 static int *recent_place(Deferred *deferred, const DeferredEntry *entry) {
     uint64_t hash = entry->operation.op;
     for (int i = 0; i < 3; i++)

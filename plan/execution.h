@@ -10,6 +10,8 @@ typedef struct Argument {
     Scalar scalar;
 } Argument;
 
+struct Frame;
+
 typedef struct Execution {
     const Function *plan;
     const Argument *arguments;
@@ -32,4 +34,5 @@ typedef struct Execution {
     unsigned applied;      /* lk_optimisations */
 
     struct Previewer *previewer; /* null, unless this is a preview: see plan/preview.h */
+    void (*start_previewing)(struct Frame *frame); /* makes a new frame do without the data */
 } Execution;

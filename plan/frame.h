@@ -5,9 +5,10 @@
 #include "plan/batch.h"
 #include "plan/checks.h"
 #include "plan/stream.h"
-#include "plan/walk.h"
 
 enum { DEEPEST_CALL = 100 }; /* of plans by plans */
+
+typedef struct Walker Walker;
 
 /* One run of a loop. */
 typedef struct LoopRun {
@@ -108,13 +109,17 @@ static inline Backend *backend_of(const Walker *walker) {
     return walker->execution->backend;
 }
 
-/* ---- frames.c: calls of plans, and their array variables ---- */
+/* ---- variables.c ---- */
 
 Value *given_value(Batch *batch, const lk_view *view);
 Value *value_of(Frame *frame, const Array *array);
 /* Takes over the caller's hold on `value`, which may be null. */
 void assign(Frame *frame, const Array *array, Value *value);
+/* In doubt, an assignment can only make its variable less known. */
+void set_in_doubt(Frame *frame, const Node *variable, Scalar value);
 void release_last_uses(Frame *frame, const Node *node);
+
+/* ---- frames.c: calls of plans ---- */
 
 void enter_plan(Frame *frame, const Function *plan, const Scalar *scalars, Value *const *inputs);
 /* `place` is that of the call. */
@@ -130,7 +135,7 @@ void call_plan(Frame *frame, const Node *node);
 void perform(Interpreter *interpreter, const Node *node);
 Scalar read_element(Interpreter *interpreter, const Node *load, const int64_t *index);
 
-/* ---- loops.c, repeat.c, speculate.c ---- */
+/* ---- loops.c, round.c, repeat.c, speculate.c ---- */
 
 /* An interpreter's `nest`. Like that, the others return what an exit is leaving, or null. */
 const Node *walk_nest(Interpreter *interpreter, const Node *nest);
@@ -144,10 +149,11 @@ int rounds_to_guess(Frame *frame, LoopRun *run);
 const Node *speculate(Frame *frame, LoopRun *run, int rounds);
 /* After this many more rounds, which ended in a wait. */
 void note_gap(const Walker *walker, LoopRun *run, int rounds);
+
+/* ---- guesses.c ---- */
+
 /* Whether a guess has gone unchecked for so many rounds that it may be why they go on. */
 bool speculation_is_overdue(Walker *walker);
-/* Gives a test its outcome with no wait, if it can. */
-bool guess_outcome(Frame *frame, const Node *test);
 /* Once the entries before `end` are known. */
 void check_guesses(Walker *walker, int end);
 
@@ -195,12 +201,3 @@ void flush(Walker *walker);
 bool take_both_ways(Frame *frame, const Node *nest);
 /* Notes an assert that counts if `reached`. */
 void defer_assertion(Frame *frame, const Node *assertion, Operand reached);
-
-/* ---- preview.c ---- */
-
-/* Makes a frame that has been entered do without the data. */
-void start_previewing(Frame *frame);
-/* In doubt, an assignment can only make its variable less known. The first takes over a hold on
- * `value`, and returns one on what the variable is to have instead. */
-Value *join_in_doubt(Frame *frame, Value *old, Value *value);
-void set_in_doubt(Frame *frame, const Node *variable, Scalar value);

@@ -1,41 +1,9 @@
-/* Calls of plans, and their array variables. */
+/* Calls of plans. */
 #include "plan/frame.h"
-
-Value *given_value(Batch *batch, const lk_view *view) {
-    Value *value = batch_value(batch, view->type, view->rank, view->shape);
-    value->host = view->data;
-    return value;
-}
-
-Value *value_of(Frame *frame, const Array *array) {
-    if (array->kind == ARRAY_TABLE && !frame->arrays[array->id]) {
-        lk_view view = {array->type, array->rank, .data = (void *)array->data};
-        for (int axis = 0; axis < array->rank; axis++)
-            view.shape[axis] = array->extent[axis]->constant.whole;
-        frame->arrays[array->id] = given_value(&frame->walker->batch, &view);
-    }
-    return frame->arrays[array->id];
-}
-
-void assign(Frame *frame, const Array *array, Value *value) {
-    Value *old = frame->arrays[array->id];
-    frame->arrays[array->id] =
-        frame->walker->doubts && old && value ? join_in_doubt(frame, old, value) : value;
-    batch_release(&frame->walker->batch, old);
-}
-
-void release_last_uses(Frame *frame, const Node *node) {
-    const Call *call = node->call;
-    for (int i = 0; i < call->reads.count && !frame->walker->doubts; i++)
-        if (node->op == OP_RELEASE || call->last[i])
-            assign(frame, call->reads.items[i], NULL);
-}
 
 static const int64_t *extents_of(Interpreter *interpreter, const Array *array) {
     return value_of(interpreter->context, array)->extent;
 }
-
-/* ---- Calls of plans ---- */
 
 static int64_t fact_of(const void *frame, const Node *value) {
     Operand operand = operand_of(frame, value);
@@ -61,7 +29,7 @@ void enter_plan(Frame *frame, const Function *plan, const Scalar *scalars, Value
     frame->snapshot = NULL;
     frame->entries = NULL;
     if (frame->walker->execution->previewer)
-        start_previewing(frame);
+        frame->walker->execution->start_previewing(frame);
     else if (deferred_of(frame->walker)->entries.count)
         start_deferring(frame);
     frame->arrays = NEW_ARRAY(arena, Value *, plan->arrays.count);

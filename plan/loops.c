@@ -4,16 +4,6 @@
 #include "ir/work.h"
 #include "plan/frame.h"
 
-const Node *walk_round(Frame *frame, LoopRun *run) {
-    Walker *walker = frame->walker;
-    if (batch_mark_round(&walker->batch))
-        flush(walker);
-    if (items_are_due(walker, NULL) || speculation_is_overdue(walker))
-        settle(walker);
-    run->done++;
-    return interpret_round(&frame->interpreter, run->loop, &run->rounds);
-}
-
 static const Node *walk_watched_round(Frame *frame, LoopRun *run) {
     Walker *walker = frame->walker;
     int64_t tests = run->tests, waits = walker->waits;

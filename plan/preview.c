@@ -1,10 +1,9 @@
 #include "plan/preview.h"
 
-#include <string.h>
-
 #include "base/numbers.h"
 #include "plan/frame.h"
 #include "plan/unknown.h"
+#include "plan/walk.h"
 
 enum {
     ROUNDS_IN_FULL = 40,     /* of a loop, before the rest are taken together */
@@ -40,24 +39,6 @@ static void assign_shape(Frame *frame, const Array *array, const int64_t *extent
         unknown[axis] = UNKNOWN_EXTENT;
     assign(frame, array,
            batch_value(&frame->walker->batch, array->type, array->rank, extent ? extent : unknown));
-}
-
-Value *join_in_doubt(Frame *frame, Value *old, Value *value) {
-    Batch *batch = &frame->walker->batch;
-    int64_t agreed[MAX_RANK] = {0};
-    for (int axis = 0; axis < value->rank; axis++)
-        agreed[axis] =
-            old->extent[axis] == value->extent[axis] ? old->extent[axis] : UNKNOWN_EXTENT;
-    batch_release(batch, value);
-    if (memcmp(agreed, old->extent, sizeof agreed) != 0)
-        return batch_value(batch, old->type, old->rank, agreed);
-    old->holders++;
-    return old;
-}
-
-void set_in_doubt(Frame *frame, const Node *variable, Scalar value) {
-    Scalar *held = &frame->interpreter.values[variable->id];
-    held->whole = held->whole == value.whole ? value.whole : UNKNOWN_EXTENT;
 }
 
 static void forget_results(Frame *frame, const Call *call) {
@@ -214,7 +195,7 @@ static const Node *preview_nest(Interpreter *interpreter, const Node *nest) {
     return leaving;
 }
 
-void start_previewing(Frame *frame) {
+static void start_previewing(Frame *frame) {
     frame->interpreter.intercept = preview_node;
     frame->interpreter.nest = preview_nest;
     frame->doubts = NEW_ARRAY(&frame->arena, NestDoubt, frame->interpreter.function->node_count);
@@ -274,7 +255,8 @@ Preview preview_plan(Arena *arena, const Function *plan, const Argument *argumen
                            &self.backend,
                            &never_stops,
                            .take_item = ignore_item,
-                           .previewer = &self};
+                           .previewer = &self,
+                           .start_previewing = start_previewing};
     self.walker = error_need(arena->error, walker_new(arena->error));
     lk_status status = walk(self.walker, &execution);
     walker_free(self.walker);

@@ -12,12 +12,10 @@
 
 enum {
     MOST_ROUNDS = 256,
-    MOST_INNER_ROUNDS = 1 << 16,
     GROWTH = 4,              /* the most rounds, as a multiple of those so far */
     CELLS_OF_WAIT = 1 << 24, /* that a GPU could do meanwhile */
     MOST_FAILURES = 10,
-    SMALLEST_TILED_ROUND = 1 << 17, /* cells */
-    COMPARISON_WITHIN = 16          /* of the last deferred scalars */
+    SMALLEST_TILED_ROUND = 1 << 17 /* cells */
 };
 
 typedef struct Snapshot {
@@ -27,68 +25,6 @@ typedef struct Snapshot {
     uint64_t done;
     Progress progress;
 } Snapshot;
-
-/* ---- Guesses ---- */
-
-bool guess_outcome(Frame *frame, const Node *test) {
-    Speculation *speculation = &frame->walker->speculation;
-    LoopRun *run = frame->innermost;
-    if (!run)
-        return false;
-    run->tests++;
-    Guess guess = {(int)operand_of(frame, test).scalar.whole,
-                   frame->interpreter.values[test->id].whole};
-    if (run == speculation->answered) {
-        guess = speculation->guesses.items[speculation->answers_taken++];
-        if (speculation->answers_taken == speculation->guesses.count)
-            speculation->answered = NULL;
-    } else if (run == speculation->run && speculation->may_guess) {
-        PUSH(&frame->walker->batch.lasting, speculation->guesses, guess);
-    } else {
-        return false;
-    }
-    hold_operand(frame, test, (Operand){.scalar = {guess.outcome}});
-    return true;
-}
-
-static double find_gap(const Deferred *deferred, int end) {
-    for (int at = end - 1; at >= most(end - COMPARISON_WITHIN, 0); at--) {
-        const DeferredEntry *entry = &deferred->entries.items[at];
-        Type type = entry->operation.operand_type;
-        if (op_is(entry->operation.op, COMPARES) && type_is_float(type))
-            return fabs(log(scalar_to_double(type, deferred_value(deferred, entry->operands[0])) /
-                            scalar_to_double(type, deferred_value(deferred, entry->operands[1]))));
-    }
-    return NAN;
-}
-
-/* A guess comes before any assert that fails because it was wrong. */
-void check_guesses(Walker *walker, int end) {
-    Speculation *speculation = &walker->speculation;
-    const Deferred *deferred = deferred_of(walker);
-    if (end)
-        speculation->gap = find_gap(deferred, end);
-    if (!speculation->run)
-        return;
-    speculation->may_guess = false;
-    for (int i = 0; i < speculation->guesses.count && !speculation->has_failed; i++) {
-        Guess *guess = &speculation->guesses.items[i];
-        if (guess->entry >= end ||
-            deferred_value(deferred, operand_of_entry(guess->entry)).whole == guess->outcome)
-            continue;
-        guess->outcome = !guess->outcome;
-        speculation->guesses.count = i + 1;
-        speculation->has_failed = true;
-    }
-    if (!speculation->has_failed)
-        speculation->guesses.count = 0;
-}
-
-bool speculation_is_overdue(Walker *walker) {
-    Speculation *speculation = &walker->speculation;
-    return speculation->run && speculation->guesses.count && !speculation->has_failed &&
-           ++speculation->rounds > MOST_INNER_ROUNDS;
-}
 
 /* ---- How far to go ---- */
 

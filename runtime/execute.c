@@ -7,7 +7,6 @@
 #include "backends/reference/reference.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "ir/math.h"
 #include "plan/checks.h"
 #include "runtime/api.h"
 #include "runtime/array.h"

@@ -1,6 +1,6 @@
 #include "simd/choices.h"
 
-#include "ir/range.h"
+#include "ir/build_affine.h"
 #include "ir/rebuild.h"
 #include "ir/simplify.h"
 #include "simd/lanes.h"

@@ -4,7 +4,8 @@
 
 #include "base/numbers.h"
 #include "ir/access.h"
-#include "ir/range.h"
+#include "ir/build_affine.h"
+#include "ir/evaluate.h"
 #include "ir/rebuild.h"
 #include "ir/simplify.h"
 #include "simd/choices.h"

@@ -5,6 +5,7 @@
 #include "backends/reference/scan.h"
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "ir/evaluate.h"
 
 static const double CYCLES_PER_BYTE = 0.05, CYCLES_PER_SUM = 2;
 enum { LARGEST_PIECE = 16 << 20 }; /* elements between looks at the stop flag */

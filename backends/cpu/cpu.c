@@ -4,17 +4,14 @@
 #include <string.h>
 
 #include "backends/cpu/executor.h"
+#include "backends/cpu/rewrites.h"
+#include "backends/cpu/tiling.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 
 enum {
     BATCH_STEPS = 384
 }; /* a multiple of the likely tile depths, and small enough to stay in cache */
-
-CodeOptions cpu_code_options(const lk_run_options *options) {
-    return (CodeOptions){options->lanes, !(options->disabled & LK_ROW_GROUPS),
-                         .transposes = !(options->disabled & LK_REWRITES)};
-}
 
 static void begin(Backend *backend, Result *results, int count) {
     Executor *executor = (Executor *)backend;
@@ -103,6 +100,21 @@ Backend *cpu_new(Machine *machine, const lk_run_options *options, Error *error, 
 
 void cpu_make_dry(Backend *backend) {
     ((Executor *)backend)->is_dry = true;
+}
+
+int cpu_shares(Backend *backend, const Step *step) {
+    return kernel_shares((Executor *)backend, step);
+}
+
+bool cpu_rewrites(Backend *backend, const Step *step) {
+    return is_rewritten((Executor *)backend, step);
+}
+
+int cpu_steps_in_one_pass(Backend *backend, Graph *graph, const Group *group) {
+    Executor *executor = (Executor *)backend;
+    executor->graph = graph;
+    const TiledPiece *tiled = choose_piece(executor, group, group->first);
+    return tiled ? tiled->front->piece.end - group->first : 1;
 }
 
 int cpu_buffer_count(const Backend *backend) {

@@ -1,13 +1,12 @@
 /* The CPU backend: compiled kernels, on the engine's threads. */
 #pragma once
 
+#include "backends/cpu/hooks.h"
 #include "backends/cpu/machine.h"
 #include "plan/backend.h"
 
 /* Null when memory runs out. */
 Backend *cpu_new(Machine *machine, const lk_run_options *options, Error *error, StopFlag *stop);
-
-CodeOptions cpu_code_options(const lk_run_options *options);
 
 /* Makes the backend schedule its steps as usual, but hold no arrays and run nothing, so that its
  * report says what a run would do. Every element then reads as zero, and every list is full. */
@@ -22,11 +21,6 @@ int cpu_steps_in_one_pass(Backend *backend, Graph *graph, const Group *group);
 /* The buffers that the backend has taken so far. */
 int cpu_buffer_count(const Backend *backend);
 
-/* Makes the backend run instrumented builds. The counter gives a worker's counts for a kernel. */
-typedef NodeCounts *CpuCounter(void *context, int worker, const Function *kernel);
+/* Makes the backend run instrumented builds. */
 void cpu_count(Backend *backend, CpuCounter *counter, void *context);
-
-/* Hears of each piece of work as it ends, on the worker that did it. Times are clock_seconds(). */
-typedef void CpuObserver(void *context, int worker, const Step *step, int64_t cells, double start,
-                         double end);
 void cpu_observe(Backend *backend, CpuObserver *observer, void *context);

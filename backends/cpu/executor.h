@@ -6,7 +6,8 @@
  */
 #pragma once
 
-#include "backends/cpu/cpu.h"
+#include "backends/cpu/hooks.h"
+#include "backends/cpu/machine.h"
 #include "backends/cpu/notes.h"
 #include "backends/cpu/store.h"
 #include "backends/reference/scatter.h"
@@ -137,8 +138,6 @@ static inline double cell_cycles(const Step *step, const Code *code) {
 const Code *code_for(Executor *executor, const Function *kernel);
 /* How many workers this much work, in cycles, is worth. */
 int shares_for(const Executor *executor, double cycles, int64_t cells);
-/* The task must be in the executor's arena.  */
-void add_task(Executor *executor, const Task *task, Pass pass, int64_t workspace_bytes);
 /* Runs the tasks so far. Throws if one fails, or the run is stopped. */
 void flush_tasks(Executor *executor);
 void repeat_tasks(Executor *executor, int times);
@@ -183,6 +182,11 @@ bool should_stream(const Executor *executor, const Value *value, int64_t bytes);
 /* Whether a pass that moves this many bytes should ask for them early. */
 bool should_prefetch(const Executor *executor, int64_t bytes);
 
+/* ---- workspaces.c ---- */
+
+/* The task must be in the executor's arena. */
+void add_task(Executor *executor, const Task *task, Pass pass, int64_t workspace_bytes);
+
 /* ---- copies.c ---- */
 
 /* Some elements of an array, in C order. */
@@ -207,6 +211,7 @@ void schedule_built_in(Executor *executor, const Step *step, int index);
 /* ---- kernels.c ---- */
 
 void schedule_kernel(Executor *executor, const Step *step, int index);
+int kernel_shares(Executor *executor, const Step *step);
 bool has_block_sum(const Function *kernel);
 
 /* ---- strips.c ---- */

@@ -6,6 +6,7 @@
 #include "backends/cpu/rewrites.h"
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "ir/evaluate.h"
 
 enum { CHUNK = 1024, CHUNK_BYTES = CHUNK * sizeof(Scalar) + CACHE_LINE, ITEMS_IN_SHARE = 4 };
 static const double ROUND_CYCLES = 3, LINE_CYCLES = 300;
@@ -354,7 +355,7 @@ static bool only_sums_integers(const Rewrite *rewrite) {
     return sums;
 }
 
-void schedule_folds(Executor *executor, const Step *step, Value *const *tables) {
+void schedule_folds(Executor *executor, const Step *step, Value *const *tables, int64_t rounds) {
     Arena *arena = &executor->arena;
     const Binding *binding = step->binding;
     const Rewrite *rewrite = binding->kernel->rewrite;
@@ -379,7 +380,6 @@ void schedule_folds(Executor *executor, const Step *step, Value *const *tables) 
     for (int level = 0; level < rewrite->levels; level++)
         task->trips[level] = window_of(tables[rewrite->fold_count + level]);
 
-    int64_t rounds = guess_line_rounds(step);
     int shares =
         shares_for(executor, (double)task->lines * (LINE_CYCLES + ROUND_CYCLES * (double)rounds),
                    task->lines * rounds);

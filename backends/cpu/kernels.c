@@ -173,8 +173,7 @@ static Partition choose_boxes(const Executor *executor, const Step *step, const 
     return boxes;
 }
 
-int cpu_shares(Backend *backend, const Step *step) {
-    Executor *executor = (Executor *)backend;
+int kernel_shares(Executor *executor, const Step *step) {
     int shares = 1;
     choose_boxes(executor, step, code_for(executor, step->binding->kernel), &shares);
     return (int)most(shares, 1);

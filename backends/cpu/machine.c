@@ -41,3 +41,8 @@ Processor machine_processor(const Machine *machine, const lk_run_options *option
 #endif
     return processor;
 }
+
+CodeOptions cpu_code_options(const lk_run_options *options) {
+    return (CodeOptions){options->lanes, !(options->disabled & LK_ROW_GROUPS),
+                         .transposes = !(options->disabled & LK_REWRITES)};
+}

@@ -19,3 +19,5 @@ Machine *machine_new(const lk_engine_options *options, CodeProvider provider);
 void machine_free(Machine *machine);
 /* What the cost model knows of it, for a run with these options. */
 Processor machine_processor(const Machine *machine, const lk_run_options *options);
+
+CodeOptions cpu_code_options(const lk_run_options *options);

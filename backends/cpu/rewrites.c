@@ -10,7 +10,8 @@
 enum { FEWEST_BINS = 8, FEWEST_COLUMN_CELLS = 256, FEWEST_PREFIXES = 128, FEWEST_SLOTS = 1024 };
 enum { FEWEST_ROUNDS = 64 };
 
-int64_t guess_line_rounds(const Step *step) {
+/* About how many rounds each line of a fold runs, going by the shapes. */
+static int64_t guess_line_rounds(const Step *step) {
     const Binding *binding = step->binding;
     int64_t elements = 0;
     for (int slot = 0; slot < step->input_count; slot++)
@@ -33,10 +34,6 @@ bool is_rewritten(const Executor *executor, const Step *step) {
     return executor->options.grain ||
            (step->binding->domain.high[rewrite->axis] >= fewest &&
             (!rewrite->terms || guess_line_rounds(step) >= FEWEST_ROUNDS));
-}
-
-bool cpu_rewrites(Backend *backend, const Step *step) {
-    return is_rewritten((Executor *)backend, step);
 }
 
 /* A call of a derived kernel over `domain`, with the step's inputs and room for its other values.
@@ -105,7 +102,7 @@ void schedule_rewritten(Executor *executor, const Step *step, int index) {
     Value *const *tables = start->values + start->input_count;
     schedule_kernel(executor, start, index);
     if (step->binding->kernel->rewrite->terms)
-        schedule_folds(executor, step, tables);
+        schedule_folds(executor, step, tables, guess_line_rounds(step));
     schedule_kernel(executor, finish_step(executor, step, tables), index);
     for (int i = 0; i < start->count - start->input_count; i++)
         drop_value(&executor->backend, tables[i]);

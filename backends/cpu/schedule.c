@@ -147,10 +147,3 @@ void run_graph(Backend *backend, Graph *graph) {
         executor->notes.notes[i].steps +=
             (executor->notes.notes[i].steps - noted[i]) * (graph->times - 1);
 }
-
-int cpu_steps_in_one_pass(Backend *backend, Graph *graph, const Group *group) {
-    Executor *executor = (Executor *)backend;
-    executor->graph = graph;
-    const TiledPiece *tiled = choose_piece(executor, group, group->first);
-    return tiled ? tiled->front->piece.end - group->first : 1;
-}

@@ -1,6 +1,7 @@
 #include "ir/idioms/conditions.h"
 
 #include "base/numbers.h"
+#include "ir/build_affine.h"
 
 bool has_plain_lead(const Origins *origins, const Node *loop) {
     for (int at = 0; at < origin_of(origins, loop)->position; at++)

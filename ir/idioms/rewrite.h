@@ -50,9 +50,6 @@ typedef struct Rewrite {
     int table_count;
 } Rewrite;
 
-/* Null if the kernel has no pattern that a rewrite is for. */
-const Rewrite *find_rewrite(Arena *arena, Arena *scratch, const Function *kernel);
-
 static inline bool has_rewrite(const Function *kernel) {
     return kernel->rewrite && !kernel->rewrite->obstacle;
 }
