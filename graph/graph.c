@@ -11,27 +11,34 @@ Value value_new(Type type, int rank, const int64_t *extent) {
     return value;
 }
 
-Rows value_rows(const Value *value) {
-    return value->rows ? *value->rows : (Rows){0, value->extent[0]};
+Box value_box(const Value *value) {
+    Box whole = {0};
+    memcpy(whole.high, value->extent, sizeof whole.high);
+    return value->box ? *value->box : whole;
 }
 
 int64_t value_elements(const Value *value) {
-    if (!value->rows)
-        return shape_elements(value->extent, value->rank);
-    return (value->rows->end - value->rows->first) *
-           shape_elements(value->extent + 1, value->rank - 1);
+    return value->box ? box_cells(value->box, value->rank)
+                      : shape_elements(value->extent, value->rank);
 }
 
 Window value_window(const Value *value, const void *data) {
-    if (!value->rows)
+    if (!value->box && !value->planes)
         return window_dense((void *)data, value->type, value->rank, value->extent);
-    lk_view held = value_view(value);
-    held.shape[0] = value->rows->end - value->rows->first;
-    Window window = window_dense((void *)data, value->type, value->rank, held.shape);
-    window.extent[0] = value->extent[0];
-    window.origin -= (uintptr_t)(value->rows->first * window.pitch[0]);
-    window.first_column = value->rank == 1 ? value->rows->first : 0;
-    window.unwrapped = 1;
+    Box box = value_box(value), room = value->room ? *value->room : box;
+    int64_t shape[MAX_RANK] = {0}, pitch = type_size(value->type);
+    for (int axis = 0; axis < value->rank; axis++)
+        shape[axis] = room.high[axis] - room.low[axis];
+    Window window = window_dense((void *)data, value->type, value->rank, shape);
+    for (int place = value->rank - 1; place >= 0; place--) {
+        int axis = memory_axis(value->rank, value->planes, place);
+        window.pitch[axis] = pitch;
+        window.extent[axis] = value->extent[axis];
+        window.origin -= (uintptr_t)(room.low[axis] * pitch);
+        window.unwrapped |= (box.low[axis] < 0 || box.high[axis] > value->extent[axis]) << axis;
+        window.first_column = place == value->rank - 1 ? box.low[axis] : window.first_column;
+        pitch = capped_product(pitch, shape[axis]);
+    }
     return window;
 }
 
@@ -47,27 +54,61 @@ int64_t view_bytes(const lk_view *view) {
 }
 
 bool values_are_alike(const Value *a, const Value *b) {
-    Rows ours = value_rows(a), theirs = value_rows(b);
+    Box ours = value_box(a), theirs = value_box(b);
     return a->type == b->type && a->rank == b->rank && a->planes == b->planes &&
-           ours.first == theirs.first && ours.end == theirs.end &&
+           memcmp(&ours, &theirs, sizeof ours) == 0 &&
            memcmp(a->extent, b->extent, sizeof a->extent) == 0;
 }
 
 Box step_box(const Step *step) {
-    Box box = step->binding->domain;
-    if (step->part) {
-        box.low[0] = step->part->rows.first;
-        box.high[0] = step->part->rows.end;
-    }
-    return box;
+    return step->part ? step->part->box : step->binding->domain;
 }
 
 int64_t step_cells(const Step *step) {
-    const Binding *binding = step->binding;
-    if (!step->part)
-        return binding->cells;
-    return (step->part->rows.end - step->part->rows.first) *
-           (binding->cells / binding->domain.high[0]);
+    return step->part ? box_cells(&step->part->box, step->binding->kernel->rank)
+                      : step->binding->cells;
+}
+
+/* An axis is cut at each end of the domain, and where the counted cells start and end. */
+static bool visit_axis(const Step *step, Box box, int axis, int64_t *shift, bool are_counted,
+                       PartVisitor *visit, void *context) {
+    if (axis == step->binding->kernel->rank)
+        return visit(context, &box, shift, are_counted);
+    const Box *counted = &step->part->counted;
+    int64_t period = step->binding->domain.high[axis], last = box.high[axis];
+    for (int64_t first = box.low[axis], end = first; first < last; first = end) {
+        int64_t turn = shift[axis] = round_down(first, period);
+        bool is_inside = first >= counted->low[axis] && first < counted->high[axis];
+        end = least(last, turn + period);
+        if (are_counted && first < counted->high[axis])
+            end = least(end, is_inside ? counted->high[axis] : counted->low[axis]);
+        box.low[axis] = first - turn;
+        box.high[axis] = end - turn;
+        if (!visit_axis(step, box, axis + 1, shift, are_counted && is_inside, visit, context))
+            return false;
+    }
+    return true;
+}
+
+bool visit_part(const Step *step, const Box *box, PartVisitor *visit, void *context) {
+    const Function *kernel = step->binding->kernel;
+    int64_t shift[MAX_RANK] = {0};
+    return visit_axis(step, box_overlap(*box, &step->part->box, kernel->rank), 0, shift,
+                      kernel_collects(kernel) && box_cells(&step->part->counted, kernel->rank),
+                      visit, context);
+}
+
+Window shifted_window(const Step *step, int slot, Window window, const int64_t *shift) {
+    const Value *value = step->values[slot];
+    for (int axis = 0; axis < value->rank; axis++) {
+        int along = step->binding->slots[slot].reach[axis].cell_axis;
+        if (!(window.unwrapped >> axis & 1) || along < 0)
+            continue;
+        window.origin += (uintptr_t)(shift[along] * window.pitch[axis]);
+        if (axis == memory_axis(value->rank, value->planes, value->rank - 1))
+            window.first_column -= shift[along];
+    }
+    return window;
 }
 
 const char *step_name(const Step *step) {

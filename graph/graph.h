@@ -7,11 +7,6 @@
 
 #include "graph/binding.h"
 
-/* Half-open, along axis 0. Rows past the ends stand for those that `wrap` would find there. */
-typedef struct Rows {
-    int64_t first, end;
-} Rows;
-
 /* An array as a plan sees it: written by one step, or given from outside, and never changed. A
  * backend may reuse its storage after its last step if it has no holders. */
 typedef struct Value {
@@ -29,18 +24,20 @@ typedef struct Value {
     void *storage;            /* the backend's own */
     Scalar single;            /* room for a scalar's value */
     int entry;                /* of a deferred scalar (see plan/deferred.h), or -1 */
-    /* Null, or the only rows that it has, which are all that `host` or a result's output holds:
-     * those of the Part that writes it, or at least those that parts read. */
-    const Rows *rows;
+    /* Null, or the only elements that it has: those of the Part that writes it, or at least those
+     * that parts read. Indices past the ends stand for those that `wrap` would find there. */
+    const Box *box;
+    /* Null, or a box round that one, which `host` has room for. A step then writes it there. */
+    const Box *room;
     struct Value *next, *next_free; /* the walker's own */
 } Value;
 
 /* A value with no holders, that no step has yet. */
 Value value_new(Type type, int rank, const int64_t *extent);
-/* Those that it has. */
-Rows value_rows(const Value *value);
+/* The elements that it has. */
+Box value_box(const Value *value);
 int64_t value_elements(const Value *value);
-/* For the value's rows, dense at `data`. */
+/* For the value's room, or else its box, with no gaps at `data`. */
 Window value_window(const Value *value, const void *data);
 /* The type and shape, with no data. */
 lk_view value_view(const Value *value);
@@ -77,17 +74,23 @@ typedef enum Role {
 
 typedef struct Step Step;
 
-/* Some rows of a kernel's step, such as one MPI rank's. */
+/* Some cells of a kernel's step, such as one MPI rank's. */
 typedef struct Part {
-    /* Of the domain, and not empty. Those of a step that collects lie inside the domain, and cut
-     * neither a block of a float sum nor a chunk that has bins. */
-    Rows rows;
+    Box box;      /* not empty; it may pass the domain's ends, as a value's may */
+    unsigned cut; /* a bit for each axis on which the parts of its graph are not the whole domain */
+    /* The cells of that whose emits count. They lie inside the domain, and cut neither a block of a
+     * float sum nor a chunk that has bins. They are all of the box if any emit is to an array. */
+    Box counted;
     bool in_one_pass; /* with the other steps of its graph, with no storage between them */
     void *context;
     /* Takes what was collected, unmerged: `count` sets of sinks in cell order, each by slot. No
      * collector but a list is then stored, and no `from` is read. It may throw. */
     void (*take_sinks)(void *context, const Step *step, const struct Sink *sinks, int count);
-    /* For the reference backend alone: gives the elements of inputs whose rows are empty. */
+    /* If set, it may read and change an output's new cells before anything else does, on any
+     * thread. Cells that several tiles make are `owned` by one. Returning false is a fault. */
+    bool (*finish)(void *context, int slot, const Window *window, const Box *made,
+                   const Box *owned);
+    /* For the reference backend alone: gives the elements of inputs whose boxes are empty. */
     Scalar (*read)(void *context, int slot, const int64_t *index);
     bool skips_faults; /* and goes on to the next cell after one fails, for the sake of its reads */
 } Part;
@@ -114,9 +117,25 @@ struct Step {
     Role role;
 };
 
+static inline Box box_overlap(Box a, const Box *b, int rank) {
+    for (int axis = 0; axis < rank; axis++) {
+        a.low[axis] = most(a.low[axis], b->low[axis]);
+        a.high[axis] = least(a.high[axis], b->high[axis]);
+    }
+    return a;
+}
+
 /* Of a kernel's step, or of its part. */
 Box step_box(const Step *step);
 int64_t step_cells(const Step *step);
+
+/* Gets cells of a part that lie inside the domain, and stand for those `shift` further on. */
+typedef bool PartVisitor(void *context, const Box *cells, const int64_t *shift, bool are_counted);
+/* Cuts what a box has of a step's part into such boxes, and stops at one that returns false. */
+bool visit_part(const Step *step, const Box *box, PartVisitor *visit, void *context);
+/* A slot's window, for cells that are shifted so. */
+Window shifted_window(const Step *step, int slot, Window window, const int64_t *shift);
+
 /* What the step calls, as the user knows it. */
 const char *step_name(const Step *step);
 /* How many of the plan's steps it does. */

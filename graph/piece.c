@@ -30,12 +30,12 @@ Reach member_reach(const Piece *piece, const Member *member, int slot, int cell_
 
 int64_t grid_cell_bytes(const Piece *piece, const Grid *grid) {
     int64_t bytes = value_bytes(grid->value);
+    Box box = value_box(grid->value);
     for (int axis = 0; axis < piece->rank; axis++) {
-        Rows rows = value_rows(grid->value);
         int at = grid->axis[axis];
         if (at == NO_AXIS || bytes == 0)
             return 0;
-        bytes /= at ? grid->value->extent[at] : rows.end - rows.first;
+        bytes /= box.high[at] - box.low[at];
     }
     return bytes;
 }
@@ -73,7 +73,8 @@ static int add_read(Arena *arena, Piece *piece, const Step *step, int slot) {
     return index;
 }
 
-/* A rank's parts make only their own rows. Tiles of one axis must still start on a sum's blocks. */
+/* A rank's parts make only their own cells. Tiles of one axis must still start on a sum's blocks.
+ */
 static void extend_region(Piece *piece, const Step *step) {
     Box box = step_box(step);
     if (piece->rank == 1)

@@ -118,12 +118,12 @@ int64_t padded_pitch(int64_t bytes) {
 
 /* Sets the pitches of a window that has no memory yet, and returns the bytes that it needs. */
 static int64_t lay_out(Window *window, const Value *value, bool is_padded) {
-    Rows rows = value_rows(value);
+    Box box = value_box(value);
     int64_t bytes = type_size(value->type);
     for (int place = value->rank - 1; place >= 0; place--) {
         int axis = memory_axis(value->rank, value->planes, place);
         window->pitch[axis] = bytes;
-        bytes = capped_product(bytes, axis ? value->extent[axis] : rows.end - rows.first);
+        bytes = capped_product(bytes, box.high[axis] - box.low[axis]);
         if (is_padded && place && bytes >= 8 * (int64_t)CACHE_LINE &&
             (place < value->rank - 1 || !row_is_short(value->extent[axis])))
             bytes = padded_pitch(bytes);
@@ -159,8 +159,10 @@ Window place_value(Executor *executor, Value *value) {
     Placed *placed = placement_of(executor, value);
     Window *window = &placed->window;
     int64_t bytes = value_bytes(value);
-    Rows rows = value_rows(value);
-    *window = value_window(value, NULL);
+    Box box = value_box(value);
+    *window = value_window(value, value->room ? value->host : NULL);
+    if (value->room)
+        return *window;
     Buffer *buffer = choose_output(executor, value, placed, bytes);
     bool is_padded = !buffer && bytes >= PADDED_BYTES && value->rank > 1 &&
                      !(executor->options.disabled & LK_PADDING);
@@ -177,8 +179,9 @@ Window place_value(Executor *executor, Value *value) {
         executor->locality = (Locality){0};
     buffer->row_bytes = window->pitch[0];
     if (bytes) {
-        window->begin = (uintptr_t)buffer->data;
-        window->origin = window->begin - (uintptr_t)(rows.first * window->pitch[0]);
+        window->origin = window->begin = (uintptr_t)buffer->data;
+        for (int axis = 0; axis < value->rank; axis++)
+            window->origin -= (uintptr_t)(box.low[axis] * window->pitch[axis]);
         window->end = window->begin + (uintptr_t)bytes;
     }
     return *window;
@@ -192,7 +195,7 @@ bool is_dense(const Window *window, int rank) {
 }
 
 int input_to_take(const Executor *executor, const Step *step, int index, int slot) {
-    return executor->backend.replaying
+    return executor->backend.replaying || step->values[slot]->room
                ? -1
                : input_to_replace(step, index, slot, executor->options.disabled & LK_IN_PLACE);
 }

@@ -95,9 +95,7 @@ void schedule_copy(Executor *executor, const Step *step, Span to, Span from, int
 }
 
 Span whole_of(const Value *value) {
-    Window window = window_of(value);
-    window.origin += (uintptr_t)(value_rows(value).first * window.pitch[0]);
-    return (Span){window, value->rank, 0};
+    return (Span){window_of(value), value->rank, 0};
 }
 
 void start_as_copy(Executor *executor, const Step *step, int index, int slot, int input_slot) {

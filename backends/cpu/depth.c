@@ -59,7 +59,7 @@ static KnownTiling *known_tiling(Executor *executor, const Step *step) {
     const Binding *binding = step->binding;
     Box domain = binding->domain;
     if (step->part) /* parts of about one size share a choice */
-        domain.low[0] = 1 + ilogb((double)(step->part->rows.end - step->part->rows.first));
+        domain.low[0] = 1 + ilogb((double)step_cells(step));
     FOR_EACH (known, executor->tilings)
         if (known->kernel == binding->kernel && known->is_repeated == executor->can_repeat &&
             memcmp(&known->domain, &domain, sizeof(Box)) == 0)

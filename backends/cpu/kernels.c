@@ -11,9 +11,6 @@ static const double PIECE_CYCLES = 1 << 25;
 enum { MOST_ITEMS_IN_SHARE = 1 << 12, MOST_COLLECTING_ITEMS = 8, FAULT_SEARCH_CELLS = 1 << 12 };
 enum { GROWING_LIST_CELLS = 1 << 16 }; /* in a piece */
 
-/* A part's rows may lie before the domain, in it, and after it. */
-enum { TURNS = 3 };
-
 typedef struct KernelTask {
     Task task;
     const Code *code;
@@ -22,7 +19,7 @@ typedef struct KernelTask {
     Strips strips;  /* each box is an item for each of these */
     int first_item; /* of the wave under way */
     bool streams, prefetches, is_vast, grows_lists;
-    Window windows[]; /* by slot; a part then has them again for each turn */
+    Window windows[]; /* by slot */
 } KernelTask;
 
 static Launch launch_of(const KernelTask *task, const Worker *worker, Box box, Sink *sinks) {
@@ -69,46 +66,39 @@ static bool run_launch(const KernelTask *task, Worker *worker, Launch launch) {
                          : run_box(worker, task->task.step, task->code, &launch);
 }
 
-/* Moves the windows so that the rows past each end are found at the rows that they stand for. */
-static void turn_windows(KernelTask *task) {
-    const Step *step = task->task.step;
-    for (int turn = 0; turn < TURNS; turn++) {
-        for (int slot = 0; slot < step->count; slot++) {
-            Window window = task->windows[slot];
-            if (window.unwrapped) {
-                int64_t shift = (turn - 1) * step->binding->domain.high[0];
-                window.origin += (uintptr_t)(shift * window.pitch[0]);
-                window.first_column -= step->values[slot]->rank == 1 ? shift : 0;
-            }
-            task->windows[(turn + 1) * step->count + slot] = window;
-        }
-    }
-}
-
-static bool run_in_part(const KernelTask *task, Worker *worker, Launch launch) {
-    const Step *step = task->task.step;
-    int64_t extent = step->binding->domain.high[0];
-    Rows rows = {most(launch.box.low[0], step->part->rows.first),
-                 least(launch.box.high[0], step->part->rows.end)};
-    for (int turn = 0; turn < TURNS; turn++) {
-        launch.box.low[0] = most(rows.first - (turn - 1) * extent, 0);
-        launch.box.high[0] = least(rows.end - (turn - 1) * extent, extent);
-        launch.windows += step->count;
-        if (launch.box.low[0] < launch.box.high[0] && !run_launch(task, worker, launch))
-            return false;
-    }
-    return true;
-}
-
 typedef struct Item {
     const KernelTask *task;
     Worker *worker;
+    Launch launch; /* that is being cut up, for a part */
 } Item;
 
-static bool run_cells(void *context, Launch launch) {
+static bool run_in_part(void *context, const Box *cells, const int64_t *shift, bool are_counted) {
     const Item *item = context;
-    return (item->task->task.step->part ? run_in_part : run_launch)(item->task, item->worker,
-                                                                    launch);
+    const Step *step = item->task->task.step;
+    const Part *part = step->part;
+    Launch launch = item->launch;
+    Window windows[step->count];
+    Sink spare[step->count];
+    ExactSum unused = {0};
+    for (int slot = 0; slot < step->count; slot++) {
+        windows[slot] = shifted_window(step, slot, launch.windows[slot], shift);
+        spare[slot] = (Sink){step->binding->slots[slot].array, .exact = &unused};
+    }
+    launch.box = *cells;
+    launch.windows = windows;
+    launch.sinks = launch.sinks && !are_counted ? spare : launch.sinks;
+    bool succeeded = run_launch(item->task, item->worker, launch);
+    for (int slot = step->input_count; part->finish && slot < step->count; slot++)
+        succeeded = succeeded && part->finish(part->context, slot, &windows[slot], cells, cells);
+    return succeeded;
+}
+
+static bool run_cells(void *context, Launch launch) {
+    Item *item = context;
+    const Step *step = item->task->task.step;
+    item->launch = launch;
+    return step->part ? visit_part(step, &launch.box, run_in_part, item)
+                      : run_launch(item->task, item->worker, launch);
 }
 
 static bool run_item(const Task *base, int item, Worker *worker) {
@@ -119,9 +109,10 @@ static bool run_item(const Task *base, int item, Worker *worker) {
                               task->sinks ? &task->sinks[(ptrdiff_t)item * step->count] : NULL);
     if (launch.sinks)
         clear_bins(step, launch.sinks);
-    bool succeeded = step->binding->cells == 0 || run_cells(&(Item){task, worker}, launch);
+    bool succeeded =
+        step->binding->cells == 0 || run_cells(&(Item){task, .worker = worker}, launch);
     if (succeeded && launch.sinks && has_lost_order(step, launch.sinks))
-        succeeded = emit_cell_by_cell(step, launch, run_cells, &(Item){task, worker});
+        succeeded = emit_cell_by_cell(step, launch, run_cells, &(Item){task, .worker = worker});
     if (task->streams)
         finish_streaming();
     return succeeded;
@@ -244,7 +235,7 @@ static bool overwrites_input(const KernelTask *task, int output) {
 
 void schedule_kernel(Executor *executor, const Step *step, int index) {
     const Binding *binding = step->binding;
-    size_t windows = (size_t)step->count * (step->part ? 1 + TURNS : 1);
+    size_t windows = (size_t)step->count;
     KernelTask *task = arena_alloc(&executor->arena, sizeof *task + sizeof(Window) * windows);
     int shares = 1;
     task->task = (Task){run_item, .step = step};
@@ -283,8 +274,6 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     }
     uses(executor, LK_STREAMING_STORES, task->streams);
     uses(executor, LK_ROW_GROUPS, task->code->group_rows > 1);
-    if (step->part)
-        turn_windows(task);
     Buffer *room = task->sinks ? give_sinks_room(executor, step, task->sinks, &task->boxes) : NULL;
 
     Locality locality = locality_of(executor, task, shares);

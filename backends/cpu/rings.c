@@ -9,7 +9,8 @@ enum { SLACK = 64, GUARD_BYTES = 4096 };
 /* Whether a ring holds only a tile's part of this axis of the domain. */
 static bool is_partial(const TiledPiece *tiled, const Grid *grid, int axis) {
     const Piece *piece = &tiled->front->piece;
-    return (axis == 0 || tiled->tiling.cuts[axis] > 1) &&
+    bool is_part = piece->region.low[axis] != 0 || piece->region.high[axis] != piece->extent[axis];
+    return (axis == 0 || tiled->tiling.cuts[axis] > 1 || is_part) &&
            !(axis == piece->rank - 1 && has_short_rows(piece, grid));
 }
 

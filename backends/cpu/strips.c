@@ -34,7 +34,7 @@ static int64_t choose_width(const Executor *executor, const Step *step, const Co
         halo = most(halo, (int64_t)reach[1].high - reach[1].low);
         is_reread |= planes > 1;
     }
-    int64_t extent = binding->domain.high[1];
+    int64_t extent = step_box(step).high[1] - step_box(step).low[1];
     int64_t strip = most(executor->processor.cache[1] * 3 / 5 / most(bytes, 1) - halo, 2 * halo);
     if (!is_reread || strip >= extent)
         return 0;
@@ -45,7 +45,8 @@ static int64_t choose_width(const Executor *executor, const Step *step, const Co
 }
 
 Strips choose_strips(const Executor *executor, const Step *step, const Code *code) {
-    int64_t width = choose_width(executor, step, code), extent = step->binding->domain.high[1];
+    Box box = step_box(step);
+    int64_t width = choose_width(executor, step, code), extent = box.high[1] - box.low[1];
     if (width <= 0 || step_cells(step) == 0)
         return (Strips){.count = 1};
     width = most(width, ceiling_divide(extent, MOST_STRIPS));
@@ -65,7 +66,7 @@ Box strip_box(Strips strips, const Partition *boxes, int item) {
     if (strips.count == 1)
         return partition_box(boxes, item);
     Box box = partition_box(boxes, item / strips.count);
-    box.low[1] = item % strips.count * strips.width;
+    box.low[1] += item % strips.count * strips.width;
     box.high[1] = least(box.low[1] + strips.width, box.high[1]);
     return box;
 }

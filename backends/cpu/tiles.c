@@ -52,14 +52,6 @@ typedef struct Tile {
 
 /* ---- One member, over some rows ---- */
 
-static Box overlap_of(Box a, const Box *b, int rank) {
-    for (int axis = 0; axis < rank; axis++) {
-        a.low[axis] = most(a.low[axis], b->low[axis]);
-        a.high[axis] = least(a.high[axis], b->high[axis]);
-    }
-    return a;
-}
-
 /* Copies a box of cells, with all their components. */
 static void copy_cells(const Piece *piece, const Grid *grid, const Window *to, const Window *from,
                        const Box *cells) {
@@ -95,11 +87,13 @@ static bool finish_box(const Tile *tile, const Member *member, const Box *made, 
         FOR_EACH (set, tiles->points[index])
             if (!apply_points(set, piece, grid, window, made, owned))
                 return false;
+        const Part *part = member->step->part;
+        if (part && part->finish && !part->finish(part->context, slot, window, made, owned))
+            return false;
         if (!grid->outlives || tiles->tiled->front->grids[index].ring < 0 ||
             !box_cells(owned, piece->rank))
             continue;
-        Window whole = tiles->wholes[index];
-        whole.origin += (uintptr_t)(shift[0] * whole.pitch[grid->axis[0]]);
+        Window whole = shifted_window(member->step, slot, tiles->wholes[index], shift);
         copy_cells(piece, grid, &whole, window, owned);
     }
     return true;
@@ -184,8 +178,13 @@ static bool run_turn(Tile *tile, const MemberRun *run, const Box *box, const int
         owned.low[axis] -= shift[axis];
         owned.high[axis] -= shift[axis];
     }
-    owned = overlap_of(*box, &owned, rank);
-    return (run->sinks ? run_collecting(tile, run, *box, &owned)
+    owned = box_overlap(*box, &owned, rank);
+    Box counted = owned;
+    for (int axis = 0; step->part && axis < rank; axis++) {
+        counted.low[axis] = most(owned.low[axis], step->part->counted.low[axis] - shift[axis]);
+        counted.high[axis] = least(owned.high[axis], step->part->counted.high[axis] - shift[axis]);
+    }
+    return (run->sinks ? run_collecting(tile, run, *box, &counted)
                        : run_box(tile->worker, step, run->code, launch)) &&
            (!run->finishes || finish_box(tile, run->member, box, &owned, shift));
 }
@@ -223,9 +222,9 @@ static bool advance_member(Tile *tile, const MemberRun *run, int64_t front) {
             box.low[0] = most(box.low[0], front + run->ahead);
             box.high[0] = least(box.high[0], front + run->ahead + tiles->tiled->tiling.advance);
         }
-        if (axis == 0 && step->part) {
-            box.low[0] = most(box.low[0], step->part->rows.first);
-            box.high[0] = least(box.high[0], step->part->rows.end);
+        if (step->part && step->part->cut >> axis & 1) {
+            box.low[axis] = most(box.low[axis], step->part->box.low[axis]);
+            box.high[axis] = least(box.high[axis], step->part->box.high[axis]);
         } else if (!tiles->unwraps[axis]) {
             box.low[axis] = most(box.low[axis], 0);
             box.high[axis] = least(box.high[axis], step->binding->domain.high[axis]);
@@ -368,12 +367,13 @@ static MemberRun run_of_member(Executor *executor, const Tiles *tiles, int index
         bool in_ring = front->grids[at].ring >= 0;
         is_direct &= !in_ring;
         in_rings &= in_ring;
-        run.finishes |= tiles->points[at].count || (in_ring && grid->outlives);
+        run.finishes |= tiles->points[at].count || (in_ring && grid->outlives) ||
+                        (step->part && step->part->finish);
     }
     run.prefetches = meets_input && tiles->prefetches && tiles->tiled->tiling.cuts[last] == 1;
     run.streams = uses(executor, LK_STREAMING_STORES, tiles->streams && is_direct && !run.finishes);
     /* A rank has no inputs past its part. */
-    run.rounds_out = in_rings && run.code->is_total && !(step->part && last == 0);
+    run.rounds_out = in_rings && run.code->is_total && !(step->part && step->part->cut >> last & 1);
     return run;
 }
 

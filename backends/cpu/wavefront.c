@@ -39,7 +39,7 @@ static bool has_halo(const Member *member) {
 /* They may differ on the domain's axes, by a stagger. */
 static bool fit_one_ring(const Piece *piece, const Grid *a, const Grid *b) {
     Value first = *a->value, second = *b->value;
-    first.rows = second.rows = NULL;
+    first.box = second.box = NULL;
     for (int axis = 0; axis < piece->rank; axis++) {
         if (a->axis[axis] != b->axis[axis])
             return false;

@@ -1,8 +1,9 @@
 /* The calls of lockstep_mpi.h. */
 #include <string.h>
 
-#include "backends/mpi/approach.h"
 #include "backends/mpi/backend.h"
+#include "backends/mpi/shard.h"
+#include "backends/mpi/transfers.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "runtime/array.h"
@@ -151,8 +152,8 @@ void lk_mpi_free(lk_mpi *mpi) {
 
 /* ---- Arguments ---- */
 
-/* How the caller's shares lie, with this rank's as `own`. */
-static Spread line_up(const Request *request) {
+/* Returns where each rank's share starts, and sets the shape that they make up. */
+static const int64_t *line_up(const Request *request, lk_view *whole) {
     Cluster *cluster = request->cluster;
     Ranks *ranks = &cluster->ranks;
     const lk_view *share = request->share;
@@ -167,19 +168,34 @@ static Spread line_up(const Request *request) {
                     "the ranks' shares of '%s' differ in more than their first extent",
                     request->name);
     ranks_line_up(ranks, share->shape[0], starts);
-    Spread spread = {*share, starts, .own = share->data};
-    spread.whole.shape[0] = starts[ranks->count];
-    spread.whole.data = NULL;
-    return spread;
+    *whole = *share;
+    whole->shape[0] = starts[ranks->count];
+    return starts;
+}
+
+static Distribution distribution_of(Cluster *cluster, const lk_view *whole, const int64_t *starts) {
+    Split split = split_by_rows(cluster, whole->rank, whole->shape, starts);
+    return (Distribution){whole->type, .split = split, .room = split.boxes[cluster->ranks.own],
+                          .data = whole->data};
+}
+
+static bool lacks_data(const Distribution *array) {
+    return !array->data && box_cells(&array->room, array->split.rank);
 }
 
 static void set_share(void *context) {
     const Request *request = context;
-    Spread spread = line_up(request);
-    Share *share = share_new(request->cluster, spread.whole, spread.starts);
-    share->own = spread.own;
-    lk_status status = lk_run_set_array(request->cluster->run, request->name, (lk_array *)share);
-    owned_release(&share->owned);
+    lk_view whole;
+    const int64_t *starts = line_up(request, &whole);
+    if (whole.rank > MAX_RANK)
+        error_throw(request->cluster->ranks.error, LK_ERROR_ARGUMENT, NOWHERE,
+                    "the share of '%s' has %d axes, and an argument has at most %d", request->name,
+                    whole.rank, MAX_RANK);
+    Distribution array = distribution_of(request->cluster, &whole, starts);
+    Shard *shard = shard_new(request->cluster, array.type, &array.split);
+    shard->array.data = array.data;
+    lk_status status = lk_run_set_array(request->cluster->run, request->name, (lk_array *)shard);
+    owned_release(&shard->owned);
     require(request->cluster, status);
 }
 
@@ -196,11 +212,12 @@ static uint64_t hash_run(const Cluster *cluster) {
     uint64_t hash = mix_text(mix(plan->math, !run->options.on_emit), plan->name);
     hash = mix(mix(hash, (uint64_t)cluster->options.halo), cluster->options.small_bytes);
     hash = mix(hash, (uint64_t)cluster->local->batch_steps);
+    hash = mix(mix(hash, cluster->backend.target.allowed), cluster->backend.target.forced);
     hash = plan->place.source ? mix_text(hash, plan->place.source->text) : hash;
     for (int i = 0; i < plan->parameters.count; i++) {
         const Argument *argument = &run->arguments[i];
         hash = plan->parameters.items[i].rank
-                   ? mix(mix_shape(hash, &argument->view, 0), !share_of_owned(argument->owned))
+                   ? mix(mix_shape(hash, &argument->view, 0), !shard_of_owned(argument->owned))
                    : mix(hash, (uint64_t)argument->scalar.whole);
     }
     return hash;
@@ -213,7 +230,7 @@ static void check(void *context) {
         error_throw(cluster->ranks.error, LK_ERROR_ARGUMENT, NOWHERE,
                     "the ranks differ in their source, options, scalars or shapes");
     FloatMode mode = float_mode_enter(cluster->run->plan->function->math);
-    lk_status status = error_try(cluster->ranks.error, approach_check_plan, cluster);
+    lk_status status = error_try(cluster->ranks.error, transfers_check_plan, cluster);
     float_mode_restore(mode);
     if (status)
         error_rethrow(cluster->ranks.error);
@@ -228,9 +245,8 @@ static void check_memory(Cluster *cluster) {
     const Function *plan = run->plan->function;
     require(cluster, services_of(cluster)->check_arguments(run, true));
     for (int i = 0; i < plan->parameters.count; i++) {
-        const Share *share = share_of_owned(run->arguments[i].owned);
-        if (share && !share->own && row_bytes(&share->owned.view) &&
-            rows_count(rows_of_rank(share->starts, 0, cluster->ranks.own)))
+        const Shard *shard = shard_of_owned(run->arguments[i].owned);
+        if (shard && lacks_data(&shard->array))
             error_throw(cluster->ranks.error, LK_ERROR_ARGUMENT, NOWHERE,
                         "'%s' was given a shape but no data", plan->parameters.items[i].name);
     }
@@ -244,10 +260,10 @@ static void check_memory(Cluster *cluster) {
 /* A copy of an argument must not outlast the execution, since the caller may then change it. */
 static void lend_arguments(const lk_run *run, bool is_lent) {
     for (int i = 0; i < run->plan->function->parameters.count; i++) {
-        Share *share = share_of_owned(run->arguments[i].owned);
-        if (share) {
-            share->is_lent = is_lent;
-            share_forget_copy(share);
+        Shard *shard = shard_of_owned(run->arguments[i].owned);
+        if (shard) {
+            shard->is_lent = is_lent;
+            shard_forget_replica(shard);
         }
     }
 }
@@ -279,49 +295,61 @@ lk_mpi_rows lk_mpi_item_rows(const lk_mpi *mpi) {
     return mpi->cluster.item_rows;
 }
 
-static lk_status find_result(Cluster *cluster, const char *name, Spread *spread) {
+/* Sets `split` to null if every rank has all of it, which `whole` then holds. */
+static lk_status find_result(Cluster *cluster, const char *name, lk_view *whole,
+                             const Distribution **split) {
     lk_array *array = NULL;
+    *split = NULL;
     if (lk_run_result_array(cluster->run, name, &array) == LK_OK) {
-        const Share *share = share_of_owned(array_owned(array));
-        *spread = share ? share_spread(share) : (Spread){0};
+        const Shard *shard = shard_of_owned(array_owned(array));
         lk_array_free(array); /* the run still holds it */
-        if (share)
+        if (shard) {
+            *whole = shard->owned.view;
+            *split = shard->array.split.boxes ? &shard->array : NULL;
             return LK_OK;
+        }
     }
-    *spread = (Spread){0};
-    lk_status status = lk_run_result(cluster->run, name, &spread->whole);
-    spread->own = spread->whole.data;
-    return status;
+    return lk_run_result(cluster->run, name, whole);
 }
 
 lk_status lk_mpi_result(lk_mpi *mpi, const char *result, lk_view *share, lk_mpi_rows *rows) {
     if (!mpi || !share)
         return lk_fail(LK_ERROR_USAGE, "lk_mpi_result: the handle or the view is null");
-    Spread spread;
-    lk_mpi_rows unused;
-    lk_status status = find_result(&mpi->cluster, result, &spread);
-    if (!status)
-        *share = spread_share(&mpi->cluster, &spread, rows ? rows : &unused);
-    return status;
+    lk_view whole = {0};
+    const Distribution *split = NULL;
+    lk_status status = find_result(&mpi->cluster, result, &whole, &split);
+    if (status)
+        return status;
+    lk_mpi_rows own = {0, whole.shape[0], whole.shape[0], false};
+    *share = split ? own_rows(&mpi->cluster, split, &own) : whole;
+    if (rows)
+        *rows = own;
+    return LK_OK;
 }
 
 static void copy_result(void *context) {
     const Request *request = context;
     Cluster *cluster = request->cluster;
-    Spread target = line_up(request), source;
-    require(cluster, find_result(cluster, request->name, &source));
-    const lk_view *ours = &source.whole, *theirs = &target.whole;
-    if (mix_shape(0, ours, 0) != mix_shape(0, theirs, 0))
+    lk_view ours = {0}, theirs;
+    const Distribution *split = NULL;
+    const int64_t *starts = line_up(request, &theirs);
+    require(cluster, find_result(cluster, request->name, &ours, &split));
+    if (mix_shape(0, &ours, 0) != mix_shape(0, &theirs, 0))
         error_throw(cluster->ranks.error, LK_ERROR_ARGUMENT, NOWHERE,
                     "the shares for '%s' make up %s%s, but the result is %s%s", request->name,
-                    type_name(theirs->type),
-                    shape_text(&cluster->arena, theirs->shape, theirs->rank), type_name(ours->type),
-                    shape_text(&cluster->arena, ours->shape, ours->rank));
-    if ((!source.own && view_bytes(ours)) || (!target.own && view_bytes(request->share)))
+                    type_name(theirs.type), shape_text(&cluster->arena, theirs.shape, theirs.rank),
+                    type_name(ours.type), shape_text(&cluster->arena, ours.shape, ours.rank));
+    int64_t bytes = view_bytes(request->share);
+    if ((!split && !ours.data && view_bytes(&ours)) || (!theirs.data && bytes))
         error_throw(cluster->ranks.error, LK_ERROR_ARGUMENT, NOWHERE,
                     "the share for '%s' has no data, or its items went to on_emit", request->name);
-    exchange_now(cluster,
-                 (Want){source, rows_of_rank(target.starts, 0, cluster->ranks.own), target.own});
+    if (split) {
+        Distribution target = distribution_of(cluster, &theirs, starts);
+        exchange_now(cluster, &(Fetch){*split, target.room, own_window(&target)});
+    } else if (bytes) {
+        ours.shape[0] = starts[cluster->ranks.own];
+        memmove(theirs.data, (char *)ours.data + view_bytes(&ours), (size_t)bytes);
+    }
 }
 
 lk_status lk_mpi_copy_result(lk_mpi *mpi, const char *result, const lk_view *share) {

@@ -1,10 +1,12 @@
 #include "backends/mpi/backend.h"
 
 #include "backends/mpi/built_in.h"
-#include "backends/mpi/kernels.h"
+#include "backends/mpi/groups.h"
+#include "backends/mpi/shard.h"
 #include "backends/reference/reference.h"
 
 enum { BATCH_STEPS = 1024 };
+enum { USUAL_LANES = 16 }; /* for the passes, which must do the same on ranks of any processor */
 
 static void begin(Backend *backend, Result *results, int count) {
     Cluster *cluster = (Cluster *)backend;
@@ -15,24 +17,22 @@ static void begin(Backend *backend, Result *results, int count) {
     cluster->schedule[0] = '\0';
 }
 
+static void run_groups(void *context) {
+    Cluster *cluster = context;
+    FOR_EACH (group, cluster->graph->groups)
+        group_run(cluster, group);
+}
+
+/* Every rank has heard of a fault by the time that it comes here. Which step and cell failed first
+ * is known only in a replay, which takes one step at a time. */
 static void run(Backend *backend, Graph *graph) {
     Cluster *cluster = (Cluster *)backend;
-    const Step *steps = graph->steps.items;
     cluster->graph = graph;
-    FOR_EACH (group, graph->groups) {
-        for (int first = group->first, taken = 1; first < group->end; first += taken, taken = 1) {
-            lk_status stopped = (lk_status)atomic_load(&cluster->run->stop);
-            if (stopped)
-                error_throw(cluster->ranks.error, stopped, NOWHERE, "the run was stopped");
-            if (steps[first].kind == STEP_KERNEL)
-                taken = kernels_run(cluster, group, first);
-            else
-                built_in_run(cluster, &steps[first], first);
-            for (int i = first; i < first + taken; i++)
-                values_drop_dead(cluster, &steps[i], i);
-            cluster_tidy(cluster);
-        }
-    }
+    lk_status status = error_try(cluster->ranks.error, run_groups, cluster);
+    backend->wants_replay =
+        status == LK_ERROR_RUN && !backend->replaying && !cluster->ranks.have_failed;
+    if (status)
+        error_rethrow(cluster->ranks.error);
 }
 
 static void read_elements(Backend *backend, const Value *value, int64_t first, int64_t count,
@@ -41,34 +41,23 @@ static void read_elements(Backend *backend, const Value *value, int64_t first, i
     cluster_tidy((Cluster *)backend);
 }
 
-lk_view spread_share(const Cluster *cluster, const Spread *spread, lk_mpi_rows *rows) {
-    lk_view share = spread->whole;
-    Rows own = rows_of_rank(spread->starts, share.shape[0], cluster->ranks.own);
-    *rows = (lk_mpi_rows){own.first, rows_count(own), share.shape[0], spread->starts != NULL};
-    share.shape[0] = rows->count;
-    share.data = spread->own;
-    return share;
-}
-
 static lk_view lend_item(Backend *backend, const Value *value) {
     Cluster *cluster = (Cluster *)backend;
-    Spread spread = value_spread(value);
-    return spread_share(cluster, &spread, &cluster->item_rows);
+    Distribution array =
+        value->storage ? value_in_rows(cluster, value)->array : value_distribution(value);
+    cluster_tidy(cluster);
+    return own_rows(cluster, &array, &cluster->item_rows);
 }
 
 static void deliver(Backend *backend) {
     Cluster *cluster = (Cluster *)backend;
     for (int i = 0; i < cluster->result_count; i++) {
         Result *result = &cluster->results[i];
-        Value *value = result->value;
-        if (!value)
+        if (!result->value)
             continue;
-        if (!value->storage) { /* an argument, whose memory is the caller's */
-            Value given = *value;
-            value_allocate_from(cluster, value, value_spread(&given).starts, &given, false);
-        }
-        share_forget_copy(value->storage);
-        result->owned = owned_hold(value->storage);
+        Shard *shard = value_in_rows(cluster, result->value);
+        shard_forget_replica(shard);
+        result->owned = owned_hold(&shard->owned);
     }
 }
 
@@ -77,8 +66,11 @@ static void drop(Backend *backend, Value *value) {
 }
 
 static void end(Backend *backend) {
-    cluster_tidy((Cluster *)backend);
-    arena_free(&((Cluster *)backend)->arena);
+    Cluster *cluster = (Cluster *)backend;
+    shard_release(cluster, cluster->aside);
+    cluster->aside = NULL;
+    cluster_tidy(cluster);
+    arena_free(&cluster->arena);
 }
 
 static void report(Backend *backend, lk_report *report) {
@@ -98,18 +90,17 @@ static void report(Backend *backend, lk_report *report) {
 
 void backend_open(Cluster *cluster) {
     lk_run *own = cluster->run;
-    cluster->backend =
-        (Backend){BATCH_STEPS,
-                  begin,
-                  run,
-                  read_elements,
-                  deliver,
-                  drop,
-                  end,
-                  report,
-                  .takes = TAKES_VARIANTS | TAKES_DEFERRED,
-                  .target = graph_target(&own->options, LK_SPECIALISE | LK_INVERT | LK_INLINE),
-                  .ranked = &cluster->ranked};
+    cluster->backend = (Backend){BATCH_STEPS,
+                                 begin,
+                                 run,
+                                 read_elements,
+                                 deliver,
+                                 drop,
+                                 end,
+                                 report,
+                                 .takes = TAKES_VARIANTS | TAKES_DEFERRED | TAKES_ELEMENTS,
+                                 .target = graph_target(&own->options, GRAPH_PASSES),
+                                 .ranked = &cluster->ranked};
     cluster->ranked = (Ranked){cluster->ranks.count, lend_item};
     cluster->interpreter = error_need(&own->error, reference_new(&own->error, &own->stop));
     cluster->local = error_need(
@@ -117,6 +108,7 @@ void backend_open(Cluster *cluster) {
                          ? reference_new(&own->error, &own->stop)
                          : services_of(cluster)->cpu_new(own->engine->machine, &own->options,
                                                          &own->error, &own->stop));
+    cluster->backend.target.lanes = USUAL_LANES;
 }
 
 void backend_close(Cluster *cluster) {

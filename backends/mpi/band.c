@@ -1,162 +1,246 @@
 #include "backends/mpi/band.h"
 
-#include <string.h>
+#include "backends/mpi/footprint.h"
 
-#include "backends/mpi/collect.h"
-#include "backends/mpi/share.h"
-#include "base/numbers.h"
+enum { MOST_BANDS = 1 + 2 * MAX_RANK };
 
-/* An array that the sweep reads or writes. */
-typedef struct Strand {
-    const Value *value;
-    Rows needed;   /* by the band's steps */
-    bool has_halo; /* the same on every rank, unlike the rows */
-    Value *local;
-} Strand;
+typedef LIST(Fetch) FetchList;
 
-typedef struct Preparation {
+typedef struct Band {
     Cluster *cluster;
-    const Sweep *sweep;
-    bool is_alone; /* it is the rank's only band, and so may use the margins */
-    LIST(Strand) strands;
-    Band band;
-} Preparation;
+    const Superstep *superstep;
+    Box owned;
+    Box *cells;  /* by member */
+    Box *needed; /* by grid, of the inputs that are fetched */
+    LocalWork work;
+} Band;
 
-static Strand *strand_of(Preparation *self, const Value *value) {
-    for (int i = self->strands.count - 1; i >= 0; i--)
-        if (self->strands.items[i].value == value)
-            return &self->strands.items[i];
-    PUSH(&self->cluster->arena, self->strands, (Strand){.value = value});
-    return &self->strands.items[self->strands.count - 1];
-}
-
-static Rows rows_around(Rows a, Rows b) {
-    return !rows_count(a)   ? b
-           : !rows_count(b) ? a
-                            : (Rows){least(a.first, b.first), most(a.end, b.end)};
-}
-
-static Rows owned_rows(const Cluster *cluster, const Stage *stage) {
-    return rows_of_rank(stage->starts, stage->step->binding->domain.high[0], cluster->ranks.own);
-}
-
-/* Works back from the last step to the rows that each must compute. */
-static Rows *find_rows(Preparation *self, Rows limits) {
-    Rows *computed = NEW_ARRAY(&self->cluster->arena, Rows, self->sweep->stages.count);
-    for (int i = self->sweep->stages.count - 1; i >= 0; i--) {
-        const Stage *stage = &self->sweep->stages.items[i];
-        const Step *step = stage->step;
-        Rows rows = rows_shared(owned_rows(self->cluster, stage), limits);
-        for (int slot = step->input_count; slot < step->count; slot++)
-            rows = rows_around(rows, strand_of(self, step->values[slot])->needed);
-        computed[i] = step->binding->cells ? rows : (Rows){0};
-        for (int slot = 0; slot < step->input_count; slot++) {
-            Strand *strand = strand_of(self, step->values[slot]);
-            strand->needed = rows_around(strand->needed, stage_reads(stage, slot, computed[i]));
-            strand->has_halo |= stage->approach.inputs[slot].supply == SUPPLY_HALO;
-        }
-    }
-    return computed;
-}
-
-static void provide_input(Preparation *self, Strand *strand, WantList *wants) {
-    Cluster *cluster = self->cluster;
-    Want want = {value_spread(strand->value), .rows = {0}};
-    Rows rows = strand->needed;
-    if (rows_count(rows) >= strand->value->extent[0] || want.from.whole.data)
-        rows = (Rows){0, strand->value->extent[0]};
-    const char *host = rows_count(rows) ? spread_rows(cluster, &want.from, rows) : NULL;
-    if (!host && rows_count(rows) && row_bytes(&want.from.whole)) {
-        want.rows = rows;
-        want.into = self->is_alone ? spread_room(cluster, &want.from, rows) : NULL;
-        if (!want.into)
-            want.into = cluster_scratch(cluster, rows_count(rows) * row_bytes(&want.from.whole));
-        host = want.into;
-        self->band.waits = true;
-    }
-    if (strand->has_halo && self->sweep->exchanges)
-        PUSH(&cluster->arena, *wants, want);
-    static const Scalar nothing;
-    strand->local = local_value(cluster, strand->value, rows, host ? (const void *)host : &nothing);
-}
-
-static void keep_output(Preparation *self, const Strand *strand, Rows rows) {
-    Cluster *cluster = self->cluster;
-    Spread share = value_spread(strand->value);
-    char *memory = (self->is_alone ? spread_room : spread_rows)(cluster, &share, rows);
-    if (!memory) {
-        int64_t bytes = row_bytes(&share.whole);
-        Rows own =
-            rows_shared(rows, rows_of_rank(share.starts, share.whole.shape[0], cluster->ranks.own));
-        memory = cluster_scratch(cluster, rows_count(rows) * bytes);
-        if (rows_count(own))
-            PUSH(&cluster->arena, self->band.homecomings,
-                 (Homecoming){spread_rows(cluster, &share, own),
-                              memory + (own.first - rows.first) * bytes, rows_count(own) * bytes});
-    }
-    local_add_result(cluster, &self->band.work, strand->local, memory);
-}
-
-static void add_step(Preparation *self, const Stage *stage, Part part) {
-    const Step *step = stage->step;
-    Cluster *cluster = self->cluster;
-    Value **values = NEW_ARRAY(&cluster->arena, Value *, step->count);
-    for (int slot = 0; slot < step->count; slot++) {
-        const Array *array = step->binding->slots[slot].array;
-        Strand *strand = strand_of(self, step->values[slot]);
-        if (array->kind == ARRAY_OUTPUT) {
-            strand->local = local_value(cluster, strand->value, part.rows, NULL);
-            if (sweep_keeps(self->sweep, strand->value))
-                keep_output(self, strand, part.rows);
-        } else if (array->kind == ARRAY_COLLECTOR) {
-            strand->local = local_value(cluster, strand->value, (Rows){0}, NULL);
-            if (array->collect == COLLECT_LIST)
-                local_add_result(cluster, &self->band.work, strand->local, NULL);
-        } else if (!strand->local) { /* the band has no rows of it, and reads none */
-            strand->local = local_value(cluster, strand->value, (Rows){0}, values);
-        }
-        values[slot] = strand->local;
-    }
-    if (!kernel_collects(step->binding->kernel))
-        part.take_sinks = NULL;
-    part.in_one_pass = self->sweep->in_one_pass;
-    bool is_plain = !stage->starts && !stage->approach.samples && !part.take_sinks;
-    local_add_step(cluster, &self->band.work, step, values, is_plain ? NULL : &part);
-}
-
-Band band_prepare(Cluster *cluster, const Sweep *sweep, Rows limits, Part part, WantList *wants) {
-    Preparation self = {cluster, sweep, rows_contain(limits, ALL_ROWS),
-                        .band.work.backend = cluster->local};
-    const Rows *computed = find_rows(&self, limits);
-    FOR_EACH (strand, self.strands)
-        if (!sweep_makes(sweep, strand->value))
-            provide_input(&self, strand, wants);
-    for (int i = 0; i < sweep->stages.count; i++) {
-        part.rows = computed[i];
-        if (rows_count(part.rows))
-            add_step(&self, &sweep->stages.items[i], part);
-    }
-    return self.band;
-}
-
-bool band_fits_margins(Cluster *cluster, const Sweep *sweep) {
-    Preparation self = {cluster, .sweep = sweep};
-    find_rows(&self, ALL_ROWS);
-    FOR_EACH (strand, self.strands) {
-        if (sweep_makes(sweep, strand->value) || !rows_count(strand->needed))
+Box member_cells(const Superstep *superstep, const Member *member, const Box *owned) {
+    const Piece *piece = &superstep->piece;
+    Box cells = member->step->binding->domain;
+    if (!box_cells(owned, piece->rank))
+        return (Box){0};
+    for (int axis = 0; axis < piece->rank; axis++) {
+        if (!(superstep->cuts >> axis & 1))
             continue;
-        Spread spread = value_spread(strand->value);
-        if (!spread.whole.data && !spread_room(cluster, &spread, strand->needed))
+        int64_t low = owned->low[axis] - member->halo.low[axis];
+        int64_t high = owned->high[axis] + member->halo.high[axis];
+        cells.low[axis] = piece->wraps[axis] ? low : most(low, 0);
+        cells.high[axis] = piece->wraps[axis] ? high : least(high, cells.high[axis]);
+    }
+    return cells;
+}
+
+/* ---- What a band reads ---- */
+
+static bool is_fetched(const Grid *grid) {
+    return grid->maker < 0 && value_is_split(grid->value) &&
+           !value_distribution(grid->value).replica;
+}
+
+static bool passes_ends(const Box *box, const Value *value, int axis) {
+    return box->low[axis] < 0 || box->high[axis] > value->extent[axis];
+}
+
+static void take_whole_axis(Box *box, const Value *value, int axis) {
+    box->low[axis] = 0;
+    box->high[axis] = value->extent[axis];
+}
+
+/* Elements are held past an end only along a cut. The interpreter, which explains a fault, finds
+ * them there only on axis 0. */
+static Box read_box(const Band *band, const Step *step, int slot, const Box *cells) {
+    const Value *value = step->values[slot];
+    Box box = footprint_of(&band->cluster->arena, step->binding, slot, cells);
+    for (int axis = 0; axis < value->rank && box_cells(&box, value->rank); axis++)
+        if (passes_ends(&box, value, axis) &&
+            (!(band->superstep->cuts >> step->binding->slots[slot].reach[axis].cell_axis & 1) ||
+             (axis > 0 && band->cluster->backend.replaying)))
+            take_whole_axis(&box, value, axis);
+    return box;
+}
+
+static void round_out(Box *box, const Value *value) {
+    int inner = memory_axis(value->rank, value->planes, value->rank - 1);
+    for (int axis = 0; axis < value->rank && box_cells(box, value->rank); axis++)
+        if (box_length(box, axis) >= value->extent[axis] ||
+            (axis == inner && value->rank > 1 && row_is_short(value->extent[axis])))
+            take_whole_axis(box, value, axis);
+}
+
+static Band band_new(Cluster *cluster, const Superstep *superstep, Box owned) {
+    const Piece *piece = &superstep->piece;
+    Band band = {cluster,
+                 superstep,
+                 owned,
+                 NEW_ARRAY(&cluster->arena, Box, piece->members.count),
+                 NEW_ARRAY(&cluster->arena, Box, piece->grids.count),
+                 .work.backend = cluster->local};
+    for (int i = 0; i < piece->members.count; i++) {
+        const Member *member = &piece->members.items[i];
+        band.cells[i] = member_cells(superstep, member, &owned);
+        for (int slot = 0; slot < member->step->input_count; slot++) {
+            int grid = member->grids[slot];
+            if (!is_fetched(&piece->grids.items[grid]) ||
+                member_transfers(superstep, member)->inputs[slot].transfer == TRANSFER_UNREAD)
+                continue;
+            Box box = read_box(&band, member->step, slot, &band.cells[i]);
+            band.needed[grid] =
+                box_around(band.needed[grid], &box, member->step->values[slot]->rank);
+        }
+    }
+    for (int grid = 0; grid < piece->grids.count; grid++)
+        round_out(&band.needed[grid], piece->grids.items[grid].value);
+    return band;
+}
+
+/* Whether all that it reads is this rank's own, or with `in_margins` can be put beside that. */
+static bool reads_in_place(const Band *band, bool in_margins) {
+    const Piece *piece = &band->superstep->piece;
+    for (int grid = 0; grid < piece->grids.count; grid++) {
+        if (!is_fetched(&piece->grids.items[grid]))
+            continue;
+        Distribution array = value_distribution(piece->grids.items[grid].value);
+        Box held = in_margins ? array.room : split_box(&array.split, band->cluster->ranks.own);
+        if (!box_contains(&held, &band->needed[grid], array.split.rank))
             return false;
     }
     return true;
 }
 
-lk_status band_run(Cluster *cluster, Band *band) {
-    lk_status status = local_run(cluster, &band->work);
-    for (int i = 0; i < band->homecomings.count && !status; i++) {
-        const Homecoming *rows = &band->homecomings.items[i];
-        memcpy(rows->into, rows->from, (size_t)rows->bytes);
+/* ---- Its work ---- */
+
+static Value *fetch_input(const Band *band, int grid, bool uses_margins, FetchList *fetches) {
+    Cluster *cluster = band->cluster;
+    const Value *value = band->superstep->piece.grids.items[grid].value;
+    const Box *needed = &band->needed[grid];
+    Fetch fetch = {.from = value_distribution(value)};
+    Box own = split_box(&fetch.from.split, cluster->ranks.own), room = fetch.from.room;
+    const char *data = fetch.from.data;
+    if (!box_contains(&own, needed, value->rank)) {
+        if (!uses_margins || !box_contains(&room, needed, value->rank)) {
+            room = *needed;
+            data =
+                cluster_scratch(cluster, box_cells(needed, value->rank) * type_size(value->type));
+        }
+        fetch.box = *needed;
+        fetch.into = window_for(&fetch.from, &room, data);
     }
+    PUSH(&cluster->arena, *fetches, fetch);
+    return box_cells(needed, value->rank) ? local_value(cluster, value, needed, &room, data)
+                                          : local_nothing(cluster, value);
+}
+
+static Value *place_output(const Band *band, const Grid *grid) {
+    Box box = grid_box(&band->superstep->piece, grid, &band->cells[grid->maker]);
+    if (!box_cells(&box, grid->value->rank))
+        return local_nothing(band->cluster, grid->value);
+    if (!grid->value->storage)
+        return local_value(band->cluster, grid->value, &box, NULL, NULL);
+    Distribution array = value_distribution(grid->value);
+    return local_value(band->cluster, grid->value, &box, &array.room, array.data);
+}
+
+static void add_work(Band *band, MemberState *members, bool uses_margins, FetchList *fetches) {
+    Cluster *cluster = band->cluster;
+    const Superstep *superstep = band->superstep;
+    const Piece *piece = &superstep->piece;
+    Value **locals = NEW_ARRAY(&cluster->arena, Value *, piece->grids.count);
+    for (int i = 0; i < piece->grids.count; i++) {
+        const Grid *grid = &piece->grids.items[i];
+        locals[i] = grid->maker >= 0   ? place_output(band, grid)
+                    : is_fetched(grid) ? fetch_input(band, i, uses_margins, fetches)
+                                       : local_replica(cluster, grid->value);
+    }
+    for (int i = 0; i < piece->members.count; i++) {
+        const Member *member = &piece->members.items[i];
+        if (!box_cells(&band->cells[i], piece->rank))
+            continue;
+        Value **values = NEW_ARRAY(&cluster->arena, Value *, member->step->count);
+        for (int slot = 0; slot < member->step->count; slot++)
+            values[slot] = member->grids[slot] < 0 ? NULL : locals[member->grids[slot]];
+        Part part = {band->cells[i],
+                     superstep->cuts,
+                     box_overlap(band->owned, &band->cells[i], piece->rank),
+                     superstep->in_one_pass,
+                     &members[i],
+                     .finish = members[i].sets.count ? points_apply : NULL};
+        local_add_step(cluster, &band->work, member->step, values, &part);
+    }
+}
+
+/* ---- A rank's bands ---- */
+
+static bool reads_round_ends(const Band *band) {
+    const Piece *piece = &band->superstep->piece;
+    for (int grid = 0; grid < piece->grids.count; grid++)
+        for (int axis = 0; axis < piece->grids.items[grid].value->rank; axis++)
+            if (passes_ends(&band->needed[grid], piece->grids.items[grid].value, axis))
+                return true;
+    return false;
+}
+
+static Box interior_of(const Band *whole) {
+    const Superstep *superstep = whole->superstep;
+    const Piece *piece = &superstep->piece;
+    bool wraps = reads_round_ends(whole), has_blocks = false;
+    FOR_EACH (member, piece->members)
+        has_blocks |= has_float_total(member->step->binding->kernel);
+    Box box = whole->owned;
+    for (int axis = 0; axis < piece->rank; axis++) {
+        if (!(superstep->cuts >> axis & 1))
+            continue;
+        int64_t depth = most(superstep_depth(superstep, axis), 1);
+        int64_t unit = has_blocks && axis == piece->rank - 1 ? SUM_BLOCK : 1;
+        if (wraps || box.low[axis] > 0)
+            box.low[axis] = round_up(box.low[axis] + depth, unit);
+        if (wraps || box.high[axis] < piece->extent[axis])
+            box.high[axis] = round_down(box.high[axis] - depth, unit);
+    }
+    return box;
+}
+
+/* The first band is the interior, or else the whole box. Returns whether it is the interior. */
+static bool cut_into_bands(Cluster *cluster, const Superstep *superstep, Band *bands, int *count) {
+    const Piece *piece = &superstep->piece;
+    Box rest = split_box(&superstep->split, cluster->ranks.own);
+    bands[0] = band_new(cluster, superstep, rest);
+    bool has_interior = !reads_in_place(&bands[0], !cluster->overlaps) &&
+                        !needs_cell_order(cluster, piece->members.items[0].step->binding->kernel);
+    Box box = interior_of(&bands[0]);
+    if (has_interior) {
+        Band interior = band_new(cluster, superstep, box);
+        has_interior = box_cells(&box, piece->rank) && reads_in_place(&interior, false);
+        bands[0] = has_interior ? interior : bands[0];
+    }
+    *count = 1;
+    for (int axis = 0; axis < piece->rank; axis++) {
+        if (!(superstep->cuts >> axis & 1))
+            continue;
+        Box below = rest, above = rest;
+        below.high[axis] = rest.low[axis] = box.low[axis];
+        above.low[axis] = rest.high[axis] = box.high[axis];
+        bands[(*count)++] = band_new(cluster, superstep, has_interior ? below : (Box){0});
+        bands[(*count)++] = band_new(cluster, superstep, has_interior ? above : (Box){0});
+    }
+    return has_interior;
+}
+
+lk_status bands_run(Cluster *cluster, const Superstep *superstep, MemberState *members) {
+    Band bands[MOST_BANDS];
+    FetchList fetches = {0};
+    int count = 0, calls = superstep->piece.members.count;
+    bool has_interior = cut_into_bands(cluster, superstep, bands, &count);
+    for (int i = 0; i < count; i++)
+        add_work(&bands[i], members, !has_interior, &fetches);
+
+    lk_mpi_report *traffic = &cluster->ranks.traffic;
+    if (exchange_start(cluster, fetches.items, fetches.count))
+        traffic->deepest_steps = (int)most(traffic->deepest_steps, calls);
+    lk_status status = has_interior ? local_run(cluster, &bands[0].work) : LK_OK;
+    exchange_finish(cluster);
+    for (int i = has_interior; i < count && !status; i++)
+        status = local_run(cluster, &bands[i].work);
+    local_take_lists(&bands[0].work, &members[0].partials);
     return status;
 }

@@ -1,34 +1,17 @@
-/* Turns some of this rank's rows of a sweep into work for a local backend. See
- * backends/mpi/sweep.h. */
+/* Turns a superstep into work for the local backend.
+ *
+ * A rank's box is cut into bands. The interior needs nothing from other ranks, and runs while the
+ * halos travel. The band on each side then runs from a copy of its inputs joined to the halo.
+ *
+ * Each cut between bands repeats cells. So on one machine, where nothing is gained while halos
+ * travel, they land in margins round the shards, and the whole box is one band. */
 #pragma once
 
 #include "backends/mpi/local.h"
-#include "backends/mpi/sweep.h"
+#include "backends/mpi/points.h"
 
-#define ALL_ROWS ((Rows){INT64_MIN, INT64_MAX})
+/* The cells that a member computes for the sake of these. */
+Box member_cells(const Superstep *superstep, const Member *member, const Box *owned);
 
-typedef LIST(Want) WantList;
-
-/* Rows that were computed apart from their share, because the band also needed its neighbour's. */
-typedef struct Homecoming {
-    char *into;
-    const char *from;
-    int64_t bytes;
-} Homecoming;
-
-typedef struct Band {
-    LocalWork work;
-    LIST(Homecoming) homecomings;
-    bool waits; /* for the exchange */
-} Band;
-
-/* The band of the rows that this rank owns within `limits`. What it needs from elsewhere is added
- * to `wants`, as the same number of wants on every rank. Each step's part is a copy of `part`, with
- * its own rows. The values that the sweep keeps must have their storage. */
-Band band_prepare(Cluster *cluster, const Sweep *sweep, Rows limits, Part part, WantList *wants);
-
-/* Whether the band of all this rank's rows would need no copy of them. */
-bool band_fits_margins(Cluster *cluster, const Sweep *sweep);
-
-/* Never throws. */
-lk_status band_run(Cluster *cluster, Band *band);
+/* Collective. The outputs that are kept must have their storage. Returns this rank's status. */
+lk_status bands_run(Cluster *cluster, const Superstep *superstep, MemberState *members);

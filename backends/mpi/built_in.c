@@ -2,93 +2,80 @@
 
 #include <string.h>
 
-#include "backends/mpi/share.h"
+#include "backends/mpi/collect.h"
 #include "backends/reference/scan.h"
 #include "backends/reference/scatter.h"
 #include "base/numbers.h"
-
-static const int64_t *usual_starts(Cluster *cluster, const Value *value) {
-    return value_is_small(cluster, value) ? NULL : even_starts(cluster, value->extent[0]);
-}
-
-static Rows own_rows(const Cluster *cluster, const Value *value) {
-    return rows_of_rank(value_spread(value).starts, value->extent[0], cluster->ranks.own);
-}
-
-static int64_t own_elements(const Cluster *cluster, const Value *value) {
-    return rows_count(own_rows(cluster, value)) *
-           shape_elements(value->extent + 1, value->rank - 1);
-}
+#include "ir/evaluate.h"
 
 static void make_zeros(Cluster *cluster, Value *value) {
-    char *own = value_allocate(cluster, value, usual_starts(cluster, value));
-    memset(own, 0, (size_t)(own_elements(cluster, value) * type_size(value->type)));
+    Split split = usual_split(cluster, value);
+    Distribution array = value_allocate(cluster, value, &split, NULL);
+    memset(array.data, 0, (size_t)(box_cells(&array.room, value->rank) * type_size(value->type)));
 }
 
-/* ---- Slices, each of which lies within one row, and so on one rank ---- */
-
-/* The elements from `offset` on as an array of their own, which is not empty. */
-static Spread slice_of(Cluster *cluster, const Value *value, int64_t offset, lk_view shape) {
-    Spread spread = value_spread(value), slice = {.whole = shape};
-    int64_t row = offset * type_size(value->type) / row_bytes(&spread.whole);
-    Rows own = own_rows(cluster, value);
-    if (rows_contain(own, (Rows){row, row + 1}))
-        slice.own =
-            spread.own + (offset * type_size(value->type) - own.first * row_bytes(&spread.whole));
-    if (spread.starts) {
-        int ranks = cluster->ranks.count;
-        int64_t *starts = NEW_ARRAY(&cluster->arena, int64_t, ranks + 1);
-        for (int rank = rank_of_row(spread.starts, ranks, row) + 1; rank <= ranks; rank++)
-            starts[rank] = shape.shape[0];
-        slice.starts = starts;
-    }
-    return slice;
-}
-
-/* Only a split array needs the other ranks. */
-static void fetch(Cluster *cluster, Want want) {
-    int64_t bytes = row_bytes(&want.from.whole);
-    if (want.from.starts)
-        exchange_now(cluster, want);
-    else if (rows_count(want.rows) && want.from.own && bytes)
-        memcpy(want.into, want.from.own + want.rows.first * bytes,
-               (size_t)(rows_count(want.rows) * bytes));
-}
+/* ---- Slices, whose axes are the last of their array's ---- */
 
 static void take_slice(Cluster *cluster, const Step *step) {
+    const Value *whole = step->values[0];
     Value *part = step->values[1];
-    char *own = value_allocate(cluster, part, usual_starts(cluster, part));
-    if (value_elements(part))
-        fetch(cluster, (Want){slice_of(cluster, step->values[0], step->offset, value_view(part)),
-                              own_rows(cluster, part), own});
+    Split split = usual_split(cluster, part);
+    Distribution made = value_allocate(cluster, part, &split, NULL);
+    if (!value_elements(part))
+        return;
+    Box own = split_box(&split, cluster->ranks.own);
+    Window window = own_window(&made);
+    Fetch fetch = {
+        value_distribution(whole), element_box(whole, step->offset), {.origin = window.origin}};
+    for (int axis = 0, outer = whole->rank - part->rank; axis < part->rank; axis++) {
+        fetch.box.low[outer + axis] = own.low[axis];
+        fetch.box.high[outer + axis] = own.high[axis];
+        fetch.into.pitch[outer + axis] = window.pitch[axis];
+    }
+    exchange_now(cluster, &fetch);
+}
+
+void built_in_update(const Step *step, lk_math math, char *element) {
+    Type type = step->values[0]->type;
+    Scalar operands[] = {scalar_load(type, element), step->values[1]->single};
+    scalar_store(type, element,
+                 step->kind == STEP_UPDATE ? op_evaluate(step->op, type, type, operands, math)
+                                           : operands[1]);
 }
 
 static void set_slice(Cluster *cluster, const Step *step, int index) {
-    const Value *old = step->values[0];
-    Value *made = step->values[2];
-    value_allocate_from(cluster, made, value_spread(old).starts, old,
-                        step_consumes(step, index, 0));
-    Spread part = value_spread(step->values[1]);
-    if (part.whole.rank == 0)
-        part.whole = (lk_view){made->type, 1, {1}, NULL};
-    if (view_bytes(&part.whole) == 0)
+    const Value *old = step->values[0], *part = step->values[1];
+    Split split = value_distribution(old).split;
+    Distribution made =
+        value_allocate_from(cluster, step->values[2], &split, old, step_consumes(step, index, 0));
+    if (!value_elements(part))
         return;
-    char *into = slice_of(cluster, made, step->offset, part.whole).own;
-    fetch(cluster, (Want){part, {0, into ? part.whole.shape[0] : 0}, into});
+    int outer = old->rank - part->rank;
+    Box at = element_box(old, step->offset), own = split_box(&split, cluster->ranks.own);
+    Window window = own_window(&made);
+    bool is_here = box_contains(&own, &at, outer);
+    if (part->rank == 0) {
+        if (is_here)
+            built_in_update(step, cluster->graph->math, window_element(&window, outer, at.low));
+        return;
+    }
+    Fetch fetch = {value_distribution(part),
+                   .into.origin = (uintptr_t)window_element(&window, outer, at.low)};
+    for (int axis = 0; axis < part->rank && is_here; axis++) {
+        fetch.box.low[axis] = own.low[outer + axis];
+        fetch.box.high[axis] = own.high[outer + axis];
+        fetch.into.pitch[axis] = window.pitch[outer + axis];
+    }
+    exchange_now(cluster, &fetch);
 }
 
 void built_in_read(Cluster *cluster, const Value *value, int64_t first, int64_t count, void *into) {
-    Spread spread = value_spread(value);
-    if (!spread.starts)
-        memcpy(into, spread.own + first * type_size(value->type),
-               (size_t)(count * type_size(value->type)));
-    else if (count == value_elements(value))
-        exchange_now(cluster, (Want){spread, {0, value->extent[0]}, into});
-    else
-        exchange_now(cluster, (Want){slice_of(cluster, value, first,
-                                              (lk_view){value->type, 1, {count}, NULL}),
-                                     {0, count},
-                                     into});
+    Fetch fetch = {value_distribution(value),
+                   .box = count == 1 ? element_box(value, first) : value_box(value)};
+    Distribution dense = fetch.from;
+    dense.planes = 0;
+    fetch.into = window_for(&dense, &fetch.box, into);
+    exchange_now(cluster, &fetch);
 }
 
 /* ---- Scans ---- */
@@ -97,14 +84,22 @@ void built_in_read(Cluster *cluster, const Value *value, int64_t first, int64_t 
  * the ranks in order. */
 static bool scan_split_row(Cluster *cluster, const Value *from, Value *sums) {
     Ranks *ranks = &cluster->ranks;
-    int64_t *starts = even_starts(cluster, from->extent[0]), size = type_size(from->type);
+    int64_t *starts = NEW_ARRAY(&cluster->arena, int64_t, ranks->count + 1);
     for (int rank = 0; rank < ranks->count; rank++)
-        starts[rank] = round_down(starts[rank], SCAN_BLOCK);
-    char *own = value_allocate(cluster, sums, starts);
-    int64_t count = own_elements(cluster, sums), blocks = ceiling_divide(count, SCAN_BLOCK);
+        starts[rank] =
+            round_down(lk_mpi_even_rows(from->extent[0], rank, ranks->count).first, SCAN_BLOCK);
+    starts[ranks->count] = from->extent[0];
+    Split split = split_by_rows(cluster, 1, from->extent, starts);
+    Distribution made = value_allocate(cluster, sums, &split, NULL);
+    lk_mpi_rows rows;
+    char *own = own_rows(cluster, &made, &rows).data;
+    int64_t size = type_size(from->type), count = rows.count;
+    int64_t blocks = ceiling_divide(count, SCAN_BLOCK);
     char *terms = cluster_scratch(cluster, count * size);
     Scalar *totals = NEW_ARRAY(&cluster->arena, Scalar, blocks), carry = {0};
-    exchange_now(cluster, (Want){value_spread(from), own_rows(cluster, sums), terms});
+    Fetch fetch = {value_distribution(from), .box = split.boxes[ranks->own]};
+    fetch.into = window_for(&fetch.from, &fetch.box, terms);
+    exchange_now(cluster, &fetch);
     for (int64_t block = 0; block < blocks; block++)
         totals[block] = scan_block_total(from->type, terms + block * SCAN_BLOCK * size,
                                          least(SCAN_BLOCK, count - block * SCAN_BLOCK));
@@ -120,21 +115,25 @@ static bool scan_split_row(Cluster *cluster, const Value *from, Value *sums) {
 }
 
 static bool scan_own_rows(Cluster *cluster, const Value *from, Value *sums) {
-    Spread spread = value_spread(from);
-    char *own = value_allocate(cluster, sums, spread.starts);
-    int64_t row = from->extent[from->rank - 1];
+    Distribution terms =
+        value_is_split(from) ? value_in_rows(cluster, from)->array : value_distribution(from);
+    Distribution made = value_allocate(cluster, sums, &terms.split, NULL);
+    lk_mpi_rows rows;
+    lk_view source = own_rows(cluster, &terms, &rows);
+    char *target = own_rows(cluster, &made, &rows).data;
+    int64_t row = from->extent[from->rank - 1], end = shape_elements(source.shape, source.rank);
     bool fits = true;
-    for (int64_t at = 0, end = own_elements(cluster, sums); at < end; at += row)
-        fits &= scan_row(from->type, spread.own + at * type_size(from->type),
-                         own + at * type_size(sums->type), row, (Scalar){0});
+    for (int64_t at = 0; at < end; at += row)
+        fits &= scan_row(from->type, (char *)source.data + at * type_size(from->type),
+                         target + at * type_size(sums->type), row, (Scalar){0});
     return fits;
 }
 
 static void scan(Cluster *cluster, const Step *step) {
     const Value *from = step->values[0];
     Value *sums = step->values[1];
-    bool fits = from->rank == 1 && value_spread(from).starts ? scan_split_row(cluster, from, sums)
-                                                             : scan_own_rows(cluster, from, sums);
+    bool fits = from->rank == 1 && value_is_split(from) ? scan_split_row(cluster, from, sums)
+                                                        : scan_own_rows(cluster, from, sums);
     if (sum_is_checked(sums->type) && !ranks_least(&cluster->ranks, fits))
         throw_sum_overflow(cluster->ranks.error, "scan", sums->type, step->place);
 }
@@ -143,10 +142,10 @@ void built_in_run(Cluster *cluster, const Step *step, int index) {
     switch (step->kind) {
     case STEP_ZEROS: make_zeros(cluster, step->values[0]); break;
     case STEP_SCAN: scan(cluster, step); break;
-    case STEP_SLICE: take_slice(cluster, step); break;
-    case STEP_SET_SLICE: set_slice(cluster, step, index); break;
-    case STEP_KERNEL:
-    case STEP_UPDATE:
-    case STEP_ELEMENT: break; /* which it does not take */
+    case STEP_SLICE:
+    case STEP_ELEMENT: take_slice(cluster, step); break;
+    case STEP_SET_SLICE:
+    case STEP_UPDATE: set_slice(cluster, step, index); break;
+    case STEP_KERNEL: break;
     }
 }

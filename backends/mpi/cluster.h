@@ -15,10 +15,12 @@ typedef struct Cluster {
     Backend *local;       /* runs this rank's parts */
     Backend *interpreter; /* runs the kernels that sample */
 
-    Arena arena;                /* emptied for each sweep or other step */
+    Arena arena;                /* emptied for each superstep or other step */
     LIST(OwnedArray *) scratch; /* memory that is released then */
     Arena lasting;
     LIST(struct KernelReads *) kernels;
+    LIST(MPI_Request) requests; /* of the exchange under way */
+    struct Shard *aside;        /* that no value has; or null */
 
     Graph *graph; /* that is being run */
     Result *results;

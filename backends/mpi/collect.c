@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/mpi/share.h"
 #include "backends/reference/scatter.h"
 #include "base/numbers.h"
 
@@ -17,31 +16,36 @@ static int64_t nearest_chunk(const Partition *chunks, int64_t row) {
     return nearest;
 }
 
-int64_t nearest_cut(const Binding *binding, int64_t row) {
+int64_t nearest_cut(const Binding *binding, int axis, int64_t index) {
     const Function *kernel = binding->kernel;
-    int64_t extent = binding->domain.high[0], cut = row;
-    for (int i = kernel->input_count; i < kernel->slot_count && 0 < row && row < extent; i++) {
+    int64_t extent = binding->domain.high[axis], cut = index;
+    for (int i = kernel->input_count; i < kernel->slot_count && 0 < index && index < extent; i++) {
         const Slot *slot = &binding->slots[i];
         if (!collector_is_float_sum(slot->array))
             continue;
         if (slot->array->rank) {
             Partition chunks = scatter_chunks(binding);
             if (chunks.axis == 0)
-                return nearest_chunk(&chunks, row);
-        } else if (kernel->rank == 1) {
-            cut = least(round_down(row + SUM_BLOCK / 2, SUM_BLOCK), extent);
+                return nearest_chunk(&chunks, index);
+        } else if (axis == kernel->rank - 1) {
+            cut = least(round_down(index + SUM_BLOCK / 2, SUM_BLOCK), extent);
         }
     }
     return cut;
 }
 
+Box element_box(const Value *value, int64_t element) {
+    Box whole = value_box(value);
+    return box_of_cell(&whole, value->rank, element);
+}
+
 /* ---- From this rank's sinks ---- */
 
-Harvest harvest_new(Cluster *cluster, const Step *step) {
-    Harvest harvest = {cluster, step, NEW_ARRAY(&cluster->arena, Collected, step->count)};
+Partials partials_new(Cluster *cluster, const Step *step) {
+    Partials partials = {cluster, step, NEW_ARRAY(&cluster->arena, Collected, step->count)};
     for (int slot = step->input_count; slot < step->count; slot++)
-        harvest.slots[slot].total = partial_of_nothing(step->binding->slots[slot].array);
-    return harvest;
+        partials.slots[slot].total = partial_of_nothing(step->binding->slots[slot].array);
+    return partials;
 }
 
 typedef struct Taking {
@@ -68,47 +72,76 @@ static void take_sink(Arena *arena, Collected *collected, const Sink *sink) {
         collected->total = partial_combine(collector, collected->total, sink->total);
 }
 
-void harvest_take(void *context, const Step *part, const Sink *sinks, int count) {
-    Harvest *harvest = context;
+void partials_take(void *context, const Step *part, const Sink *sinks, int count) {
+    Partials *partials = context;
     for (int slot = part->input_count; slot < part->count; slot++) {
         const Slot *own = &part->binding->slots[slot];
         if (own->array->kind != ARRAY_COLLECTOR || own->array->collect == COLLECT_LIST)
             continue;
         for (int i = 0; i < count; i++)
-            take_sink(&harvest->cluster->arena, &harvest->slots[slot],
+            take_sink(&partials->cluster->arena, &partials->slots[slot],
                       &sinks[(ptrdiff_t)i * part->count + slot]);
     }
 }
 
 /* ---- Across the ranks ---- */
 
-static void finish_scalar(Cluster *cluster, const Step *step, Collected *collected,
-                          const Array *collector, bool everywhere) {
+typedef struct ScalarCollector {
+    const Step *step;
+    const Array *array;
+} ScalarCollector;
+
+void combine_scalars(Cluster *cluster, Partials *const *steps, int count, bool is_replicated) {
     Ranks *ranks = &cluster->ranks;
-    char *element = value_allocate(cluster, step->values[collector->slot], NULL);
-    Partial *totals = NEW_ARRAY(&cluster->arena, Partial, ranks->count);
-    if (!everywhere)
-        ranks_agree(ranks, LK_OK);
-    if (!everywhere && collector_is_float_sum(collector)) {
-        TOGETHER(ranks,
-                 MPI_Allreduce(MPI_IN_PLACE, &collected->exact, sizeof(ExactSum) / sizeof(int64_t),
-                               MPI_INT64_T, MPI_SUM, ranks->communicator));
-    } else if (!everywhere) {
-        TOGETHER(ranks, MPI_Allgather(&collected->total, 2, MPI_INT64_T, totals, 2, MPI_INT64_T,
-                                      ranks->communicator));
-        collected->total = totals[0];
-        for (int rank = 1; rank < ranks->count; rank++)
-            collected->total = partial_combine(collector, collected->total, totals[rank]);
+    LIST(ScalarCollector) scalars = {0};
+    LIST(ExactSum) sums = {0};
+    LIST(Partial) totals = {0};
+    for (int i = 0; i < count; i++) {
+        const Step *step = steps[i]->step;
+        for (int slot = step->input_count; slot < step->count; slot++) {
+            const Array *array = step->binding->slots[slot].array;
+            if (array->rank)
+                continue;
+            PUSH(&cluster->arena, scalars, (ScalarCollector){step, array});
+            if (collector_is_float_sum(array))
+                PUSH(&cluster->arena, sums, steps[i]->slots[slot].exact);
+            else
+                PUSH(&cluster->arena, totals, steps[i]->slots[slot].total);
+            value_allocate(cluster, step->values[slot], &(Split){0}, NULL);
+        }
     }
-    Sink sink = {collector, .total = collected->total, .exact = &collected->exact};
-    if (!scatter_total(&sink, 1, 1, element))
-        throw_unmerged(ranks->error, step->binding->kernel, collector, step->place, 0);
+    int senders = is_replicated ? 1 : ranks->count;
+    Partial *all =
+        is_replicated ? totals.items : NEW_ARRAY(&cluster->arena, Partial, senders * totals.count);
+    if (!is_replicated && scalars.count)
+        ranks_agree(ranks, LK_OK);
+    if (!is_replicated && sums.count)
+        TOGETHER(ranks, MPI_Allreduce(MPI_IN_PLACE, sums.items,
+                                      sums.count * (int)(sizeof(ExactSum) / sizeof(int64_t)),
+                                      MPI_INT64_T, MPI_SUM, ranks->communicator));
+    if (!is_replicated && totals.count)
+        TOGETHER(ranks, MPI_Allgather(totals.items, 2 * totals.count, MPI_INT64_T, all,
+                                      2 * totals.count, MPI_INT64_T, ranks->communicator));
+    int sums_taken = 0, totals_taken = 0;
+    FOR_EACH (scalar, scalars) {
+        const Array *array = scalar->array;
+        Sink sink = {array, .total = partial_of_nothing(array)};
+        if (collector_is_float_sum(array))
+            sink.exact = &sums.items[sums_taken++];
+        for (int sender = 0; !sink.exact && sender < senders; sender++)
+            sink.total =
+                partial_combine(array, sink.total, all[sender * totals.count + totals_taken]);
+        totals_taken += !sink.exact;
+        if (!scatter_total(&sink, 1, 1, value_distribution(scalar->step->values[array->slot]).data))
+            throw_unmerged(ranks->error, scalar->step->binding->kernel, array, scalar->step->place,
+                           0);
+    }
 }
 
-static void finish_list(Cluster *cluster, const Collected *collected, const Array *collector,
-                        Value *value, bool everywhere) {
+static void combine_list(Cluster *cluster, const Collected *collected, const Array *collector,
+                         Value *value, bool is_replicated) {
     int64_t count = collected->list ? collected->list->view.shape[0] : 0, *starts = NULL;
-    if (!everywhere) {
+    if (!is_replicated) {
         starts = NEW_ARRAY(&cluster->arena, int64_t, cluster->ranks.count + 1);
         ranks_line_up(&cluster->ranks, count, starts);
     }
@@ -116,9 +149,40 @@ static void finish_list(Cluster *cluster, const Collected *collected, const Arra
     if (value->extent[0] > INT32_MAX)
         error_throw(cluster->ranks.error, LK_ERROR_RUN, collector->place,
                     "the list '%s' has more than %d elements", collector->name, INT32_MAX);
-    char *own = value_allocate(cluster, value, starts);
+    Split split =
+        starts ? split_by_rows(cluster, 1, value->extent, starts) : split_none(1, value->extent);
+    Distribution list = value_allocate(cluster, value, &split, NULL);
     if (count)
-        memcpy(own, collected->list->view.data, (size_t)(count * type_size(value->type)));
+        memcpy(own_rows(cluster, &list, &(lk_mpi_rows){0}).data, collected->list->view.data,
+               (size_t)(count * type_size(value->type)));
+}
+
+/* Finds the ranks that own an array's elements. */
+typedef struct Directory {
+    const Value *value;
+    const Split *split;
+    const int64_t *starts; /* see split_starts() */
+    int64_t row_elements;
+    int ranks, latest;
+} Directory;
+
+static int owner_of(Directory *self, Record record) {
+    int64_t element = record.element & ~RECORD_CARRY;
+    if (!self->starts) {
+        Box at = element_box(self->value, element);
+        while (!box_contains(&self->split->boxes[self->latest], &at, self->value->rank))
+            self->latest = (self->latest + 1) % self->ranks;
+        return self->latest;
+    }
+    int low = 0, high = self->ranks - 1;
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+        if (self->starts[middle + 1] * self->row_elements > element)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
 }
 
 /* Turns counts into where each run starts, and returns their total. */
@@ -129,21 +193,18 @@ static int64_t place_runs(const int *counts, int *places, int ranks) {
     return total;
 }
 
-/* Replaces the sink's log with the records, from all ranks, for this rank's rows. */
-static void route(Cluster *cluster, Sink *sink, const int64_t *starts, int64_t row_elements) {
+/* Replaces the sink's log with the records, from all ranks, for this rank's elements. */
+static void route(Cluster *cluster, Sink *sink, Directory *directory) {
     Ranks *ranks = &cluster->ranks;
     int count = ranks->count;
     int *sent = NEW_ARRAY(&cluster->arena, int, 4 * count), *sent_at = sent + count;
     int *got = sent_at + count, *got_at = got + count;
     Record *sorted = (Record *)cluster_scratch(cluster, sink->log.count * (int64_t)sizeof(Record));
     for (int64_t i = 0; i < sink->log.count; i++)
-        sent[rank_of_row(starts, count,
-                         (sink->log.items[i].element & ~RECORD_CARRY) / row_elements)]++;
+        sent[owner_of(directory, sink->log.items[i])]++;
     place_runs(sent, sent_at, count);
     for (int64_t i = 0; i < sink->log.count; i++)
-        sorted[sent_at[rank_of_row(
-            starts, count, (sink->log.items[i].element & ~RECORD_CARRY) / row_elements)]++] =
-            sink->log.items[i];
+        sorted[sent_at[owner_of(directory, sink->log.items[i])]++] = sink->log.items[i];
     place_runs(sent, sent_at, count);
 
     ranks_agree(ranks, LK_OK);
@@ -170,52 +231,60 @@ static bool updates_in_place(const Step *step, int index, const Array *collector
     return heirs == 1 && step_consumes(step, index, collector->from->slot);
 }
 
-static void finish_array(Harvest *harvest, int index, int slot, bool everywhere) {
-    Cluster *cluster = harvest->cluster;
-    const Step *step = harvest->step;
+static void keep_own_records(const Cluster *cluster, Records *log, Directory *directory) {
+    int64_t kept = 0;
+    for (int64_t i = 0; i < log->count; i++)
+        if (owner_of(directory, log->items[i]) == cluster->ranks.own)
+            log->items[kept++] = log->items[i];
+    log->count = kept;
+}
+
+static void combine_array(Partials *partials, int index, int slot, bool is_replicated) {
+    Cluster *cluster = partials->cluster;
+    const Step *step = partials->step;
     const Array *collector = step->binding->slots[slot].array;
     Value *value = step->values[slot];
     const Value *from = collector->from ? step->values[collector->from->slot] : NULL;
-    const int64_t *starts = from ? value_spread(from).starts : NULL;
-    bool ends_whole = from ? !starts : value_is_small(cluster, value);
-    if (!starts && !(ends_whole && everywhere))
-        starts = even_starts(cluster, value->extent[0]);
-    char *own = from ? value_allocate_from(cluster, value, starts, from,
-                                           updates_in_place(step, index, collector))
-                     : value_allocate(cluster, value, starts);
+    const Split whole = split_none(value->rank, value->extent);
+    Split split = from ? value_distribution(from).split : whole;
+    bool ends_whole = from ? !split.boxes : value_is_small(cluster, value);
+    if (!split.boxes && !(ends_whole && is_replicated))
+        split = split_by_even_rows(cluster, value->rank, value->extent);
+    Distribution array = from ? value_allocate_from(cluster, value, &split, from,
+                                                    updates_in_place(step, index, collector))
+                              : value_allocate(cluster, value, &split, NULL);
 
-    Collected *collected = &harvest->slots[slot];
+    Collected *collected = &partials->slots[slot];
     Sink sink = {collector, .log = {collected->records.items, .count = collected->records.count}};
-    int64_t row_elements = shape_elements(value->extent + 1, value->rank - 1);
-    if (!everywhere)
-        route(cluster, &sink, starts, row_elements);
-    Rows rows = rows_of_rank(starts, value->extent[0], cluster->ranks.own);
-    Value part = *value;
-    part.rows = &rows;
-    Window window = value_window(&part, own);
-    int64_t refused_bytes = 0;
-    bool merged =
-        !value_elements(&part) || scatter_merge(&sink, 1, 1, &window, rows.first * row_elements,
-                                                rows.end * row_elements, &refused_bytes);
+    int64_t row_elements = shape_elements(value->extent + 1, value->rank - 1), refused_bytes = 0;
+    Directory directory = {value, &split, split_starts(cluster, &split), row_elements,
+                           .ranks = cluster->ranks.count};
+    if (!is_replicated)
+        route(cluster, &sink, &directory);
+    else if (split.boxes)
+        keep_own_records(cluster, &sink.log, &directory);
+    Box own = split_box(&split, cluster->ranks.own);
+    Window window = own_window(&array);
+    bool merged = !box_cells(&own, value->rank) ||
+                  scatter_merge(&sink, 1, 1, &window, own.low[0] * row_elements,
+                                own.high[0] * row_elements, &refused_bytes);
     if (refused_bytes || (collector_is_checked(collector) && !ranks_least(&cluster->ranks, merged)))
         throw_unmerged(cluster->ranks.error, step->binding->kernel, collector, step->place,
                        refused_bytes);
-    if (ends_whole)
-        value_unsplit(cluster, value);
+    if (ends_whole && split.boxes)
+        value_redistribute(cluster, value, &whole);
 }
 
-void harvest_finish(Harvest *harvest, int index, bool everywhere) {
-    const Step *step = harvest->step;
+void combine_arrays(Partials *partials, int index, bool is_replicated) {
+    const Step *step = partials->step;
     for (int slot = step->input_count; slot < step->count; slot++) {
         const Array *array = step->binding->slots[slot].array;
-        Collected *collected = &harvest->slots[slot];
-        if (array->kind != ARRAY_COLLECTOR)
+        if (array->kind != ARRAY_COLLECTOR || array->rank == 0)
             continue;
         if (array->collect == COLLECT_LIST)
-            finish_list(harvest->cluster, collected, array, step->values[slot], everywhere);
-        else if (array->rank == 0)
-            finish_scalar(harvest->cluster, step, collected, array, everywhere);
+            combine_list(partials->cluster, &partials->slots[slot], array, step->values[slot],
+                         is_replicated);
         else
-            finish_array(harvest, index, slot, everywhere);
+            combine_array(partials, index, slot, is_replicated);
     }
 }

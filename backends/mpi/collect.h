@@ -4,7 +4,7 @@
  * owns its element, and ranks hold the domain in order, so they arrive in cell order too. */
 #pragma once
 
-#include "backends/mpi/cluster.h"
+#include "backends/mpi/shard.h"
 #include "ir/sink.h"
 
 typedef struct Collected {
@@ -14,18 +14,26 @@ typedef struct Collected {
     OwnedArray *list; /* what this rank's cells put in one, if they ran */
 } Collected;
 
-typedef struct Harvest {
+/* What this rank's cells of a step have collected. */
+typedef struct Partials {
     Cluster *cluster;
     const Step *step;
     Collected *slots;
-} Harvest;
+} Partials;
 
-/* The nearest row to this one at which the domain may be cut without changing a float sum. */
-int64_t nearest_cut(const Binding *binding, int64_t row);
+/* The nearest index to this one at which an axis of the domain may be cut without changing a float
+ * sum. */
+int64_t nearest_cut(const Binding *binding, int axis, int64_t index);
 
-Harvest harvest_new(Cluster *cluster, const Step *step);
+Partials partials_new(Cluster *cluster, const Step *step);
 /* For Part.take_sinks. */
-void harvest_take(void *harvest, const Step *part, const Sink *sinks, int count);
-/* Collective. Gives the collectors their values. `index` is the step's in its batch, and with
- * `everywhere` each rank has run all of it. */
-void harvest_finish(Harvest *harvest, int index, bool everywhere);
+void partials_take(void *partials, const Step *part, const Sink *sinks, int count);
+
+/* These are collective, and give collectors their values. With `is_replicated` each rank has run
+ * all of the steps. The scalars of any number of steps take one reduction. */
+void combine_scalars(Cluster *cluster, Partials *const *steps, int count, bool is_replicated);
+/* Arrays and lists. `index` is the step's in its graph. */
+void combine_arrays(Partials *partials, int index, bool is_replicated);
+
+/* The index of an element that is given in C order, as a box. */
+Box element_box(const Value *value, int64_t element);

@@ -2,163 +2,173 @@
 
 #include <string.h>
 
-#include "base/numbers.h"
-
-/* ---- Rows ---- */
-
-Rows rows_shared(Rows a, Rows b) {
-    Rows shared = {most(a.first, b.first), least(a.end, b.end)};
-    return shared.first < shared.end ? shared : (Rows){0};
+Window window_for(const Distribution *array, const Box *room, const void *data) {
+    Value value = value_new(array->type, array->split.rank, array->split.extent);
+    value.planes = array->planes;
+    value.box = room;
+    return value_window(&value, data);
 }
 
-bool rows_contain(Rows outer, Rows inner) {
-    return outer.first <= inner.first && inner.end <= outer.end;
-}
+/* A box of elements in memory. Both ends of a move go through it in the order of its source. */
+typedef struct Strided {
+    char *start;
+    int64_t size; /* of an element */
+    int rank;
+    int64_t length[MAX_RANK], pitch[MAX_RANK];
+} Strided;
 
-int64_t row_bytes(const lk_view *array) {
-    return shape_elements(array->shape + 1, array->rank - 1) * type_size(array->type);
-}
-
-Rows rows_of_rank(const int64_t *starts, int64_t extent, int rank) {
-    return starts ? (Rows){starts[rank], starts[rank + 1]} : (Rows){0, extent};
-}
-
-int rank_of_row(const int64_t *starts, int ranks, int64_t row) {
-    int low = 0, high = ranks - 1;
-    while (low < high) {
-        int middle = low + (high - low) / 2;
-        if (starts[middle + 1] > row)
-            high = middle;
-        else
-            low = middle + 1;
+static Strided strided(const Distribution *source, const Window *window, const Box *box) {
+    int rank = source->split.rank;
+    Strided elements = {window_element(window, rank, box->low), type_size(source->type),
+                        .rank = rank};
+    for (int place = 0; place < rank; place++) {
+        int axis = memory_axis(rank, source->planes, place);
+        elements.length[place] = box_length(box, axis);
+        elements.pitch[place] = window->pitch[axis];
     }
-    return low;
+    return elements;
 }
 
-lk_mpi_rows lk_mpi_even_rows(int64_t total, int rank, int ranks) {
-    if (rank < 0 || rank >= ranks)
-        return (lk_mpi_rows){total, 0, total, true};
-    int64_t first = total * rank / ranks;
-    return (lk_mpi_rows){first, total * (rank + 1) / ranks - first, total, true};
+static void copy_from_axis(const Strided *to, const Strided *from, int axis, char *target,
+                           const char *source) {
+    if (axis == to->rank) {
+        memcpy(target, source, (size_t)to->size);
+        return;
+    }
+    for (int64_t i = 0; i < to->length[axis]; i++)
+        copy_from_axis(to, from, axis + 1, target + i * to->pitch[axis],
+                       source + i * from->pitch[axis]);
 }
 
-int64_t *even_starts(Cluster *cluster, int64_t extent) {
-    int ranks = cluster->ranks.count;
-    int64_t *starts = NEW_ARRAY(&cluster->arena, int64_t, ranks + 1);
-    for (int rank = 0; rank <= ranks; rank++)
-        starts[rank] = lk_mpi_even_rows(extent, rank, ranks).first;
-    return starts;
+static void copy_strided(Strided to, Strided from) {
+    while (to.rank && to.pitch[to.rank - 1] == to.size && from.pitch[to.rank - 1] == to.size)
+        to.size *= to.length[--to.rank];
+    if (to.start != from.start)
+        copy_from_axis(&to, &from, 0, to.start, from.start);
 }
 
-bool same_starts(const Cluster *cluster, const int64_t *a, const int64_t *b) {
-    return a == b || (a && b && memcmp(a, b, sizeof *a * (cluster->ranks.count + 1)) == 0);
-}
-
-char *spread_rows(const Cluster *cluster, const Spread *spread, Rows rows) {
-    const lk_view *whole = &spread->whole;
-    Rows held =
-        rows_of_rank(whole->data ? NULL : spread->starts, whole->shape[0], cluster->ranks.own);
-    char *data = whole->data ? whole->data : spread->own;
-    return data && rows_contain(held, rows) ? data + (rows.first - held.first) * row_bytes(whole)
-                                            : NULL;
-}
-
-char *spread_room(const Cluster *cluster, const Spread *spread, Rows rows) {
-    Rows own = rows_of_rank(spread->starts, spread->whole.shape[0], cluster->ranks.own);
-    Rows room = {own.first - spread->margin, own.end + spread->margin};
-    return spread->own && rows_contain(room, rows)
-               ? spread->own + (rows.first - own.first) * row_bytes(&spread->whole)
-               : NULL;
-}
-
-/* ---- Messages ---- */
-
-/* MPI counts in ints, which hold any extent but not every row's bytes. */
-static MPI_Datatype row_type(const lk_view *array) {
+/* MPI counts in ints, which hold any extent but not every box's bytes. */
+static MPI_Datatype datatype_of(const Strided *elements) {
     MPI_Datatype type = MPI_DATATYPE_NULL;
-    MPI_Type_contiguous(type_size(array->type), MPI_BYTE, &type);
-    for (int axis = array->rank - 1; axis > 0; axis--) {
+    MPI_Type_contiguous((int)elements->size, MPI_BYTE, &type);
+    for (int axis = elements->rank - 1; axis >= 0; axis--) {
         MPI_Datatype inner = type;
-        MPI_Type_contiguous((int)array->shape[axis], inner, &type);
+        MPI_Type_create_hvector((int)elements->length[axis], 1, elements->pitch[axis], inner,
+                                &type);
         MPI_Type_free(&inner);
     }
     MPI_Type_commit(&type);
     return type;
 }
 
-typedef struct Transfer {
-    Ranks *ranks;
-    Exchange *exchange;
-    const Want *want;
-    MPI_Datatype row;
-} Transfer;
+/* This rank's side of moving what `wanter` wants of `owner`'s box. */
+typedef struct Move {
+    Cluster *cluster;
+    const Fetch *fetch;
+    int owner, wanter;
+} Move;
 
-/* Does this rank's side of moving what `wanter` wants of `owner`'s rows. Both sides go through the
- * pieces in the same order, so the messages need no tags. */
-static void transfer(const Transfer *self, int owner, int wanter, Rows wanted) {
-    Ranks *ranks = self->ranks;
-    const Spread *from = &self->want->from;
-    int64_t extent = from->whole.shape[0], bytes = row_bytes(&from->whole);
-    Rows owned = rows_of_rank(from->starts, extent, owner);
-    for (int64_t shift = round_down(wanted.first, extent); shift < wanted.end; shift += extent) {
-        Rows piece = rows_shared(owned, (Rows){wanted.first - shift, wanted.end - shift});
-        int count = (int)rows_count(piece);
-        if (count == 0)
-            continue;
-        int64_t source = (piece.first - owned.first) * bytes;
-        int64_t target = (piece.first + shift - wanted.first) * bytes;
-        if (owner == wanter) {
-            if (self->want->into + target != from->own + source)
-                memcpy(self->want->into + target, from->own + source, (size_t)(count * bytes));
-        } else if (wanter == ranks->own) {
-            MPI_Irecv(self->want->into + target, count, self->row, owner, 0, ranks->communicator,
-                      &self->exchange->requests[self->exchange->count++]);
-        } else {
-            MPI_Isend(from->own + source, count, self->row, wanter, 0, ranks->communicator,
-                      &self->exchange->requests[self->exchange->count++]);
-            ranks->traffic.messages++;
-            ranks->traffic.bytes += (uint64_t)(count * bytes);
-        }
+/* `source` is where the elements are, and `target` where they are wanted, past the ends. */
+static void move_box(const Move *move, const Box *source, const Box *target) {
+    Cluster *cluster = move->cluster;
+    Ranks *ranks = &cluster->ranks;
+    const Distribution *array = &move->fetch->from;
+    Window own = own_window(array);
+    bool receives = move->wanter == ranks->own;
+    Strided elements =
+        receives ? strided(array, &move->fetch->into, target) : strided(array, &own, source);
+    if (move->owner == move->wanter) {
+        copy_strided(elements, strided(array, &own, source));
+        return;
+    }
+    MPI_Datatype type = datatype_of(&elements);
+    MPI_Request *request = &cluster->requests.items[cluster->requests.count++];
+    if (receives) {
+        MPI_Irecv(elements.start, 1, type, move->owner, 0, ranks->communicator, request);
+    } else {
+        MPI_Isend(elements.start, 1, type, move->wanter, 0, ranks->communicator, request);
+        ranks->traffic.messages++;
+        ranks->traffic.bytes += (uint64_t)(box_cells(source, elements.rank) * elements.size);
+    }
+    MPI_Type_free(&type);
+}
+
+/* Both sides go through the turns in the same order, so the messages need no tags. */
+static void move_turns(const Move *move, Box source, Box target, int axis) {
+    const Split *split = &move->fetch->from.split;
+    if (axis == split->rank) {
+        move_box(move, &source, &target);
+        return;
+    }
+    const Box owned = source, wanted = target;
+    int64_t extent = split->extent[axis];
+    for (int64_t turn = round_down(wanted.low[axis], extent); turn < wanted.high[axis];
+         turn += extent) {
+        source.low[axis] = most(owned.low[axis], wanted.low[axis] - turn);
+        source.high[axis] = least(owned.high[axis], wanted.high[axis] - turn);
+        target.low[axis] = source.low[axis] + turn;
+        target.high[axis] = source.high[axis] + turn;
+        if (source.low[axis] < source.high[axis])
+            move_turns(move, source, target, axis + 1);
     }
 }
 
-Exchange exchange_start(Cluster *cluster, const Want *wants, int count) {
-    enum { MESSAGES_FOR_A_PAIR = 4 }; /* a piece on each side of the array's end, in and out */
+static void move(Cluster *cluster, const Fetch *fetch, int owner, int wanter, const Box *wanted) {
+    const Split *split = &fetch->from.split;
+    Box owned = split_box(split, owner);
+    if (box_cells(wanted, split->rank) && box_cells(&owned, split->rank))
+        move_turns(&(Move){cluster, fetch, owner, wanter}, owned, *wanted, 0);
+}
+
+/* A box has at most two turns on each axis, and each may go to and from each rank. */
+static void reserve_requests(Cluster *cluster, const Fetch *fetches, int count) {
+    int needed = 0;
+    for (int i = 0; i < count; i++)
+        needed += (2 << fetches[i].from.split.rank) * cluster->ranks.count;
+    if (needed <= cluster->requests.capacity)
+        return;
+    cluster->requests.items = NEW_ARRAY(&cluster->lasting, MPI_Request, 2 * needed);
+    cluster->requests.capacity = 2 * needed;
+}
+
+bool exchange_start(Cluster *cluster, const Fetch *fetches, int count) {
     Ranks *ranks = &cluster->ranks;
     if (count == 0)
-        return (Exchange){0};
-    Exchange exchange = {.requests = NEW_ARRAY(&cluster->arena, MPI_Request,
-                                               MESSAGES_FOR_A_PAIR * count * ranks->count)};
-    Rows *wanted = NEW_ARRAY(&cluster->arena, Rows, count * ranks->count);
-    for (int i = 0; i < count; i++)
-        wanted[ranks->own * count + i] = wants[i].rows;
-    ranks_agree(ranks, LK_OK);
-    TOGETHER(ranks, MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, wanted, 2 * count,
-                                  MPI_INT64_T, ranks->communicator));
-    ranks->traffic.exchanges++;
-
+        return false;
+    reserve_requests(cluster, fetches, count);
+    Box *wanted = NEW_ARRAY(&cluster->arena, Box, count * ranks->count);
+    bool wants_nothing = true;
     for (int i = 0; i < count; i++) {
-        if (view_bytes(&wants[i].from.whole) == 0)
-            continue;
-        Transfer self = {ranks, &exchange, &wants[i], row_type(&wants[i].from.whole)};
-        for (int other = 0; other < ranks->count && wants[i].from.starts; other++) {
+        wanted[ranks->own * count + i] = fetches[i].box;
+        wants_nothing &= !box_cells(&fetches[i].box, fetches[i].from.split.rank);
+    }
+    if (ranks_least(ranks, wants_nothing))
+        return false;
+    TOGETHER(ranks, MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, wanted,
+                                  count * (int)sizeof(Box), MPI_BYTE, ranks->communicator));
+    ranks->traffic.exchanges++;
+    for (int i = 0; i < count; i++) {
+        for (int other = 0; other < ranks->count; other++) {
             if (other == ranks->own)
                 continue;
-            transfer(&self, other, ranks->own, wants[i].rows);
-            transfer(&self, ranks->own, other, wanted[other * count + i]);
+            move(cluster, &fetches[i], other, ranks->own, &fetches[i].box);
+            move(cluster, &fetches[i], ranks->own, other, &wanted[other * count + i]);
         }
-        transfer(&self, ranks->own, ranks->own, wants[i].rows);
-        MPI_Type_free(&self.row);
+        move(cluster, &fetches[i], ranks->own, ranks->own, &fetches[i].box);
     }
-    return exchange;
+    return true;
 }
 
-void exchange_finish(Cluster *cluster, Exchange exchange) {
+void exchange_finish(Cluster *cluster) {
     double start = MPI_Wtime();
-    MPI_Waitall(exchange.count, exchange.requests, MPI_STATUSES_IGNORE);
+    MPI_Waitall(cluster->requests.count, cluster->requests.items, MPI_STATUSES_IGNORE);
+    cluster->requests.count = 0;
     cluster->ranks.traffic.wait_ms += 1e3 * (MPI_Wtime() - start);
 }
 
-void exchange_now(Cluster *cluster, Want want) {
-    exchange_finish(cluster, exchange_start(cluster, &want, 1));
+void exchange_now(Cluster *cluster, const Fetch *fetch) {
+    if (!fetch->from.split.boxes)
+        move(cluster, fetch, cluster->ranks.own, cluster->ranks.own, &fetch->box);
+    else if (exchange_start(cluster, fetch, 1))
+        exchange_finish(cluster);
 }

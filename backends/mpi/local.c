@@ -5,40 +5,77 @@
 #include "base/numbers.h"
 #include "graph/group.h"
 
-Value *local_value(Cluster *cluster, const Value *value, Rows rows, const void *host) {
+Value *local_value(Cluster *cluster, const Value *value, const Box *box, const Box *room,
+                   const void *data) {
     Value *local = NEW(&cluster->arena, Value);
     *local = value_new(value->type, value->rank, value->extent);
-    local->holders = host != NULL;
-    local->host = host;
-    if (value->rank && value->extent[0] >= 0 && (rows.first != 0 || rows.end != value->extent[0]))
-        local->rows = arena_copy(&cluster->arena, &rows, sizeof rows);
+    local->planes = value->planes;
+    local->holders = room != NULL;
+    local->host = data;
+    local->box = arena_copy(&cluster->arena, box, sizeof *box);
+    local->room = room ? arena_copy(&cluster->arena, room, sizeof *room) : NULL;
+    return local;
+}
+
+Value *local_nothing(Cluster *cluster, const Value *value) {
+    static const Box nowhere;
+    return local_value(cluster, value, &nowhere, &nowhere, &nowhere);
+}
+
+Value *local_replica(Cluster *cluster, const Value *value) {
+    Box whole = value_box(value);
+    const char *replica = value_distribution(value).replica;
+    return replica ? local_value(cluster, value, &whole, &whole, replica)
+                   : local_nothing(cluster, value);
+}
+
+static Value *local_collector(Cluster *cluster, LocalWork *work, const Step *step, int slot) {
+    const Value *value = step->values[slot];
+    if (step->binding->slots[slot].array->collect != COLLECT_LIST)
+        return local_nothing(cluster, value);
+    Value *local = NEW(&cluster->arena, Value);
+    *local = value_new(value->type, value->rank, value->extent);
+    local->holders = 1;
+    PUSH(&cluster->arena, work->results, (Result){value_view(local), .value = local});
     return local;
 }
 
 void local_add_step(Cluster *cluster, LocalWork *work, const Step *step, Value **values,
                     const Part *part) {
     Step local = *step;
+    Part *own = arena_copy(&cluster->arena, part, sizeof *part);
+    own->take_sinks = kernel_collects(step->binding->kernel) ? partials_take : NULL;
     local.values = values;
-    local.part = part ? arena_copy(&cluster->arena, part, sizeof *part) : NULL;
-    for (int slot = 0; slot < step->count; slot++) {
-        values[slot]->last_step = work->steps.count;
-        if (slot >= step->input_count)
-            values[slot]->first_step = work->steps.count;
-    }
+    local.part = own;
+    for (int slot = step->input_count; slot < step->count; slot++)
+        if (step->binding->slots[slot].array->kind == ARRAY_COLLECTOR)
+            values[slot] = local_collector(cluster, work, step, slot);
     PUSH(&cluster->arena, work->steps, local);
 }
 
-static lk_view held_view(const Value *value, void *data) {
-    lk_view view = value_view(value);
-    if (value->rows)
-        view.shape[0] = value->rows->end - value->rows->first;
-    view.data = data;
-    return view;
+void local_take_lists(const LocalWork *work, Partials *partials) {
+    FOR_EACH (result, work->results)
+        partials->slots[step_slot(&work->steps.items[work->steps.count - 1], 0, result->value)]
+            .list = result->owned;
 }
 
-void local_add_result(Cluster *cluster, LocalWork *work, Value *value, char *memory) {
-    value->holders = 1;
-    PUSH(&cluster->arena, work->results, (Result){held_view(value, memory), .value = value});
+lk_status local_run_whole(Backend *backend, Partials *partials, const bool *absent, Part part) {
+    Cluster *cluster = partials->cluster;
+    const Step *step = partials->step;
+    Value **values = NEW_ARRAY(&cluster->arena, Value *, step->count);
+    for (int slot = 0; slot < step->count; slot++)
+        if (step->binding->slots[slot].array->kind != ARRAY_COLLECTOR)
+            values[slot] = (slot < step->input_count && absent[slot]
+                                ? local_nothing
+                                : local_replica)(cluster, step->values[slot]);
+    LocalWork work = {.backend = backend};
+    part.box = part.counted = step->binding->domain;
+    part.context = partials;
+    if (step->binding->cells)
+        local_add_step(cluster, &work, step, values, &part);
+    lk_status status = local_run(cluster, &work);
+    local_take_lists(&work, partials);
+    return status;
 }
 
 typedef struct Attempt {
@@ -57,13 +94,14 @@ static void execute(void *context) {
         result->view = result->output;
     backend->begin(backend, work->results.items, work->results.count);
     Graph graph = {&cluster->arena, cluster->graph->math, work->steps, work->steps, .times = 1};
+    link_steps(work->steps);
     find_groups(&graph, false);
     backend->run(backend, &graph);
     cluster->graph->applied |= graph.applied;
 
     int first = cluster->scratch.count;
     FOR_EACH (result, work->results) {
-        result->view = held_view(result->value, result->output.data); /* a list's length is new */
+        result->view = value_view(result->value); /* a list's length is new */
         PUSH(&cluster->lasting, cluster->scratch, NULL);
     }
     backend->deliver(backend);

@@ -4,8 +4,30 @@
  * each then tells the others, and the cells run again. So a cell may read from several ranks. */
 #pragma once
 
-#include "backends/mpi/band.h"
 #include "backends/mpi/collect.h"
 
-/* Collective. Returns the band that ran with every element known. */
-Band sample_run(Cluster *cluster, const Sweep *sweep, Harvest *harvest);
+typedef struct Sample {
+    int slot;
+    int64_t element; /* in C order */
+} Sample;
+
+/* Every rank meets the same elements in the same order, so only their values need to travel. */
+typedef struct Sampler {
+    Partials partials;      /* first, so that a Part's context is both */
+    const bool *is_sampled; /* by slot */
+    bool waits;             /* a cell stops at a sample that is not known, and makes none up */
+    LIST(Sample) samples;
+    Scalar *values; /* of the first `known` of them */
+    int known;
+    int *table; /* an open hash table, at most half full: one more than a sample's place, or 0 */
+    int capacity;
+} Sampler;
+
+/* Runs the cells once, and lists the samples that they have newly asked for. The step's outputs
+ * must have their storage, on every rank. */
+lk_status sampler_run(Sampler *sampler);
+/* Collective. Each of these is zero, on the ranks that do not know it. */
+void share_samples(Cluster *cluster, Scalar *values, int count);
+
+/* Collective. Runs the cells until they have all that they read. */
+void sampler_complete(Sampler *sampler);

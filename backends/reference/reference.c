@@ -101,13 +101,13 @@ static Scalar read_in_part(Interpreter *interpreter, const Node *load, const int
     const Step *step = interpreter->context;
     int slot = load->array->slot;
     const Value *value = step->values[slot];
-    const Rows *rows = value->rows;
-    if (rows && rows->first == rows->end)
+    const Box *box = value->box;
+    if (value_elements(value) == 0)
         return step->part->read(step->part->context, slot, index);
     int64_t at[MAX_RANK];
     memcpy(at, index, sizeof at);
-    if (rows)
-        at[0] = rows->first + floor_modulo(at[0] - rows->first, value->extent[0]);
+    for (int axis = 0; box && axis < value->rank; axis++)
+        at[axis] = box->low[axis] + floor_modulo(at[axis] - box->low[axis], value->extent[axis]);
     return scalar_load(value->type,
                        window_element(&interpreter->launch->windows[slot], value->rank, at));
 }
@@ -128,26 +128,32 @@ static void try_each_cell(Interpreter *interpreter, Launch *launch) {
     launch->box = box;
 }
 
-/* Runs the part's rows of a box, once for each time that they go round the domain. */
-static void run_part(Interpreter *interpreter, const Step *step, Launch *launch) {
-    const Binding *binding = step->binding;
-    Rows rows = step->part->rows, box = {launch->box.low[0], launch->box.high[0]};
-    int64_t period = binding->domain.high[0];
-    interpreter->context = (void *)step;
-    interpreter->read = read_in_part;
-    for (int64_t shift = round_down(rows.first, period); shift < rows.end; shift += period) {
-        launch->box.low[0] = most(box.first, rows.first - shift);
-        launch->box.high[0] = least(box.end, rows.end - shift);
-        for (int slot = step->input_count; slot < step->count; slot++) {
-            Window *window = &launch->windows[slot];
-            *window = value_window(step->values[slot], step->values[slot]->storage);
-            window->origin += (uintptr_t)(shift * window->pitch[0]);
-        }
-        if (step->part->skips_faults)
-            try_each_cell(interpreter, launch);
-        else
-            interpret_box(interpreter);
+static bool run_in_part(void *context, const Box *cells, const int64_t *shift, bool are_counted) {
+    Interpreter interpreter = *(Interpreter *)context;
+    const Step *step = interpreter.context;
+    const Part *part = step->part;
+    Launch launch = *interpreter.launch;
+    Window windows[step->count];
+    Sink spare[step->count];
+    ExactSum unused = {0};
+    for (int slot = 0; slot < step->count; slot++) {
+        windows[slot] = slot < step->input_count
+                            ? launch.windows[slot]
+                            : shifted_window(step, slot, launch.windows[slot], shift);
+        spare[slot] = (Sink){step->binding->slots[slot].array, .exact = &unused};
     }
+    launch.box = *cells;
+    launch.windows = windows;
+    launch.sinks = are_counted ? launch.sinks : spare;
+    interpreter.launch = &launch;
+    if (part->skips_faults)
+        try_each_cell(&interpreter, &launch);
+    else
+        interpret_box(&interpreter);
+    for (int slot = step->input_count; part->finish && slot < step->count; slot++)
+        if (!part->finish(part->context, slot, &windows[slot], cells, cells))
+            error_throw(interpreter.arena->error, LK_ERROR_RUN, step->place, "a cell failed");
+    return true;
 }
 
 static void run_kernel(Reference *self, const Step *step) {
@@ -178,10 +184,14 @@ static void run_kernel(Reference *self, const Step *step) {
         arena_reset(&self->locals);
         Interpreter interpreter = interpreter_new(&self->locals, kernel, &launch);
         interpreter.memory_limit = self->backend.memory_limit;
-        if (step->part)
-            run_part(&interpreter, step, &launch);
-        else
+        if (step->part) {
+            interpreter.context = (void *)step;
+            interpreter.read = read_in_part;
+            visit_part(step, chunks.count > 1 ? &launch.box : &step->part->box, run_in_part,
+                       &interpreter);
+        } else {
             interpret_box(&interpreter);
+        }
         for (int slot = step->input_count; slot < step->count; slot++)
             if (self->sinks[slot].collector)
                 bound_sinks(self, step, &self->sinks[slot], chunk + 1);
@@ -219,7 +229,8 @@ static void run(Backend *backend, Graph *graph) {
         const Step *step = &steps[index];
         arena_reset(&self->arena);
         for (int i = step->input_count; i < step->count; i++)
-            if (step->values[i]->extent[0] >= 0) /* a list gets its memory once it has a length */
+            /* A list gets its memory once it has a length. */
+            if (step->values[i]->extent[0] >= 0 && !step->values[i]->room)
                 allocate(self, step->values[i]);
         if (step->kind == STEP_KERNEL)
             run_kernel(self, step);

@@ -32,7 +32,7 @@ bool scatter_wants_bins(const Binding *binding, const Slot *collector, int sinks
 /* Whether a step's first sink for a collector may absorb the next ones. That would regroup a float
  * sum where earlier cells are on another rank. */
 static inline bool step_may_absorb(const Step *step, const Array *collector) {
-    return !step->part || step->part->rows.first <= 0 || !collector_is_float_sum(collector);
+    return !step->part || step->part->box.low[0] <= 0 || !collector_is_float_sum(collector);
 }
 
 /* Whether the sinks after the first hold so much memory that it should absorb them. */

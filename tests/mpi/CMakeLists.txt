@@ -5,7 +5,7 @@ endif()
 
 file(GLOB generator CONFIGURE_DEPENDS ../random/*.c)
 list(FILTER generator EXCLUDE REGEX "/main\\.c$")
-add_executable(test_mpi_programs programs.c spread.c ${generator})
+add_executable(test_mpi_programs programs.c grids.c spread.c ${generator})
 add_executable(test_mpi_calls calls.c)
 foreach(target test_mpi_programs test_mpi_calls)
   target_link_libraries(${target} PRIVATE lockstep_mpi lockstep_test_support)

@@ -14,9 +14,9 @@ enum { ROWS = 6000, STEPS = 12 };
 
 static const char SOURCE[] =
     "kernel roll(a: i32[n] wrap) -> i32 over (i: n) { return a[i - 1]; }\n"
-    "kernel flip(a: i32[n]) -> i32 over (i: n) { return a[n - 1 - i]; }\n"
+    "kernel chase(a: i32[n]) -> i32 over (i: n) { return a[a[i]]; }\n"
     "plan rolled(a: i32[n], steps: i32) -> a { for t in 0..steps { a = roll(a); } }\n"
-    "plan flipped(a: i32[n], steps: i32) -> (a, seen) { emit a to seen; a = flip(a); }\n"
+    "plan chased(a: i32[n], steps: i32) -> (a, seen) { emit a to seen; a = chase(a); }\n"
     "plan film(a: i32[n], steps: i32) -> frames {\n"
     "    for t in 0..steps { a = roll(a); emit a to frames; }\n"
     "}\n";
@@ -99,8 +99,8 @@ static void one_exchange_serves_many_steps(void **state) {
     assert_int_equal(lk_mpi_execute(self->mpi), LK_OK);
     lk_mpi_report report = {.size = sizeof report};
     assert_int_equal(lk_mpi_get_report(self->mpi, &report), LK_OK);
-    assert_int_equal(report.exchanges, 1);
-    assert_int_equal(report.deepest_steps, STEPS);
+    assert_int_equal(report.exchanges, self->ranks > 1);
+    assert_int_equal(report.deepest_steps, self->ranks > 1 ? STEPS : 0);
     assert_in_range(report.bytes, self->ranks > 1, sizeof(int32_t) * 2 * STEPS);
 }
 
@@ -143,11 +143,11 @@ static void one_rank_cancels_all(void **state) {
 
 static void a_far_gather_is_refused_before_anything_runs(void **state) {
     Application *self = *state;
-    start(self, "flipped", MPI_COMM_WORLD);
+    start(self, "chased", MPI_COMM_WORLD);
     assert_int_equal(lk_mpi_check(self->mpi), LK_ERROR_UNAVAILABLE);
     assert_int_equal(lk_mpi_execute(self->mpi), LK_ERROR_UNAVAILABLE);
     int line = 0;
-    assert_non_null(strstr(lk_last_error_cause(&line, NULL), "kernel 'flip' reads 'a'"));
+    assert_non_null(strstr(lk_last_error_cause(&line, NULL), "kernel 'chase' reads 'a'"));
     assert_int_equal(line, 2);
     assert_int_equal(self->items, 0);
 }

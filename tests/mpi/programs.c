@@ -2,8 +2,10 @@
  *
  *   test_mpi_programs FILE...               the cases of .lk files: see tests/support/README.md
  *   test_mpi_programs --random FIRST COUNT  random programs, by their seeds
+ *   test_mpi_programs --grids FIRST COUNT   random solvers, made to be cut on any axes
  *
- * It prints how many runs were compared, and how many were refused as impossible to split. */
+ * It prints how many runs were compared, how many were refused as impossible to split, and how many
+ * of the first failed as the interpreter does. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,11 +13,14 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "tests/mpi/grids.h"
 #include "tests/mpi/spread.h"
 #include "tests/random/generator.h"
 #include "tests/support/cases.h"
 #include "tests/support/check.h"
 #include "tests/support/files.h"
+
+enum { EVERY_PASS = LK_SPECIALISE | LK_UNROLL | LK_INVERT | LK_INLINE | LK_LAYOUT };
 
 /* With one small byte, even the tests' tiny arrays are split. */
 static const Spreading SPREADINGS[] = {
@@ -38,8 +43,17 @@ static const Spreading SPREADINGS[] = {
      {.halo = 4, .small_bytes = 64},
      .is_uneven = true,
      .fence = FENCE_AFTER},
+    {"every pass, and speculation",
+     {.threads = 1, .tile_depth = 5, .tile = {16, 3, 2, 2}, .forced = EVERY_PASS | LK_SPECULATION},
+     {.halo = 8, .small_bytes = 1},
+     .fence = FENCE_AFTER},
+    {"every pass, with no tiles",
+     {.threads = 2, .grain = 1, .disabled = LK_TIME_TILING, .forced = EVERY_PASS},
+     {.halo = 3, .small_bytes = 64, .overlap = true},
+     .is_uneven = true,
+     .fence = FENCE_BEFORE},
     {"uneven shares, interpreted",
-     {.backend = LK_BACKEND_REFERENCE},
+     {.backend = LK_BACKEND_REFERENCE, .forced = LK_TIME_TILING},
      {.halo = 3, .small_bytes = 1},
      .is_uneven = true,
      .fence = FENCE_BEFORE},
@@ -49,7 +63,7 @@ typedef struct Tally {
     lk_engine *engine;
     Arena source_arena, arena;
     char **words;
-    int compared, refused, faults;
+    int compared, refused, failed, faults;
 } Tally;
 
 static lk_program *compile(Tally *tally, const Source *source, const Case *test) {
@@ -80,6 +94,7 @@ static void check_case(Tally *tally, lk_program *program, const Case *test) {
         tally->refused += is_refused;
         tally->compared += !is_refused;
         tally->faults += fault != NULL;
+        tally->failed += actual.status != LK_OK && !is_refused;
         if (fault)
             fprintf(stderr, "%s:%d: %s%s, with %s:\n%s\n", test->place.source->name,
                     place_position(test->place).line, test->plan, test->shape, way->name, fault);
@@ -106,7 +121,8 @@ static void check_all(void *context) {
     Tally *tally = context;
     Arena *arena = &tally->source_arena;
     char **word = tally->words;
-    if (!word[0] || strcmp(word[0], "--random") != 0 || !word[1] || !word[2]) {
+    bool are_grids = word[0] && strcmp(word[0], "--grids") == 0;
+    if (!word[0] || (!are_grids && strcmp(word[0], "--random") != 0) || !word[1] || !word[2]) {
         for (; *word; word++)
             check_file(tally, file_read(arena, *word));
         return;
@@ -114,7 +130,8 @@ static void check_all(void *context) {
     uint64_t first = strtoull(word[1], NULL, 10), count = strtoull(word[2], NULL, 10);
     for (uint64_t seed = first; seed < first + count; seed++)
         check_file(tally, (Source){text_format(arena, "seed%" PRIu64 ".lk", seed),
-                                   random_program(arena, seed, false)});
+                                   are_grids ? random_grid_program(arena, seed)
+                                             : random_program(arena, seed, FLOATS_WILD)});
 }
 
 int main(int argc, char **argv) {
@@ -128,7 +145,7 @@ int main(int argc, char **argv) {
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (rank == 0)
-        printf("%d compared, %d refused\n", tally.compared, tally.refused);
+        printf("%d compared, %d refused, %d failed\n", tally.compared, tally.refused, tally.failed);
     arena_free(&tally.arena);
     arena_free(&tally.source_arena);
     lk_engine_free(tally.engine);

@@ -35,9 +35,37 @@ plan film(steps: i32 = 3, last: i32 = -1, h: i32 = 100) -> (u, frames, totals, c
 }
 """
 
-TRANSPOSE = """kernel transpose(a: f32[h, w]) -> f32 over (y: w, x: h) {
-    return a[x, y];
+WARP = """kernel warp(a: f32[h, w] wrap) -> f32 over (y: h, x: w) {
+    return a[i32(900 * a[y, x]), i32(700 * a[y, x])];
 }
+"""
+
+RING = """
+kernel spread(u: f32[h, w] wrap) -> (f32, energy: sum f32) over (y: h, x: w) {
+    emit u[y, x] * u[y, x] to energy;
+    return 0.25 * (u[y - 1, x] + u[y + 1, x] + u[y, x - 1] + u[y, x + 1]);
+}
+kernel inject(u: f32[h, w], t: i32) -> (next: sum f32[h, w] from u) over (i: 4) {
+    emit f32(t) to next[99 + i, 7];
+}
+kernel listen(u: f32[h, w]) -> f32 over (i: 20) { return u[i * i % h, i]; }
+plan ring(u: f32[h, w]) -> (u, traces, energies) {
+    var traces = zeros(f32, 40, 20);
+    for t in 0..40 {
+        let (next, energy) = spread(u);
+        u = inject(next, t);
+        u[100, 3] += 1;
+        traces[t] = listen(u);
+        emit energy to energies;
+    }
+}
+"""
+
+CUBE = """
+kernel blur(u: f32[d, h, w] clamp) -> f32 over (z: d, y: h, x: w) {
+    return (u[z - 1, y, x] + u[z + 1, y, x] + u[z, y - 1, x] + u[z, y + 1, x]) / 4;
+}
+plan cube(u: f32[d, h, w], steps: i32) -> u { for t in 0..steps { u = blur(u); } }
 """
 
 
@@ -122,6 +150,70 @@ def test_the_halo_sets_the_exchanges(launch):
     assert report["message_bytes"] == 40 * 50 * 4
 
 
+def test_sources_receivers_and_sums_share_an_exchange(launch):
+    Path("ring.lk").write_text(RING)
+    words = ["ring.lk", saved("u", noise(200, 500))]
+    outputs = {name: f"{name}-out.npy" for name in ("u", "traces", "energies")}
+    assert outcome(launch, 2, [*words, "--halo=10"], outputs) == outcome(
+        launch, None, words, outputs
+    )
+    report = launch.run(2, *words, "--halo=10")
+    assert (report["exchanges"], report["deepest_steps"]) == (4, 10)
+
+
+def test_a_cube_is_cut_on_two_axes(launch):
+    Path("cube.lk").write_text(CUBE)
+    words = ["cube.lk", saved("u", noise(40, 40, 40)), "--halo=1"]
+    sent = [launch.run(4, *words, f"steps={steps}")["message_bytes"] for steps in (2, 3)]
+    assert sent[1] - sent[0] == 4 * 40 * (20 + 20 + 1)  # two half planes, and the edge between
+
+
+def solver(launch, name):
+    return launch.root / "bench/solvers" / name / "plan.lk"
+
+
+def shot():
+    return [
+        saved("u", noise(80, 40, 48)),
+        saved("courant2", 0.1 * noise(80, 40, 48)),
+        saved("decay", noise(2, 16)),
+        saved("wavelet", noise(10)),
+        saved("receivers", np.int32([[z, 20, 20] for z in range(80)])),
+        *("sz=41", "sy=20", "sx=24"),
+    ]
+
+
+def gas():
+    return [saved("q", noise(4, 96, 80) * 0.1 + [[[1]], [[0]], [[0]], [[3]]]), "cfl=0.4", "steps=9"]
+
+
+# The arguments, the result, and the most bytes that a rank may send, as a multiple of the result's.
+SOLVERS = {
+    "acoustic_pml": (shot, "u", 2.5),
+    "euler": (gas, "q", 4),
+    "multigrid": (lambda: [saved("f", noise(513, 513, dtype=np.float64)), "cycles=2"], "u", 0.25),
+}
+
+
+@pytest.mark.parametrize("name", SOLVERS)
+def test_solvers_send_little_more_than_halos(launch, name):
+    arguments, result, most = SOLVERS[name]
+    words = [solver(launch, name), *arguments()]
+    launch.run(None, *words, f"--out={result}=one.npy")
+    report = launch.run(2, *words, f"--out={result}=two.npy")
+    assert Path("one.npy").read_bytes() == Path("two.npy").read_bytes()
+    assert report["message_bytes"] < most * np.load("one.npy").nbytes
+
+
+def test_over_tcp_on_the_loopback(launch, monkeypatch):
+    monkeypatch.setenv("OMPI_MCA_btl", "self,tcp")
+    monkeypatch.setenv("OMPI_MCA_btl_tcp_if_include", "lo")
+    words = [solver(launch, "acoustic_pml"), *shot()]
+    outputs = {"u": "u-out.npy", "traces": "traces.npy"}
+    assert outcome(launch, 4, words, outputs) == outcome(launch, None, words, outputs)
+    assert "0 refused" in launch(4, "test_mpi_programs", "--grids", 0, 2).stdout
+
+
 @pytest.mark.parametrize(
     "stored",
     [np.asfortranarray, lambda a: a.astype(">f8"), lambda a: np.asfortranarray(a, np.float16)],
@@ -177,11 +269,9 @@ def test_no_rank_holds_the_whole_array(launch):
 
 
 def test_a_plan_that_cannot_be_split(launch):
-    Path("turn.lk").write_text(TRANSPOSE)
-    message = launch.error(3, "turn.lk", "--plan=transpose", saved("a", noise(200, 100)))
-    assert re.search(
-        r"turn.lk:2:\d+: error: the plan cannot be split.*\n +return a\[x, y\];", message
-    )
+    Path("warp.lk").write_text(WARP)
+    message = launch.error(3, "warp.lk", "--plan=warp", saved("a", noise(200, 100)))
+    assert re.search(r"warp.lk:2:\d+: error: the plan cannot be split.*\n +return a\[i32", message)
 
 
 def test_a_fault_on_one_rank_leaves_earlier_output(launch):

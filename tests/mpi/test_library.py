@@ -34,8 +34,14 @@ def test_the_language(launch):
 
 
 def test_random_programs(launch):
-    compared, refused = counts(launch(2, "test_mpi_programs", "--random", 0, 8))
+    compared, refused = counts(launch(2, "test_mpi_programs", "--random", 0, 14))
     assert compared > refused
+
+
+@pytest.mark.parametrize(("ranks", "first"), [(3, 6), (4, 0)])
+def test_random_grids(launch, ranks, first):
+    done = launch(ranks, "test_mpi_programs", "--grids", first, 6)
+    assert "54 compared, 0 refused, 0 failed" in done.stdout
 
 
 def test_the_core_does_not_need_mpi(launch):

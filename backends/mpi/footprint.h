@@ -1,0 +1,18 @@
+/* What some cells of a step read of an input.
+ *
+ * The access map says so for any cell at once, which is too loose where an index jumps, as it does
+ * between the two slabs of an absorbing layer. Its answer is then narrowed by evaluating the
+ * kernel's indices on intervals, for those cells alone. */
+#pragma once
+
+#include "graph/graph.h"
+
+/* Whether the access map holds this axis of an input to a few elements for each cell. */
+bool reach_is_tight(Reach reach);
+
+/* As binding_box(), or smaller. It is empty if the cells are. */
+Box footprint_of(Arena *arena, const Binding *binding, int slot, const Box *cells);
+/* The indices as they are written, before any boundary mode. The cells lie in the domain. */
+Box footprint_unbounded(Arena *arena, const Binding *binding, int slot, const Box *cells);
+/* A bit for each axis of the domain that can be cut so that each part reads less of the input. */
+unsigned footprint_follows(Arena *arena, const Binding *binding, int slot);
