@@ -1,6 +1,8 @@
 /* Carries values and errors between JavaScript and the library. */
 #include "convert.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,6 +45,16 @@ bool succeeded(napi_env env, lk_status status) {
 bool misused(napi_env env, const char *message) {
     napi_throw_type_error(env, NULL, message);
     return false;
+}
+
+void out_of_memory(napi_env env, const char *format, ...) {
+    char message[128] = "out of memory for ";
+    size_t length = strlen(message);
+    va_list values;
+    va_start(values, format);
+    vsnprintf(message + length, sizeof message - length, format, values);
+    va_end(values);
+    napi_throw_error(env, NULL, message);
 }
 
 napi_valuetype type_of(napi_env env, napi_value value) {
@@ -88,7 +100,7 @@ char *to_text(napi_env env, napi_value value, size_t *length) {
     if (text)
         napi_get_value_string_utf8(env, value, text, size + 1, length);
     else
-        napi_throw_error(env, NULL, "out of memory");
+        out_of_memory(env, "a copy of a string of %zu bytes", size);
     return text;
 }
 

@@ -8,7 +8,7 @@
 
 /* The arguments of a call. Those that were not passed are `undefined`. */
 typedef struct {
-    napi_value at[5];
+    napi_value at[6];
 } Arguments;
 
 Arguments arguments_of(napi_env env, napi_callback_info info);
@@ -28,6 +28,8 @@ napi_value failure_to_error(napi_env env, Failure failure);
 bool succeeded(napi_env env, lk_status status);
 /* Throws a TypeError, and returns false. */
 bool misused(napi_env env, const char *message);
+/* Throws an Error that says what there was no memory for. */
+__attribute__((format(printf, 2, 3))) void out_of_memory(napi_env env, const char *format, ...);
 
 napi_valuetype type_of(napi_env env, napi_value value);
 napi_value property(napi_env env, napi_value object, const char *name);

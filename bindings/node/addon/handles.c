@@ -97,6 +97,11 @@ bool handles_set_up(napi_env env) {
     return napi_create_reference(env, new_object(env), 0, &handles->canary) == napi_ok;
 }
 
+static const char *const KIND_NAMES[] = {[HANDLE_PROGRAM] = "a program",
+                                         [HANDLE_RUN] = "a run",
+                                         [HANDLE_ARRAY] = "an array",
+                                         [HANDLE_TRACE] = "a trace"};
+
 Handle *handle_adopt(napi_env env, HandleKind kind, void *object, napi_value *owner) {
     Handles *handles = handles_of(env);
     release_collected(env, handles);
@@ -105,7 +110,7 @@ Handle *handle_adopt(napi_env env, HandleKind kind, void *object, napi_value *ow
     if (!handle || napi_wrap(env, *owner, handle, finalize_handle, NULL, &handle->owner)) {
         free(handle);
         free_object(kind, object);
-        napi_throw_error(env, NULL, "out of memory");
+        out_of_memory(env, "the JavaScript object of %s", KIND_NAMES[kind]);
         return NULL;
     }
     handle->kind = kind;

@@ -58,7 +58,8 @@ napi_value js_trace_call(napi_env env, napi_callback_info info) {
     int count = (int)length_of(env, given.at[3]), result_count = (int)to_number(env, given.at[4]);
     lk_handle *values = calloc((size_t)count + (size_t)result_count, sizeof *values);
     if (!values) {
-        napi_throw_error(env, NULL, "out of memory");
+        out_of_memory(env, "the %d arguments and %d results of a recorded call", count,
+                      result_count);
         return NULL;
     }
     for (int i = 0; i < count; i++)
