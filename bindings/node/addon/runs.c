@@ -18,6 +18,7 @@ napi_value js_create_run(napi_env env, napi_callback_info info) {
         .backend = (lk_backend)(int)to_number(env, given.at[2]),
         .threads = (int)to_number(env, given.at[3]),
         .timeout = to_number(env, given.at[4]),
+        .disabled = (unsigned)to_number(env, given.at[5]),
     };
     lk_run *run = NULL;
     napi_value result = NULL;
@@ -208,7 +209,7 @@ napi_value js_holds_large_wholes(napi_env env, napi_callback_info info) {
             has_large |= size >= 0x1p24F;
             /* Adding 2^23 rounds a fraction away. */
             has_other |=
-                !(size <= 0x1p53F) | ((size < 0x1p23F) & (size + 0x1p23F - 0x1p23F != size));
+                (!(size <= 0x1p53F)) | ((size < 0x1p23F) & (size + 0x1p23F - 0x1p23F != size));
         }
     }
     return from_bool(env, has_large && !has_other);

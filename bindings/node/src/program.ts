@@ -1,6 +1,6 @@
 // Programs in the Lockstep language.
 
-import { addon, BACKENDS } from './engine/addon';
+import { addon, BACKENDS, OPTIMISATIONS } from './engine/addon';
 import type { Handle, PlanSignature, Port, Report, Scalar, Shaped } from './engine/addon';
 import { countOf, flatten, isList, nest, type Nested } from './engine/arrays';
 import { enqueue, Executable } from './engine/executable';
@@ -24,6 +24,15 @@ export function isStrict(math: string = 'fast'): boolean {
     throw new TypeError(`math must be "fast" or "strict", not "${math}"`);
   }
   return math === 'strict';
+}
+
+function checkOptimisations(names: unknown): void {
+  if (!Array.isArray(names)) throw new TypeError('disable must be an array of optimisations');
+  for (const name of names) {
+    if (!OPTIMISATIONS.some((known) => known === name)) {
+      throw new TypeError(`disable takes ${OPTIMISATIONS.join(', ')}, not "${String(name)}"`);
+    }
+  }
 }
 
 function toOperand({ name, type, rank }: Port, value: ProgramArgument): Operand {
@@ -92,10 +101,11 @@ export class Program {
     source: string,
     private readonly options: CompileOptions = {},
   ) {
-    const { name = 'program', math, defines = {}, backend = 'cpu' } = options;
+    const { name = 'program', math, defines = {}, backend = 'cpu', disable = [] } = options;
     if (!BACKENDS.includes(backend)) {
       throw new TypeError(`backend must be one of ${BACKENDS.join(', ')}, not "${backend}"`);
     }
+    checkOptimisations(disable);
     const overrides = Object.entries(defines).map(([key, value]) => `${key}=${value}`);
     this.handle = addon.compile(source, name, isStrict(math), overrides);
     this.plans = addon.plans(this.handle);

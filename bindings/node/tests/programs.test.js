@@ -6,6 +6,7 @@ const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
+const { OPTIMISATIONS } = require('../dist/engine/addon');
 const { lockstep, plain, ROOT } = require('./support');
 
 const { compile } = lockstep;
@@ -45,6 +46,28 @@ test('i64, bool and emitted results', () => {
   }`);
   const { next, seen, flipped } = program.run('count', { start: 2n ** 60n, flag: true });
   assert.deepEqual([next, plain(seen), flipped], [2n ** 60n + 1n, [0, 1, 2], false]);
+});
+
+test("disable takes each of the command's switches", () => {
+  const read = (file) => fs.readFileSync(path.join(ROOT, file), 'utf8');
+  const header = read('include/lockstep.h');
+  const switches = [...read('cli/options.c').matchAll(/OFF\("no-([\w-]+)", (\w+)/g)];
+  assert.equal(switches.length, OPTIMISATIONS.length);
+  const source = `kernel next(a: f32[n]) -> f32 over (i: n) { return a[i] + 1; }
+    plan count(a: f32[n]) -> a { for t in 0..8 { a = next(a); } }`;
+  const run = (disable) => {
+    const program = compile(source, { disable });
+    const { a } = program.run('count', { a: new Float32Array(4096) });
+    assert.deepEqual(a, new Float32Array(4096).fill(8));
+    return program.report.schedule;
+  };
+  for (const [, name, constant] of switches) {
+    assert.match(header, new RegExp(`${constant} = 1 << ${OPTIMISATIONS.indexOf(name)}\\b`));
+    assert.equal(run([name]).includes('time tiling is switched off'), name === 'time-tiling');
+  }
+  assert.match(run(['fusion', 'time-tiling']), /time tiling and fusion are switched off/);
+  assert.throws(() => run(['inlining']), /disable takes time-tiling, .* not "inlining"/);
+  assert.throws(() => run('inline'), /disable must be an array/);
 });
 
 test('errors name their cause and place', () => {

@@ -2,6 +2,7 @@
 
 import io
 import multiprocessing
+import re
 import subprocess
 import sys
 import threading
@@ -10,6 +11,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import lockstep
 import numpy as np
 import pytest
+from lockstep._options import OPTIMISATIONS
 from numpy.testing import assert_array_equal
 from tqdm import tqdm
 
@@ -24,6 +26,19 @@ def test_report(program, grid):
     assert (report.backend, report.steps, report.cells) == ("reference", 1, 35)
     report = program.shift.with_options(threads=1, disable=["fusion"]).run(grid).report
     assert (report.backend, report.threads) == ("cpu", 1)
+
+
+def test_disable_takes_each_of_the_commands_switches(examples):
+    header = (examples.parent / "include/lockstep.h").read_text()
+    command = (examples.parent / "cli/options.c").read_text()
+    switches = re.findall(r'OFF\("no-([\w-]+)", (\w+)', command)
+    assert len(switches) == len(OPTIMISATIONS)
+    heat, u = lockstep.load(examples / "heat.lk").heat, np.eye(64, dtype=np.float32)
+    for name, constant in switches:
+        assert re.search(rf"{constant} = 1 << {OPTIMISATIONS.index(name)}\b", header)
+        value, report = heat.run(u, 12, disable=[name])
+        assert_array_equal(value, heat(u, 12))
+        assert ("time tiling is switched off" in report.schedule) == (name == "time-tiling")
 
 
 def test_forced_lanes_and_tiles(examples):

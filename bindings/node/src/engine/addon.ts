@@ -68,6 +68,24 @@ export interface Report {
 /** In the order of lk_backend. */
 export const BACKENDS = ['cpu', 'webgpu', 'reference', 'auto'] as const;
 
+/** In the order of the bits of lk_optimisation. */
+export const OPTIMISATIONS = [
+  'time-tiling',
+  'fusion',
+  'in-place',
+  'neighbour-waits',
+  'row-groups',
+  'streaming-stores',
+  'padding',
+  'rewrites',
+  'inline',
+  'specialise',
+  'unroll',
+  'invert',
+  'layout',
+  'speculation',
+] as const;
+
 export type Argument = number | boolean | HostArray | Handle<'array'>;
 type Program = Handle<'program'>;
 type Run = Handle<'run'>;
@@ -84,6 +102,7 @@ interface Addon {
     backend: number,
     threads: number,
     timeout: number,
+    disabled: number,
   ): Run;
   /** Arrays are read in place, so they must be kept until the execution ends. */
   setArguments(run: Run, values: Argument[]): void;

@@ -1,6 +1,6 @@
 // One plan, ready to run at once or in the background.
 
-import { addon, BACKENDS } from './addon';
+import { addon, BACKENDS, OPTIMISATIONS } from './addon';
 import type { Argument, Handle, HostArray, Report, Scalar, Shaped } from './addon';
 import { allocate, copy, type Flattened } from './arrays';
 import { Resident } from './resident';
@@ -11,6 +11,8 @@ export interface RunSettings {
   threads?: number;
   /** Seconds for each run. */
   timeout?: number;
+  /** Optimisations to switch off. None of them changes a result. */
+  disable?: readonly (typeof OPTIMISATIONS)[number][];
 }
 
 export type Operand = number | boolean | HostArray | Flattened | Resident;
@@ -146,9 +148,10 @@ export class Executable {
   }
 
   private prepare(kind: 'foreground' | 'background', job: Job): Run {
-    const { backend = 'cpu', threads = 0, timeout = 0 } = this.settings;
+    const { backend = 'cpu', threads = 0, timeout = 0, disable = [] } = this.settings;
+    const off = disable.reduce((bits, name) => bits | (1 << OPTIMISATIONS.indexOf(name)), 0);
     const run = (this.runs[kind] ??= new Run(
-      addon.createRun(this.program, this.plan, BACKENDS.indexOf(backend), threads, timeout),
+      addon.createRun(this.program, this.plan, BACKENDS.indexOf(backend), threads, timeout, off),
     ));
     if (this.finished === run) this.finished = undefined;
     run.prepare(job);
