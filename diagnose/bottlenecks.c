@@ -232,8 +232,11 @@ static void add_group(Bottlenecks *state, const Graph *graph, const Group *group
     if (group->end == graph->steps.count) {
         end.kind = WAIT;
         end.place = awaited_step(graph)->place;
-        end.count = 1;
-        state->wait = end;
+        Bottleneck *wait =
+            graph->occasion == BATCH_IS_AWAITED ? add(arena, &state->found, end) : NULL;
+        if (wait)
+            wait->words = "cannot share tiles with later steps, so its arrays leave the cache: the "
+                          "plan waits for a value from this line";
         return;
     }
     Obstacle obstacle = group->ended_by;
@@ -247,17 +250,8 @@ static void add_group(Bottlenecks *state, const Graph *graph, const Group *group
 }
 
 void bottlenecks_add_graph(Bottlenecks *state, const Graph *graph) {
-    Bottleneck *wait =
-        state->wait.account ? add(state->costs->arena, &state->found, state->wait) : NULL;
-    if (wait)
-        wait->words = "cannot share tiles with later steps, so its arrays leave the cache: the "
-                      "plan waits for a value from this line";
-    state->wait.account = NULL;
     FOR_EACH (group, graph->groups)
         add_group(state, graph, group);
-    /* A long graph may have ended only because its batch was full. */
-    if (2 * graph->sources.count > state->batch_steps || graph->repetition)
-        state->wait.account = NULL;
 }
 
 /* ---- Gathers, which the accounts have counted ---- */

@@ -28,15 +28,13 @@ typedef struct Bottleneck {
 
 typedef LIST(Bottleneck) BottleneckList;
 
-/* Starts with the first three fields set. */
+/* Starts with the first two fields set. */
 typedef struct Bottlenecks {
     PlanCosts *costs;
     Processor processor;
-    int batch_steps;
     LIST(Compiled *) compiled;
     BottleneckList found;
-    Bottleneck wait; /* after the latest graph. It counts if another graph follows */
-    double cycles;   /* of all steps */
+    double cycles; /* of all steps */
 } Bottlenecks;
 
 /* Also tells each account what was compiled for it. */

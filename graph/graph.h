@@ -155,7 +155,7 @@ typedef struct Obstacle {
 /* Steps in a row that can run together, tile by tile. See graph/group.h. */
 typedef struct Group {
     int first, end;
-    Obstacle ended_by;
+    Obstacle ended_by; /* it has no reason if the group only reached the end of a full batch */
 } Group;
 
 /* A graph to be run several times. Before each time but the first, each of `starts` is to be given
@@ -164,6 +164,13 @@ typedef struct Repetition {
     int times, count;
     Value **starts, **ends;
 } Repetition;
+
+/* Why a batch is run, and so why its graph has no more steps. */
+typedef enum Occasion {
+    BATCH_IS_FULL,
+    BATCH_IS_AWAITED, /* the plan needs something that it computes */
+    BATCH_IS_LAST
+} Occasion;
 
 typedef struct Graph {
     Arena *arena;
@@ -174,6 +181,7 @@ typedef struct Graph {
     const Repetition *repetition; /* or null */
     int times;                    /* that it was run: the backend sets this if it repeats it */
     unsigned applied;             /* the lk_optimisations that passes and the backend have used */
+    Occasion occasion;
 } Graph;
 
 /* Sets each value's first and last step. */

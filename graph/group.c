@@ -167,6 +167,12 @@ static Role role_of_small(const Grower *grower, const Step *step, int index) {
 
 /* ---- Groups ---- */
 
+static const char *const GRAPH_ENDS[] = {
+    [BATCH_IS_FULL] = NULL,
+    [BATCH_IS_AWAITED] = "the plan needs a result from the kernels after each call",
+    [BATCH_IS_LAST] = "the plan ends there",
+};
+
 static Group grow_group(Graph *graph, int first, bool is_forced) {
     Step *leader = &graph->steps.items[first];
     Grower grower = {graph,
@@ -186,8 +192,8 @@ static Group grow_group(Graph *graph, int first, bool is_forced) {
         if (group->ended_by.reason && step->role == ROLE_MEMBER)
             return *group;
     }
-    group->ended_by = (Obstacle){"the plan needs a result from the kernels after each call", NULL,
-                                 graph->steps.items[group->end - 1].place};
+    group->ended_by =
+        (Obstacle){GRAPH_ENDS[graph->occasion], NULL, graph->steps.items[group->end - 1].place};
     return *group;
 }
 

@@ -133,8 +133,9 @@ static int run_steps(Batch *batch, Occasion occasion, const Repetition *repetiti
     if (batch->number == 0 && execution->look_ahead &&
         (occasion != BATCH_IS_LAST || may_pass_limit(batch)))
         execution->look_ahead(execution->context);
-    Graph graph = {&batch->arena, execution->plan->math,    batch->steps,
-                   batch->steps,  .repetition = repetition, .times = 1};
+    Graph graph = {&batch->arena,       execution->plan->math,    batch->steps,
+                   batch->steps,        .repetition = repetition, .times = 1,
+                   .occasion = occasion};
     optimise_graph(&graph, target_for(batch, occasion), execution->derived);
     backend->run(backend, &graph);
     if (graph.applied & GRAPH_PASSES)

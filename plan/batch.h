@@ -42,8 +42,6 @@ bool batch_is_full(const Batch *batch);
  * be run here, so that all batches of a loop start alike. */
 bool batch_mark_round(Batch *batch);
 
-/* Why a batch is run. */
-typedef enum Occasion { BATCH_IS_FULL, BATCH_IS_AWAITED, BATCH_IS_LAST } Occasion;
 void batch_run(Batch *batch, Occasion occasion);
 /* Returns how many times the backend ran it: as asked, or once. */
 int batch_repeat(Batch *batch, const Repetition *repetition);

@@ -186,8 +186,10 @@ static void prepare_call(Frame *frame, const Node *node) {
 }
 
 static void make_room(Walker *walker, int entries) {
-    if (deferred_of(walker)->entries.count + entries > MOST_DEFERRED)
-        settle(walker);
+    if (deferred_of(walker)->entries.count + entries > MOST_DEFERRED) {
+        walker->waits++;
+        settle_for(walker, BATCH_IS_FULL);
+    }
 }
 
 /* Gives a test its outcome with no wait, if it can. */

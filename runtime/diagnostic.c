@@ -59,8 +59,8 @@ void diagnostic_open(Diagnostic *diagnostic, lk_run *run) {
         (PlanCosts){&diagnostic->arena, &diagnostic->scratch,
                     machine_processor(run->engine->machine, &run->options),
                     .unit = jit_vector_unit(&diagnostic->arena, cpu_code_options(&run->options))};
-    diagnostic->bottlenecks = (Bottlenecks){&diagnostic->costs, diagnostic->costs.processor,
-                                            .batch_steps = diagnostic->proxy.backend.batch_steps};
+    diagnostic->bottlenecks =
+        (Bottlenecks){&diagnostic->costs, .processor = diagnostic->costs.processor};
 }
 
 void diagnostic_close(Diagnostic *diagnostic) {

@@ -83,6 +83,8 @@ static int best_depth(Executor *executor, const Group *group, int first, Obstacl
         (known->available < least(group->end - first, DEEPEST_PIECE / 2) &&
          count_members(executor, group, first, known->available + 1, obstacle) > known->available))
         choose_depth(executor, group, first, known);
+    if (known->available < 2) /* why there are no more is this group's own matter */
+        return count_members(executor, group, first, 2, obstacle);
     *obstacle = known->obstacle;
     if (known->depth < 2)
         return 1;
@@ -94,10 +96,11 @@ static int best_depth(Executor *executor, const Group *group, int first, Obstacl
 }
 
 static const TiledPiece *decline(Executor *executor, const Step *step, Obstacle obstacle) {
-    notes_add(&executor->notes, &(Note){{step->binding->kernel},
-                                        obstacle,
-                                        .is_merged = step->merged[0] != NULL,
-                                        .steps = step_sources(step)});
+    if (obstacle.reason)
+        notes_add(&executor->notes, &(Note){{step->binding->kernel},
+                                            obstacle,
+                                            .is_merged = step->merged[0] != NULL,
+                                            .steps = step_sources(step)});
     return NULL;
 }
 

@@ -45,6 +45,13 @@ def test_the_report_says_why_a_loop_was_not_tiled(lockstep):
     assert "not tiled: a cell's own index does not bound its reads of 'u'" in schedule
 
 
+@pytest.mark.parametrize(("plan", "waits"), [("two_domains", False), ("rescaling", True)])
+def test_the_report_blames_a_wait_only_if_there_is_one(lockstep, plan, waits):
+    schedule = lockstep.json("run", PROGRAM, "--plan", plan)["schedule"]
+    assert "not tiled" in schedule
+    assert ("the plan needs a result" in schedule) == waits
+
+
 def test_a_source_inside_the_grid_does_not_shrink_the_interior(lockstep):
     listing = lockstep("check", PROGRAM, "--plan", "advance", "--print", "ir").stdout
     interior = listing.split("in the interior")[1].split("at the ends")[0]
