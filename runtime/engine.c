@@ -33,7 +33,7 @@ lk_status lk_engine_create(const lk_engine_options *options, lk_engine **engine)
     if (!made)
         return api_out_of_memory();
     keep_text(&own.adapter, keep_text(&own.cache_path, (char *)(made + 1)));
-    *made = (lk_engine){1, own, jit_new(&own), .services = &SERVICES};
+    *made = (lk_engine){1, own, .jit = jit_new(&own)};
     made->machine = made->jit ? machine_new(&own, jit_provider(made->jit)) : NULL;
     if (!made->machine) {
         lk_engine_free(made);

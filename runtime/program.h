@@ -1,6 +1,7 @@
 /* The program and its plans, behind the public handles. */
 #pragma once
 
+#include "graph/derived.h"
 #include "ir/compose.h"
 #include "runtime/engine.h"
 

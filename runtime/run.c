@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "backends/cpu/store.h"
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "runtime/api.h"
@@ -21,6 +22,14 @@ static const char *option_fault(const lk_run_options *options) {
     return negative ? "threads, timeout, grain, repeats and tile sizes cannot be negative" : NULL;
 }
 
+static OwnedArray *allocate(lk_run *run, int64_t bytes) {
+    Buffer *buffer = store_take(run->engine->machine->store, &run->error, bytes, "an array");
+    return buffer_keep(buffer, (lk_view){LK_U8, 1, {bytes}, NULL});
+}
+
+static const Services SERVICES = {
+    run_execute_on, run_check_arguments, cpu_new, cpu_steps_in_one_pass, allocate, api_report};
+
 lk_status lk_run_create(lk_plan *plan, const lk_run_options *options, lk_run **run) {
     API_REQUIRE(run);
     *run = NULL;
@@ -37,6 +46,7 @@ lk_status lk_run_create(lk_plan *plan, const lk_run_options *options, lk_run **r
     const PortList *parameters = &plan->function->parameters;
     made->plan = plan;
     made->engine = program_hold(plan->program)->engine;
+    made->services = &SERVICES;
     made->options = own;
     made->scratch.error = &made->error;
     made->arguments = memory_new(sizeof(Argument) * (size_t)parameters->count);

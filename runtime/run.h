@@ -6,12 +6,14 @@
 #include "plan/preview.h"
 #include "plan/walk.h"
 #include "runtime/program.h"
+#include "runtime/services.h"
 #include "threads/event_count.h"
 #include "threads/fork.h"
 
 struct lk_run {
     const lk_plan *plan;
     lk_engine *engine;
+    const Services *services;
     lk_run_options options;
     Error error;
     Arena scratch; /* emptied by each call that uses it */

@@ -1,4 +1,4 @@
-/* What an engine offers a backend that lives in a library of its own, as MPI's does: the calls that
+/* What a run offers a backend that lives in a library of its own, as MPI's does: the calls that
  * have state, and so cannot be linked a second time. Both must be of one version. */
 #pragma once
 
@@ -12,5 +12,3 @@ typedef struct Services {
     OwnedArray *(*allocate)(lk_run *run, int64_t bytes); /* from the engine's store; throws */
     lk_status (*report)(const Error *error);
 } Services;
-
-extern const Services SERVICES;

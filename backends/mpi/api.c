@@ -124,7 +124,7 @@ lk_status lk_mpi_create(lk_run *run, MPI_Comm communicator, const lk_mpi_options
         ranks_vote(&ranks, error_set_out_of_memory(&run->error, (int64_t)memory_refused_bytes(),
                                                    OWN_RECORDS));
         MPI_Comm_free(&ranks.communicator);
-        return run->engine->services->report(&run->error);
+        return run->services->report(&run->error);
     }
     made->cluster = (Cluster){
         .ranks = ranks, .run = run, .arena.error = &run->error, .lasting.error = &run->error};

@@ -32,7 +32,7 @@ typedef struct Cluster {
 } Cluster;
 
 static inline const Services *services_of(const Cluster *cluster) {
-    return cluster->run->engine->services;
+    return cluster->run->services;
 }
 
 /* Memory from the engine's store, which counts towards the run's peak until it is released. */
