@@ -76,16 +76,17 @@ static bool visit_axis(const Step *step, Box box, int axis, int64_t *shift, bool
         return visit(context, &box, shift, are_counted);
     const Box *counted = &step->part->counted;
     int64_t period = step->binding->domain.high[axis], last = box.high[axis];
-    for (int64_t first = box.low[axis], end = first; first < last; first = end) {
+    for (int64_t first = box.low[axis]; first < last;) {
         int64_t turn = shift[axis] = round_down(first, period);
         bool is_inside = first >= counted->low[axis] && first < counted->high[axis];
-        end = least(last, turn + period);
+        int64_t end = least(last, turn + period);
         if (are_counted && first < counted->high[axis])
             end = least(end, is_inside ? counted->high[axis] : counted->low[axis]);
         box.low[axis] = first - turn;
         box.high[axis] = end - turn;
         if (!visit_axis(step, box, axis + 1, shift, are_counted && is_inside, visit, context))
             return false;
+        first = end;
     }
     return true;
 }

@@ -1,8 +1,8 @@
 /* Runs a Lockstep plan on the ranks of an MPI communicator, with the bits that one process gives.
  *
  * Each rank compiles the same source and makes its own lk_run. Scalars, and arrays that every rank
- * holds whole, are set with lk_run_set() as usual. Large arrays are split along their first axis,
- * and each rank gives only its share of the rows.
+ * holds whole, are set with lk_run_set() as usual. A large array is given and returned in shares:
+ * each rank has some rows of its first axis. In between, the library may cut it on any axes.
  *
  * A call marked collective is made by every rank, in the same order. If it fails on any rank it
  * fails on all, with the same status and the same lk_last_error().
@@ -54,8 +54,8 @@ typedef struct lk_mpi_rows {
 LK_API lk_mpi_rows lk_mpi_even_rows(int64_t total, int rank, int ranks);
 
 /* Collective. Sets an array parameter from the ranks' shares, which follow each other in rank order
- * and may have any number of rows, or none. A share has no halo. It is read in place, is never
- * written, and must outlast the execution. Null data gives a shape alone, for lk_mpi_check(). */
+ * and may have any number of rows, or none. A share has no halo. It is never written, and must
+ * outlast the execution. Null data gives a shape alone, for lk_mpi_check(). */
 LK_API lk_status lk_mpi_set_share(lk_mpi *mpi, const char *parameter, const lk_view *share);
 
 /* Collective. Fails with LK_ERROR_UNAVAILABLE, and the place in the source, if the plan cannot be
@@ -83,7 +83,7 @@ typedef struct lk_mpi_report {
     size_t size;
     int ranks;
     int deepest_steps;        /* the most kernel calls that ran on one exchange of halos */
-    uint64_t exchanges;       /* of halos, or of other rows */
+    uint64_t exchanges;       /* of halos, or of other parts of arrays */
     uint64_t messages, bytes; /* that those sent */
     uint64_t collectives;     /* calls of MPI that all ranks make together */
     double wait_ms;           /* inside MPI */

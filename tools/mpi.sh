@@ -33,7 +33,11 @@ test)
 bench)
     prepare
     need_python_packages numpy
-    "$VENV/bin/python" bench/mpi/scaling.py "${@:2}"
+    if [[ ${2:-} == solvers ]]; then
+        "$VENV/bin/python" bench/mpi/solvers.py "${@:3}"
+    else
+        "$VENV/bin/python" bench/mpi/scaling.py "${@:2}"
+    fi
     ;;
 lint) ;;
 *) fail "usage: $0 deps|test|bench" ;;

@@ -346,7 +346,7 @@ static void copy_result(void *context) {
     if (split) {
         Distribution target = distribution_of(cluster, &theirs, starts);
         exchange_now(cluster, &(Fetch){*split, target.room, own_window(&target)});
-    } else if (bytes) {
+    } else if (bytes && ours.data) {
         ours.shape[0] = starts[cluster->ranks.own];
         memmove(theirs.data, (char *)ours.data + view_bytes(&ours), (size_t)bytes);
     }

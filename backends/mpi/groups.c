@@ -156,13 +156,14 @@ void group_run(Cluster *cluster, const Group *group) {
         values_drop_dead(cluster, &steps[index], index);
         cluster_tidy(cluster);
     }
-    for (int first = group->first, end = first; first < group->end; first = end) {
-        end = steps[first].role == ROLE_BEFORE ? first + 1 : run_from(cluster, group, first);
+    for (int first = group->first; first < group->end;) {
+        int end = steps[first].role == ROLE_BEFORE ? first + 1 : run_from(cluster, group, first);
         for (int index = first; index < end; index++) {
             if (index > first && steps[index].role == ROLE_AFTER)
                 run_from(cluster, group, index);
             values_drop_dead(cluster, &steps[index], index);
         }
         cluster_tidy(cluster);
+        first = end;
     }
 }

@@ -1,13 +1,18 @@
 #include "backends/mpi/split.h"
 
+#include <math.h>
 #include <string.h>
 
 /* A halo of depth D repeats up to 3 D rows in each step, which this holds to an eighth of a box.
  * Past the deepest, the exchanges that are saved no longer matter. */
 enum { ROWS_FOR_EACH_HALO_ROW = 24, DEEPEST_HALO = 96 };
-/* An earlier axis is cut for as long as its slabs stay this thick, since they then lie in few
- * pieces of memory. Vectors go along the last axis, which therefore counts as shorter. */
-enum { THICK_SLAB = 32, LAST_AXIS_HANDICAP = 4 };
+/* In a small box an exchange costs more than that: about as much as this many cells. A depth of D
+ * then costs each step D rows and 1/D of an exchange, which is least where the two are equal. */
+enum { CELLS_OF_EXCHANGE = 1 << 16, FEWEST_ROWS_FOR_EACH_HALO_ROW = 4 };
+/* An earlier axis is cut for as long as its slabs stay thick, since they then lie in few pieces of
+ * memory. They must be very thick if another axis is far longer. Vectors go along the last axis,
+ * which therefore counts as shorter. */
+enum { THICK_SLAB = 32, VERY_THICK_SLAB = 256, FAR_LONGER = 8, LAST_AXIS_HANDICAP = 4 };
 
 bool box_contains(const Box *outer, const Box *inner, int rank) {
     Box shared = box_overlap(*outer, inner, rank);
@@ -65,18 +70,17 @@ unsigned axes_that_may_be_cut(int rank, const int64_t *extent) {
 }
 
 static int axis_to_cut(const Split *split, unsigned axes, const int *parts, int factor) {
+    double lengths[MAX_RANK] = {0};
     int longest = 0;
-    int64_t most_length = -1;
     for (int axis = 0; axis < split->rank; axis++) {
-        if (!(axes >> axis & 1))
-            continue;
-        int64_t length = LAST_AXIS_HANDICAP * split->extent[axis] / parts[axis];
-        length /= axis == split->rank - 1 ? LAST_AXIS_HANDICAP : 1;
-        if (length >= (int64_t)LAST_AXIS_HANDICAP * THICK_SLAB * factor)
-            return axis;
-        longest = length > most_length ? axis : longest;
-        most_length = most(most_length, length);
+        int divisor = parts[axis] * (axis == split->rank - 1 ? LAST_AXIS_HANDICAP : 1);
+        lengths[axis] = axes >> axis & 1 ? (double)split->extent[axis] / divisor : -1;
+        longest = lengths[axis] > lengths[longest] ? axis : longest;
     }
+    for (int axis = 0; axis < longest; axis++)
+        if (lengths[axis] / factor >=
+            (lengths[longest] < FAR_LONGER * lengths[axis] ? THICK_SLAB : VERY_THICK_SLAB))
+            return axis;
     return longest;
 }
 
@@ -152,5 +156,9 @@ int64_t split_deepest_halo(const Cluster *cluster, const Split *split, int axis)
         total += box_cells(&box, split->rank) ? box_length(&box, axis) : 0;
         count += box_cells(&box, split->rank) > 0;
     }
-    return least(total / most(count, 1) / ROWS_FOR_EACH_HALO_ROW, DEEPEST_HALO);
+    int64_t length = total / most(count, 1);
+    int64_t row = shape_elements(split->extent, split->rank) / most(total, 1);
+    int64_t balanced = (int64_t)sqrt((double)CELLS_OF_EXCHANGE / (double)most(row, 1));
+    return least(DEEPEST_HALO, most(length / ROWS_FOR_EACH_HALO_ROW,
+                                    least(length / FEWEST_ROWS_FOR_EACH_HALO_ROW, balanced)));
 }

@@ -20,7 +20,7 @@ BUILD = Path(os.environ.get("LOCKSTEP_BUILD", ROOT / "build")).resolve()
 SIDE, TINY_SIDE, STEPS, REPEAT = 8192, 256, 256, 3
 # What the model assumes of a network: seconds for a message, and bytes a second.
 LATENCY, BANDWIDTH = 5e-6, 12.5e9
-ROWS_FOR_EACH_HALO_ROW = 24  # as in backends/mpi/sweep.c
+ROWS_FOR_EACH_HALO_ROW = 24  # as in backends/mpi/split.c
 
 
 @dataclass(frozen=True)
