@@ -6,6 +6,8 @@
  * boxes are this large that matters, and more exchanges do not. */
 enum { LARGE_BOX_CELLS = 1 << 21 };
 enum { LARGEST_POINT_TABLE = 1 << 20 }; /* bytes, of a patch's or a probe's other inputs */
+enum { LARGE_SHARE_BYTES = 1 << 20 };
+static const double MOST_SURFACE_LEFT = 0.7;
 
 typedef struct Planner {
     Cluster *cluster;
@@ -197,6 +199,23 @@ static Piece longest_piece(Planner *self) {
 
 /* ---- The plan ---- */
 
+/* Of the last rank's box, over its volume. */
+static double surface_of(const Cluster *cluster, const Split *split) {
+    Box box = split_box(split, cluster->ranks.count - 1);
+    double surface = 0;
+    for (int axis = 0; axis < split->rank; axis++)
+        if (box_length(&box, axis) < split->extent[axis])
+            surface += 1 / (double)most(box_length(&box, axis), 1);
+    return surface;
+}
+
+/* Moving a large array takes time and memory, so its halos must get much smaller by it. */
+static bool repays_moving(Cluster *cluster, const Value *value, const Split *split) {
+    Split rows = split_by_even_rows(cluster, value->rank, value->extent);
+    return value_bytes(value) / cluster->ranks.count < LARGE_SHARE_BYTES ||
+           surface_of(cluster, split) < MOST_SURFACE_LEFT * surface_of(cluster, &rows);
+}
+
 /* The caller's split is into rows, which may be far from the best. */
 static void redistribute_arguments(Cluster *cluster, const Step *step, const Transfers *transfers) {
     for (int slot = 0; slot < step->input_count; slot++) {
@@ -205,7 +224,7 @@ static void redistribute_arguments(Cluster *cluster, const Step *step, const Tra
             needs_cell_order(cluster, step->binding->kernel))
             continue;
         Split split = usual_split(cluster, value);
-        if (split_cuts(cluster, &split) > 1)
+        if (split_cuts(cluster, &split) > 1 && repays_moving(cluster, value, &split))
             value_redistribute(cluster, value, &split);
     }
 }

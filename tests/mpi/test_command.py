@@ -49,7 +49,7 @@ kernel inject(u: f32[h, w], t: i32) -> (next: sum f32[h, w] from u) over (i: 4) 
     emit f32(t) to next[99 + i, 7];
 }
 kernel listen(u: f32[h, w]) -> f32 over (i: 20) { return u[i * i % h, i]; }
-plan ring(u: f32[h, w]) -> (u, traces, energies) {
+plan ring(u: f32[h, w]) -> (u, traces, energies, trace) {
     var traces = zeros(f32, 40, 20);
     for t in 0..40 {
         let (next, energy) = spread(u);
@@ -57,6 +57,7 @@ plan ring(u: f32[h, w]) -> (u, traces, energies) {
         u[100, 3] += 1;
         traces[t] = listen(u);
         emit energy to energies;
+        emit u[9, 9] to trace;
     }
 }
 """
@@ -153,7 +154,7 @@ def test_the_halo_sets_the_exchanges(launch):
 def test_sources_receivers_and_sums_share_an_exchange(launch):
     Path("ring.lk").write_text(RING)
     words = ["ring.lk", saved("u", noise(200, 500))]
-    outputs = {name: f"{name}-out.npy" for name in ("u", "traces", "energies")}
+    outputs = {name: f"{name}-out.npy" for name in ("u", "traces", "energies", "trace")}
     assert outcome(launch, 2, [*words, "--halo=10"], outputs) == outcome(
         launch, None, words, outputs
     )
