@@ -9,8 +9,8 @@
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/formats/npy.h"
 #include "cli/memory.h"
-#include "cli/npy.h"
 
 /* A float is read as the language reads a literal: as an f64, to be rounded once more. */
 static bool parse_number(const char *text, lk_type type, long double *number) {

@@ -1,8 +1,8 @@
 /* The NAME=VALUE words of the command line, as a run's arguments. */
 #pragma once
 
+#include "cli/formats/stored.h"
 #include "cli/job.h"
-#include "cli/stored.h"
 
 typedef enum Reading {
     READ_DATA,

@@ -1,7 +1,7 @@
 /* The command line: what it may hold, and its reading. */
 #pragma once
 
-#include "cli/picture.h"
+#include "cli/formats/picture.h"
 
 /* The groups of options, of which each command takes some. */
 typedef enum OptionGroup {

@@ -6,8 +6,8 @@
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/formats/npy.h"
 #include "cli/memory.h"
-#include "cli/npy.h"
 #include "cli/path.h"
 
 static bool spares(const char *path, const char *needed, const char *role, const char *name) {

@@ -5,11 +5,11 @@
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/formats/npy.h"
 #include "cli/inputs.h"
 #include "cli/memory.h"
 #include "cli/mpi/file.h"
 #include "cli/mpi/world.h"
-#include "cli/npy.h"
 
 /* A .npy file that is read in parts. */
 typedef struct Large {

@@ -7,9 +7,9 @@
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/formats/npy.h"
 #include "cli/memory.h"
 #include "cli/mpi/world.h"
-#include "cli/npy.h"
 
 static bool open_destination(Writing *writing, int index) {
     const Assignment *request = &writing->job->options->outputs.items[index];

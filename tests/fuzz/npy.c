@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/array.h"
-#include "cli/npy.h"
+#include "cli/formats/npy.h"
 #include "tests/fuzz/target.h"
 
 enum { MOST_ELEMENTS = 1 << 16 };

@@ -1,5 +1,5 @@
 /* The .npy format: a signature, a version, a Python dictionary as text, and then the elements. */
-#include "cli/npy.h"
+#include "cli/formats/npy.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 
 #include "cli/array.h"
-#include "cli/dtype.h"
 #include "cli/fault.h"
+#include "cli/formats/dtype.h"
 
 #define SIGNATURE "\x93NUMPY"
 #define OWN_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>')

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "cli/stored.h"
+#include "cli/formats/stored.h"
 
 /* NumPy's own reader stops at 10,000 bytes. */
 enum { NPY_HEADER_LIMIT = 1 << 16 };

@@ -1,5 +1,5 @@
 /* Copying a file's elements into C order and a plan's type. */
-#include "cli/stored.h"
+#include "cli/formats/stored.h"
 
 #include <string.h>
 

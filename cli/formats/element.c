@@ -1,5 +1,5 @@
 /* Decoding, converting and printing single numbers. */
-#include "cli/element.h"
+#include "cli/formats/element.h"
 
 #include <float.h>
 #include <math.h>

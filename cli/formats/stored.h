@@ -1,7 +1,7 @@
 /* An array as a file stores it, and the copying of its elements into the form that a plan takes. */
 #pragma once
 
-#include "cli/element.h"
+#include "cli/formats/element.h"
 
 typedef struct Stored {
     const char *path; /* for messages */

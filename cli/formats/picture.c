@@ -1,5 +1,5 @@
 /* PNG files, through libpng, which reports a fault by a long jump. */
-#include "cli/picture.h"
+#include "cli/formats/picture.h"
 
 #include <math.h>
 #include <png.h>

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "cli/stored.h"
+#include "cli/formats/stored.h"
 
 /* What a PNG file starts with, and no .npy file does. */
 enum { PNG_FIRST_BYTE = 0x89 };

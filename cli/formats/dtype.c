@@ -1,5 +1,5 @@
 /* Types that NumPy defines by a C type, such as 'l' and 'long', have this machine's size. */
-#include "cli/dtype.h"
+#include "cli/formats/dtype.h"
 
 #include <ctype.h>
 #include <stdlib.h>
