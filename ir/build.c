@@ -336,9 +336,11 @@ static Node *create(Builder *builder, const Node *model) {
     return node;
 }
 
+/* A checkpoint holds a named value, but not what that was made of, so no fold may look inside. */
 static bool may_fold(const Builder *builder, const Node *model) {
-    for (int i = 0; builder->keeps_form && i < model->count; i++)
-        if (model->arguments[i] && !model->arguments[i]->invariant)
+    for (int i = 0; i < model->count; i++)
+        if (model->arguments[i] && !model->arguments[i]->invariant &&
+            (builder->keeps_form || model->arguments[i]->is_named))
             return false;
     return true;
 }

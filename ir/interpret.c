@@ -254,8 +254,12 @@ static Scalar evaluate(const Interpreter *interpreter, const Node *node) {
 }
 
 const Node *interpret_block(Interpreter *interpreter, const Block *block) {
+    return interpret_nodes(interpreter, block->first, NULL);
+}
+
+const Node *interpret_nodes(Interpreter *interpreter, const Node *first, const Node *end) {
     Scalar *values = interpreter->values;
-    FOR_EACH_NODE (node, *block) {
+    for (const Node *node = first; node != end; node = node->next) {
         if (interpreter->intercept && interpreter->intercept(interpreter, node))
             continue;
         Scalar *value = &values[node->id];

@@ -49,7 +49,8 @@ static inline void rounds_skip(Rounds *rounds, uint64_t count) {
 }
 
 Rounds interpret_bounds(const Interpreter *interpreter, const Node *loop);
-/* Each of these three returns the block or loop that an exit is leaving, or null. */
+/* Each of these four returns the block or loop that an exit is leaving, or null. */
+const Node *interpret_nodes(Interpreter *interpreter, const Node *first, const Node *end);
 const Node *interpret_block(Interpreter *interpreter, const Block *block);
 const Node *interpret_nest(Interpreter *interpreter, const Node *nest);
 const Node *interpret_round(Interpreter *interpreter, const Node *loop, Rounds *rounds);

@@ -64,8 +64,9 @@ typedef struct Array {
     unsigned components; /* of an output: a bit for each axis that is not one of the domain's */
     int planes;          /* how it is stored: see memory_axis() */
     Collect collect;
-    struct Array *from; /* the parameter that a collector starts as */
-    const void *data;   /* a table's elements */
+    struct Array *from;       /* the parameter that a collector starts as */
+    const void *data;         /* a table's elements */
+    bool is_read_on_resuming; /* after its last use, so a run with a checkpoint holds on to it */
 } Array;
 
 /* The axis that comes at a place in memory's order. That is C order, but for the last `planes`
@@ -98,6 +99,7 @@ struct Node {
     /* A value of the setup block: the same for every cell of a launch. */
     bool invariant;
     bool is_assigned; /* a variable that is set after its declaration */
+    bool is_named;    /* by a plan's `let`. See may_fold(). */
     Place place;
     int count; /* of arguments. Only a load's unused fill values are null. */
     Node **arguments;
@@ -108,6 +110,7 @@ struct Node {
     Array *array;
     Boundary boundary[MAX_RANK];
     Call *call;
+    struct Site *site; /* of a loop or a call of a plan, in a plan's source. See ir/site.h. */
     Block body, otherwise;
     Block *home; /* the block that it was built in */
     Node *next;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ir/site.h"
+
 typedef uint64_t *Set; /* of array ids */
 
 typedef struct Liveness {
@@ -58,6 +60,15 @@ static void release_lost(const Liveness *state, Block *block, Node *after, const
     release(state, block, after, dead);
 }
 
+static void note_needs(const Liveness *state, Site *site, const uint64_t *live) {
+    Set needed = copy(state, NEW_ARRAY(state->builder->arena, uint64_t, state->words), live);
+    FOR_EACH (array, site->named_before) {
+        (*array)->is_read_on_resuming |= !has(live, *array);
+        put(needed, *array, true);
+    }
+    site->needed = needed;
+}
+
 /* Each of these turns what is live after something into what is live before it. They change the
  * plan only when `marking`, which is once. */
 
@@ -72,6 +83,8 @@ static void through_call(Liveness *state, Block *block, Node *node, Set live, bo
         put(live, *array, false);
     }
     release(state, block, node, unread);
+    if (marking && node->site)
+        note_needs(state, node->site, live);
     if (marking)
         call->last = NEW_ARRAY(state->builder->arena, bool, call->reads.count);
     for (int i = call->reads.count - 1; i >= 0; i--) {
@@ -101,6 +114,8 @@ static void through_loop(Liveness *state, Block *block, Node *loop, Set live, Se
     unite(state, live, round);
     if (!marking)
         return;
+    if (loop->site)
+        note_needs(state, loop->site, live);
     through_block(state, &loop->body, copy(state, round, live), true);
     release_lost(state, &loop->body, NULL, live, round);
     release_lost(state, block, loop, live, state->after[loop->id]);

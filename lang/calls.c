@@ -166,6 +166,7 @@ static Item call_callable(Checker *checker, Expression *call, Global *global) {
         FAIL(checker, call->place,
              "'%s' is a %s, which only a plan's body can call; to share code, use a 'fn'",
              call->token->text, global->declaration->kind == DECLARE_PLAN ? "plan" : "kernel");
+    Site *site = global->declaration->kind == DECLARE_PLAN ? new_site(checker, call->token) : NULL;
     Item *arguments = check_call_arguments(checker, call, global);
     const Function *callee = check_callable(checker->module, global);
     NodeList scalars = {0};
@@ -189,6 +190,7 @@ static Item call_callable(Checker *checker, Expression *call, Global *global) {
     global->was_called = true;
 
     const Call *made = compose_call(checker->builder, callee, scalars.items, arrays.items);
+    checker->builder->block->last->site = site;
     Item *results = NEW_ARRAY(scratch, Item, callee->results.count);
     for (int i = 0, written = 0, assigned = 0; i < callee->results.count; i++) {
         if (callee->results.items[i].rank)

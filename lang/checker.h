@@ -4,6 +4,7 @@
 
 #include "base/spelling.h"
 #include "ir/compose.h"
+#include "ir/site.h"
 #include "lang/syntax.h"
 
 /* As a wanted type: none in particular. */
@@ -36,7 +37,9 @@ typedef struct Symbol {
     Node *value;       /* a scalar, or its variable */
     View view;         /* or an array or collector */
     int block_depth;
-    const Token *unread; /* its name, while it hides an outer array and has not been read */
+    int offset;               /* of its name */
+    const Declared *declared; /* once a site has seen it */
+    const Token *unread;      /* its name, while it hides an outer array and has not been read */
     struct Symbol *earlier;
     struct Symbol *hidden; /* by this one, in the same bucket of the scope's table */
 } Symbol;
@@ -91,7 +94,9 @@ typedef struct Checker {
     bool has_break;
     LIST(Item) returned; /* where `return` puts each value: a variable, or a local array */
     int block_depth;
-    bool in_extent; /* constants that overflow are then an error */
+    bool in_extent;         /* constants that overflow are then an error */
+    int statement_start;    /* see Site */
+    ArrayList named_arrays; /* by a plan's statement so far */
 } Checker;
 
 #define FAIL(checker, place, ...)                                                                  \
@@ -212,6 +217,14 @@ void bind_parameters(Checker *checker, Item *arguments, bool is_own);
 Item inline_function(Checker *checker, Item *arguments);
 /* Checks a function's or kernel's body, leaving its values in `returned`. */
 void check_returning_body(Checker *checker);
+
+/* ---- sites.c ---- */
+
+/* Comes before a statement, and before a condition that is tested apart from its start. */
+void begin_statement(Checker *checker);
+void note_named_array(Checker *checker, Array *array);
+/* For a loop that is about to begin, or a call whose arguments are. Null outside a plan. */
+Site *new_site(Checker *checker, const Token *token);
 
 /* ---- statements.c ---- */
 

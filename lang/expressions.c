@@ -246,6 +246,8 @@ static Item check_name(Checker *checker, Expression *name, Type wanted) {
     if (!symbol)
         fail_unknown(checker, name->token, "name");
     symbol->unread = NULL;
+    if (symbol->view.array)
+        note_named_array(checker, symbol->view.array);
     if (symbol->value)
         return (Item){.scalar = symbol->value->op == OP_VARIABLE
                                     ? build_get(checker->builder, symbol->value)

@@ -60,6 +60,9 @@ Symbol *find_symbol(const Checker *checker, const char *name) {
 Symbol *declare(Checker *checker, const Token *name, Symbol symbol) {
     Symbol **bucket = &checker->buckets[bucket_of(checker, name->text)];
     symbol.name = name->text;
+    symbol.offset = name->place.offset;
+    if (symbol.value && in_plan(checker) && op_is(symbol.value->op, PURE))
+        symbol.value->is_named = true;
     symbol.block_depth = checker->block_depth;
     symbol.earlier = checker->symbols;
     symbol.hidden = *bucket;

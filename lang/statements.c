@@ -295,6 +295,7 @@ static bool check_scope(Checker *checker, StatementList statements) {
 }
 
 static Node *begin_arm(Checker *checker, const Statement *arm) {
+    begin_statement(checker);
     Node *condition = check_typed(checker, arm->value, LK_BOOL, "a condition");
     return build_begin(checker->builder, (Node){OP_IF, ARGUMENTS(condition)});
 }
@@ -349,7 +350,8 @@ static bool check_loop_body(Checker *checker, Node *loop, StatementList body) {
 
 static bool check_while(Checker *checker, const Statement *statement) {
     Builder *builder = checker->builder;
-    Node *loop = build_begin(builder, (Node){.op = OP_LOOP});
+    Node *loop = build_begin(builder, (Node){OP_LOOP, .site = new_site(checker, statement->token)});
+    begin_statement(checker);
     Node *condition = check_typed(checker, statement->value, LK_BOOL, "a condition");
     Node *done =
         build_begin(builder, (Node){OP_IF, ARGUMENTS(build_unary(builder, OP_NOT, condition))});
@@ -381,6 +383,8 @@ static void check_for(Checker *checker, const Statement *statement) {
 
     Symbol *mark = checker->symbols;
     Node *loop = build_begin(builder, (Node){OP_FOR, type, .count = 3, .arguments = bounds});
+    begin_statement(checker); /* the bounds are not worked out again */
+    loop->site = new_site(checker, statement->token);
     declare(checker, statement->names.items[0].name,
             (Symbol){.fixed = "a loop's counter", .value = loop});
     check_loop_body(checker, loop, statement->body);
@@ -461,6 +465,7 @@ bool check_statements(Checker *checker, StatementList statements) {
     bool goes_on = true;
     FOR_EACH (statement, statements) {
         descend(checker, (*statement)->token->place);
+        begin_statement(checker);
         goes_on &= check_statement(checker, *statement);
         ascend(checker);
     }

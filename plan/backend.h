@@ -90,8 +90,20 @@ typedef struct Queue {
     int readback_count;
 } Queue;
 
+/* The rows of an array that this process has, in C order. */
+typedef struct ArrayShare {
+    lk_view view;
+    int64_t first_row, all_rows;
+    bool is_split; /* or else every process has all of it, and the rows are not filled in */
+} ArrayShare;
+
+/* Every process makes each of these calls together. */
 typedef struct Ranked {
-    int processes;
-    /* This process's rows of an item for the host, which is then not read whole. */
-    lk_view (*lend_item)(Backend *backend, const Value *value);
+    int processes, own;
+    /* Its share of a value, which is then not read whole. That lasts until the next call. */
+    ArrayShare (*lend)(Backend *backend, const Value *value);
+    /* Makes a new value one that is given from outside. The caller fills in its share. */
+    ArrayShare (*adopt)(Backend *backend, Value *value);
+    /* Replaces each number with the sum of all processes', which wraps. */
+    void (*add_up)(Backend *backend, uint64_t *numbers, int count);
 } Ranked;

@@ -74,6 +74,7 @@ bool batch_mark_round(Batch *batch) {
     batch->round_start = count;
     batch->begins_round = true;
     return count + last_round > batch->execution->backend->batch_steps ||
+           count >= batch->most_steps ||
            (batch->progress.cells - batch->before.cells >= BATCH_CELLS &&
             count >= SHORTEST_FULL_BATCH);
 }
@@ -164,7 +165,9 @@ void batch_run(Batch *batch, Occasion occasion) {
 }
 
 int batch_repeat(Batch *batch, const Repetition *repetition) {
-    return run_steps(batch, BATCH_IS_FULL, repetition);
+    Repetition allowed = *repetition;
+    allowed.times = (int)clamped(batch->most_steps / most(batch->steps.count, 1), 1, allowed.times);
+    return run_steps(batch, BATCH_IS_FULL, &allowed);
 }
 
 void batch_read(Batch *batch, Value *value, int64_t first, int64_t count, void *into) {

@@ -25,6 +25,7 @@ typedef struct Batch {
     bool begins_round;         /* the next step does */
     int64_t number;            /* of batches that have been run */
     int64_t replay_from;       /* the first step to be run by itself, or -1 */
+    int64_t most_steps;        /* to run at once, so that a checkpoint is not kept waiting */
     bool running;              /* or it threw while it was */
     unsigned applied;          /* by the last batch */
     Value *values, *free_values;

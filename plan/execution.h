@@ -1,7 +1,7 @@
 /* What one execution of a plan is given. */
 #pragma once
 
-#include "plan/backend.h"
+#include "plan/saver.h"
 
 /* The value of one parameter. */
 typedef struct Argument {
@@ -9,8 +9,6 @@ typedef struct Argument {
     OwnedArray *owned; /* the owner of an array, if it is the engine's */
     Scalar scalar;
 } Argument;
-
-struct Frame;
 
 typedef struct Execution {
     const Function *plan;
@@ -28,6 +26,8 @@ typedef struct Execution {
     void (*after_batch)(void *context);
     /* Takes each item of a streamed result, which is otherwise gathered. */
     void (*take_item)(void *context, const Port *result, const lk_view *item);
+
+    Saver *saver; /* or null */
 
     int64_t memory_limit;  /* bytes; 0: none */
     uint64_t steps, cells; /* run so far */

@@ -23,7 +23,10 @@ typedef struct LoopRun {
     bool waits_at_tests; /* and nowhere else, in the last round */
     bool ends_settled;   /* that round did */
     int failures, pause;
+    int64_t round_steps; /* in the last round that was walked by itself */
     double gap, closing; /* see Speculation.gap; and how much less that got in each round */
+
+    struct LoopRun *outer; /* in the same frame, or null */
 } LoopRun;
 
 /* One call of a plan. */
@@ -127,6 +130,9 @@ void run_plan(Frame *frame, Place place);
 /* A new hold on an array result of a plan that has ended. */
 Value *result_value(Frame *frame, int index);
 void leave_plan(Frame *frame);
+/* What comes before and after the callee's run_plan(). The first takes the frame's lists. */
+Frame *begin_call(Frame *frame, const Node *node);
+void end_call(Frame *frame, const Node *node);
 void call_plan(Frame *frame, const Node *node);
 
 /* ---- steps.c ---- */
@@ -139,6 +145,7 @@ Scalar read_element(Interpreter *interpreter, const Node *load, const int64_t *i
 
 /* An interpreter's `nest`. Like that, the others return what an exit is leaving, or null. */
 const Node *walk_nest(Interpreter *interpreter, const Node *nest);
+const Node *walk_loop(Frame *frame, const Node *nest, Rounds left);
 const Node *walk_round(Frame *frame, LoopRun *run);
 
 /* Has the backend repeat rounds that are all alike. Returns whether it took any. */
@@ -161,6 +168,8 @@ void check_guesses(Walker *walker, int end);
 
 /* Does OP_APPEND, now or at the next settling. `array` is null for a scalar. */
 void emit_item(Frame *frame, const Node *append, Value *array);
+/* Passes on an item at once. `elements` are those of an array, if they have been fetched. */
+void pass_on(const Item *item, const void *elements);
 /* Whether the host has waited long enough for its items, after one more step, or if that is null
  * one more round of a loop. */
 bool items_are_due(Walker *walker, const Step *step);

@@ -81,7 +81,7 @@ Value *result_value(Frame *frame, int index) {
     return value;
 }
 
-void call_plan(Frame *frame, const Node *node) {
+Frame *begin_call(Frame *frame, const Node *node) {
     Walker *walker = frame->walker;
     const Call *call = node->call;
     interpreter_poll(&frame->interpreter);
@@ -99,8 +99,13 @@ void call_plan(Frame *frame, const Node *node) {
     frame->call = callee->facts.call = node;
     callee->facts.caller = &frame->facts;
     release_last_uses(frame, node);
-    run_plan(callee, node->place);
+    return callee;
+}
 
+void end_call(Frame *frame, const Node *node) {
+    Walker *walker = frame->walker;
+    Frame *callee = frame->callee;
+    const Call *call = node->call;
     int written = 0, assigned = 0;
     for (int i = 0; i < call->callee->results.count && !walker->speculation.has_failed; i++) {
         const Port *port = &call->callee->results.items[i];
@@ -115,4 +120,9 @@ void call_plan(Frame *frame, const Node *node) {
     }
     leave_plan(callee);
     frame->call = NULL;
+}
+
+void call_plan(Frame *frame, const Node *node) {
+    run_plan(begin_call(frame, node), node->place);
+    end_call(frame, node);
 }

@@ -20,8 +20,13 @@ static void hand_over(Walker *walker, const Port *port, const lk_view *item) {
         walker->execution->take_item(walker->execution->context, port, item);
 }
 
-/* `elements` are those of an array, if they have been fetched. */
-static void pass_on(const Item *item, const void *elements) {
+static void show_saver(const Item *item, const ArrayShare *share) {
+    Saver *saver = item->frame->walker->execution->saver;
+    if (saver && item->frame->depth == 0)
+        saver->see_item(saver, item->append->number, share);
+}
+
+void pass_on(const Item *item, const void *elements) {
     Frame *frame = item->frame;
     Walker *walker = frame->walker;
     const Execution *execution = walker->execution;
@@ -33,8 +38,9 @@ static void pass_on(const Item *item, const void *elements) {
     if (item->array && is_taken && execution->backend->ranked) {
         stream_count(stream, &frame->arena, port, view.shape, append->place);
         batch_run(&walker->batch, BATCH_IS_AWAITED);
-        view = execution->backend->ranked->lend_item(execution->backend, item->array);
-        hand_over(walker, port, &view);
+        ArrayShare share = execution->backend->ranked->lend(execution->backend, item->array);
+        show_saver(item, &share);
+        hand_over(walker, port, &share.view);
         return;
     }
     int64_t gathered = capped_product(stream->view.shape[0] + 1, view_bytes(&view));
@@ -48,6 +54,7 @@ static void pass_on(const Item *item, const void *elements) {
         batch_read(&walker->batch, item->array, 0, value_elements(item->array), view.data);
     else
         scalar_store(port->type, view.data, deferred_value(deferred_of(walker), item->scalar));
+    show_saver(item, &(ArrayShare){.view = view});
     if (is_taken)
         hand_over(walker, port, &view);
 }

@@ -6,8 +6,9 @@
 
 static const Node *walk_watched_round(Frame *frame, LoopRun *run) {
     Walker *walker = frame->walker;
-    int64_t tests = run->tests, waits = walker->waits;
+    int64_t tests = run->tests, waits = walker->waits, steps = walker->batch.progress.steps;
     const Node *leaving = walk_round(frame, run);
+    run->round_steps = walker->batch.progress.steps - steps;
     run->waits_at_tests = run->tests > tests && run->tests - tests >= walker->waits - waits;
     run->ends_settled = deferred_of(walker)->entries.count == 0;
     if (run->waits_at_tests)
@@ -18,11 +19,14 @@ static const Node *walk_watched_round(Frame *frame, LoopRun *run) {
 const Node *walk_nest(Interpreter *interpreter, const Node *nest) {
     if (!op_is(nest->op, REPEATS))
         return interpret_nest(interpreter, nest);
-    Frame *frame = interpreter->context;
+    return walk_loop(interpreter->context, nest, interpret_bounds(interpreter, nest));
+}
+
+const Node *walk_loop(Frame *frame, const Node *nest, Rounds left) {
     Walker *walker = frame->walker;
-    LoopRun run = {nest, interpret_bounds(interpreter, nest),
-                   .cells_before = walker->batch.progress.cells, .stretch = -1, .gap = NAN};
-    LoopRun *outer = frame->innermost;
+    LoopRun run = {nest, left, .cells_before = walker->batch.progress.cells, .stretch = -1,
+                   .gap = NAN};
+    run.outer = frame->innermost;
     double times = walker->times;
     walker->times *= nest->op == OP_FOR ? (double)run.rounds.left : GUESSED_TRIPS;
     frame->innermost = &run;
@@ -34,7 +38,7 @@ const Node *walk_nest(Interpreter *interpreter, const Node *nest) {
         else if (!run.stretch || !repeat_rounds(frame, &run))
             leaving = walk_watched_round(frame, &run);
     }
-    frame->innermost = outer;
+    frame->innermost = run.outer;
     walker->times = times;
     walker->batch.begins_round = true;
     if (walker->speculation.answered == &run)

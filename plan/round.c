@@ -7,6 +7,8 @@ const Node *walk_round(Frame *frame, LoopRun *run) {
         flush(walker);
     if (items_are_due(walker, NULL) || speculation_is_overdue(walker))
         settle(walker);
+    if (walker->execution->saver)
+        walker->execution->saver->before_round(walker->execution->saver, frame);
     run->done++;
     return interpret_round(&frame->interpreter, run->loop, &run->rounds);
 }

@@ -63,7 +63,8 @@ int rounds_to_guess(Frame *frame, LoopRun *run) {
     double wait = backend->queue ? fmin(2 + CELLS_OF_WAIT / cells, 32) : 4; /* in rounds */
     double rounds =
         soonest > 0 && isfinite(soonest) ? fmin(ceil(soonest), GROWTH * done) : sqrt(wait * done);
-    return (int)fmin(fmin(rounds, MOST_ROUNDS), (double)run->rounds.left);
+    int64_t allowed = least(walker->batch.most_steps / most(run->round_steps, 1), MOST_ROUNDS);
+    return (int)fmin(fmin(rounds, (double)allowed), (double)run->rounds.left);
 }
 
 /* ---- Going, and going back ---- */

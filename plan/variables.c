@@ -48,6 +48,7 @@ void set_in_doubt(Frame *frame, const Node *variable, Scalar value) {
 void release_last_uses(Frame *frame, const Node *node) {
     const Call *call = node->call;
     for (int i = 0; i < call->reads.count && !frame->walker->doubts; i++)
-        if (node->op == OP_RELEASE || call->last[i])
+        if ((node->op == OP_RELEASE || call->last[i]) &&
+            !(call->reads.items[i]->is_read_on_resuming && frame->walker->execution->saver))
             assign(frame, call->reads.items[i], NULL);
 }

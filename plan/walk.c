@@ -60,7 +60,8 @@ static void execute(void *context) {
         backend->queue->deferred = deferred_of(walker);
     backend->begin(backend, execution->results, result_count);
     enter_with_arguments(walker);
-    run_plan(&walker->root, NOWHERE);
+    if (!execution->saver || !execution->saver->resume(execution->saver, &walker->root))
+        run_plan(&walker->root, NOWHERE);
     for (int i = 0; i < result_count; i++)
         take_array_result(&walker->root, i);
     leave_plan(&walker->root);
@@ -92,6 +93,7 @@ static void start_walk(Walker *walker, Execution *execution, int64_t replay_from
     walker->speculation.has_failed = false;
     walker->speculation.guesses.count = 0;
     batch->number = 0;
+    batch->most_steps = INT64_MAX;
     batch->progress = batch->before = (Progress){0};
     batch->replay_from = replay_from;
     execution->backend->wants_replay = false;

@@ -41,12 +41,32 @@ static void read_elements(Backend *backend, const Value *value, int64_t first, i
     cluster_tidy((Cluster *)backend);
 }
 
-static lk_view lend_item(Backend *backend, const Value *value) {
+static ArrayShare share_of(Cluster *cluster, const Distribution *array) {
+    const lk_mpi_rows *rows = &cluster->item_rows;
+    lk_view view = own_rows(cluster, array, &cluster->item_rows);
+    return (ArrayShare){view, rows->first, rows->total, rows->is_split};
+}
+
+static ArrayShare lend(Backend *backend, const Value *value) {
     Cluster *cluster = (Cluster *)backend;
     Distribution array =
         value->storage ? value_in_rows(cluster, value)->array : value_distribution(value);
     cluster_tidy(cluster);
-    return own_rows(cluster, &array, &cluster->item_rows);
+    return share_of(cluster, &array);
+}
+
+static ArrayShare adopt(Backend *backend, Value *value) {
+    Cluster *cluster = (Cluster *)backend;
+    Distribution array = value_give_rows(cluster, value);
+    cluster_tidy(cluster);
+    return share_of(cluster, &array);
+}
+
+static void add_up(Backend *backend, uint64_t *numbers, int count) {
+    Ranks *ranks = &((Cluster *)backend)->ranks;
+    ranks_agree(ranks, LK_OK);
+    TOGETHER(ranks, MPI_Allreduce(MPI_IN_PLACE, numbers, count, MPI_UINT64_T, MPI_SUM,
+                                  ranks->communicator));
 }
 
 static void deliver(Backend *backend) {
@@ -101,7 +121,7 @@ void backend_open(Cluster *cluster) {
                                  .takes = TAKES_VARIANTS | TAKES_DEFERRED | TAKES_ELEMENTS,
                                  .target = graph_target(&own->options, GRAPH_PASSES),
                                  .ranked = &cluster->ranked};
-    cluster->ranked = (Ranked){cluster->ranks.count, lend_item};
+    cluster->ranked = (Ranked){cluster->ranks.count, cluster->ranks.own, lend, adopt, add_up};
     cluster->interpreter = error_need(&own->error, reference_new(&own->error, &own->stop));
     cluster->local = error_need(
         &own->error, own->options.backend == LK_BACKEND_REFERENCE

@@ -178,6 +178,18 @@ Split usual_split(Cluster *cluster, const Value *value) {
                               axes_that_may_be_cut(value->rank, value->extent));
 }
 
+Distribution value_give_rows(Cluster *cluster, Value *value) {
+    Split split = value_is_small(cluster, value)
+                      ? split_none(value->rank, value->extent)
+                      : split_by_even_rows(cluster, value->rank, value->extent);
+    Shard *shard = shard_new(cluster, value->type, &split);
+    value->owned = &shard->owned;
+    give_memory(cluster, shard);
+    cluster->held_bytes -= view_bytes(&shard->memory->view); /* as arguments are not counted */
+    value->host = shard->owned.view.data;
+    return shard->array;
+}
+
 /* The innermost axis keeps a short row whole, and a long one's vectors aligned. */
 static Box room_for(const Cluster *cluster, const Value *value, const Split *split,
                     const Box *computed) {

@@ -38,6 +38,8 @@ Shard *value_in_rows(Cluster *cluster, const Value *value);
 bool value_is_small(const Cluster *cluster, const Value *value);
 /* How to split a value that has nothing to follow. */
 Split usual_split(Cluster *cluster, const Value *value);
+/* Makes a value like an argument, whole or in even shares of rows, that is yet to be filled. */
+Distribution value_give_rows(Cluster *cluster, Value *value);
 /* Gives an output its storage, with room for `computed` too unless that is null. */
 Distribution value_allocate(Cluster *cluster, Value *value, const Split *split,
                             const Box *computed);
