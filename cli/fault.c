@@ -9,6 +9,7 @@
 #include <string.h>
 
 static Fault fault;
+static cJSON *partials;
 static bool is_silent;
 
 Fault *fault_state(void) {
@@ -46,17 +47,42 @@ const char *fault_message(void) {
     return fault.message;
 }
 
-static void print_json(void) {
-    /* A message quotes paths and source lines, whose bytes need not be the UTF-8 that JSON is. */
+/* Paths and source lines need not be the UTF-8 that JSON is. */
+static void add_text(cJSON *object, const char *key, const char *bytes) {
     char text[sizeof fault.message] = "";
-    char *from = fault.message, *to = text;
+    char *from = (char *)bytes, *to = text;
     size_t left = strlen(from), room = sizeof text - 1;
     iconv_t filter = iconv_open("UTF-8//IGNORE", "UTF-8");
     iconv(filter, &from, &left, &to, &room);
     iconv_close(filter);
+    cJSON_AddStringToObject(object, key, text);
+}
 
+void fault_add_partial(const char *result, int64_t items, const char *path) {
+    cJSON *partial = cJSON_CreateObject();
+    add_text(partial, "result", result);
+    cJSON_AddNumberToObject(partial, "items", (double)items);
+    add_text(partial, "path", path);
+    partials = partials ? partials : cJSON_CreateArray();
+    if (!cJSON_AddItemToArray(partials, partial))
+        cJSON_Delete(partial);
+}
+
+static void print_partials(void) {
+    for (const cJSON *partial = partials ? partials->child : NULL; partial;
+         partial = partial->next) {
+        double items = cJSON_GetNumberValue(cJSON_GetObjectItem(partial, "items"));
+        note("kept the first %.0f item%s of %s in %s", items, items == 1 ? "" : "s",
+             cJSON_GetStringValue(cJSON_GetObjectItem(partial, "result")),
+             cJSON_GetStringValue(cJSON_GetObjectItem(partial, "path")));
+    }
+}
+
+static void print_json(void) {
     cJSON *object = cJSON_CreateObject();
-    cJSON_AddStringToObject(object, "error", text);
+    add_text(object, "error", fault.message);
+    if (partials)
+        cJSON_AddItemReferenceToObject(object, "partial", partials);
     if (fault.line) {
         cJSON_AddNumberToObject(object, "line", fault.line);
         cJSON_AddNumberToObject(object, "column", fault.column);
@@ -75,6 +101,7 @@ void fault_print(bool json) {
         fprintf(stderr, "%s: error: %s\n", program, fault.message);
     if (fault.status == EXIT_USAGE)
         fprintf(stderr, "See '%s --help'.\n", program);
+    print_partials();
     if (json)
         print_json();
 }

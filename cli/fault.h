@@ -35,6 +35,8 @@ bool succeeded(lk_status status);
 /* The exit status that the fault calls for, or 0. */
 int fault_status(void);
 const char *fault_message(void);
+/* Adds to the fault that so many items of a result were kept in a file. */
+void fault_add_partial(const char *result, int64_t items, const char *path);
 /* Writes the fault to standard error, and with `json` to standard output too. */
 void fault_print(bool json);
 

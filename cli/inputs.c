@@ -9,7 +9,9 @@
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/formats/container.h"
 #include "cli/formats/npy.h"
+#include "cli/formats/picture.h"
 #include "cli/memory.h"
 
 /* A float is read as the language reads a literal: as an f64, to be rounded once more. */
@@ -29,8 +31,8 @@ static bool parse_number(const char *text, lk_type type, long double *number) {
 static bool store_number(const lk_port *parameter, const char *text, long double number,
                          lk_view *view) {
     if (parameter->rank > 0)
-        return FAULT("%s is an array, %s, and takes a .npy or .png file, not the number %s",
-                     parameter->name, parameter->declared, text);
+        return FAULT("%s is an array, %s, and takes a file, not the number %s", parameter->name,
+                     parameter->declared, text);
     *view = (lk_view){.type = parameter->type};
     return array_allocate(view, parameter->name) &&
            (element_store(number, 'f', view->type, view->data) ||
@@ -56,9 +58,26 @@ static bool read_npy(FILE *file, const lk_port *parameter, Reading reading, Stor
 }
 
 void input_note_conversion(const lk_port *parameter, const Stored *stored) {
-    if (!encoding_is(stored->encoding, parameter->type))
+    Encoding encoding = stored_values(stored);
+    if (!encoding_is(encoding, parameter->type))
         note("%s: converted %s from %s to %s", parameter->name, stored->path,
-             encoding_name(stored->encoding).text, lk_type_name(parameter->type));
+             encoding_name(encoding).text, lk_type_name(parameter->type));
+}
+
+static bool read_container(const char *value, const lk_port *parameter, Reading reading,
+                           lk_view *view) {
+    Container container;
+    const Stored *stored = &container.stored;
+    bool read = container_open(&container, value) &&
+                has_rank(parameter, value, stored->rank, stored->shape);
+    if (read)
+        *view = stored_view(stored, parameter->type);
+    if (read && (reading == READ_DATA || view->rank == 0))
+        read = array_allocate(view, value) && container_read(&container, 0, view);
+    if (read)
+        input_note_conversion(parameter, stored);
+    container_close(&container);
+    return read;
 }
 
 static bool read_file(FILE *file, const char *path, const lk_port *parameter, Reading reading,
@@ -68,13 +87,13 @@ static bool read_file(FILE *file, const char *path, const lk_port *parameter, Re
     if (first_byte == EOF)
         return ferror(file) ? SYSTEM_FAULT("read", path) : FAULT("%s is empty", path);
     bool is_picture = ungetc(first_byte, file) == PNG_FIRST_BYTE;
-    if (is_picture ? !picture_read(file, path, parameter->type, &stored, view) ||
+    if (is_picture ? !picture_read(file, path, parameter, &stored, view) ||
                          !has_rank(parameter, path, stored.rank, stored.shape)
                    : !read_npy(file, parameter, reading, &stored, view))
         return false;
     if (is_picture && view->type != LK_BOOL && (view->type != LK_U8 || stored.white != UINT8_MAX))
-        note("%s: converted %s from grey values of 0 to %u to %s", parameter->name, path,
-             stored.white, lk_type_name(view->type));
+        note("%s: converted %s from %s values of 0 to %u to %s", parameter->name, path,
+             stored.rank == 2 ? "grey" : "colour", stored.white, lk_type_name(view->type));
     else
         input_note_conversion(parameter, &stored);
     return true;
@@ -90,14 +109,17 @@ bool input_read(const lk_port *parameter, const char *value, Reading reading, lk
     long double number = 0;
     if (parse_number(value, parameter->type, &number))
         return store_number(parameter, value, number, view);
+    if (container_is_named(value))
+        return read_container(value, parameter, reading, view);
 
     FILE *file = fopen(value, "rb");
-    if (!file && parameter->rank == 0 && !strstr(value, ".npy"))
+    if (!file && parameter->rank == 0 &&
+        format_of(location_of_output(value).path) == FORMAT_UNKNOWN)
         return FAULT("%s is of type %s, and '%s' is not a number", parameter->name,
                      lk_type_name(parameter->type), value);
     if (!file && is_shape)
-        return FAULT("%s needs a .npy or .png file: only explain takes a bare shape such as %s",
-                     parameter->name, value);
+        return FAULT("%s needs a file: only explain takes a bare shape such as %s", parameter->name,
+                     value);
     if (!file)
         return SYSTEM_FAULT("read", value);
     bool read = read_file(file, value, parameter, reading, view);

@@ -13,7 +13,7 @@ typedef enum Reading {
  * after a fault. */
 bool input_read(const lk_port *parameter, const char *value, Reading reading, lk_view *view);
 
-/* Tells the user if a .npy file's elements were not of the parameter's type. */
+/* Tells the user if a file's elements were not of the parameter's type. */
 void input_note_conversion(const lk_port *parameter, const Stored *stored);
 
 /* Checks the values' names, and makes room for them in the job. inputs_set() begins with this. */

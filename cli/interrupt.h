@@ -9,7 +9,8 @@
 void interrupt_install(void);
 
 /* While there are runs to watch, the first signal cancels them instead. Either may be null. Files
- * must not be committed meanwhile. */
+ * must not be committed meanwhile. Once a file is evidence, the first signal only sets the status
+ * even without runs, so that the command can keep that file. */
 void interrupt_watch(lk_run *run, lk_run *other);
 
 /* The exit status for the signal that cancelled a run, or 0. */

@@ -1,6 +1,7 @@
 /* From the command line to an engine, a program and runs. */
 #include "cli/job.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

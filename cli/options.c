@@ -6,6 +6,7 @@
 #include <getopt.h>
 #include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,6 +79,11 @@ static bool set_listing(const Flag *flag, const char *value, Options *options) {
 static bool set_lanes(const Flag *flag, const char *value, Options *options) {
     const int *lanes = field(flag, options);
     return set_count(flag, value, options) && (*lanes == 4 || *lanes == 8 || *lanes == 16);
+}
+
+/* Browsers slow down an animation that is much faster than a screen. */
+static bool set_frame_rate(const Flag *flag, const char *value, Options *options) {
+    return set_count(flag, value, options) && options->frame_rate <= 60;
 }
 
 static bool set_seconds(const Flag *flag, const char *value, Options *options) {
@@ -162,7 +168,7 @@ static bool set_define(const Flag *flag, const char *value, Options *options) {
 
 static const Flag flags[] = {
     {"out", "NAME=PATH", TAKES_OUTPUTS, set_output, AT(outputs),
-     "write a result to a .npy or .png file", NULL},
+     "write a result to a .npy, .h5, .nc or .png file", NULL},
     {"plan", "NAME", TAKES_PLAN, set_text, AT(plans), "a plan or kernel; default: the last plan",
      NULL},
     {"backend", "cpu|webgpu|reference|auto", TAKES_FILE, set_choice, AT(run.backend),
@@ -182,6 +188,8 @@ static const Flag flags[] = {
      "a picture's colour map; default: viridis", NULL},
     {"range", "LOW:HIGH", TAKES_OUTPUTS, set_range, AT(colouring),
      "the values at its ends; default: the extremes", "two different numbers, as in 0:1"},
+    {"fps", "N", TAKES_OUTPUTS, set_frame_rate, AT(frame_rate),
+     "an animation's frames a second; default: 20", "a whole number from 1 to 60"},
     {"print", "ir|llvm|asm|wgsl|graph", TAKES_LISTING, set_listing, AT(listing),
      "print the plan's compiled kernels", NULL},
     {"target", "TRIPLE[:CPU]", TAKES_LISTING, set_text, AT(target),
@@ -264,7 +272,8 @@ static void print_help(const Command *commands, const Command *chosen) {
             groups |= command->takes;
         }
     if (groups & TAKES_VALUES)
-        puts("\nA value is a number, or a .npy or .png file.");
+        puts("\nA value is a number, or a .npy, HDF5, netCDF or PNG file. FILE:NAME picks a "
+             "variable.");
     puts("\nOptions:");
     for (const Flag *flag = flags; flag < flags + FLAGS; flag++)
         if (groups & flag->group)
@@ -375,6 +384,7 @@ bool options_parse(int count, char **words, const Command *commands, Options *op
         .values.items = allocate(room * sizeof(Assignment), "the command line", ""),
         .outputs.items = allocate(room * sizeof(Assignment), "the command line", ""),
         .defines = (const char **)allocate(room * sizeof(char *), "the command line", ""),
+        .frame_rate = 20,
         .engine.size = sizeof options->engine,
         .compile.size = sizeof options->compile,
         .run.size = sizeof options->run,

@@ -1,7 +1,8 @@
 /* The command line: what it may hold, and its reading. */
 #pragma once
 
-#include "cli/formats/picture.h"
+#include "cli/formats/colours.h"
+#include "lockstep.h"
 
 /* The groups of options, of which each command takes some. */
 typedef enum OptionGroup {
@@ -47,6 +48,7 @@ struct Options {
     int repeat, halo;
     bool json;
     Colouring colouring;
+    int frame_rate; /* of animations */
 
     bool print;
     lk_listing listing;

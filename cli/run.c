@@ -2,10 +2,12 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
+#include "cli/evidence.h"
 #include "cli/fault.h"
 #include "cli/inputs.h"
 #include "cli/interrupt.h"
 #include "cli/outputs.h"
+#include "cli/process.h"
 #include "cli/progress.h"
 #include "cli/summary.h"
 
@@ -48,7 +50,7 @@ static bool prepare(Running *running, const Options *options) {
     Job *job = &running->job;
     return job_open(job, options) && job_create_runs(job, &run_options) &&
            outputs_open(&running->outputs, job) && inputs_set(job, READ_DATA) &&
-           make_listing(job, &running->listing);
+           outputs_check_shapes(&running->outputs, job) && make_listing(job, &running->listing);
 }
 
 static bool execute(Running *running, lk_report *report) {
@@ -85,12 +87,16 @@ static bool run_and_report(Running *running) {
     interrupt_watch(NULL, NULL);
     progress_clear(&running->progress);
     return executed && !interrupt_status() && outputs_finish(&running->outputs, job) &&
-           staged_commit() && summary_print(&summary, job->options->json);
+           !interrupt_status() && staged_commit() && summary_print(&summary, job->options->json);
 }
 
 bool command_run(const Options *options) {
     Running running = {0};
     bool done = prepare(&running, options) && run_and_report(&running);
+    if (process_check())
+        interrupt_ignore();
+    else
+        evidence_keep(&running.outputs, options, NULL);
     lk_text_free(running.listing);
     free(running.times);
     outputs_free(&running.outputs);

@@ -45,11 +45,14 @@ static mode_t new_file_mode(void) {
     return 0666 & ~mask;
 }
 
+static int folder_length_of(const char *target) {
+    return (int)(strrchr(target, '/') - target);
+}
+
 /* Leaves the cause of a failure in errno. */
-static FILE *open_temporary(Staged *staged, mode_t mode) {
+static FILE *open_temporary(Staged *staged, const char *folder, int folder_length, mode_t mode) {
     char *name = NULL;
-    int folder_length = (int)(strrchr(staged->target, '/') - staged->target);
-    if (asprintf(&name, "%.*s/.lockstep-XXXXXX", folder_length, staged->target) < 0)
+    if (asprintf(&name, "%.*s/.lockstep-XXXXXX", folder_length, folder) < 0)
         return NULL;
     sigset_t before = block_signals();
     int descriptor = mkstemp(name);
@@ -62,7 +65,7 @@ static FILE *open_temporary(Staged *staged, mode_t mode) {
         return NULL;
     staged->backup = name;
     fchmod(descriptor, mode);
-    return fdopen(descriptor, "wb");
+    return fdopen(descriptor, "w+b");
 }
 
 static bool open_file(Staged *staged) {
@@ -76,7 +79,8 @@ static bool open_file(Staged *staged) {
     for (const Staged *other = staged->next; other; other = other->next)
         if (other->target && strcmp(other->target, staged->target) == 0)
             return USAGE_FAULT("%s is named for two outputs", path);
-    staged->file = open_temporary(staged, exists ? status.st_mode & 0777 : new_file_mode());
+    staged->file = open_temporary(staged, staged->target, folder_length_of(staged->target),
+                                  exists ? status.st_mode & 0777 : new_file_mode());
     return staged->file || SYSTEM_FAULT("write", path);
 }
 
@@ -85,13 +89,25 @@ Staged *staged_open(const char *path) {
     return staged && open_file(staged) ? staged : NULL;
 }
 
-bool staged_adopt(const char *temporary) {
-    Staged *staged = add_file("an output");
+Staged *staged_open_scratch(const Staged *other) {
+    Staged *staged = add_file(other->path);
+    if (!staged)
+        return NULL;
+    const char *folder = other->target ? other->target : getenv("TMPDIR");
+    folder = folder ? folder : P_tmpdir;
+    int length = other->target ? folder_length_of(folder) : (int)strlen(folder);
+    staged->file = open_temporary(staged, folder, length, other->target ? new_file_mode() : 0600);
+    return staged->file || SYSTEM_FAULT("write", staged->path) ? staged : NULL;
+}
+
+Staged *staged_adopt(const char *temporary, const char *path) {
+    Staged *staged = add_file(path);
     size_t bytes = strlen(temporary) + 1;
     char *copy = staged ? allocate(bytes, "the name ", temporary) : NULL;
-    if (copy)
-        staged->temporary = memcpy(copy, temporary, bytes);
-    return copy != NULL;
+    if (!copy)
+        return NULL;
+    staged->temporary = memcpy(copy, temporary, bytes);
+    return (staged->file = fopen(temporary, "r+b")) || SYSTEM_FAULT("write", path) ? staged : NULL;
 }
 
 bool staged_write(const Staged *staged, const void *bytes, size_t count) {
@@ -104,7 +120,7 @@ bool staged_write(const Staged *staged, const void *bytes, size_t count) {
 /* Some file systems find that they are full only when asked to sync or to close. */
 static bool finish(Staged *staged) {
     FILE *file = staged->file;
-    if (fflush(file) != 0 || (staged->temporary && fsync(fileno(file)) != 0))
+    if (fflush(file) != 0 || (staged->target && fsync(fileno(file)) != 0))
         return SYSTEM_FAULT("write", staged->path);
     staged->file = NULL;
     return fclose(file) == 0 || SYSTEM_FAULT("write", staged->path);
@@ -138,10 +154,35 @@ bool staged_commit(void) {
             return false;
     sigset_t before = block_signals();
     bool replaced = true;
-    for (Staged *staged = files; staged && replaced; staged = staged->next)
-        replaced = !staged->target || put_in_place(staged) || SYSTEM_FAULT("replace", staged->path);
+    for (Staged *staged = files; staged && replaced; staged = staged->next) {
+        staged->is_committed = staged->target && put_in_place(staged);
+        replaced = !staged->target || staged->is_committed || SYSTEM_FAULT("replace", staged->path);
+    }
     restore_signals(before);
     return replaced;
+}
+
+/* ---- Evidence -------------------------------------------------------------------------------- */
+
+bool staged_has_evidence(void) {
+    for (const Staged *staged = files; staged; staged = staged->next)
+        if (staged->is_evidence)
+            return true;
+    return false;
+}
+
+void staged_discard(void) {
+    for (const Staged *staged = files; staged; staged = staged->next)
+        if (staged->temporary && !staged->is_evidence)
+            unlink(staged->temporary);
+}
+
+bool staged_keep_as(Staged *staged, const char *name) {
+    sigset_t before = block_signals();
+    bool kept = rename(staged->is_committed ? staged->target : staged->temporary, name) == 0 ||
+                SYSTEM_FAULT("write", name);
+    restore_signals(before);
+    return kept;
 }
 
 /* ---- Ending ---------------------------------------------------------------------------------- */
@@ -166,6 +207,8 @@ void staged_close(bool keep) {
     for (const Staged *staged = first; staged && keep; staged = staged->next)
         if (staged->has_backup)
             unlink(staged->backup);
+        else if (staged->temporary && !staged->target)
+            unlink(staged->temporary);
     restore_signals(before);
 
     for (Staged *staged = first, *next; staged; staged = next) {

@@ -4,11 +4,13 @@
 #include <cJSON.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/formats/element.h"
 #include "cli/memory.h"
 
 typedef bool PortGetter(const lk_plan *plan, int index, lk_port *port);

@@ -76,6 +76,11 @@ need_build_packages() {
         need_packages "$CC" "libclang-rt-${BASH_REMATCH[1]}-dev" "libomp-${BASH_REMATCH[1]}-dev"
 }
 
+# What the commands need for HDF5 and netCDF files. They build without these too.
+need_file_packages() {
+    need_packages libhdf5-dev libnetcdf-dev
+}
+
 install_python_packages() {
     local requirement missing=()
     for requirement in "$@"; do

@@ -26,8 +26,9 @@ prepare() {
 case ${1:-} in
 deps) need_mpi ;;
 test)
+    need_file_packages
     prepare test_mpi_programs test_mpi_calls
-    need_python_packages numpy pillow pytest
+    need_python_packages numpy pillow pytest h5py netCDF4 xarray
     "$VENV/bin/pytest" --quiet tests/mpi "${@:2}"
     ;;
 bench)

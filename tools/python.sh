@@ -58,7 +58,7 @@ case ${1:-} in
 deps) need_python_headers ;;
 build) build_package ;;
 test)
-    need_python_packages numpy pytest tqdm h5py netCDF4 pandas
+    need_python_packages numpy pytest tqdm h5py netCDF4 pandas xarray
     build_package
     # The peers hold NumPy back, so they have an environment of their own, shared with bench/.
     if bash -c 'source tools/common.sh; VENV=$DEPS/bench; need_python_packages "$@"' - "${PEERS[@]}"; then

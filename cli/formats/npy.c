@@ -16,9 +16,6 @@
 
 enum { SIGNATURE_LENGTH = sizeof SIGNATURE - 1, ALIGNMENT = 64, EXTENT_DIGITS = 21 };
 
-/* More than any machine holds, and small enough for sizes in bytes not to overflow. */
-static const int64_t element_limit = INT64_C(1) << 56;
-
 typedef struct Parser {
     const char *next; /* the text ends in a NUL */
     Stored *stored;
@@ -86,7 +83,7 @@ static bool parse_shape(Parser *parser) {
     Stored *stored = parser->stored;
     if (!accept(parser, "("))
         return expected(parser, "a shape");
-    int64_t room = element_limit;
+    int64_t room = MOST_STORED_ELEMENTS;
     for (stored->rank = 0; !accept(parser, ")"); stored->rank++) {
         if (stored->rank > 0 && !accept(parser, ","))
             return expected(parser, "a comma between extents");
@@ -149,7 +146,7 @@ static bool read_header_length(FILE *file, const char *path, size_t *length) {
     if (count >= 2 && memcmp(start, "PK", 2) == 0)
         return FAULT("%s is an .npz or ZIP archive: save one array with numpy.save", path);
     if (memcmp(start, SIGNATURE, count) != 0)
-        return FAULT("%s is not a .npy or PNG file", path);
+        return FAULT("%s is not a .npy, PNG, HDF5 or netCDF file", path);
     if (!read_exactly(file, path, start + count, sizeof start - count, "header"))
         return false;
     int major = start[SIGNATURE_LENGTH], minor = start[SIGNATURE_LENGTH + 1];

@@ -1,6 +1,7 @@
 /* Copying a file's elements into C order and a plan's type. */
 #include "cli/formats/stored.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "cli/array.h"
@@ -19,9 +20,14 @@ lk_view stored_view(const Stored *stored, lk_type type) {
     return view;
 }
 
+Encoding stored_values(const Stored *stored) {
+    int size = stored->packing.size;
+    return size ? (Encoding){.kind = 'f', .size = size} : stored->encoding;
+}
+
 bool stored_is_plain(const Stored *stored, lk_type type) {
     return encoding_is(stored->encoding, type) && !stored->encoding.swapped &&
-           !stored->fortran_order;
+           !stored->fortran_order && !stored->packing.size && !stored->packing.missing_count;
 }
 
 /* The axis that changes fastest in the file is number 0. */
@@ -54,21 +60,41 @@ static void walk_on(Walk *walk, const Stored *stored) {
     }
 }
 
+static bool is_missing(const Packing *packing, long double number) {
+    for (int i = 0; i < packing->missing_count; i++)
+        if (number == packing->missing[i])
+            return true;
+    return false;
+}
+
+static long double unpack(const Packing *packing, long double number) {
+    if (packing->size == sizeof(float))
+        return (float)number * (float)packing->scale + (float)packing->offset;
+    return packing->size ? (double)number * packing->scale + packing->offset : number;
+}
+
 bool stored_convert(const Stored *stored, const void *bytes, int64_t first, int64_t count,
                     const lk_view *array) {
+    const Packing *packing = &stored->packing;
     Encoding encoding = stored->encoding;
+    Encoding unpacked = stored_values(stored);
     int64_t size = (int64_t)lk_type_size(array->type);
     Walk walk = walk_from(stored, first);
     for (int64_t i = 0; i < count; i++, walk_on(&walk, stored)) {
         long double value = element_decode(encoding, (const char *)bytes + i * encoding.size);
         void *element = (char *)array->data + walk.offset * size;
-        if (element_store(value, encoding.kind, array->type, element))
+        bool missing = is_missing(packing, value);
+        if (missing ? element_store(NAN, 'f', array->type, element)
+                    : element_store(unpack(packing, value), unpacked.kind, array->type, element))
             continue;
         walk.index[0] += stored->first_row;
+        ShapeText place = shape_text(stored->rank, walk.index);
+        if (missing)
+            return FAULT("%s has a missing cell at %s, and %s has no NaN to stand for it",
+                         stored->path, place.text, lk_type_name(array->type));
         return FAULT("%s holds %s at %s, which would not survive conversion from %s to %s",
-                     stored->path, element_text(value, encoding).text,
-                     shape_text(stored->rank, walk.index).text, encoding_name(encoding).text,
-                     lk_type_name(array->type));
+                     stored->path, element_text(unpack(packing, value), unpacked).text, place.text,
+                     encoding_name(unpacked).text, lk_type_name(array->type));
     }
     return true;
 }

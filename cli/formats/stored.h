@@ -3,18 +3,36 @@
 
 #include "cli/formats/element.h"
 
+/* More than any machine holds, and small enough for sizes in bytes not to overflow. */
+#define MOST_STORED_ELEMENTS (INT64_C(1) << 56)
+
+enum { MOST_MISSING = 16 };
+
+/* How a netCDF file's numbers stand for its values. */
+typedef struct Packing {
+    int size; /* of the float type in which a number is scaled and offset, or 0 if it is not */
+    double scale, offset;
+    int missing_count;
+    long double missing[MOST_MISSING]; /* the numbers that mark a cell without a value */
+} Packing;
+
 typedef struct Stored {
     const char *path; /* for messages */
     Encoding encoding;
     int rank;
     int64_t shape[LK_MAX_RANK];
     bool fortran_order;
-    unsigned white;    /* a picture's greatest grey value */
-    int64_t first_row; /* for messages, where this describes only some rows of the file */
+    Packing packing;
+    int64_t chunk_rows; /* how many rows are compressed together, or 0 */
+    unsigned white;     /* a picture's greatest sample */
+    int64_t first_row;  /* for messages, where this describes only some rows of the file */
 } Stored;
 
 /* A view of this type and the stored shape, with no data yet. */
 lk_view stored_view(const Stored *stored, lk_type type);
+
+/* The encoding of the values that the stored numbers stand for. */
+Encoding stored_values(const Stored *stored);
 
 /* Whether the stored bytes are already those of a view of this type. */
 bool stored_is_plain(const Stored *stored, lk_type type);

@@ -1,5 +1,6 @@
 /* The `lockstep-mpi` command. */
 #include <mpi.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "cli/fault.h"
@@ -26,6 +27,9 @@ int main(int count, char **words) {
     /* This part of Open MPI, which only shared file pointers need, writes beside every file that is
      * opened, and crashes on a long path. */
     setenv("OMPI_MCA_sharedfp", "^lockedfile", 0);
+    /* Ranks take turns at an HDF5 file by a lock of their own, which on NFS would be in HDF5's way.
+     */
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
     MPI_Init_thread(&count, &words, MPI_THREAD_FUNNELED, &(int){0});
     interrupt_install();
     if (!world_is_root())

@@ -5,17 +5,34 @@
 
 #include "cli/array.h"
 #include "cli/fault.h"
+#include "cli/formats/container.h"
 #include "cli/formats/npy.h"
+#include "cli/formats/picture.h"
 #include "cli/inputs.h"
 #include "cli/memory.h"
 #include "cli/mpi/file.h"
 #include "cli/mpi/world.h"
 
-/* A .npy file that is read in parts. */
+/* What is known of a value's file before it is read. */
 typedef struct Large {
+    bool is_split; /* or else every rank reads the whole value */
     Stored stored;
-    int64_t data_start; /* 0 for any other value, which every rank reads whole */
+    int64_t data_start; /* in a .npy file; 0 for a variable of a container */
 } Large;
+
+static bool is_large(const lk_port *parameter, const Stored *stored) {
+    lk_view whole = stored_view(stored, parameter->type);
+    return whole.rank == parameter->rank && whole.shape[0] <= INT32_MAX &&
+           array_bytes(&whole) > LK_MPI_SMALL_BYTES;
+}
+
+static bool look_into_container(const lk_port *parameter, const char *value, Large *large) {
+    Container container;
+    large->is_split = container_open(&container, value) && is_large(parameter, &container.stored);
+    large->stored = container.stored;
+    container_close(&container);
+    return !fault_status();
+}
 
 /* Whatever is wrong with a file that cannot be opened is left for input_read() to say. */
 static bool look_at(const lk_port *parameter, const char *path, Large *large) {
@@ -23,16 +40,16 @@ static bool look_at(const lk_port *parameter, const char *path, Large *large) {
     struct stat status;
     if (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)))
         return FAULT("%s is a pipe or a device, which ranks cannot share: give a file", path);
+    if (parameter->rank > 0 && container_is_named(path))
+        return look_into_container(parameter, path, large);
     FILE *file = parameter->rank > 0 ? fopen(path, "rb") : NULL;
     if (!file)
         return true;
     int first_byte = getc(file);
     if (first_byte != EOF && ungetc(first_byte, file) != PNG_FIRST_BYTE &&
         npy_read_header(file, path, &large->stored)) {
-        lk_view whole = stored_view(&large->stored, parameter->type);
-        if (whole.rank == parameter->rank && whole.shape[0] <= INT32_MAX &&
-            array_bytes(&whole) > LK_MPI_SMALL_BYTES)
-            large->data_start = ftello(file);
+        large->is_split = is_large(parameter, &large->stored);
+        large->data_start = ftello(file);
     }
     fclose(file);
     return !fault_status();
@@ -56,6 +73,14 @@ static bool read_elements(const File *file, int64_t offset, const Stored *part,
     return read;
 }
 
+static bool read_from_container(const Stored *part, const lk_view *share) {
+    Container container;
+    bool read = container_open(&container, part->path) &&
+                container_read(&container, part->first_row, share);
+    container_close(&container);
+    return read;
+}
+
 static bool read_share(const Large *large, lk_type type, lk_view *share) {
     Stored part = large->stored;
     lk_mpi_rows rows = lk_mpi_even_rows(part.shape[0], world_rank(), world_size());
@@ -64,6 +89,8 @@ static bool read_share(const Large *large, lk_type type, lk_view *share) {
     *share = stored_view(&part, type);
     if (!array_allocate(share, part.path) || rows.count == 0)
         return !fault_status();
+    if (!large->data_start)
+        return read_from_container(&part, share);
 
     int size = part.encoding.size;
     int64_t row_bytes = array_count(share) / rows.count * size;
@@ -91,9 +118,9 @@ static bool set_value(Job *job, lk_mpi *mpi, const Assignment *value) {
     Large large;
     find_parameter(job->plans[0], value->name, &parameter);
     look_at(&parameter, value->value, &large);
-    if (!world_agree() || !is_split_everywhere_or_nowhere(value->value, large.data_start > 0))
+    if (!world_agree() || !is_split_everywhere_or_nowhere(value->value, large.is_split))
         return false;
-    if (!large.data_start) {
+    if (!large.is_split) {
         if (input_read(&parameter, value->value, READ_DATA, view))
             succeeded(lk_run_set(job->runs[0], value->name, view));
         return world_agree();

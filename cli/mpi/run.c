@@ -7,6 +7,7 @@
 #include "cli/mpi/reading.h"
 #include "cli/mpi/world.h"
 #include "cli/mpi/writing.h"
+#include "cli/process.h"
 #include "cli/summary.h"
 
 typedef struct Running {
@@ -102,6 +103,11 @@ bool command_run_on_ranks(const Options *options) {
     Options own = *options;
     bool done = succeeded(lk_mpi_divide_machine(MPI_COMM_WORLD, &own.engine)) &&
                 prepare(&running, &own) && run_and_report(&running);
+    process_check();
+    if (world_agree())
+        interrupt_ignore();
+    else
+        writing_keep_evidence(&running.writing);
     free(running.times);
     writing_free(&running.writing);
     lk_mpi_free(running.mpi);

@@ -6,17 +6,11 @@
 #include "cli/outputs.h"
 #include "lockstep_mpi.h"
 
-typedef struct Destination {
-    const char *result;
-    File file;
-    int64_t items; /* of a streamed result, so far */
-} Destination;
-
 typedef struct Writing {
     const Job *job;
-    Outputs outputs; /* the root's alone */
-    Destination *destinations;
-    int count;
+    Outputs outputs;
+    File *files;  /* for each output, its .npy file if it has one */
+    bool is_open; /* on every rank */
 } Writing;
 
 /* Collective. It must be freed even if this fails. */
@@ -27,6 +21,8 @@ bool writing_append(Writing *writing, const char *result, const lk_view *share, 
 void writing_rewind(Writing *writing);
 /* Collective. Completes every file from the results, and puts all or none in place. */
 bool writing_commit(Writing *writing, lk_mpi *mpi);
+/* Collective, after a fault that every rank has. Keeps the items that all ranks have written. */
+void writing_keep_evidence(Writing *writing);
 void writing_free(Writing *writing);
 
 /* The whole type and shape of a result, with data only for a scalar. */

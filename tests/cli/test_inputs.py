@@ -144,7 +144,7 @@ def test_a_header_that_cannot_be_used(lockstep, header, named):
     ("content", "named"),
     [
         (b"", "is empty"),
-        (b"1,2\n3,4\n", "not a .npy or PNG file"),
+        (b"1,2\n3,4\n", "not a .npy, PNG, HDF5 or netCDF file"),
         (b"PK\3\4" + bytes(30), ".npz"),
         (b"\x93NUMPY\4\0" + bytes(30), "version 4.0"),
         (b"\x93NUMPY\2\0\xff\xff\xff\xff", "the limit is 65536"),

@@ -7,10 +7,6 @@ import numpy as np
 import pytest
 from test_pictures import COLOUR_ALPHA, write_png
 
-ROWS = """
-plan rows() -> r { for t in 0..100000 { emit zeros(u8, 1000000) to r; } }
-"""
-
 
 @pytest.fixture
 def starved(lockstep, unsanitized):
@@ -36,8 +32,3 @@ def test_a_row_inside_libpng(starved):
     said = starved("copy.lk", "a=a.png")
     assert "out of memory: 4000" in said
     assert "bytes were wanted for the picture a.png" in said
-
-
-def test_the_emitted_rows_of_a_picture(starved):
-    Path("rows.lk").write_text(ROWS)
-    assert "000000 bytes were wanted for the rows of r.png" in starved("rows.lk", "--out=r=r.png")

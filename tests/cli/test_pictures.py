@@ -57,6 +57,28 @@ def test_grey_values_are_as_stored(lockstep, kind, depth, interlaced):
     assert f"grey values of 0 to {white} " in said
 
 
+@pytest.mark.parametrize(("kind", "depth"), FORMS)
+def test_colours(lockstep, kind, depth):
+    random = np.random.default_rng(6)
+    samples = random.integers(0, 2**depth, (9, 13, CHANNELS[kind]))
+    white, chunks = max(2**depth - 1, 255), b""
+    pixels = samples * (white // (2**depth - 1))
+    if kind == PALETTE:
+        palette = random.integers(0, 256, (2**depth, 4), np.uint8)
+        chunks = chunk(b"PLTE", palette[:, :3].tobytes()) + chunk(b"tRNS", palette[:, 3].tobytes())
+        pixels = palette[samples[..., 0]]
+    elif kind in (GREY, GREY_ALPHA):
+        pixels = pixels[..., [0, 0, 0, 1][: CHANNELS[kind] + 2]]
+    write_png(samples.shape, kind, depth, scanlines(samples, depth), chunks)
+    opaque = np.dstack([pixels, np.full((9, 13), white)])
+    element = "i32" if depth == 16 else "u8"
+    for last, expected in (("3", pixels[..., :3]), ("4", opaque[..., :4]), ("c", pixels)):
+        Path("same.lk").write_text(f"plan p(a: {element}[h, w, {last}]) -> a {{}}")
+        said = lockstep("run", "same.lk", "a=a.png", "--out=a=a.npy").stderr
+        np.testing.assert_array_equal(np.load("a.npy"), expected)
+        assert ("colour values of 0 to 65535" in said) == (depth == 16)
+
+
 @pytest.mark.parametrize("depth", [1, 2, 4, 8, 16])
 def test_white_is_true_at_every_depth(lockstep, depth):
     mask = np.eye(3, 11, dtype=bool)

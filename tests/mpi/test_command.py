@@ -251,7 +251,7 @@ def test_streams(launch, steps):
 
 def test_pictures(launch):
     Path("film.lk").write_text(FILM)
-    outputs = {"u": "u.png", "columns": "columns.png"}
+    outputs = {name: f"{name}.png" for name in ("u", "columns", "frames")}
     assert outcome(launch, 3, ["film.lk"], outputs) == outcome(launch, None, ["film.lk"], outputs)
     Image.fromarray((255 * noise(90, 80)).astype(np.uint8)).save("plate.png")
     words, outputs = ["examples/heat.lk", "u=plate.png", "steps=9"], {"u": "u.npy"}
@@ -282,6 +282,9 @@ def test_a_fault_on_one_rank_leaves_earlier_output(launch):
     assert re.search(r"film.lk:4:\d+: error: .*the last row gave way", message)
     assert Path("frames.npy").read_text() == "earlier"
     assert not Path("u.npy").exists()
+    assert "kept the first 2 items of frames in frames.partial.npy" in message
+    launch.run(None, "film.lk", "steps=2", "--out=frames=two.npy")
+    assert Path("frames.partial.npy").read_bytes() == Path("two.npy").read_bytes()
 
 
 def test_a_write_that_fails_on_one_rank(launch):
@@ -378,3 +381,4 @@ def test_a_signal_to_one_rank_ends_all(launch, rank, name):
     assert said.count("error: the run was cancelled") == (name != "SIGABRT")
     assert job.returncode != 0
     assert not Path("t.npy").exists()
+    assert Path("t.partial.npy").exists() == ("kept the first" in said)
