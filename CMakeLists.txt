@@ -72,7 +72,9 @@ lockstep_folder(diagnose lockstep_plan PkgConfig::CJSON)
 lockstep_folder(jit lockstep_simd lockstep_llvm PkgConfig::XXHASH Threads::Threads)
 lockstep_folder(backends/reference lockstep_plan)
 lockstep_folder(backends/cpu lockstep_reference lockstep_threads)
-lockstep_folder(runtime lockstep_lang lockstep_diagnose lockstep_cpu lockstep_jit PkgConfig::CJSON)
+lockstep_folder(checkpoint lockstep_plan lockstep_threads)
+lockstep_folder(runtime lockstep_lang lockstep_diagnose lockstep_cpu lockstep_jit lockstep_checkpoint
+                PkgConfig::CJSON)
 
 add_library(lockstep SHARED $<TARGET_OBJECTS:lockstep_runtime>)
 add_library(lockstep::lockstep ALIAS lockstep)

@@ -15,11 +15,18 @@ static lk_run *volatile watched[WATCHED];
 static volatile sig_atomic_t status, is_too_late;
 static double first_request; /* when it came, in seconds */
 static struct sigaction earlier[NSIG];
+static volatile sig_atomic_t saves_first, is_saving;
 
 static void on_request_to_end(int number) {
     /* MPI and GPU drivers have threads that do not block signals. */
     if (!pthread_equal(pthread_self(), main_thread)) {
         pthread_kill(main_thread, number);
+        return;
+    }
+    /* It may come twice, from a batch system and from mpirun, and must not cut a save short. */
+    if (number == SIGTERM && saves_first && (watched[0] || is_saving)) {
+        is_saving = true;
+        lk_run_suspend(watched[0]);
         return;
     }
     if (is_too_late)
@@ -104,6 +111,14 @@ void interrupt_install(void) {
 void interrupt_watch(lk_run *run, lk_run *other) {
     watched[0] = run;
     watched[1] = other;
+}
+
+void interrupt_saves_first(void) {
+    saves_first = true;
+}
+
+int interrupt_saving_status(void) {
+    return is_saving ? SIGNAL_STATUS + SIGTERM : 0;
 }
 
 int interrupt_status(void) {

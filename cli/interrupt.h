@@ -13,6 +13,11 @@ void interrupt_install(void);
  * even without runs, so that the command can keep that file. */
 void interrupt_watch(lk_run *run, lk_run *other);
 
+/* From now on SIGTERM has a watched run save its checkpoint, and stop then. */
+void interrupt_saves_first(void);
+/* The exit status for that, or 0. It does not count if the run has succeeded all the same. */
+int interrupt_saving_status(void);
+
 /* The exit status for the signal that cancelled a run, or 0. */
 int interrupt_status(void);
 

@@ -169,6 +169,10 @@ static bool set_define(const Flag *flag, const char *value, Options *options) {
 static const Flag flags[] = {
     {"out", "NAME=PATH", TAKES_OUTPUTS, set_output, AT(outputs),
      "write a result to a .npy, .h5, .nc or .png file", NULL},
+    {"checkpoint", "PATH", TAKES_OUTPUTS, set_text, AT(run.checkpoint),
+     "save the run in this file, and resume from it", NULL},
+    {"checkpoint-every", "S", TAKES_OUTPUTS, set_seconds, AT(run.checkpoint_every),
+     "the seconds between saves; default: 60", "a number of seconds above 0"},
     {"plan", "NAME", TAKES_PLAN, set_text, AT(plans), "a plan or kernel; default: the last plan",
      NULL},
     {"backend", "cpu|webgpu|reference|auto", TAKES_FILE, set_choice, AT(run.backend),
@@ -375,6 +379,10 @@ static bool is_complete(const Reader *reader) {
         return USAGE_FAULT("%s needs a .lk file", command->name);
     if (takes(command, TAKES_TWO_PLANS) && !options->plans[1])
         return USAGE_FAULT("%s needs the names of two plans", command->name);
+    if (options->run.checkpoint_every && !options->run.checkpoint)
+        return USAGE_FAULT("--checkpoint-every needs --checkpoint");
+    if (options->run.checkpoint && options->repeat > 1)
+        return USAGE_FAULT("a run with --checkpoint cannot have --repeat");
     return !options->target || options->print || USAGE_FAULT("--target needs --print");
 }
 
@@ -387,7 +395,7 @@ bool options_parse(int count, char **words, const Command *commands, Options *op
         .frame_rate = 20,
         .engine.size = sizeof options->engine,
         .compile.size = sizeof options->compile,
-        .run.size = sizeof options->run,
+        .run = {sizeof options->run, .keep_checkpoint = true},
     };
     if (!options->values.items || !options->outputs.items || !options->defines)
         return false;

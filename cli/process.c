@@ -32,5 +32,7 @@ void process_settle_outputs(bool keep) {
 }
 
 int process_exit_status(void) {
+    if (fault_status() && interrupt_saving_status())
+        return interrupt_saving_status();
     return interrupt_status() ? interrupt_status() : fault_status();
 }

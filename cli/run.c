@@ -1,6 +1,7 @@
 /* `lockstep run` and `lockstep check`. */
 #include <stdlib.h>
 
+#include "cli/checkpoint.h"
 #include "cli/commands.h"
 #include "cli/evidence.h"
 #include "cli/fault.h"
@@ -27,6 +28,7 @@ static bool make_listing(const Job *job, char **listing) {
 }
 
 static bool on_emit(void *context, const char *result, const lk_view *item) {
+    checkpoint_sweep();
     return outputs_append(&((Running *)context)->outputs, result, item);
 }
 
@@ -48,9 +50,10 @@ static bool prepare(Running *running, const Options *options) {
     run_options.on_emit = on_emit;
     run_options.on_progress = progress_start(&running->progress) ? on_progress : NULL;
     Job *job = &running->job;
-    return job_open(job, options) && job_create_runs(job, &run_options) &&
-           outputs_open(&running->outputs, job) && inputs_set(job, READ_DATA) &&
-           outputs_check_shapes(&running->outputs, job) && make_listing(job, &running->listing);
+    return job_open(job, options) && checkpoint_prepare(options) &&
+           job_create_runs(job, &run_options) && outputs_open(&running->outputs, job) &&
+           inputs_set(job, READ_DATA) && outputs_check_shapes(&running->outputs, job) &&
+           make_listing(job, &running->listing);
 }
 
 static bool execute(Running *running, lk_report *report) {
@@ -100,6 +103,7 @@ bool command_run(const Options *options) {
     lk_text_free(running.listing);
     free(running.times);
     outputs_free(&running.outputs);
+    checkpoint_finish(&running.job);
     job_free(&running.job);
     return done;
 }

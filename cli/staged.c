@@ -2,8 +2,10 @@
  * handler finds each file's fields true. */
 #include "cli/staged.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +18,7 @@
 
 /* Newest first. It belongs to the process, since a signal handler must find it. */
 static Staged *volatile files;
+static char prefix[32] = ".lockstep-"; /* of the temporary files' names */
 
 /* Returns the mask to restore. */
 static sigset_t block_signals(void) {
@@ -52,7 +55,7 @@ static int folder_length_of(const char *target) {
 /* Leaves the cause of a failure in errno. */
 static FILE *open_temporary(Staged *staged, const char *folder, int folder_length, mode_t mode) {
     char *name = NULL;
-    if (asprintf(&name, "%.*s/.lockstep-XXXXXX", folder_length, folder) < 0)
+    if (asprintf(&name, "%.*s/%sXXXXXX", folder_length, folder, prefix) < 0)
         return NULL;
     sigset_t before = block_signals();
     int descriptor = mkstemp(name);
@@ -219,5 +222,35 @@ void staged_close(bool keep) {
         free(staged->temporary);
         free(staged->backup);
         free(staged);
+    }
+}
+
+/* ---- What killed runs have left -------------------------------------------------------------- */
+
+void staged_mark(uint64_t mark) {
+    snprintf(prefix, sizeof prefix, ".lockstep-%016llx-", (unsigned long long)mark);
+}
+
+/* A backup's name starts with that of its temporary file. */
+static bool is_in_use(const char *name) {
+    for (const Staged *staged = files; staged; staged = staged->next) {
+        const char *own = staged->temporary ? strrchr(staged->temporary, '/') + 1 : NULL;
+        if (own && strncmp(name, own, strlen(own)) == 0)
+            return true;
+    }
+    return false;
+}
+
+void staged_sweep(void) {
+    for (const Staged *staged = files; staged; staged = staged->next) {
+        char *path = staged->target ? strdup(staged->target) : NULL;
+        DIR *folder = path ? opendir(dirname(path)) : NULL;
+        int descriptor = folder ? dirfd(folder) : -1;
+        for (const struct dirent *entry; descriptor >= 0 && (entry = readdir(folder));)
+            if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0 && !is_in_use(entry->d_name))
+                unlinkat(descriptor, entry->d_name, 0);
+        if (folder)
+            closedir(folder);
+        free(path);
     }
 }

@@ -40,3 +40,9 @@ bool staged_has_evidence(void);
 void staged_discard(void);
 /* Moves a new file to another name in its folder, which undoing leaves alone. */
 bool staged_keep_as(Staged *staged, const char *name);
+
+/* Puts a mark in the names of the temporary files that are started from now on. */
+void staged_mark(uint64_t mark);
+/* Removes those with that mark that other processes have left beside the outputs. The caller must
+ * know that none of them can still succeed. */
+void staged_sweep(void);

@@ -10,7 +10,8 @@
  * and leave the fields that you do not care about zero. A null options pointer means all defaults.
  *
  * Threads. Engines, programs, plans and arrays may be used from many threads at once. A run or a
- * trace belongs to one thread at a time, apart from lk_run_cancel() and lk_run_progress().
+ * trace belongs to one thread at a time, apart from lk_run_cancel(), lk_run_suspend() and
+ * lk_run_progress().
  *
  * Lifetimes. Handles may be freed in any order: each keeps alive what it needs. Every lk_*_free
  * accepts a null pointer. */
@@ -45,7 +46,8 @@ typedef enum lk_status {
     LK_ERROR_TIMEOUT,     /* the run's timeout passed */
     LK_ERROR_UNAVAILABLE, /* the backend is missing, or cannot run this plan */
     LK_ERROR_DEVICE,      /* the GPU or its driver failed */
-    LK_ERROR_INTERNAL     /* a fault in Lockstep: please report it */
+    LK_ERROR_INTERNAL,    /* a fault in Lockstep: please report it */
+    LK_ERROR_CHECKPOINT   /* it is another run's, is in use or damaged, or cannot be written */
 } lk_status;
 
 /* A short name for a status, such as "compile error". */
@@ -219,6 +221,12 @@ typedef struct lk_run_options {
 
     int repeats;     /* executions that a profile or a comparison times; 0: about 0.3 s of them */
     uint64_t forced; /* a set of lk_optimisation, to use even where they would not pay */
+
+    /* A file that an execution saves itself in, and resumes from if it is there. A resumed one
+     * first emits again all the items that were saved. Diagnostics ignore it. */
+    const char *checkpoint;
+    double checkpoint_every; /* seconds; 0: 60 */
+    bool keep_checkpoint;    /* after success too, until lk_run_remove_checkpoint() */
 } lk_run_options;
 
 LK_API lk_status lk_run_create(lk_plan *plan, const lk_run_options *options, lk_run **run);
@@ -256,6 +264,13 @@ LK_API lk_status lk_run_wait(lk_run *run);
 
 /* Stops the execution under way, or else the next one. Safe in a signal handler. */
 LK_API void lk_run_cancel(lk_run *run);
+/* Has the execution under way, or else the next, save its checkpoint before the next round of a
+ * loop, and then end as cancelled. It may finish first. Without a checkpoint this is
+ * lk_run_cancel(). Safe in a signal handler. */
+LK_API void lk_run_suspend(lk_run *run);
+/* With `keep_checkpoint`, removes it after a successful execution, once the host has stored the
+ * results. No other run can use it until then, or until this one is freed. */
+LK_API lk_status lk_run_remove_checkpoint(lk_run *run);
 /* The share of the work that is done, from 0 to 1, or -1 where the total depends on the data. */
 LK_API double lk_run_progress(const lk_run *run);
 
@@ -282,6 +297,7 @@ typedef struct lk_report {
     uint64_t peak_bytes;         /* arrays and scratch that the engine held for it */
     const char *schedule;        /* a line each: what was fused and tiled, and why not */
     unsigned applied;            /* the set of lk_optimisation that were used */
+    bool resumed;                /* from a checkpoint; the figures are of this execution alone */
 } lk_report;
 
 LK_API lk_status lk_run_report(lk_run *run, lk_report *report);

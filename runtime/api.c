@@ -16,10 +16,10 @@ const char *lk_version(void) {
 }
 
 const char *lk_status_name(lk_status status) {
-    static const char *const names[] = {"ok",           "wrong usage",   "compile error",
-                                        "bad argument", "run error",     "out of memory",
-                                        "cancelled",    "timed out",     "unavailable",
-                                        "device error", "internal error"};
+    static const char *const names[] = {"ok",           "wrong usage",    "compile error",
+                                        "bad argument", "run error",      "out of memory",
+                                        "cancelled",    "timed out",      "unavailable",
+                                        "device error", "internal error", "checkpoint error"};
     return (unsigned)status < COUNT_OF(names) ? names[status] : "unknown status";
 }
 

@@ -11,6 +11,7 @@
 #include "runtime/api.h"
 #include "runtime/array.h"
 #include "runtime/gpu.h"
+#include "runtime/saving.h"
 #include "threads/thread.h"
 #include "threads/watchdog.h"
 
@@ -50,8 +51,9 @@ static void look_ahead(void *context) {
 
 static void after_batch(void *context) {
     lk_run *run = context;
+    double earlier = run->checkpoint ? checkpoint_progress(run->checkpoint) : 0;
     double fraction = run->expected_cells > 0
-                          ? fmin((double)run->execution.cells / run->expected_cells, 1)
+                          ? fmin(earlier + (double)run->execution.cells / run->expected_cells, 1)
                       : run->expected_cells < 0 ? -1
                                                 : 1;
     atomic_store_explicit(&run->progress, fraction, memory_order_relaxed);
@@ -140,17 +142,19 @@ static lk_status walk_on(lk_run *run, Backend *backend) {
         return error_set_out_of_memory(&run->error, (int64_t)memory_refused_bytes(), OWN_RECORDS);
     if (check_overlaps(run) || check_old_results(run))
         return run->error.status;
-    run->execution = (Execution){run->plan->function,
-                                 run->arguments,
-                                 run->results,
-                                 backend,
-                                 &run->stop,
-                                 &run->plan->program->derived,
-                                 run,
-                                 look_ahead,
-                                 after_batch,
-                                 .take_item = run->options.on_emit ? take_item : NULL,
-                                 .memory_limit = store_limit(run->engine->machine->store)};
+    run->execution =
+        (Execution){run->plan->function,
+                    run->arguments,
+                    run->results,
+                    backend,
+                    &run->stop,
+                    &run->plan->program->derived,
+                    run,
+                    look_ahead,
+                    after_batch,
+                    .take_item = run->options.on_emit ? take_item : NULL,
+                    .saver = run->checkpoint ? checkpoint_saver(run->checkpoint) : NULL,
+                    .memory_limit = store_limit(run->engine->machine->store)};
     return walk(run->walker, &run->execution);
 }
 
@@ -172,6 +176,8 @@ static void prepare_gpu(void *context) {
 
 static lk_status walk_on_gpu(lk_run *run) {
     lk_status status = error_try(&run->error, prepare_gpu, run);
+    if (!status && run->checkpoint) /* which knows the arguments by their elements */
+        status = fetch_arguments(run);
     return status ? status : walk_on(run, run->backends[LK_BACKEND_WEBGPU]);
 }
 
@@ -179,7 +185,8 @@ static lk_status walk_on_gpu(lk_run *run) {
 static lk_status walk_on_either(lk_run *run) {
     run->items_taken = 0;
     lk_status status = walk_on_gpu(run);
-    if (status == LK_OK || status == LK_ERROR_CANCELLED || status == LK_ERROR_TIMEOUT)
+    if (status == LK_OK || status == LK_ERROR_CANCELLED || status == LK_ERROR_TIMEOUT ||
+        status == LK_ERROR_CHECKPOINT)
         return status;
     snprintf(run->fallback_reason, sizeof run->fallback_reason, "%s", run->error.cause);
     run->report.fallback_reason = run->fallback_reason;
@@ -207,6 +214,8 @@ static lk_status execute(lk_run *run, Backend *backend) {
     Watchdog *watchdog =
         run->options.timeout > 0 ? watchdog_start(&run->stop, run->options.timeout) : NULL;
     lk_status status = (lk_status)atomic_load(&run->stop);
+    if (run->checkpoint_path && !saving_begin(run))
+        status = run->error.status;
     if (run->options.timeout > 0 && !watchdog)
         status = error_set(&run->error, LK_ERROR_MEMORY, NOWHERE,
                            "the thread that watches the run's timeout could not be started");
@@ -217,10 +226,14 @@ static lk_status execute(lk_run *run, Backend *backend) {
     watchdog_stop(watchdog);
     atomic_store_explicit(&run->stop, 0, memory_order_relaxed);
 
+    bool has_suspended = run->checkpoint && checkpoint_has_suspended(run->checkpoint);
+    if (run->checkpoint)
+        status = saving_end(run, status, backend && backend->ranked);
+
     if (status == LK_ERROR_TIMEOUT)
         error_set(&run->error, status, NOWHERE, "the run timed out after %g seconds",
                   run->options.timeout);
-    else if (status == LK_ERROR_CANCELLED)
+    else if (status == LK_ERROR_CANCELLED && !has_suspended)
         error_set(&run->error, status, NOWHERE, "the run was cancelled");
     else if (status == LK_OK)
         atomic_store_explicit(&run->progress, 1, memory_order_relaxed);

@@ -72,6 +72,9 @@ static void compile(void *context) {
     lk_program *program = job->program;
     FunctionList functions =
         compile_source(&program->arena, &job->scratch, job->source, job->length, job->options);
+    for (int i = 0; i < job->options.define_count; i++)
+        PUSH(&program->arena, program->defines,
+             text_format(&program->arena, "%s", job->options.defines[i]));
     FOR_EACH (function, functions) {
         lk_plan plan = {program, *function, NULL};
         if (plan.function->is_kernel)

@@ -16,6 +16,7 @@ struct lk_program {
     lk_engine *engine;
     Arena arena; /* the IR; nothing is added once the program is handed out */
     LIST(lk_plan) plans;
+    LIST(const char *) defines; /* that it was compiled with */
     FunctionList kernels;       /* its own, whose code goes with it */
     DerivedKernels derived;     /* for its plans, which may be added to at any time */
     LIST(lk_program *) callees; /* the programs that a traced plan calls into */

@@ -15,6 +15,8 @@ static const char *option_fault(const lk_run_options *options) {
         return "the backend is not one of lk_backend";
     if (options->lanes != 0 && options->lanes != 4 && options->lanes != 8 && options->lanes != 16)
         return "a vector has 4, 8 or 16 lanes";
+    if (!(options->checkpoint_every >= 0) || (options->checkpoint_every && !options->checkpoint))
+        return "checkpoint_every needs a checkpoint, and cannot be negative";
     bool negative = options->threads < 0 || !(options->timeout >= 0) || options->grain < 0 ||
                     options->tile_depth < 0 || options->repeats < 0;
     for (int axis = 0; axis < MAX_RANK; axis++)
@@ -53,7 +55,11 @@ lk_status lk_run_create(lk_plan *plan, const lk_run_options *options, lk_run **r
     made->is_set = memory_new((size_t)parameters->count);
     made->results = memory_new(sizeof(Result) * (size_t)plan->function->results.count);
     made->walker = walker_new(&made->error);
-    if (!made->arguments || !made->is_set || !made->results || !made->walker) {
+    if (own.checkpoint && (made->checkpoint_path = memory_new(strlen(own.checkpoint) + 1)))
+        made->options.checkpoint =
+            memcpy(made->checkpoint_path, own.checkpoint, strlen(own.checkpoint));
+    if (!made->arguments || !made->is_set || !made->results || !made->walker ||
+        (own.checkpoint && !made->checkpoint_path)) {
         lk_run_free(made);
         return api_out_of_memory();
     }
@@ -77,6 +83,8 @@ void lk_run_free(lk_run *run) {
     for (int i = 0; run->results && i < run->plan->function->results.count; i++)
         owned_release(run->results[i].owned);
     walker_free(run->walker);
+    checkpoint_free(run->checkpoint);
+    memory_free(run->checkpoint_path);
     for (int i = 0; i < LK_BACKEND_AUTO; i++)
         if (run->backends[i])
             run->backends[i]->destroy(run->backends[i]);

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "checkpoint/checkpoint.h"
 #include "plan/preview.h"
 #include "plan/walk.h"
 #include "runtime/program.h"
@@ -31,6 +32,10 @@ struct lk_run {
     lk_report report;
     char fallback_reason[1024];
     int64_t items_taken, items_to_skip; /* so that after a GPU fails, none is emitted twice */
+
+    char *checkpoint_path;  /* the run's copy of the option */
+    Checkpoint *checkpoint; /* of the execution under way, or of a successful one; or null */
+    atomic_bool wants_suspending;
 
     /* For an execution on a thread of its own. */
     bool is_started;

@@ -212,6 +212,7 @@ static uint64_t hash_run(const Cluster *cluster) {
     uint64_t hash = mix_text(mix(plan->math, !run->options.on_emit), plan->name);
     hash = mix(mix(hash, (uint64_t)cluster->options.halo), cluster->options.small_bytes);
     hash = mix(hash, (uint64_t)cluster->local->batch_steps);
+    hash = mix(mix(hash, !run->options.checkpoint), run->options.keep_checkpoint);
     hash = mix(mix(hash, cluster->backend.target.allowed), cluster->backend.target.forced);
     hash = plan->place.source ? mix_text(hash, plan->place.source->text) : hash;
     for (int i = 0; i < plan->parameters.count; i++) {
@@ -282,10 +283,18 @@ static void execute(void *context) {
         error_rethrow(&run->error);
 }
 
+static void remove_checkpoint(void *context) {
+    Cluster *cluster = ((Request *)context)->cluster;
+    require(cluster, lk_run_remove_checkpoint(cluster->run));
+}
+
 lk_status lk_mpi_execute(lk_mpi *mpi) {
     lk_status status = together(mpi, execute, NULL, NULL);
     if (mpi && status)
         mpi->cluster.run->has_results = false;
+    if (!status && mpi && mpi->cluster.run->checkpoint &&
+        !mpi->cluster.run->options.keep_checkpoint)
+        status = together(mpi, remove_checkpoint, NULL, NULL);
     return status;
 }
 

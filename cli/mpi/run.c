@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/checkpoint.h"
 #include "cli/fault.h"
 #include "cli/interrupt.h"
 #include "cli/mpi/reading.h"
@@ -19,6 +20,7 @@ typedef struct Running {
 
 static bool on_emit(void *context, const char *result, const lk_view *item) {
     Running *running = context;
+    checkpoint_sweep();
     return writing_append(&running->writing, result, item, lk_mpi_item_rows(running->mpi));
 }
 
@@ -27,7 +29,7 @@ static bool prepare(Running *running, const Options *options) {
     lk_run_options run_options = options->run;
     run_options.context = running;
     run_options.on_emit = on_emit;
-    if (job_open(job, options) && job_create_runs(job, &run_options))
+    if (job_open(job, options) && checkpoint_prepare(options) && job_create_runs(job, &run_options))
         running->times = times_new(options->repeat);
     lk_mpi_options mpi_options = {sizeof mpi_options, .halo = options->halo};
     return world_agree() &&
@@ -110,6 +112,7 @@ bool command_run_on_ranks(const Options *options) {
         writing_keep_evidence(&running.writing);
     free(running.times);
     writing_free(&running.writing);
+    checkpoint_finish(&running.job);
     lk_mpi_free(running.mpi);
     job_free(&running.job);
     return done;

@@ -46,6 +46,10 @@ static const Configuration FORCED_PASSES[] = {
      .fence = FENCE_BEFORE},
 };
 
+/* At a width that is in use already, so that there is nothing more to compile. */
+static const Configuration RESUMED = {
+    .options = {.lanes = 16, .threads = 2, .grain = 1}, .streamed = true, .suspensions = 12};
+
 /* On a GPU, a grain of one cell gives every invocation a block of cells. */
 static const Configuration WEBGPU_SCHEDULES[] = {
     {.twice = true},
@@ -74,6 +78,7 @@ Configurations cpu_configurations(Arena *arena, int lanes, const lk_run_options 
     for (int i = 0; i < COUNT_OF(FORCED_PASSES); i++)
         PUSH(arena, list,
              adapted(FORCED_PASSES[i], lanes ? lanes : FORCED_PASSES[i].options.lanes, tiles));
+    PUSH(arena, list, adapted(RESUMED, lanes ? lanes : RESUMED.options.lanes, tiles));
     return list;
 }
 
@@ -106,6 +111,7 @@ const char *configuration_text(Arena *arena, const Configuration *configuration)
     text_add(&text, "%s%s%s", options->disabled ? ", no optimisations" : "",
              configuration->fence ? ", given outputs" : "",
              configuration->twice ? ", second execution" : "");
+    text_add(&text, "%s", configuration->suspensions ? ", resumed" : "");
     return text_string(&text);
 }
 

@@ -13,6 +13,7 @@ typedef struct Configuration {
     Fence fence;      /* round arguments, and round outputs that the results are written into */
     bool twice;       /* the second execution counts, in the buffers that the first has left */
     bool streamed;    /* emitted items are taken one by one */
+    int suspensions;  /* it is saved and resumed before this many rounds, and then saved often */
     double tolerance; /* for floats; 0: bit for bit */
 } Configuration;
 

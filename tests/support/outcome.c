@@ -1,6 +1,7 @@
 #include "tests/support/outcome.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "tests/support/views.h"
@@ -67,12 +68,35 @@ static lk_status set_outputs(Execution *execution, const Outcome *model) {
     return status;
 }
 
+/* In memory, so that no save waits for a disk. */
+static const char *checkpoint_path(Arena *arena, const char *suffix) {
+    return text_format(arena, "/dev/shm/lockstep-test-%d%s", (int)gettid(), suffix);
+}
+
+static lk_status execute_in_parts(Execution *execution) {
+    lk_status status = LK_ERROR_CANCELLED;
+    for (int left = execution->configuration->suspensions;
+         left >= 0 && status == LK_ERROR_CANCELLED; left--) {
+        if (left)
+            lk_run_suspend(execution->run);
+        execution->emitted.count = 0;
+        status = lk_run_execute(execution->run);
+    }
+    unlink(checkpoint_path(execution->arena, "")); /* which a failed run leaves */
+    unlink(checkpoint_path(execution->arena, ".items"));
+    return status;
+}
+
 static lk_status execute(Execution *execution, const NamedViews *arguments, const Outcome *model) {
     lk_run_options options = execution->configuration->options;
     options.size = sizeof options;
     options.timeout = PATIENCE_SECONDS;
     options.on_emit = execution->configuration->streamed ? take_item : NULL;
     options.context = execution;
+    if (execution->configuration->suspensions) {
+        options.checkpoint = checkpoint_path(execution->arena, "");
+        options.checkpoint_every = 1e-4;
+    }
     lk_status status = lk_run_create(execution->plan, &options, &execution->run);
     for (int i = 0; status == LK_OK && i < arguments->count; i++)
         status = set_argument(execution, &arguments->items[i]);
@@ -80,6 +104,8 @@ static lk_status execute(Execution *execution, const NamedViews *arguments, cons
         status = set_outputs(execution, model);
     if (status != LK_OK)
         return status;
+    if (execution->configuration->suspensions)
+        return execute_in_parts(execution);
     if (execution->configuration->twice) {
         lk_run_execute(execution->run);
         execution->emitted.count = 0;

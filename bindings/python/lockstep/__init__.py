@@ -7,6 +7,7 @@ u = program.heat(u, steps=1024)
 from lockstep._engine import Engine, devices
 from lockstep._errors import (
     ArgumentError,
+    CheckpointError,
     CompileError,
     ConversionWarning,
     DeviceError,
@@ -28,6 +29,7 @@ from lockstep._trace import Traced, trace
 
 __all__ = [
     "ArgumentError",
+    "CheckpointError",
     "CompileError",
     "ConversionWarning",
     "DeviceError",

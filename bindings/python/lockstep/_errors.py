@@ -46,6 +46,10 @@ class DeviceError(Error):
     """The GPU or its driver failed."""
 
 
+class CheckpointError(Error):
+    """The checkpoint is another run's, is in use or damaged, or cannot be written."""
+
+
 class TraceError(Error):
     """A traced function did something that cannot be recorded, such as reading a handle."""
 
@@ -63,6 +67,7 @@ _BY_STATUS: dict[int, type[Error]] = {
     7: RunTimeoutError,
     8: UnavailableError,
     9: DeviceError,
+    11: CheckpointError,
 }
 
 

@@ -55,6 +55,8 @@ class Run:
         disabled: int,
         lanes_grain_depth: tuple[int, int, int],
         tile: tuple[int, ...],
+        checkpoint: bytes | None,
+        checkpoint_every: float,
         /,
     ) -> Run: ...
     def bind(

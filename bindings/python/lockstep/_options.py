@@ -1,5 +1,6 @@
 """The options of a run."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Protocol, runtime_checkable
@@ -52,6 +53,10 @@ class Options:
     """A tqdm bar, or a function of the share that is done: None where the total is not known."""
     on_emit: Callable[[str, Any], object] | None = None
     """Takes a result's name and each item emitted to it. The result itself is then None."""
+    checkpoint: str | os.PathLike[str] | None = None
+    """A file that a call saves itself in, and resumes from if it is there."""
+    checkpoint_every: float | None = None
+    """In seconds; 60 by default."""
     disable: Sequence[str] = ()
     """Optimisations to switch off. None of them changes a result."""
     lanes: int = 0
@@ -68,6 +73,10 @@ class Options:
         _disabled(self)
         if (self.threads or 0) < 0 or (self.timeout or 0) < 0:
             raise ArgumentError("threads and timeout cannot be negative")
+        if not (self.checkpoint is None or isinstance(self.checkpoint, str | os.PathLike)):
+            raise ArgumentError("checkpoint must be a path")
+        if not (self.checkpoint_every is None or self.checkpoint_every > 0):
+            raise ArgumentError("checkpoint_every must be a number of seconds above 0")
         if len(self.tile) > 4:
             raise ArgumentError("a tile has at most 4 extents")
         if not (self.progress is None or callable(self.progress) or isinstance(self.progress, Bar)):
@@ -117,4 +126,6 @@ def new_run(plan: tuple[object, int], positions: dict[str, int], options: Option
         _disabled(options),
         (options.lanes, options.grain, options.tile_depth),
         (*reversed(options.tile), 0, 0, 0, 0)[:4],
+        None if options.checkpoint is None else os.fsencode(options.checkpoint),
+        options.checkpoint_every or 0,
     )

@@ -51,7 +51,7 @@ class Plan(_native.Caller):
         self._results_type = None if len(result_names) == 1 else results_type(result_names)
         # Without this, every call comes to _call(). A run that is kept would hide its callbacks
         # from the garbage collector.
-        if options.progress is None and options.on_emit is None:
+        if options.progress is None and options.on_emit is None and options.checkpoint is None:
             super().__init__(self._positions, self._results_type)
 
     def __repr__(self) -> str:

@@ -2,6 +2,7 @@
 #include "bindings/python/native/run.h"
 
 #include "bindings/python/native/interrupt.h"
+#include "bindings/python/native/termination.h"
 
 /* ---- Callbacks. An exception stays set on the thread, and is raised when the run has ended. ----
  */
@@ -45,8 +46,20 @@ static lk_status act(Action action, lk_run *run, lk_run *other, lk_findings **fi
     return lk_run_execute(run);
 }
 
+/* SIGTERM takes its usual course once the run has been saved. A run that finishes first keeps its
+ * last checkpoint, since its results may never be stored. */
+static bool end_saving(Run *run, bool is_watched, lk_status status) {
+    if (is_watched)
+        termination_unwatch();
+    if (!PyErr_Occurred() && PyErr_CheckSignals() < 0)
+        return false;
+    return succeeded(status) && succeeded(lk_run_remove_checkpoint(run->run));
+}
+
 static bool perform(Action action, Run *run, lk_run *other, lk_findings **findings) {
     bool is_watched = interrupt_watch(run->run);
+    bool saves = action == EXECUTE && run->has_checkpoint;
+    bool saves_on_signal = saves && termination_watch(run->run);
     lk_status status = LK_ERROR_CANCELLED;
     if (!is_watched || PyErr_CheckSignals() == 0) {
         PyThreadState *thread = PyEval_SaveThread();
@@ -54,6 +67,8 @@ static bool perform(Action action, Run *run, lk_run *other, lk_findings **findin
         PyEval_RestoreThread(thread);
     }
     run->is_spent |= is_watched && interrupt_unwatch(run->run);
+    if (saves)
+        return end_saving(run, saves_on_signal, status);
     if (status == LK_ERROR_CANCELLED && !PyErr_Occurred())
         PyErr_CheckSignals();
     return succeeded(status);
@@ -146,15 +161,21 @@ static bool describe_ports(Run *run, const lk_plan *plan) {
     return true;
 }
 
+static int to_path(PyObject *bytes, void *path) {
+    return bytes == Py_None || PyArg_Parse(bytes, "y", path);
+}
+
 static PyObject *create(PyTypeObject *type, PyObject *given, PyObject *Py_UNUSED(keywords)) {
     lk_plan *plan = NULL;
     PyObject *positions = NULL, *progress = NULL, *emit = NULL;
-    lk_run_options options = {sizeof options, .on_progress = on_progress};
+    lk_run_options options = {sizeof options, .on_progress = on_progress, .keep_checkpoint = true};
     int backend = 0;
-    if (!PyArg_ParseTuple(given, "O&O!iidOOI(iii)(iiii)", to_plan, &plan, &PyDict_Type, &positions,
-                          &backend, &options.threads, &options.timeout, &progress, &emit,
-                          &options.disabled, &options.lanes, &options.grain, &options.tile_depth,
-                          &options.tile[0], &options.tile[1], &options.tile[2], &options.tile[3]))
+    if (!PyArg_ParseTuple(given, "O&O!iidOOI(iii)(iiii)O&d", to_plan, &plan, &PyDict_Type,
+                          &positions, &backend, &options.threads, &options.timeout, &progress,
+                          &emit, &options.disabled, &options.lanes, &options.grain,
+                          &options.tile_depth, &options.tile[0], &options.tile[1], &options.tile[2],
+                          &options.tile[3], to_path, &options.checkpoint,
+                          &options.checkpoint_every))
         return NULL;
     Run *run = (Run *)type->tp_alloc(type, 0);
     if (!run)
@@ -163,6 +184,7 @@ static PyObject *create(PyTypeObject *type, PyObject *given, PyObject *Py_UNUSED
     run->positions = Py_NewRef(positions);
     run->progress = progress == Py_None ? NULL : Py_NewRef(progress);
     run->on_emit = emit == Py_None ? NULL : Py_NewRef(emit);
+    run->has_checkpoint = options.checkpoint;
     options.backend = (lk_backend)backend;
     options.on_emit = run->on_emit ? on_emit : NULL;
     options.context = run;

@@ -18,6 +18,7 @@ typedef struct Run {
     PyObject *progress, *on_emit; /* or null */
     Port *parameters, *results;
     int parameter_count, result_count;
+    bool has_checkpoint;
     bool is_spent; /* it holds large results, or a cancel that would stop its next execution */
 } Run;
 
