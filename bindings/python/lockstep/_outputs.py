@@ -1,6 +1,7 @@
 """`out=`: gets each result into the object that the caller gave for it, or refuses that object."""
 
 import itertools
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,7 +17,9 @@ from lockstep._values import FOREIGN_ERRORS, import_array, is_array
 class Outputs:
     """The outputs of one call."""
 
-    def __init__(self, plan: str, results: Sequence[Port], out: Any) -> None:
+    def __init__(
+        self, plan: str, results: Sequence[Port], out: Any, arguments: Sequence[Any]
+    ) -> None:
         self._outputs: list[_Output] = []
         self.arrays: tuple[NDArray[Any] | None, ...] | None = None
         """What the run is to write: an array or None for each result."""
@@ -32,6 +35,9 @@ class Outputs:
                     f"the output for '{second.name}' overlaps the output for '{first.name}'; "
                     "give it memory of its own"
                 )
+        for output in self._outputs:
+            if isinstance(output.array, np.memmap) and _are_elsewhere(arguments, output.array):
+                output.array = np.asarray(output.array)  # which the run writes directly
         self.arrays = tuple(outputs[name].array if name in outputs else None for name in names)
 
     def deliver(self, run: _native.Run) -> Any:
@@ -41,7 +47,10 @@ class Outputs:
             output.store()
         for output in self._outputs:
             output.verify()
-        return results
+        maps = {id(o.array): o.given for o in self._outputs if isinstance(o.given, np.memmap)}
+        if isinstance(results, tuple):
+            return tuple(maps.get(id(result), result) for result in results)
+        return maps.get(id(results), results)
 
 
 def outputs_by_name(plan: str, names: Sequence[str], out: Any) -> dict[str, Any]:
@@ -128,6 +137,24 @@ def _shared_memory(given: Any, seen: NDArray[Any]) -> NDArray[Any] | None:
     # A producer may ignore copy=False. Two copies that exist at once have different addresses.
     is_shared = again.ctypes.data == seen.ctypes.data or seen.size == 0
     return again if is_shared and again.flags.writeable else None
+
+
+def _are_elsewhere(arguments: Sequence[Any], mapped: "np.memmap[Any, Any]") -> bool:
+    """Whether no argument can lie in the map's file. Addresses do not show that."""
+    for argument in filter(is_array, arguments):
+        owner = argument
+        while isinstance(owner, np.ndarray) and isinstance(owner.base, np.ndarray):
+            owner = owner.base
+        if isinstance(owner, np.ndarray) and owner.flags.owndata:
+            continue
+        try:
+            if not isinstance(owner, np.memmap) or os.path.samefile(
+                owner.filename or "", mapped.filename or ""
+            ):
+                return False
+        except OSError:
+            return False
+    return True
 
 
 def _array_without_copy(given: Any) -> NDArray[Any]:

@@ -132,7 +132,8 @@ class Plan(_native.Caller):
         self, arguments: Arguments, keywords: Keywords, takes_shapes: bool = False
     ) -> tuple[_native.Run, Options, Outputs]:
         extras = self._extras(keywords)
-        outputs = Outputs(self.name, self.results, extras.pop("out", None))
+        values = (*arguments, *(keywords[name] for name in keywords if name not in extras))
+        outputs = Outputs(self.name, self.results, extras.pop("out", None), values)
         options = changed(self.options, extras)
         run = new_run((self._code.handle, self._index), self._positions, options)
         run.bind(arguments, keywords, outputs.arrays, takes_shapes)

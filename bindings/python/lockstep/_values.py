@@ -20,6 +20,8 @@ _NUMBERS = frozenset((bool, int, float, *(dtype.type for dtype in DTYPES)))
 # Each float type that a kernel takes holds every integer up to this.
 _ALWAYS_EXACT = 2**24
 
+_Masks = list[tuple[tuple[int, ...], Any]]
+
 
 def is_array(value: object) -> bool:
     """Whether the value offers its elements as an array, as a list or a number does not."""
@@ -41,26 +43,33 @@ def import_array(value: Any) -> NDArray[Any]:
     return np.asanyarray(memoryview(value) if isinstance(value, bytes) else value)
 
 
-def _unwrap(value: Any, name: str) -> Any:
-    """The value as numbers and plain arrays, in nested lists. NumPy alone would drop the masks."""
+def _unwrap(value: Any, index: tuple[int, ...], masks: _Masks) -> Any:
+    """The value as numbers and plain arrays, in nested lists. NumPy alone would drop the masks.
+
+    Masked elements become 0, and each mask goes into `masks` with the index of its array.
+    """
     if is_array(value):
-        if np.ma.is_masked(value) or np.ma.is_masked(array := import_array(value)):
-            raise ArgumentError(f"'{name}' has masked elements; choose their values with filled()")
-        return np.asarray(array)
+        imported = import_array(value)
+        array = np.asarray(imported)
+        masked = value if np.ma.is_masked(value) else imported
+        if not np.ma.is_masked(masked) or array.dtype.kind not in "biuf":
+            return array
+        masks.append((index, np.ma.getmask(masked)))
+        return np.where(masks[-1][1], np.zeros((), array.dtype), array)
     is_sequence = hasattr(value, "__len__") and hasattr(value, "__getitem__")
     if not is_sequence or isinstance(value, str | Mapping | np.generic):
         return value
     items = value if isinstance(value, list | tuple) else [value[i] for i in range(len(value))]
-    return items if _NUMBERS.issuperset(map(type, items)) else [_unwrap(x, name) for x in items]
+    if _NUMBERS.issuperset(map(type, items)):
+        return items
+    return [_unwrap(item, (*index, i), masks) for i, item in enumerate(items)]
 
 
-def _read(value: Any, name: str) -> tuple[NDArray[Any], Any]:
+def _read(value: Any, name: str, masks: _Masks) -> tuple[NDArray[Any], Any]:
     """The value as one array, and the parts that it was made of if they may differ in type."""
     try:
-        parts = _unwrap(value, name)
+        parts = _unwrap(value, (), masks)
         array = np.asarray(parts)
-    except ArgumentError:
-        raise
     except FOREIGN_ERRORS as error:
         raise ArgumentError(f"'{name}' cannot be read as an array: {error}") from error
     if array.ndim == 2 and hasattr(value, "astype") and len(set(getattr(value, "dtypes", ()))) > 1:
@@ -71,7 +80,8 @@ def _read(value: Any, name: str) -> tuple[NDArray[Any], Any]:
 def as_argument(value: Any, name: str, type_number: int, declared: str) -> NDArray[Any]:
     """A dense, aligned array of the parameter's type. A scalar has no axes."""
     dtype, parameter = DTYPES[type_number], f"'{name}: {declared}'"
-    array, parts = _read(value, name)
+    masks: _Masks = []
+    array, parts = _read(value, name, masks)
     if array.dtype.kind == "O" and isinstance(value, int):
         _refuse(parameter, value, 0, ())
     if array.dtype.kind not in "biuf" or array.ndim > MOST_AXES:
@@ -81,10 +91,24 @@ def as_argument(value: Any, name: str, type_number: int, declared: str) -> NDArr
         converted = _convert_mixture(array, parts, dtype, parameter)
     else:
         converted = _convert(array, dtype, parameter)
+    _mark_missing(converted, masks, parameter)
     if array.ndim and array.dtype.newbyteorder("=") != dtype and is_array(value):
         message = f"{parameter} was given {array.dtype}, which was copied to {dtype}"
         warnings.warn(message, ConversionWarning, stacklevel=_levels_to_user())
     return converted
+
+
+def _mark_missing(array: NDArray[Any], masks: _Masks, parameter: str) -> None:
+    """Puts NaN where the masks are set. With any mask, the array is a copy of what was given."""
+    for index, mask in masks:
+        if array.dtype.kind != "f":
+            place = [*index, *map(int, np.argwhere(mask)[0])]
+            raise ArgumentError(
+                f"{parameter} has no NaN for masked elements{f', as at {place}' if place else ''}; "
+                "choose their values with filled()"
+            )
+        part: Any = (*index, ...)
+        np.copyto(array[part], np.nan, where=mask)
 
 
 def _convert(array: NDArray[Any], dtype: np.dtype[Any], parameter: str) -> NDArray[Any]:

@@ -71,8 +71,8 @@ def test_other_types_are_converted_with_a_warning(program, grid):
 def test_values_that_would_be_lost_are_refused(program, grid):
     with pytest.raises(ValueError, match=r"cannot hold 4294967296, at \[1\]"):
         program.pick([1], np.array([0, 2**32]))
-    with pytest.raises(ValueError, match="masked elements"):
-        program.shift(np.ma.masked_equal(grid, 3))
+    with pytest.raises(ValueError, match=r"no NaN for masked elements, as at \[1\]"):
+        program.pick([1], np.ma.masked_equal(np.int32([0, 3]), 3))
 
 
 @pytest.mark.parametrize("layout", ["strided", "reversed", "fortran", "big-endian"])

@@ -83,24 +83,35 @@ def variable():
         yield made
 
 
+CELLS = [1, 2, math.nan, math.nan]
+
+
 @pytest.mark.parametrize(
-    ("declared", "make"),
+    ("axes", "make", "values"),
     [
-        ("f32[n]", lambda v: v),
-        ("f32[n]", lambda v: v[:]),
-        ("f32[n]", lambda v: list(v[:])),
-        ("f32[n]", lambda v: pd.array([1, None], "Int32")),
-        ("f32[n, m]", lambda v: [v, v]),
-        ("f32[n, m]", lambda v: collections.deque([[1, 2, 3, 4], v[:]])),
-        ("f32[n, m, k]", lambda v: [([1, 2, 3, 4], v[:])]),
-        ("f32", lambda v: v[3]),
+        ("[n]", lambda v: v, CELLS),
+        ("[n]", lambda v: v[:], CELLS),
+        ("[n]", lambda v: list(v[:]), CELLS),
+        ("[n]", lambda v: pd.array([1, None], "Int32"), [1, math.nan]),
+        ("[n]", lambda v: np.ma.masked_equal([2**60 + 1, 5], 2**60 + 1), [math.nan, 5]),
+        ("[n, m]", lambda v: [v, v], [CELLS, CELLS]),
+        ("[n, m]", lambda v: np.ma.stack([v[:], v[:]]).T, np.transpose([CELLS, CELLS])),
+        ("[n, m]", lambda v: collections.deque([[1, 2, 3, 4], v[:]]), [[1, 2, 3, 4], CELLS]),
+        ("[n, m, k]", lambda v: [([1, 2, 3, 4], v[:])], [[[1, 2, 3, 4], CELLS]]),
+        ("", lambda v: v[3], math.nan),
     ],
 )
-def test_missing_cells_are_refused(variable, declared, make):
-    plan = identity(declared)
-    for call in (plan, lockstep.trace(plan)):
-        with pytest.raises(lockstep.ArgumentError, match="'v' has masked elements"):
-            call(make(variable))
+def test_missing_cells_are_nan_or_refused(variable, axes, make, values):
+    for wrap in (lambda plan: plan, lockstep.trace):
+        np.testing.assert_array_equal(wrap(identity(f"f32{axes}"))(make(variable)), values)
+        with pytest.raises(lockstep.ArgumentError, match="no NaN for masked elements"):
+            wrap(identity(f"i32{axes}"))(make(variable))
+
+
+def test_a_masked_argument_is_left_as_it_is():
+    given = np.ma.masked_equal(np.float32([1, 2]), 2)
+    assert np.isnan(identity("f32[n]")(given)[1])
+    assert (given.data.tolist(), given.mask.tolist()) == ([1, 2], [False, True])
 
 
 def test_an_empty_mask_is_no_obstacle(variable):
