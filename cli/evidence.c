@@ -70,7 +70,7 @@ static bool seal_container(const Outputs *outputs, Output *first) {
             continue;
         if (variable->is_damaged)
             return FAULT("a write to it failed halfway");
-        if (variable->written > output->stack.shape[0] &&
+        if (output->result.streamed && variable->written > output->stack.shape[0] &&
             !variable_trim(variable, output->stack.shape[0]))
             return false;
     }

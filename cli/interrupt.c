@@ -13,7 +13,7 @@ enum { WATCHED = 2, SIGNAL_STATUS = 128 };
 static pthread_t main_thread;
 static lk_run *volatile watched[WATCHED];
 static volatile sig_atomic_t status, is_too_late;
-static double first_request; /* when it came, in seconds */
+static double deaf_until; /* in seconds */
 static struct sigaction earlier[NSIG];
 static volatile sig_atomic_t saves_first, is_saving;
 
@@ -35,14 +35,14 @@ static void on_request_to_end(int number) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     double seconds = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
     /* `timeout` and batch systems signal a process and then its group, which is one request. */
-    if (status && staged_has_evidence() && seconds < first_request + 1)
+    if (seconds < deaf_until)
         return;
     if (status || (!watched[0] && !staged_has_evidence())) {
         staged_undo();
         _exit(SIGNAL_STATUS + number);
     }
     staged_discard(); /* at once, since SIGKILL often follows */
-    first_request = seconds;
+    deaf_until = staged_has_evidence() ? seconds + 1 : 0;
     status = SIGNAL_STATUS + number;
     for (int i = 0; i < WATCHED; i++)
         if (watched[i])

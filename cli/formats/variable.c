@@ -15,7 +15,7 @@
 
 enum {
     BATCH_BYTES = 1 << 22,
-    CHUNK_BYTES = 1 << 20, /* the size of HDF5's cache for a dataset */
+    CHUNK_BYTES = 1 << 20, /* the most that a reader's cache holds by default */
     SMALL_CHUNK_BYTES = 1 << 14,
     METADATA_BYTES = 1 << 16
 };
@@ -165,7 +165,9 @@ bool variable_try(Variable *variable) {
 
 bool variable_write(Variable *variable, const lk_view *share, Rows rows) {
     Box box = place(variable, 0, share, rows);
-    return take_turn(variable, &box, share->data);
+    bool written = take_turn(variable, &box, share->data);
+    variable->written = written && !variable->definition.stream;
+    return written;
 }
 
 static bool write_items(Variable *variable, const Box *box, const void *data) {

@@ -21,7 +21,7 @@ typedef struct Variable {
     bool is_damaged; /* a write failed halfway, so nothing in the file can be trusted */
     Definition definition;
 
-    int64_t written; /* how far into a stream this process has written */
+    int64_t written; /* how far into a stream this process has written; 1 for a whole result */
     bool has_failed; /* to write the items after those */
     Box batch;       /* those that wait in `bytes` */
     char *bytes;

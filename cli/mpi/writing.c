@@ -124,10 +124,7 @@ static bool finish_variable(Output *output, const lk_view *whole, const lk_view 
         return variable_flush(variable);
     if (output->result.streamed)
         return !world_is_root() || variable_write(variable, whole, (Rows){0});
-    if (!has_part(share, rows) || variable_write(variable, share, place_of(share, rows)))
-        return true;
-    variable->is_damaged = true; /* since other ranks may have written their rows */
-    return false;
+    return !has_part(share, rows) || variable_write(variable, share, place_of(share, rows));
 }
 
 static bool finish(Output *output, File *file, lk_mpi *mpi) {
@@ -137,9 +134,9 @@ static bool finish(Output *output, File *file, lk_mpi *mpi) {
         !succeeded(lk_mpi_result(mpi, output->result.name, &share, &rows)))
         return false;
     if (!output->array)
-        return finish_variable(output, &whole, &share, rows) &&
-               (fsync(output->variable.descriptor) == 0 ||
-                SYSTEM_FAULT("write", output->location.path));
+        return output->is_complete = finish_variable(output, &whole, &share, rows) &&
+                                     (fsync(output->variable.descriptor) == 0 ||
+                                      SYSTEM_FAULT("write", output->location.path));
     NpyHeader header = npy_header(&whole);
     return (!world_is_root() || file_write(file, 0, header.bytes, (int64_t)header.length)) &&
            (output->next || write_share(file, (int64_t)header.length, &share, rows)) &&
@@ -165,10 +162,14 @@ static bool may_go_on(void) {
 
 bool writing_commit(Writing *writing, lk_mpi *mpi) {
     Outputs *outputs = &writing->outputs;
-    for (int i = 0; i < outputs->count && !fault_status(); i++)
-        finish(&outputs->items[i], &writing->files[i], mpi);
-    if (!may_go_on())
-        return false;
+    /* Streams come first, so that they are whole even if the disk has no room for the rest. */
+    for (int streamed = 1; streamed >= 0; streamed--) {
+        for (int i = 0; i < outputs->count && !fault_status(); i++)
+            if (outputs->items[i].result.streamed == streamed)
+                finish(&outputs->items[i], &writing->files[i], mpi);
+        if (!may_go_on())
+            return false;
+    }
     if (world_is_root() && complete(outputs, writing->job->options) && !interrupt_status())
         staged_commit();
     return may_go_on();
@@ -179,14 +180,18 @@ static void close_files(Writing *writing) {
         file_close(&writing->files[i]);
 }
 
-/* Collective. An item is whole only if every rank has written its part. */
+/* Collective. An item, or a result, is whole only if every rank has written its part. */
 static bool agree_on_items(Outputs *outputs) {
     for (Output *output = outputs->items; output < outputs->items + outputs->count; output++) {
         Variable *variable = &output->variable;
-        MPI_Allreduce(MPI_IN_PLACE, &output->stack.shape[0], 1, MPI_INT64_T, MPI_MIN,
-                      MPI_COMM_WORLD);
+        MPI_Allreduce(MPI_IN_PLACE, output->stack.shape, 1, MPI_INT64_T, MPI_MIN, MPI_COMM_WORLD);
+        if (output->array)
+            continue;
         MPI_Allreduce(MPI_IN_PLACE, &variable->written, 1, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
         MPI_Allreduce(MPI_IN_PLACE, &variable->is_damaged, 1, MPI_C_BOOL, MPI_LOR, MPI_COMM_WORLD);
+        MPI_Allreduce(MPI_IN_PLACE, &output->is_complete, 1, MPI_C_BOOL, MPI_LAND, MPI_COMM_WORLD);
+        variable->is_damaged |=
+            !output->result.streamed && variable->written && !output->is_complete;
     }
     return world_is_root();
 }

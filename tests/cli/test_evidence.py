@@ -130,7 +130,8 @@ def test_a_failure_after_the_run(lockstep, suffix):
 def test_a_timeout_or_signals(lockstep, signals):
     Path("slow.lk").write_text(FILM.replace("let last", "while count > 0 { size = 1; } let last"))
     outputs = [f"--out=frames=a.{suffix}" for suffix in FORMATS]
-    words = ["run", "slow.lk", *RUN[2:], "n=200", *outputs, f"--timeout={60 if signals else 2}"]
+    words = ["run", "slow.lk", *RUN[2:], "n=100", *outputs]
+    words += ["--timeout=60"] if signals else ["--timeout=2", "--backend=reference"]
     with lockstep.start(*words, stderr=subprocess.PIPE, text=True) as run:
         while run.poll() is None and all(p.stat().st_size < 100_000 for p in Path().glob(".lock*")):
             time.sleep(0.01)

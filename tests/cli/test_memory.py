@@ -1,7 +1,6 @@
 """When the command runs out of memory, it says how much it wanted and for what."""
 
 import resource
-from pathlib import Path
 
 import numpy as np
 import pytest

@@ -94,6 +94,12 @@ def test_a_frame_that_one_rank_cannot_write_is_dropped(launch, suffix):
     assert assert_kept(launch, said, suffix, "h=20000") == 3
 
 
+def test_frames_are_kept_where_the_last_state_does_not_fit(launch, suffix):
+    words = ["film.lk", "h=40000", "steps=1", *outputs(f"a.{suffix}", ["u", "frames"])]
+    said = launch.finish(under(launch, "prlimit --fsize=15000000", 2, *words), status=1).stderr
+    assert assert_kept(launch, said, suffix, "h=40000") == 1
+
+
 def test_a_signal_keeps_the_frames(launch, suffix):
     script = 'echo $$ >pid$OMPI_COMM_WORLD_RANK; exec "$0" "$@"'
     words = ["film.lk", "steps=20000", f"--out=frames=a.{suffix}"]

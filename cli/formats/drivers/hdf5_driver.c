@@ -260,9 +260,14 @@ static bool resize(hid_t dataset, int64_t least, int64_t most) {
     return (length >= least && length <= most) || went_well(H5Dset_extent(dataset, shape));
 }
 
+/* With a cache, each rank would read and write again all of a chunk of which it has a few rows. */
 static bool write_box(Handle file, const Definition *definition, const Box *box, const void *from) {
-    hid_t dataset = H5Dopen2(file, definition->name, H5P_DEFAULT);
-    if (!went_well(dataset))
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_chunk_cache(access, 0, 0, H5D_CHUNK_CACHE_W0_DEFAULT);
+    hid_t dataset = H5Dopen2(file, definition->name, access);
+    bool is_open = went_well(dataset);
+    release(access);
+    if (!is_open)
         return false;
     bool written =
         (!definition->stream || resize(dataset, box->start[0] + box->count[0], INT64_MAX)) &&

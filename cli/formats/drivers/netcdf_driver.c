@@ -384,9 +384,13 @@ static bool number_items(Handle file, Variable stream, int64_t first, int64_t en
     return written;
 }
 
+/* Chunks bypass the cache, as in the HDF5 driver. */
 static bool write_box(Handle file, const Definition *definition, const Box *box, const void *from) {
     Variable variable;
-    return find(file, definition->name, &variable) && transfer(variable, box, NULL, from) &&
+    return find(file, definition->name, &variable) &&
+           (!definition->stream ||
+            went_well(nc_set_var_chunk_cache(variable.group, variable.id, 1, 1, 1))) &&
+           transfer(variable, box, NULL, from) &&
            (!definition->stream ||
             number_items(file, variable, box->start[0], box->start[0] + box->count[0]));
 }
