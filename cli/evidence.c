@@ -59,8 +59,9 @@ static bool seal_array(Output *output) {
 static bool draw_again(const Output *output, const Options *options) {
     FILE *file = output->staged->file;
     __fpurge(file);
-    rewind(file);
-    return ftruncate(fileno(file), 0) == 0 && output_draw(output, NULL, options);
+    clearerr(file);
+    return fseek(file, 0, SEEK_SET) == 0 && ftruncate(fileno(file), 0) == 0 &&
+           output_draw(output, NULL, options);
 }
 
 static bool seal_container(const Outputs *outputs, Output *first) {

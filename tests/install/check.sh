@@ -62,7 +62,8 @@ build_and_install() {
 
 check_prefix() {
     say "the moved prefix"
-    run_stencil "$PREFIX"
+    run_stencil "$PREFIX" --out "u=$WORK/u.nc"
+    [[ $(file "$WORK/u.nc") == *"Hierarchical Data Format"* ]] || fail "no netCDF file from $PREFIX"
     if [[ -n $(find "$PREFIX" -name '*lockstep_webgpu.so') ]]; then
         run_stencil "$PREFIX" --backend webgpu
     else
