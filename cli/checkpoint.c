@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/fault.h"
+#include "cli/formats/format.h"
 #include "cli/interrupt.h"
 #include "cli/path.h"
 #include "cli/staged.h"
@@ -33,7 +34,7 @@ bool checkpoint_prepare(const Options *options) {
         return SYSTEM_FAULT("write the checkpoint", options->run.checkpoint);
     bool is_apart = true;
     for (int i = 0; is_apart && i < options->outputs.count; i++)
-        is_apart = spares(path, options->outputs.items[i].value);
+        is_apart = spares(path, location_of_output(options->outputs.items[i].value).path);
     staged_mark(hash_of(path));
     free(path);
     needs_sweeping = true;

@@ -276,6 +276,7 @@ def test_streaming_takes_constant_memory(lockstep, path):
         ("--out b=b.h5 --out b=b.h5:/b", 2, "b.h5:b is named for two outputs"),
         ("--out b=b.h5 --out b=b.h5:b/c", 1, "cannot write b.h5:b/c"),
         ("--out b=b.nc:-b", 1, "illegal characters"),
+        ("--out b=b.h5:u --checkpoint b.h5", 2, "for an output and for the checkpoint"),
         ("--out b=null.nc", 1, "need a file on disk"),
         ("--out b=a.h5", 2, "would lose a, other"),
         ("--out b=a.h5:a", 2, "would lose other"),
