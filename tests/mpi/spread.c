@@ -1,7 +1,9 @@
 #include "tests/mpi/spread.h"
 
 #include <string.h>
+#include <unistd.h>
 
+#include "base/text.h"
 #include "tests/support/dice.h"
 #include "tests/support/views.h"
 
@@ -47,16 +49,40 @@ static lk_status set_argument(Execution *self, const Named *argument, uint64_t n
     return lk_mpi_set_share(self->mpi, argument->name, &share);
 }
 
+static const char *shared_path(Arena *arena) {
+    int process = (int)getpid();
+    MPI_Bcast(&process, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    return text_format(arena, "/dev/shm/lockstep-test-%d", process);
+}
+
+static lk_status execute_in_parts(Execution *self, const char *path) {
+    lk_status status = LK_ERROR_CANCELLED;
+    for (int left = self->spreading->suspensions; left >= 0 && status == LK_ERROR_CANCELLED;
+         left--) {
+        if (left && left % self->ranks == self->rank)
+            lk_run_suspend(self->run);
+        status = lk_mpi_execute(self->mpi);
+    }
+    if (self->rank == 0) { /* a failed run leaves them */
+        unlink(path);
+        unlink(text_format(self->arena, "%s.items", path));
+    }
+    return status;
+}
+
 static lk_status execute(Execution *self, lk_plan *plan, const NamedViews *arguments) {
     lk_run_options run_options = self->spreading->run;
     lk_mpi_options mpi_options = self->spreading->mpi;
     run_options.size = sizeof run_options;
     mpi_options.size = sizeof mpi_options;
+    run_options.checkpoint = self->spreading->suspensions ? shared_path(self->arena) : NULL;
     lk_status status = lk_run_create(plan, &run_options, &self->run);
     if (status == LK_OK)
         status = lk_mpi_create(self->run, MPI_COMM_WORLD, &mpi_options, &self->mpi);
     for (int i = 0; status == LK_OK && i < arguments->count; i++)
         status = set_argument(self, &arguments->items[i], (uint64_t)i);
+    if (status == LK_OK && run_options.checkpoint)
+        return execute_in_parts(self, run_options.checkpoint);
     if (status == LK_OK && self->spreading->twice)
         lk_mpi_execute(self->mpi);
     return status == LK_OK ? lk_mpi_execute(self->mpi) : status;

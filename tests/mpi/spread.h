@@ -11,6 +11,7 @@ typedef struct Spreading {
     bool is_uneven; /* and each argument is split in another way */
     Fence fence;    /* round each share */
     bool twice;
+    int suspensions; /* it is saved and resumed this many times, if it lasts so long */
 } Spreading;
 
 /* Collective. Every array argument is given in shares, unless it is small. */

@@ -41,7 +41,7 @@ def test_random_programs(launch):
 @pytest.mark.parametrize(("ranks", "first"), [(3, 6), (4, 0)])
 def test_random_grids(launch, ranks, first):
     done = launch(ranks, "test_mpi_programs", "--grids", first, 6)
-    assert "54 compared, 0 refused, 0 failed" in done.stdout
+    assert "60 compared, 0 refused, 0 failed" in done.stdout
 
 
 def test_the_core_does_not_need_mpi(launch):
