@@ -238,6 +238,7 @@ static const Flag flags[] = {
     OFF("no-invert", LK_INVERT, "run a boundary kernel as the scatter that it is"),
     OFF("no-layout", LK_LAYOUT, "store every array in C order"),
     OFF("no-speculation", LK_SPECULATION, "wait at each convergence test"),
+    OFF("no-skewing", LK_SKEWING, "use only tiles that overlap"),
 };
 
 enum { FLAGS = sizeof flags / sizeof *flags };

@@ -111,19 +111,36 @@ static Account *tell_accounts(PlanCosts *costs, const Graph *graph, const Step *
 
 /* ---- Lanes and masks ---- */
 
-/* The share of the vectors along each axis that the interior version runs. */
+/* The cells for which a region's version, which may be null, is valid. */
+static Box valid_box(Arena *scratch, const Function *region, const Binding *binding) {
+    const Scalar *setup = region ? evaluate_setup(scratch, region, binding) : NULL;
+    Box box = {0};
+    for (int axis = 0; region && axis < region->rank; axis++) {
+        box.low[axis] = setup[region->valid_low[axis]->id].whole;
+        box.high[axis] = setup[region->valid_high[axis]->id].whole;
+    }
+    return box_overlap(box, &binding->domain, binding->kernel->rank);
+}
+
+/* The share of the vectors along each axis that lie in a region with code of its own. */
 static void find_unmasked(Arena *scratch, const Layout *layout, const Binding *binding,
                           double *shares) {
-    const Function *interior = layout->interior.kernel;
-    const Scalar *setup = evaluate_setup(scratch, interior, binding);
-    for (int axis = 0; axis < interior->rank; axis++) {
-        int64_t extent = binding->domain.high[axis];
-        int64_t unit = axis == interior->rank - 1 ? layout->lanes : 1;
-        int64_t low = clamped(setup[interior->valid_low[axis]->id].whole, 0, extent);
-        int64_t high = clamped(setup[interior->valid_high[axis]->id].whole, 0, extent);
-        shares[axis] = (double)most(high / unit - ceiling_divide(low, unit), 0) /
-                       (double)ceiling_divide(extent, unit);
-    }
+    Box interior = valid_box(scratch, layout->interior.kernel, binding);
+    int last = binding->kernel->rank - 1, lanes = layout->lanes;
+    for (int axis = 0; axis <= last; axis++)
+        shares[axis] =
+            (double)most(box_length(&interior, axis), 0) / (double)binding->domain.high[axis];
+    if (layout->has_whole_rows)
+        return;
+    int64_t width = binding->domain.high[last], vectors = ceiling_divide(width, lanes);
+    int64_t first = ceiling_divide(interior.low[last], lanes), end = interior.high[last] / lanes;
+    Box head = valid_box(scratch, layout->head.kernel, binding),
+        tail = valid_box(scratch, layout->tail.kernel, binding);
+    bool has_head = first > 0 && head.low[last] == 0 && head.high[last] >= lanes;
+    bool has_tail =
+        end < vectors && tail.low[last] <= (vectors - 1) * lanes && tail.high[last] == width;
+    shares[last] =
+        (double)least(most(end - first, 0) + has_head + has_tail, vectors) / (double)vectors;
 }
 
 static void add_kernel(Bottlenecks *state, const Step *step, const Compiled *compiled,

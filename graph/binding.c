@@ -1,6 +1,7 @@
 #include "graph/binding.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
@@ -133,4 +134,14 @@ bool binding_is_pointwise(const Binding *binding, int input, int output) {
             return false;
     }
     return true;
+}
+
+bool bindings_touch_alike(const Binding *a, const Binding *b) {
+    bool alike = a->kernel == b->kernel && (a == b || !a->reads_elements);
+    for (int i = 0; alike && i < a->kernel->scalar_count; i++)
+        alike = a->scalars[i].whole == b->scalars[i].whole ||
+                (i < 64 && !(a->kernel->steering_scalars >> i & 1));
+    for (int slot = 0; alike && slot < a->kernel->slot_count; slot++)
+        alike = memcmp(a->slots[slot].extent, b->slots[slot].extent, sizeof a->slots->extent) == 0;
+    return alike && memcmp(&a->domain, &b->domain, sizeof a->domain) == 0;
 }

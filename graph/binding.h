@@ -52,6 +52,8 @@ Box binding_box(const Binding *binding, int slot, const Box *cells);
 Reach binding_stencil(const Binding *binding, int slot, int axis, int cell_axis);
 /* Whether each cell touches an input only where it writes an output. */
 bool binding_is_pointwise(const Binding *binding, int input, int output);
+/* Whether two launches differ at most in scalars that only go into the values made. */
+bool bindings_touch_alike(const Binding *a, const Binding *b);
 
 /* Held below 2^56. An extent that is not known counts as zero. */
 int64_t shape_elements(const int64_t *extent, int rank);

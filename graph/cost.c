@@ -11,7 +11,7 @@ static const double CYCLES_PER_THREAD = 4000;
 /* Threads beyond the cores gain nothing, and move data from cache to cache as they take turns. So
  * they join only passes that are too large for that to matter. */
 static const double CYCLES_PER_CROWDED_THREAD = 250000;
-static const double NEAR_L3_BYTE_CYCLES = 0.06, FAR_L3_BYTE_CYCLES = 0.17, MEMORY_BYTE_CYCLES = 0.3;
+static const double NEAR_L3_BYTE_CYCLES = 0.04, FAR_L3_BYTE_CYCLES = 0.25, MEMORY_BYTE_CYCLES = 0.3;
 static const double THREADS_THAT_FILL_MEMORY = 8;
 static const double CYCLES_PER_SECOND = 3e9;
 static const double START_CYCLES = 500; /* of a pass, on one thread */
@@ -62,13 +62,28 @@ CacheLevel level_for(const Processor *processor, double bytes) {
 double byte_cycles(const Processor *processor, double bytes) {
     switch (level_for(processor, bytes)) {
     case LEVEL_2: return 0;
-    case LEVEL_3: return processor->has_near_l3 ? NEAR_L3_BYTE_CYCLES : FAR_L3_BYTE_CYCLES;
+    case LEVEL_3: return shared_byte_cycles(processor);
     default:
         return MEMORY_BYTE_CYCLES * fmax(1, running_threads(processor) / THREADS_THAT_FILL_MEMORY);
     }
 }
 
 /* Arithmetic and memory overlap, but not wholly. */
+double tile_byte_cycles(const Processor *processor, double bytes, int threads) {
+    static const double L2_BYTE_CYCLES = 0.015;
+    if (bytes <= 0.75 * (double)processor->cache[1])
+        return bytes <= (double)processor->cache[0] ? 0 : L2_BYTE_CYCLES;
+    return fmax(byte_cycles(processor, bytes * threads), shared_byte_cycles(processor));
+}
+
+double shared_byte_cycles(const Processor *processor) {
+    return processor->has_near_l3 ? NEAR_L3_BYTE_CYCLES : FAR_L3_BYTE_CYCLES;
+}
+
+double step_by_step_cycles(double compute, double memory) {
+    return compute + memory - 0.5 * fmin(compute, memory);
+}
+
 double pass_seconds(const Processor *processor, double cycles, double bytes, int threads) {
     double shared = hypot(cycles, bytes * byte_cycles(processor, bytes));
     return (START_CYCLES + pass_cycles(threads) + shared / threads) / CYCLES_PER_SECOND;

@@ -55,6 +55,14 @@ int threads_for(const Processor *processor, double cycles);
 double pass_cycles(int threads);
 /* What reading or writing a byte costs each thread, in a working set of this size. */
 double byte_cycles(const Processor *processor, double bytes);
+/* The same, in a tile of this size that each of some threads works on. */
+double tile_byte_cycles(const Processor *processor, double bytes, int threads);
+/* The same, for one that another core has just written. */
+double shared_byte_cycles(const Processor *processor);
+/* Passes over whole arrays do part of their arithmetic while they wait for memory. */
+double step_by_step_cycles(double compute, double memory);
+/* To enter a kernel, for the prefetcher to find each of its arrays, and to start on each row. */
+enum { CALL_CYCLES = 250, STREAM_CYCLES = 80, ROW_CYCLES = 8 };
 /* A pass of so much arithmetic over so many bytes. */
 double pass_seconds(const Processor *processor, double cycles, double bytes, int threads);
 

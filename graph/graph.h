@@ -117,14 +117,6 @@ struct Step {
     Role role;
 };
 
-static inline Box box_overlap(Box a, const Box *b, int rank) {
-    for (int axis = 0; axis < rank; axis++) {
-        a.low[axis] = most(a.low[axis], b->low[axis]);
-        a.high[axis] = least(a.high[axis], b->high[axis]);
-    }
-    return a;
-}
-
 /* Of a kernel's step, or of its part. */
 Box step_box(const Step *step);
 int64_t step_cells(const Step *step);

@@ -17,7 +17,7 @@ typedef struct Grower {
     Graph *graph;
     Group group;
     const Binding *leader;
-    bool is_forced;
+    bool is_forced, is_loose;
     bool wraps, is_staggered; /* on the first axis */
 } Grower;
 
@@ -54,6 +54,17 @@ static bool is_late(const Grower *grower, const Value *value) {
     return role == ROLE_PROBE || role == ROLE_AFTER;
 }
 
+static bool is_small(const Grower *grower, const Step *step) {
+    int64_t few = grower->is_forced
+                      ? MOST_SMALL_CELLS
+                      : least(MOST_SMALL_CELLS, grower->leader->cells / CELLS_PER_SMALL_CELL);
+    for (int slot = step->input_count; step->binding && slot < step->count; slot++)
+        if (step->values[slot]->rank == 0 || step->values[slot]->extent[0] < 0)
+            return false;
+    return !step->part && step->count <= MOST_SLOTS &&
+           (!step->binding || step->binding->cells <= few);
+}
+
 /* ---- Members ---- */
 
 static Obstacle obstacle_to_tiles(const Step *step) {
@@ -70,10 +81,28 @@ static Obstacle obstacle_to_tiles(const Step *step) {
     return (Obstacle){0};
 }
 
+/* A small step is better off as a probe, if what it reads has no map. */
+static Obstacle add_loose_member(Grower *grower, const Step *step) {
+    bool is_mapped = true, reads_made = false;
+    for (int slot = 0; slot < step->input_count; slot++) {
+        const Slot *input = &step->binding->slots[slot];
+        if (is_late(grower, step->values[slot]))
+            return (Obstacle){"a step that is no stencil makes", input->array->name, step->place};
+        bool is_made = maker_of(grower->graph, grower->group.first, step->values[slot]).step >= 0;
+        reads_made |= is_made;
+        for (int axis = 0; is_made && axis < input->array->rank; axis++)
+            is_mapped &= input->reach[axis].bounded;
+    }
+    if (!(is_mapped && reads_made) && !grower->is_forced && is_small(grower, step))
+        return (Obstacle){"the next kernel's domain has another shape", NULL, step->place};
+    grower->leader = step->binding->cells > grower->leader->cells ? step->binding : grower->leader;
+    return (Obstacle){0};
+}
+
 static Obstacle add_member(Grower *grower, const Step *step) {
     Obstacle obstacle = obstacle_to_tiles(step);
-    if (obstacle.reason)
-        return obstacle;
+    if (obstacle.reason || grower->is_loose)
+        return obstacle.reason ? obstacle : add_loose_member(grower, step);
     const Binding *binding = step->binding;
     const Obstacle misfit = {"the next kernel's domain has another shape", NULL, step->place};
     int64_t stagger = llabs(binding->domain.high[0] - grower->leader->domain.high[0]);
@@ -104,17 +133,6 @@ static Obstacle add_member(Grower *grower, const Step *step) {
 
 /* ---- Small steps ---- */
 
-static bool is_small(const Grower *grower, const Step *step) {
-    int64_t few = grower->is_forced
-                      ? MOST_SMALL_CELLS
-                      : least(MOST_SMALL_CELLS, grower->leader->cells / CELLS_PER_SMALL_CELL);
-    for (int slot = step->input_count; step->binding && slot < step->count; slot++)
-        if (step->values[slot]->rank == 0 || step->values[slot]->extent[0] < 0)
-            return false;
-    return !step->part && step->count <= MOST_SLOTS &&
-           (!step->binding || step->binding->cells <= few);
-}
-
 /* Whether one of the group's steps before `index` reads the value, leaving aside probes or not. */
 static bool is_read_before(const Grower *grower, const Value *value, int index, bool by_probes) {
     for (int at = (int)most(value->first_step + 1, grower->group.first); at < index; at++) {
@@ -134,6 +152,7 @@ static bool is_patch(const Grower *grower, const Step *step, int index, uint64_t
         return false;
     int slot = patched_slot(step);
     return made == UINT64_C(1) << slot && value_dies_at(step->values[slot], index) &&
+           values_are_alike(step->values[slot], step->values[step->count - 1]) &&
            !is_read_before(grower, step->values[slot], index, false) &&
            !(kernel && count_reads(kernel, slot));
 }
@@ -173,12 +192,13 @@ static const char *const GRAPH_ENDS[] = {
     [BATCH_IS_LAST] = "the plan ends there",
 };
 
-static Group grow_group(Graph *graph, int first, bool is_forced) {
+static Group grow_group(Graph *graph, int first, bool is_forced, bool is_loose) {
     Step *leader = &graph->steps.items[first];
     Grower grower = {graph,
                      {first, first + 1, obstacle_to_tiles(leader)},
                      leader->binding,
-                     .is_forced = is_forced};
+                     .is_forced = is_forced,
+                     .is_loose = is_loose};
     Group *group = &grower.group;
     leader->role = ROLE_MEMBER;
     if (group->ended_by.reason)
@@ -197,13 +217,28 @@ static Group grow_group(Graph *graph, int first, bool is_forced) {
     return *group;
 }
 
-void find_groups(Graph *graph, bool is_forced) {
-    graph->groups.count = 0;
+static void cut_into_groups(Graph *graph, bool is_forced, bool is_loose) {
     for (int first = 0; first < graph->steps.count;) {
-        Group group = grow_group(graph, first, is_forced);
+        Group group = grow_group(graph, first, is_forced, is_loose);
         PUSH(graph->arena, graph->groups, group);
         first = group.end;
     }
+}
+
+void find_groups(Graph *graph, bool is_forced) {
+    graph->groups.count = 0;
+    cut_into_groups(graph, is_forced, false);
+}
+
+Graph *with_loose_groups(const Graph *graph, bool is_forced) {
+    Graph *loose = arena_copy(graph->arena, graph, sizeof *graph);
+    loose->steps.items =
+        arena_copy(graph->arena, graph->steps.items, sizeof(Step) * (size_t)graph->steps.count);
+    loose->steps.capacity = graph->steps.count;
+    loose->groups.items = NULL;
+    loose->groups.count = loose->groups.capacity = 0;
+    cut_into_groups(loose, is_forced, true);
+    return loose;
 }
 
 int piece_end(const Graph *graph, const Group *group, int first, int *members) {

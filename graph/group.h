@@ -16,6 +16,9 @@ enum {
 
 /* With `is_forced`, steps of any modest size count as small. */
 void find_groups(Graph *graph, bool is_forced);
+/* A copy of the graph with loose groups, whose members may have any domains and read each other
+ * anywhere. Only tiles that depend on each other can run those: see graph/skew.h. */
+Graph *with_loose_groups(const Graph *graph, bool is_forced);
 
 /* The output of a member that a value is, with any patches since. The step is -1 if it is none of
  * those from step `first` on. */

@@ -13,7 +13,7 @@
 #include "ir/access.h"
 #include "ir/prepare.h"
 #include "ir/rebuild.h"
-#include "simd/interior.h"
+#include "simd/regions.h"
 
 enum {
     MOST_SLOTS = 32,
@@ -169,8 +169,8 @@ static bool recomputes_in_interior(Arena *scratch, const Merger *merger) {
     Reads general = {.merger = merger}, interior = general;
     block_visit(&merger->second->body, find_far_read, &general);
     if (general.has_far)
-        block_visit(&specialise_interior(scratch, merger->second, false)->body, find_far_read,
-                    &interior);
+        block_visit(&specialise_region(scratch, merger->second, REGION_INTERIOR, 0)->body,
+                    find_far_read, &interior);
     return interior.has_far;
 }
 

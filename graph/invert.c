@@ -185,17 +185,6 @@ static bool would_fail(Arena *arena, const Step *step) {
     return status != LK_OK;
 }
 
-/* Whether two launches differ at most in scalars that only go into the values emitted. */
-static bool fails_alike(const Binding *a, const Binding *b) {
-    bool alike = a->kernel == b->kernel;
-    for (int i = 0; alike && i < a->kernel->scalar_count; i++)
-        alike = a->scalars[i].whole == b->scalars[i].whole ||
-                (i < 64 && !(a->kernel->steering_scalars >> i & 1));
-    for (int slot = 0; alike && slot < a->kernel->slot_count; slot++)
-        alike = memcmp(a->slots[slot].extent, b->slots[slot].extent, sizeof a->slots->extent) == 0;
-    return alike && memcmp(&a->domain, &b->domain, sizeof a->domain) == 0;
-}
-
 /* The step that makes the array which a thin one sets elements of, if there is one to merge into.
  */
 static const Step *find_producer(const Optimiser *optimiser, const Step *step) {
@@ -242,7 +231,7 @@ StepList invert_steps(Optimiser *optimiser) {
             continue;
         bool is_sound = false;
         FOR_EACH (known, sound)
-            is_sound |= fails_alike(*known, step->binding);
+            is_sound |= bindings_touch_alike(*known, step->binding);
         if (!is_sound && would_fail(optimiser->graph->arena, step))
             continue;
         if (!is_sound)

@@ -105,6 +105,14 @@ static bool can_read_planes(const Step *step, int slot) {
            !(filled > 1 && (fills_last || array->rank > step->binding->kernel->rank + 1));
 }
 
+/* The input that an output starts as, or -1. */
+static int start_of(const Step *step, int slot) {
+    const Array *own = step->binding ? step->binding->slots[slot].array : NULL;
+    return own ? (own->kind == ARRAY_COLLECTOR && own->from ? own->from->slot : -1)
+           : step->kind == STEP_SET_SLICE || step->kind == STEP_UPDATE ? 0
+                                                                       : -1;
+}
+
 static Value *value_like(Arena *arena, const Value *model, int planes) {
     Value value = value_new(model->type, model->rank, model->extent);
     value.planes = planes;
@@ -157,6 +165,11 @@ static void arrange_step(Arranger *arranger, const Step *old) {
         Value *value = old->values[slot];
         int planes = value->planes || !chooses ? value->planes : best_planes(step.binding, slot);
         planes = planes && can_read_planes(old, slot) ? planes : 0;
+        int start = slot < step.input_count || value->is_result ? -1 : start_of(old, slot);
+        if (start >= 0) { /* it is merged element by element, so its kernel need not know */
+            value->planes = step.values[start]->planes;
+            continue;
+        }
         if (planes != value->planes && (slot < step.input_count || value->is_result)) {
             if (step.values == old->values)
                 step.values = (Value **)arena_copy(arena, (const void *)old->values,

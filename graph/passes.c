@@ -12,6 +12,7 @@ static const struct {
 } PASSES[] = {
     {LK_SPECIALISE, "specialise", specialise_steps},
     {LK_UNROLL, "unroll", unroll_steps},
+    {LK_SPECIALISE, "periodic", drop_periodic_faces},
     {LK_INVERT, "invert", invert_steps},
     {LK_INLINE, "inline", inline_steps},
     {LK_LAYOUT, "layout", lay_out_values},

@@ -9,7 +9,11 @@
 #include "ir/rebuild.h"
 #include "ir/work.h"
 
-enum { LONGEST_AXIS = 27, MOST_NODES = 12000 /* before they are shared */ };
+enum {
+    LONGEST_AXIS = 27,
+    MOST_COMPONENTS = 9 /* where reads have no map */,
+    MOST_NODES = 12000 /* before they are shared */
+};
 enum { AXIS, IS_NEEDED }; /* the facts */
 static const double MOST_WORK_LEFT = 0.8;
 
@@ -74,6 +78,26 @@ static bool is_grid_axis(const Binding *binding, int cell_axis) {
             binding, slot, axis_following(binding->slots[slot].array, cell_axis), cell_axis);
         if (reach.low || reach.high)
             return true;
+        const Slot *own = &binding->slots[slot];
+        for (int axis = 0; axis < own->array->rank; axis++)
+            if (!own->reach[axis].bounded && binding->domain.high[cell_axis] > MOST_COMPONENTS)
+                return true;
+    }
+    return false;
+}
+
+/* Whether the step that makes one of its inputs has this axis as components. With the same domain,
+ * the two can share tiles. */
+static bool follows_components(const Graph *graph, const Step *step, int cell_axis) {
+    for (int slot = 0; slot < step->input_count; slot++) {
+        const Value *value = step->values[slot];
+        const Step *maker = value->first_step < 0 ? NULL : &graph->steps.items[value->first_step];
+        int axis = axis_following(step->binding->slots[slot].array, cell_axis);
+        if (maker && maker->binding && axis != NO_AXIS &&
+            maker->binding->slots[step_slot(maker, maker->input_count, value)].array->components >>
+                    axis &
+                1)
+            return true;
     }
     return false;
 }
@@ -98,8 +122,10 @@ static const Binding *unroll_axis(Optimiser *optimiser, const Step *step, int ax
     bool is_last = axis == kernel->rank - 1;
     bool wastes_lanes = is_last && filled_lanes(count, lanes) < 0.75 * lanes &&
                         binding->domain.high[axis - 1] > count;
-    bool is_needed = wastes_lanes || optimiser->target.forced & LK_UNROLL;
-    if (!is_needed && is_grid_axis(binding, axis))
+    bool is_needed = wastes_lanes || optimiser->target.forced & LK_UNROLL ||
+                     follows_components(optimiser->graph, step, axis);
+    if (!is_needed &&
+        ((is_last && count >= optimiser->target.lanes) || is_grid_axis(binding, axis)))
         return NULL;
     Derivation derivation = {
         {kernel}, LK_UNROLL, {[AXIS] = (signed char)axis, [IS_NEEDED] = is_needed}};

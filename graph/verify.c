@@ -32,6 +32,7 @@ static const char *step_fault(const Graph *graph, int index) {
         if (step->binding && slot_fault(step, slot))
             return slot_fault(step, slot);
         if (step->binding && graph->groups.count &&
+            step->binding->slots[slot].array->kind != ARRAY_COLLECTOR &&
             step->binding->slots[slot].array->planes != value->planes)
             return "a value is not stored as its kernel takes it to be";
     }

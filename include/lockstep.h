@@ -194,7 +194,8 @@ typedef enum lk_optimisation {
     LK_UNROLL = 1 << 10,
     LK_INVERT = 1 << 11,
     LK_LAYOUT = 1 << 12,
-    LK_SPECULATION = 1 << 13
+    LK_SPECULATION = 1 << 13,
+    LK_SKEWING = 1 << 14 /* a form of time tiling and fusion, which each switch it off too */
 } lk_optimisation;
 
 /* Callbacks come on the thread that executes the run, and cancel it by returning false. */

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "ir/build_affine.h"
 
-enum { DEEPEST_CHOICE = 6, LARGEST_SCALE = 8, SMALL_AXIS = 32 };
+enum { DEEPEST_CHOICE = 6, SMALL_AXIS = 32 };
 
 typedef struct Finder {
     Builder builder;
@@ -15,19 +15,6 @@ static Node *number(Builder *builder, int64_t value) {
 }
 
 /* ---- One index ---- */
-
-/* What a form divides by, if it is a quotient by a small constant, plus a constant. Otherwise 1. */
-static int divisor_of(const Affine *form) {
-    if (form->count != 1 || form->terms[0].factor != 1)
-        return 1;
-    const Node *term = form->terms[0].value;
-    if ((term->op != OP_DIV && term->op != OP_SHR) || term->invariant ||
-        term->arguments[1]->op != OP_CONSTANT)
-        return 1;
-    int64_t by = term->arguments[1]->constant.whole;
-    int64_t over = term->op == OP_SHR ? INT64_C(1) << (by & 31) : by;
-    return over > 1 && over <= LARGEST_SCALE ? (int)over : 1;
-}
 
 /* Where an index follows several axes, the small ones only widen its range. */
 static void absorb_small_axes(const Function *kernel, Range *range) {
@@ -44,7 +31,7 @@ static void absorb_small_axes(const Function *kernel, Range *range) {
 static bool map_index(Builder *builder, Node *index, bool is_exact, AxisMap *map) {
     Affine form = affine_of(index);
     Range range;
-    map->over = divisor_of(&form);
+    map->over = affine_divisor(&form);
     int64_t shift = map->over > 1 ? form.constant : 0;
     if (map->over > 1)
         index = form.terms[0].value->arguments[0];

@@ -161,7 +161,7 @@ struct Function {
     Node *domain[MAX_RANK];
     const char *index_name[MAX_RANK];
     /* In a kernel's interior version, the box of cells where it is valid, as i64 values of the
-     * setup block. Otherwise null. See simd/interior.h. */
+     * setup block. Otherwise null. See simd/regions.h. */
     Node *valid_low[MAX_RANK], *valid_high[MAX_RANK];
     /* Of a scatter-shaped kernel as the user wrote it, or null. See ir/idioms/rewrite.h. */
     const struct Rewrite *rewrite;

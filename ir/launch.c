@@ -26,3 +26,18 @@ Box box_of_cell(const Box *box, int rank, int64_t cell) {
     }
     return one;
 }
+
+bool box_contains(const Box *outer, const Box *inner, int rank) {
+    Box shared = box_overlap(*outer, inner, rank);
+    return box_cells(&shared, rank) == box_cells(inner, rank);
+}
+
+Box box_around(Box a, const Box *b, int rank) {
+    if (!box_cells(&a, rank))
+        return *b;
+    for (int axis = 0; axis < rank && box_cells(b, rank); axis++) {
+        a.low[axis] = least(a.low[axis], b->low[axis]);
+        a.high[axis] = most(a.high[axis], b->high[axis]);
+    }
+    return a;
+}

@@ -19,6 +19,26 @@ static inline int64_t box_cells(const Box *box, int rank) {
     return cells;
 }
 
+static inline Box box_overlap(Box a, const Box *b, int rank) {
+    for (int axis = 0; axis < rank; axis++) {
+        a.low[axis] = most(a.low[axis], b->low[axis]);
+        a.high[axis] = least(a.high[axis], b->high[axis]);
+    }
+    return a;
+}
+
+/* For these, every empty box is like any other. */
+bool box_contains(const Box *outer, const Box *inner, int rank);
+Box box_around(Box a, const Box *b, int rank);
+
+static inline bool boxes_are_equal(const Box *a, const Box *b, int rank) {
+    return box_contains(a, b, rank) && box_contains(b, a, rank);
+}
+
+static inline int64_t box_length(const Box *box, int axis) {
+    return box->high[axis] - box->low[axis];
+}
+
 /* One cell of a box, by its number in C order. */
 Box box_of_cell(const Box *box, int rank, int64_t cell);
 

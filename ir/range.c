@@ -108,6 +108,18 @@ int64_t affine_turns(const Affine *form, const Affine *extent) {
     return 0;
 }
 
+int affine_divisor(const Affine *form) {
+    if (form->count != 1 || form->terms[0].factor != 1)
+        return 1;
+    const Node *term = form->terms[0].value;
+    if ((term->op != OP_DIV && term->op != OP_SHR) || term->invariant ||
+        term->arguments[1]->op != OP_CONSTANT)
+        return 1;
+    int64_t by = term->arguments[1]->constant.whole;
+    int64_t over = term->op == OP_SHR ? INT64_C(1) << (by & 31) : by;
+    return over > 1 && over <= LARGEST_SCALE ? (int)over : 1;
+}
+
 bool affine_modulus(const Node *value, Affine *modulus) {
     if ((value->op != OP_MOD && value->op != OP_AND) || value->type != LK_I32 ||
         !value->arguments[1]->invariant)

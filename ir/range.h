@@ -4,7 +4,7 @@
 
 #include "ir/ir.h"
 
-enum { MAX_TERMS = 6 };
+enum { MAX_TERMS = 6, LARGEST_SCALE = 8 /* of one grid against another */ };
 
 /* A sum in exact integers. The i32 value that it describes is equal to it modulo 2^32. Its factors
  * are small enough that evaluating it in i64 cannot overflow. */
@@ -29,6 +29,8 @@ int64_t affine_take_index(Affine *form, int axis);
 enum { MANY_AXES = -2 };
 int affine_axis(const Affine *form);
 bool affine_same_terms(const Affine *a, const Affine *b);
+/* What a form divides by, if it is a quotient by a small constant, plus a constant. Otherwise 1. */
+int affine_divisor(const Affine *form);
 /* How many times an index adds its extent: 1 in `x + w - 1`. */
 int64_t affine_turns(const Affine *form, const Affine *extent);
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "ir/range.h"
 #include "jit/emitter.h"
 
 Ref as_bits(Emitter *emitter, Type type, Ref real) {
@@ -255,6 +256,26 @@ static Ref argument_value(Emitter *emitter, const Node *node) {
                                    sizeof(Scalar) * (size_t)node->number));
 }
 
+/* Vectors start at multiples of the lane count, so the low bits of `x + y` are the same in each of
+ * a row's. Returns a value that has them and does not depend on x, or null. */
+static Ref low_bits_along_row(Emitter *emitter, const Node *node, int part) {
+    const Lanes *lanes = emitter->version->lanes;
+    if (node->op != OP_AND || node->type != LK_I32 || node->arguments[1]->op != OP_CONSTANT ||
+        (uint64_t)node->arguments[1]->constant.whole >= (uint64_t)emitter->lanes)
+        return NULL;
+    Affine form = affine_of(node->arguments[0]);
+    int64_t step = affine_take_index(&form, emitter->version->kernel->rank - 1);
+    Ref first = whole32(emitter, form.constant);
+    for (int i = 0; i < form.count; i++) {
+        if (!is_uniform(lanes, form.terms[i].value))
+            return NULL;
+        first = add(emitter, first,
+                    multiply(emitter, part_of(emitter, form.terms[i].value, part),
+                             whole32(emitter, form.terms[i].factor)));
+    }
+    return step ? add(emitter, splat(emitter, first), ramp(emitter, emitter->i32, step)) : NULL;
+}
+
 static Ref pure_in_part(Emitter *emitter, const Node *node, int part) {
     const Lanes *lanes = emitter->version->lanes;
     if (node->op == OP_CONSTANT)
@@ -270,6 +291,8 @@ static Ref pure_in_part(Emitter *emitter, const Node *node, int part) {
                                 : vector_of(emitter, node->arguments[i], part);
     }
     const Node *first = node->arguments[0];
+    Ref low_bits = low_bits_along_row(emitter, node, part);
+    arguments[0] = low_bits ? low_bits : arguments[0];
     if (node->op == OP_SELECT && looks_like_extreme(emitter, node))
         arguments[1] = disguised(emitter, node->type, arguments[1]);
     if ((node->op == OP_MIN || node->op == OP_MAX) && type_is_float(node->type) &&

@@ -87,10 +87,13 @@ static void list_versions(Text *text, const Layout *layout) {
     text_add(text, "\n; in the interior: groups of %d by %d vectors\n", layout->group.rows,
              layout->group.across);
     print_function(text, layout->interior.kernel, lanes_remark, &layout->interior);
-    if (!layout->side.kernel)
-        return;
-    text_add(text, "\n; at the ends of the interior's rows\n");
-    print_function(text, layout->side.kernel, lanes_remark, &layout->side);
+    const Lanes *ends[] = {&layout->head, &layout->tail};
+    for (int i = 0; i < COUNT_OF(ends); i++) {
+        if (!ends[i]->kernel)
+            continue;
+        text_add(text, "\n; in the %s vector of the interior's rows\n", i ? "last" : "first");
+        print_function(text, ends[i]->kernel, lanes_remark, ends[i]);
+    }
 }
 
 static void list(void *context) {

@@ -3,6 +3,7 @@
 
 #include "ir/range.h"
 #include "jit/read.h"
+#include "simd/regions.h"
 
 enum { MOST_NEAR_STRAYS = 4 };
 
@@ -107,13 +108,126 @@ static Ref read_shifted(Read *read, Shift shift) {
     return LLVMBuildBitCast(emitter->builder, bits, LLVMTypeOf(centre), "");
 }
 
+static bool fills_with_zero(const Read *read) {
+    const Node *fill = read->load->arguments[read->array->rank + read->last];
+    return fill->op == OP_CONSTANT && fill->constant.whole == 0;
+}
+
+static void fail_if_outside(const Read *read, Ref inside) {
+    Emitter *emitter = read->emitter;
+    fail_if(emitter, any_lane(emitter, both(emitter, active_lanes(emitter, read->part),
+                                            negated(emitter, inside))));
+}
+
+/* ---- Short rows, whose length is known ---- */
+
+static bool is_in_whole_row(const Read *read) {
+    const Emitter *emitter = read->emitter;
+    const Function *kernel = emitter->version->kernel;
+    bool has_row = true;
+    for (int axis = 0; axis < read->last; axis++)
+        has_row &= !read->at.inside[axis];
+    return has_row && emitter->layout->has_whole_rows &&
+           emitter->version->lanes == &emitter->layout->interior &&
+           is_near_cell(emitter, read->load->arguments[read->last]) &&
+           read->array->extent[read->last] == kernel->domain[kernel->rank - 1];
+}
+
+/* Each lane's element is known, so it is shuffled out of the vectors that other reads load too. */
+static Ref read_in_whole_row(Read *read) {
+    Emitter *emitter = read->emitter;
+    const Node *load = read->load;
+    Boundary boundary = load->boundary[read->last];
+    int lanes = emitter->lanes, sources[64], picks[64] = {0};
+    int64_t width = read->array->extent[read->last]->constant.whole;
+    int64_t start = affine_of(load->arguments[read->last]).constant +
+                    part_offset(emitter, emitter->version->kernel->rank - 1, read->part);
+    for (int lane = 0; lane < lanes; lane++)
+        sources[lane] = (int)boundary_index(boundary, start + lane, width);
+    LLVMTypeRef bits =
+        LLVMVectorType(LLVMIntTypeInContext(emitter->context, 8 * (unsigned)type_size(load->type)),
+                       (unsigned)lanes);
+    /* As integers, and with zeros that LLVM cannot see, a shift by lanes is one instruction. */
+    Ref zeros = splat(emitter, LLVMBuildTruncOrBitCast(emitter->builder, emitter->hidden_zero,
+                                                       LLVMGetElementType(bits), ""));
+    Ref extent = whole32(emitter, width), result = NULL, waiting = NULL;
+    for (int first = -lanes; first < width; first += lanes) { /* zeros come first */
+        bool is_needed = false, starts = !result && !waiting;
+        for (int lane = 0; lane < lanes; lane++) {
+            if (sources[lane] < first || sources[lane] >= first + lanes)
+                continue;
+            picks[lane] = (int)floor_modulo(first < 0 ? start + lane : sources[lane], lanes) +
+                          (starts ? 0 : lanes);
+            is_needed = true;
+        }
+        if (!is_needed)
+            continue;
+        Ref mask =
+            first + lanes > width ? lanes_within(emitter, whole32(emitter, first), extent) : NULL;
+        Ref piece = first < 0 ? zeros
+                    : mask    ? load_masked(emitter, read->array,
+                                            read_address(read, whole64(emitter, first)), mask)
+                              : load_as(emitter, bits, read_address(read, whole64(emitter, first)));
+        piece = LLVMBuildBitCast(emitter->builder, piece, bits, "");
+        if (starts) {
+            waiting = piece;
+            continue;
+        }
+        result = shuffle(emitter, result ? result : waiting, piece, picks, lanes);
+        for (int lane = 0; lane < lanes; lane++)
+            picks[lane] = lane;
+    }
+    result = result ? result : shuffle(emitter, waiting, NULL, picks, lanes);
+    Ref inside = lanes_within(emitter, whole32(emitter, start), extent);
+    if (boundary == BOUNDARY_CHECK)
+        fail_if_outside(read, inside);
+    if (boundary == BOUNDARY_FILL && !fills_with_zero(read))
+        read->at.inside[read->last] = inside;
+    return LLVMBuildBitCast(emitter->builder, result,
+                            LLVMVectorType(read->element, (unsigned)lanes), "");
+}
+
+/* ---- Any ---- */
+
+static void apply_row_boundary(Read *read, int axis) {
+    Emitter *emitter = read->emitter;
+    Boundary boundary = row_boundary(read->load, axis);
+    Ref index = read->at.index[axis], zero = whole64(emitter, 0);
+    Ref extent = widen(emitter, part_of(emitter, read->array->extent[axis], 0));
+    if (boundary == BOUNDARY_FILL) {
+        Ref inside = compare(emitter, LLVMIntULT, index, extent);
+        read->has_row = read->has_row ? both(emitter, read->has_row, inside) : inside;
+        return;
+    }
+    Ref last = add(emitter, extent, whole64(emitter, -1)), below = zero, above = last;
+    if (boundary == BOUNDARY_WRAP) {
+        Ref turn = choose(emitter, is_unwrapped(emitter, read->array, axis), zero, extent);
+        below = add(emitter, index, turn);
+        above = subtract(emitter, index, turn);
+    } else if (boundary == BOUNDARY_MIRROR) {
+        below = subtract(emitter, zero, index);
+        above = subtract(emitter, add(emitter, last, last), index);
+    }
+    read->at.index[axis] =
+        choose(emitter, compare(emitter, LLVMIntSLT, index, zero), below,
+               choose(emitter, compare(emitter, LLVMIntSGT, index, last), above, index));
+}
+
 Ref read_contiguous(Read *read) {
     Emitter *emitter = read->emitter;
     Boundary boundary = read->load->boundary[read->last];
     read_resolve(read, read->last);
-    const Shift *shifts = emitter->layout->neighbours.shifts;
-    if (emitter->is_interior && shifts[read->load->id].by)
-        return read_shifted(read, shifts[read->load->id]);
+    for (int axis = 0; axis < read->last; axis++)
+        if (row_boundary(read->load, axis))
+            apply_row_boundary(read, axis);
+    const Neighbours *neighbours = &emitter->version->neighbours;
+    if (neighbours->leads && neighbours->leads[read->load->id])
+        note_stream(emitter, read->load, read->part,
+                    read_address(read, first_index(emitter, read->load, read->last, read->part)));
+    if (is_in_whole_row(read))
+        return read_in_whole_row(read);
+    if (emitter->is_unmasked && neighbours->shifts[read->load->id].by)
+        return read_shifted(read, neighbours->shifts[read->load->id]);
     if (boundary == BOUNDARY_INSIDE)
         return load_masked(
             emitter, read->array,
@@ -135,9 +249,9 @@ Ref read_contiguous(Read *read) {
         inside =
             either(emitter, inside, splat(emitter, is_unwrapped(emitter, read->array, read->last)));
     if (boundary == BOUNDARY_CHECK)
-        fail_if(emitter, any_lane(emitter, both(emitter, active_lanes(emitter, read->part),
-                                                negated(emitter, inside))));
-    if (boundary == BOUNDARY_FILL)
+        fail_if_outside(read, inside);
+    if (boundary == BOUNDARY_FILL &&
+        !(fills_with_zero(read) && emitter->target->has_mask_registers))
         read->at.inside[read->last] = inside;
 
     Ref strays = read->wanted ? both(emitter, read->wanted, negated(emitter, inside))

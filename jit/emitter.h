@@ -7,6 +7,7 @@
 #include "ir/sink.h"
 #include "jit/target.h"
 #include "simd/layout.h"
+#include "simd/neighbours.h"
 
 typedef LLVMValueRef Ref;
 typedef LLVMBasicBlockRef Label;
@@ -54,9 +55,10 @@ typedef struct Columns {
 typedef struct Version {
     const Lanes *lanes;
     const Function *kernel;
-    Pack *packs;      /* by node id; a variable's are slots */
-    Open *open;       /* by node id */
-    Columns *columns; /* by node id */
+    Pack *packs;           /* by node id; a variable's are slots */
+    Open *open;            /* by node id */
+    Columns *columns;      /* by node id */
+    Neighbours neighbours; /* of a region; otherwise null */
 } Version;
 
 typedef struct Emitter {
@@ -68,7 +70,7 @@ typedef struct Emitter {
     LLVMBuilderRef builder;
     LLVMBuilderRef prologue; /* for slots, and for what is loaded once */
     LLVMTypeRef i1, i8, i32, i64, pointer, mask_type;
-    Ref function, launch, routines, stop, hidden_zero, streaming, prefetching;
+    Ref function, launch, routines, stop, hidden_zero, zero_row, streaming, prefetching;
     Ref workspace; /* what no local array has yet */
     Label failed;
     int lanes;
@@ -80,11 +82,16 @@ typedef struct Emitter {
     VectorGroup group;
     int parts;
     Ref cell[MAX_RANK]; /* its first cell, as i64 */
-    bool is_interior;   /* so every lane is a cell of the box */
+    bool is_unmasked;   /* every lane is a cell of the box */
     Pack mask;          /* slots: the active lanes */
     bool is_full;       /* every lane is known to be active */
     int uneven_loops;   /* that are open, and in which some lanes may have counted past their end */
-    Label idle;         /* where to go once none is */
+    LIST(struct Stream {
+        const Array *array;
+        Ref address;
+    })
+    streams;    /* of the open blocks */
+    Label idle; /* where to go once none is */
 } Emitter;
 
 /* ---- values.c: types, constants, and small steps ---- */
@@ -269,8 +276,10 @@ void emit_counts(Emitter *emitter, const Node *node);
 
 /* ---- prefetch.c ---- */
 
-/* For a group of the interior. */
-void emit_prefetches(Emitter *emitter);
+/* Notes where a load that leads a stream reads. */
+void note_stream(Emitter *emitter, const Node *load, int part, Ref address);
+/* At the end of a block: for the streams that were noted, from number `first` on. */
+void emit_prefetches(Emitter *emitter, int first);
 
 /* ---- collectors.c ---- */
 
@@ -283,7 +292,8 @@ bool collectors_need_blocks(const Emitter *emitter);
 void collectors_end_block(Emitter *emitter);
 void collectors_end_box(Emitter *emitter);
 
-/* ---- kernel.c ---- */
+/* ---- nest.c, kernel.c ---- */
 
+void emit_loop_nest(Emitter *emitter);
 /* Adds the kernel's one function to a module. The builders are the caller's, to be freed by it. */
 void emit_kernel(Emitter *emitter, const char *name);

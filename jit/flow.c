@@ -359,6 +359,7 @@ static void emit_assert(Emitter *emitter, const Node *node) {
 }
 
 void emit_block(Emitter *emitter, const Block *block) {
+    int streams = emitter->streams.count;
     FOR_EACH_NODE (node, *block) {
         if (emitter->layout->counted)
             emit_counts(emitter, node);
@@ -383,4 +384,5 @@ void emit_block(Emitter *emitter, const Block *block) {
         default: (op_is(node->op, NESTS) ? emit_nest : emit_pure)(emitter, node);
         }
     }
+    emit_prefetches(emitter, streams);
 }

@@ -4,11 +4,9 @@
 #include "base/numbers.h"
 #include "jit/read.h"
 
-enum { WIDEST_SHUFFLED_STEP = 4 };
-
 /* Whether even the inactive lanes may be read. */
 static bool is_inside_everywhere(const Emitter *emitter, const Node *load) {
-    bool inside = emitter->is_interior && !emitter->uneven_loops;
+    bool inside = emitter->is_unmasked && !emitter->uneven_loops;
     for (int axis = 0; axis < load->array->rank; axis++)
         inside &= load->boundary[axis] == BOUNDARY_INSIDE;
     return inside;
@@ -31,9 +29,14 @@ void read_resolve(Read *read, int count) {
 }
 
 Ref read_address(const Read *read, Ref last_index) {
+    Emitter *emitter = read->emitter;
     Resolved at = read->at;
-    at.index[read->last] = last_index;
-    return element_address(read->emitter, read->array, at.index);
+    at.index[read->last] = read->has_row ? NULL : last_index;
+    Ref address = element_address(emitter, read->array, at.index);
+    if (!read->has_row)
+        return address;
+    address = choose(emitter, read->has_row, address, emitter->zero_row);
+    return LLVMBuildGEP2(emitter->builder, read->element, address, &last_index, 1, "");
 }
 
 /* An address that can be read even if an axis that all lanes share is filled. */
@@ -75,6 +78,31 @@ static Ref read_strided(Read *read, int step) {
     return result;
 }
 
+/* Each element serves a few lanes in a row. */
+static Ref read_stretched(Read *read, Stretch stretch) {
+    Emitter *emitter = read->emitter;
+    int lanes = emitter->lanes, last_axis = emitter->version->kernel->rank - 1, picks[64];
+    int64_t start = part_offset(emitter, last_axis, read->part) + stretch.before;
+    for (int lane = 0; lane < lanes; lane++)
+        picks[lane] = (int)(((start + lane) >> stretch.shift) - (start >> stretch.shift));
+    read_resolve(read, read->last);
+    Ref first = add(emitter,
+                    LLVMBuildAShr(emitter->builder, emitter->cell[last_axis],
+                                  whole64(emitter, stretch.shift), ""),
+                    whole64(emitter, (start >> stretch.shift) + stretch.after));
+    int count = picks[lanes - 1] + 1, whole = lanes >> stretch.shift;
+    Ref elements = load_repeated(emitter, read->array, read_address(read, first), whole);
+    Ref more =
+        count > whole
+            ? load_repeated(emitter, read->array,
+                            read_address(read, add(emitter, first, whole64(emitter, whole))), 1)
+            : NULL;
+    for (int lane = 0; lane < lanes; lane++)
+        picks[lane] += picks[lane] == whole ? lanes - whole : 0;
+    return LLVMBuildBitCast(emitter->builder, shuffle(emitter, elements, more, picks, lanes),
+                            LLVMVectorType(read->element, (unsigned)lanes), "");
+}
+
 /* ---- Local arrays ---- */
 
 Ref local_address(Emitter *emitter, const Array *array, const Resolved *resolved, int part) {
@@ -104,10 +132,14 @@ static Ref read_part(Emitter *emitter, const Node *load, int part) {
     Access access = classify_access(emitter->version->lanes, load);
     bool shuffles = access.step && llabs(access.step) <= WIDEST_SHUFFLED_STEP &&
                     is_inside_everywhere(emitter, load);
+    Stretch stretch = stretch_of(emitter->version->lanes, load);
+    bool stretches = stretch.shift && 1 << stretch.shift <= emitter->lanes &&
+                     is_inside_everywhere(emitter, load);
     Ref elements = array->kind == ARRAY_LOCAL         ? read_local(&read, access)
                    : access.kind == ACCESS_UNIFORM    ? read_uniform(&read)
                    : access.kind == ACCESS_CONTIGUOUS ? read_contiguous(&read)
                    : shuffles                         ? read_strided(&read, (int)access.step)
+                   : stretches                        ? read_stretched(&read, stretch)
                                                       : read_gathered(&read, access);
     Ref value = from_element(emitter, array->type, elements);
     bool varying = emitter->version->lanes->of[load->id].varying;

@@ -1,6 +1,5 @@
-/* Asks early for what a sweep through whole arrays is about to read. */
+/* Asks early for what a pass through whole arrays is about to read. */
 #include "base/memory.h"
-#include "ir/range.h"
 #include "jit/emitter.h"
 
 enum { BYTES_AHEAD = 3072, PAGE = 4096, PAGES_AT_ONCE = 4, INTO_SECOND_CACHE = 2 };
@@ -20,32 +19,26 @@ static Ref across_pages(Emitter *emitter, Ref address) {
                              emitter->pointer, "");
 }
 
-static void prefetch_part(Emitter *emitter, const Node *load, int part) {
-
-    Ref index[MAX_RANK] = {0};
-    for (int axis = 0; axis < load->array->rank; axis++)
-        index[axis] = add(emitter, emitter->cell[axis],
-                          whole64(emitter, part_offset(emitter, axis, part) +
-                                               affine_of(load->arguments[axis]).constant));
-    Ref address = element_address(emitter, load->array, index);
-    address = load->array->rank == 1 ? across_pages(emitter, address)
-                                     : offset_by(emitter, address, whole64(emitter, BYTES_AHEAD));
-    apply_intrinsic(emitter, "llvm.prefetch",
-                    (Ref[]){address, whole32(emitter, 0), whole32(emitter, INTO_SECOND_CACHE),
-                            whole32(emitter, 1)},
-                    4);
+void note_stream(Emitter *emitter, const Node *load, int part, Ref address) {
+    int offset = part % emitter->group.across * emitter->lanes * type_size(load->type);
+    if (offset % CACHE_LINE == 0)
+        PUSH(emitter->arena, emitter->streams, (struct Stream){load->array, address});
 }
 
-void emit_prefetches(Emitter *emitter) {
-    NodeList leaders = emitter->layout->neighbours.leaders;
-    if (!leaders.count || !emitter->layout->is_light)
+void emit_prefetches(Emitter *emitter, int first) {
+    if (emitter->streams.count == first)
         return;
     Branch branch = begin_if(emitter, emitter->prefetching, RARELY);
-    FOR_EACH (load, leaders)
-        FOR_EACH_PART (part, emitter)
-            if (part % emitter->group.across * emitter->lanes * type_size((*load)->type) %
-                    CACHE_LINE ==
-                0)
-                prefetch_part(emitter, *load, part);
+    for (int i = first; i < emitter->streams.count; i++) {
+        Ref address = emitter->streams.items[i].address;
+        address = emitter->streams.items[i].array->rank == 1
+                      ? across_pages(emitter, address)
+                      : offset_by(emitter, address, whole64(emitter, BYTES_AHEAD));
+        apply_intrinsic(emitter, "llvm.prefetch",
+                        (Ref[]){address, whole32(emitter, 0), whole32(emitter, INTO_SECOND_CACHE),
+                                whole32(emitter, 1)},
+                        4);
+    }
     end_if(emitter, &branch);
+    emitter->streams.count = first;
 }

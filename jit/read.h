@@ -11,7 +11,8 @@ typedef struct Read {
     LLVMTypeRef element;
     int part, last;
     Resolved at;
-    Ref wanted; /* the lanes that must be read, or null for all */
+    Ref has_row; /* null, or whether it reads a real row and not one of zeros */
+    Ref wanted;  /* the lanes that must be read, or null for all */
 } Read;
 
 /* ---- loads.c ---- */

@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 #include "jit/target.h"
+#include "simd/regions.h"
 
 size_t math_slot(Op op, Type type, int bytes, lk_math math) {
     size_t width = bytes == 64 ? 3 : (size_t)bytes / 16;
@@ -12,6 +13,9 @@ size_t math_slot(Op op, Type type, int bytes, lk_math math) {
 }
 
 void routines_start(Routines *routines) {
+    enum { HALO = 1 << 16 }; /* a wrapped read in a tile passes a row's ends */
+    static _Alignas(64) int64_t zeros[LONGEST_FILLED_ROW + 2 * HALO]; /* never written, so free */
+    routines->zero_row = zeros + HALO;
     routines->put_lanes = sink_put_lanes;
     routines->settle = sink_settle;
     routines->add_block = sink_add_block;

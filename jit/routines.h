@@ -6,7 +6,8 @@
 #include "ir/sink.h"
 
 typedef struct Routines {
-    int64_t zero; /* which LLVM cannot see is zero */
+    int64_t zero;         /* which LLVM cannot see is zero */
+    const void *zero_row; /* what a filled row reads: see row_boundary() */
     __typeof__(&sink_put_lanes) put_lanes;
     __typeof__(&sink_settle) settle;
     __typeof__(&sink_add_block) add_block;

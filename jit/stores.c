@@ -127,7 +127,7 @@ void emit_output(Emitter *emitter, const Node *node) {
             to_element(emitter, node->type, vector_of(emitter, node->arguments[0], part));
     if (node->array->components >> (node->array->rank - 1) & 1) {
         store_component(emitter, node, values);
-    } else if (emitter->is_full && emitter->layout->is_light) {
+    } else if (emitter->is_full && emitter->layout->is_light && !emitter->layout->has_whole_rows) {
         Branch branch = begin_if(emitter, emitter->streaming, RARELY);
         store_vectors(emitter, node, values, true);
         begin_else(emitter, &branch);

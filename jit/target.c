@@ -134,7 +134,7 @@ LLVMTargetMachineRef target_machine(Error *error, const Target *target, Effort e
 
 /* LLVM makes its timers' lock on first use, and publishes it where a host's ThreadSanitizer cannot
  * see. A run of no passes, made once, leaves that nothing to report. */
-static void rehearse_passes(void) {
+static void run_no_passes(void) {
     LLVMContextRef context = LLVMContextCreate();
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
     LLVMErrorRef failure = LLVMRunPasses(LLVMModuleCreateWithNameInContext("", context),
@@ -151,7 +151,7 @@ void target_optimise(Error *error, LLVMTargetMachineRef machine, LLVMModuleRef m
                                          [EFFORT_BUT_LOOPS] = PASSES_BUT_LOOPS,
                                          [EFFORT_LEAST] = FEWEST_PASSES};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, rehearse_passes);
+    pthread_once(&once, run_no_passes);
     char *message = NULL;
     if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
         throw_message(error, "to verify a kernel", message);

@@ -180,13 +180,11 @@ Ref to_bits(Emitter *emitter, Ref mask) {
     return LLVMBuildICmp(emitter->builder, LLVMIntSLT, mask, whole_like(mask, 0), "");
 }
 
-static Ref packed(Emitter *emitter, Ref mask) {
-    return LLVMBuildBitCast(emitter->builder, to_bits(emitter, mask),
-                            LLVMIntTypeInContext(emitter->context, (unsigned)emitter->lanes), "");
-}
-
 Ref mask_as_number(Emitter *emitter, Ref mask) {
-    return LLVMBuildZExtOrBitCast(emitter->builder, packed(emitter, mask), emitter->i64, "");
+    Ref packed =
+        LLVMBuildBitCast(emitter->builder, to_bits(emitter, mask),
+                         LLVMIntTypeInContext(emitter->context, (unsigned)emitter->lanes), "");
+    return LLVMBuildZExtOrBitCast(emitter->builder, packed, emitter->i64, "");
 }
 
 Ref lanes_within(Emitter *emitter, Ref start, Ref extent) {
@@ -211,13 +209,11 @@ Ref lanes_within(Emitter *emitter, Ref start, Ref extent) {
 }
 
 Ref any_lane(Emitter *emitter, Ref mask) {
-    Ref bits = packed(emitter, mask);
-    return compare(emitter, LLVMIntNE, bits, whole_like(bits, 0));
+    return apply_intrinsic(emitter, "llvm.vector.reduce.or", (Ref[]){to_bits(emitter, mask)}, 1);
 }
 
 Ref all_lanes(Emitter *emitter, Ref mask) {
-    Ref bits = packed(emitter, mask);
-    return compare(emitter, LLVMIntEQ, bits, whole_like(bits, -1));
+    return apply_intrinsic(emitter, "llvm.vector.reduce.and", (Ref[]){to_bits(emitter, mask)}, 1);
 }
 
 /* ---- Memory and calls ---- */

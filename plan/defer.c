@@ -1,6 +1,7 @@
 /* Defers scalars, and waits for one only where the way ahead depends on it. */
 #include <string.h>
 
+#include "base/numbers.h"
 #include "plan/frame.h"
 
 /* ---- Operands ---- */
@@ -123,6 +124,37 @@ void flush(Walker *walker) {
         batch_run(&walker->batch, BATCH_IS_FULL);
     else
         settle_for(walker, BATCH_IS_FULL);
+}
+
+/* Whether a call's scalars go into a later call, with others between that make none. */
+static bool is_needed_after_other_calls(const Node *call) {
+    enum { MOST_FOLLOWED = 32 };
+    const Node *followed[MOST_FOLLOWED];
+    int count = 0;
+    bool has_passed_call = false;
+    for (; count < least(call->call->variables.count, MOST_FOLLOWED); count++)
+        followed[count] = call->call->variables.items[count];
+    for (const Node *node = call->next; node && !op_is(node->op, NESTS) && count < MOST_FOLLOWED;
+         node = node->next) {
+        bool follows = false;
+        for (int i = 0; i < count; i++) {
+            follows |= node->op == OP_GET && node->target == followed[i];
+            for (int argument = 0; argument < node->count; argument++)
+                follows |= node->arguments[argument] == followed[i];
+        }
+        if (node->op == OP_CALL && (follows || node->call->variables.count))
+            return follows && has_passed_call;
+        has_passed_call |= node->op == OP_CALL;
+        if (follows)
+            followed[count++] = node->op == OP_SET ? node->target : node;
+    }
+    return false;
+}
+
+void settle_if_needed_soon(Walker *walker, const Node *call) {
+    if (deferred_of(walker)->entries.count && !backend_of(walker)->queue &&
+        !walker->speculation.run && is_needed_after_other_calls(call))
+        settle(walker);
 }
 
 void need_value(Frame *frame, const Node *value) {

@@ -15,8 +15,8 @@ typedef struct LoopRun {
     const Node *loop;
     Rounds rounds;
     uint64_t done, cells_before;
-    int stretch; /* rounds that are all alike, and make one graph to repeat; 0: none; -1: not known
-                  */
+    int64_t steps_before;
+    bool may_repeat; /* its rounds may be all alike, so that a stretch of them can be repeated */
 
     /* For speculation. */
     int64_t tests;       /* of deferred scalars, that its own rounds have made */
@@ -90,9 +90,10 @@ struct Walker {
     Execution *execution;
     Batch batch;
     Frame root;
-    double times;  /* about how often the code under way runs */
-    int64_t waits; /* so far */
-    int doubts;    /* in a preview: while above 0, the code under way may not run */
+    bool is_in_stretch; /* of rounds that are to be repeated */
+    double times;       /* about how often the code under way runs */
+    int64_t waits;      /* so far */
+    int doubts;         /* in a preview: while above 0, the code under way may not run */
     Speculation speculation;
     uint64_t items_taken, items_to_skip;
 
@@ -193,6 +194,9 @@ void hold_operand(Frame *frame, const Node *value, Operand operand);
 /* Makes a value or variable the scalar that a step is to leave, and takes over the hold on that. */
 void defer_result(Frame *frame, const Node *value, Value *result);
 /* Gives the interpreter a value that it cannot do without. */
+/* After a call with scalar results, such as a time step. If the plan must wait for them anyway, it
+ * does so now, so that the calls before their first use stay in one graph with it. */
+void settle_if_needed_soon(Walker *walker, const Node *call);
 void need_value(Frame *frame, const Node *value);
 /* Whether scalars of this type can be worked out where they are. */
 bool is_computable(const Frame *frame, Type type);

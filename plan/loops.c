@@ -24,7 +24,11 @@ const Node *walk_nest(Interpreter *interpreter, const Node *nest) {
 
 const Node *walk_loop(Frame *frame, const Node *nest, Rounds left) {
     Walker *walker = frame->walker;
-    LoopRun run = {nest, left, .cells_before = walker->batch.progress.cells, .stretch = -1,
+    LoopRun run = {nest,
+                   left,
+                   .cells_before = walker->batch.progress.cells,
+                   .steps_before = walker->batch.progress.steps,
+                   .may_repeat = true,
                    .gap = NAN};
     run.outer = frame->innermost;
     double times = walker->times;
@@ -35,7 +39,7 @@ const Node *walk_loop(Frame *frame, const Node *nest, Rounds left) {
         int rounds = run.waits_at_tests ? rounds_to_guess(frame, &run) : 0;
         if (rounds > 1)
             leaving = speculate(frame, &run, rounds);
-        else if (!run.stretch || !repeat_rounds(frame, &run))
+        else if (!run.may_repeat || !repeat_rounds(frame, &run))
             leaving = walk_watched_round(frame, &run);
     }
     frame->innermost = run.outer;

@@ -9,21 +9,42 @@
 enum {
     STRETCH_STEPS = 192,
     FEWEST_STRETCHES = 3,
+    DEEPEST_PLAN = 4,
     FEWEST_ROUNDS = 32,       /* that are worth a look */
     MOST_TIMES = 256,         /* so that progress is seen */
-    MOST_HELD_BYTES = 1 << 20 /* a stretch keeps the arrays that it began with */
+    MOST_HELD_BYTES = 1 << 23 /* a stretch keeps the arrays that it began with */
 };
 
+static bool is_declared_in(const Block *block, const Node *variable) {
+    FOR_EACH_NODE (node, *block)
+        if (node == variable || is_declared_in(&node->body, variable) ||
+            is_declared_in(&node->otherwise, variable))
+            return true;
+    return false;
+}
+
+typedef struct Stretch {
+    const Node *loop; /* the last that was looked at */
+    int depth;        /* of calls of plans, at the node being looked at */
+    bool calls, varies;
+    ArrayList written; /* by the loop */
+    Value **starts;    /* what those held as the stretch began */
+    Value **ends;
+} Stretch;
+
 /* Whether a node does the same in each round, given arrays of the same shapes. */
-static bool is_steady(const Node *loop, const Node *node) {
+static bool is_steady(const Stretch *stretch, const Node *node) {
     for (int i = 0; i < node->count; i++)
-        if (node->arguments[i] == loop)
+        if (node->arguments[i] == stretch->loop)
             return false;
     switch (node->op) {
-    case OP_CALL: return node->call->callee->is_kernel && !node->call->variables.count;
+    case OP_CALL: return !node->call->variables.count && stretch->depth < DEEPEST_PLAN;
+    case OP_SET: return stretch->depth || is_declared_in(&stretch->loop->body, node->target);
     case OP_MOVE:
     case OP_RELEASE:
     case OP_BLOCK:
+    case OP_IF:
+    case OP_FOR:
     case OP_VARIABLE:
     case OP_GET:
     case OP_EXTENT: return true;
@@ -31,21 +52,20 @@ static bool is_steady(const Node *loop, const Node *node) {
     }
 }
 
-typedef struct Stretch {
-    const Node *loop; /* the last that was looked at */
-    int steps;        /* in a round */
-    bool varies;
-    ArrayList written; /* by the loop */
-    Value **starts;    /* what those held as the stretch began */
-    Value **ends;
-} Stretch;
-
 static void look_at_node(Node *node, void *context) {
     Frame *frame = context;
     Stretch *stretch = frame->stretch;
-    stretch->varies = stretch->varies || !is_steady(stretch->loop, node);
-    stretch->steps += node->op == OP_CALL;
-    for (int i = 0; !stretch->varies && node->call && i < node->call->writes.count; i++) {
+    stretch->varies = stretch->varies || !is_steady(stretch, node);
+    if (stretch->varies || !node->call)
+        return;
+    const Function *callee = node->op == OP_CALL ? node->call->callee : NULL;
+    stretch->calls |= callee && callee->is_kernel;
+    if (callee && !callee->is_kernel) {
+        stretch->depth++;
+        function_visit(callee, look_at_node, frame);
+        stretch->depth--;
+    }
+    for (int i = 0; !stretch->depth && i < node->call->writes.count; i++) {
         bool is_new = true;
         FOR_EACH (known, stretch->written)
             is_new &= *known != node->call->writes.items[i];
@@ -54,8 +74,7 @@ static void look_at_node(Node *node, void *context) {
     }
 }
 
-/* The rounds in a stretch, or 0 if the loop's rounds may differ. */
-static int look_at(Frame *frame, const Node *loop) {
+static bool has_steady_rounds(Frame *frame, const Node *loop) {
     int arrays = frame->interpreter.function->arrays.count;
     if (!frame->stretch) {
         frame->stretch = NEW(&frame->arena, Stretch);
@@ -65,11 +84,11 @@ static int look_at(Frame *frame, const Node *loop) {
     Stretch *stretch = frame->stretch;
     if (stretch->loop != loop) {
         stretch->loop = loop;
-        stretch->steps = stretch->written.count = 0;
-        stretch->varies = false;
+        stretch->written.count = 0;
+        stretch->calls = stretch->varies = false;
         block_visit(&loop->body, look_at_node, frame);
     }
-    return stretch->steps && !stretch->varies ? STRETCH_STEPS / stretch->steps : 0;
+    return stretch->calls && !stretch->varies;
 }
 
 /* The backend will write over what the stretch starts from, so nothing else may hold that. */
@@ -99,15 +118,16 @@ static bool ends_as_it_starts(const Frame *frame) {
 bool repeat_rounds(Frame *frame, LoopRun *run) {
     Walker *walker = frame->walker;
     Batch *batch = &walker->batch;
-    if (run->stretch < 0)
-        run->stretch = run->loop->op == OP_FOR && run->rounds.left >= FEWEST_ROUNDS &&
-                               backend_of(walker)->takes & TAKES_REPETITION &&
-                               batch->replay_from < 0
-                           ? look_at(frame, run->loop)
-                           : 0;
-    uint64_t rounds = (uint64_t)run->stretch;
-    if (!rounds || run->rounds.left <= FEWEST_STRETCHES * rounds || walker->speculation.run ||
-        !can_begin(frame))
+    if (run->done == 0 || walker->speculation.run)
+        return false;
+    int64_t steps = (batch->progress.steps - run->steps_before) / (int64_t)run->done;
+    uint64_t rounds = steps ? (uint64_t)(STRETCH_STEPS / steps) : 0;
+    run->may_repeat = rounds && run->loop->op == OP_FOR && !walker->is_in_stretch &&
+                      run->rounds.left >= FEWEST_ROUNDS &&
+                      run->rounds.left > FEWEST_STRETCHES * rounds &&
+                      backend_of(walker)->takes & TAKES_REPETITION && batch->replay_from < 0 &&
+                      has_steady_rounds(frame, run->loop);
+    if (!run->may_repeat || !can_begin(frame))
         return false;
     flush(walker);
     Stretch *stretch = frame->stretch;
@@ -117,8 +137,10 @@ bool repeat_rounds(Frame *frame, LoopRun *run) {
             stretch->starts[i]->holders++;
     }
     int64_t number = batch->number;
+    walker->is_in_stretch = true;
     for (uint64_t round = 0; round < rounds; round++)
         walk_round(frame, run);
+    walker->is_in_stretch = false;
 
     Repetition repetition = {1 + (int)least((int64_t)(run->rounds.left / rounds), MOST_TIMES),
                              stretch->written.count, stretch->starts, stretch->ends};
@@ -126,6 +148,7 @@ bool repeat_rounds(Frame *frame, LoopRun *run) {
         batch->number == number && ends_as_it_starts(frame) ? batch_repeat(batch, &repetition) : 1;
     for (int i = 0; i < repetition.count; i++)
         batch_release(batch, stretch->starts[i]);
+    run->done += (uint64_t)(times - 1) * rounds;
     rounds_skip(&run->rounds, (uint64_t)(times - 1) * rounds);
     return true;
 }

@@ -230,7 +230,11 @@ void perform(Interpreter *interpreter, const Node *node) {
         PUSH(lasting, frame->values, value_of(frame, *array));
 
     switch (node->op) {
-    case OP_CALL: (call->callee->is_kernel ? call_kernel : call_plan)(frame, node); break;
+    case OP_CALL:
+        (call->callee->is_kernel ? call_kernel : call_plan)(frame, node);
+        if (call->variables.count)
+            settle_if_needed_soon(frame->walker, node);
+        break;
     case OP_ZEROS: make_zeros(frame, node); break;
     case OP_SLICE: take_slice(frame, node); break;
     case OP_SET_SLICE: set_slice(frame, node); break;

@@ -86,6 +86,7 @@ static void start_walk(Walker *walker, Execution *execution, int64_t replay_from
     walker->execution = batch->execution = execution;
     walker->times = 1;
     walker->doubts = 0;
+    walker->is_in_stretch = false;
     walker->items_to_skip =
         (uint64_t)most((int64_t)walker->items_to_skip, (int64_t)walker->items_taken);
     walker->items_taken = 0;

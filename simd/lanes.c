@@ -1,6 +1,9 @@
 #include "simd/lanes.h"
 
+#include <stdlib.h>
+
 #include "ir/launch.h"
+#include "ir/range.h"
 
 /* A nest round the node being looked at. */
 typedef struct Around {
@@ -185,6 +188,27 @@ Access classify_access(const Lanes *lanes, const Node *node) {
     else if (access.step == 1 && access.axis == array->rank - 1)
         access.kind = ACCESS_CONTIGUOUS;
     return access;
+}
+
+Stretch stretch_of(const Lanes *lanes, const Node *load) {
+    enum { MOST_SHIFT = 3, NEAR = 64 };
+    int last = load->array->rank - 1;
+    Affine outer = affine_of(load->arguments[last]);
+    const Node *term = outer.terms[0].value;
+    bool is_stretched = load->op == OP_LOAD && load->array->kind == ARRAY_PARAMETER &&
+                        outer.count == 1 && outer.terms[0].factor == 1 && term->op == OP_SHR &&
+                        term->arguments[1]->op == OP_CONSTANT &&
+                        (uint64_t)term->arguments[1]->constant.whole <= MOST_SHIFT;
+    for (int axis = 0; axis < last; axis++)
+        is_stretched &= is_uniform(lanes, load->arguments[axis]);
+    if (!is_stretched)
+        return (Stretch){0};
+    Affine inner = affine_of(term->arguments[0]);
+    return affine_take_index(&inner, lanes->kernel->rank - 1) == 1 && !inner.count &&
+                   llabs(inner.constant) < NEAR && llabs(outer.constant) < NEAR
+               ? (Stretch){(int)term->arguments[1]->constant.whole, (int)inner.constant,
+                           (int)outer.constant}
+               : (Stretch){0};
 }
 
 const char *access_name(AccessKind kind) {

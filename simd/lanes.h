@@ -47,8 +47,18 @@ typedef struct Access {
     int64_t step; /* in elements, if it is known without the array's shape; else 0 */
 } Access;
 
+enum { WIDEST_SHUFFLED_STEP = 4 }; /* lanes this close are read as whole vectors */
+
 /* For a node that ACCESSES, leaving aside what its boundary modes do at the edges. */
 Access classify_access(const Lanes *lanes, const Node *node);
+
+/* A read along one row at ((x + before) >> shift) + after, as a prolongation makes. The shift is 0
+ * for any other. */
+typedef struct Stretch {
+    int shift, before, after;
+} Stretch;
+Stretch stretch_of(const Lanes *lanes, const Node *load);
+
 const char *access_name(AccessKind kind);
 
 /* A Remark for print_function(), whose context is the Lanes. */

@@ -1,15 +1,19 @@
 #include "simd/layout.h"
 
+#include <stdlib.h>
+
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "ir/range.h"
 #include "ir/work.h"
-#include "simd/interior.h"
 #include "simd/planes.h"
+#include "simd/regions.h"
 
 enum {
     LARGEST_WITH_INTERIOR = 4000, /* nodes; beyond this a second version costs more than it saves */
     LARGEST_GROUP = 1600,         /* nodes times vectors */
+    LARGEST_WITH_ENDS = 1200,     /* nodes */
+    LONGEST_WHOLE_ROW = 8,        /* vectors */
     LIGHT_COST = 160,             /* vector instructions */
 };
 
@@ -33,7 +37,12 @@ typedef struct Survey {
 
 static void survey_access(Survey *found, const Node *node, double weight) {
     const Lanes *lanes = found->lanes;
-    AccessKind kind = classify_access(lanes, node).kind;
+    Access access = classify_access(lanes, node);
+    bool is_shuffled = node->op == OP_LOAD && access.kind >= ACCESS_STRIDED &&
+                       ((access.step && llabs(access.step) <= WIDEST_SHUFFLED_STEP) ||
+                        stretch_of(lanes, node).shift);
+    AccessKind kind = is_shuffled ? ACCESS_UNIFORM : access.kind;
+    found->cost += weight * (is_shuffled ? 2 * (double)most(llabs(access.step), 1) : 0);
     found->has_locals |= node->array->kind == ARRAY_LOCAL;
     found->has_gather |= kind == ACCESS_GATHER;
     found->reads_columns |= node->op == OP_LOAD && kind == ACCESS_STRIDED &&
@@ -105,17 +114,17 @@ static Survey survey(Arena *arena, const Lanes *lanes) {
     return found;
 }
 
-/* Whether `below` is what `load` reads for the cell one row down. */
+/* Whether `below` is what `load` reads for the cell one or two rows down. */
 static bool is_next_row(const Node *load, const Node *below, int row_axis) {
-    if (load->array != below->array || load == below)
-        return false;
-    for (int axis = 0; axis < load->array->rank; axis++) {
+    bool is_at[] = {load->array == below->array, load->array == below->array};
+    for (int axis = 0; load->array == below->array && axis < load->array->rank; axis++) {
         Affine a = affine_of(load->arguments[axis]), b = affine_of(below->arguments[axis]);
-        if (!affine_same_terms(&a, &b) ||
-            b.constant - a.constant != affine_take_index(&a, row_axis))
-            return false;
+        bool same = affine_same_terms(&a, &b);
+        int64_t distance = b.constant - a.constant, step = affine_take_index(&a, row_axis);
+        is_at[0] &= same && distance == step;
+        is_at[1] &= same && distance == 2 * step;
     }
-    return true;
+    return load != below && (is_at[0] || is_at[1]);
 }
 
 /* The loads that one more row of a group gets for nothing. */
@@ -166,6 +175,49 @@ static bool has_ordered_collector(const Function *kernel) {
     return false;
 }
 
+static void choose_width(Layout *layout, const Survey *main, VectorUnit unit) {
+    bool has_narrow_lanes = !main->by_size[4] && main->by_size[1] && !main->must_keep_order &&
+                            !has_ordered_collector(layout->general.kernel);
+    layout->lane_bytes = main->by_size[8] > main->by_size[4] ? 8 : has_narrow_lanes ? 1 : 4;
+    /* The math routines have no form for two f32s. */
+    layout->lanes =
+        unit.forced_lanes ? unit.forced_lanes : (int)most(4, unit.bytes / layout->lane_bytes);
+}
+
+/* A row of a few vectors, whose length is known, needs no loop: its ends are in constant lanes. */
+static bool takes_whole_rows(Arena *arena, Layout *layout, const Survey *general, VectorUnit unit) {
+    const Function *kernel = layout->general.kernel;
+    const Node *width = kernel->domain[kernel->rank - 1];
+    if (kernel->rank == 1 || width->op != OP_CONSTANT || layout->row_reads)
+        return false;
+    int64_t across = ceiling_divide(width->constant.whole, layout->lanes);
+    if (across < 1 || across > LONGEST_WHOLE_ROW ||
+        (across > 1 && (across * general->size > LARGEST_GROUP || general->has_loop)))
+        return false;
+    layout->interior =
+        find_lanes(arena, specialise_region(arena, kernel, REGION_ROW, layout->lanes));
+    Survey row = survey(arena, &layout->interior);
+    int rows = !unit.row_groups || row.needs_single_rows || general->must_keep_order ? 1
+               : layout->is_light && !row.has_locals && row.loads.count <= 12        ? 4
+                                                                              : layout->group.rows;
+    while (rows * across > LONGEST_WHOLE_ROW)
+        rows /= 2;
+    layout->group = (VectorGroup){rows, (int)across};
+    return true;
+}
+
+static void add_row_ends(Arena *arena, Layout *layout) {
+    const Function *kernel = layout->general.kernel;
+    Lanes *ends[] = {&layout->tail, &layout->head};
+    bool has_head = !node_is_whole(layout->interior.kernel->valid_low[kernel->rank - 1], 0);
+    layout->end_rows = layout->group.rows;
+    for (int i = 0; i <= has_head; i++) {
+        *ends[i] = find_lanes(
+            arena, specialise_region(arena, kernel, i ? REGION_HEAD : REGION_TAIL, layout->lanes));
+        layout->end_rows = survey(arena, ends[i]).needs_single_rows ? 1 : layout->end_rows;
+    }
+}
+
 Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     kernel = in_memory_order(arena, kernel);
     Layout layout = {find_lanes(arena, kernel), .group = {1, 1}};
@@ -173,7 +225,7 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     layout.is_total =
         !general.trusts_data && !general.emits && !(general.may_fault && general.is_steered);
     if (general.size <= LARGEST_WITH_INTERIOR) {
-        layout.interior = find_lanes(arena, specialise_interior(arena, kernel, false));
+        layout.interior = find_lanes(arena, specialise_region(arena, kernel, REGION_INTERIOR, 1));
         main = survey(arena, &layout.interior);
         /* The edges go in the same groups of rows. */
         main.must_keep_order = general.must_keep_order;
@@ -182,33 +234,26 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
         if (layout.row_reads) /* each lane is a stream of its own, and a core follows only a few */
             layout.group.across = 1;
     }
-    layout.lane_bytes = main.by_size[8] > main.by_size[4] ? 8
-                        : main.by_size[4] || !main.by_size[1] || general.must_keep_order ||
-                                has_ordered_collector(kernel)
-                            ? 4
-                            : 1;
-    /* The math routines have no form for two f32s. */
-    layout.lanes =
-        unit.forced_lanes ? unit.forced_lanes : (int)most(4, unit.bytes / layout.lane_bytes);
-    if (layout.interior.kernel)
-        layout.neighbours =
-            find_neighbours(arena, &layout.interior, unit.bytes == CACHE_LINE ? layout.lanes : 0);
+    choose_width(&layout, &main, unit);
     layout.is_light = main.cost <= LIGHT_COST && !main.has_loop;
     layout.reads_columns = main.reads_columns;
-    layout.has_single = layout.is_light && layout.group.rows * layout.group.across > 1;
-    if (layout.is_light && layout.interior.kernel && kernel->rank > 1) {
-        layout.side = find_lanes(arena, specialise_interior(arena, kernel, true));
-        layout.side_rows = survey(arena, &layout.side).needs_single_rows ? 1 : layout.group.rows;
-    }
     layout.cost = (2 + main.cost / 2) / layout.lanes;
+    if (!layout.interior.kernel)
+        return layout;
+    layout.has_whole_rows = takes_whole_rows(arena, &layout, &general, unit);
+    layout.has_single = layout.is_light &&
+                        layout.group.rows * (layout.has_whole_rows ? 1 : layout.group.across) > 1;
+    if (!layout.has_whole_rows && kernel->rank > 1 && !main.has_loop &&
+        general.size <= LARGEST_WITH_ENDS)
+        add_row_ends(arena, &layout);
     return layout;
 }
 
 void instrument_layout(Arena *arena, Layout *layout) {
     Origins origins = find_origins(arena, layout->general.kernel);
     layout->counted = arena_copy(arena, &origins, sizeof origins);
-    layout->interior = layout->side = (Lanes){0};
-    layout->neighbours = (Neighbours){0};
+    layout->interior = layout->head = layout->tail = (Lanes){0};
+    layout->has_whole_rows = false;
     layout->row_reads = NULL;
     layout->group = (VectorGroup){1, 1};
 }

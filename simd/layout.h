@@ -2,7 +2,6 @@
 #pragma once
 
 #include "ir/idioms/origins.h"
-#include "simd/neighbours.h"
 #include "simd/rows.h"
 
 enum { MAX_VECTORS = 12 }; /* in a group */
@@ -19,11 +18,11 @@ typedef struct VectorUnit {
 } VectorUnit;
 
 typedef struct Layout {
-    Lanes general;  /* the kernel itself, for edges and tails, one vector at a time */
-    Lanes interior; /* its interior version; the kernel is null if it is too large to have one */
-    Lanes side;     /* for the ends of the interior's rows, under a mask; null unless it is light */
-    int side_rows;  /* that run together there */
-    Neighbours neighbours; /* of the interior */
+    Lanes general; /* the kernel itself, for what is in no region: one vector at a time, masked */
+    /* Its versions for regions. The kernel of each that it does not have is null. */
+    Lanes interior, head, tail;
+    bool has_whole_rows; /* the interior is REGION_ROW, and a group spans it */
+    int end_rows;        /* that run together in the head and the tail */
     int lanes;
     int lane_bytes;    /* of the type that the width was chosen for */
     VectorGroup group; /* for the interior */

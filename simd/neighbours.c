@@ -44,7 +44,7 @@ static bool are_in_one_row(const Node *a, const Node *b) {
 }
 
 static Shift shift_of(const Finder *finder, const Neighbour *neighbour, int lanes) {
-    bool has_centre = false;
+    bool has_centre = false; /* or reads on both sides of it */
     int64_t reach = 0;
     FOR_EACH (other, finder->neighbours) {
         if (!are_in_one_row(neighbour->load, other->load))
@@ -60,49 +60,68 @@ static Shift shift_of(const Finder *finder, const Neighbour *neighbour, int lane
                : (Shift){0};
 }
 
-/* Whether a load is at the cell's own index, plus a constant, on every axis. */
-static bool follows_cell(const Function *kernel, const Node *load) {
-    bool follows = load->array->rank == kernel->rank;
-    for (int axis = 0; follows && axis < kernel->rank; axis++) {
-        Affine form = affine_of(load->arguments[axis]);
-        follows = affine_take_index(&form, axis) == 1 && form.count == 0;
+/* ---- Streams ---- */
+
+/* How far `a` is ahead of `b` in one stream, by its sign. Returns false if they are in two: in
+ * different arrays or components, or at a distance that is not constant. */
+static bool find_lead(const Node *a, const Node *b, int64_t *lead) {
+    *lead = 0;
+    for (int axis = 0; a->array == b->array && axis < a->array->rank; axis++) {
+        Affine first = affine_of(a->arguments[axis]), second = affine_of(b->arguments[axis]);
+        if (!affine_same_terms(&first, &second) ||
+            (!first.count && first.constant != second.constant))
+            return false;
+        *lead = *lead ? *lead : first.constant - second.constant;
     }
-    return follows;
+    return a->array == b->array;
 }
 
-static bool is_ahead(const Node *a, const Node *b) {
-    int64_t lead = 0;
-    for (int axis = 0; !lead && axis < a->array->rank; axis++)
-        lead = affine_of(a->arguments[axis]).constant - affine_of(b->arguments[axis]).constant;
-    return lead > 0;
+/* Whether each row of cells reads on from where the last did, so that there is more to come. */
+static bool is_in_stream(const Lanes *lanes, const Node *load) {
+    if (load->op != OP_LOAD || load->array->kind != ARRAY_PARAMETER ||
+        load->array->rank < lanes->kernel->rank)
+        return false;
+    return classify_access(lanes, load).kind == ACCESS_CONTIGUOUS &&
+           (lanes->kernel->rank == 1 || lanes->of[load->id].by_row);
 }
 
-static NodeList find_leaders(const Finder *finder) {
-    const Function *kernel = finder->lanes->kernel;
+/* A loop's reads have no leader. Those in a branch are led from outside it, if they can be. */
+static void find_leaders(const Finder *finder, const Block *block, NodeList outer, bool *leads) {
     NodeList leaders = {0};
-    FOR_EACH (neighbour, finder->neighbours) {
-        Node *load = neighbour->load;
-        int i = 0;
-        while (i < leaders.count && leaders.items[i]->array != load->array)
-            i++;
-        if (!follows_cell(kernel, load))
+    FOR_EACH (load, outer)
+        PUSH(finder->arena, leaders, *load);
+    FOR_EACH_NODE (node, *block) {
+        if (!is_in_stream(finder->lanes, node) || leaders.count == MOST_LOADS)
             continue;
-        if (i == leaders.count)
-            PUSH(finder->arena, leaders, load);
-        else if (is_ahead(load, leaders.items[i]))
-            leaders.items[i] = load;
+        int64_t lead = 0;
+        int at = 0;
+        while (at < leaders.count && !find_lead(node, leaders.items[at], &lead))
+            at++;
+        if (at == leaders.count)
+            PUSH(finder->arena, leaders, node);
+        else if (lead > 0 && at >= outer.count)
+            leaders.items[at] = node;
     }
-    return leaders;
+    FOR_EACH (load, leaders)
+        leads[(*load)->id] = true;
+    FOR_EACH_NODE (node, *block) {
+        if (node->op != OP_IF && node->op != OP_BLOCK)
+            continue;
+        find_leaders(finder, &node->body, leaders, leads);
+        find_leaders(finder, &node->otherwise, leaders, leads);
+    }
 }
 
-Neighbours find_neighbours(Arena *arena, const Lanes *interior, int line_lanes) {
-    Finder finder = {arena, .lanes = interior};
-    block_visit(&interior->kernel->body, find_neighbour, &finder);
-    Shift *shifts = NEW_ARRAY(arena, Shift, interior->kernel->node_count);
+Neighbours find_neighbours(Arena *arena, const Lanes *region, int line_lanes) {
+    Finder finder = {arena, .lanes = region};
+    block_visit(&region->kernel->body, find_neighbour, &finder);
+    Shift *shifts = NEW_ARRAY(arena, Shift, region->kernel->node_count);
     FOR_EACH (neighbour, finder.neighbours) {
         int size = type_size(neighbour->load->type); /* bytes would take three shuffles each */
         if (neighbour->offset && size > 1 && line_lanes * size == CACHE_LINE)
             shifts[neighbour->load->id] = shift_of(&finder, neighbour, line_lanes);
     }
-    return (Neighbours){shifts, find_leaders(&finder)};
+    bool *leads = NEW_ARRAY(arena, bool, region->kernel->node_count);
+    find_leaders(&finder, &region->kernel->body, (NodeList){0}, leads);
+    return (Neighbours){shifts, leads};
 }

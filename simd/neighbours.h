@@ -1,4 +1,4 @@
-/* How an interior version makes its stencil loads: those at the cell's own column plus a constant.
+/* How a region's version makes its stencil loads: those at the cell's own column plus a constant.
  */
 #pragma once
 
@@ -13,9 +13,10 @@ typedef struct Shift {
 } Shift;
 
 typedef struct Neighbours {
-    Shift *shifts;    /* by node id */
-    NodeList leaders; /* of each array that is swept, the load that comes to each element first */
+    Shift *shifts; /* by node id */
+    bool *
+        leads; /* by node id: of the loads that go through one array, it comes to each line first */
 } Neighbours;
 
 /* `line_lanes` is the lane count if the unit's vectors fill a cache line, and otherwise 0. */
-Neighbours find_neighbours(Arena *arena, const Lanes *interior, int line_lanes);
+Neighbours find_neighbours(Arena *arena, const Lanes *region, int line_lanes);

@@ -6,7 +6,6 @@
 #include "ir/idioms/origins.h"
 #include "ir/range.h"
 
-enum { WIDEST_NEAR_STEP = 4 }; /* lanes this close are read as whole vectors anyway */
 enum { LARGEST_STEADY_BODY = 48, DEEPEST_INDEX = 6 };
 
 static bool has_lanes_apart(const Lanes *lanes, const Node *load) {
@@ -14,7 +13,7 @@ static bool has_lanes_apart(const Lanes *lanes, const Node *load) {
         return false;
     Access access = classify_access(lanes, load);
     bool is_apart = access.kind >= ACCESS_STRIDED &&
-                    (access.step == 0 || llabs(access.step) > WIDEST_NEAR_STEP);
+                    (access.step == 0 || llabs(access.step) > WIDEST_SHUFFLED_STEP);
     for (int axis = 0; axis < load->array->rank; axis++)
         is_apart &= !lanes->of[load->arguments[axis]->id].from_memory;
     return is_apart;

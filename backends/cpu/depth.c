@@ -36,26 +36,46 @@ static int next_depth(int depth) {
     return depth + (depth < 6 ? 1 : depth < 12 ? 2 : depth < 24 ? 6 : depth < 48 ? 12 : 48);
 }
 
+/* The least depth from `wanted` on after which the first member's kernel comes again, so that a
+ * piece ends where a loop's round does and keeps few arrays. Without one, all that are available.
+ */
+static int depth_in_rounds(const Executor *executor, int first, int wanted, int available) {
+    const Step *start = &executor->graph->steps.items[first];
+    bool has_repeated = false;
+    int depth = 1;
+    for (const Step *step = start + 1; depth < available; step++) {
+        if (step->role != ROLE_MEMBER)
+            continue;
+        bool repeats = step->binding->kernel == start->binding->kernel;
+        if (depth >= wanted && (repeats || !has_repeated))
+            break;
+        has_repeated |= repeats;
+        depth++;
+    }
+    return depth;
+}
+
 /* Tries pieces of growing depth, and keeps the best one's, or 1. */
 static void choose_depth(Executor *executor, const Group *group, int first, KnownTiling *known) {
     double best = 0.97; /* of the untiled time */
     const Wavefront *deepest = NULL;
-    known->depth = 1;
+    known->share = known->depth = 1;
     known->available = count_members(executor, group, first, DEEPEST_PIECE, &known->obstacle);
     for (int tried = 1; tried < known->available;) {
-        tried = (int)least(next_depth(tried), known->available);
+        tried = depth_in_rounds(executor, first, next_depth(tried), known->available);
         deepest = front_of_depth(executor, group, first, tried);
         double ratio = choose_tiling(executor, deepest).cycles / untiled_cycles(executor, deepest);
         if (ratio < best) {
             best = 0.99 * ratio;
             known->depth = tried;
+            known->share = ratio;
         }
     }
     if (deepest && is_enabled(executor, LK_TIME_TILING))
         known->obstacle = (Obstacle){.reason = why_no_gain(executor, deepest)};
 }
 
-static KnownTiling *known_tiling(Executor *executor, const Step *step) {
+KnownTiling *known_tiling(Executor *executor, const Step *step) {
     const Binding *binding = step->binding;
     Box domain = binding->domain;
     if (step->part) /* parts of about one size share a choice */
@@ -90,9 +110,9 @@ static int best_depth(Executor *executor, const Group *group, int first, Obstacl
         return 1;
     /* What is left of a loop is shared evenly, so that no piece is much too shallow. */
     int left = count_members(executor, group, first, 2 * known->depth, obstacle);
-    return left <= known->depth + known->depth / 4 ? left
-           : left < 2 * known->depth               ? (left + 1) / 2
-                                                   : known->depth;
+    int depth = left < 2 * known->depth ? (left + 1) / 2 : known->depth;
+    depth = depth_in_rounds(executor, first, depth, left);
+    return left <= known->depth + known->depth / 4 || left == depth + 1 ? left : depth;
 }
 
 static const TiledPiece *decline(Executor *executor, const Step *step, Obstacle obstacle) {
@@ -104,20 +124,27 @@ static const TiledPiece *decline(Executor *executor, const Step *step, Obstacle 
     return NULL;
 }
 
-static void note_piece(Executor *executor, const Piece *piece, const Tiling *tiling) {
-    Note note = {.repeats = piece->repeats, .depth = piece->members.count, .rank = piece->rank};
-    for (int index = piece->first, count = 0; index < piece->end; index++) {
-        const Step *step = &piece->graph->steps.items[index];
-        bool is_new = step->binding && count < NOTED_KERNELS;
+double overlapped_share(Executor *executor, const Group *group, int first) {
+    const Step *step = &executor->graph->steps.items[first];
+    Obstacle obstacle = {0};
+    return step->role == ROLE_MEMBER && best_depth(executor, group, first, &obstacle) > 1
+               ? known_tiling(executor, step)->share
+               : 1;
+}
+
+void note_tiled(Executor *executor, Note note, const Graph *graph, int first, int end) {
+    for (int index = first, count = 0; index < end; index++) {
+        const Step *step = &graph->steps.items[index];
+        bool is_new = step->binding != NULL;
         for (int i = 0; is_new && i < count; i++)
             is_new = note.kernels[i] != step->binding->kernel;
-        if (is_new)
+        note.repeats |= !is_new && step->role == ROLE_MEMBER && note.is_skewed;
+        if (is_new && count < NOTED_KERNELS)
             note.kernels[count++] = step->binding->kernel;
         note.steps += step->binding ? step_sources(step) : 0;
     }
-    memcpy(note.tile, tiling->size, sizeof note.tile);
     notes_add(&executor->notes, &note);
-    uses(executor, piece->repeats ? LK_TIME_TILING : LK_FUSION, true);
+    uses(executor, note.repeats ? LK_TIME_TILING : LK_FUSION, true);
 }
 
 const TiledPiece *choose_piece(Executor *executor, const Group *group, int first) {
@@ -145,6 +172,9 @@ const TiledPiece *choose_piece(Executor *executor, const Group *group, int first
     if (!front->piece.repeats && !is_enabled(executor, LK_FUSION))
         return decline(executor, step, (Obstacle){.reason = "fusion is switched off"});
     TiledPiece tiled = {front, choose_tiling(executor, front)};
-    note_piece(executor, &front->piece, &tiled.tiling);
+    const Piece *piece = &front->piece;
+    Note note = {.repeats = piece->repeats, .depth = piece->members.count, .rank = piece->rank};
+    memcpy(note.tile, tiled.tiling.size, sizeof note.tile);
+    note_tiled(executor, note, piece->graph, first, piece->end);
     return arena_copy(&executor->arena, &tiled, sizeof tiled);
 }

@@ -57,7 +57,9 @@ typedef struct KnownTiling {
     Box domain;
     int depth;     /* below 2 if tiles do not pay */
     int available; /* the most members that there were to choose from */
+    double share;  /* of the steps' time one by one, that those tiles take */
     Obstacle obstacle;
+    int skewed_depth, skewed_from; /* as `depth` and `available`, for a pipeline */
 } KnownTiling;
 
 struct Executor {

@@ -8,7 +8,7 @@
 void notes_add(Notes *notes, const Note *note) {
     for (Note *old = notes->notes; old < notes->notes + notes->count; old++) {
         if (old->kernels[0] != note->kernels[0] || old->obstacle.reason != note->obstacle.reason ||
-            old->repeats != note->repeats)
+            old->repeats != note->repeats || old->is_skewed != note->is_skewed)
             continue;
         int64_t steps = old->steps + note->steps;
         if (note->depth > old->depth)
@@ -38,8 +38,9 @@ static void write_note(Notes *notes, const Note *note) {
         write_text(notes, obstacle.name ? " '%s'\n" : "%s\n", obstacle.name ? obstacle.name : "");
         return;
     }
-    write_text(notes, ": %" PRId64 " calls %s, up to %d deep, in tiles of ", note->steps,
-               note->repeats ? "time-tiled" : "fused", note->depth);
+    write_text(notes, ": %" PRId64 " calls %s, up to %d deep, in %stiles of ", note->steps,
+               note->repeats ? "time-tiled" : "fused", note->depth,
+               note->is_skewed ? "skewed " : "");
     for (int axis = 0; axis < note->rank; axis++)
         write_text(notes, "%" PRId64 "%s", note->tile[axis], axis < note->rank - 1 ? "x" : "\n");
 }

@@ -9,6 +9,7 @@ typedef struct Note {
     const Function *kernels[NOTED_KERNELS]; /* each once */
     Obstacle obstacle; /* to tiling the first; it has no reason if that was tiled */
     bool repeats;      /* the tiles have several time steps */
+    bool is_skewed;    /* and `tile` has only the axes that are cut */
     bool is_merged;    /* the first stands for several calls */
     int depth, rank;
     int64_t tile[MAX_RANK];

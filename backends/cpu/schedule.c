@@ -1,8 +1,19 @@
 /* Turns a graph into tasks: cuts its groups into tiled pieces and single steps, and steers what
  * leads to a result into the caller's memory. */
+#include "backends/cpu/pipeline.h"
 #include "backends/cpu/rewrites.h"
 #include "backends/cpu/tiles.h"
 #include "base/numbers.h"
+
+/* Steps that run together in one of the two kinds of tile, or else one step. */
+typedef struct Section {
+    const Graph *graph; /* whose steps have the roles that they do here */
+    int first, end;
+    const TiledPiece *tiled;
+    const Pipeline *pipeline;
+} Section;
+
+typedef LIST(Section) SectionList;
 
 static void schedule_step(Executor *executor, const Step *step, int index) {
     if (is_rewritten(executor, step))
@@ -13,18 +24,45 @@ static void schedule_step(Executor *executor, const Step *step, int index) {
         schedule_built_in(executor, step, index);
 }
 
-static void schedule_piece(Executor *executor, const TiledPiece *tiled) {
-    const Piece *piece = &tiled->front->piece;
-    const Step *steps = piece->graph->steps.items;
-    for (int index = piece->first; index < piece->end; index++)
-        if (steps[index].role == ROLE_BEFORE)
+static void schedule_section(Executor *executor, const Section *section) {
+    const Step *steps = section->graph->steps.items;
+    bool has_tiles = section->tiled || section->pipeline;
+    for (int index = section->first; index < section->end; index++)
+        if (!has_tiles || steps[index].role == ROLE_BEFORE)
             schedule_step(executor, &steps[index], index);
-    schedule_tiles(executor, tiled);
-    for (int index = piece->first; index < piece->end; index++) {
-        if (steps[index].role == ROLE_AFTER)
+    if (section->tiled)
+        schedule_tiles(executor, section->tiled);
+    if (section->pipeline)
+        schedule_pipeline(executor, section->pipeline);
+    for (int index = section->first; index < section->end; index++) {
+        if (has_tiles && steps[index].role == ROLE_AFTER)
             schedule_step(executor, &steps[index], index);
         release_dead(executor, &steps[index], index);
     }
+}
+
+static SectionList find_sections(Executor *executor) {
+    const Graph *graph = executor->graph, *loose = NULL;
+    const Group *group = graph->groups.items;
+    SectionList sections = {0};
+    for (int first = 0; first < graph->steps.count;
+         first = sections.items[sections.count - 1].end) {
+        Section section = {graph, first, .end = first + 1};
+        while (group->end <= first)
+            group++;
+        if (section.end < graph->steps.count &&
+            may_start_pipeline(executor, &graph->steps.items[first])) {
+            loose = loose ? loose : with_loose_groups(graph, is_forced(executor, LK_TIME_TILING));
+            section.pipeline = choose_pipeline(executor, loose, group, first);
+        }
+        section.tiled = section.pipeline ? NULL : choose_piece(executor, group, first);
+        section.graph = section.pipeline ? loose : graph;
+        section.end = section.pipeline ? section.pipeline->end
+                      : section.tiled  ? section.tiled->front->piece.end
+                                       : section.end;
+        PUSH(&executor->arena, sections, section);
+    }
+    return sections;
 }
 
 /* ---- Steering results into the caller's memory ---- */
@@ -76,11 +114,26 @@ static void steer_piece(Executor *executor, const Piece *piece) {
     }
 }
 
+static void steer_pipeline(Executor *executor, const Pipeline *pipeline) {
+    const Skew *skew = pipeline->skew;
+    for (int index = pipeline->end - 1, member = pipeline->members; index >= skew->first; index--) {
+        const Step *step = &skew->graph->steps.items[index];
+        Value *const *replaces =
+            step->role == ROLE_MEMBER ? skew->members.items[--member].replaces : NULL;
+        for (int slot = step->input_count; slot < step->count; slot++) {
+            Value *replaced = replaces                   ? replaces[slot]
+                              : step->role == ROLE_PATCH ? step->values[patched_slot(step)]
+                                                         : NULL;
+            if (replaced && has_wish(step->values[slot]))
+                pass_on_wish(executor, step->values[slot], replaced, true);
+        }
+    }
+}
+
 /* In the last batch each result wishes for its output. Going back from there, the values that lead
  * to it take turns at that memory, so that the last turn falls right and nothing is copied. */
-static void steer_results(Executor *executor, const TiledPiece **pieces) {
+static void steer_results(Executor *executor, SectionList sections) {
     const Step *steps = executor->graph->steps.items;
-    int count = executor->graph->steps.count;
     bool has_outputs = false;
     for (int i = 0; i < executor->result_count; i++) {
         Value *value = executor->results[i].value;
@@ -92,36 +145,22 @@ static void steer_results(Executor *executor, const TiledPiece **pieces) {
         placed->is_final = true;
         has_outputs |= executor->outputs[i].data != NULL;
     }
-    for (int index = count - 1; index >= 0 && (has_outputs || index == count - 1);
-         index = (pieces[index] ? pieces[index]->front->piece.first : index) - 1) {
-        if (pieces[index])
-            steer_piece(executor, &pieces[index]->front->piece);
+    for (int i = sections.count - 1; i >= 0 && (has_outputs || i == sections.count - 1); i--) {
+        const Section *section = &sections.items[i];
+        if (section->pipeline)
+            steer_pipeline(executor, section->pipeline);
+        else if (section->tiled)
+            steer_piece(executor, &section->tiled->front->piece);
         else
-            steer_step(executor, &steps[index], index);
+            steer_step(executor, &steps[section->first], section->first);
     }
 }
 
 static void schedule_graph(Executor *executor) {
-    const Graph *graph = executor->graph;
-    const TiledPiece **pieces =
-        NEW_ARRAY(&executor->arena, const TiledPiece *, graph->steps.count); /* by step */
-    FOR_EACH (group, graph->groups) {
-        for (int index = group->first; index < group->end; index++) {
-            const TiledPiece *tiled = pieces[index] ? NULL : choose_piece(executor, group, index);
-            for (int taken = index; tiled && taken < tiled->front->piece.end; taken++)
-                pieces[taken] = tiled;
-        }
-    }
-    steer_results(executor, pieces);
-    for (int index = 0; index < graph->steps.count;
-         index = pieces[index] ? pieces[index]->front->piece.end : index + 1) {
-        if (pieces[index]) {
-            schedule_piece(executor, pieces[index]);
-            continue;
-        }
-        schedule_step(executor, &graph->steps.items[index], index);
-        release_dead(executor, &graph->steps.items[index], index);
-    }
+    SectionList sections = find_sections(executor);
+    steer_results(executor, sections);
+    FOR_EACH (section, sections)
+        schedule_section(executor, section);
 }
 
 void run_graph(Backend *backend, Graph *graph) {

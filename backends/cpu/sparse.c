@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "ir/access.h"
 #include "ir/interpret.h"
 
 /* One patch or probe. */
 typedef struct Sparse {
     Executor *executor;
-    const Piece *piece;
     const Step *step;
     PointSet **sets; /* by slot; null for an array that no member makes */
     int *taken;      /* by slot, as a probe is interpreted the second time */
@@ -36,10 +36,8 @@ static void sort_points(const Sparse *sparse, int (*compare)(const void *, const
 }
 
 static void add_point(const Sparse *sparse, int slot, Point point) {
-    const Piece *piece = sparse->piece;
     PointList *points = &sparse->sets[slot]->points;
-    point.row =
-        point.index[piece->grids.items[piece_grid(piece, sparse->step->values[slot])].axis[0]];
+    point.row = point.index[sparse->sets[slot]->row_axis];
     point.order = points->count;
     PUSH(&sparse->executor->arena, *points, point);
 }
@@ -151,14 +149,16 @@ static void run_probe(Sparse *sparse) {
 
 /* ---- A piece's ---- */
 
-static Sparse sparse_of(Executor *executor, const Piece *piece, PointSets *sets, const Step *step) {
-    Sparse sparse = {executor, piece, step,
-                     .sets = NEW_ARRAY(&executor->arena, PointSet *, step->count)};
-    for (int slot = 0; slot < step->input_count; slot++)
-        if (maker_of(piece->graph, piece->first, step->values[slot]).step >= 0)
-            FOR_EACH (set, sets[piece_grid(piece, step->values[slot])])
-                if (set->step == step && set->slot == slot)
-                    sparse.sets[slot] = set;
+static Sparse sparse_of(Executor *executor, const Graph *graph, int first, const PointSets *sets,
+                        const Step *step) {
+    Sparse sparse = {executor, step, .sets = NEW_ARRAY(&executor->arena, PointSet *, step->count)};
+    for (int slot = 0; slot < step->input_count; slot++) {
+        int maker = maker_of(graph, first, step->values[slot]).step;
+        for (int i = 0; maker >= 0 && i < sets[maker - first].count; i++) {
+            PointSet *set = &sets[maker - first].items[i];
+            sparse.sets[slot] = set->step == step && set->slot == slot ? set : sparse.sets[slot];
+        }
+    }
     return sparse;
 }
 
@@ -166,17 +166,24 @@ static bool is_sparse(const Step *step) {
     return step->role == ROLE_PATCH || step->role == ROLE_PROBE;
 }
 
-PointSets *find_points(Executor *executor, const Piece *piece) {
-    PointSets *sets = NEW_ARRAY(&executor->arena, PointSets, piece->grids.count);
-    const Step *steps = piece->graph->steps.items;
-    for (const Step *step = steps + piece->first; step < steps + piece->end; step++) {
+PointSets *find_points(Executor *executor, const Graph *graph, int first, int end) {
+    PointSets *sets = NEW_ARRAY(&executor->arena, PointSets, end - first);
+    const Step *steps = graph->steps.items;
+    for (const Step *step = steps + first; step < steps + end; step++) {
+        for (int slot = step->input_count;
+             step->role == ROLE_PROBE && step->binding && slot < step->count; slot++)
+            place_value(executor, step->values[slot]);
         if (!is_sparse(step) || executor->is_dry)
             continue;
-        for (int slot = 0; slot < step->input_count; slot++)
-            if (maker_of(piece->graph, piece->first, step->values[slot]).step >= 0)
-                PUSH(&executor->arena, sets[piece_grid(piece, step->values[slot])],
-                     (PointSet){step, .slot = slot});
-        Sparse sparse = sparse_of(executor, piece, sets, step);
+        for (int slot = 0; slot < step->input_count; slot++) {
+            Maker maker = maker_of(graph, first, step->values[slot]);
+            if (maker.step >= 0)
+                PUSH(&executor->arena, sets[maker.step - first],
+                     (PointSet){step, slot, maker.slot,
+                                .row_axis = axis_following(
+                                    steps[maker.step].binding->slots[maker.slot].array, 0)});
+        }
+        Sparse sparse = sparse_of(executor, graph, first, sets, step);
         if (step->binding) {
             flush_tasks(executor);
             (step->role == ROLE_PATCH ? find_emits : run_probe)(&sparse);
@@ -188,13 +195,14 @@ PointSets *find_points(Executor *executor, const Piece *piece) {
     return sets;
 }
 
-void finish_probes(Executor *executor, const Piece *piece, PointSets *sets) {
-    for (int index = piece->first; index < piece->end && !executor->is_dry; index++) {
-        const Step *step = &piece->graph->steps.items[index];
+void finish_probes(Executor *executor, const Graph *graph, int first, int end,
+                   const PointSets *sets) {
+    for (int index = first; index < end && !executor->is_dry; index++) {
+        const Step *step = &graph->steps.items[index];
         if (step->role != ROLE_PROBE)
             continue;
         flush_tasks(executor);
-        Sparse sparse = sparse_of(executor, piece, sets, step);
+        Sparse sparse = sparse_of(executor, graph, first, sets, step);
         if (step->binding) {
             sparse.taken = NEW_ARRAY(&executor->arena, int, step->count);
             sort_points(&sparse, compare_order);
@@ -207,10 +215,9 @@ void finish_probes(Executor *executor, const Piece *piece, PointSets *sets) {
     }
 }
 
-bool apply_points(const PointSet *set, const Piece *piece, const Grid *grid, const Window *window,
-                  const Box *made, const Box *owned) {
+static bool apply_set(const PointSet *set, const Array *grid, const Window *window, lk_math math,
+                      const Box *box) {
     const Step *step = set->step;
-    const Box *box = step->role == ROLE_PATCH ? made : owned;
     Point *points = set->points.items;
     int first = 0;
     for (int end = set->points.count; first < end;) {
@@ -223,19 +230,30 @@ bool apply_points(const PointSet *set, const Piece *piece, const Grid *grid, con
     for (; first < set->points.count && points[first].row < box->high[0]; first++) {
         Point *point = &points[first];
         bool inside = true;
-        for (int axis = 1; axis < piece->rank; axis++)
-            inside &= point->index[grid->axis[axis]] >= box->low[axis] &&
-                      point->index[grid->axis[axis]] < box->high[axis];
+        for (int axis = 0; axis < grid->rank; axis++) {
+            int along = grid->map[axis].cell_axis;
+            inside &= grid->components >> axis & 1 || (point->index[axis] >= box->low[along] &&
+                                                       point->index[axis] < box->high[along]);
+        }
         if (!inside)
             continue;
-        char *address = window_element(window, grid->value->rank, point->index);
+        char *address = window_element(window, grid->rank, point->index);
         if (step->role == ROLE_PROBE)
-            point->partial.value = scalar_load(grid->value->type, address);
+            point->partial.value = scalar_load(grid->type, address);
         else if (!step->binding)
-            update_element(step, piece->graph->math, address);
+            update_element(step, math, address);
         else if (!partial_apply(step->binding->slots[step->count - 1].array, address,
                                 point->partial))
             return false;
     }
+    return true;
+}
+
+bool apply_points(const PointSets *sets, const Step *member, const Window *windows, lk_math math,
+                  const Box *made, const Box *owned) {
+    FOR_EACH (set, *sets)
+        if (!apply_set(set, member->binding->slots[set->made_slot].array, &windows[set->made_slot],
+                       math, set->step->role == ROLE_PATCH ? made : owned))
+            return false;
     return true;
 }

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "backends/cpu/executor.h"
-#include "graph/piece.h"
+#include "graph/group.h"
 
 /* An element of a grid. */
 typedef struct Point {
@@ -22,17 +22,20 @@ typedef LIST(Point) PointList;
 /* What a patch or a probe does to one grid, as soon as its rows are made. */
 typedef struct PointSet {
     const Step *step;
-    int slot;
+    int slot, made_slot; /* the grid's, in that step and in its maker */
+    int row_axis;
     PointList points; /* by row */
 } PointSet;
 
 typedef LIST(PointSet) PointSets;
 
-/* Before the tiles run: finds the points of each grid. */
-PointSets *find_points(Executor *executor, const Piece *piece);
-/* Applies a set to the cells of a box that a member has just made. Only their owner reads for a
- * probe. Returns false if a sum overflows. */
-bool apply_points(const PointSet *set, const Piece *piece, const Grid *grid, const Window *window,
+/* Before the tiles of the steps from `first` up to `end` run: finds the sets of each member, by its
+ * place among those steps, and gives the probes' outputs their storage. */
+PointSets *find_points(Executor *executor, const Graph *graph, int first, int end);
+/* Applies a member's sets to cells that it has just made. Only their owner reads for a probe.
+ * Returns false if a sum overflows. */
+bool apply_points(const PointSets *sets, const Step *member, const Window *windows, lk_math math,
                   const Box *made, const Box *owned);
 /* After the tiles: computes the probes' outputs. */
-void finish_probes(Executor *executor, const Piece *piece, PointSets *sets);
+void finish_probes(Executor *executor, const Graph *graph, int first, int end,
+                   const PointSets *sets);

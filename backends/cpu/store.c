@@ -1,6 +1,7 @@
 #include "backends/cpu/store.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "threads/fork.h"
 
 enum {
@@ -16,7 +17,7 @@ enum {
 /* Guarded by fork_lock(). */
 struct Store {
     int holders; /* the engine, and each buffer that is out */
-    int64_t limit, taken, spare_bytes;
+    int64_t limit, taken, most_taken, spare_bytes;
     Buffer *spares; /* the latest first */
     int spare_count;
     unsigned made;
@@ -64,8 +65,11 @@ static Buffer *remove_spares(Store *store,
     return removed;
 }
 
-static bool is_large_or_in_the_way(const Store *store, const Buffer *spare) {
-    return spare->bytes >= MAPPED_BYTES || store->taken + store->spare_bytes > store->limit;
+/* A run's buffers of all sizes stay for the next, though it never held them at one time. */
+static bool is_in_the_way(const Store *store, const Buffer *spare) {
+    int64_t held = store->taken + store->spare_bytes;
+    return held > store->limit ||
+           (spare->bytes >= MAPPED_BYTES && held > store->most_taken + store->most_taken / 4);
 }
 
 static bool is_one_too_many(const Store *store, const Buffer *spare) {
@@ -123,11 +127,9 @@ Buffer *store_take(Store *store, Error *error, int64_t bytes, const char *purpos
         store->taken = needed;
         store->holders++;
     }
-    /* Spares that suit no large request are from another kind of run, and would only add to its
-     * peak. */
-    if (allowed && !buffer &&
-        (bytes >= MAPPED_BYTES * 64 || needed + store->spare_bytes > store->limit))
-        stale = remove_spares(store, is_large_or_in_the_way);
+    store->most_taken = most(store->most_taken, store->taken);
+    if (allowed && !buffer)
+        stale = remove_spares(store, is_in_the_way);
     store->made += !buffer;
     fork_unlock();
 

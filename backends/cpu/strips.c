@@ -9,11 +9,11 @@ enum { SMALLEST_GRID = 1 << 16, COLUMNS_AT_ONCE = 64, MOST_STRIPS = 1 << 12 };
 static int64_t choose_width(const Executor *executor, const Step *step, const Code *code) {
     const Binding *binding = step->binding;
     int rank = binding->kernel->rank;
-    if (rank < 2 || !code->is_light || !is_enabled(executor, LK_TIME_TILING))
+    if (rank < 2 || !is_enabled(executor, LK_TIME_TILING))
         return 0;
     if (forced_tile(executor, rank - 2) || binding->cells < SMALLEST_GRID)
         return forced_tile(executor, rank - 2);
-    if (rank == 2 && code->reads_columns)
+    if (rank == 2 && code->reads_columns && code->is_light)
         return COLUMNS_AT_ONCE;
 
     int64_t bytes = 0, halo = 0; /* that are live, for each index on axis 1 */

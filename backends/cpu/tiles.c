@@ -4,7 +4,9 @@
 
 #include "backends/cpu/prefetch.h"
 #include "backends/cpu/rings.h"
+#include "backends/cpu/sparse.h"
 #include "base/numbers.h"
+#include "ir/access.h"
 
 /* What all tiles know of a member. */
 typedef struct MemberRun {
@@ -25,7 +27,7 @@ typedef struct Tiles {
     MemberRun *members;
     RingLayout *rings;
     Window *wholes;    /* by grid: of an input, or of one that outlives the piece */
-    PointSets *points; /* by grid */
+    PointSets *points; /* by step */
     int window_count;
     int64_t windows_at, locals_at; /* in the workspace */
     bool streams, prefetches;
@@ -66,11 +68,17 @@ static void copy_cells(const Piece *piece, const Grid *grid, const Window *to, c
     }
     int64_t bytes = (box.high[row_axis] - box.low[row_axis]) * from->pitch[row_axis];
     box.high[row_axis] = box.low[row_axis] + 1;
-    for (int64_t row = 0, rows = box_cells(&box, value->rank); row < rows; row++) {
-        Box at = box_of_cell(&box, value->rank, row);
+    Box at = box;
+    for (int axis = 0; axis >= 0;) {
         memcpy(window_element(to, value->rank, at.low), window_element(from, value->rank, at.low),
                (size_t)bytes);
+        for (axis = value->rank - 1; axis >= 0 && ++at.low[axis] == box.high[axis]; axis--)
+            at.low[axis] = box.low[axis];
     }
+}
+
+static const PointSets *points_of(const Tiles *tiles, const Member *member) {
+    return &tiles->points[member->step - tiles->piece->graph->steps.items - tiles->piece->first];
 }
 
 /* Applies patches and probes to a member's new cells, and copies out those that are wanted. */
@@ -78,15 +86,15 @@ static bool finish_box(const Tile *tile, const Member *member, const Box *made, 
                        const int64_t *shift) {
     const Tiles *tiles = tile->tiles;
     const Piece *piece = tiles->piece;
+    if (!apply_points(points_of(tiles, member), member->step, tile->launch.windows,
+                      piece->graph->math, made, owned))
+        return false;
     for (int slot = member->step->input_count; slot < member->step->count; slot++) {
         int index = member->grids[slot];
         if (index < 0)
             continue;
         const Grid *grid = &piece->grids.items[index];
         const Window *window = &tile->launch.windows[slot];
-        FOR_EACH (set, tiles->points[index])
-            if (!apply_points(set, piece, grid, window, made, owned))
-                return false;
         const Part *part = member->step->part;
         if (part && part->finish && !part->finish(part->context, slot, window, made, owned))
             return false;
@@ -342,12 +350,17 @@ static void place_grids(Executor *executor, Tiles *tiles) {
         tiles->wholes[i] = place_value(executor, grid->value);
         tiles->streams &= should_stream(executor, grid->value, bytes);
     }
-    for (int index = piece->first; index < piece->end; index++) {
-        const Step *step = &piece->graph->steps.items[index];
-        for (int slot = step->input_count;
-             step->role == ROLE_PROBE && step->binding && slot < step->count; slot++)
-            place_value(executor, step->values[slot]);
-    }
+}
+
+/* Whether nothing that is left over in its rings can make a member fail or run long. */
+static bool ignores_leftovers(Executor *executor, const Wavefront *front, int index) {
+    const Member *member = &front->piece.members.items[index];
+    const Function *kernel = member->step->binding->kernel;
+    uint64_t rings = 0;
+    for (int slot = 0; slot < member->step->input_count; slot++)
+        rings |= (uint64_t)(front->grids[member->grids[slot]].ring >= 0) << slot;
+    return front->members[index].code->is_total ||
+           (!kernel_collects(kernel) && is_oblivious_to(&executor->arena, kernel, rings));
 }
 
 static MemberRun run_of_member(Executor *executor, const Tiles *tiles, int index, int tile_count) {
@@ -367,13 +380,14 @@ static MemberRun run_of_member(Executor *executor, const Tiles *tiles, int index
         bool in_ring = front->grids[at].ring >= 0;
         is_direct &= !in_ring;
         in_rings &= in_ring;
-        run.finishes |= tiles->points[at].count || (in_ring && grid->outlives) ||
+        run.finishes |= points_of(tiles, member)->count || (in_ring && grid->outlives) ||
                         (step->part && step->part->finish);
     }
     run.prefetches = meets_input && tiles->prefetches && tiles->tiled->tiling.cuts[last] == 1;
     run.streams = uses(executor, LK_STREAMING_STORES, tiles->streams && is_direct && !run.finishes);
     /* A rank has no inputs past its part. */
-    run.rounds_out = in_rings && run.code->is_total && !(step->part && step->part->cut >> last & 1);
+    run.rounds_out = in_rings && ignores_leftovers(executor, front, index) &&
+                     !(step->part && step->part->cut >> last & 1);
     return run;
 }
 
@@ -388,7 +402,7 @@ void schedule_tiles(Executor *executor, const TiledPiece *tiled) {
     for (int axis = 0; axis < piece->rank; axis++)
         tiles->unwraps[axis] = halo_unwraps(tiled, axis);
     place_grids(executor, tiles);
-    tiles->points = find_points(executor, piece);
+    tiles->points = find_points(executor, piece->graph, piece->first, piece->end);
     tiles->rings = lay_out_rings(executor, tiled, &tiles->windows_at);
 
     int count = (int)shape_elements(tiled->tiling.cuts, piece->rank), most_slots = 0;
@@ -417,5 +431,5 @@ void schedule_tiles(Executor *executor, const TiledPiece *tiled) {
             schedule_merges(executor, step, (int)(step - piece->graph->steps.items),
                             tiles->members[i].sinks, count, NULL);
     }
-    finish_probes(executor, piece, tiles->points);
+    finish_probes(executor, piece->graph, piece->first, piece->end, tiles->points);
 }

@@ -8,9 +8,8 @@
 
 #include "base/numbers.h"
 
-static const double CALL_CYCLES = 250;    /* to enter a kernel, with the edges of its rows */
 static const double MEMBER_CYCLES = 1500; /* to plan a step as part of a piece */
-static const double ROW_END_CELLS = 32;   /* what rounding a cut row out to whole vectors adds */
+static const double ROW_END_CELLS = 64;   /* what rounding a cut row out to whole vectors adds */
 static const double RESTART_CELLS = 256;  /* what memory could deliver while a row gets going */
 static const double CACHE_FILL[] = {0.85, 0.45}; /* of levels 2 and 3, that a tile plans on */
 
@@ -30,6 +29,7 @@ typedef struct Needs {
     double copied_bytes;        /* that are kept, but are first made in a ring */
     double member_column_bytes; /* the most that one member touches, for each cell of the section */
     double column_bytes;        /* live at one time, for each cell of a tile's cross-section */
+    double ring_bytes;          /* for each cell of one row in all rings */
     int group_rows;             /* of the last member's code */
     bool has_block_sum;
     double overlap[MAX_RANK]; /* the members' mean halos, both sides together */
@@ -72,10 +72,12 @@ static Needs needs_of(const Wavefront *front, int advance) {
             needs.column_bytes += bytes * (advance + 2 + front->members[grid->first_reader].ahead -
                                            front->members[grid->last_reader].ahead);
     }
-    FOR_EACH (ring, front->rings)
+    FOR_EACH (ring, front->rings) {
+        double bytes = (double)grid_cell_bytes(piece, &piece->grids.items[ring->first_grid]);
+        needs.ring_bytes += bytes;
         needs.column_bytes +=
-            (double)grid_cell_bytes(piece, &piece->grids.items[ring->first_grid]) *
-            (piece->rank == 1 ? 1 : advance + ring->newest - ring->oldest);
+            bytes * (piece->rank == 1 ? 1 : advance + ring->newest - ring->oldest);
+    }
     return needs;
 }
 
@@ -145,6 +147,12 @@ static Tiling fit_tiles(const Executor *executor, const Piece *piece, const Need
         tiling.advance =
             (int)round_up(most(1, CELLS_PER_CALL / most(shape_elements(tiling.size + 1, last), 1)),
                           tiling.advance);
+    /* Where they are independent, as many as stay in the first cache go through all members. */
+    double row_bytes = needs->ring_bytes * (double)shape_elements(tiling.size + 1, last);
+    if (last && !piece->halo.low[0] && !piece->halo.high[0] && row_bytes > 0)
+        tiling.advance =
+            (int)fmax(tiling.advance,
+                      fmin(0.7 * (double)executor->processor.cache[0] / row_bytes, INT16_MAX));
     return tiling;
 }
 
@@ -183,7 +191,9 @@ static double tiled_cycles(const Executor *executor, const Piece *piece, const N
 
 Tiling choose_tiling(const Executor *executor, const Wavefront *front) {
     const Piece *piece = &front->piece;
-    Tiling start = {.advance = piece->rank == 2 ? 4 : 1}, best = {.cycles = INFINITY};
+    Tiling start = {.advance = 1}, best = {.cycles = INFINITY};
+    for (int i = 0; piece->rank == 2 && i < piece->members.count; i++)
+        start.advance = (int)most(start.advance, front->members[i].code->group_rows);
     Needs needs = needs_of(front, start.advance);
     start.shares = shares_for(executor, needs.compute * needs.cells, (int64_t)needs.cells);
     for (int level = 0; level < COUNT_OF(CACHE_FILL); level++) {
@@ -216,14 +226,12 @@ const char *why_no_gain(const Executor *executor, const Wavefront *front) {
                : "tiles that fit the cache would spend more on their halos than they save";
 }
 
-/* A pass over whole arrays does part of its arithmetic while it waits for memory. */
 double untiled_cycles(const Executor *executor, const Wavefront *front) {
     const Piece *piece = &front->piece;
     Needs needs = needs_of(front, 1);
     double memory = untiled_traffic(executor, piece, &needs);
     int shares = shares_for(executor, needs.compute / piece->members.count * needs.cells,
                             (int64_t)needs.cells);
-    return (needs.compute + memory - 0.5 * fmin(needs.compute, memory)) /
-               running(executor, shares) +
+    return step_by_step_cycles(needs.compute, memory) / running(executor, shares) +
            pass_cycles(shares) * piece->members.count / needs.cells;
 }

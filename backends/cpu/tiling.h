@@ -27,3 +27,9 @@ typedef struct TiledPiece {
 
 /* A piece of the group from step `first`, or null if that step is better run by itself. */
 const TiledPiece *choose_piece(Executor *executor, const Group *group, int first);
+/* The time of the best such piece, as a share of its steps' one by one. */
+double overlapped_share(Executor *executor, const Group *group, int first);
+/* It lasts until the next call. */
+KnownTiling *known_tiling(Executor *executor, const Step *step);
+/* Fills in the kernels and steps of a note on a piece, and adds it. */
+void note_tiled(Executor *executor, Note note, const Graph *graph, int first, int end);

@@ -1,6 +1,6 @@
 #include "backends/mpi/band.h"
 
-#include "backends/mpi/footprint.h"
+#include "graph/footprint.h"
 
 enum { MOST_BANDS = 1 + 2 * MAX_RANK };
 

@@ -1,7 +1,7 @@
 #include "backends/mpi/domain.h"
 
 #include "backends/mpi/collect.h"
-#include "backends/mpi/footprint.h"
+#include "graph/footprint.h"
 
 enum { MOST_SLABS = 6, NARROW_FOOTPRINT = 32 };
 

@@ -14,21 +14,6 @@ enum { CELLS_OF_EXCHANGE = 1 << 16, FEWEST_ROWS_FOR_EACH_HALO_ROW = 4 };
  * which therefore counts as shorter. */
 enum { THICK_SLAB = 32, VERY_THICK_SLAB = 256, FAR_LONGER = 8, LAST_AXIS_HANDICAP = 4 };
 
-bool box_contains(const Box *outer, const Box *inner, int rank) {
-    Box shared = box_overlap(*outer, inner, rank);
-    return box_cells(&shared, rank) == box_cells(inner, rank);
-}
-
-Box box_around(Box a, const Box *b, int rank) {
-    if (!box_cells(&a, rank))
-        return *b;
-    for (int axis = 0; axis < rank && box_cells(b, rank); axis++) {
-        a.low[axis] = least(a.low[axis], b->low[axis]);
-        a.high[axis] = most(a.high[axis], b->high[axis]);
-    }
-    return a;
-}
-
 lk_mpi_rows lk_mpi_even_rows(int64_t total, int rank, int ranks) {
     if (rank < 0 || rank >= ranks)
         return (lk_mpi_rows){total, 0, total, true};

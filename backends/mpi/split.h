@@ -27,16 +27,3 @@ int64_t *split_starts(Cluster *cluster, const Split *split);
 bool splits_are_equal(const Cluster *cluster, const Split *a, const Split *b);
 /* How deep a halo may be on a cut axis, for the sake of running more steps on one exchange. */
 int64_t split_deepest_halo(const Cluster *cluster, const Split *split, int axis);
-
-/* ---- Boxes, of which every empty one is like any other ---- */
-
-bool box_contains(const Box *outer, const Box *inner, int rank);
-Box box_around(Box a, const Box *b, int rank);
-
-static inline bool boxes_are_equal(const Box *a, const Box *b, int rank) {
-    return box_contains(a, b, rank) && box_contains(b, a, rank);
-}
-
-static inline int64_t box_length(const Box *box, int axis) {
-    return box->high[axis] - box->low[axis];
-}

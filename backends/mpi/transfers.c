@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "backends/mpi/footprint.h"
 #include "backends/mpi/shard.h"
+#include "graph/footprint.h"
 #include "ir/sink.h"
 #include "plan/preview.h"
 

@@ -2,7 +2,7 @@
 
 #include "backends/webgpu/wgsl/shape.h"
 #include "backends/webgpu/wgsl/variation.h"
-#include "simd/interior.h"
+#include "simd/regions.h"
 
 static void summarise(Summary *summary, const uint8_t *variation, const Block *block,
                       bool is_in_loop) {
@@ -50,7 +50,8 @@ uint64_t late_parameters(Launcher *launcher, const Function *kernel) {
 const Function *interior_of(Launcher *launcher, const Function *kernel) {
     Summary *summary = find_summary(launcher, kernel);
     if (!summary->interior) {
-        const Function *interior = specialise_interior(&launcher->lasting, kernel, false);
+        const Function *interior =
+            specialise_region(&launcher->lasting, kernel, REGION_INTERIOR, 0);
         summary->late.box = find_late_limits(&launcher->scratch, interior).box;
         summary->interior = interior;
     }

@@ -67,7 +67,7 @@ static void random_programs_agree(void **state) {
     assert_true(4 * search->checker.failed < search->checker.runs);
     /* Nor would an optimisation that always declined. Padding is for larger arrays than these. */
     unsigned wanted = search->checker.webgpu ? LK_INLINE | LK_SPECULATION | LK_TIME_TILING
-                                             : (2 * LK_SPECULATION - 1) & ~LK_PADDING;
+                                             : (2 * LK_SKEWING - 1) & ~LK_PADDING;
     if (wanted & ~search->checker.applied)
         fail_msg("no program used %s", optimisation_name(wanted & ~search->checker.applied));
 }

@@ -170,6 +170,76 @@ static void add_edge_scatter(System *system) {
     text_add(&system->calls, "    q = %s(q, %s, gain);\n", name, other_array(system));
 }
 
+/* Writes a kernel whose domain differs from the state's on one axis. */
+static const char *write_resized(const System *system, const char *stem, const char *mode, int axis,
+                                 const char *extent) {
+    System resized = *system;
+    const char *name = begin_kernel(system, stem, mode, "");
+    resized.extent[axis] = extent;
+    say(system->writer, system->type, "$T");
+    write_over(&resized, -1);
+    return name;
+}
+
+/* Writes up to the body of a kernel that also takes an array of this shape, as `p`. */
+static const char *begin_update(const System *system, const char *shape) {
+    const char *name = begin_kernel(
+        system, "update", "",
+        text_format(system->writer->arena, ", p: %s[%s]", lk_type_name(system->type), shape));
+    say(system->writer, system->type, "$T");
+    write_over(system, -1);
+    return name;
+}
+
+/* Fluxes on a staggered grid, or a restriction and a prolongation. */
+static void add_other_grid(System *system) {
+    static const char *const MODES[] = {"wrap", "wrap", "clamp", "fill(0)"};
+    Writer *writer = system->writer;
+    Arena *arena = writer->arena;
+    int axis = grid_axis(system);
+    bool is_coarse = chance(writer, 40);
+    const char *i = system->index[axis];
+    const char *extent =
+        text_format(arena, is_coarse ? "%s / 2 + 1" : "%s + 1", system->extent[axis]);
+    const char *first = write_resized(system, "faces", PICK(writer, MODES), axis, extent);
+    SAY(writer, "return k + a[%s] - %s * a[%s];\n}",
+        element(system, axis, text_format(arena, is_coarse ? "2 * %s" : "%s", i)), weight(system),
+        element(system, axis, text_format(arena, is_coarse ? "2 * %s - 1" : "%s - 1", i)));
+    const char *second = begin_update(system, joined(system, system->extent, axis, extent));
+    SAY(writer, "return a[%s] + %s * (p[%s] - p[%s]);\n}", element(system, -1, NULL),
+        weight(system),
+        element(system, axis, text_format(arena, is_coarse ? "(%s + 1) / 2" : "%s + 1", i)),
+        element(system, axis, text_format(arena, is_coarse ? "%s / 2" : "%s", i)));
+    text_add(&system->calls, "    q = %s(q, q, gain, %s(%s, q, gain));\n", second, first,
+             other_array(system));
+}
+
+/* A thin layer at each end of an axis, as an absorbing boundary has. */
+static void add_layers(System *system) {
+    Writer *writer = system->writer;
+    Arena *arena = writer->arena;
+    int axis = grid_axis(system), depth = between(writer, 1, 2);
+    const char *i = system->index[axis], *n = system->extent[axis];
+    const char *first = begin_kernel(system, "layers", "clamp", "");
+    say(writer, system->type, "$T over (side: 2");
+    for (int other = 0; other < system->rank; other++)
+        SAY(writer, ", %s: %s", system->index[other],
+            other == axis ? text_format(arena, "%d", depth) : system->extent[other]);
+    SAY(writer, ") { return k - a[%s]; }",
+        element(system, axis, text_format(arena, "%s + side * (%s - %d) + 1", i, n, depth)));
+    const char *second = begin_update(
+        system, text_format(arena, "2, %s",
+                            joined(system, system->extent, axis, text_format(arena, "%d", depth))));
+    SAY(writer,
+        "var v = a[%s];\nif %s < %d || %s >= %s - %d { v += %s * p[%s < %d ? 0 : 1, %s]; }\n",
+        element(system, -1, NULL), i, depth, i, n, depth, weight(system), i, depth,
+        element(system, axis,
+                text_format(arena, "%s < %d ? %s : %s - (%s - %d)", i, depth, i, i, n, depth)));
+    SAY(writer, "return v;\n}");
+    text_add(&system->calls, "    q = %s(q, q, gain, %s(%s, q, gain));\n", second, first,
+             other_array(system));
+}
+
 static void add_point_kernel(System *system) {
     Writer *writer = system->writer;
     const char *name = begin_kernel(
@@ -233,15 +303,17 @@ static void choose_shape(System *system) {
 void write_system_program(Writer *writer, const char *clauses) {
     static const lk_type TYPES[] = {LK_U32, LK_F32, LK_F64, LK_F32};
     static void (*const PARTS[])(System *) = {
-        add_stencil,   add_pointwise,    add_pointwise,      add_pointwise,
-        add_edge_test, add_point_kernel, add_plan_statement, add_plan_statement,
-        add_test,      add_edge_scatter, add_edge_scatter};
+        add_stencil,      add_pointwise,      add_pointwise,      add_pointwise, add_edge_test,
+        add_point_kernel, add_plan_statement, add_plan_statement, add_test,      add_other_grid,
+        add_edge_scatter, add_edge_scatter,   add_edge_scatter};
     System system = {writer, writer->floats == FLOATS_NONE ? LK_U32 : PICK(writer, TYPES),
                      .calls = {.arena = writer->arena}};
     choose_shape(&system);
     add_stencil(&system);
+    if (system.rank < MOST_AXES && chance(writer, 25))
+        add_layers(&system);
     for (int parts = between(writer, 1, 4); parts; parts--)
-        PARTS[between(writer, 0, COUNT_OF(PARTS) - (system.rank > 1 ? 1 : 3))](&system);
+        PARTS[between(writer, 0, COUNT_OF(PARTS) - (system.rank > 1 ? 1 : 4))](&system);
     say(writer, system.type,
         "\nkernel tick(clock: i32[1]) -> i32 over (i: 1) { return clock[i] + 1; }"
         "\nplan main(start: $T[%s], signal: $T[4, 2], steps: i32, limit: i32)"

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 enum {
-    EVERY_OPTIMISATION = 2 * LK_SPECULATION - 1,
+    EVERY_OPTIMISATION = 2 * LK_SKEWING - 1,
     EVERY_PASS = LK_SPECIALISE | LK_UNROLL | LK_INVERT | LK_INLINE | LK_LAYOUT
 };
 
@@ -27,6 +27,9 @@ static const Configuration SCHEDULES[] = {
     {.options = {.threads = MOST_THREADS, .grain = 1}, .twice = true},
     {.options = {.threads = 1, .tile_depth = 8, .tile = {16, 7, 2, 2}}, .fence = FENCE_AFTER},
     {.options = {.threads = 3, .grain = 1, .tile_depth = 3, .tile = {5, 3, 4, 1}}, .twice = true},
+    {.options =
+         {.threads = 3, .grain = 1, .tile_depth = 12, .tile = {2, 1, 1, 1}, .forced = LK_SKEWING},
+     .fence = FENCE_AFTER},
 };
 
 /* Passes make kernels of their own, and compiling those takes the time. So each set runs at one
@@ -39,9 +42,14 @@ static const Configuration FORCED_PASSES[] = {
                  .grain = 1,
                  .tile_depth = 5,
                  .tile = {16, 3, 2, 2},
-                 .forced = EVERY_OPTIMISATION},
+                 .forced = EVERY_OPTIMISATION & ~LK_SKEWING},
      .twice = true,
      .streamed = true},
+    {.options = {.lanes = 16,
+                 .threads = 2,
+                 .grain = 1,
+                 .tile = {3, 2, 2, 2},
+                 .forced = EVERY_OPTIMISATION}},
     {.options = {.lanes = 4, .threads = 1, .forced = LK_INLINE | LK_INVERT | LK_LAYOUT},
      .fence = FENCE_BEFORE},
 };
@@ -118,7 +126,7 @@ const char *configuration_text(Arena *arena, const Configuration *configuration)
 static const char *const OPTIMISATIONS[] = {
     "time_tiling",      "fusion",  "in_place", "neighbour_waits", "row_groups",
     "streaming_stores", "padding", "rewrites", "inline",          "specialise",
-    "unroll",           "invert",  "layout",   "speculation"};
+    "unroll",           "invert",  "layout",   "speculation",     "skewing"};
 
 const char *optimisation_name(unsigned set) {
     return OPTIMISATIONS[__builtin_ctz(set)];

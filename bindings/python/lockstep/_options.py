@@ -27,6 +27,7 @@ OPTIMISATIONS = (
     "invert",
     "layout",
     "speculation",
+    "skewing",
 )
 
 

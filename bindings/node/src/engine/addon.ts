@@ -84,6 +84,7 @@ export const OPTIMISATIONS = [
   'invert',
   'layout',
   'speculation',
+  'skewing',
 ] as const;
 
 export type Argument = number | boolean | HostArray | Handle<'array'>;

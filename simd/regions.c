@@ -1,4 +1,4 @@
-#include "simd/interior.h"
+#include "simd/regions.h"
 
 #include <stdlib.h>
 
@@ -11,7 +11,10 @@
 #include "simd/choices.h"
 
 /* The grid on which tests are guessed. */
-enum { TYPICAL_EXTENT = 128, TYPICAL_RADIUS = 2, NEAR_EDGE = 16, DEEPEST_GUESS = 8 };
+enum { TYPICAL_EXTENT = 512, TYPICAL_RADIUS = 2, DEEPEST_GUESS = 8 };
+/* The thickest edge that is left out of the interior. A test that is the same along a row costs
+ * little where it stays, so across rows only thin ones are. */
+enum { EDGE_OF_ROW = 64, EDGE_ROWS = 8, FURTHEST_MOVED_ROW = 32 };
 
 /* Code generation splits an index into a cell's own and a small constant, which needs this room. */
 enum { LONGEST_INTERIOR = INT32_MAX - (1 << 17) };
@@ -22,7 +25,10 @@ typedef struct Specialiser {
     Builder *builder;
     Role *roles;    /* by the number of a scalar parameter */
     bool *in_setup; /* by old id */
-    int kept_axis;  /* whose tests are not to be decided */
+    bool *in_layer; /* by old id: only cells that pass a test of their indices come here */
+    Region region;
+    int lanes;
+    bool at_last_cell; /* of the region, and not at its first, is where guesses are made */
     bool decides_accesses;
     bool guessed_blindly; /* the last guess used a parameter with no known role */
     bool guessed_radius;  /* or one that was taken for a radius */
@@ -55,13 +61,35 @@ static void find_extents(Node **root, void *context) {
         give_role(context, *root, ROLE_EXTENT, 0);
 }
 
+static bool is_at_row_end(const Specialiser *state, int axis) {
+    return axis == state->builder->function->rank - 1 && state->region != REGION_INTERIOR;
+}
+
+static int64_t edge_of(const Specialiser *state, int axis, int64_t extent) {
+    return axis == state->builder->function->rank - 1 ? least(extent / 4, EDGE_OF_ROW)
+           : extent < EDGE_ROWS                       ? 0
+                                                      : least(extent / 8, EDGE_ROWS);
+}
+
+static int64_t guess_index(const Specialiser *state, int axis, int64_t extent) {
+    int64_t first = 0, end = extent;
+    if (!is_at_row_end(state, axis))
+        end -= first = edge_of(state, axis, extent);
+    else if (state->region == REGION_HEAD)
+        end = least(state->lanes, extent);
+    else if (state->region == REGION_TAIL)
+        first = round_down(most(extent - 1, 0), state->lanes);
+    return state->at_last_cell ? end - 1 : first;
+}
+
 static Scalar guess_value(Specialiser *state, const Node *value, int depth) {
     Scalar arguments[3] = {0};
     if (value->op == OP_CONSTANT)
         return value->constant;
     if (value->op == OP_INDEX)
-        return (Scalar){
-            guess_value(state, state->builder->function->domain[value->number], depth).whole / 2};
+        return (Scalar){guess_index(
+            state, value->number,
+            guess_value(state, state->builder->function->domain[value->number], depth).whole)};
     if (op_is(value->op, PURE) && value->count && depth < DEEPEST_GUESS) {
         for (int i = 0; i < value->count; i++)
             arguments[i] = guess_value(state, value->arguments[i], depth + 1);
@@ -77,11 +105,20 @@ static Scalar guess_value(Specialiser *state, const Node *value, int depth) {
                        (Scalar){role == ROLE_RADIUS ? TYPICAL_RADIUS : TYPICAL_EXTENT});
 }
 
-static int64_t guess(Specialiser *state, const Affine *form) {
+static int64_t guess_at(Specialiser *state, const Affine *form, bool at_last_cell) {
     int64_t sum = form->constant;
+    state->at_last_cell = at_last_cell;
     for (int i = 0; i < form->count; i++)
         sum += form->terms[i].factor * guess_value(state, form->terms[i].value, 0).whole;
     return sum;
+}
+
+static int64_t guess_least(Specialiser *state, const Affine *form) {
+    return least(guess_at(state, form, false), guess_at(state, form, true));
+}
+
+static int64_t guess_most(Specialiser *state, const Affine *form) {
+    return most(guess_at(state, form, false), guess_at(state, form, true));
 }
 
 /* ---- Narrowing the box ---- */
@@ -113,11 +150,12 @@ static void assume(Specialiser *state, Affine form) {
                          build_binary(builder, OP_ADD, quotient, number(state, 1)));
 }
 
-/* Assumes all of the forms, or none if the cells where they hold are no box, or there are none. */
+/* Assumes all of the forms, or none if the cells where they hold are no box, or there are none, or
+ * they are unlikely to take in the end of a row that this region is. */
 static bool assume_all(Specialiser *state, AffineList forms) {
     FOR_EACH (form, forms)
-        if (affine_axis(form) == MANY_AXES || affine_axis(form) == state->kept_axis ||
-            (form->count == 0 && form->constant < 0))
+        if (affine_axis(form) == MANY_AXES || (form->count == 0 && form->constant < 0) ||
+            (is_at_row_end(state, affine_axis(form)) && guess_least(state, form) < 0))
             return false;
     FOR_EACH (form, forms)
         assume(state, *form);
@@ -155,15 +193,14 @@ static int decide_order(Specialiser *state, Node *a, Node *b, int above, int bel
 
     /* Only a test that turns near an edge is decided, as the cells beyond it leave the interior. */
     Node *domain = state->builder->function->domain[axis];
-    int64_t extent = guess_value(state, domain, 0).whole;
-    int64_t margin = most(extent / 2 - most(extent / 32, least(extent / 4, NEAR_EDGE)), 2);
     if (domain->op != OP_CONSTANT && difference.low.count == 1 &&
-        llabs(difference.low.constant) > NEAR_EDGE * llabs(difference.low.terms[0].factor))
+        llabs(difference.low.constant) >
+            edge_of(state, axis, TYPICAL_EXTENT) * llabs(difference.low.terms[0].factor))
         return 0;
     state->guessed_blindly = state->guessed_radius = false;
-    int order = guess(state, &difference.low) >= margin     ? 1
-                : guess(state, &difference.high) <= -margin ? -1
-                                                            : 0;
+    int order = guess_least(state, &difference.low) >= above   ? 1
+                : guess_most(state, &difference.high) <= below ? -1
+                                                               : 0;
     /* A parameter could be anywhere, unless it is used as a size is: `x == width - 1`. */
     if (order == 0 || (state->guessed_blindly && form.constant == 0) ||
         (state->guessed_radius && state->doubts_radii))
@@ -175,14 +212,18 @@ static int decide_order(Specialiser *state, Node *a, Node *b, int above, int bel
     return fits && assume_all(state, forms) ? order : 0;
 }
 
-/* Assumes that an index lies from 0 up to `extent`. */
+/* Assumes that an index lies from 0 up to `extent`. For a quotient, that bounds its dividend. */
 static bool decide_inside(Specialiser *state, Node *index, Node *extent) {
     Arena *arena = state->builder->arena;
     Range range, size;
     Affine form = affine_of(index);
-    if (!range_of(arena, &form, &range) || !range_of_value(arena, extent, &size) ||
-        !affine_add(&range.high, -1, &size.low))
+    int over = affine_divisor(&form);
+    if (!(over > 1 ? range_of_value(arena, form.terms[0].value->arguments[0], &range)
+                   : range_of(arena, &form, &range)) ||
+        !range_of_value(arena, extent, &size) || !affine_add(&range.high, -over, &size.low))
         return false;
+    range.low.constant += over > 1 ? over * form.constant : 0;
+    range.high.constant += over > 1 ? over * form.constant : 0;
     AffineList forms = range.provided;
     add_all(state, &forms, size.provided);
     return add_bound(state, &forms, 1, &range.low, 0) &&
@@ -197,13 +238,14 @@ static Node *decide_wrap(Specialiser *state, Node *index, Node *extent) {
     if (!extent->invariant || !range_of_value(builder->arena, index, &range) ||
         affine_axis(&range.low) < 0)
         return NULL;
-    int64_t typical = guess(state, &size);
+    int64_t typical = guess_least(state, &size);
     int64_t domain =
         guess_value(state, builder->function->domain[affine_axis(&range.low)], 0).whole;
     if (typical <= 0 || 4 * typical < 3 * domain ||
         (state->guessed_blindly && extent->op != OP_ARGUMENT))
         return NULL;
-    Node *turns = build_number(builder, LK_I32, floor_divide(guess(state, &range.low), typical));
+    int64_t middle = (guess_least(state, &range.low) + guess_most(state, &range.low)) / 2;
+    Node *turns = build_number(builder, LK_I32, floor_divide(middle, typical));
     Node *moved =
         build_binary(builder, OP_SUB, index, build_binary(builder, OP_MUL, extent, turns));
     return assume_all(state, range.provided) && decide_inside(state, moved, extent) ? moved : NULL;
@@ -258,15 +300,81 @@ static bool has_moving_seam(const Node *load, int axis) {
     return false;
 }
 
-static void decide_access(Specialiser *state, Node *model) {
+/* ---- Boundary modes that cost nothing along a row ---- */
+
+static bool is_same_along_row(const Function *kernel, const Node *value, int depth) {
+    if (value->op == OP_INDEX)
+        return value->number < kernel->rank - 1;
+    bool is_same = op_is(value->op, PURE) && depth < DEEPEST_GUESS;
+    for (int i = 0; is_same && !value->invariant && i < value->count; i++)
+        is_same = is_same_along_row(kernel, value->arguments[i], depth + 1);
+    return is_same || value->invariant;
+}
+
+/* Whether the cells of a row read along one row of a parameter, and any fill is zero. */
+static bool reads_along_row(const Function *kernel, const Node *load) {
+    int last = load->array->rank - 1;
+    if (load->op != OP_LOAD || load->array->kind != ARRAY_PARAMETER)
+        return false;
+    Affine column = affine_of(load->arguments[last]);
+    bool does = affine_take_index(&column, kernel->rank - 1) == 1;
+    for (int i = 0; i < column.count; i++)
+        does &= is_same_along_row(kernel, column.terms[i].value, 0);
+    for (int axis = 0; axis <= last; axis++) {
+        const Node *fill = load->arguments[last + 1 + axis];
+        does &= (axis == last || is_same_along_row(kernel, load->arguments[axis], 0)) &&
+                (!fill || (fill->op == OP_CONSTANT && fill->constant.whole == 0));
+    }
+    return does;
+}
+
+/* Assumes what lets the mode be applied with no branch: see row_boundary(). */
+static bool decide_by_row(Specialiser *state, const Node *load, int axis) {
+    const Array *array = load->array;
+    AffineList forms = {0};
+    if (load->boundary[axis] == BOUNDARY_FILL)
+        return add_bound(state, &forms, -1, &(Affine){0, 1, {{array->extent[array->rank - 1], 1}}},
+                         -LONGEST_FILLED_ROW) &&
+               assume_all(state, forms);
+    Affine index = affine_of(load->arguments[axis]), extent = {0, 1, {{array->extent[axis], 1}}};
+    int64_t offset = llabs(index.constant);
+    return index.count == 1 && index.terms[0].factor == 1 && affine_axis(&index) >= 0 &&
+           offset <= FURTHEST_MOVED_ROW && add_bound(state, &forms, 1, &extent, offset + 1) &&
+           affine_add(&index, -2, &extent) && add_bound(state, &forms, -1, &index, 2) &&
+           assume_all(state, forms);
+}
+
+/* ---- The kernel ---- */
+
+/* An array that only a layer of cells reads may be no thicker than the layer. */
+static bool spans_domain(const Function *kernel, const Node *access, int axis) {
+    Affine index = affine_of(access->arguments[axis]);
+    int along = affine_axis(&index);
+    if (along < 0)
+        return true;
+    Affine extent = affine_of(access->array->extent[axis]), own = affine_of(kernel->domain[along]);
+    return affine_same_terms(&extent, &own) && llabs(extent.constant - own.constant) <= EDGE_ROWS;
+}
+
+static void decide_access(Specialiser *state, const Node *old, Node *model) {
+    const Function *kernel = state->builder->function;
+    bool is_along_row = state->lanes && reads_along_row(kernel, model);
     for (int axis = 0; axis < node_index_count(model); axis++) {
         Node **index = &model->arguments[axis], *extent = model->array->extent[axis];
-        if (model->boundary[axis] == BOUNDARY_INSIDE || has_moving_seam(model, axis))
+        Boundary boundary = model->boundary[axis];
+        if (boundary == BOUNDARY_INSIDE || has_moving_seam(model, axis))
+            continue;
+        if (is_along_row && boundary != BOUNDARY_CHECK && axis < model->array->rank - 1 &&
+            decide_by_row(state, model, axis)) {
+            model->number |= (int)boundary << ROW_BOUNDARY_BITS * axis;
+            model->boundary[axis] = BOUNDARY_INSIDE;
+            continue;
+        }
+        if (state->in_layer[old->id] && !spans_domain(kernel, model, axis))
             continue;
         state->guessed_blindly = false;
         /* A tile holds what a stencil reads as it is written, so such a read may not move. */
-        bool may_move =
-            model->boundary[axis] == BOUNDARY_WRAP && !map_is_stencil(&model->array->map[axis]);
+        bool may_move = boundary == BOUNDARY_WRAP && !map_is_stencil(&model->array->map[axis]);
         Node *moved = may_move ? decide_wrap(state, *index, extent) : NULL;
         *index = moved ? moved : *index;
         if (moved || decide_inside(state, *index, extent))
@@ -280,7 +388,7 @@ static Node *decide(void *context, Builder *builder, const Node *old, Node *mode
     if (state->in_setup[old->id])
         return NULL;
     if (op_is(old->op, ACCESSES) && state->decides_accesses)
-        decide_access(state, model);
+        decide_access(state, old, model);
     bool is_test = op_is(old->op, PURE) && old->count == 2 && old->arguments[0]->type == LK_I32;
     return is_test ? decide_test(state, model) : NULL;
 }
@@ -289,7 +397,29 @@ static void mark(Node *node, void *flags) {
     ((bool *)flags)[node->id] = true;
 }
 
+/* Whether a condition compares an index with something that all cells share. */
+static bool marks_off_layer(Node *test, int depth) {
+    if (test->type == LK_BOOL && op_is(test->op, COMPARES) && test->arguments[0]->type == LK_I32) {
+        Affine form = affine_of(test->arguments[0]), other = affine_of(test->arguments[1]);
+        return affine_add(&form, -1, &other) && affine_axis(&form) >= 0;
+    }
+    bool does = false;
+    for (int i = 0; i < test->count && op_is(test->op, PURE) && depth < DEEPEST_GUESS; i++)
+        does |=
+            test->arguments[i]->type == LK_BOOL && marks_off_layer(test->arguments[i], depth + 1);
+    return does;
+}
+
+static void mark_layer(Node *node, void *flags) {
+    if (node->op != OP_IF || ((bool *)flags)[node->id] || !marks_off_layer(node->arguments[0], 0))
+        return;
+    block_visit(&node->body, mark, flags);
+    block_visit(&node->otherwise, mark, flags);
+}
+
 static Function *decide_all(Specialiser *state, Arena *arena, Function *kernel) {
+    state->in_layer = NEW_ARRAY(arena, bool, kernel->node_count);
+    block_visit(&kernel->body, mark_layer, state->in_layer);
     state->in_setup = NEW_ARRAY(arena, bool, kernel->node_count);
     state->changed = false;
     block_visit(&kernel->setup, mark, state->in_setup);
@@ -305,11 +435,11 @@ static Function *decide_tests(Specialiser *state, Arena *arena, Function *kernel
     return state->doubts_radii ? decide_all(state, arena, kernel) : decided;
 }
 
-Function *specialise_interior(Arena *arena, const Function *general, bool whole_rows) {
+Function *specialise_region(Arena *arena, const Function *general, Region region, int lanes) {
     Function *kernel = rebuild(arena, general, NULL, NULL);
     Builder builder = builder_resume(arena, kernel);
-    Specialiser state = {&builder, NEW_ARRAY(arena, Role, kernel->scalar_count),
-                         .kept_axis = whole_rows ? kernel->rank - 1 : MANY_AXES};
+    Specialiser state = {&builder, NEW_ARRAY(arena, Role, kernel->scalar_count), .region = region,
+                         .lanes = lanes};
     function_visit(kernel, find_radii, &state);
     function_visit_roots(kernel, find_extents, &state);
     for (int axis = 0; axis < kernel->rank; axis++) {

@@ -1,6 +1,6 @@
-#include "backends/mpi/footprint.h"
+#include "graph/footprint.h"
 
-#include "backends/mpi/split.h"
+#include <string.h>
 
 enum { WIDEST_TIGHT_REACH = 16, MOST_BISECTIONS = 4 };
 
@@ -13,10 +13,9 @@ static const Interval ANY = {INT32_MIN, INT32_MAX};
 
 typedef struct Evaluation {
     const Binding *binding;
-    int slot;
     bool applies_boundaries;
-    Interval *values; /* by node id */
-    Box cells, read;
+    Interval *values;  /* by node id */
+    Box cells, *reads; /* by slot */
     /* A cut through the cells that would settle a comparison; the axis is NO_AXIS without one. */
     int cut_axis;
     int64_t cut;
@@ -40,7 +39,7 @@ static Interval joined(Interval a, Interval b) {
 
 /* ---- Values ---- */
 
-/* Only an axis that the ranks have cut is worth cutting again. */
+/* Only an axis that is cut already is worth cutting again. */
 static void propose_cut(Evaluation *self, const Node *index, Interval bound, int64_t shift) {
     if (index->op != OP_INDEX || !is_point(bound) || self->cut_axis != NO_AXIS)
         return;
@@ -121,7 +120,7 @@ static Interval evaluate(Evaluation *self, const Node *node) {
 /* ---- Reads ---- */
 
 static void note_load(Evaluation *self, const Node *load) {
-    const Slot *slot = &self->binding->slots[self->slot];
+    const Slot *slot = &self->binding->slots[load->array->slot];
     Box box = {0};
     for (int axis = 0; axis < slot->array->rank; axis++) {
         Interval index = self->values[load->arguments[axis]->id];
@@ -135,7 +134,8 @@ static void note_load(Evaluation *self, const Node *load) {
         box.low[axis] = index.low;
         box.high[axis] = index.high + 1;
     }
-    self->read = box_around(self->read, &box, slot->array->rank);
+    Box *read = &self->reads[load->array->slot];
+    *read = box_around(*read, &box, slot->array->rank);
 }
 
 static void evaluate_block(Evaluation *self, const Block *block) {
@@ -145,7 +145,7 @@ static void evaluate_block(Evaluation *self, const Block *block) {
         Interval value = is_followed ? evaluate(self, node) : ANY;
         Interval all = node->type == LK_BOOL ? (Interval){0, 1} : ANY;
         self->values[node->id] = value.low < all.low || value.high > all.high ? all : value;
-        if (node->op == OP_LOAD && node->array->slot == self->slot)
+        if (node->op == OP_LOAD && node->array->slot >= 0)
             note_load(self, node);
         if (!op_is(node->op, NESTS))
             continue;
@@ -157,30 +157,38 @@ static void evaluate_block(Evaluation *self, const Block *block) {
     }
 }
 
-static Box read_by(Evaluation self, int bisections) {
-    self.read = (Box){0};
+static void evaluate_reads(Evaluation self, int bisections) {
+    Box before[self.binding->kernel->slot_count];
+    memcpy(before, self.reads, sizeof before);
     self.cut_axis = NO_AXIS;
     evaluate_block(&self, &self.binding->kernel->setup);
     evaluate_block(&self, &self.binding->kernel->body);
     if (self.cut_axis == NO_AXIS || bisections == 0)
-        return self.read;
+        return;
+    memcpy(self.reads, before, sizeof before);
     Evaluation other = self;
     self.cells.high[self.cut_axis] = other.cells.low[self.cut_axis] = self.cut;
-    Box second = read_by(other, bisections - 1);
-    return box_around(read_by(self, bisections - 1), &second,
-                      self.binding->slots[self.slot].array->rank);
+    evaluate_reads(other, bisections - 1);
+    evaluate_reads(self, bisections - 1);
 }
 
-static Box evaluate_reads(Arena *arena, const Binding *binding, int slot, const Box *cells,
-                          bool applies_boundaries) {
-    return read_by((Evaluation){binding, slot, applies_boundaries,
-                                NEW_ARRAY(arena, Interval, binding->kernel->node_count),
-                                .cells = *cells},
+Footprints footprints_new(Arena *arena, const Binding *binding) {
+    return (Footprints){binding, NEW_ARRAY(arena, Interval, binding->kernel->node_count)};
+}
+
+static void find_reads(const Footprints *footprints, const Box *cells, bool applies_boundaries,
+                       Box *reads) {
+    memset(reads, 0, sizeof *reads * (size_t)footprints->binding->kernel->slot_count);
+    evaluate_reads((Evaluation){footprints->binding, applies_boundaries, footprints->values, *cells,
+                                .reads = reads},
                    MOST_BISECTIONS);
 }
 
 Box footprint_unbounded(Arena *arena, const Binding *binding, int slot, const Box *cells) {
-    return evaluate_reads(arena, binding, slot, cells, false);
+    Footprints footprints = footprints_new(arena, binding);
+    Box *reads = NEW_ARRAY(arena, Box, binding->kernel->slot_count);
+    find_reads(&footprints, cells, false, reads);
+    return reads[slot];
 }
 
 static bool is_loose(const Slot *slot) {
@@ -192,15 +200,31 @@ static bool is_loose(const Slot *slot) {
     return false;
 }
 
+void footprints_find(const Footprints *footprints, const Box *cells, Box *boxes) {
+    const Binding *binding = footprints->binding;
+    bool has_loose = false;
+    for (int slot = 0; slot < binding->kernel->input_count; slot++)
+        has_loose |= is_loose(&binding->slots[slot]);
+    if (has_loose)
+        find_reads(footprints, cells, true, boxes);
+    for (int slot = 0; slot < binding->kernel->slot_count; slot++) {
+        Box box = binding_box(binding, slot, cells);
+        bool is_narrowed = slot < binding->kernel->input_count && is_loose(&binding->slots[slot]);
+        boxes[slot] =
+            is_narrowed ? box_overlap(box, &boxes[slot], binding->slots[slot].array->rank) : box;
+    }
+}
+
 Box footprint_of(Arena *arena, const Binding *binding, int slot, const Box *cells) {
     int rank = binding->kernel->rank;
     if (!box_cells(cells, rank))
         return (Box){0};
-    Box box = binding_box(binding, slot, cells);
     if (!is_loose(&binding->slots[slot]) || !box_contains(&binding->domain, cells, rank))
-        return box;
-    Box read = evaluate_reads(arena, binding, slot, cells, true);
-    return box_overlap(box, &read, binding->slots[slot].array->rank);
+        return binding_box(binding, slot, cells);
+    Footprints footprints = footprints_new(arena, binding);
+    Box *boxes = NEW_ARRAY(arena, Box, binding->kernel->slot_count);
+    footprints_find(&footprints, cells, boxes);
+    return boxes[slot];
 }
 
 /* Judged by the first slice of the domain along an axis, the middle one and the last. */

@@ -12,6 +12,17 @@ bool reach_is_tight(Reach reach);
 
 /* As binding_box(), or smaller. It is empty if the cells are. */
 Box footprint_of(Arena *arena, const Binding *binding, int slot, const Box *cells);
+
+/* For asking that many times over. */
+typedef struct Footprints {
+    const Binding *binding;
+    struct Interval *values;
+} Footprints;
+
+Footprints footprints_new(Arena *arena, const Binding *binding);
+/* Sets a box for each slot. The cells lie in the domain, and are not empty. */
+void footprints_find(const Footprints *footprints, const Box *cells, Box *boxes);
+
 /* The indices as they are written, before any boundary mode. The cells lie in the domain. */
 Box footprint_unbounded(Arena *arena, const Binding *binding, int slot, const Box *cells);
 /* A bit for each axis of the domain that can be cut so that each part reads less of the input. */

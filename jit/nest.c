@@ -1,0 +1,357 @@
+/* The loops over a box, which send each vector to the version for its region.
+ *
+ * Vectors start at multiples of the lane count, whatever the box, so that aligned arrays get
+ * aligned stores. Those that lie wholly in the box and in the interior run in groups, with no
+ * masks. The first and last of a row are at the same place in every row, so their masks are worked
+ * out once. Any others run one by one through the general version. */
+#include "base/memory.h"
+#include "jit/emitter.h"
+
+/* The cells from `start` up to `end`, along the last axis. */
+typedef struct Span {
+    Ref start, end;
+} Span;
+
+typedef struct Nest {
+    Emitter *emitter;
+    Version general, interior, head, tail;
+    int last;
+    Span box[MAX_RANK];
+    Span valid[MAX_RANK]; /* the interior; and on all axes but the last, the other regions too */
+    Span vectors;         /* the whole ones of a row that are in the box and in the interior */
+    Ref has_head, has_tail, tail_start;
+} Nest;
+
+/* The rows that run together. */
+typedef struct RowGroup {
+    Ref first, count;
+    Ref is_inside, is_full; /* a full group is inside, too */
+} RowGroup;
+
+static Ref at_most(Emitter *emitter, Ref a, Ref b) {
+    return compare(emitter, LLVMIntSLE, a, b);
+}
+
+static Ref contains(Emitter *emitter, Span outer, Span inner) {
+    return both(emitter, at_most(emitter, outer.start, inner.start),
+                at_most(emitter, inner.end, outer.end));
+}
+
+static Ref round_down_to_vector(Emitter *emitter, Ref x) {
+    return both(emitter, x, whole64(emitter, -emitter->lanes));
+}
+
+static Ref lanes_in_span(Emitter *emitter, Ref x, Span span) {
+    LLVMBuilderRef builder = emitter->builder;
+    return lanes_within(
+        emitter, LLVMBuildTrunc(builder, subtract(emitter, x, span.start), emitter->i32, ""),
+        LLVMBuildTrunc(builder, subtract(emitter, span.end, span.start), emitter->i32, ""));
+}
+
+/* ---- One group of vectors ---- */
+
+/* `mask` is that of each row's last vector, or null for all lanes. */
+static void use_group(Emitter *emitter, Version *version, VectorGroup group, Ref mask) {
+    emitter->version = version;
+    emitter->group = group;
+    emitter->parts = group.rows * group.across;
+    emitter->is_unmasked = emitter->is_full = !mask;
+    FOR_EACH_PART (part, emitter) {
+        emitter->mask.part[part] = new_slot(emitter, emitter->mask_type);
+        put(emitter, emitter->mask.part[part],
+            mask && (part + 1) % group.across == 0 ? mask : LLVMConstAllOnes(emitter->mask_type));
+    }
+}
+
+static void emit_group(Nest *nest, Version *version, VectorGroup group, Ref row, Ref x, Ref mask) {
+    Emitter *emitter = nest->emitter;
+    if (nest->last)
+        emitter->cell[nest->last - 1] = row;
+    emitter->cell[nest->last] = x;
+    use_group(emitter, version, group, mask);
+    collectors_begin_group(emitter);
+    emit_block(emitter, &emitter->version->kernel->body);
+    collectors_end_group(emitter);
+}
+
+static Loop begin_each_row(Emitter *emitter, const RowGroup *rows) {
+    return begin_loop(emitter, rows->first, add(emitter, rows->first, rows->count));
+}
+
+static void emit_row_by_row(Nest *nest, Version *version, int across, const RowGroup *rows, Ref x,
+                            Ref mask) {
+    Loop row = begin_each_row(nest->emitter, rows);
+    emit_group(nest, version, (VectorGroup){1, across}, row.value, x, mask);
+    end_loop(nest->emitter, &row, whole64(nest->emitter, 1));
+}
+
+static void emit_row_end(Nest *nest, Version *version, const RowGroup *rows, Ref x, Ref mask) {
+    const Layout *layout = nest->emitter->layout;
+    if (layout->end_rows == layout->group.rows)
+        emit_group(nest, version, (VectorGroup){layout->end_rows, 1}, rows->first, x, mask);
+    else
+        emit_row_by_row(nest, version, 1, rows, x, mask);
+}
+
+/* ---- Along the rows ---- */
+
+/* Runs the interior from `x` up to `end` as far as it can, and returns how far that was. */
+static Ref emit_interior(Nest *nest, const RowGroup *rows, Ref x, Ref end) {
+    Emitter *emitter = nest->emitter;
+    VectorGroup group = emitter->layout->group;
+    int width = group.across * emitter->lanes;
+    Loop groups = begin_hot_loop(
+        emitter, x,
+        choose(emitter, rows->is_full, add(emitter, end, whole64(emitter, 1 - width)), x));
+    emit_group(nest, &nest->interior, group, rows->first, groups.value, NULL);
+    end_loop(emitter, &groups, whole64(emitter, width));
+    x = get(emitter, groups.slot);
+    if (!emitter->layout->has_single)
+        return x;
+
+    Branch left_over = begin_if(emitter, compare(emitter, LLVMIntSLT, x, end), RARELY);
+    Loop row = begin_each_row(emitter, rows);
+    Loop singles = begin_loop(emitter, x, end);
+    emit_group(nest, &nest->interior, (VectorGroup){1, 1}, row.value, singles.value, NULL);
+    end_loop(emitter, &singles, whole64(emitter, emitter->lanes));
+    end_loop(emitter, &row, whole64(emitter, 1));
+    end_if(emitter, &left_over);
+    return end;
+}
+
+/* The part of a span, if any, that whole vectors of the interior cover. It starts at -1 if none. */
+static Span interior_of(Emitter *emitter, Span span, Span valid) {
+    Ref first =
+        round_down_to_vector(emitter, add(emitter, greater(emitter, span.start, valid.start),
+                                          whole64(emitter, emitter->lanes - 1)));
+    Ref end = round_down_to_vector(emitter, lesser(emitter, span.end, valid.end));
+    return (Span){
+        choose(emitter, compare(emitter, LLVMIntSLT, first, end), first, whole64(emitter, -1)),
+        end};
+}
+
+static void emit_middle(Nest *nest, const RowGroup *rows, Span span) {
+    Emitter *emitter = nest->emitter;
+    Ref first = NULL, end = NULL, x = new_slot(emitter, emitter->i64);
+    if (nest->vectors.start) {
+        Span vectors = collectors_need_blocks(emitter)
+                           ? interior_of(emitter, span, nest->valid[nest->last])
+                           : nest->vectors;
+        first = choose(emitter, rows->is_inside, vectors.start, whole64(emitter, -1));
+        end = vectors.end;
+    }
+    Loop vectors = begin_loop(emitter, round_down_to_vector(emitter, span.start), span.end);
+    put(emitter, x, vectors.value);
+    if (first) {
+        Branch reached =
+            begin_if(emitter, compare(emitter, LLVMIntEQ, vectors.value, first), USUALLY);
+        put(emitter, x, emit_interior(nest, rows, first, end));
+        jump_if(emitter, at_most(emitter, span.end, get(emitter, x)), vectors.end, USUALLY);
+        end_if(emitter, &reached);
+    }
+    vectors.value = get(emitter, x);
+    emit_row_by_row(nest, &nest->general, 1, rows, vectors.value,
+                    lanes_in_span(emitter, vectors.value, span));
+    end_loop(emitter, &vectors, whole64(emitter, emitter->lanes));
+}
+
+static void emit_span(Nest *nest, const RowGroup *rows, Span span) {
+    Emitter *emitter = nest->emitter;
+    Span box = nest->box[nest->last];
+    Ref usual = rows->is_full, zero = whole64(emitter, 0);
+    if (nest->head.kernel) {
+        Ref runs = both(emitter, both(emitter, usual, nest->has_head),
+                        compare(emitter, LLVMIntEQ, span.start, box.start));
+        Branch branch = begin_if(emitter, runs, USUALLY);
+        emit_row_end(nest, &nest->head, rows, zero, NULL);
+        end_if(emitter, &branch);
+        span.start = choose(emitter, runs, whole64(emitter, emitter->lanes), span.start);
+    }
+    if (!nest->tail.kernel) {
+        emit_middle(nest, rows, span);
+        return;
+    }
+    Ref runs = both(emitter, both(emitter, usual, nest->has_tail),
+                    compare(emitter, LLVMIntEQ, span.end, box.end));
+    emit_middle(nest, rows, (Span){span.start, choose(emitter, runs, nest->tail_start, span.end)});
+    Branch branch = begin_if(emitter, runs, USUALLY);
+    emit_row_end(nest, &nest->tail, rows, nest->tail_start,
+                 lanes_in_span(emitter, nest->tail_start, (Span){zero, box.end}));
+    end_if(emitter, &branch);
+}
+
+static Span whole_row(const Nest *nest) {
+    return (Span){whole64(nest->emitter, 0),
+                  whole64(nest->emitter, nest->general.kernel->domain[nest->last]->constant.whole)};
+}
+
+static void emit_whole_rows(Nest *nest, Ref first, int count) {
+    Emitter *emitter = nest->emitter;
+    Span row = whole_row(nest);
+    Ref mask = LLVMConstIntGetSExtValue(row.end) % emitter->lanes
+                   ? lanes_in_span(emitter, round_down_to_vector(emitter, row.end), row)
+                   : NULL;
+    emit_group(nest, &nest->interior, (VectorGroup){count, emitter->layout->group.across}, first,
+               row.start, mask);
+    collectors_end_block(emitter);
+}
+
+static void emit_rows(Nest *nest, const RowGroup *rows) {
+    Emitter *emitter = nest->emitter;
+    Span span = nest->box[nest->last];
+    if (!collectors_need_blocks(emitter)) {
+        emit_span(nest, rows, span);
+        return;
+    }
+    Loop blocks = begin_loop(emitter, span.start, span.end);
+    Ref last = either(emitter, blocks.value, whole64(emitter, SUM_BLOCK - 1));
+    span = (Span){blocks.value, lesser(emitter, span.end, add(emitter, last, whole64(emitter, 1)))};
+    emit_span(nest, rows, span);
+    collectors_end_block(emitter);
+    end_loop(emitter, &blocks, subtract(emitter, span.end, span.start));
+}
+
+/* ---- Across the rows ---- */
+
+/* With one comparison. A span that ends before it starts holds nothing. */
+static Ref is_within(Emitter *emitter, Ref index, Span span) {
+    return compare(emitter, LLVMIntULT, subtract(emitter, index, span.start),
+                   greater(emitter, subtract(emitter, span.end, span.start), whole64(emitter, 0)));
+}
+
+/* `valid` has the rows that are inside, and `full` those at which a whole group of them starts. */
+static void emit_short_rows(Nest *nest, Span valid, Span full) {
+    Emitter *emitter = nest->emitter;
+    const Layout *layout = emitter->layout;
+    Span box = nest->box[nest->last - 1];
+    Ref one = whole64(emitter, 1);
+    Loop loop = begin_loop(emitter, box.start, box.end);
+    Branch whole = begin_if(emitter, is_within(emitter, loop.value, full), USUALLY), single;
+    Loop groups = begin_hot_loop(emitter, loop.value, full.end);
+    emit_whole_rows(nest, groups.value, layout->group.rows);
+    end_loop(emitter, &groups, whole64(emitter, layout->group.rows));
+    put(emitter, loop.slot, get(emitter, groups.slot));
+    jump(emitter, loop.top, NULL);
+    end_if(emitter, &whole);
+    if (layout->has_single) {
+        single = begin_if(emitter, is_within(emitter, loop.value, valid), USUALLY);
+        emit_whole_rows(nest, loop.value, 1);
+        begin_else(emitter, &single);
+    }
+    emit_rows(nest, &(RowGroup){loop.value, .count = one});
+    if (layout->has_single)
+        end_if(emitter, &single);
+    end_loop(emitter, &loop, one);
+}
+
+static void emit_axis(Nest *nest, int axis, Ref is_inside) {
+    Emitter *emitter = nest->emitter;
+    Ref zero = whole64(emitter, 0), one = whole64(emitter, 1);
+    if (nest->last == 0) {
+        emit_rows(nest, &(RowGroup){zero, one, is_inside, is_inside});
+        return;
+    }
+    int together = emitter->layout->group.rows;
+    Span box = nest->box[axis], valid = nest->interior.kernel ? nest->valid[axis] : box;
+    valid.end = choose(emitter, is_inside, lesser(emitter, valid.end, box.end), valid.start);
+    Span full = {valid.start, add(emitter, valid.end, whole64(emitter, 1 - together))};
+    if (axis == nest->last - 1 && emitter->layout->has_whole_rows) {
+        emit_short_rows(nest, valid, full);
+        return;
+    }
+    Loop loop = begin_loop(emitter, box.start, box.end);
+    RowGroup rows = {loop.value, one, .is_inside = is_within(emitter, loop.value, valid)};
+    emitter->cell[axis] = loop.value;
+    if (axis < nest->last - 1) {
+        emit_axis(nest, axis + 1, rows.is_inside);
+    } else {
+        rows.is_full = together > 1 ? is_within(emitter, loop.value, full) : rows.is_inside;
+        rows.count =
+            together > 1 ? choose(emitter, rows.is_full, whole64(emitter, together), one) : one;
+        emit_rows(nest, &rows);
+    }
+    end_loop(emitter, &loop, rows.count);
+}
+
+/* ---- Before the loops ---- */
+
+static void place_if_local(Node *node, void *context) {
+    Emitter *emitter = context;
+    if (node->op == OP_LOCAL && !emitter->storage[node->array->id].origin)
+        place_local(emitter, node->array);
+}
+
+static void set_up(Emitter *emitter, Version *version, const Lanes *lanes) {
+    const Function *kernel = lanes->kernel;
+    *version = (Version){lanes, kernel, NEW_ARRAY(emitter->arena, Pack, kernel->node_count),
+                         NEW_ARRAY(emitter->arena, Open, kernel->node_count),
+                         .columns = NEW_ARRAY(emitter->arena, Columns, kernel->node_count)};
+    use_group(emitter, version, (VectorGroup){1, 1}, NULL);
+    emit_block(emitter, &kernel->setup);
+    block_visit(&kernel->body, place_if_local, emitter);
+}
+
+/* Returns the part of each row in which the version is valid. */
+static Span set_up_region(Nest *nest, Version *version, const Lanes *lanes) {
+    Emitter *emitter = nest->emitter;
+    set_up(emitter, version, lanes);
+    version->neighbours = find_neighbours(
+        emitter->arena, lanes, emitter->target->vector_bytes == CACHE_LINE ? emitter->lanes : 0);
+    for (int axis = 0;; axis++) {
+        Span own = {part_of(emitter, version->kernel->valid_low[axis], 0),
+                    part_of(emitter, version->kernel->valid_high[axis], 0)};
+        Span *all = &nest->valid[axis];
+        if (axis == nest->last)
+            return own;
+        *all = all->start ? (Span){greater(emitter, all->start, own.start),
+                                   lesser(emitter, all->end, own.end)}
+                          : own;
+    }
+}
+
+/* The head and the tail run where the interior cannot. */
+static void set_up_row_ends(Nest *nest) {
+    Emitter *emitter = nest->emitter;
+    const Layout *layout = emitter->layout;
+    Span box = nest->box[nest->last], rest = box;
+    if (layout->head.kernel) {
+        Span first = {whole64(emitter, 0), whole64(emitter, emitter->lanes)};
+        Span valid = set_up_region(nest, &nest->head, &layout->head);
+        nest->has_head = both(
+            emitter, both(emitter, contains(emitter, valid, first), contains(emitter, box, first)),
+            compare(emitter, LLVMIntSLT, first.start, nest->valid[nest->last].start));
+        rest.start = choose(emitter, nest->has_head, first.end, box.start);
+    }
+    nest->tail_start = round_down_to_vector(emitter, add(emitter, box.end, whole64(emitter, -1)));
+    Span last = {nest->tail_start, box.end},
+         valid = set_up_region(nest, &nest->tail, &layout->tail);
+    nest->has_tail =
+        both(emitter, both(emitter, contains(emitter, valid, last), contains(emitter, rest, last)),
+             compare(emitter, LLVMIntSLT, nest->vectors.end, box.end));
+}
+
+void emit_loop_nest(Emitter *emitter) {
+    const Layout *layout = emitter->layout;
+    Nest nest = {emitter, .last = layout->general.kernel->rank - 1};
+    for (int axis = 0; axis <= nest.last; axis++) {
+        size_t at = sizeof(int64_t) * (size_t)axis;
+        nest.box[axis] = (Span){
+            load_field(emitter, emitter->i64, emitter->launch, offsetof(Launch, box.low) + at),
+            load_field(emitter, emitter->i64, emitter->launch, offsetof(Launch, box.high) + at)};
+    }
+    set_up(emitter, &nest.general, &layout->general);
+    if (layout->interior.kernel)
+        nest.valid[nest.last] = set_up_region(&nest, &nest.interior, &layout->interior);
+    Span box = nest.box[nest.last], valid = nest.valid[nest.last];
+    Ref is_inside = LLVMConstAllOnes(emitter->i1);
+    if (layout->has_whole_rows)
+        is_inside = both(emitter, contains(emitter, box, whole_row(&nest)),
+                         contains(emitter, valid, whole_row(&nest)));
+    else if (layout->interior.kernel)
+        nest.vectors = interior_of(emitter, box, valid);
+    if (layout->tail.kernel)
+        set_up_row_ends(&nest);
+    collectors_begin_box(emitter);
+    emit_axis(&nest, 0, is_inside);
+    collectors_end_box(emitter);
+}
