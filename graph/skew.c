@@ -341,6 +341,10 @@ static void add_member(Skew *skew, const Step *step) {
         home->latest = value;
         home->last_use = skew->members.count;
     }
+    member.spent_bytes = 0;
+    FOR_EACH (home, skew->homes)
+        if (!(*home)->is_written && (*home)->latest->last_step < skew->end)
+            member.spent_bytes += (double)value_bytes((*home)->latest);
     for (int along = 0; along < FRAME_AXES; along++)
         find_times(skew, &member, homes, along);
     PUSH(arena, skew->members, member);

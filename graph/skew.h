@@ -35,6 +35,7 @@ typedef struct SkewedMember {
     int reach[FRAME_AXES]; /* the widest stencil, both sides together */
     bool is_independent;   /* no cell depends on one with another time on the second axis */
     double held_bytes, written_bytes;
+    double spent_bytes; /* of those held: inputs that no later step reads, or writes over */
 } SkewedMember;
 
 typedef struct Skew {

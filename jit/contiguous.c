@@ -213,13 +213,38 @@ static void apply_row_boundary(Read *read, int axis) {
                choose(emitter, compare(emitter, LLVMIntSGT, index, last), above, index));
 }
 
-Ref read_contiguous(Read *read) {
-    Emitter *emitter = read->emitter;
-    Boundary boundary = read->load->boundary[read->last];
+static void resolve_row(Read *read) {
     read_resolve(read, read->last);
     for (int axis = 0; axis < read->last; axis++)
         if (row_boundary(read->load, axis))
             apply_row_boundary(read, axis);
+}
+
+/* Whether its row can be found before any of the kernel's body has run. */
+static bool has_plain_row(const Emitter *emitter, const Node *load) {
+    bool is_plain = load->op == OP_LOAD && load->array->kind == ARRAY_PARAMETER &&
+                    classify_access(emitter->version->lanes, load).kind == ACCESS_CONTIGUOUS;
+    for (int axis = 0; is_plain && axis < load->array->rank - 1; axis++)
+        is_plain =
+            load->boundary[axis] == BOUNDARY_INSIDE &&
+            (load->arguments[axis]->invariant || is_near_cell(emitter, load->arguments[axis]));
+    return is_plain;
+}
+
+void find_rows_read(Emitter *emitter) {
+    FOR_EACH_NODE (load, emitter->version->kernel->body) {
+        for (int part = 0; has_plain_row(emitter, load) && part < emitter->parts; part++) {
+            Read read = {emitter, load, load->array, .part = part, .last = load->array->rank - 1};
+            resolve_row(&read);
+            keep_for_reuse(emitter, read_address(&read, NULL));
+        }
+    }
+}
+
+Ref read_contiguous(Read *read) {
+    Emitter *emitter = read->emitter;
+    Boundary boundary = read->load->boundary[read->last];
+    resolve_row(read);
     const Neighbours *neighbours = &emitter->version->neighbours;
     if (neighbours->leads && neighbours->leads[read->load->id])
         note_stream(emitter, read->load, read->part,

@@ -142,6 +142,9 @@ Ref all_lanes(Emitter *emitter, Ref mask);
 Ref new_slot(Emitter *emitter, LLVMTypeRef type);
 Ref get(Emitter *emitter, Ref slot);
 void put(Emitter *emitter, Ref slot, Ref value);
+/* Keeps a value that is not used yet, so that LLVM shares it with later code that finds it again.
+ */
+void keep_for_reuse(Emitter *emitter, Ref value);
 Ref load_as(Emitter *emitter, LLVMTypeRef type, Ref address);
 Ref store_at(Emitter *emitter, Ref address, Ref value);
 /* Loaded once, on entry. */
@@ -256,6 +259,9 @@ Ref to_element(Emitter *emitter, Type type, Ref value);
 /* ---- loads.c, stores.c ---- */
 
 void emit_load(Emitter *emitter, const Node *load);
+/* Work out where a group's rows start, once for the versions that run along them. */
+void find_rows_read(Emitter *emitter);
+void find_rows_written(Emitter *emitter);
 
 /* Where one part's lanes have an element of a local array: one address, or a vector of them. */
 Ref local_address(Emitter *emitter, const Array *array, const Resolved *resolved, int part);

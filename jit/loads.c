@@ -36,7 +36,8 @@ Ref read_address(const Read *read, Ref last_index) {
     if (!read->has_row)
         return address;
     address = choose(emitter, read->has_row, address, emitter->zero_row);
-    return LLVMBuildGEP2(emitter->builder, read->element, address, &last_index, 1, "");
+    return last_index ? LLVMBuildGEP2(emitter->builder, read->element, address, &last_index, 1, "")
+                      : address;
 }
 
 /* An address that can be read even if an axis that all lanes share is filled. */

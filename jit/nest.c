@@ -159,6 +159,13 @@ static void emit_span(Nest *nest, const RowGroup *rows, Span span) {
     Emitter *emitter = nest->emitter;
     Span box = nest->box[nest->last];
     Ref usual = rows->is_full, zero = whole64(emitter, 0);
+    if (nest->tail.kernel && emitter->layout->end_rows == emitter->layout->group.rows) {
+        emitter->cell[nest->last - 1] = rows->first;
+        emitter->cell[nest->last] = zero;
+        use_group(emitter, &nest->interior, (VectorGroup){emitter->layout->end_rows, 1}, NULL);
+        find_rows_read(emitter);
+        find_rows_written(emitter);
+    }
     if (nest->head.kernel) {
         Ref runs = both(emitter, both(emitter, usual, nest->has_head),
                         compare(emitter, LLVMIntEQ, span.start, box.start));

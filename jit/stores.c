@@ -55,6 +55,16 @@ static Ref cell_address(Emitter *emitter, const Array *output, int part, const N
     return element_address(emitter, output, index);
 }
 
+void find_rows_written(Emitter *emitter) {
+    FOR_EACH_NODE (node, emitter->version->kernel->body) {
+        bool is_plain = node->op == OP_OUTPUT;
+        for (int i = 1; is_plain && i < node->count; i++)
+            is_plain = node->arguments[i]->invariant;
+        for (int part = 0; is_plain && part < emitter->parts; part++)
+            keep_for_reuse(emitter, cell_address(emitter, node->array, part, node));
+    }
+}
+
 static void store_vectors(Emitter *emitter, const Node *node, Pack values, bool streams) {
     const Array *output = node->array;
     FOR_EACH_PART (part, emitter) {

@@ -230,6 +230,16 @@ void put(Emitter *emitter, Ref slot, Ref value) {
     LLVMBuildStore(emitter->builder, value, slot);
 }
 
+void keep_for_reuse(Emitter *emitter, Ref value) {
+    Ref arguments[] = {LLVMConstAllOnes(emitter->i1)};
+    Ref function = LLVMGetIntrinsicDeclaration(
+        emitter->module, LLVMLookupIntrinsicID("llvm.assume", strlen("llvm.assume")), NULL, 0);
+    LLVMOperandBundleRef bundle = LLVMCreateOperandBundle("noundef", strlen("noundef"), &value, 1);
+    LLVMBuildCallWithOperandBundles(emitter->builder, LLVMGlobalGetValueType(function), function,
+                                    arguments, 1, &bundle, 1, "");
+    LLVMDisposeOperandBundle(bundle);
+}
+
 Ref load_as(Emitter *emitter, LLVMTypeRef type, Ref address) {
     Ref load = LLVMBuildLoad2(emitter->builder, type, address, "");
     LLVMSetAlignment(load, 1);

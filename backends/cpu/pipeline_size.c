@@ -43,6 +43,10 @@ static void add_load(Executor *executor, Load *load, const Skew *skew) {
     load->widest_bytes = fmax(load->widest_bytes, touched);
 }
 
+static double working_bytes(const SkewedMember *last) {
+    return last->held_bytes - last->spent_bytes;
+}
+
 /* For all threads together. */
 static double pipeline_cycles(const Executor *executor, const Pipeline *pipeline,
                               const Load *load) {
@@ -52,17 +56,16 @@ static double pipeline_cycles(const Executor *executor, const Pipeline *pipeline
     double shares = pipeline->shares, length = (double)skew->extent[0];
     double width = (double)skew->extent[1] / pipeline->strips;
     double plane = fmin((width + last->reach[1]) / (double)skew->extent[1], 1) / length;
-    double live =
-        last->held_bytes * plane * fmin(last->skew[0] + last->reach[0] + pipeline->advance, length);
+    double live = working_bytes(last) * plane *
+                  fmin(last->skew[0] + last->reach[0] + pipeline->advance, length);
     bool rereads = load->widest_bytes * plane > 0.75 * (double)processor->cache[1];
     double passed = load->passed_bytes + load->reread_bytes / (rereads ? 1 : pipeline->advance);
     double price = tile_byte_cycles(processor, live, pipeline->shares), inside = passed * price;
 
-    double outer_price = byte_cycles(processor, last->held_bytes);
+    double outer_price = byte_cycles(processor, working_bytes(last));
     double edges = pipeline->strips > 1 ? (last->skew[1] + last->reach[1]) / width : 0;
     double outside = (last->held_bytes + last->written_bytes) *
-                     (outer_price * (1 + edges / shares) +
-                      fmax(shared_byte_cycles(processor) - price, 0) * edges);
+                     (outer_price * (1 + edges / shares) + shared_byte_cycles(processor) * edges);
     double fronts = ceil((length + last->skew[0]) / pipeline->advance);
     double calls = (CALL_CYCLES * pipeline->members + STREAM_CYCLES * load->arrays) * fronts *
                    pipeline->strips;
@@ -102,7 +105,7 @@ static double size_tiles(const Executor *executor, Pipeline *pipeline, const Loa
             best = fmin(best, cycles);
         }
     }
-    double memory = load->passed_bytes * byte_cycles(&executor->processor, last->held_bytes);
+    double memory = load->passed_bytes * byte_cycles(&executor->processor, working_bytes(last));
     int threads = shares_for(executor, load->compute / pipeline->members, skew->cells);
     return best / pipeline->shares / (step_by_step_cycles(load->compute, memory) / threads);
 }
