@@ -42,7 +42,7 @@ void compile_module(Compilation *compilation, const char *symbol) {
                        compilation->builder,
                        .prologue = compilation->prologue};
     emit_kernel(&emitter, symbol);
-    compilation->effort = effort_for(emitter.function);
+    compilation->effort = effort_for(emitter.function, &compilation->target);
     if (compilation->effort == EFFORT_LEAST) {
         LLVMTargetMachineRef hasty = target_machine(error, &compilation->target, EFFORT_LEAST);
         LLVMDisposeTargetMachine(compilation->machine);

@@ -27,18 +27,29 @@ enum {
     LONGEST_BLOCK_TO_OPTIMISE = 16000
 };
 
-static int block_length(LLVMBasicBlockRef block) {
+/* Without AVX-512, a gather or a scatter becomes several instructions for each of its addresses. */
+static int instruction_length(LLVMValueRef instruction, const Target *target) {
+    enum { LENGTH_OF_A_LANE = 8 };
+    LLVMTypeRef type = LLVMTypeOf(instruction);
+    bool has_addresses =
+        LLVMIsAGetElementPtrInst(instruction) && LLVMGetTypeKind(type) == LLVMVectorTypeKind;
+    return has_addresses && target->vector_bytes < 64
+               ? LENGTH_OF_A_LANE * (int)LLVMGetVectorSize(type)
+               : 1;
+}
+
+static int block_length(LLVMBasicBlockRef block, const Target *target) {
     int length = 0;
     for (LLVMValueRef each = LLVMGetFirstInstruction(block); each;
          each = LLVMGetNextInstruction(each))
-        length++;
+        length += instruction_length(each, target);
     return length;
 }
 
-Effort effort_for(LLVMValueRef function) {
+Effort effort_for(LLVMValueRef function, const Target *target) {
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
          block = LLVMGetNextBasicBlock(block))
-        if (block_length(block) > LONGEST_BLOCK_TO_OPTIMISE)
+        if (block_length(block, target) > LONGEST_BLOCK_TO_OPTIMISE)
             return EFFORT_LEAST;
     unsigned blocks = LLVMCountBasicBlocks(function);
     if (blocks > MOST_BLOCKS_TO_OPTIMISE)

@@ -24,7 +24,7 @@ int target_host_vector_bytes(void);
 
 /* How hard LLVM works on a function. Less for a vast one keeps compile time about linear. */
 typedef enum Effort { EFFORT_FULL, EFFORT_BUT_LOOPS, EFFORT_LEAST } Effort;
-Effort effort_for(LLVMValueRef function);
+Effort effort_for(LLVMValueRef function, const Target *target);
 
 /* Starts LLVM's back ends, once. */
 void target_start(void);
