@@ -2,14 +2,9 @@
 
 #include <string.h>
 
+#include "ir/interval.h"
+
 enum { WIDEST_TIGHT_REACH = 16, MOST_BISECTIONS = 4 };
-
-/* Inclusive. Only an i32 or a bool is ever less than ANY. */
-typedef struct Interval {
-    int64_t low, high;
-} Interval;
-
-static const Interval ANY = {INT32_MIN, INT32_MAX};
 
 typedef struct Evaluation {
     const Binding *binding;
@@ -23,18 +18,6 @@ typedef struct Evaluation {
 
 bool reach_is_tight(Reach reach) {
     return reach.bounded && reach.high - reach.low <= WIDEST_TIGHT_REACH;
-}
-
-static bool is_point(Interval interval) {
-    return interval.low == interval.high;
-}
-
-static Interval point(int64_t value) {
-    return (Interval){value, value};
-}
-
-static Interval joined(Interval a, Interval b) {
-    return (Interval){least(a.low, b.low), most(a.high, b.high)};
 }
 
 /* ---- Values ---- */
@@ -52,68 +35,31 @@ static void propose_cut(Evaluation *self, const Node *index, Interval bound, int
     }
 }
 
-static Interval compare(Evaluation *self, const Node *node, Interval a, Interval b) {
-    if (node->arguments[0]->type != LK_I32)
-        return ANY;
-    if (node->op == OP_EQ || node->op == OP_NE)
-        return a.high < b.low || b.high < a.low ? point(node->op == OP_NE)
-               : is_point(a) && is_point(b)     ? point(node->op == OP_EQ)
-                                                : ANY;
-    int64_t slack = node->op == OP_LE;
-    propose_cut(self, node->arguments[0], b, slack);
-    propose_cut(self, node->arguments[1], a, 1 - slack);
-    return (Interval){a.high < b.low + slack, a.low < b.high + slack};
-}
-
-static Interval calculate(Evaluation *self, const Node *node) {
-    Interval a = self->values[node->arguments[0]->id];
-    Interval b = node->count > 1 ? self->values[node->arguments[1]->id] : a;
-    bool is_bool = node->type == LK_BOOL, divides = is_point(b) && b.low > 0;
-    if (op_is(node->op, COMPARES))
-        return compare(self, node, a, b);
-    switch (node->op) {
-    case OP_ADD: return (Interval){a.low + b.low, a.high + b.high};
-    case OP_SUB: return (Interval){a.low - b.high, a.high - b.low};
-    case OP_NEG: return (Interval){-a.high, -a.low};
-    case OP_MUL:
-        return joined(joined(point(a.low * b.low), point(a.low * b.high)),
-                      joined(point(a.high * b.low), point(a.high * b.high)));
-    case OP_DIV:
-        return divides ? (Interval){floor_divide(a.low, b.low), floor_divide(a.high, b.low)} : ANY;
-    case OP_MOD: return divides ? (Interval){0, b.low - 1} : ANY;
-    case OP_MIN: return (Interval){least(a.low, b.low), least(a.high, b.high)};
-    case OP_MAX: return (Interval){most(a.low, b.low), most(a.high, b.high)};
-    case OP_AND: return is_bool ? (Interval){a.low & b.low, a.high & b.high} : ANY;
-    case OP_OR: return is_bool ? (Interval){a.low | b.low, a.high | b.high} : ANY;
-    case OP_NOT: return is_bool ? (Interval){!a.high, !a.low} : ANY;
-    case OP_CAST: return node->arguments[0]->type == LK_BOOL ? a : ANY;
-    case OP_SELECT: {
-        Interval other = self->values[node->arguments[2]->id];
-        return a.low ? b : a.high ? joined(b, other) : other;
-    }
-    default: return ANY;
-    }
-}
-
 static Interval evaluate(Evaluation *self, const Node *node) {
     const Binding *binding = self->binding;
     switch (node->op) {
-    case OP_CONSTANT: return point(node->constant.whole);
-    case OP_ARGUMENT: return point(binding->scalars[node->number].whole);
+    case OP_ARGUMENT: return point_interval(binding->scalars[node->number].whole);
     case OP_INDEX:
         return (Interval){self->cells.low[node->number], self->cells.high[node->number] - 1};
     case OP_EXTENT:
         return node->array->slot < 0
-                   ? ANY
-                   : point(binding->slots[node->array->slot].extent[node->number]);
+                   ? ANY_INTERVAL
+                   : point_interval(binding->slots[node->array->slot].extent[node->number]);
     case OP_FOR: {
         Interval start = self->values[node->arguments[0]->id];
         int64_t last = self->values[node->arguments[1]->id].high - 1;
         return self->values[node->arguments[2]->id].low > 0
                    ? (Interval){start.low, most(last, start.low)}
-                   : ANY;
+                   : ANY_INTERVAL;
     }
-    default: return op_is(node->op, PURE) ? calculate(self, node) : ANY;
+    case OP_LT:
+    case OP_LE: {
+        Node *const *sides = node->arguments;
+        propose_cut(self, sides[0], self->values[sides[1]->id], node->op == OP_LE);
+        propose_cut(self, sides[1], self->values[sides[0]->id], node->op == OP_LT);
+        return interval_of(node, self->values);
+    }
+    default: return interval_of(node, self->values);
     }
 }
 
@@ -127,7 +73,7 @@ static void note_load(Evaluation *self, const Node *load) {
         int64_t last = slot->extent[axis] - 1;
         Boundary boundary = load->boundary[axis];
         if (self->applies_boundaries && (index.low < 0 || index.high > last))
-            index = boundary == BOUNDARY_WRAP || boundary == BOUNDARY_MIRROR ? ANY
+            index = boundary == BOUNDARY_WRAP || boundary == BOUNDARY_MIRROR ? ANY_INTERVAL
                     : boundary == BOUNDARY_CLAMP
                         ? (Interval){clamped(index.low, 0, last), clamped(index.high, 0, last)}
                         : index;
@@ -140,11 +86,7 @@ static void note_load(Evaluation *self, const Node *load) {
 
 static void evaluate_block(Evaluation *self, const Block *block) {
     for (const Node *node = block->first; node; node = node->next) {
-        bool is_followed =
-            op_is(node->op, VALUE) && (node->type == LK_I32 || node->type == LK_BOOL);
-        Interval value = is_followed ? evaluate(self, node) : ANY;
-        Interval all = node->type == LK_BOOL ? (Interval){0, 1} : ANY;
-        self->values[node->id] = value.low < all.low || value.high > all.high ? all : value;
+        self->values[node->id] = interval_in_type(evaluate(self, node), node->type);
         if (node->op == OP_LOAD && node->array->slot >= 0)
             note_load(self, node);
         if (!op_is(node->op, NESTS))

@@ -276,6 +276,20 @@ static Ref low_bits_along_row(Emitter *emitter, const Node *node, int part) {
     return step ? add(emitter, splat(emitter, first), ramp(emitter, emitter->i32, step)) : NULL;
 }
 
+/* LLVM drops a widening that the next operation narrows again. */
+static Ref operate_on_halves(Emitter *emitter, const Node *node, Half half, Ref *arguments) {
+    LLVMBuilderRef builder = emitter->builder;
+    LLVMTypeRef narrow =
+        LLVMVectorType(LLVMInt16TypeInContext(emitter->context), (unsigned)emitter->lanes);
+    for (int i = node->op == OP_SELECT; i < node->count; i++)
+        arguments[i] = LLVMBuildTrunc(builder, arguments[i], narrow, "");
+    Ref result = emit_operation(emitter, node->op, node->type,
+                                half == SIGNED_HALF ? LK_I32 : LK_U32, arguments);
+    return node->type == LK_BOOL ? result
+                                 : LLVMBuildIntCast2(builder, result, vector_type(emitter, LK_I32),
+                                                     half == SIGNED_HALF, "");
+}
+
 static Ref pure_in_part(Emitter *emitter, const Node *node, int part) {
     const Lanes *lanes = emitter->version->lanes;
     if (node->op == OP_CONSTANT)
@@ -293,6 +307,9 @@ static Ref pure_in_part(Emitter *emitter, const Node *node, int part) {
     const Node *first = node->arguments[0];
     Ref low_bits = low_bits_along_row(emitter, node, part);
     arguments[0] = low_bits ? low_bits : arguments[0];
+    const Half *halves = emitter->version->halves;
+    if (halves && halves[node->id] && node->op != OP_CAST)
+        return operate_on_halves(emitter, node, halves[node->id], arguments);
     if (node->op == OP_SELECT && looks_like_extreme(emitter, node))
         arguments[1] = disguised(emitter, node->type, arguments[1]);
     if ((node->op == OP_MIN || node->op == OP_MAX) && type_is_float(node->type) &&

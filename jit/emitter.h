@@ -6,6 +6,7 @@
 #include "ir/launch.h"
 #include "ir/sink.h"
 #include "jit/target.h"
+#include "simd/halves.h"
 #include "simd/layout.h"
 #include "simd/neighbours.h"
 
@@ -59,6 +60,7 @@ typedef struct Version {
     Open *open;            /* by node id */
     Columns *columns;      /* by node id */
     Neighbours neighbours; /* of a region; otherwise null */
+    const Half *halves;    /* null unless lanes are 16 bits wide */
 } Version;
 
 typedef struct Emitter {

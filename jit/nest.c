@@ -293,6 +293,8 @@ static void set_up(Emitter *emitter, Version *version, const Lanes *lanes) {
     *version = (Version){lanes, kernel, NEW_ARRAY(emitter->arena, Pack, kernel->node_count),
                          NEW_ARRAY(emitter->arena, Open, kernel->node_count),
                          .columns = NEW_ARRAY(emitter->arena, Columns, kernel->node_count)};
+    if (emitter->layout->lane_bytes == 2)
+        version->halves = find_halves(emitter->arena, lanes);
     use_group(emitter, version, (VectorGroup){1, 1}, NULL);
     emit_block(emitter, &kernel->setup);
     block_visit(&kernel->body, place_if_local, emitter);

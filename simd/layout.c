@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "ir/range.h"
 #include "ir/work.h"
+#include "simd/halves.h"
 #include "simd/planes.h"
 #include "simd/regions.h"
 
@@ -21,6 +22,7 @@ enum {
 typedef struct Survey {
     Arena *arena;
     const Lanes *lanes;
+    const Half *halves;
     int size;
     double cost;
     int by_size[9]; /* varying values of each size in bytes */
@@ -89,7 +91,7 @@ static void survey_block(Survey *found, const Block *block, double weight) {
             varying || node->op == OP_EMIT || node->op == OP_OUTPUT ? OP_INFO[node->op].cost : 0;
         found->size++;
         found->cost += weight * cost;
-        found->by_size[type_size(node->type)] +=
+        found->by_size[found->halves[node->id] ? 2 : type_size(node->type)] +=
             (varying || node->op == OP_OUTPUT) && node->type != LK_BOOL;
         found->carried += varying && node->op == OP_VARIABLE;
         found->has_routine |= varying && op_is(node->op, ROUTINE);
@@ -109,7 +111,8 @@ static void survey_block(Survey *found, const Block *block, double weight) {
 }
 
 static Survey survey(Arena *arena, const Lanes *lanes) {
-    Survey found = {arena, lanes, .depth = NEW_ARRAY(arena, int, lanes->kernel->node_count)};
+    Survey found = {arena, lanes, find_halves(arena, lanes),
+                    .depth = NEW_ARRAY(arena, int, lanes->kernel->node_count)};
     survey_block(&found, &lanes->kernel->body, 1);
     return found;
 }
@@ -176,9 +179,15 @@ static bool has_ordered_collector(const Function *kernel) {
 }
 
 static void choose_width(Layout *layout, const Survey *main, VectorUnit unit) {
-    bool has_narrow_lanes = !main->by_size[4] && main->by_size[1] && !main->must_keep_order &&
-                            !has_ordered_collector(layout->general.kernel);
-    layout->lane_bytes = main->by_size[8] > main->by_size[4] ? 8 : has_narrow_lanes ? 1 : 4;
+    const int *count = main->by_size;
+    bool may_narrow =
+        count[1] && !main->must_keep_order && !has_ordered_collector(layout->general.kernel);
+    int words = count[4] + count[2];
+    layout->lane_bytes = count[8] > words                                                 ? 8
+                         : !may_narrow                                                    ? 4
+                         : !words                                                         ? 1
+                         : 4 * (count[4] + 2 * count[8]) <= count[2] && !main->has_gather ? 2
+                                                                                          : 4;
     /* The math routines have no form for two f32s. */
     layout->lanes =
         unit.forced_lanes ? unit.forced_lanes : (int)most(4, unit.bytes / layout->lane_bytes);

@@ -148,4 +148,5 @@ void write_stencil_program(Writer *writer, const char *clauses);
 void write_plan_program(Writer *writer, const char *clauses);
 void write_pattern_program(Writer *writer, const char *clauses);
 void write_system_program(Writer *writer, const char *clauses);
+void write_pixel_program(Writer *writer, const char *clauses);
 void write_scalar_program(Writer *writer, const char *clauses);
