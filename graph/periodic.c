@@ -38,7 +38,7 @@ static void wrap_read(Node *node, void *context) {
 
 static Function *shorten(Arena *arena, Arena *scratch, const Derivation *derivation) {
     void *facts = (void *)derivation->facts;
-    int slot = derivation->facts[SLOT], axis = (unsigned char)derivation->facts[AXIS];
+    int slot = (int)derivation->facts[SLOT], axis = (unsigned char)derivation->facts[AXIS];
     Function *kernel = rebuild(scratch, derivation->kernels[0], keep_extent, facts);
     Builder builder = builder_resume(scratch, kernel);
     function_visit(kernel, wrap_read, facts);

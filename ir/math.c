@@ -77,10 +77,10 @@ const MathRange *math_range(Op op, Type type) {
         [OP_LOG1P] = {{0x1p-25, .high = 0x1p120}, {0x1p-54, .high = 0x1p1000}},
         [OP_SINH] = {{0x1p-12, .high = 88}, {0x1p-27, .high = 709}},
         [OP_COSH] = {{.high = 88}, {.high = 709}},
-        [OP_TAN] = {{0}, {0x1p-27}},
-        [OP_TANH] = {{0x1p-12}, {0x1p-27}},
-        [OP_ASINH] = {{0x1p-12}, {0x1p-27}},
-        [OP_ATANH] = {{0x1p-12}, {0x1p-27}},
+        [OP_TAN] = {{.identity_below = 0}, {.identity_below = 0x1p-27}},
+        [OP_TANH] = {{.identity_below = 0x1p-12}, {.identity_below = 0x1p-27}},
+        [OP_ASINH] = {{.identity_below = 0x1p-12}, {.identity_below = 0x1p-27}},
+        [OP_ATANH] = {{.identity_below = 0x1p-12}, {.identity_below = 0x1p-27}},
         [OP_ERF] = {{.low = 0x1p-95}, {.low = 0x1p-900}},
     };
     return &RANGES[op][type == LK_F64];

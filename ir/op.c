@@ -12,7 +12,7 @@ bool op_accepts(Op op, Type operand) {
 }
 
 bool op_overflows(Op op, Type result, Type operand, const Scalar *arguments) {
-    __int128 a = arguments[0].whole, exact = a;
+    __int128 a = arguments[0].whole, exact = 0;
     switch (op) {
     case OP_ADD: exact = a + arguments[1].whole; break;
     case OP_SUB: exact = a - arguments[1].whole; break;

@@ -193,9 +193,10 @@ static int decide_order(Specialiser *state, Node *a, Node *b, int above, int bel
 
     /* Only a test that turns near an edge is decided, as the cells beyond it leave the interior. */
     Node *domain = state->builder->function->domain[axis];
+    bool is_equality = above - below > 1; /* which further in marks a point, and not a layer */
+    int64_t edge = is_equality ? EDGE_ROWS : edge_of(state, axis, TYPICAL_EXTENT);
     if (domain->op != OP_CONSTANT && difference.low.count == 1 &&
-        llabs(difference.low.constant) >
-            edge_of(state, axis, TYPICAL_EXTENT) * llabs(difference.low.terms[0].factor))
+        llabs(difference.low.constant) > edge * llabs(difference.low.terms[0].factor))
         return 0;
     state->guessed_blindly = state->guessed_radius = false;
     int order = guess_least(state, &difference.low) >= above   ? 1

@@ -54,7 +54,7 @@ def test_the_report_blames_a_wait_only_if_there_is_one(lockstep, plan, waits):
 
 def test_a_source_inside_the_grid_does_not_shrink_the_interior(lockstep):
     listing = lockstep("check", PROGRAM, "--plan", "advance", "--print", "ir").stdout
-    interior = listing.split("in the interior")[1].split("at the ends")[0]
+    interior = listing.split("in the interior")[1].split("\n; ")[0]
     assert len(re.findall(r"= eq %\d+, 40", interior)) == 2
 
 

@@ -63,8 +63,8 @@ static void growth_on_the_way_stops_at_the_limit(void **state) {
         "plan swell() -> u { var u = zeros(u8, 9); while sum(u) == 0 && len(u) < 99999999 { u = "
         "double(u); } }",
         "kernel all() -> (kept: list i32) over (y: 9999, x: 9999) { emit x to kept; }",
-        "kernel line(n: i32 = 9999999) -> f32 over (i: 4) { var a: f32[n]; a[i] = 1; return a[0]; "
-        "}",
+        ("kernel line(n: i32 = 9999999) -> f32 over (i: 4) {\n"
+         "    var a: f32[n]; a[i] = 1; return a[0]; }"),
     };
     lk_engine *engine = engine_with((lk_engine_options){.memory_limit = 16 * MEBIBYTE});
     for (int i = 0; i < COUNT_OF(sources); i++) {

@@ -287,6 +287,7 @@ static void choose_shape(System *system) {
     system->rank = grid_rank + (system->component_axis >= 0);
     for (int axis = 0, next = 3 - grid_rank; axis < system->rank; axis++) {
         bool is_component = axis == system->component_axis;
+        next = (int)clamped(next, 0, COUNT_OF(INDICES) - 1);
         system->index[axis] = is_component ? "c" : INDICES[next];
         system->extent[axis] =
             is_component ? text_format(writer->arena, "%d", system->components) : EXTENTS[next];

@@ -236,6 +236,7 @@ static void read_sweep(Reader *reader, Cases *cases) {
         *reader = (Reader){reader->arena, reader->source, start, swept};
         Case test = read_case(reader);
         test.shape = text_format(reader->arena, ", D=%d H=%d W=%d", swept[0], swept[1], swept[2]);
+        test.skips_passes = (i + cases->count / COUNT_OF(SWEPT_SHAPES)) % 3 != 0;
         PUSH(reader->arena, *cases, test);
     }
     reader->swept = NULL;

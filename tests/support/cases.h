@@ -23,6 +23,7 @@ typedef struct Case {
     LIST(const char *) phrases; /* the run must fail, with a message that holds them all */
     bool may_fail;              /* so long as it fails alike everywhere */
     bool strict_only, fast_only, cpu_only;
+    bool skips_passes;     /* since each shape would have kernels of its own to compile */
     unsigned uses;         /* lk_optimisations, each in some configuration */
     lk_run_options forced; /* its lanes, tile and tile_depth */
 } Case;

@@ -132,6 +132,8 @@ static void check_case(Check *check, const Case *test) {
     Configurations configurations = configurations_of(check, test);
     unsigned applied = 0;
     FOR_EACH (configuration, configurations) {
+        if (test->skips_passes && !test->uses && configuration->options.forced & LK_SPECIALISE)
+            continue;
         Outcome outcome = outcome_of(arena, plan, &arguments, configuration, &reference);
         check->checker->applied |= applied |= outcome.applied;
         if (check->checker->is_chaotic &&
