@@ -235,7 +235,7 @@ static const Flag flags[] = {
     OFF("no-inline", LK_INLINE, "never merge two kernels into one"),
     OFF("no-specialise", LK_SPECIALISE, "compile in no small extent or literal argument"),
     OFF("no-unroll", LK_UNROLL, "keep a small axis of a domain as an axis"),
-    OFF("no-invert", LK_INVERT, "run a boundary kernel as the scatter that it is"),
+    OFF("no-invert", LK_INVERT, "log every emit to an array, even to a known place"),
     OFF("no-layout", LK_LAYOUT, "store every array in C order"),
     OFF("no-speculation", LK_SPECULATION, "wait at each convergence test"),
     OFF("no-skewing", LK_SKEWING, "use only tiles that overlap"),

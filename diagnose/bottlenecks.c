@@ -242,6 +242,8 @@ static void add_group(Bottlenecks *state, const Graph *graph, const Group *group
             most_work = step_work(step);
         }
     }
+    if (group->is_joined)
+        return;
     Bottleneck end = end_of(state, graph, group, account);
     state->cycles += end.cycles * end.count;
     if (!account || account->is_rewritten)

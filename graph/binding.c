@@ -133,7 +133,7 @@ bool binding_is_pointwise(const Binding *binding, int input, int output) {
         if (!reach.bounded || reach.low || reach.high)
             return false;
     }
-    return true;
+    return !binding->kernel->stores_early;
 }
 
 bool bindings_touch_alike(const Binding *a, const Binding *b) {

@@ -148,6 +148,7 @@ typedef struct Obstacle {
 typedef struct Group {
     int first, end;
     Obstacle ended_by; /* it has no reason if the group only reached the end of a full batch */
+    bool is_joined;    /* to the next, by tiles that hold both: the backend sets this */
 } Group;
 
 /* A graph to be run several times. Before each time but the first, each of `starts` is to be given

@@ -8,7 +8,7 @@
 
 enum {
     MOST_SMALL_CELLS = 1 << 14,
-    CELLS_PER_SMALL_CELL = 256, /* of the grid; the interpreter runs a probe */
+    CELLS_PER_SMALL_CELL = 256, /* of the grid; one thread runs a patch or a probe */
     MOST_SLOTS = 64
 };
 
@@ -195,7 +195,7 @@ static const char *const GRAPH_ENDS[] = {
 static Group grow_group(Graph *graph, int first, bool is_forced, bool is_loose) {
     Step *leader = &graph->steps.items[first];
     Grower grower = {graph,
-                     {first, first + 1, obstacle_to_tiles(leader)},
+                     {first, first + 1, .ended_by = obstacle_to_tiles(leader)},
                      leader->binding,
                      .is_forced = is_forced,
                      .is_loose = is_loose};

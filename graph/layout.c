@@ -8,7 +8,7 @@
 #include "ir/prepare.h"
 #include "ir/rebuild.h"
 
-enum { MOST_COMPONENTS = 64, FEWEST_TIMES = 3 };
+enum { FEWEST_TIMES = 3, MOST_COPIED = 32 /* components, without a loop */ };
 
 /* ---- Kernels ---- */
 
@@ -23,6 +23,20 @@ static Function *with_planes(Arena *arena, Arena *scratch, const Derivation *der
 
 /* The facts of a conversion. An extent is given for each axis of components. */
 enum { TYPE, MATH_MODE, RANK, FROM_PLANES, TO_PLANES, EXTENTS };
+
+static void copy_in_loop(Builder *builder, Array *from, Array *to) {
+    int last = from->rank - 1;
+    Node *index[MAX_RANK] = {0};
+    for (int axis = 0; axis < last; axis++)
+        index[axis] = build_index(builder, axis);
+    index[last] =
+        build_begin(builder, (Node){OP_FOR, LK_I32,
+                                    ARGUMENTS(build_number(builder, LK_I32, 0), from->extent[last],
+                                              build_number(builder, LK_I32, 1))});
+    build(builder, (Node){OP_OUTPUT, to->type,
+                          ARGUMENTS(build_load(builder, from, index), index[last]), .array = to});
+    build_end(builder, index[last]);
+}
 
 static Function *conversion(Arena *arena, Arena *scratch, const Derivation *derivation) {
     static const char *const index_names[MAX_RANK] = {"i", "j", "k", "l"};
@@ -48,6 +62,10 @@ static Function *conversion(Arena *arena, Arena *scratch, const Derivation *deri
         count *= is_component ? facts[EXTENTS + axis] : 1;
         kernel->domain[axis] = is_component ? NULL : from->extent[axis];
         kernel->index_name[axis] = index_names[axis];
+    }
+    if (count > MOST_COPIED && kernel->rank == from->rank - 1) {
+        copy_in_loop(&builder, from, to);
+        return prepare_derived(arena, scratch, kernel);
     }
     HeldOutput *held = NEW_ARRAY(scratch, HeldOutput, count);
     for (int64_t i = 0; i < count; i++) {
@@ -90,7 +108,7 @@ static int best_planes(const Binding *binding, int slot) {
             return 0;
         components = capped_product(components, own->extent[axis]);
     }
-    return components > 1 && components <= MOST_COMPONENTS ? own->array->rank - 1 - along : 0;
+    return components > 1 && components <= MOST_PLANES ? own->array->rank - 1 - along : 0;
 }
 
 static bool can_read_planes(const Step *step, int slot) {
@@ -103,6 +121,16 @@ static bool can_read_planes(const Step *step, int slot) {
     bool fills_last = array->map[array->rank - 1].modes >> BOUNDARY_FILL & 1;
     return slot < MOST_FACTS && !step->binding->kernel->rewrite && !step->binding->reads_elements &&
            !(filled > 1 && (fills_last || array->rank > step->binding->kernel->rank + 1));
+}
+
+bool chooses_layout(const Optimiser *optimiser, const Step *step) {
+    return pass_applies(optimiser, LK_LAYOUT, step) &&
+           (optimiser->target.forced & LK_LAYOUT || step->times >= FEWEST_TIMES);
+}
+
+int planes_wanted(const Optimiser *optimiser, const Step *step, int slot) {
+    int planes = chooses_layout(optimiser, step) ? best_planes(step->binding, slot) : 0;
+    return planes && can_read_planes(step, slot) ? planes : 0;
 }
 
 /* The input that an output starts as, or -1. */
@@ -156,15 +184,14 @@ static Value *copy_of(Arranger *arranger, const Step *step, Value *value, int pl
 static void arrange_step(Arranger *arranger, const Step *old) {
     Optimiser *optimiser = arranger->optimiser;
     Arena *arena = optimiser->graph->arena;
-    bool chooses = pass_applies(optimiser, LK_LAYOUT, old) &&
-                   (optimiser->target.forced & LK_LAYOUT || old->times >= FEWEST_TIMES);
     Step step = *old;
     Derivation derivation = {{step.binding ? step.binding->kernel : NULL}, .pass = LK_LAYOUT};
     bool has_planes = false;
     for (int slot = 0; slot < step.count; slot++) {
         Value *value = old->values[slot];
-        int planes = value->planes || !chooses ? value->planes : best_planes(step.binding, slot);
-        planes = planes && can_read_planes(old, slot) ? planes : 0;
+        int planes = !value->planes               ? planes_wanted(optimiser, old, slot)
+                     : can_read_planes(old, slot) ? value->planes
+                                                  : 0;
         int start = slot < step.input_count || value->is_result ? -1 : start_of(old, slot);
         if (start >= 0) { /* it is merged element by element, so its kernel need not know */
             value->planes = step.values[start]->planes;

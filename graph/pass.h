@@ -23,8 +23,13 @@ const Binding *bind_derived(Optimiser *optimiser, const Derivation *derivation, 
 /* Each returns the new steps, which may be the old ones changed in place, and adds itself to
  * Graph.applied if it did anything. */
 typedef StepList GraphPass(Optimiser *optimiser);
-GraphPass specialise_steps, unroll_steps, drop_periodic_faces, invert_steps, inline_steps,
-    lay_out_values;
+GraphPass view_slices, specialise_steps, pull_pushes, unroll_steps, drop_periodic_faces,
+    invert_steps, inline_steps, lay_out_values;
 
 /* Whether `inline` can take the step. */
 bool may_inline(const Step *step);
+
+enum { MOST_PLANES = 64 }; /* components of an array that is stored in planes */
+/* Whether `layout` will store a step's arrays as suits it, and how that is for one of them. */
+bool chooses_layout(const Optimiser *optimiser, const Step *step);
+int planes_wanted(const Optimiser *optimiser, const Step *step, int slot);

@@ -10,7 +10,9 @@ static const struct {
     const char *name;
     GraphPass *run;
 } PASSES[] = {
+    {LK_LAYOUT, "views", view_slices},
     {LK_SPECIALISE, "specialise", specialise_steps},
+    {LK_INVERT, "pull", pull_pushes},
     {LK_UNROLL, "unroll", unroll_steps},
     {LK_SPECIALISE, "periodic", drop_periodic_faces},
     {LK_INVERT, "invert", invert_steps},

@@ -1,6 +1,7 @@
 #include "graph/skew.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/numbers.h"
 #include "graph/footprint.h"
@@ -27,6 +28,7 @@ typedef struct Home {
 /* What each slice of a launch reads, where the access map is too loose to say. */
 typedef struct SliceReads {
     const Binding *binding;
+    Slicing slicing;
     int along;
     Box *boxes; /* by layer, slice and slot */
 } SliceReads;
@@ -143,7 +145,7 @@ static Home *add_home(Skew *skew, SkewedMember *member, int slot) {
             NEW_ARRAY(arena, int, home->slicing.count[along] * home->slicing.layers);
     }
     member->held_bytes += (double)value_bytes(value);
-    member->meets_input |= SMALLEST_FIRST * value_elements(value) >= skew->cells;
+    member->met_slots |= (uint64_t)(SMALLEST_FIRST * value_elements(value) >= skew->cells) << slot;
     PUSH(arena, skew->homes, home);
     return home;
 }
@@ -176,14 +178,16 @@ static Home *home_to_reuse(const Skew *skew, const Step *step, int slot) {
 
 static const Box *slice_reads(Skew *skew, const SkewedMember *member, int along) {
     const Binding *binding = member->step->binding;
-    FOR_EACH (known, skew->reads)
-        if ((*known)->along == along && bindings_touch_alike((*known)->binding, binding))
+    FOR_EACH (known, *skew->reads)
+        if ((*known)->along == along && bindings_touch_alike((*known)->binding, binding) &&
+            memcmp(&(*known)->slicing, &member->slicing, sizeof(Slicing)) == 0)
             return (*known)->boxes;
     Arena *arena = skew->graph->arena;
     const Slicing *slicing = &member->slicing;
     int slots = member->step->count, count = slicing->count[along];
     SliceReads *reads = NEW(arena, SliceReads);
-    *reads = (SliceReads){binding, along, NEW_ARRAY(arena, Box, slicing->layers * count * slots)};
+    *reads = (SliceReads){binding, *slicing, along,
+                          NEW_ARRAY(arena, Box, slicing->layers * count * slots)};
     Footprints footprints = footprints_new(arena, binding);
     for (int i = 0; i < slicing->layers * count; i++) {
         int first[FRAME_AXES] = {0}, end[] = {slicing->count[0], slicing->count[1]};
@@ -191,7 +195,7 @@ static const Box *slice_reads(Skew *skew, const SkewedMember *member, int along)
         Box cells = slices_box(member, i / count, first, end);
         footprints_find(&footprints, &cells, &reads->boxes[(ptrdiff_t)i * slots]);
     }
-    PUSH(arena, skew->reads, reads);
+    PUSH(arena, *skew->reads, reads);
     return reads->boxes;
 }
 
@@ -285,7 +289,7 @@ static void meet(Skew *skew, SkewedMember *member, int slot, Home *home, int alo
                 theirs->layer_axis != NO_AXIS && box->low[0] >= 0 && box->high[0] <= theirs->layers;
             for (int64_t other = is_some ? box->low[0] : 0;
                  other < (is_some ? box->high[0] : theirs->layers); other++) {
-                int *layer_times = array_times + other * meeting.count;
+                int *layer_times = array_times + other * (int64_t)meeting.count;
                 if (run > 1)
                     meet_neighbours(meeting.times, layer_times, run, (int)(low / meeting.unit),
                                     (int)((high - 1) / meeting.unit), records);
@@ -326,7 +330,7 @@ static void add_member(Skew *skew, const Step *step) {
     member.step = step;
     member.slicing = slice_domain(skew, step->binding);
     member.replaces = NEW_ARRAY(arena, Value *, step->count);
-    member.meets_input = false;
+    member.met_slots = 0;
     Home **homes = NEW_ARRAY(arena, Home *, step->count);
     for (int slot = 0; slot < step->count; slot++) {
         Value *value = step->values[slot];
@@ -375,7 +379,7 @@ bool skew_extend(Skew *skew, const Group *group) {
 }
 
 Skew *skew_new(const Graph *graph, const Group *group, int first, int64_t lane_unit,
-               bool updates_in_place) {
+               bool updates_in_place, KnownReads *reads) {
     const Step *steps = graph->steps.items;
     const Binding *largest = steps[first].binding;
     for (int index = first; index < least(group->end, first + FRAME_MEMBERS); index++)
@@ -393,6 +397,7 @@ Skew *skew_new(const Graph *graph, const Group *group, int first, int64_t lane_u
                  {largest->domain.high[layered], largest->domain.high[layered + 1]},
                  largest->cells,
                  lane_unit,
-                 .updates_in_place = updates_in_place};
+                 updates_in_place,
+                 .reads = reads};
     return arena_copy(graph->arena, &skew, sizeof skew);
 }

@@ -29,7 +29,7 @@ typedef struct SkewedMember {
     Slicing slicing;
     int *times[FRAME_AXES]; /* by layer, then by slice */
     Value **replaces;       /* by slot: the value whose storage an output takes over, or null */
-    bool meets_input;       /* it is the first to read some large array */
+    uint64_t met_slots;     /* a bit for each large array that it is the first to touch */
     /* Of the piece, up to this member. */
     int skew[FRAME_AXES];  /* how far the middle of the frame lags behind its place */
     int reach[FRAME_AXES]; /* the widest stencil, both sides together */
@@ -37,6 +37,9 @@ typedef struct SkewedMember {
     double held_bytes, written_bytes;
     double spent_bytes; /* of those held: inputs that no later step reads, or writes over */
 } SkewedMember;
+
+/* What slices have been found to read, which the pieces of one graph share. It starts as `{0}`. */
+typedef LIST(struct SliceReads *) KnownReads;
 
 typedef struct Skew {
     const Graph *graph;
@@ -48,13 +51,13 @@ typedef struct Skew {
     LIST(SkewedMember) members;
     LIST(struct Home *) homes;
     LIST(const Value *) pinned; /* that small steps read once the tiles have run */
-    LIST(struct SliceReads *) reads;
+    KnownReads *reads;
 } Skew;
 
 /* A piece with no steps yet, whose first is a member. Null if its domain is far smaller than those
  * that follow. It is in the graph's arena. */
 Skew *skew_new(const Graph *graph, const Group *group, int first, int64_t lane_unit,
-               bool updates_in_place);
+               bool updates_in_place, KnownReads *reads);
 /* Adds the next member, and the small steps that follow it. Returns false if there is none. */
 bool skew_extend(Skew *skew, const Group *group);
 

@@ -39,8 +39,10 @@ static bool find_facts(const Step *step, signed char *facts) {
     memset(facts, FREE_FACT, MOST_FACTS);
     for (int i = 0; i < kernel->scalar_count && i < SCALAR_FACTS; i++) {
         int64_t value = binding->scalars[i].whole;
-        if ((step->literals & kernel->indexing_scalars) >> i & 1 && value >= -SMALL &&
-            value <= SMALL) {
+        const Node *row = kernel->domain[kernel->rank - 1];
+        bool is_row = kernel->rank > 1 && row->op == OP_ARGUMENT && row->number == i;
+        if (((step->literals & kernel->indexing_scalars) >> i & 1 || (is_row && !binding->late)) &&
+            value >= -SMALL && value <= SMALL) {
             facts[i] = (signed char)value;
             found = true;
         }

@@ -8,11 +8,12 @@
 enum { GRAPH_PASSES = LK_SPECIALISE | LK_UNROLL | LK_INVERT | LK_INLINE | LK_LAYOUT };
 
 typedef struct GraphTarget {
-    unsigned allowed; /* lk_optimisations */
-    unsigned forced;  /* to use wherever they are legal. With any, each pass is verified */
-    int lanes;        /* 32-bit lanes in a vector */
-    int most_arrays;  /* of one step */
-    bool keeps_order; /* no step may pass another */
+    unsigned allowed;   /* lk_optimisations */
+    unsigned forced;    /* to use wherever they are legal. With any, each pass is verified */
+    int lanes;          /* 32-bit lanes in a vector */
+    int most_arrays;    /* of one step */
+    bool shares_memory; /* with the caller, so that any part of an argument can be read in place */
+    bool keeps_order;   /* no step may pass another */
 } GraphTarget;
 
 /* For a backend that can take these passes. */

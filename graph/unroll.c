@@ -1,5 +1,6 @@
 /* The unroll pass turns a small axis of a domain into components of one cell: a last axis that
- * would leave most lanes empty, or any other whose cells then share their work. */
+ * would leave most lanes empty or that other kernels have no lanes along, or any other whose cells
+ * then share their work. A last axis that is too long to copy the body for becomes a loop. */
 #include "base/numbers.h"
 #include "graph/cost.h"
 #include "graph/outputs.h"
@@ -11,6 +12,7 @@
 
 enum {
     LONGEST_AXIS = 27,
+    FURTHEST_READER = 8, /* steps */
     MOST_COMPONENTS = 9 /* where reads have no map */,
     MOST_NODES = 12000 /* before they are shared */
 };
@@ -20,18 +22,23 @@ static const double MOST_WORK_LEFT = 0.8;
 typedef struct Unrolling {
     int axis;
     int64_t index;
+    Node *loop; /* over the axis, or null */
     Array **arrays;
     HeldOutputs outputs;
 } Unrolling;
 
 static Node *replace(void *context, Builder *builder, const Node *old, Node *model) {
     Unrolling *state = context;
+    if (old->op == OP_INDEX && old->number == state->axis)
+        return state->loop ? state->loop : build_number(builder, LK_I32, state->index);
     if (old->op == OP_INDEX)
-        return old->number == state->axis
-                   ? build_number(builder, LK_I32, state->index)
-                   : build_index(builder, old->number - (old->number > state->axis));
+        return build_index(builder, old->number - (old->number > state->axis));
     if (old->op != OP_OUTPUT)
         return NULL;
+    if (state->loop)
+        return build(builder,
+                     (Node){OP_OUTPUT, old->type, ARGUMENTS(model->arguments[0], state->loop),
+                            .array = model->array});
     HeldOutput held = hold_output(old, model);
     held.components[axis_following(old->array, state->axis)] = state->index;
     PUSH(builder->arena, state->outputs, held);
@@ -43,8 +50,12 @@ static Function *unroll(Arena *arena, Arena *scratch, const Derivation *derivati
     Unrolling state = {derivation->facts[AXIS],
                        .arrays = NEW_ARRAY(scratch, Array *, old->slot_count)};
     int64_t count = old->domain[state.axis]->constant.whole;
-    if (count * block_size(&old->body) > MOST_NODES || !outputs_can_be_held(old))
+    bool loops = count > LONGEST_AXIS;
+    if ((!loops && count * block_size(&old->body) > MOST_NODES) || !outputs_can_be_held(old))
         return NULL;
+    FOR_EACH (port, old->results)
+        if (loops && port->array->components)
+            return NULL;
     Builder builder = begin_like(scratch, old, old->name);
     Function *kernel = builder.function;
     FOR_EACH (each, old->arrays) {
@@ -54,7 +65,7 @@ static Function *unroll(Arena *arena, Arena *scratch, const Derivation *derivati
         if (array->kind == ARRAY_OUTPUT)
             array->components |= 1U << axis_following(*each, state.axis);
     }
-    for (state.index = 0; state.index < count; state.index++) {
+    for (state.index = 0; state.index < (loops ? 1 : count); state.index++) {
         Splice *splice = splice_begin(&builder, old, state.arrays, replace, &state);
         for (int axis = 0; state.index == 0 && axis < old->rank; axis++) {
             if (axis == state.axis)
@@ -62,8 +73,17 @@ static Function *unroll(Arena *arena, Arena *scratch, const Derivation *derivati
             kernel->index_name[kernel->rank] = old->index_name[axis];
             kernel->domain[kernel->rank++] = splice_value(splice, old->domain[axis]);
         }
+        if (loops)
+            state.loop =
+                build_begin(&builder, (Node){OP_FOR, LK_I32,
+                                             ARGUMENTS(build_number(&builder, LK_I32, 0),
+                                                       build_number(&builder, LK_I32, count),
+                                                       build_number(&builder, LK_I32, 1))});
         splice_body(splice);
+        if (loops)
+            build_end(&builder, state.loop);
     }
+    kernel->stores_early = loops;
     FOR_EACH (held, state.outputs)
         store_output(&builder, state.arrays[held->slot], held);
     kernel = prepare_derived(arena, scratch, kernel);
@@ -102,6 +122,18 @@ static bool follows_components(const Graph *graph, const Step *step, int cell_ax
     return false;
 }
 
+/* Whether a step that soon reads one of its outputs, and as often, would have that in planes. */
+static bool is_wanted_in_planes(const Optimiser *optimiser, const Step *step) {
+    const StepList *steps = &optimiser->graph->steps;
+    const Step *end = steps->items + least(step - steps->items + 1 + FURTHEST_READER, steps->count);
+    for (const Step *reader = step + 1; reader < end; reader++)
+        for (int slot = 0; slot < reader->input_count; slot++)
+            if (step_slot(step, step->input_count, reader->values[slot]) >= 0 &&
+                2 * reader->times >= step->times && planes_wanted(optimiser, reader, slot) == 1)
+                return true;
+    return false;
+}
+
 /* Another order of cells would change what an ordered collector gets. */
 static bool keeps_cell_order(const Function *kernel) {
     FOR_EACH (port, kernel->results)
@@ -115,14 +147,18 @@ static const Binding *unroll_axis(Optimiser *optimiser, const Step *step, int ax
     const Binding *binding = step->binding;
     const Function *kernel = binding->kernel;
     int64_t count = binding->domain.high[axis];
-    if (kernel->rank < 2 || kernel->domain[axis]->op != OP_CONSTANT || count > LONGEST_AXIS ||
-        keeps_cell_order(kernel))
+    bool is_last = axis == kernel->rank - 1;
+    if (kernel->rank < 2 || kernel->domain[axis]->op != OP_CONSTANT ||
+        count > (is_last ? MOST_PLANES : LONGEST_AXIS) || keeps_cell_order(kernel))
+        return NULL;
+    bool serves_reader =
+        is_last && chooses_layout(optimiser, step) && is_wanted_in_planes(optimiser, step);
+    if (count > LONGEST_AXIS && !serves_reader)
         return NULL;
     int lanes = optimiser->target.lanes;
-    bool is_last = axis == kernel->rank - 1;
     bool wastes_lanes = is_last && filled_lanes(count, lanes) < 0.75 * lanes &&
                         binding->domain.high[axis - 1] > count;
-    bool is_needed = wastes_lanes || optimiser->target.forced & LK_UNROLL ||
+    bool is_needed = wastes_lanes || serves_reader || optimiser->target.forced & LK_UNROLL ||
                      follows_components(optimiser->graph, step, axis);
     if (!is_needed &&
         ((is_last && count >= optimiser->target.lanes) || is_grid_axis(binding, axis)))
@@ -132,15 +168,26 @@ static const Binding *unroll_axis(Optimiser *optimiser, const Step *step, int ax
     return bind_derived(optimiser, &derivation, unroll, binding, NULL, step->values);
 }
 
-StepList unroll_steps(Optimiser *optimiser) {
-    FOR_EACH (step, optimiser->graph->steps) {
-        if (!pass_applies(optimiser, LK_UNROLL, step))
-            continue;
-        for (int axis = step->binding->kernel->rank - 1; axis >= 0; axis--) {
-            const Binding *binding = unroll_axis(optimiser, step, axis);
-            step->binding = binding ? binding : step->binding;
-            optimiser->graph->applied |= binding ? LK_UNROLL : 0;
-        }
+static void unroll_step(Optimiser *optimiser, Step *step, bool is_backward) {
+    if (!pass_applies(optimiser, LK_UNROLL, step))
+        return;
+    int last = step->binding->kernel->rank - 1;
+    if (is_backward &&
+        (step->binding->domain.high[last] > MOST_PLANES || !is_wanted_in_planes(optimiser, step)))
+        return;
+    for (int axis = last; axis >= (is_backward ? last : 0); axis--) {
+        const Binding *binding = unroll_axis(optimiser, step, axis);
+        step->binding = binding ? binding : step->binding;
+        optimiser->graph->applied |= binding ? LK_UNROLL : 0;
     }
-    return optimiser->graph->steps;
+}
+
+/* Steps follow their readers, from the last back, and then their makers. */
+StepList unroll_steps(Optimiser *optimiser) {
+    StepList steps = optimiser->graph->steps;
+    for (int index = steps.count - 1; index >= 0; index--)
+        unroll_step(optimiser, &steps.items[index], true);
+    FOR_EACH (step, steps)
+        unroll_step(optimiser, step, false);
+    return steps;
 }

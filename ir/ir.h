@@ -147,6 +147,7 @@ struct Function {
         indexing_scalars; /* a bit for each i32 parameter that an index or a loop follows from */
     uint64_t steering_scalars; /* and for each that anything but arithmetic on values does */
     bool may_run_long;         /* a kernel with a loop whose rounds the data may decide */
+    bool stores_early;         /* it may read after it has stored some of a cell's components */
     lk_math math;
     PortList parameters, results;
     ArrayList arrays;

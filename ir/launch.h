@@ -90,8 +90,9 @@ typedef struct Launch {
     Window *windows;    /* by slot */
     struct Sink *sinks; /* by slot; only collectors' are used. See ir/sink.h. */
     const atomic_int *stop;
-    char *workspace;    /* machine code's local arrays */
-    bool streaming;     /* outputs are aligned, and should bypass the cache */
-    bool prefetching;   /* inputs come from beyond the second cache, in long runs */
+    char *workspace; /* machine code's local arrays */
+    bool streaming;  /* outputs are aligned, and should bypass the cache */
+    uint64_t
+        prefetching; /* a bit for each slot that comes from beyond the second cache, in long runs */
     NodeCounts *counts; /* for an instrumented build: by the order of the nodes in the body */
 } Launch;

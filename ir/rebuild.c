@@ -7,6 +7,7 @@ enum {
     SHORTEST_SEARCH = 8, /* trips; it stays a loop */
     DEEPEST_PROBE = 6,
     MOST_UNROLLED_NODES = 1200, /* from one loop, with those inside it */
+    MOST_FOLDED_NODES = 6000,   /* the same, if it then needs no table or local array */
     MOST_SCALARISED = 128       /* elements of a local array */
 };
 
@@ -169,6 +170,7 @@ typedef struct Survey {
     const Node *loop;
     bool blocked;  /* by an exit from the loop, or by a loop inside it */
     bool searches; /* each round waits for the last, and neighbouring cells can share rounds */
+    bool folds;    /* its counter is an index of a table or a short local array */
     int size;
 } Survey;
 
@@ -194,9 +196,21 @@ static bool follows_choice(const Node *loop, const Node *index, int depth) {
     return follows;
 }
 
+static bool is_held_in_registers(const Array *array) {
+    int64_t elements = 1;
+    for (int axis = 0; axis < array->rank && array->kind == ARRAY_LOCAL; axis++)
+        elements = capped_product(elements, array->extent[axis]->op == OP_CONSTANT
+                                                ? array->extent[axis]->constant.whole
+                                                : INT32_MAX);
+    return (array->kind == ARRAY_LOCAL || array->kind == ARRAY_TABLE) &&
+           elements <= MOST_SCALARISED;
+}
+
 static void survey(Node *node, void *context) {
     Survey *found = context;
     found->size++;
+    for (int axis = 0; op_is(node->op, ACCESSES) && axis < node_index_count(node); axis++)
+        found->folds |= node->arguments[axis] == found->loop && is_held_in_registers(node->array);
     if (node->op == OP_LOAD && node->array->kind == ARRAY_PARAMETER &&
         found->size < MOST_UNROLLED_NODES)
         found->searches |= follows_choice(found->loop, node->arguments[node->array->rank - 1], 0);
@@ -210,8 +224,9 @@ static bool should_unroll(const Node *loop, int64_t trips) {
         return false;
     Survey found = {.loop = loop};
     block_visit(&loop->body, survey, &found);
-    return trips == 0 || (!found.blocked && !(found.searches && trips >= SHORTEST_SEARCH) &&
-                          trips * found.size <= MOST_UNROLLED_NODES);
+    return trips == 0 ||
+           (!found.blocked && !(found.searches && trips >= SHORTEST_SEARCH) &&
+            trips * found.size <= (found.folds ? MOST_FOLDED_NODES : MOST_UNROLLED_NODES));
 }
 
 /* Each of these returns whether control can reach the end of what it copied. */

@@ -64,6 +64,10 @@ static bool is_nothing(const Array *collector, Partial partial) {
 /* An element that gets nothing keeps every bit, whatever the method. A zero's sign would depend on
  * the order, so it is dropped. */
 bool partial_apply(const Array *collector, char *address, Partial partial) {
+    if (collector_is_float_sum(collector)) {
+        totals_apply(collector->type, address, 0, &partial.value.f64, 1);
+        return true;
+    }
     if (is_nothing(collector, partial))
         return true;
     Type type = collector->type, wide = partial_type(collector);
@@ -75,6 +79,20 @@ bool partial_apply(const Array *collector, char *address, Partial partial) {
                  is_zero && collector->collect != COLLECT_SET ? (Scalar){0} : element);
     return !collector_is_checked(collector) ||
            (element.whole == total.value.whole && total.high == element.whole >> 63);
+}
+
+void totals_apply(Type type, char *address, int64_t pitch, const double *totals, int64_t count) {
+    for (int64_t i = 0; i < count; i++, address += pitch) {
+        if (totals[i] == 0)
+            continue;
+        if (type == LK_F32) {
+            float sum = (float)(*(float *)address + totals[i]);
+            *(float *)address = sum == 0 ? 0 : sum;
+        } else {
+            double sum = *(double *)address + totals[i];
+            *(double *)address = sum == 0 ? 0 : sum;
+        }
+    }
 }
 
 /* ---- Bins ---- */
@@ -165,6 +183,8 @@ void sink_free(Sink *sink) {
     sink->own_bytes = 0;
 }
 
+static void put_all(Sink *sink, const Record *records, int64_t count);
+
 bool sink_make_bins(Sink *sink) {
     if (sink->bins || sink->refused_bytes)
         return sink->bins != NULL;
@@ -175,8 +195,7 @@ bool sink_make_bins(Sink *sink) {
         return false;
     sink->own_bytes = bytes;
     bins_clear(collector, sink->bins, sink->elements);
-    for (const Record *record = sink->log.items; sink->log.count; sink->log.count--, record++)
-        bin_add(collector, sink->bins, record->element, partial_of_emit(collector, record->value));
+    put_all(sink, sink->log.items, sink->log.count);
     free_records(sink, &sink->log);
     return true;
 }
@@ -210,35 +229,63 @@ void sinks_check_memory(Error *error, const Sink *sinks, int count, int stride) 
 
 /* ---- Emits ---- */
 
+int64_t longest_log(int64_t elements) {
+    return most(elements / 2, SHORTEST_FULL_LOG);
+}
+
 void sink_put(Sink *sink, int64_t element, Scalar value) {
     if (sink->discards)
         return;
-    int64_t full = most(sink->elements / 2, SHORTEST_FULL_LOG);
+    int64_t full = longest_log(sink->elements);
     if (sink->bins || (sink->log.count == full && sink_make_bins(sink)))
         bin_add(sink->collector, sink->bins, element, partial_of_emit(sink->collector, value));
     else if (!sink->discards && reserve(sink, &sink->log, sink->log.count + 1, full))
         sink->log.items[sink->log.count++] = (Record){element, value};
 }
 
-static void stage(Sink *sink, Record record) {
-    Records *staged = &sink->staged;
-    if (staged->count == MOST_STAGED)
-        sink->lost_order = sink->discards = true;
-    else if (reserve(sink, staged, 2 * staged->count + 2, 2 * (int64_t)MOST_STAGED))
-        staged->items[staged->count++] = record;
+static void put_all(Sink *sink, const Record *records, int64_t count) {
+    Records *log = &sink->log;
+    if (sink->bins && collector_is_float_sum(sink->collector)) {
+        for (int64_t i = 0; i < count; i++)
+            ((double *)sink->bins)[records[i].element] += records[i].value.f64;
+    } else if (!sink->bins && count && log->count + count <= log->capacity) {
+        memcpy(log->items + log->count, records, sizeof *records * (size_t)count);
+        log->count += count;
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            sink_put(sink, records[i].element, records[i].value);
+    }
+}
+
+/* Writes each lane's record, with `tag` more in the element for each lane. Returns how many. */
+static int pack_lanes(Record *to, Type type, const int64_t *elements, const char *values,
+                      uint64_t lanes, int64_t first_tag, int64_t tag) {
+    int count = 0, size = type_size(type);
+    for (; lanes; lanes &= lanes - 1) {
+        int64_t lane = __builtin_ctzll(lanes);
+        to[count++] = (Record){elements[lane] + first_tag + lane * tag,
+                               type == LK_F64 ? (Scalar){.f64 = ((const double *)values)[lane]}
+                                              : scalar_load(type, values + lane * size)};
+    }
+    return count;
 }
 
 void sink_put_lanes(Sink *sink, const int64_t *elements, const void *values, uint64_t lanes,
                     int64_t first_lane) {
+    const int64_t tag = INT64_C(1) << LANE_SHIFT;
     Type type = partial_type(sink->collector);
-    for (; lanes && !sink->discards; lanes &= lanes - 1) {
-        int64_t lane = __builtin_ctzll(lanes);
-        Scalar value = scalar_load(type, (const char *)values + lane * type_size(type));
-        if (first_lane < 0 || sink->has_one_lane)
-            sink_put(sink, elements[lane], value);
-        else
-            stage(sink, (Record){(first_lane + lane) << LANE_SHIFT | elements[lane], value});
-    }
+    Records *staged = &sink->staged;
+    Record records[64];
+    int64_t count = staged->count + __builtin_popcountll(lanes);
+    if (sink->discards)
+        return;
+    if (first_lane < 0 || sink->has_one_lane)
+        put_all(sink, records, pack_lanes(records, type, elements, values, lanes, 0, 0));
+    else if (count > MOST_STAGED)
+        sink->lost_order = sink->discards = true;
+    else if (lanes && reserve(sink, staged, 2 * count, 2 * (int64_t)MOST_STAGED))
+        staged->count += pack_lanes(staged->items + staged->count, type, elements, values, lanes,
+                                    first_lane * tag, tag);
 }
 
 /* A counting sort by lane, into the staging area's spare half. */
@@ -248,19 +295,17 @@ void sink_settle(Sink *sink) {
     if (count == 0 || sink->discards)
         return;
     Record *staged = sink->staged.items, *sorted = staged + count;
-    int64_t start[MOST_LANES + 1] = {0};
+    int start[MOST_LANES + 1] = {0};
     for (int64_t i = 0; i < count; i++)
         start[(staged[i].element >> LANE_SHIFT) + 1]++;
     for (int lane = 0; start[lane] < count; lane++)
         start[lane + 1] += start[lane];
     for (int64_t i = 0; i < count; i++)
-        sorted[start[staged[i].element >> LANE_SHIFT]++] = staged[i];
-    for (int64_t i = 0; i < count; i++)
-        sink_put(sink, sorted[i].element & ((INT64_C(1) << LANE_SHIFT) - 1), sorted[i].value);
+        sorted[start[staged[i].element >> LANE_SHIFT]++] =
+            (Record){staged[i].element & ((INT64_C(1) << LANE_SHIFT) - 1), staged[i].value};
+    put_all(sink, sorted, count);
 }
 
-/* Each round adds lanes that lie half way round from each other. Addition commutes, so rotating
- * the lanes does not change the result, and vectors of any width can keep them rotating. */
 void sink_add_block(Sink *sink, const double *partials) {
     double sums[SUM_LANES / 2];
     for (int half = SUM_LANES / 2; half; half /= 2, partials = sums)

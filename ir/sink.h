@@ -6,9 +6,9 @@
  *  - To a scalar. A cell adds up its own emits. In each row, each block of SUM_BLOCK cells adds
  *    those into SUM_LANES partial sums, cell x into number x % SUM_LANES. The partial sums are
  *    added as a butterfly, and the blocks exactly.
- *  - To an array. The domain is cut into chunks by its shape (see backends/reference/scatter.h),
- * and emits are added in cell order. A chunk that has bins adds up its own emits first. Last comes
- * the `from` element. */
+ *  - To an array. The domain is cut into chunks by its shape (see graph/partition.h), and emits
+ *    are added in cell order. A chunk that has bins adds up its own emits first. Last comes the
+ *    `from` element. */
 #pragma once
 
 #include "ir/exact_sum.h"
@@ -55,6 +55,7 @@ typedef struct Sink {
     Records staged;
     bool lost_order, has_one_lane;
 
+    bool is_direct; /* machine code stores its emits straight into the collector's window */
     bool discards;
     int64_t refused_bytes;      /* of a request for memory that failed, after which it discards */
     _Atomic int64_t *allowance; /* bytes that a step's sinks may still take; null: any number */
@@ -88,6 +89,9 @@ static inline int bin_size(const Array *collector) {
                : type_size(partial_type(collector));
 }
 
+/* The records at which a sink for so many elements turns its log into bins. */
+int64_t longest_log(int64_t elements);
+
 /* In the partial type. */
 Scalar collect_identity(const Array *collector);
 
@@ -98,6 +102,8 @@ Partial partial_combine(const Array *collector, Partial earlier, Partial later);
 /* Combines a partial result into an element of the collector's result. Returns false if a checked
  * sum does not fit there. */
 bool partial_apply(const Array *collector, char *address, Partial partial);
+/* The same for a float sum of this type, and elements that lie `pitch` bytes apart. */
+void totals_apply(Type type, char *address, int64_t pitch, const double *totals, int64_t count);
 
 void bins_clear(const Array *collector, char *bins, int64_t count);
 Partial bin_read(const Array *collector, const char *bins, int64_t index);
@@ -118,7 +124,7 @@ void sink_put(Sink *sink, int64_t element, Scalar value);
 void sink_put_lanes(Sink *sink, const int64_t *elements, const void *values, uint64_t lanes,
                     int64_t first_lane);
 void sink_settle(Sink *sink);
-/* Adds one block's SUM_LANES partial sums, which may have been rotated. */
+/* Adds one block's SUM_LANES partial sums. */
 void sink_add_block(Sink *sink, const double *partials);
 /* Adds the lanes of a checked sum to a scalar. `high` is null where the lanes have no upper half.
  */

@@ -310,6 +310,9 @@ static Ref pure_in_part(Emitter *emitter, const Node *node, int part) {
     const Half *halves = emitter->version->halves;
     if (halves && halves[node->id] && node->op != OP_CAST)
         return operate_on_halves(emitter, node, halves[node->id], arguments);
+    Ref quotient = estimate_quotient(emitter, node, arguments);
+    if (quotient)
+        return quotient;
     if (node->op == OP_SELECT && looks_like_extreme(emitter, node))
         arguments[1] = disguised(emitter, node->type, arguments[1]);
     if ((node->op == OP_MIN || node->op == OP_MAX) && type_is_float(node->type) &&

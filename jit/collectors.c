@@ -59,6 +59,15 @@ static int count_emits(const Block *block, const Array *collector) {
     return (int)least(count, 2);
 }
 
+/* Whether the access map may show, at some launch, that no two cells set one element. */
+static bool may_be_direct(const Function *kernel, const Array *collector) {
+    unsigned followed = 0;
+    for (int axis = 0; axis < collector->rank; axis++)
+        if (collector->map[axis].low && collector->map[axis].cell_axis != NO_AXIS)
+            followed |= 1U << collector->map[axis].cell_axis;
+    return collector->collect == COLLECT_SET && followed == (1U << kernel->rank) - 1;
+}
+
 void collectors_begin_box(Emitter *emitter) {
     Ref sinks = load_field(emitter, emitter->pointer, emitter->launch, offsetof(Launch, sinks));
     FOR_EACH_COLLECTOR (collector, gatherer, emitter) {
@@ -66,6 +75,11 @@ void collectors_begin_box(Emitter *emitter) {
             offset_by(emitter, sinks, whole64(emitter, (int64_t)sizeof(Sink) * collector->slot));
         gatherer->bins =
             load_as(emitter, emitter->pointer, sink_field(emitter, gatherer, offsetof(Sink, bins)));
+        if (may_be_direct(emitter->layout->general.kernel, collector))
+            gatherer->is_direct =
+                from_element(emitter, LK_BOOL,
+                             load_as(emitter, emitter->i8,
+                                     sink_field(emitter, gatherer, offsetof(Sink, is_direct))));
         gatherer->list = new_slot(emitter, emitter->pointer);
         put(emitter, gatherer->list,
             load_as(emitter, emitter->pointer,
@@ -181,10 +195,15 @@ static void update_bins(Emitter *emitter, const Node *emit, int part, Ref elemen
 static void emit_to_array(Emitter *emitter, const Node *emit, int part, Ref value) {
     const Array *collector = emit->array;
     const Gatherer *gatherer = &emitter->gatherers[collector->id];
-    Ref elements = find_elements(emitter, emit, part),
-        values = to_element(emitter, partial_type(collector), value);
+    Ref values = to_element(emitter, partial_type(collector), value);
     bool may_use_bins = !gatherer->is_staged && collector->collect != COLLECT_SET;
     Branch branch = {0};
+    if (gatherer->is_direct) {
+        branch = begin_if(emitter, gatherer->is_direct, NEARLY_ALWAYS);
+        store_emit(emitter, emit, part, values);
+        begin_else(emitter, &branch);
+    }
+    Ref elements = find_elements(emitter, emit, part);
     if (may_use_bins) {
         branch =
             begin_if(emitter, LLVMBuildIsNotNull(emitter->builder, gatherer->bins, ""), USUALLY);
@@ -197,7 +216,7 @@ static void emit_to_array(Emitter *emitter, const Node *emit, int part, Ref valu
                          mask_as_number(emitter, active_lanes(emitter, part)),
                          whole64(emitter, gatherer->is_staged ? part * emitter->lanes : -1)},
                  5);
-    if (may_use_bins)
+    if (may_use_bins || gatherer->is_direct)
         end_if(emitter, &branch);
 }
 
@@ -324,8 +343,18 @@ void collectors_end_block(Emitter *emitter) {
         Ref partials[SUM_LANES];
         for (int i = 0; i < partial_count(emitter, collector); i++)
             partials[i] = get(emitter, gatherer->partial[i]);
-        Ref all = spill(emitter, concatenate(emitter, partials, partial_count(emitter, collector)));
-        call_routine(emitter, offsetof(Routines, add_block), NULL, (Ref[]){gatherer->sink, all}, 2);
+        /* Each round adds lanes that lie half way round from each other, so it does not matter how
+         * far the partial sums have been rotated. */
+        Ref sums = concatenate(emitter, partials, partial_count(emitter, collector));
+        for (int half = SUM_LANES / 2; half; half /= 2)
+            sums = LLVMBuildFAdd(emitter->builder, slice(emitter, sums, 0, half),
+                                 slice(emitter, sums, half, half), "");
+        Ref exact = load_as(emitter, emitter->pointer,
+                            sink_field(emitter, gatherer, offsetof(Sink, exact)));
+        call_routine(emitter, offsetof(Routines, add_exactly), NULL,
+                     (Ref[]){exact, LLVMBuildExtractElement(emitter->builder, sums,
+                                                            whole32(emitter, 0), "")},
+                     2);
         clear_partials(emitter, collector, gatherer);
     }
 }

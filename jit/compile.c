@@ -1,14 +1,20 @@
 #include "jit/compile.h"
 
 #include <llvm-c/Target.h>
+#include <string.h>
 
 #include "ir/print.h"
 #include "jit/emitter.h"
 #include "jit/fork_gate.h"
 
 static VectorUnit unit_of(Target target, CodeOptions options) {
-    return (VectorUnit){target.vector_bytes, target.registers, options.lanes, options.row_groups,
-                        .transposes = options.transposes};
+    return (VectorUnit){
+        target.vector_bytes,
+        target.registers,
+        options.lanes,
+        options.row_groups,
+        options.transposes,
+        .has_slow_divider = target.has_mask_registers && !strstr(target.cpu, "znver")};
 }
 
 VectorUnit jit_vector_unit(Arena *arena, CodeOptions options) {

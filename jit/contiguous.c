@@ -213,10 +213,23 @@ static void apply_row_boundary(Read *read, int axis) {
                choose(emitter, compare(emitter, LLVMIntSGT, index, last), above, index));
 }
 
+/* Whether an index is that of one of the group's own rows, which are all inside. */
+static bool is_row_of_group(const Read *read, int axis) {
+    const Emitter *emitter = read->emitter;
+    const Function *kernel = emitter->version->kernel;
+    Affine form = affine_of(read->load->arguments[axis]);
+    int rows = kernel->rank - 2;
+    if (rows < 0 || form.count != 1 || affine_take_index(&form, rows) != 1)
+        return false;
+    int64_t row = form.constant + part_offset(emitter, rows, read->part);
+    return read->array->extent[axis] == kernel->domain[rows] && row >= 0 &&
+           row < emitter->group.rows;
+}
+
 static void resolve_row(Read *read) {
     read_resolve(read, read->last);
     for (int axis = 0; axis < read->last; axis++)
-        if (row_boundary(read->load, axis))
+        if (row_boundary(read->load, axis) && !is_row_of_group(read, axis))
             apply_row_boundary(read, axis);
 }
 

@@ -29,9 +29,11 @@ typedef struct Storage {
     Pack *components; /* of an output, held until all of a cell's can be stored together */
 } Storage;
 
-/* A collector's state while a box runs. Each Ref is a slot, but for `sink` and `bins`. */
+/* A collector's state while a box runs. Each Ref is a slot, but for `sink`, `bins` and `is_direct`.
+ */
 typedef struct Gatherer {
     Ref sink, bins, list;
+    Ref is_direct; /* an i1, or null if it cannot be */
     Ref partial[SUM_LANES];
     Ref high; /* the upper halves of a checked sum whose lanes might pass 64 bits; or null */
     Pack cell, listed;
@@ -63,6 +65,13 @@ typedef struct Version {
     const Half *halves;    /* null unless lanes are 16 bits wide */
 } Version;
 
+/* The quotients that a group has worked out without the divider. */
+typedef struct Estimates {
+    Label on_doubt;         /* null where there may be none */
+    Ref are_sure, are_lost; /* slots of masks */
+    double due;
+} Estimates;
+
 typedef struct Emitter {
     Arena *arena;
     const Target *target;
@@ -87,7 +96,8 @@ typedef struct Emitter {
     bool is_unmasked;   /* every lane is a cell of the box */
     Pack mask;          /* slots: the active lanes */
     bool is_full;       /* every lane is known to be active */
-    int uneven_loops;   /* that are open, and in which some lanes may have counted past their end */
+    Estimates estimates;
+    int uneven_loops; /* that are open, and in which some lanes may have counted past their end */
     LIST(struct Stream {
         const Array *array;
         Ref address;
@@ -207,6 +217,14 @@ Ref as_bits(Emitter *emitter, Type type, Ref real);
 /* a < b ? a : b for OP_MIN, or a > b: one instruction, which also flushes subnormals. */
 Ref first_if_beyond(Emitter *emitter, Op op, Type type, Ref a, Ref b);
 
+/* ---- quotients.c ---- */
+
+void estimates_begin_group(Emitter *emitter, Label on_doubt);
+/* Null for any node but a division whose turn it is. */
+Ref estimate_quotient(Emitter *emitter, const Node *node, Ref *arguments);
+/* Comes before the group's first store. */
+void estimates_check(Emitter *emitter);
+
 /* ---- math.c ---- */
 
 Ref emit_math(Emitter *emitter, Op op, Type type, Ref *arguments);
@@ -269,6 +287,8 @@ void find_rows_written(Emitter *emitter);
 Ref local_address(Emitter *emitter, const Array *array, const Resolved *resolved, int part);
 void emit_local(Emitter *emitter, const Node *local);
 void emit_store(Emitter *emitter, const Node *store);
+/* An emit, straight into its collector's window. */
+void store_emit(Emitter *emitter, const Node *emit, int part, Ref value);
 void emit_output(Emitter *emitter, const Node *output);
 
 /* ---- transposes.c, counters.c ---- */
@@ -284,6 +304,8 @@ void emit_counts(Emitter *emitter, const Node *node);
 
 /* ---- prefetch.c ---- */
 
+typedef enum CacheWanted { SECOND_CACHE = 2, FIRST_CACHE } CacheWanted; /* as LLVM numbers them */
+void prefetch(Emitter *emitter, Ref address, CacheWanted cache);
 /* Notes where a load that leads a stream reads. */
 void note_stream(Emitter *emitter, const Node *load, int part, Ref address);
 /* At the end of a block: for the streams that were noted, from number `first` on. */

@@ -378,7 +378,10 @@ void emit_block(Emitter *emitter, const Block *block) {
             break;
         case OP_STORE: emit_store(emitter, node); break;
         case OP_EMIT: emit_emit(emitter, node); break;
-        case OP_OUTPUT: emit_output(emitter, node); break;
+        case OP_OUTPUT:
+            estimates_check(emitter);
+            emit_output(emitter, node);
+            break;
         case OP_ASSERT: emit_assert(emitter, node); break;
         case OP_EXIT: emit_exit(emitter, node); break;
         default: (op_is(node->op, NESTS) ? emit_nest : emit_pure)(emitter, node);

@@ -1,8 +1,161 @@
 /* Reads whose lanes may lie anywhere, though at run time they often turn out to lie in order. */
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "jit/read.h"
 
+/* ---- Gathers with 32-bit offsets, which take half as many instructions ---- */
+
+/* Whether the array may well be so short that two vectors hold it, as a table of materials is. */
+static bool may_be_table(const Read *read) {
+    const Emitter *emitter = read->emitter;
+    const Node *row = read->array->extent[read->last];
+    int size = type_size(read->array->type);
+    return emitter->target->has_mask_registers && size >= 4 &&
+           emitter->lanes * size == CACHE_LINE &&
+           (row->op == OP_CONSTANT ? row->constant.whole <= 2 * (int64_t)emitter->lanes
+                                   : read->last == 0);
+}
+
+static Ref bytes_between(Emitter *emitter, Ref low, Ref high) {
+    return LLVMBuildPtrDiff2(emitter->builder, emitter->i8, high, low, "");
+}
+
+static Ref in_elements(const Read *read, Ref bytes) {
+    Emitter *emitter = read->emitter;
+    Ref shift = whole64(emitter, __builtin_ctz((unsigned)type_size(read->array->type)));
+    return LLVMBuildTrunc(emitter->builder, LLVMBuildAShr(emitter->builder, bytes, shift, ""),
+                          emitter->i32, "");
+}
+
+/* Picks the lanes from two vectors that hold all of the array. */
+static Ref look_up(Read *read, Ref base, Ref offsets) {
+    Emitter *emitter = read->emitter;
+    const Storage *storage = &emitter->storage[read->array->id];
+    bool is_wide = type_size(read->array->type) == 8;
+    LLVMTypeRef wholes = vector_type(emitter, is_wide ? LK_I64 : LK_I32);
+    Ref count = in_elements(read, bytes_between(emitter, storage->begin, storage->end)), halves[2];
+    for (int half = 0; half < 2; half++)
+        halves[half] = LLVMBuildBitCast(
+            emitter->builder,
+            load_masked(
+                emitter, read->array,
+                offset_by(emitter, storage->begin, whole64(emitter, (int64_t)half * CACHE_LINE)),
+                lanes_within(emitter, whole32(emitter, (int64_t)half * emitter->lanes), count)),
+            wholes, "");
+    offsets = add(emitter, offsets,
+                  splat(emitter, in_elements(read, bytes_between(emitter, storage->begin, base))));
+    Ref picked = call_intrinsic(
+        emitter, is_wide ? "llvm.x86.avx512.vpermi2var.q.512" : "llvm.x86.avx512.vpermi2var.d.512",
+        NULL, 0, (Ref[]){halves[0], is_wide ? widen(emitter, offsets) : offsets, halves[1]}, 3);
+    return LLVMBuildBitCast(emitter->builder, picked, type_like(read->element, offsets), "");
+}
+
+/* No processor gathers bytes. The aligned word that holds one lies in the same page. */
+static Ref gather_bytes(Emitter *emitter, Ref base, Ref offsets, Ref mask) {
+    LLVMBuilderRef builder = emitter->builder;
+    Ref past =
+        both(emitter, LLVMBuildPtrToInt(builder, base, emitter->i32, ""), whole32(emitter, 3));
+    base = offset_by(emitter, base, LLVMBuildNeg(builder, widen(emitter, past), ""));
+    Ref bytes = add(emitter, both(emitter, offsets, whole_like(offsets, 3)), splat(emitter, past));
+    Ref words = add(emitter, LLVMBuildAShr(builder, offsets, whole_like(offsets, 2), ""),
+                    LLVMBuildLShr(builder, bytes, whole_like(offsets, 2), ""));
+    words = gather(emitter, emitter->i32, LLVMBuildGEP2(builder, emitter->i32, base, &words, 1, ""),
+                   mask);
+    Ref bits =
+        LLVMBuildShl(builder, both(emitter, bytes, whole_like(bytes, 3)), whole_like(bytes, 3), "");
+    return LLVMBuildTrunc(builder, LLVMBuildLShr(builder, words, bits, ""),
+                          type_like(emitter->i8, words), "");
+}
+
+static Ref gather_from(Read *read, Ref base, Ref offsets, Ref mask) {
+    Emitter *emitter = read->emitter;
+    if (read->element == emitter->i8 && emitter->target->has_mask_registers)
+        return gather_bytes(emitter, base, offsets, mask);
+    return gather(emitter, read->element,
+                  LLVMBuildGEP2(emitter->builder, read->element, base, &offsets, 1, ""), mask);
+}
+
+static Ref gather_near(Read *read, Ref base, Ref offsets, Ref mask) {
+    Emitter *emitter = read->emitter;
+    const Storage *storage = &emitter->storage[read->array->id];
+    if (!may_be_table(read))
+        return gather_from(read, base, offsets, mask);
+    Ref slot = new_slot(emitter, type_like(read->element, offsets));
+    Branch is_short =
+        begin_if(emitter,
+                 compare(emitter, LLVMIntULE, bytes_between(emitter, storage->begin, storage->end),
+                         whole64(emitter, INT64_C(2) * CACHE_LINE)),
+                 EITHER_WAY);
+    put(emitter, slot, look_up(read, base, offsets));
+    begin_else(emitter, &is_short);
+    put(emitter, slot, gather_from(read, base, offsets, mask));
+    end_if(emitter, &is_short);
+    return get(emitter, slot);
+}
+
+/* Whether the lanes are in different rows, none of which a ring buffer may fold. */
+static bool crosses_plain_rows(const Read *read) {
+    const Storage *storage = &read->emitter->storage[read->array->id];
+    bool crosses = false;
+    for (int axis = 0; axis < read->last; axis++)
+        crosses |= is_vector(read->at.index[axis]);
+    return crosses && read->array->kind != ARRAY_LOCAL &&
+           read->emitter->target->has_mask_registers &&
+           !(storage->fold_row && is_vector(read->at.index[storage->fold_axis]));
+}
+
+/* For a vast array. LLVM would spell out a gather of bytes for each lane. */
+static void gather_far(Read *read, Ref slot) {
+    Emitter *emitter = read->emitter;
+    Ref addresses = element_address(emitter, read->array, read->at.index);
+    if (read->element != emitter->i8) {
+        put(emitter, slot, gather(emitter, read->element, addresses, read->wanted));
+        return;
+    }
+    Ref places = new_slot(emitter, LLVMTypeOf(addresses));
+    put(emitter, places, addresses);
+    put(emitter, slot, LLVMConstNull(LLVMGetAllocatedType(slot)));
+    Loop each = begin_each_lane(
+        emitter, read->wanted ? read->wanted : LLVMConstAllOnes(emitter->mask_type), EITHER_WAY);
+    Ref place = LLVMBuildGEP2(emitter->builder, emitter->pointer, places, &each.value, 1, "");
+    store_at(emitter, offset_by(emitter, slot, each.value),
+             load_as(emitter, emitter->i8, load_as(emitter, emitter->pointer, place)));
+    end_each_lane(emitter, &each);
+}
+
+static Ref gather_across_rows(Read *read) {
+    Emitter *emitter = read->emitter;
+    const Array *array = read->array;
+    Ref shared[MAX_RANK] = {0}, offsets = LLVMConstNull(vector_type(emitter, LK_I32));
+    Ref span = whole64(emitter, 0);
+    for (int axis = 0; axis <= read->last; axis++) {
+        Ref index = read->at.index[axis];
+        Ref pitch = axis == read->last ? whole64(emitter, type_size(array->type))
+                                       : emitter->storage[array->id].pitch[axis];
+        shared[axis] = is_vector(index) ? NULL : index;
+        if (!is_vector(index))
+            continue;
+        offsets = add(emitter, offsets,
+                      multiply(emitter, index, splat(emitter, in_elements(read, pitch))));
+        span =
+            add(emitter, span,
+                multiply(emitter, pitch, widen(emitter, part_of(emitter, array->extent[axis], 0))));
+    }
+    Ref slot = new_slot(emitter, type_like(read->element, offsets));
+    Branch fits =
+        begin_if(emitter, compare(emitter, LLVMIntULT, span, whole64(emitter, INT32_MAX / 2)),
+                 NEARLY_ALWAYS);
+    put(emitter, slot,
+        gather_near(read, element_address(emitter, array, shared), offsets, read->wanted));
+    begin_else(emitter, &fits);
+    gather_far(read, slot);
+    end_if(emitter, &fits);
+    return get(emitter, slot);
+}
+
 Ref read_anywhere(Read *read) {
+    if (crosses_plain_rows(read))
+        return gather_across_rows(read);
     Emitter *emitter = read->emitter;
     const Storage *storage = &emitter->storage[read->array->id];
     Ref addresses = read->array->kind == ARRAY_LOCAL
@@ -14,6 +167,8 @@ Ref read_anywhere(Read *read) {
                   choose(emitter, read->wanted, addresses, splat(emitter, storage->begin)), NULL);
 }
 
+/* ---- Lanes in one row ---- */
+
 static Ref gather_in_row(Read *read, Ref row, Ref columns) {
     Emitter *emitter = read->emitter;
     Ref mask = read->wanted;
@@ -22,8 +177,7 @@ static Ref gather_in_row(Read *read, Ref row, Ref columns) {
                          splat(emitter, emitter->storage[read->array->id].first_column));
         mask = NULL;
     }
-    return gather(emitter, read->element,
-                  LLVMBuildGEP2(emitter->builder, read->element, row, &columns, 1, ""), mask);
+    return gather_near(read, row, columns, mask);
 }
 
 static Ref first_lane(Emitter *emitter, Ref vector) {

@@ -56,7 +56,8 @@ static void load_launch(Emitter *emitter) {
     emitter->stop = load_field(emitter, emitter->pointer, launch, offsetof(Launch, stop));
     emitter->workspace = load_field(emitter, emitter->pointer, launch, offsetof(Launch, workspace));
     emitter->streaming = load_flag(emitter, offsetof(Launch, streaming));
-    emitter->prefetching = load_flag(emitter, offsetof(Launch, prefetching));
+    emitter->prefetching =
+        load_field(emitter, emitter->i64, emitter->launch, offsetof(Launch, prefetching));
     emitter->hidden_zero =
         load_field(emitter, emitter->i64, emitter->routines, offsetof(Routines, zero));
     emitter->zero_row =

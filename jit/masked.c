@@ -100,6 +100,21 @@ Ref gather(Emitter *emitter, LLVMTypeRef element, Ref addresses, Ref mask) {
 }
 
 void scatter(Emitter *emitter, Ref addresses, Ref value, Ref mask) {
+    if (LLVMGetElementType(LLVMTypeOf(value)) == emitter->i8) { /* no processor scatters those */
+        Ref values = new_slot(emitter, LLVMTypeOf(value)),
+            places = new_slot(emitter, LLVMTypeOf(addresses));
+        put(emitter, values, value);
+        put(emitter, places, addresses);
+        Loop each = begin_each_lane(emitter, mask ? mask : LLVMConstAllOnes(emitter->mask_type),
+                                    EITHER_WAY);
+        store_at(
+            emitter,
+            load_as(emitter, emitter->pointer,
+                    element_at(emitter, emitter->pointer, places, each.value)),
+            load_as(emitter, emitter->i8, element_at(emitter, emitter->i8, values, each.value)));
+        end_each_lane(emitter, &each);
+        return;
+    }
     if (mask && !emitter->target->has_mask_registers) { /* inactive lanes write to a spare slot */
         addresses =
             choose(emitter, mask, addresses, splat(emitter, new_slot(emitter, emitter->i64)));

@@ -103,6 +103,7 @@ static Ref emit_interior(Nest *nest, const RowGroup *rows, Ref x, Ref end) {
     Loop groups = begin_hot_loop(
         emitter, x,
         choose(emitter, rows->is_full, add(emitter, end, whole64(emitter, 1 - width)), x));
+    estimates_begin_group(emitter, groups.end);
     emit_group(nest, &nest->interior, group, rows->first, groups.value, NULL);
     end_loop(emitter, &groups, whole64(emitter, width));
     x = get(emitter, groups.slot);
@@ -130,6 +131,15 @@ static Span interior_of(Emitter *emitter, Span span, Span valid) {
         end};
 }
 
+/* The interior goes on after a vector that was in doubt, unless that was its first: the rest are
+ * then likely to be so too. `first` is the slot that says where it starts. */
+static void resume_after_doubt(Emitter *emitter, Ref first, Ref reached, Ref end) {
+    Ref next = add(emitter, reached, whole64(emitter, emitter->lanes));
+    Ref resumes = both(emitter, compare(emitter, LLVMIntSLT, get(emitter, first), reached),
+                       compare(emitter, LLVMIntSLT, next, end));
+    put(emitter, first, choose(emitter, resumes, next, whole64(emitter, -1)));
+}
+
 static void emit_middle(Nest *nest, const RowGroup *rows, Span span) {
     Emitter *emitter = nest->emitter;
     Ref first = NULL, end = NULL, x = new_slot(emitter, emitter->i64);
@@ -137,15 +147,18 @@ static void emit_middle(Nest *nest, const RowGroup *rows, Span span) {
         Span vectors = collectors_need_blocks(emitter)
                            ? interior_of(emitter, span, nest->valid[nest->last])
                            : nest->vectors;
-        first = choose(emitter, rows->is_inside, vectors.start, whole64(emitter, -1));
+        first = new_slot(emitter, emitter->i64);
+        put(emitter, first, choose(emitter, rows->is_inside, vectors.start, whole64(emitter, -1)));
         end = vectors.end;
     }
     Loop vectors = begin_loop(emitter, round_down_to_vector(emitter, span.start), span.end);
     put(emitter, x, vectors.value);
     if (first) {
-        Branch reached =
-            begin_if(emitter, compare(emitter, LLVMIntEQ, vectors.value, first), USUALLY);
-        put(emitter, x, emit_interior(nest, rows, first, end));
+        Branch reached = begin_if(
+            emitter, compare(emitter, LLVMIntEQ, vectors.value, get(emitter, first)), USUALLY);
+        put(emitter, x, emit_interior(nest, rows, get(emitter, first), end));
+        if (emitter->layout->estimated_share)
+            resume_after_doubt(emitter, first, get(emitter, x), end);
         jump_if(emitter, at_most(emitter, span.end, get(emitter, x)), vectors.end, USUALLY);
         end_if(emitter, &reached);
     }

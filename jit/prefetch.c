@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "jit/emitter.h"
 
-enum { BYTES_AHEAD = 3072, PAGE = 4096, PAGES_AT_ONCE = 4, INTO_SECOND_CACHE = 2 };
+enum { BYTES_AHEAD = 3072, ROWS_AHEAD = 12, PAGE = 4096, PAGES_AT_ONCE = 4 };
 
 /* A core fetches from several pages at once faster than from one. So the lines of one block of
  * pages ask for those of the next in another order, which goes round its pages. */
@@ -25,20 +25,57 @@ void note_stream(Emitter *emitter, const Node *load, int part, Ref address) {
         PUSH(emitter->arena, emitter->streams, (struct Stream){load->array, address});
 }
 
-void emit_prefetches(Emitter *emitter, int first) {
-    if (emitter->streams.count == first)
-        return;
-    Branch branch = begin_if(emitter, emitter->prefetching, RARELY);
-    for (int i = first; i < emitter->streams.count; i++) {
-        Ref address = emitter->streams.items[i].address;
-        address = emitter->streams.items[i].array->rank == 1
-                      ? across_pages(emitter, address)
-                      : offset_by(emitter, address, whole64(emitter, BYTES_AHEAD));
-        apply_intrinsic(emitter, "llvm.prefetch",
-                        (Ref[]){address, whole32(emitter, 0), whole32(emitter, INTO_SECOND_CACHE),
-                                whole32(emitter, 1)},
-                        4);
+void prefetch(Emitter *emitter, Ref address, CacheWanted cache) {
+    apply_intrinsic(
+        emitter, "llvm.prefetch",
+        (Ref[]){address, whole32(emitter, 0), whole32(emitter, cache), whole32(emitter, 1)}, 4);
+}
+
+static void prefetch_stream(Emitter *emitter, const Array *array, Ref address) {
+    const Function *kernel = emitter->version->kernel;
+    int last = array->rank - 1;
+    if (last == 0) {
+        prefetch(emitter, across_pages(emitter, address), SECOND_CACHE);
+    } else if (emitter->layout->has_whole_rows && array->extent[last]->op != OP_CONSTANT &&
+               array->extent[last] != kernel->domain[kernel->rank - 1]) {
+        /* A thin slab reads a little of each long row, which may lie across two lines. */
+        address = offset_by(emitter, address,
+                            multiply(emitter, emitter->storage[array->id].pitch[last - 1],
+                                     whole64(emitter, ROWS_AHEAD)));
+        for (int side = -1; side <= 1; side += 2)
+            prefetch(emitter,
+                     offset_by(emitter, address,
+                               whole64(emitter, CACHE_LINE / 4 + (int64_t)side * CACHE_LINE / 2)),
+                     SECOND_CACHE);
+    } else {
+        prefetch(emitter, offset_by(emitter, address, whole64(emitter, BYTES_AHEAD)), SECOND_CACHE);
     }
-    end_if(emitter, &branch);
+}
+
+static Branch begin_if_any(Emitter *emitter, uint64_t slots, Odds odds) {
+    Ref wanted = both(emitter, emitter->prefetching, whole64(emitter, (int64_t)slots));
+    return begin_if(emitter, compare(emitter, LLVMIntNE, wanted, whole64(emitter, 0)), odds);
+}
+
+static uint64_t slot_bit(const Array *array) {
+    return UINT64_C(1) << array->slot % 64;
+}
+
+void emit_prefetches(Emitter *emitter, int first) {
+    const struct Stream *streams = emitter->streams.items;
+    uint64_t slots = 0;
+    for (int i = first; i < emitter->streams.count; i++)
+        slots |= slot_bit(streams[i].array);
+    if (!slots)
+        return;
+    Branch any = begin_if_any(emitter, slots, RARELY);
+    for (; slots; slots &= slots - 1) {
+        Branch one = begin_if_any(emitter, slots & -slots, USUALLY);
+        for (int i = first; i < emitter->streams.count; i++)
+            if (slot_bit(streams[i].array) == (slots & -slots))
+                prefetch_stream(emitter, streams[i].array, streams[i].address);
+        end_if(emitter, &one);
+    }
+    end_if(emitter, &any);
     emitter->streams.count = first;
 }

@@ -18,7 +18,7 @@ void routines_start(Routines *routines) {
     routines->zero_row = zeros + HALO;
     routines->put_lanes = sink_put_lanes;
     routines->settle = sink_settle;
-    routines->add_block = sink_add_block;
+    routines->add_exactly = exact_sum_add;
     routines->add_lanes = sink_add_lanes;
     routines->mend_lanes = math_mend_lanes;
     for (int lanes = 0; lanes < 256; lanes++)

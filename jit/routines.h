@@ -10,7 +10,7 @@ typedef struct Routines {
     const void *zero_row; /* what a filled row reads: see row_boundary() */
     __typeof__(&sink_put_lanes) put_lanes;
     __typeof__(&sink_settle) settle;
-    __typeof__(&sink_add_block) add_block;
+    __typeof__(&exact_sum_add) add_exactly;
     __typeof__(&sink_add_lanes) add_lanes;
     __typeof__(&math_mend_lanes) mend_lanes;
     /* For each set of eight lanes, their numbers in order: a permutation that packs them. */

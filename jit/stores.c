@@ -1,4 +1,4 @@
-/* Writes: to a cell's local arrays, and of its outputs. */
+/* Writes: to a cell's local arrays, of its outputs, and of emits that need no log. */
 #include "ir/access.h"
 #include "jit/emitter.h"
 
@@ -9,11 +9,48 @@ static Ref mask_or_null(Emitter *emitter, int part) {
     return emitter->is_full ? NULL : active_lanes(emitter, part);
 }
 
+typedef struct Uses {
+    const Array *array;
+    int count;
+} Uses;
+
+static void count_use(Node *node, void *context) {
+    Uses *uses = context;
+    uses->count += node->array == uses->array || node->op == OP_EXIT;
+}
+
+/* The accesses of an array, and the exits, that a node has inside it. */
+static int uses_in(const Node *node, const Array *array) {
+    Uses uses = {array, 0};
+    count_use((Node *)node, &uses);
+    block_visit(&node->body, count_use, &uses);
+    block_visit(&node->otherwise, count_use, &uses);
+    return uses.count;
+}
+
+/* Whether the first thing done to a local array is a loop that only stores each of its elements. */
+static bool is_filled_at_once(const Node *local) {
+    const Array *array = local->array;
+    const Node *loop = local->next;
+    while (loop && !uses_in(loop, array))
+        loop = loop->next;
+    if (!loop || loop->op != OP_FOR || array->rank > 1 || uses_in(loop, array) > 1 ||
+        !node_is_whole(loop->arguments[0], 0) || loop->arguments[1] != array->extent[0] ||
+        !node_is_whole(loop->arguments[2], 1))
+        return false;
+    FOR_EACH_NODE (node, loop->body)
+        if (node->op == OP_STORE && node->array == array)
+            return node->arguments[0] == loop;
+    return false;
+}
+
 /* Parked lanes are outside the array's scope, so all can be zeroed. */
 void emit_local(Emitter *emitter, const Node *local) {
     const Storage *storage = &emitter->storage[local->array->id];
     if (!storage->origin)
         place_local(emitter, local->array);
+    if (is_filled_at_once(local))
+        return;
     Ref bytes = multiply(emitter, storage->pitch[0],
                          widen(emitter, part_of(emitter, local->array->extent[0], 0)));
     if (!LLVMIsAConstantInt(bytes) || LLVMConstIntGetSExtValue(bytes) > UNPOLLED_BYTES)
@@ -36,6 +73,21 @@ void emit_store(Emitter *emitter, const Node *store) {
                 mask ? choose(emitter, mask, value, load_as(emitter, LLVMTypeOf(value), address))
                      : value);
     }
+}
+
+void store_emit(Emitter *emitter, const Node *emit, int part, Ref value) {
+    int last = emit->array->rank - 1;
+    Resolved at = resolve_indices(emitter, emit, part, last + 1);
+    bool is_contiguous = classify_access(emitter->version->lanes, emit).kind == ACCESS_CONTIGUOUS &&
+                         emit->boundary[last] != BOUNDARY_WRAP;
+    if (is_contiguous)
+        at.index[last] = first_index(emitter, emit, last, part);
+    Ref address = element_address(emitter, emit->array, at.index);
+    if (is_contiguous)
+        store_masked(emitter, address, value, mask_or_null(emitter, part));
+    else
+        scatter(emitter, is_vector(address) ? address : splat(emitter, address), value,
+                mask_or_null(emitter, part));
 }
 
 /* ---- Outputs ---- */

@@ -127,12 +127,6 @@ static Ref has_room(Emitter *emitter, const Node *load, int part, Ref addresses,
     return all_lanes(emitter, inside);
 }
 
-static void prefetch(Emitter *emitter, Ref address, Ref ahead) {
-    Ref arguments[] = {offset_by(emitter, address, ahead), whole32(emitter, 0), whole32(emitter, 3),
-                       whole32(emitter, 1)};
-    apply_intrinsic(emitter, "llvm.prefetch", arguments, 4);
-}
-
 /* A little further along long rows; for short ones, the same place in the next vector's. */
 static Ref prefetch_distance(Emitter *emitter, const Rows *rows) {
     Ref apart =
@@ -216,9 +210,11 @@ static void load_columns(Emitter *emitter, Walk *walk, int part, Ref done) {
                           multiply(emitter, turn, whole64(emitter, INT64_C(8) * in_turn)));
     for (int i = 0; i < in_turn; i++)
         prefetch(emitter,
-                 load_as(emitter, emitter->pointer,
-                         offset_by(emitter, first, whole64(emitter, INT64_C(8) * i))),
-                 ahead);
+                 offset_by(emitter,
+                           load_as(emitter, emitter->pointer,
+                                   offset_by(emitter, first, whole64(emitter, INT64_C(8) * i))),
+                           ahead),
+                 FIRST_CACHE);
 
     for (int lane = 0; lane < emitter->lanes; lane++)
         rows.start[lane] = offset_by(emitter, rows.start[lane], offset);
@@ -292,7 +288,9 @@ static void refill(Emitter *emitter, const Node *load, Ref round) {
             continue;
         Rows rows = rows_at(emitter, addresses.part[part]);
         for (int lane = 0; lane < emitter->lanes; lane++)
-            prefetch(emitter, rows.start[lane], prefetch_distance(emitter, &rows));
+            prefetch(emitter,
+                     offset_by(emitter, rows.start[lane], prefetch_distance(emitter, &rows)),
+                     FIRST_CACHE);
         for (int piece = 0; piece < PIECES; piece++) {
             Ref columns[MOST_IN_PIECE] = {0};
             load_pieces(emitter, load->type, &rows, piece * PIECE_BYTES, columns);

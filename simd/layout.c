@@ -1,5 +1,6 @@
 #include "simd/layout.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -25,8 +26,9 @@ typedef struct Survey {
     const Half *halves;
     int size;
     double cost;
-    int by_size[9]; /* varying values of each size in bytes */
-    int *depth;     /* by id: the longest chain of instructions that ends here */
+    double operations, divisions, roots; /* on vectors; the first leaves out loads and the others */
+    int by_size[9];                      /* varying values of each size in bytes */
+    int *depth; /* by id: the longest chain of instructions that ends here */
     int longest_chain;
     int carried;    /* varying variables */
     NodeList loads; /* contiguous ones from parameters */
@@ -91,6 +93,13 @@ static void survey_block(Survey *found, const Block *block, double weight) {
             varying || node->op == OP_EMIT || node->op == OP_OUTPUT ? OP_INFO[node->op].cost : 0;
         found->size++;
         found->cost += weight * cost;
+        bool divides =
+            varying && type_is_float(node->type) && (node->op == OP_DIV || node->op == OP_SQRT);
+        *(!divides             ? &found->operations
+          : node->op == OP_DIV ? &found->divisions
+                               : &found->roots) += weight * (divides                 ? 1
+                                                             : op_is(node->op, PURE) ? cost
+                                                                                     : 0);
         found->by_size[found->halves[node->id] ? 2 : type_size(node->type)] +=
             (varying || node->op == OP_OUTPUT) && node->type != LK_BOOL;
         found->carried += varying && node->op == OP_VARIABLE;
@@ -193,6 +202,17 @@ static void choose_width(Layout *layout, const Survey *main, VectorUnit unit) {
         unit.forced_lanes ? unit.forced_lanes : (int)most(4, unit.bytes / layout->lane_bytes);
 }
 
+/* So many that the divider and the other units finish together. In cycles. */
+static double share_to_estimate(const Survey *main, bool is_wide) {
+    double division = is_wide ? 16 : 11, estimate = is_wide ? 16 : 14;
+    double divider = division * (main->divisions + 1.5 * main->roots);
+    double others =
+        0.55 * main->operations + 1.5 * (main->divisions + main->roots) + 0.25 * main->loads.count;
+    return main->divisions && divider > 1.25 * others
+               ? fmin((divider - others) / (division + estimate) / main->divisions, 1)
+               : 0;
+}
+
 /* A row of a few vectors, whose length is known, needs no loop: its ends are in constant lanes. */
 static bool takes_whole_rows(Arena *arena, Layout *layout, const Survey *general, VectorUnit unit) {
     const Function *kernel = layout->general.kernel;
@@ -249,6 +269,12 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     layout.cost = (2 + main.cost / 2) / layout.lanes;
     if (!layout.interior.kernel)
         return layout;
+    /* A group that is in doubt is run again, so it must have done nothing but compute. */
+    if (unit.has_slow_divider && kernel->math == LK_MATH_FAST && layout.is_total &&
+        !main.has_loop && !kernel_collects(kernel) && !kernel->stores_early)
+        layout.estimated_share = share_to_estimate(&main, layout.lane_bytes == 8);
+    if (layout.estimated_share) /* which needs the registers */
+        layout.group.rows = (int)least(layout.group.rows, 2);
     layout.has_whole_rows = takes_whole_rows(arena, &layout, &general, unit);
     layout.has_single = layout.is_light &&
                         layout.group.rows * (layout.has_whole_rows ? 1 : layout.group.across) > 1;

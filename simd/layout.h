@@ -15,6 +15,7 @@ typedef struct VectorUnit {
     int bytes, registers;
     int forced_lanes; /* or 0 */
     bool row_groups, transposes;
+    bool has_slow_divider; /* and a quick estimate of a reciprocal */
 } VectorUnit;
 
 typedef struct Layout {
@@ -29,7 +30,8 @@ typedef struct Layout {
     bool has_single; /* the interior is compiled for single vectors too, for what groups leave over
                       */
     double cost;     /* of a cell, roughly in cycles */
-    bool is_light;   /* it does so little for each cell that memory sets its speed */
+    double estimated_share;   /* of the interior's divisions, which are done without the divider */
+    bool is_light;            /* it does so little for each cell that memory sets its speed */
     bool reads_columns;       /* see Code.reads_columns */
     bool is_total;            /* see Code.is_total */
     const RowRead *row_reads; /* the interior's transposed loads, or null */

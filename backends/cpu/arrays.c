@@ -131,6 +131,12 @@ static int64_t lay_out(Window *window, const Value *value, bool is_padded) {
     return bytes;
 }
 
+Window dense_window(const Value *value, void *data) {
+    Window window = value_window(value, data);
+    lay_out(&window, value, false);
+    return window;
+}
+
 static bool is_free_output(const Executor *executor, int result, const Value *value) {
     const Buffer *output = &executor->outputs[result];
     return output->data && !output->is_busy && output->bytes == value_bytes(value) &&

@@ -85,6 +85,34 @@ Buffer *give_sinks_room(Executor *executor, const Step *step, Sink *sinks, const
     return buffers;
 }
 
+static bool is_read(const Step *step, const Value *value) {
+    for (int slot = 0; slot < step->input_count; slot++)
+        if (step->values[slot] == value && count_reads(step->binding->kernel, slot))
+            return true;
+    return false;
+}
+
+/* A kernel that reads what its collector starts from needs a copy of all that to store to. */
+Window open_collector(Executor *executor, const Step *step, int index, int slot, Sink *sinks,
+                      int count) {
+    const Slot *own = &step->binding->slots[slot];
+    Value *output = step->values[slot];
+    const Value *from = own->array->from ? step->values[own->array->from->slot] : NULL;
+    bool is_direct = own->array->collect == COLLECT_SET && !step->part && !output->planes &&
+                     is_enabled(executor, LK_INVERT) && scatter_is_one_to_one(step->binding, own);
+    bool needs_copy = is_direct && (!from || is_read(step, from));
+    if (!is_direct || (from && needs_copy && step_work(step) < (double)value_elements(output)))
+        return window_dense(NULL, output->type, output->rank, output->extent);
+    if (needs_copy)
+        place_copy(executor, step, output, from);
+    else
+        start_as_copy(executor, step, index, slot, own->array->from->slot);
+    for (int item = 0; item < count; item++)
+        sinks[item * step->count + slot].is_direct = true;
+    uses(executor, LK_INVERT, true);
+    return window_of(output);
+}
+
 void clear_bins(const Step *step, Sink *sinks) {
     FOR_EACH_COLLECTOR (slot, step)
         if (sinks[slot].bins)
@@ -189,7 +217,8 @@ int items_in_wave(const Executor *executor, const Step *step, const Sink *sinks,
     int64_t bytes = 0; /* the most that one item's sinks take: a full log, and then bins */
     FOR_EACH_COLLECTOR (slot, step) {
         const Sink *sink = &sinks[slot];
-        if (sink->collector->rank && sink->collector->collect != COLLECT_LIST && !sink->bins)
+        if (sink->collector->rank && sink->collector->collect != COLLECT_LIST && !sink->bins &&
+            !sink->is_direct)
             bytes += sink->elements * ((int64_t)sizeof(Record) / 2 + bin_size(sink->collector));
     }
     return bytes && !executor->is_dry ? (int)clamped(memory_for_sinks(executor) / bytes, 1, shares)
@@ -284,7 +313,7 @@ void schedule_merges(Executor *executor, const Step *step, int index, Sink *sink
             flush_tasks(executor);
             sinks_check_memory(executor->error, &sinks[slot], count, step->count);
             schedule_join(executor, step, output, &sinks[slot], count);
-        } else if (step->part) {
+        } else if (step->part || sinks[slot].is_direct) {
             continue;
         } else if (collector->rank) {
             merge_array(executor, step, index, slot, &sinks[slot], count);

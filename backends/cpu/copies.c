@@ -66,24 +66,32 @@ typedef struct Copy {
     int items;
 } Copy;
 
-static bool run_copy(const Task *task, int item, Worker *worker) {
-    Copy copy = *(const Copy *)task;
-    double start = start_time(worker);
+/* Returns its elements. */
+static int64_t copy_piece(Copy copy, int item) {
     int64_t piece = ceiling_divide(copy.count, copy.items), first = piece * item,
             count = least(piece, copy.count - first);
     copy.to.first += first;
     copy.from.first += first;
     copy_span(copy.to, copy.from, count, copy.type);
-    observe(task, worker, most(count, 0), start);
+    return most(count, 0);
+}
+
+static bool run_copy(const Task *task, int item, Worker *worker) {
+    double start = start_time(worker);
+    observe(task, worker, copy_piece(*(const Copy *)task, item), start);
     return true;
+}
+
+static int shares_for_copy(const Executor *executor, int64_t count, Type type) {
+    return (int)least(
+        count, shares_for(executor, CYCLES_PER_BYTE * (double)count * type_size(type), count));
 }
 
 void schedule_copy(Executor *executor, const Step *step, Span to, Span from, int64_t count,
                    Type type) {
     if (count == 0)
         return;
-    int shares = (int)least(
-        count, shares_for(executor, CYCLES_PER_BYTE * (double)count * type_size(type), count));
+    int shares = shares_for_copy(executor, count, type);
     Copy *copy = NEW(&executor->arena, Copy);
     *copy = (Copy){{run_copy, .step = step},
                    to,
@@ -94,8 +102,27 @@ void schedule_copy(Executor *executor, const Step *step, Span to, Span from, int
     add_task(executor, &copy->task, (Pass){copy->items, .shares = shares}, 0);
 }
 
+static void copy_share(void *copy, int pass, int item, int worker) {
+    (void)pass, (void)worker;
+    copy_piece(*(const Copy *)copy, item);
+}
+
+void copy_now(Executor *executor, Span to, Span from, int64_t count, Type type) {
+    int shares = shares_for_copy(executor, count, type);
+    StopFlag never = 0;
+    if (shares < 2 || !team_run(executor->team, &(Pass){shares, .shares = shares}, 1, copy_share,
+                                &(Copy){.to = to, from, count, type, shares}, &never))
+        copy_span(to, from, count, type);
+}
+
 Span whole_of(const Value *value) {
     return (Span){window_of(value), value->rank, 0};
+}
+
+void place_copy(Executor *executor, const Step *step, Value *output, const Value *input) {
+    place_value(executor, output);
+    schedule_copy(executor, step, whole_of(output), input ? whole_of(input) : (Span){0},
+                  value_elements(output), output->type);
 }
 
 void start_as_copy(Executor *executor, const Step *step, int index, int slot, int input_slot) {
@@ -105,9 +132,7 @@ void start_as_copy(Executor *executor, const Step *step, int index, int slot, in
         take_over(executor, output, input);
         return;
     }
-    place_value(executor, output);
-    schedule_copy(executor, step, whole_of(output), whole_of(input), value_elements(output),
-                  output->type);
+    place_copy(executor, step, output, input);
 }
 
 /* ---- Scans ---- */

@@ -37,8 +37,8 @@ static void read_elements(Backend *backend, const Value *value, int64_t first, i
     else if (value->rank == 0)
         memcpy(into, &value->single, (size_t)type_size(value->type));
     else
-        copy_span((Span){window_dense(into, value->type, 1, &count), 1, 0},
-                  (Span){window_of(value), value->rank, first}, count, value->type);
+        copy_now((Executor *)backend, (Span){window_dense(into, value->type, 1, &count), 1, 0},
+                 (Span){window_of(value), value->rank, first}, count, value->type);
 }
 
 static void end(Backend *backend) {
@@ -86,6 +86,7 @@ Backend *cpu_new(Machine *machine, const lk_run_options *options, Error *error, 
     executor->backend.takes = TAKES_VARIANTS | TAKES_DEFERRED | TAKES_ELEMENTS | TAKES_REPETITION;
     executor->backend.target = graph_target(options, GRAPH_PASSES);
     executor->backend.target.lanes = options->lanes ? options->lanes : machine->provider.lanes;
+    executor->backend.target.shares_memory = true;
     executor->machine = machine;
     executor->options = *options;
     executor->error = executor->arena.error = executor->lasting.error = error;
@@ -125,7 +126,7 @@ void cpu_count(Backend *backend, CpuCounter *counter, void *context) {
     Executor *executor = (Executor *)backend;
     executor->counter = counter;
     executor->counter_context = context;
-    /* Tiles compute their overlaps twice, and leave probes to the interpreter. A derived
+    /* Tiles compute their overlaps twice, and run probes out of turn. A derived
      * kernel's counts would not be the user's. */
     executor->options.disabled |= LK_TIME_TILING | LK_FUSION;
     backend->target.allowed = backend->target.forced = 0;

@@ -15,6 +15,7 @@
 #include "base/numbers.h"
 #include "graph/cost.h"
 #include "graph/in_place.h"
+#include "graph/skew.h"
 
 typedef struct Executor Executor;
 
@@ -92,11 +93,19 @@ struct Executor {
     })
     codes;
     LIST(KnownTiling) tilings;
+    KnownReads slice_reads; /* in the graph's arena */
     LIST(struct Logs {
         Sink *sinks;
         int count;
     })
     logs; /* to free with the batch */
+    LIST(struct StandIn {
+        int slot;
+        const Value *model;
+        void *data;
+    })
+    stand_ins;                  /* likewise; they are what probes read (see sparse.h) */
+    LIST(struct Sparse) probes; /* whose reads have been listed, in the batch's arena */
 
     Result *results;
     int result_count, most_results;
@@ -166,6 +175,8 @@ void return_buffers(Executor *executor);
 /* The value's placement, made now if it has none. */
 Placed *placement_of(Executor *executor, Value *value);
 Window window_of(const Value *value);
+/* For all of a value at `data`, in its own order of axes. */
+Window dense_window(const Value *value, void *data);
 bool is_dense(const Window *window, int rank);
 /* A pitch for rows of this many bytes that keeps them aligned and out of each other's cache sets.
  */
@@ -202,7 +213,11 @@ typedef struct Span {
 void copy_span(Span to, Span from, int64_t count, Type type);
 void schedule_copy(Executor *executor, const Step *step, Span to, Span from, int64_t count,
                    Type type);
+/* On the team, between batches. Stopping the run does not cut it short. */
+void copy_now(Executor *executor, Span to, Span from, int64_t count, Type type);
 Span whole_of(const Value *value);
+/* Gives an output storage of its own that holds what `input` does, or zeros if that is null. */
+void place_copy(Executor *executor, const Step *step, Value *output, const Value *input);
 /* Makes the output in `slot` hold what an input does, by taking it over if it can. */
 void start_as_copy(Executor *executor, const Step *step, int index, int slot, int input_slot);
 /* Does a STEP_UPDATE, or a STEP_SET_SLICE of one element. */
@@ -218,13 +233,14 @@ bool has_block_sum(const Function *kernel);
 
 /* ---- strips.c ---- */
 
-/* Cuts of axis 1, so that the planes which a stencil reads again are still in cache. */
+/* Cuts of an inner axis, so that the planes which a stencil reads again are still in cache. */
 typedef struct Strips {
+    int axis;
     int64_t width;
     int count;
 } Strips;
 
-Strips choose_strips(const Executor *executor, const Step *step, const Code *code);
+Strips choose_strips(Executor *executor, const Step *step, const Code *code);
 /* As few cuts of axis 0 as keep the shares even, since each reads the planes at its ends again. */
 Partition boxes_for_strips(Strips strips, const Step *step, int shares);
 Box strip_box(Strips strips, const Partition *boxes, int item);
@@ -235,6 +251,10 @@ Box strip_box(Strips strips, const Partition *boxes, int item);
 Sink *new_sinks(Executor *executor, const Step *step, int count);
 /* Gives them those, for the boxes of a partition. Returns the buffers, as a list. */
 Buffer *give_sinks_room(Executor *executor, const Step *step, Sink *sinks, const Partition *boxes);
+/* A collector's window. It has memory only if cells can store straight to it, which its sinks are
+ * then told. */
+Window open_collector(Executor *executor, const Step *step, int index, int slot, Sink *sinks,
+                      int count);
 void clear_bins(const Step *step, Sink *sinks);
 /* Lists that are too long for that grow instead, before each piece of a box. */
 bool has_growing_list(const Executor *executor, const Step *step);

@@ -30,7 +30,7 @@ static Launch launch_of(const KernelTask *task, const Worker *worker, Box box, S
                     worker->executor->stop,
                     worker->workspace,
                     task->streams,
-                    task->prefetches,
+                    task->prefetches ? UINT64_MAX : 0,
                     .counts = counts_for(worker, task->task.step)};
 }
 
@@ -262,7 +262,8 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     for (int slot = step->input_count; slot < step->count; slot++) {
         Value *output = step->values[slot];
         if (binding->slots[slot].array->kind == ARRAY_COLLECTOR) {
-            task->windows[slot] = window_dense(NULL, output->type, output->rank, output->extent);
+            task->windows[slot] =
+                open_collector(executor, step, index, slot, task->sinks, task->boxes.count);
             continue;
         }
         int input = input_to_take(executor, step, index, slot);

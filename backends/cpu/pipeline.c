@@ -20,7 +20,7 @@ typedef struct MemberPlan {
     Window *windows;
     Sink *sinks; /* a row for each strip, or null */
     const PointSets *points;
-    bool prefetches;
+    uint64_t prefetches; /* see Launch */
 } MemberPlan;
 
 typedef struct Plan {
@@ -198,7 +198,7 @@ static void place_steps(Executor *executor, Plan *plan) {
         MemberPlan *own = &plan->members[count];
         *own = place_member(executor, &skew->members.items[count++], pipeline->strips);
         own->points = &points[index - skew->first];
-        own->prefetches = prefetches && own->member->meets_input;
+        own->prefetches = prefetches ? own->member->met_slots : 0;
     }
 }
 

@@ -9,6 +9,7 @@ enum { DEEPEST_PIPELINE = 192 /* members */, SMALLEST_STEP = 1 << 15 };
 enum { LANE_UNIT = 16, WIDE_ROW = 6000 };
 enum { SHORT_GROUP = 24 };  /* steps; overlapped tiles make the best of a longer one on two axes */
 enum { SLICE_CYCLES = 30 }; /* to plan one, while the other threads wait */
+static const double HOPELESS_SHARE = 1.3; /* so that deeper pieces are not worth planning */
 enum { FORCED_DEPTH = 8, LONGEST_ADVANCE = 256 };
 
 /* What a piece's members do, summed. */
@@ -110,7 +111,7 @@ static double size_tiles(const Executor *executor, Pipeline *pipeline, const Loa
     return best / pipeline->shares / (step_by_step_cycles(load->compute, memory) / threads);
 }
 
-static Skew *new_skew(const Executor *executor, const Graph *loose, const Group *group, int first) {
+static Skew *new_skew(Executor *executor, const Graph *loose, const Group *group, int first) {
     const Step *step = &loose->steps.items[first];
     bool is_wide = type_size(step->values[step->count - 1]->type) == 1 ||
                    step->binding->domain.high[step->binding->kernel->rank - 1] >= WIDE_ROW;
@@ -118,7 +119,7 @@ static Skew *new_skew(const Executor *executor, const Graph *loose, const Group 
                     is_forced(executor, LK_SKEWING) ? 1
                     : is_wide                       ? 4 * LANE_UNIT
                                                     : LANE_UNIT,
-                    !(executor->options.disabled & LK_IN_PLACE));
+                    !(executor->options.disabled & LK_IN_PLACE), &executor->slice_reads);
 }
 
 /* A piece ends where a loop's round does, so that the next starts as it did. */
@@ -145,7 +146,8 @@ static double size_pipeline(Executor *executor, Skew *skew, const Group *group, 
             best_share = share;
             *best = tried;
         }
-        goes_on = !is_last && tried.members < least(deepest, 3 * best->members + 8);
+        goes_on = !is_last && tried.members < least(deepest, 3 * best->members + 8) &&
+                  (share < HOPELESS_SHARE || tried.members < SHORT_GROUP / 2);
     }
     return best_share;
 }

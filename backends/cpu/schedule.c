@@ -43,8 +43,9 @@ static void schedule_section(Executor *executor, const Section *section) {
 
 static SectionList find_sections(Executor *executor) {
     const Graph *graph = executor->graph, *loose = NULL;
-    const Group *group = graph->groups.items;
+    Group *group = graph->groups.items;
     SectionList sections = {0};
+    executor->slice_reads = (KnownReads){0};
     for (int first = 0; first < graph->steps.count;
          first = sections.items[sections.count - 1].end) {
         Section section = {graph, first, .end = first + 1};
@@ -61,6 +62,8 @@ static SectionList find_sections(Executor *executor) {
                       : section.tiled  ? section.tiled->front->piece.end
                                        : section.end;
         PUSH(&executor->arena, sections, section);
+        for (; group->end < section.end; group++)
+            group->is_joined = true;
     }
     return sections;
 }
@@ -166,7 +169,7 @@ static void schedule_graph(Executor *executor) {
 void run_graph(Backend *backend, Graph *graph) {
     Executor *executor = (Executor *)backend;
     const Repetition *repetition = graph->repetition;
-    int64_t noted[MOST_NOTES];
+    int64_t noted[MOST_NOTES] = {0};
     for (int i = 0; repetition && i < MOST_NOTES; i++)
         noted[i] = i < executor->notes.count ? executor->notes.notes[i].steps : 0;
     executor->graph = graph;

@@ -12,27 +12,33 @@ typedef struct Sparse {
     Executor *executor;
     const Step *step;
     PointSet **sets; /* by slot; null for an array that no member makes */
-    int *taken;      /* by slot, as a probe is interpreted the second time */
 } Sparse;
-
-static int compare_order(const void *a, const void *b) {
-    return ((const Point *)a)->order - ((const Point *)b)->order;
-}
 
 static int compare_points(const void *a, const void *b) {
     const Point *first = a, *second = b;
     int order = memcmp(first->index, second->index, sizeof first->index);
     return first->row != second->row ? (first->row < second->row ? -1 : 1)
            : order                   ? order
-                                     : compare_order(a, b);
+                                     : first->order - second->order;
 }
 
-static void sort_points(const Sparse *sparse, int (*compare)(const void *, const void *)) {
-    for (int slot = 0; slot < sparse->step->input_count; slot++) {
-        const PointSet *set = sparse->sets[slot];
-        if (set && set->points.count > 1)
-            qsort(set->points.items, (size_t)set->points.count, sizeof(Point), compare);
+/* Each element's emits are combined, in cell order. A probe has no collector. */
+static void sort_points(PointList *points, const Array *collector) {
+    if (points->count > 1)
+        qsort(points->items, (size_t)points->count, sizeof(Point), compare_points);
+    int count = 0;
+    FOR_EACH (point, *points) {
+        bool is_same =
+            count && !memcmp(points->items[count - 1].index, point->index, sizeof point->index);
+        if (collector)
+            point->partial = partial_combine(collector,
+                                             is_same ? points->items[count - 1].partial
+                                                     : partial_of_nothing(collector),
+                                             point->partial);
+        count += !is_same;
+        points->items[count - 1] = *point;
     }
+    points->count = count;
 }
 
 static void add_point(const Sparse *sparse, int slot, Point point) {
@@ -63,13 +69,29 @@ static Launch launch_of(const Sparse *sparse) {
     return launch;
 }
 
-/* ---- Patches ---- */
-
-static bool run_patch(void *context, Launch launch) {
+static bool run_cells(void *context, Launch launch) {
     const Sparse *sparse = context;
     return run_box(&(Worker){.executor = sparse->executor}, sparse->step,
                    code_for(sparse->executor, sparse->step->binding->kernel), &launch);
 }
+
+/* On the run's own thread. */
+static void run_step(Sparse *sparse, Launch launch) {
+    Executor *executor = sparse->executor;
+    const Step *step = sparse->step;
+    launch.workspace =
+        arena_alloc(&executor->arena,
+                    (size_t)capped_product(step->binding->local_bytes,
+                                           code_for(executor, step->binding->kernel)->group_cells));
+    launch.counts = counts_for(&(Worker){.executor = executor}, step);
+    if (!run_cells(sparse, launch) || (launch.sinks && has_lost_order(step, launch.sinks) &&
+                                       !emit_cell_by_cell(step, launch, run_cells, sparse))) {
+        flush_tasks(executor); /* which throws if the run was stopped */
+        throw_fault(executor);
+    }
+}
+
+/* ---- Patches ---- */
 
 static void add_emit(void *context, Record record) {
     const Sparse *sparse = context;
@@ -84,32 +106,12 @@ static void find_emits(Sparse *sparse) {
     const Step *step = sparse->step;
     Launch launch = launch_of(sparse);
     launch.sinks = new_sinks(executor, step, 1);
-    launch.workspace =
-        arena_alloc(&executor->arena,
-                    (size_t)capped_product(step->binding->local_bytes,
-                                           code_for(executor, step->binding->kernel)->group_cells));
-    if (!run_patch(sparse, launch) || (has_lost_order(step, launch.sinks) &&
-                                       !emit_cell_by_cell(step, launch, run_patch, sparse))) {
-        flush_tasks(executor); /* which throws if the run was stopped */
-        throw_fault(executor);
-    }
+    run_step(sparse, launch);
     Sink *sink = &launch.sinks[step->count - 1];
     sinks_check_memory(executor->error, sink, 1, 1);
     sink_visit(sink, add_emit, sparse);
     sink_free(sink);
-
-    sort_points(sparse, compare_points);
-    PointList *points = &sparse->sets[patched_slot(step)]->points;
-    int count = 0;
-    FOR_EACH (point, *points) { /* each element's emits are combined first, in cell order */
-        bool is_same =
-            count && !memcmp(points->items[count - 1].index, point->index, sizeof point->index);
-        Partial before =
-            is_same ? points->items[--count].partial : partial_of_nothing(sink->collector);
-        points->items[count] = *point;
-        points->items[count++].partial = partial_combine(sink->collector, before, point->partial);
-    }
-    points->count = count;
+    sort_points(&sparse->sets[patched_slot(step)]->points, sink->collector);
 }
 
 /* ---- Probes ---- */
@@ -121,8 +123,6 @@ static Scalar read_for_probe(Interpreter *interpreter, const Node *load, const i
     if (!set)
         return scalar_load(array->type, window_element(&interpreter->launch->windows[array->slot],
                                                        array->rank, index));
-    if (sparse->taken)
-        return set->points.items[sparse->taken[array->slot]++].partial.value;
     Point point = {0};
     memcpy(point.index, index, sizeof point.index);
     add_point(sparse, array->slot, point);
@@ -139,12 +139,68 @@ static void interpret_probe(void *context) {
     interpret_box(&interpreter);
 }
 
-static void run_probe(Sparse *sparse) {
-    lk_status status = error_try(sparse->executor->error, interpret_probe, sparse);
+static bool reads_alike(const Sparse *a, const Sparse *b) {
+    bool does = bindings_touch_alike(a->step->binding, b->step->binding);
+    for (int slot = 0; does && slot < a->step->input_count; slot++)
+        does = a->sets[slot] ? b->sets[slot] && a->sets[slot]->row_axis == b->sets[slot]->row_axis
+                             : !b->sets[slot] && a->step->values[slot] == b->step->values[slot];
+    return does;
+}
+
+/* Probes run one at a time, so all can have the same for a slot. */
+static Window stand_in_for(Executor *executor, int slot, const Value *value) {
+    FOR_EACH (known, executor->stand_ins)
+        if (known->slot == slot && values_are_alike(known->model, value))
+            return dense_window(value, known->data);
+    PUSH(&executor->lasting, executor->stand_ins, (struct StandIn){slot, .model = value});
+    void *data = executor->stand_ins.items[executor->stand_ins.count - 1].data =
+        memory_new((size_t)most(value_bytes(value), 1));
+    if (!data)
+        throw_out_of_memory(executor->error, value_bytes(value), "an array");
+    return dense_window(value, data);
+}
+
+/* The rounds of a loop mostly read the same elements. */
+static void find_reads(Sparse *sparse) {
+    enum { REMEMBERED = 16 };
+    Executor *executor = sparse->executor;
+    const Sparse *known = NULL;
+    for (int i = (int)most(executor->probes.count - REMEMBERED, 0); i < executor->probes.count; i++)
+        known =
+            reads_alike(&executor->probes.items[i], sparse) ? &executor->probes.items[i] : known;
+    lk_status status = known ? LK_OK : error_try(executor->error, interpret_probe, sparse);
     if (status == LK_ERROR_RUN) /* an earlier step may fail too */
-        throw_fault(sparse->executor);
+        throw_fault(executor);
     if (status)
-        error_rethrow(sparse->executor->error);
+        error_rethrow(executor->error);
+    for (int slot = 0; slot < sparse->step->input_count; slot++) {
+        PointSet *set = sparse->sets[slot];
+        if (!set)
+            continue;
+        if (known)
+            set->points = known->sets[slot]->points;
+        else
+            sort_points(&set->points, NULL);
+        set->read = NEW_ARRAY(&executor->arena, Scalar, set->points.count);
+    }
+    if (!known)
+        PUSH(&executor->arena, executor->probes, *sparse);
+}
+
+static void run_probe(Sparse *sparse) {
+    Launch launch = launch_of(sparse);
+    for (int slot = 0; slot < sparse->step->input_count; slot++) {
+        const Value *value = sparse->step->values[slot];
+        const PointSet *set = sparse->sets[slot];
+        if (!set)
+            continue;
+        launch.windows[slot] = stand_in_for(sparse->executor, slot, value);
+        FOR_EACH (point, set->points)
+            scalar_store(value->type,
+                         window_element(&launch.windows[slot], value->rank, point->index),
+                         set->read[point - set->points.items]);
+    }
+    run_step(sparse, launch);
 }
 
 /* ---- A piece's ---- */
@@ -186,10 +242,10 @@ PointSets *find_points(Executor *executor, const Graph *graph, int first, int en
         Sparse sparse = sparse_of(executor, graph, first, sets, step);
         if (step->binding) {
             flush_tasks(executor);
-            (step->role == ROLE_PATCH ? find_emits : run_probe)(&sparse);
-            sort_points(&sparse, compare_points);
+            (step->role == ROLE_PATCH ? find_emits : find_reads)(&sparse);
         } else if (sparse.sets[0]) {
             add_point(&sparse, 0, point_at(step->values[0], step->offset));
+            sparse.sets[0]->read = NEW(&executor->arena, Scalar);
         }
     }
     return sets;
@@ -204,11 +260,9 @@ void finish_probes(Executor *executor, const Graph *graph, int first, int end,
         flush_tasks(executor);
         Sparse sparse = sparse_of(executor, graph, first, sets, step);
         if (step->binding) {
-            sparse.taken = NEW_ARRAY(&executor->arena, int, step->count);
-            sort_points(&sparse, compare_order);
             run_probe(&sparse);
         } else if (sparse.sets[0]) {
-            step->values[1]->single = sparse.sets[0]->points.items[0].partial.value;
+            step->values[1]->single = sparse.sets[0]->read[0];
         } else {
             schedule_built_in(executor, step, index);
         }
@@ -218,7 +272,10 @@ void finish_probes(Executor *executor, const Graph *graph, int first, int end,
 static bool apply_set(const PointSet *set, const Array *grid, const Window *window, lk_math math,
                       const Box *box) {
     const Step *step = set->step;
-    Point *points = set->points.items;
+    const Point *points = set->points.items;
+    if (!set->points.count || points[set->points.count - 1].row < box->low[0] ||
+        points[0].row >= box->high[0])
+        return true;
     int first = 0;
     for (int end = set->points.count; first < end;) {
         int middle = (first + end) / 2;
@@ -228,7 +285,7 @@ static bool apply_set(const PointSet *set, const Array *grid, const Window *wind
             end = middle;
     }
     for (; first < set->points.count && points[first].row < box->high[0]; first++) {
-        Point *point = &points[first];
+        const Point *point = &points[first];
         bool inside = true;
         for (int axis = 0; axis < grid->rank; axis++) {
             int along = grid->map[axis].cell_axis;
@@ -239,7 +296,7 @@ static bool apply_set(const PointSet *set, const Array *grid, const Window *wind
             continue;
         char *address = window_element(window, grid->rank, point->index);
         if (step->role == ROLE_PROBE)
-            point->partial.value = scalar_load(grid->type, address);
+            set->read[first] = scalar_load(grid->type, address);
         else if (!step->binding)
             update_element(step, math, address);
         else if (!partial_apply(step->binding->slots[step->count - 1].array, address,

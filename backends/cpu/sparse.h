@@ -2,8 +2,8 @@
  *
  * Neither kind needs the grid to know which elements it touches. So a patch's kernel runs before
  * the tiles, into a log, and each tile applies the entries that fall in its rows. A probe's kernel
- * is interpreted twice: first to list its reads, which the tiles then fill in, and again with
- * those. */
+ * is interpreted once to list its reads, which the tiles fill in. It then runs on arrays that hold
+ * only those elements, and so take only the pages of memory that they lie in. */
 #pragma once
 
 #include "backends/cpu/executor.h"
@@ -13,7 +13,7 @@
 typedef struct Point {
     int64_t row; /* on the domain's first axis */
     int64_t index[MAX_RANK];
-    Partial partial; /* what a patch adds, or what a probe has read */
+    Partial partial; /* what a patch adds */
     int order;
 } Point;
 
@@ -24,7 +24,8 @@ typedef struct PointSet {
     const Step *step;
     int slot, made_slot; /* the grid's, in that step and in its maker */
     int row_axis;
-    PointList points; /* by row */
+    PointList points; /* by row, each once; probes that read alike share them */
+    Scalar *read;     /* by a probe, at each */
 } PointSet;
 
 typedef LIST(PointSet) PointSets;

@@ -1,56 +1,80 @@
 /* Cache blocking for a stencil, or a transpose, that runs by itself, with no time tiles. */
 #include "backends/cpu/executor.h"
 #include "base/numbers.h"
-#include "ir/access.h"
+#include "graph/footprint.h"
 
 enum { SMALLEST_GRID = 1 << 16, COLUMNS_AT_ONCE = 64, MOST_STRIPS = 1 << 12 };
 
-/* Zero for all of axis 1. */
-static int64_t choose_width(const Executor *executor, const Step *step, const Code *code) {
-    const Binding *binding = step->binding;
-    int rank = binding->kernel->rank;
-    if (rank < 2 || !is_enabled(executor, LK_TIME_TILING))
-        return 0;
-    if (forced_tile(executor, rank - 2) || binding->cells < SMALLEST_GRID)
-        return forced_tile(executor, rank - 2);
-    if (rank == 2 && code->reads_columns && code->is_light)
-        return COLUMNS_AT_ONCE;
-
-    int64_t bytes = 0, halo = 0; /* that are live, for each index on axis 1 */
-    bool is_reread = false;
-    for (int slot = 0; slot < step->count; slot++) {
-        const Value *value = step->values[slot];
-        const Array *array = binding->slots[slot].array;
-        int across = axis_following(array, 1), along = axis_following(array, 0);
-        Reach reach[] = {binding_stencil(binding, slot, along, 0),
-                         binding_stencil(binding, slot, across, 1)};
-        if (value->rank < rank || !reach[0].bounded || !reach[1].bounded || !value_bytes(value))
-            continue;
-        int64_t planes = 1 + (int64_t)reach[0].high - reach[0].low;
-        bytes += planes *
-                 (shape_elements(value->extent, value->rank) / value->extent[along] /
-                  value->extent[across]) *
-                 type_size(value->type);
-        halo = most(halo, (int64_t)reach[1].high - reach[1].low);
-        is_reread |= planes > 1;
+/* What one row of cells in the middle of the domain touches, by slot; with one more index on axis
+ * `longer`, unless that is NO_AXIS. */
+static Box *touched(Executor *executor, const Footprints *footprints, int cut, int longer) {
+    const Binding *binding = footprints->binding;
+    Box cells = binding->domain,
+        *boxes = NEW_ARRAY(&executor->arena, Box, binding->kernel->slot_count);
+    for (int axis = 0; axis <= cut; axis++) {
+        cells.low[axis] = (cells.high[axis] - 1) / 2;
+        cells.high[axis] = least(cells.low[axis] + 1 + (axis == longer), cells.high[axis]);
     }
-    int64_t extent = step_box(step).high[1] - step_box(step).low[1];
-    int64_t strip = most(executor->processor.cache[1] * 3 / 5 / most(bytes, 1) - halo, 2 * halo);
-    if (!is_reread || strip >= extent)
-        return 0;
-    return round_up(ceiling_divide(extent, ceiling_divide(extent, most(strip, 1))),
-                    rank == 2   ? code->group_cells / code->group_rows
-                    : rank == 3 ? code->group_rows
-                                : 1);
+    footprints_find(footprints, &cells, boxes);
+    return boxes;
 }
 
-Strips choose_strips(const Executor *executor, const Step *step, const Code *code) {
+/* The widest strips on an axis whose reads are still in cache when the axis before it advances.
+ * Zero if nothing is read again then. */
+static int64_t width_on(Executor *executor, const Step *step, const Footprints *footprints,
+                        int cut) {
+    const Box *one = touched(executor, footprints, cut, NO_AXIS),
+              *wider = touched(executor, footprints, cut, cut),
+              *deeper = touched(executor, footprints, cut, cut - 1);
+    int64_t bytes = 0, halo = 0; /* that are live, for each index on the axis */
+    bool is_reread = false;
+    for (int slot = 0; slot < step->count; slot++) {
+        int rank = step->values[slot]->rank;
+        int64_t elements = box_cells(&one[slot], rank),
+                more = box_cells(&wider[slot], rank) - elements;
+        int64_t next = box_cells(&deeper[slot], rank) - elements;
+        if (more <= 0 || next <= 0)
+            continue;
+        bytes += more * type_size(step->values[slot]->type);
+        halo = most(halo, elements / more - 1);
+        is_reread |= next < elements;
+    }
+    return is_reread ? most(executor->processor.cache[1] / 2 / bytes - halo, most(2 * halo, 1)) : 0;
+}
+
+static Strips strips_of(const Step *step, int axis, int64_t width) {
     Box box = step_box(step);
-    int64_t width = choose_width(executor, step, code), extent = box.high[1] - box.low[1];
-    if (width <= 0 || step_cells(step) == 0)
-        return (Strips){.count = 1};
-    width = most(width, ceiling_divide(extent, MOST_STRIPS));
-    return (Strips){width, (int)ceiling_divide(extent, width)};
+    width = most(width, ceiling_divide(box_length(&box, axis), MOST_STRIPS));
+    return (Strips){axis, width, (int)ceiling_divide(box_length(&box, axis), width)};
+}
+
+Strips choose_strips(Executor *executor, const Step *step, const Code *code) {
+    const Binding *binding = step->binding;
+    int rank = binding->kernel->rank;
+    Strips whole = {.count = 1};
+    if (rank < 2 || !is_enabled(executor, LK_TIME_TILING) || step_cells(step) == 0)
+        return whole;
+    if (forced_tile(executor, rank - 2))
+        return strips_of(step, 1, forced_tile(executor, rank - 2));
+    if (binding->cells < SMALLEST_GRID)
+        return whole;
+    if (rank == 2 && code->reads_columns && code->is_light)
+        return strips_of(step, 1, COLUMNS_AT_ONCE);
+    Footprints footprints = footprints_new(&executor->arena, binding);
+    Box box = step_box(step);
+    for (int axis = 1; axis < most(rank - 1, 2); axis++) {
+        int64_t width = width_on(executor, step, &footprints, axis),
+                extent = box_length(&box, axis);
+        if (width >= extent)
+            break;
+        if (width)
+            return strips_of(step, axis,
+                             round_up(ceiling_divide(extent, ceiling_divide(extent, width)),
+                                      axis == rank - 1   ? code->group_cells / code->group_rows
+                                      : axis == rank - 2 ? code->group_rows
+                                                         : 1));
+    }
+    return whole;
 }
 
 Partition boxes_for_strips(Strips strips, const Step *step, int shares) {
@@ -66,7 +90,7 @@ Box strip_box(Strips strips, const Partition *boxes, int item) {
     if (strips.count == 1)
         return partition_box(boxes, item);
     Box box = partition_box(boxes, item / strips.count);
-    box.low[1] += item % strips.count * strips.width;
-    box.high[1] = least(box.low[1] + strips.width, box.high[1]);
+    box.low[strips.axis] += item % strips.count * strips.width;
+    box.high[strips.axis] = least(box.low[strips.axis] + strips.width, box.high[strips.axis]);
     return box;
 }

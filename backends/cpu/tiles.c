@@ -16,8 +16,9 @@ typedef struct MemberRun {
     int first_window; /* of its own, among a tile's */
     Sink *sinks;      /* a row for each tile, or null */
     bool finishes;    /* there is more to do with the cells that it makes */
-    bool streams, prefetches;
-    bool rounds_out; /* its boxes, to whole vectors, which cost less than masked ones */
+    bool streams;
+    uint64_t prefetches; /* see Launch */
+    bool rounds_out;     /* its boxes, to whole vectors, which cost less than masked ones */
 } MemberRun;
 
 typedef struct Tiles {
@@ -144,7 +145,7 @@ static bool run_collecting(Tile *tile, const MemberRun *run, Box rest, const Box
         return false;
     if (box_cells(owned, rank) == box_cells(&rest, rank))
         return true;
-    Sink spare[step->count];
+    Sink spare[most(step->count, 1)];
     ExactSum unused = {0};
     for (int slot = step->input_count; slot < step->count; slot++)
         spare[slot] = (Sink){sinks[slot].collector, .exact = &unused};
@@ -172,7 +173,7 @@ static bool run_turn(Tile *tile, const MemberRun *run, const Box *box, const int
     launch->prefetching = run->prefetches;
     launch->streaming = run->streams;
     launch->box = *box;
-    if (run->rounds_out) {
+    if (run->rounds_out && last >= 0) {
         launch->box.low[last] &= -run->code->lanes;
         launch->box.high[last] = least((box->high[last] + run->code->lanes - 1) & -run->code->lanes,
                                        step->binding->domain.high[last]);
@@ -222,7 +223,7 @@ static bool advance_member(Tile *tile, const MemberRun *run, int64_t front) {
     const Tiles *tiles = tile->tiles;
     const Member *member = run->member;
     const Step *step = member->step;
-    Box box;
+    Box box = {0};
     for (int axis = 0; axis < tiles->piece->rank; axis++) {
         box.low[axis] = tile->owned.low[axis] - member->halo.low[axis];
         box.high[axis] = tile->owned.high[axis] + member->halo.high[axis];
@@ -370,11 +371,13 @@ static MemberRun run_of_member(Executor *executor, const Tiles *tiles, int index
     int last = tiles->piece->rank - 1;
     MemberRun run = {member, front->members[index].code, front->members[index].ahead,
                      tiles->window_count, .sinks = new_sinks(executor, step, tile_count)};
-    bool is_direct = true, in_rings = true, meets_input = false;
+    bool prefetches = tiles->prefetches && tiles->tiled->tiling.cuts[last] == 1;
+    bool is_direct = true, in_rings = true;
     for (int slot = 0; slot < step->count; slot++) {
         int at = member->grids[slot];
         const Grid *grid = at < 0 ? NULL : &tiles->piece->grids.items[at];
-        meets_input |= grid && front->grids[at].is_swept && grid->first_reader == index;
+        if (grid && front->grids[at].is_swept && grid->first_reader == index && prefetches)
+            run.prefetches |= UINT64_C(1) << slot;
         if (!grid || slot < step->input_count)
             continue;
         bool in_ring = front->grids[at].ring >= 0;
@@ -383,7 +386,6 @@ static MemberRun run_of_member(Executor *executor, const Tiles *tiles, int index
         run.finishes |= points_of(tiles, member)->count || (in_ring && grid->outlives) ||
                         (step->part && step->part->finish);
     }
-    run.prefetches = meets_input && tiles->prefetches && tiles->tiled->tiling.cuts[last] == 1;
     run.streams = uses(executor, LK_STREAMING_STORES, tiles->streams && is_direct && !run.finishes);
     /* A rank has no inputs past its part. */
     run.rounds_out = in_rings && ignores_leftovers(executor, front, index) &&

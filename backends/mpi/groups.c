@@ -136,7 +136,7 @@ static int run_from(Cluster *cluster, const Group *group, int first) {
     }
     /* A small step that no piece has taken is the one member of its own. */
     Role role = step->role;
-    Group alone = {first, first + 1, group->ended_by};
+    Group alone = {first, first + 1, .ended_by = group->ended_by};
     step->role = ROLE_MEMBER;
     Superstep superstep =
         superstep_plan(cluster, role == ROLE_MEMBER ? group : &alone, first, transfers);

@@ -251,7 +251,8 @@ Superstep superstep_plan(Cluster *cluster, const Group *group, int first, Transf
     Piece piece = longest_piece(&self);
     bool in_one_pass = wants_one_pass(&self, &piece);
     if (in_one_pass) {
-        int count = local_steps_in_one_pass(cluster, &(Group){first, piece.end, group->ended_by});
+        int count = local_steps_in_one_pass(
+            cluster, &(Group){first, piece.end, .ended_by = group->ended_by});
         int end = first + ranks_least(&cluster->ranks, count), members = 0;
         FOR_EACH (member, piece.members)
             members += member->step < &cluster->graph->steps.items[end];

@@ -70,7 +70,7 @@ static void finish_collector(Reference *self, const Step *step, int slot, const 
                              int chunks) {
     const Array *collector = step->binding->slots[slot].array;
     Value *value = step->values[slot];
-    const Sink *sinks = &self->sinks[slot];
+    Sink *sinks = &self->sinks[slot];
     if (collector->collect == COLLECT_LIST)
         join_list(self, value, sinks, chunks, step->count);
     if (collector->collect == COLLECT_LIST || step->part)

@@ -1,89 +1,11 @@
 #include "backends/reference/scatter.h"
 
+#include <string.h>
+
 #include "base/memory.h"
 #include "base/numbers.h"
 
-enum {
-    MOST_CHUNKS = 64,
-    LEAST_ABSORBED_BYTES = 1 << 20,
-    CHUNK_CELLS = 1 << 14, /* the fewest that are worth a chunk */
-    CELLS_PER_BIN = 4      /* below which clearing and merging a private copy costs too much */
-};
-
-Partition partition_of(const Box *domain, int rank, int wanted, int64_t row_unit) {
-    int64_t units[MAX_RANK] = {1, 1, 1, 1};
-    units[rank - 1] = row_unit;
-    return partition_in_units(domain, rank, wanted, units);
-}
-
-Partition partition_in_units(const Box *domain, int rank, int wanted, const int64_t *axis_units) {
-    Partition partition = {*domain, rank, .cuts = 1, .unit = 1, .count = 1};
-    if (box_cells(domain, rank) == 0)
-        return partition;
-    for (;; partition.axis++) {
-        bool is_last = partition.axis == rank - 1;
-        /* An axis that is cut into single indices can keep no unit. */
-        int64_t extent = domain->high[partition.axis] - domain->low[partition.axis];
-        bool has_room = extent / axis_units[partition.axis] * partition.count >= wanted;
-        partition.unit = is_last || has_room ? axis_units[partition.axis] : 1;
-        int64_t units = ceiling_divide(domain->high[partition.axis], partition.unit) -
-                        floor_divide(domain->low[partition.axis], partition.unit);
-        partition.cuts = least(units, ceiling_divide(wanted, partition.count));
-        partition.count *= (int)partition.cuts;
-        if (is_last || partition.count >= wanted)
-            return partition;
-    }
-}
-
-Box partition_box(const Partition *partition, int index) {
-    Box box = partition->domain;
-    if (partition->count == 1)
-        return box;
-    int axis = partition->axis;
-    int64_t unit = partition->unit, cut = index % partition->cuts, outer = index / partition->cuts;
-    int64_t first = floor_divide(box.low[axis], unit),
-            units = ceiling_divide(box.high[axis], unit) - first;
-    box.low[axis] = most(box.low[axis], (first + units * cut / partition->cuts) * unit);
-    box.high[axis] = least(box.high[axis], (first + units * (cut + 1) / partition->cuts) * unit);
-    while (axis-- > 0) {
-        int64_t extent = box.high[axis] - box.low[axis];
-        box.low[axis] += outer % extent;
-        box.high[axis] = box.low[axis] + 1;
-        outer /= extent;
-    }
-    return box;
-}
-
-/* The most elements in a float sum into an array, or -1 without one. */
-static int64_t most_summed_bins(const Binding *binding) {
-    int64_t bins = -1;
-    for (int i = binding->kernel->input_count; i < binding->kernel->slot_count; i++) {
-        const Slot *slot = &binding->slots[i];
-        if (collector_is_float_sum(slot->array) && slot->array->rank)
-            bins = most(bins, shape_elements(slot->extent, slot->array->rank));
-    }
-    return bins;
-}
-
-bool scatter_has_chunks(const Binding *binding) {
-    return most_summed_bins(binding) >= 0;
-}
-
-Partition scatter_chunks(const Binding *binding) {
-    int64_t chunks =
-        binding->cells / most(CHUNK_CELLS, most_summed_bins(binding) * 2 * CELLS_PER_BIN);
-    /* With many bins, each chunk starts with a log. */
-    int64_t wanted = chunks >= 2 ? chunks : binding->cells / CHUNK_CELLS;
-    return partition_of(&binding->domain, binding->kernel->rank,
-                        (int)clamped(wanted, 1, MOST_CHUNKS), SUM_BLOCK);
-}
-
-bool scatter_wants_bins(const Binding *binding, const Slot *collector, int sinks) {
-    int64_t bins = shape_elements(collector->extent, collector->array->rank);
-    return collector->array->collect != COLLECT_SET &&
-           capped_product(bins, sinks) <=
-               most(binding->cells / (sinks > 1 ? CELLS_PER_BIN : 1), 1024);
-}
+enum { LEAST_ABSORBED_BYTES = 1 << 20 };
 
 char *window_at(const Window *window, int rank, int64_t element) {
     int64_t index[MAX_RANK] = {0};
@@ -126,6 +48,21 @@ static inline void add_each(const Merge *merge, Adder *add, void *context) {
     }
 }
 
+/* Adds what the sinks of a float sum hold to a total for each element, from the first on. */
+static void add_floats(const Merge *merge, double *totals) {
+    int64_t count = merge->end - merge->first;
+    for (int index = 0; index < merge->count; index++) {
+        const Sink *sink = sink_at(merge, index);
+        for (int64_t i = 0; sink->bins && i < count; i++)
+            totals[i] += ((const double *)sink->bins)[merge->first + i];
+        for (int64_t i = 0; i < sink->log.count; i++) {
+            int64_t at = sink->log.items[i].element - merge->first;
+            if (at >= 0 && at < count)
+                totals[at] += sink->log.items[i].value.f64;
+        }
+    }
+}
+
 static void add_to_sink(void *context, int64_t element, Partial partial) {
     const Sink *sink = context;
     bin_add(sink->collector, sink->bins, element, partial);
@@ -140,8 +77,11 @@ bool scatter_should_absorb(const Sink *sinks, int count, int stride) {
 }
 
 void scatter_absorb(Sink *sinks, int count, int stride, int64_t first, int64_t end) {
-    add_each(&(Merge){sinks->collector, sinks + stride, count - 1, stride, first, .end = end},
-             add_to_sink, sinks);
+    Merge merge = {sinks->collector, sinks + stride, count - 1, stride, first, .end = end};
+    if (collector_is_float_sum(sinks->collector))
+        add_floats(&merge, (double *)sinks->bins + first);
+    else
+        add_each(&merge, add_to_sink, sinks);
 }
 
 static bool apply(const Merge *merge, int64_t element, Partial partial) {
@@ -151,6 +91,19 @@ static bool apply(const Merge *merge, int64_t element, Partial partial) {
 
 static void apply_at_once(void *merge, int64_t element, Partial partial) {
     apply(merge, element, partial);
+}
+
+/* The first sink's bins become the totals. */
+static void merge_floats(const Merge *merge, Sink *sinks) {
+    const Window *result = merge->result;
+    int last = merge->collector->rank - 1;
+    double *totals = (double *)merge->sinks->bins;
+    scatter_absorb(sinks, merge->count, merge->stride, merge->first, merge->end);
+    for (int64_t element = merge->first, end = 0; element < merge->end; element = end) {
+        end = least(merge->end, round_up(element + 1, result->extent[last]));
+        totals_apply(merge->collector->type, window_at(result, last + 1, element),
+                     result->pitch[last], totals + element, end - element);
+    }
 }
 
 static bool merge_bins(const Merge *merge) {
@@ -221,7 +174,7 @@ static Scalar identity_element(const Array *collector) {
     return scalar_cast(collector->type, partial_type(collector), collect_identity(collector));
 }
 
-bool scatter_merge(const Sink *sinks, int count, int stride, const Window *result, int64_t first,
+bool scatter_merge(Sink *sinks, int count, int stride, const Window *result, int64_t first,
                    int64_t end, int64_t *refused_bytes) {
     const Array *collector = sinks->collector;
     Merge merge = {collector, sinks, count, stride, first, end, result};
@@ -229,8 +182,16 @@ bool scatter_merge(const Sink *sinks, int count, int stride, const Window *resul
     for (int64_t element = first; element < end && !collector->from;) {
         char *address = window_at(result, collector->rank, element);
         int64_t row_end = least(end, round_up(element + 1, result->extent[collector->rank - 1]));
-        for (; element < row_end; element++, address += type_size(collector->type))
+        if (identity.whole == 0)
+            memset(address, 0, (size_t)((row_end - element) * type_size(collector->type)));
+        for (; identity.whole && element < row_end;
+             element++, address += type_size(collector->type))
             scalar_store(collector->type, address, identity);
+        element = row_end;
+    }
+    if (collector_is_float_sum(collector) && sinks->bins) {
+        merge_floats(&merge, sinks);
+        return true;
     }
     bool has_bins = false, has_logs = false;
     for (int i = 0; i < count; i++) {
