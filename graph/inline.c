@@ -3,7 +3,8 @@
  *
  * A consumer that reads its producer at other cells than its own gets a copy of the producer for
  * each such read. That is done only where those reads are at the edges, as a boundary condition's
- * are. Steps of different rounds of a loop are not merged, so that all rounds share one kernel. */
+ * are. All rounds of a loop must share their kernels, so two rounds' steps are merged only by
+ * moving the place where rounds begin. */
 #include <string.h>
 
 #include "base/numbers.h"
@@ -307,6 +308,42 @@ static bool feeds(const Step *earlier, const Step *step) {
     return false;
 }
 
+static bool reads_own_cell(const Step *step, int slot) {
+    bool does = may_inline(step);
+    for (int along = 0; does && along < step->binding->kernel->rank; along++) {
+        Reach reach = binding_stencil(
+            step->binding, slot, axis_following(step->binding->slots[slot].array, along), along);
+        does = reach.bounded && !reach.low && !reach.high;
+    }
+    return does;
+}
+
+/* Whether the next few steps would keep all that a step makes in registers. */
+static bool is_used_up_soon(const Inliner *inliner, const Step *step) {
+    const Step *old = inliner->optimiser->graph->steps.items;
+    bool is = true;
+    for (int output = step->input_count; is && output < step->count; output++) {
+        const Value *value = step->values[output];
+        is =
+            value->rank && !value->holders && value->last_step < inliner->index + FURTHEST_BACK / 2;
+        for (int index = inliner->index; is && index <= value->last_step; index++)
+            for (int slot = 0; slot < old[index].input_count; slot++)
+                is &= old[index].values[slot] != value || reads_own_cell(&old[index], slot);
+    }
+    return is;
+}
+
+/* The last step of a round takes in the next round's first, as streaming does a collision. */
+static void merge_across_rounds(Inliner *inliner) {
+    int at = inliner->steps.count - 2;
+    if (at < 0 || inliner->optimiser->target.keeps_order)
+        return;
+    Step *first = &inliner->steps.items[at];
+    if (!first->begins_round && feeds(first, first + 1) && is_used_up_soon(inliner, first) &&
+        try_merge(inliner, at))
+        first->begins_round = true;
+}
+
 /* The last step moves back, as far as the latest one that it depends on. Returns whether it joined
  * the step just before it, which may then do the same. */
 static bool merge_last(Inliner *inliner) {
@@ -329,6 +366,10 @@ StepList inline_steps(Optimiser *optimiser) {
         const Step *step = &optimiser->graph->steps.items[inliner.index];
         PUSH(optimiser->graph->arena, inliner.steps, *step);
         bool goes_on = pass_applies(optimiser, LK_INLINE, step) && may_inline(step);
+        if (goes_on && step->begins_round) {
+            merge_across_rounds(&inliner);
+            continue;
+        }
         while (goes_on)
             goes_on = merge_last(&inliner);
     }

@@ -161,15 +161,6 @@ StepList pull_pushes(Optimiser *optimiser) {
     StepList steps = {0};
     FOR_EACH (step, graph->steps) {
         int count = steps.count;
-        /* Where a round ends by pulling, that begins the next instead, and `inline` can merge it.
-         */
-        int pulls = 0;
-        while (pulls < count && steps.items[count - 1 - pulls].is_added)
-            pulls++;
-        if (pulls && step->begins_round) {
-            steps.items[count - pulls].begins_round = true;
-            step->begins_round = false;
-        }
         if (pass_applies(optimiser, LK_INVERT, step) && kernel_scatters(step->binding->kernel) &&
             add_halves(optimiser, &steps, step, axes_of_components(step->binding))) {
             graph->applied |= LK_INVERT;

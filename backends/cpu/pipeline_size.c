@@ -106,9 +106,12 @@ static double size_tiles(const Executor *executor, Pipeline *pipeline, const Loa
             best = fmin(best, cycles);
         }
     }
-    double memory = load->passed_bytes * byte_cycles(&executor->processor, working_bytes(last));
     int threads = shares_for(executor, load->compute / pipeline->members, skew->cells);
-    return best / pipeline->shares / (step_by_step_cycles(load->compute, memory) / threads);
+    double memory = load->passed_bytes *
+                    tile_byte_cycles(&executor->processor, working_bytes(last) / threads, threads);
+    return best / pipeline->shares /
+           (step_by_step_cycles(load->compute, memory) / threads +
+            pipeline->members * pass_cycles(threads));
 }
 
 static Skew *new_skew(Executor *executor, const Graph *loose, const Group *group, int first) {

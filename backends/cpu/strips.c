@@ -39,7 +39,7 @@ static int64_t width_on(Executor *executor, const Step *step, const Footprints *
         halo = most(halo, elements / more - 1);
         is_reread |= next < elements;
     }
-    return is_reread ? most(executor->processor.cache[1] / 2 / bytes - halo, most(2 * halo, 1)) : 0;
+    return is_reread ? most(executor->processor.cache[1] / 3 / bytes - halo, most(2 * halo, 1)) : 0;
 }
 
 static Strips strips_of(const Step *step, int axis, int64_t width) {
@@ -80,7 +80,9 @@ Strips choose_strips(Executor *executor, const Step *step, const Code *code) {
 Partition boxes_for_strips(Strips strips, const Step *step, int shares) {
     Box box = step_box(step);
     int cuts = 1;
-    while (cuts * strips.count % shares && cuts * strips.count < 8 * shares)
+    while ((cuts * strips.count % shares ||
+            (cuts * strips.count < 3 * shares && box_length(&box, 0) > 48 * cuts)) &&
+           cuts * strips.count < 8 * shares)
         cuts++;
     cuts = (int)least(cuts, box.high[0] - box.low[0]);
     return (Partition){box, step->binding->kernel->rank, .cuts = cuts, .unit = 1, .count = cuts};

@@ -30,6 +30,7 @@ typedef struct Tiles {
     Window *wholes;    /* by grid: of an input, or of one that outlives the piece */
     PointSets *points; /* by step */
     int window_count;
+    int *window_rings;             /* the ring that each of a tile's windows is on, or -1 */
     int64_t windows_at, locals_at; /* in the workspace */
     bool streams, prefetches;
     bool unwraps[MAX_RANK];
@@ -42,6 +43,16 @@ typedef struct RingTurn {
     int64_t fold_row;
 } RingTurn;
 
+/* A member in one tile. It has all that most calls need, since the rest has left the first cache by
+ * the member's next turn. */
+typedef struct MemberTurn {
+    Launch launch; /* whose box is rounded out */
+    Box box;       /* all of its cells; or none */
+    const Code *code;
+    int ahead, slots;
+    bool is_plain; /* there is nothing to do but run the launch, on rows inside the domain */
+} MemberTurn;
+
 /* One tile, as a worker sweeps it. */
 typedef struct Tile {
     const Tiles *tiles;
@@ -50,6 +61,7 @@ typedef struct Tile {
     Box owned;
     Window *windows; /* each member's, by slot; and room for one member's, shifted */
     RingTurn *turns;
+    MemberTurn *members;
     Launch launch;
 } Tile;
 
@@ -162,22 +174,29 @@ static bool run_collecting(Tile *tile, const MemberRun *run, Box rest, const Box
     return succeeded;
 }
 
+static void aim_launch(Launch *launch, const MemberRun *run, const Box *box) {
+    const Binding *binding = run->member->step->binding;
+    int64_t lanes = run->code->lanes;
+    launch->scalars = binding->scalars;
+    launch->prefetching = run->prefetches;
+    launch->streaming = run->streams;
+    launch->box = *box;
+    if (!run->rounds_out)
+        return;
+    int last = (int)most(binding->kernel->rank - 1, 0);
+    launch->box.low[last] &= -lanes;
+    launch->box.high[last] =
+        least((box->high[last] + lanes - 1) & -lanes, binding->domain.high[last]);
+}
+
 /* `shift` is null for a box that lies within the domain as it is. */
 static bool run_turn(Tile *tile, const MemberRun *run, const Box *box, const int64_t *shift) {
     static const int64_t no_shift[MAX_RANK];
     const Step *step = run->member->step;
-    int rank = tile->tiles->piece->rank, last = rank - 1;
+    int rank = tile->tiles->piece->rank;
     Launch *launch = &tile->launch;
     launch->windows = shift ? shifted_windows(tile, run, shift) : tile->windows + run->first_window;
-    launch->scalars = step->binding->scalars;
-    launch->prefetching = run->prefetches;
-    launch->streaming = run->streams;
-    launch->box = *box;
-    if (run->rounds_out && last >= 0) {
-        launch->box.low[last] &= -run->code->lanes;
-        launch->box.high[last] = least((box->high[last] + run->code->lanes - 1) & -run->code->lanes,
-                                       step->binding->domain.high[last]);
-    }
+    aim_launch(launch, run, box);
     if (!run->sinks && !run->finishes)
         return run_box(tile->worker, step, run->code, launch);
 
@@ -219,38 +238,33 @@ static bool run_turns(Tile *tile, const MemberRun *run, const Box *box, int64_t 
     return true;
 }
 
-static bool advance_member(Tile *tile, const MemberRun *run, int64_t front) {
+static bool advance_member(Tile *tile, int index, int64_t front, int64_t advance) {
     const Tiles *tiles = tile->tiles;
-    const Member *member = run->member;
-    const Step *step = member->step;
-    Box box = {0};
-    for (int axis = 0; axis < tiles->piece->rank; axis++) {
-        box.low[axis] = tile->owned.low[axis] - member->halo.low[axis];
-        box.high[axis] = tile->owned.high[axis] + member->halo.high[axis];
-        if (axis == 0 && tiles->piece->rank > 1) {
-            box.low[0] = most(box.low[0], front + run->ahead);
-            box.high[0] = least(box.high[0], front + run->ahead + tiles->tiled->tiling.advance);
-        }
-        if (step->part && step->part->cut >> axis & 1) {
-            box.low[axis] = most(box.low[axis], step->part->box.low[axis]);
-            box.high[axis] = least(box.high[axis], step->part->box.high[axis]);
-        } else if (!tiles->unwraps[axis]) {
-            box.low[axis] = most(box.low[axis], 0);
-            box.high[axis] = least(box.high[axis], step->binding->domain.high[axis]);
-        }
-        if (box.low[axis] >= box.high[axis])
-            return true;
-    }
-    for (int slot = 0; slot < step->count; slot++) {
-        int ring =
-            member->grids[slot] < 0 ? -1 : tiles->tiled->front->grids[member->grids[slot]].ring;
-        if (ring < 0)
+    MemberTurn *turn = &tile->members[index];
+    int64_t low = most(turn->box.low[0], front + turn->ahead);
+    int64_t high = least(turn->box.high[0], front + turn->ahead + advance);
+    if (low >= high)
+        return true;
+    Window *windows = turn->launch.windows;
+    const int *rings = tiles->window_rings + (windows - tile->windows);
+    for (int slot = 0; slot < turn->slots; slot++) {
+        if (rings[slot] < 0)
             continue;
-        tile->windows[run->first_window + slot].origin = tile->turns[ring].origin;
-        tile->windows[run->first_window + slot].fold_row = tile->turns[ring].fold_row;
+        windows[slot].origin = tile->turns[rings[slot]].origin;
+        windows[slot].fold_row = tile->turns[rings[slot]].fold_row;
     }
+    if (turn->is_plain && low >= 0 && high <= tiles->piece->extent[0]) {
+        turn->launch.box.low[0] = low;
+        turn->launch.box.high[0] = high;
+        return code_run(turn->code, &turn->launch);
+    }
+    Box box = turn->box;
     int64_t shift[MAX_RANK];
-    return run_turns(tile, run, &box, shift, 0, false);
+    if (tiles->piece->rank > 1) {
+        box.low[0] = low;
+        box.high[0] = high;
+    }
+    return run_turns(tile, &tiles->members[index], &box, shift, 0, false);
 }
 
 /* ---- Tiles ---- */
@@ -286,6 +300,34 @@ static void open_windows(Tile *tile) {
     }
 }
 
+static MemberTurn open_member(const Tile *tile, const MemberRun *run) {
+    const Piece *piece = tile->tiles->piece;
+    const Member *member = run->member;
+    const Step *step = member->step;
+    MemberTurn turn = {
+        tile->launch, .code = run->code, piece->rank > 1 ? run->ahead : 0, step->count,
+        piece->rank > 1 && !run->sinks && !run->finishes && !tile->worker->executor->observer};
+    Box *box = &turn.box;
+    for (int axis = 0; axis < piece->rank; axis++) {
+        box->low[axis] = tile->owned.low[axis] - member->halo.low[axis];
+        box->high[axis] = tile->owned.high[axis] + member->halo.high[axis];
+        if (step->part && step->part->cut >> axis & 1) {
+            box->low[axis] = most(box->low[axis], step->part->box.low[axis]);
+            box->high[axis] = least(box->high[axis], step->part->box.high[axis]);
+        } else if (!tile->tiles->unwraps[axis]) {
+            box->low[axis] = most(box->low[axis], 0);
+            box->high[axis] = least(box->high[axis], step->binding->domain.high[axis]);
+        }
+        turn.is_plain &=
+            axis == 0 || (box->low[axis] >= 0 && box->high[axis] <= piece->extent[axis]);
+    }
+    if (!box_cells(box, piece->rank))
+        *box = (Box){0};
+    turn.launch.windows = tile->windows + run->first_window;
+    aim_launch(&turn.launch, run, box);
+    return turn;
+}
+
 static void turn_rings(Tile *tile, int64_t front) {
     for (int i = 0; i < tile->tiles->tiled->front->rings.count; i++) {
         const RingLayout *ring = &tile->tiles->rings[i];
@@ -300,13 +342,15 @@ static bool run_tile(const Task *task, int item, Worker *worker) {
     const Tiles *tiles = (const Tiles *)task;
     const Piece *piece = tiles->piece;
     const Tiling *tiling = &tiles->tiled->tiling;
-    RingTurn *turns = (RingTurn *)(worker->workspace + tiles->windows_at);
+    MemberTurn *members = (MemberTurn *)(worker->workspace + tiles->windows_at);
+    RingTurn *turns = (RingTurn *)(members + piece->members.count);
     Tile tile = {tiles,
                  worker,
                  item,
                  owned_box(tiles->tiled, item),
                  (Window *)(turns + tiles->tiled->front->rings.count),
                  turns,
+                 members,
                  .launch = {.stop = worker->executor->stop,
                             .workspace = worker->workspace + tiles->locals_at}};
     int64_t lead = 0, advance = piece->rank > 1 ? tiling->advance : tiling->size[0];
@@ -314,6 +358,8 @@ static bool run_tile(const Task *task, int item, Worker *worker) {
         lead = round_up(most(lead, tiles->members[i].ahead + piece->members.items[i].halo.low[0]),
                         advance);
     open_windows(&tile);
+    for (int i = 0; i < piece->members.count; i++)
+        members[i] = open_member(&tile, &tiles->members[i]);
 
     bool succeeded = true, prefetches = tiles->prefetches && tiling->cuts[piece->rank - 1] > 1;
     for (int64_t front = tile.owned.low[0] - lead; succeeded && front < tile.owned.high[0];
@@ -325,7 +371,9 @@ static bool run_tile(const Task *task, int item, Worker *worker) {
         for (int i = 0; i < piece->members.count && succeeded; i++) {
             if (prefetches)
                 prefetch_some(&prefetcher);
-            succeeded = advance_member(&tile, &tiles->members[i], front);
+            succeeded = piece->rank > 1 ? advance_member(&tile, i, front, advance)
+                                        : advance_member(&tile, i, members[i].box.low[0],
+                                                         box_length(&members[i].box, 0));
         }
         succeeded = succeeded && !atomic_load_explicit(tile.launch.stop, memory_order_relaxed);
     }
@@ -419,8 +467,13 @@ void schedule_tiles(Executor *executor, const TiledPiece *tiled) {
         local_bytes =
             most(local_bytes, capped_product(step->binding->local_bytes, run->code->group_cells));
     }
+    int *ring = tiles->window_rings = NEW_ARRAY(&executor->arena, int, tiles->window_count);
+    FOR_EACH (member, piece->members)
+        for (int slot = 0; slot < member->step->count; slot++)
+            *ring++ = member->grids[slot] < 0 ? -1 : tiled->front->grids[member->grids[slot]].ring;
     tiles->locals_at =
-        round_up(tiles->windows_at + (int64_t)sizeof(RingTurn) * tiled->front->rings.count +
+        round_up(tiles->windows_at + (int64_t)sizeof(MemberTurn) * piece->members.count +
+                     (int64_t)sizeof(RingTurn) * tiled->front->rings.count +
                      (int64_t)sizeof(Window) * (tiles->window_count + most_slots),
                  CACHE_LINE);
     add_task(executor, &tiles->task,

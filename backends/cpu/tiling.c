@@ -119,7 +119,7 @@ static void cut_for_shares(const Executor *executor, const Piece *piece, const N
         cuts++;
     while (tiling->shares > 1 && cuts * across < 8 * (int64_t)tiling->shares &&
            (double)region_extent(piece, 0) / (double)(2 * cuts) >
-               64 * (needs->overlap[0] + tiling->advance))
+               32 * (needs->overlap[0] + tiling->advance))
         cuts *= 2;
     cut(executor, piece, needs, tiling, 0, ceiling_divide(region_extent(piece, 0), cuts));
 }
