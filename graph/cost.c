@@ -70,7 +70,6 @@ double byte_cycles(const Processor *processor, double bytes) {
 
 /* Arithmetic and memory overlap, but not wholly. */
 double tile_byte_cycles(const Processor *processor, double bytes, int threads) {
-    static const double L2_BYTE_CYCLES = 0.015;
     if (bytes <= 0.75 * (double)processor->cache[1])
         return bytes <= (double)processor->cache[0] ? 0 : L2_BYTE_CYCLES;
     return fmax(byte_cycles(processor, bytes * threads), shared_byte_cycles(processor));

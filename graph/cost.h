@@ -53,9 +53,10 @@ CacheLevel level_for(const Processor *processor, double bytes);
 int threads_for(const Processor *processor, double cycles);
 /* What it costs this many threads to go from one pass to the next. */
 double pass_cycles(int threads);
-/* What reading or writing a byte costs each thread, in a working set of this size. */
+static const double L2_BYTE_CYCLES = 0.025;
+/* What more than that a byte costs each thread to read or write, in a working set of this size. */
 double byte_cycles(const Processor *processor, double bytes);
-/* The same, in a tile of this size that each of some threads works on. */
+/* All that it costs, in a tile of this size that each of some threads works on. */
 double tile_byte_cycles(const Processor *processor, double bytes, int threads);
 /* The same, for one that another core has just written. */
 double shared_byte_cycles(const Processor *processor);

@@ -176,7 +176,7 @@ static double tiled_cycles(const Executor *executor, const Piece *piece, const N
         section * needs->member_column_bytes > cache ? needs->reread_bytes : needs->passed_bytes;
     double calls = piece->members.count / (section * (last ? tiling->advance : 1));
     double in_tile =
-        needs->compute + CALL_CYCLES * calls +
+        needs->compute + L2_BYTE_CYCLES * needs->passed_bytes + CALL_CYCLES * calls +
         passed * byte_cycles(&executor->processor,
                              section * needs->column_bytes *
                                  running(executor, executor->processor.threads) * 0.75);
@@ -232,6 +232,6 @@ double untiled_cycles(const Executor *executor, const Wavefront *front) {
     double memory = untiled_traffic(executor, piece, &needs);
     int shares = shares_for(executor, needs.compute / piece->members.count * needs.cells,
                             (int64_t)needs.cells);
-    return step_by_step_cycles(needs.compute, memory) / running(executor, shares) +
+    return step_by_step_cycles(needs.compute + L2_BYTE_CYCLES * needs.passed_bytes, memory) / running(executor, shares) +
            pass_cycles(shares) * piece->members.count / needs.cells;
 }
