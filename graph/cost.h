@@ -21,6 +21,11 @@ static inline bool repays_new_kernel(const Step *step) {
     return step_work(step) * step->times >= 1e8;
 }
 
+/* Whether it repays being merged with others, where that leaves no more kernels to compile. */
+static inline bool repays_merging(const Step *step) {
+    return step->binding && step_work(step) >= 1e5;
+}
+
 /* Whether a graph is so quick that going through the passes each time would show. */
 bool is_too_quick_for_passes(StepList steps);
 

@@ -9,6 +9,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "graph/cost.h"
 #include "graph/outputs.h"
 #include "graph/pass.h"
 #include "ir/access.h"
@@ -360,18 +361,45 @@ static bool merge_last(Inliner *inliner) {
     return false;
 }
 
-StepList inline_steps(Optimiser *optimiser) {
+static StepList merge_steps(Optimiser *optimiser, bool takes_cheap) {
     Inliner inliner = {.optimiser = optimiser};
     for (; inliner.index < optimiser->graph->steps.count; inliner.index++) {
         const Step *step = &optimiser->graph->steps.items[inliner.index];
         PUSH(optimiser->graph->arena, inliner.steps, *step);
-        bool goes_on = pass_applies(optimiser, LK_INLINE, step) && may_inline(step);
-        if (goes_on && step->begins_round) {
-            merge_across_rounds(&inliner);
+        bool repays = pass_applies(optimiser, LK_INLINE, step);
+        if (!may_inline(step) || !(repays || (takes_cheap && repays_merging(step))))
             continue;
-        }
-        while (goes_on)
+        if (step->begins_round && repays)
+            merge_across_rounds(&inliner);
+        for (bool goes_on = !step->begins_round; goes_on;)
             goes_on = merge_last(&inliner);
     }
     return inliner.steps;
+}
+
+static int count_kernels(Arena *arena, StepList steps) {
+    LIST(const Function *) kernels = {0};
+    FOR_EACH (step, steps) {
+        bool is_new = step->binding != NULL;
+        for (int i = 0; is_new && i < kernels.count; i++)
+            is_new = kernels.items[i] != step->binding->kernel;
+        if (is_new)
+            PUSH(arena, kernels, step->binding->kernel);
+    }
+    return kernels.count;
+}
+
+/* Steps that would not repay a new kernel are merged too, unless that leaves more to compile. */
+StepList inline_steps(Optimiser *optimiser) {
+    Graph *graph = optimiser->graph;
+    unsigned applied = graph->applied;
+    bool has_cheap = false;
+    FOR_EACH (step, graph->steps)
+        has_cheap |= repays_merging(step) && !pass_applies(optimiser, LK_INLINE, step);
+    StepList steps = merge_steps(optimiser, has_cheap);
+    if (!has_cheap ||
+        count_kernels(graph->arena, steps) <= count_kernels(graph->arena, graph->steps))
+        return steps;
+    graph->applied = applied;
+    return merge_steps(optimiser, false);
 }

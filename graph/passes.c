@@ -23,12 +23,15 @@ static const struct {
 /* A value that an earlier graph stored in planes needs `layout` whatever the options. */
 static unsigned find_needed_passes(const Optimiser *optimiser) {
     unsigned needed = optimiser->target.forced;
+    int worth_merging = 0;
     FOR_EACH (step, optimiser->graph->steps) {
+        worth_merging += repays_merging(step);
         needed |= step->binding && repays_new_kernel(step) ? optimiser->target.allowed : 0;
         for (int slot = 0; slot < step->input_count; slot++)
             needed |= step->values[slot]->planes ? LK_LAYOUT : 0;
     }
-    return needed & GRAPH_PASSES;
+    return (needed | (worth_merging > 1 ? optimiser->target.allowed & LK_INLINE : 0)) &
+           GRAPH_PASSES;
 }
 
 void optimise_graph(Graph *graph, GraphTarget target, DerivedKernels *kernels) {

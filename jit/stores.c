@@ -182,6 +182,13 @@ static void store_component(Emitter *emitter, const Node *node, Pack values) {
                 values.part[part], mask_or_null(emitter, part));
 }
 
+/* The ends of rows are not worth the code. */
+static bool may_stream(const Emitter *emitter) {
+    const Layout *layout = emitter->layout;
+    return layout->is_light && !layout->has_whole_rows &&
+           emitter->version->lanes == &layout->interior;
+}
+
 void emit_output(Emitter *emitter, const Node *node) {
     Pack values = {0};
     FOR_EACH_PART (part, emitter)
@@ -189,7 +196,7 @@ void emit_output(Emitter *emitter, const Node *node) {
             to_element(emitter, node->type, vector_of(emitter, node->arguments[0], part));
     if (node->array->components >> (node->array->rank - 1) & 1) {
         store_component(emitter, node, values);
-    } else if (emitter->is_full && emitter->layout->is_light && !emitter->layout->has_whole_rows) {
+    } else if (emitter->is_full && may_stream(emitter)) {
         Branch branch = begin_if(emitter, emitter->streaming, RARELY);
         store_vectors(emitter, node, values, true);
         begin_else(emitter, &branch);

@@ -314,3 +314,12 @@ bool apply_points(const PointSets *sets, const Step *member, const Window *windo
             return false;
     return true;
 }
+
+PointRows point_rows(const PointSets *sets) {
+    PointRows rows = {INT64_MAX, INT64_MIN};
+    FOR_EACH (set, *sets)
+        if (set->points.count)
+            rows = (PointRows){least(rows.low, set->points.items[0].row),
+                               most(rows.high, set->points.items[set->points.count - 1].row + 1)};
+    return rows;
+}

@@ -40,3 +40,14 @@ bool apply_points(const PointSets *sets, const Step *member, const Window *windo
 /* After the tiles: computes the probes' outputs. */
 void finish_probes(Executor *executor, const Graph *graph, int first, int end,
                    const PointSets *sets);
+
+/* The rows from the first that has a point up to the last, on the domain's first axis. */
+typedef struct PointRows {
+    int64_t low, high;
+} PointRows;
+
+PointRows point_rows(const PointSets *sets);
+
+static inline bool has_points(PointRows rows, int64_t low, int64_t high) {
+    return low < rows.high && rows.low < high;
+}

@@ -15,7 +15,8 @@ typedef struct MemberRun {
     int ahead;
     int first_window; /* of its own, among a tile's */
     Sink *sinks;      /* a row for each tile, or null */
-    bool finishes;    /* there is more to do with the cells that it makes */
+    bool finishes;    /* there is more to do with all the cells that it makes */
+    PointRows points; /* or with some */
     bool streams;
     uint64_t prefetches; /* see Launch */
     bool rounds_out;     /* its boxes, to whole vectors, which cost less than masked ones */
@@ -50,7 +51,9 @@ typedef struct MemberTurn {
     Box box;       /* all of its cells; or none */
     const Code *code;
     int ahead, slots;
-    bool is_plain; /* there is nothing to do but run the launch, on rows inside the domain */
+    PointRows points;
+    bool is_plain; /* there is nothing to do but run the launch, on rows that are inside and have no
+                      points */
 } MemberTurn;
 
 /* One tile, as a worker sweeps it. */
@@ -197,7 +200,7 @@ static bool run_turn(Tile *tile, const MemberRun *run, const Box *box, const int
     Launch *launch = &tile->launch;
     launch->windows = shift ? shifted_windows(tile, run, shift) : tile->windows + run->first_window;
     aim_launch(launch, run, box);
-    if (!run->sinks && !run->finishes)
+    if (!run->sinks && !run->finishes && !has_points(run->points, box->low[0], box->high[0]))
         return run_box(tile->worker, step, run->code, launch);
 
     shift = shift ? shift : no_shift;
@@ -214,7 +217,7 @@ static bool run_turn(Tile *tile, const MemberRun *run, const Box *box, const int
     }
     return (run->sinks ? run_collecting(tile, run, *box, &counted)
                        : run_box(tile->worker, step, run->code, launch)) &&
-           (!run->finishes || finish_box(tile, run->member, box, &owned, shift));
+           finish_box(tile, run->member, box, &owned, shift);
 }
 
 /* Cuts a box that may go past the ends into boxes that each lie within one turn. */
@@ -253,7 +256,8 @@ static bool advance_member(Tile *tile, int index, int64_t front, int64_t advance
         windows[slot].origin = tile->turns[rings[slot]].origin;
         windows[slot].fold_row = tile->turns[rings[slot]].fold_row;
     }
-    if (turn->is_plain && low >= 0 && high <= tiles->piece->extent[0]) {
+    if (turn->is_plain && low >= 0 && high <= tiles->piece->extent[0] &&
+        !has_points(turn->points, low, high)) {
         turn->launch.box.low[0] = low;
         turn->launch.box.high[0] = high;
         return code_run(turn->code, &turn->launch);
@@ -304,9 +308,13 @@ static MemberTurn open_member(const Tile *tile, const MemberRun *run) {
     const Piece *piece = tile->tiles->piece;
     const Member *member = run->member;
     const Step *step = member->step;
-    MemberTurn turn = {
-        tile->launch, .code = run->code, piece->rank > 1 ? run->ahead : 0, step->count,
-        piece->rank > 1 && !run->sinks && !run->finishes && !tile->worker->executor->observer};
+    MemberTurn turn = {tile->launch,
+                       .code = run->code,
+                       piece->rank > 1 ? run->ahead : 0,
+                       step->count,
+                       run->points,
+                       piece->rank > 1 && !run->sinks && !run->finishes &&
+                           !tile->worker->executor->observer};
     Box *box = &turn.box;
     for (int axis = 0; axis < piece->rank; axis++) {
         box->low[axis] = tile->owned.low[axis] - member->halo.low[axis];
@@ -417,8 +425,12 @@ static MemberRun run_of_member(Executor *executor, const Tiles *tiles, int index
     const Member *member = &tiles->piece->members.items[index];
     const Step *step = member->step;
     int last = tiles->piece->rank - 1;
-    MemberRun run = {member, front->members[index].code, front->members[index].ahead,
-                     tiles->window_count, .sinks = new_sinks(executor, step, tile_count)};
+    MemberRun run = {member,
+                     front->members[index].code,
+                     front->members[index].ahead,
+                     tiles->window_count,
+                     new_sinks(executor, step, tile_count),
+                     .points = point_rows(points_of(tiles, member))};
     bool prefetches = tiles->prefetches && tiles->tiled->tiling.cuts[last] == 1;
     bool is_direct = true, in_rings = true;
     for (int slot = 0; slot < step->count; slot++) {
@@ -431,10 +443,11 @@ static MemberRun run_of_member(Executor *executor, const Tiles *tiles, int index
         bool in_ring = front->grids[at].ring >= 0;
         is_direct &= !in_ring;
         in_rings &= in_ring;
-        run.finishes |= points_of(tiles, member)->count || (in_ring && grid->outlives) ||
-                        (step->part && step->part->finish);
+        run.finishes |= (in_ring && grid->outlives) || (step->part && step->part->finish);
     }
-    run.streams = uses(executor, LK_STREAMING_STORES, tiles->streams && is_direct && !run.finishes);
+    run.streams =
+        uses(executor, LK_STREAMING_STORES,
+             tiles->streams && is_direct && !run.finishes && !points_of(tiles, member)->count);
     /* A rank has no inputs past its part. */
     run.rounds_out = in_rings && ignores_leftovers(executor, front, index) &&
                      !(step->part && step->part->cut >> last & 1);

@@ -232,6 +232,7 @@ double untiled_cycles(const Executor *executor, const Wavefront *front) {
     double memory = untiled_traffic(executor, piece, &needs);
     int shares = shares_for(executor, needs.compute / piece->members.count * needs.cells,
                             (int64_t)needs.cells);
-    return step_by_step_cycles(needs.compute + L2_BYTE_CYCLES * needs.passed_bytes, memory) / running(executor, shares) +
+    return step_by_step_cycles(needs.compute + L2_BYTE_CYCLES * needs.passed_bytes, memory) /
+               running(executor, shares) +
            pass_cycles(shares) * piece->members.count / needs.cells;
 }
