@@ -29,10 +29,6 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_definitions(_GNU_SOURCE)
 # The interpreter is the oracle, so the C compiler may not fuse its arithmetic.
 add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${LOCKSTEP_WERROR}>:-Werror>)
-# GCC would clear each small struct with `rep stos`, which takes a tenth of a short run's time.
-if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  add_compile_options($<$<COMPILE_LANGUAGE:C>:-mstringop-strategy=libcall>)
-endif()
 if(LOCKSTEP_SANITIZE)
   add_compile_options(-fsanitize=${LOCKSTEP_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)

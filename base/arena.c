@@ -14,23 +14,15 @@ typedef struct ArenaChunk {
     alignas(max_align_t) char bytes[];
 } ArenaChunk;
 
-static void add_chunk(Arena *arena, size_t needed) {
+void arena_add_chunk(Arena *arena, size_t needed) {
     int64_t doubled = arena->chunk ? 2 * (int64_t)arena->chunk->size : FIRST_CHUNK;
-    size_t size = (size_t)most(least(doubled, LARGEST_CHUNK), (int64_t)needed);
-    ArenaChunk *chunk = error_need(arena->error, memory_resize(NULL, sizeof *chunk + size));
+    size_t size = (size_t)most(least(doubled, LARGEST_CHUNK), (int64_t)needed + 1);
+    ArenaChunk *chunk = error_need(arena->error, memory_new(sizeof *chunk + size));
     chunk->older = arena->chunk;
     chunk->size = size;
     arena->chunk = chunk;
-    arena->used = 0;
-}
-
-void *arena_alloc(Arena *arena, size_t bytes) {
-    size_t whole = (bytes + alignof(max_align_t) - 1) & -alignof(max_align_t);
-    if (!arena->chunk || whole > arena->chunk->size - arena->used)
-        add_chunk(arena, whole);
-    void *block = arena->chunk->bytes + arena->used;
-    arena->used += whole;
-    return memset(block, 0, bytes);
+    arena->next = chunk->bytes;
+    arena->left = size;
 }
 
 void *arena_copy(Arena *arena, const void *bytes, size_t count) {
@@ -55,7 +47,8 @@ void arena_reset(Arena *arena) {
         return;
     free_chunks(arena->chunk->older);
     arena->chunk->older = NULL;
-    arena->used = 0;
+    arena->next = memset(arena->chunk->bytes, 0, arena->chunk->size - arena->left);
+    arena->left = arena->chunk->size;
 }
 
 void arena_free(Arena *arena) {

@@ -9,10 +9,21 @@
 typedef struct Arena {
     Error *error;
     struct ArenaChunk *chunk;
-    size_t used; /* of the newest chunk */
+    char *next;  /* in the newest chunk */
+    size_t left; /* bytes from there on, which are zero */
 } Arena;
 
-void *arena_alloc(Arena *arena, size_t bytes); /* zeroed */
+void arena_add_chunk(Arena *arena, size_t needed);
+
+/* Zeroed. */
+static inline void *arena_alloc(Arena *arena, size_t bytes) {
+    size_t whole = (bytes + _Alignof(max_align_t) - 1) & -_Alignof(max_align_t);
+    if (whole >= arena->left)
+        arena_add_chunk(arena, whole);
+    arena->left -= whole;
+    return (arena->next += whole) - whole;
+}
+
 void *arena_copy(Arena *arena, const void *bytes, size_t count);
 char *arena_string(Arena *arena, const char *text, size_t length);
 /* Forgets what was allocated, but keeps the newest chunk for what comes next. */

@@ -60,18 +60,18 @@ Binding *binding_new(Arena *arena, const Function *kernel, const Scalar *scalars
     binding->effort = work.guessed > 0 ? work.known / work.guessed : 1;
 
     FOR_EACH (each, kernel->arrays) {
-        Slot slot = {.array = *each};
-        for (int axis = 0; axis < slot.array->rank; axis++) {
-            const Node *extent = slot.array->extent[axis];
-            slot.extent[axis] = extent ? values[extent->id].whole : UNKNOWN_EXTENT;
-            slot.reach[axis] = reach_of(&slot.array->map[axis], values);
+        const Array *array = *each;
+        Slot local, *slot = array->slot < 0 ? &local : &binding->slots[array->slot];
+        slot->array = array;
+        for (int axis = 0; axis < array->rank; axis++) {
+            const Node *extent = array->extent[axis];
+            slot->extent[axis] = extent ? values[extent->id].whole : UNKNOWN_EXTENT;
+            slot->reach[axis] = reach_of(&array->map[axis], values);
         }
-        int64_t bytes = shape_elements(slot.extent, slot.array->rank) * type_size(slot.array->type);
-        if (slot.array->kind == ARRAY_LOCAL)
-            binding->local_bytes =
-                least(binding->local_bytes + round_up(bytes, 8), INT64_C(1) << 48);
-        else if (slot.array->slot >= 0)
-            binding->slots[slot.array->slot] = slot;
+        if (array->kind != ARRAY_LOCAL)
+            continue;
+        int64_t bytes = shape_elements(slot->extent, array->rank) * type_size(array->type);
+        binding->local_bytes = least(binding->local_bytes + round_up(bytes, 8), INT64_C(1) << 48);
     }
     return binding;
 }

@@ -15,12 +15,11 @@ typedef struct Gathered {
 } Gathered;
 
 Interpreter interpreter_new(Arena *arena, const Function *function, const Launch *launch) {
-    Interpreter interpreter = {arena, function, launch,
-                               .values = NEW_ARRAY(arena, Scalar, function->node_count),
-                               .nest = interpret_nest};
-    if (function->is_kernel)
-        interpreter.gathered = NEW_ARRAY(arena, Gathered, function->slot_count);
-    return interpreter;
+    Scalar *values = NEW_ARRAY(arena, Scalar, function->node_count);
+    Gathered *gathered =
+        function->is_kernel ? NEW_ARRAY(arena, Gathered, function->slot_count) : NULL;
+    return (Interpreter){
+        arena, function, launch, .values = values, .gathered = gathered, .nest = interpret_nest};
 }
 
 static Scalar argument(const Interpreter *interpreter, const Node *node, int i) {

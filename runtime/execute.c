@@ -57,7 +57,7 @@ static void after_batch(void *context) {
                       : run->expected_cells < 0 ? -1
                                                 : 1;
     atomic_store_explicit(&run->progress, fraction, memory_order_relaxed);
-    if (!run->options.on_progress || clock_seconds() < run->last_progress_time + PROGRESS_SECONDS)
+    if (!run->options.on_progress || rough_seconds() < run->last_progress_time + PROGRESS_SECONDS)
         return;
     run->last_progress_time = clock_seconds();
     CALL_HOST(run, on_progress(run->options.context, fraction));

@@ -112,7 +112,7 @@ lk_status run_find_port(const lk_run *run, bool is_result, const char *name, int
     const Function *plan = run->plan->function;
     const PortList *ports = is_result ? &plan->results : &plan->parameters;
     for (*index = 0; *index < ports->count; ++*index)
-        if (strcmp(ports->items[*index].name, name) == 0)
+        if (*ports->items[*index].name == *name && strcmp(ports->items[*index].name, name) == 0)
             return LK_OK;
     Spelling spelling = {.wrong = name};
     FOR_EACH (port, *ports)

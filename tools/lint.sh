@@ -32,9 +32,7 @@ reformat)
 tidy)
     need_packages clang-tidy-19 libomp-19-dev
     build all
-    mkdir -p "$BUILD/tidy" # for commands without the one flag that only GCC knows
-    sed 's/ -mstringop-strategy=libcall//' "$BUILD/compile_commands.json" >"$BUILD/tidy/compile_commands.json"
-    output=$(run-clang-tidy-19 -p "$BUILD/tidy" -quiet -j "$(nproc)" 2>&1) ||
+    output=$(run-clang-tidy-19 -p "$BUILD" -quiet -j "$(nproc)" 2>&1) ||
         fail "clang-tidy found faults:"$'\n'"$(grep -E -A2 ': (warning|error): ' <<<"$output")"
     ;;
 includes)

@@ -166,17 +166,15 @@ static void schedule_graph(Executor *executor) {
         schedule_section(executor, section);
 }
 
-void run_graph(Backend *backend, Graph *graph) {
-    Executor *executor = (Executor *)backend;
+/* Runs the tasks again for each further time, with the ends of one as the starts of the next. */
+static void run_repeated(Executor *executor, Graph *graph) {
     const Repetition *repetition = graph->repetition;
+    Notes *notes = &executor->notes;
     int64_t noted[MOST_NOTES] = {0};
-    for (int i = 0; repetition && i < MOST_NOTES; i++)
-        noted[i] = i < executor->notes.count ? executor->notes.notes[i].steps : 0;
-    executor->graph = graph;
-    executor->math = graph->math;
-    executor->can_repeat = repetition != NULL;
+    for (int i = 0; i < notes->count; i++)
+        noted[i] = notes->notes[i].steps;
     schedule_graph(executor);
-    graph->times = repetition && executor->can_repeat ? repetition->times : 1;
+    graph->times = executor->can_repeat ? repetition->times : 1;
     for (int i = 0; graph->times > 1 && i < repetition->count; i++) {
         const Value *start = repetition->starts[i], *end = repetition->ends[i];
         if (start != end)
@@ -184,8 +182,21 @@ void run_graph(Backend *backend, Graph *graph) {
                           whole_of(end), value_elements(end), end->type);
     }
     repeat_tasks(executor, graph->times);
+    for (int i = 0; i < notes->count; i++)
+        notes->notes[i].steps += (notes->notes[i].steps - noted[i]) * (graph->times - 1);
+}
+
+void run_graph(Backend *backend, Graph *graph) {
+    Executor *executor = (Executor *)backend;
+    executor->graph = graph;
+    executor->math = graph->math;
+    executor->can_repeat = graph->repetition != NULL;
+    if (graph->repetition) {
+        run_repeated(executor, graph);
+    } else {
+        graph->times = 1;
+        schedule_graph(executor);
+        flush_tasks(executor);
+    }
     end_batch(executor);
-    for (int i = 0; graph->times > 1 && i < executor->notes.count; i++)
-        executor->notes.notes[i].steps +=
-            (executor->notes.notes[i].steps - noted[i]) * (graph->times - 1);
 }
