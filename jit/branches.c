@@ -78,7 +78,10 @@ Loop begin_hot_loop(Emitter *emitter, Ref start, Ref end) {
 }
 
 void end_loop(Emitter *emitter, const Loop *loop, Ref step) {
-    put(emitter, loop->slot, LLVMBuildNSWAdd(emitter->builder, loop->value, step, ""));
+    /* Were LLVM to see the counter advance, it would take a sixth of its time to give each row of
+     * each array a pointer of its own, and would keep those on the stack. */
+    Ref next = LLVMBuildNSWAdd(emitter->builder, loop->value, step, "");
+    put(emitter, loop->slot, LLVMBuildXor(emitter->builder, next, emitter->hidden_zero, ""));
     jump(emitter, loop->top, loop->end);
 }
 
