@@ -27,10 +27,10 @@ void exact_sum_add(ExactSum *sum, double term) {
     uint64_t mantissa = (bits & ((UINT64_C(1) << 52) - 1)) | (uint64_t)(exponent != 0) << 52;
     int position = exponent - (exponent != 0);
     unsigned __int128 shifted = (unsigned __int128)mantissa << position % 32;
-    for (int i = 0; i < 3; i++) {
-        int64_t digit = (uint32_t)(shifted >> 32 * i);
-        sum->digits[position / 32 + i] += bits >> 63 ? -digit : digit;
-    }
+    int64_t sign = -(int64_t)(bits >> 63), *digits = &sum->digits[position / 32];
+    digits[0] += ((uint32_t)shifted ^ sign) - sign;
+    digits[1] += ((uint32_t)(shifted >> 32) ^ sign) - sign;
+    digits[2] += ((uint32_t)(shifted >> 64) ^ sign) - sign;
     if (++sum->terms >= TERMS_BETWEEN_CARRIES)
         carry(sum);
 }

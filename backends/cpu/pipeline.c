@@ -1,6 +1,8 @@
 #include "backends/cpu/pipeline.h"
 
 #include "backends/cpu/sparse.h"
+#include "threads/backoff.h"
+#include "threads/event_count.h"
 
 /* Slices in a row that fall in one front, or one strip. */
 typedef struct Stretch {
@@ -23,17 +25,22 @@ typedef struct MemberPlan {
     uint64_t prefetches; /* see Launch */
 } MemberPlan;
 
+/* A count that threads share, in cache lines of its own. */
+typedef struct Counter {
+    _Atomic int64_t value;
+    char padding[2 * CACHE_LINE];
+} Counter;
+
+/* Its counters go on rising if it is repeated. */
 typedef struct Plan {
+    Task task;
     const Pipeline *pipeline;
     MemberPlan *members;
     int fronts;
+    Counter *started; /* strips; null if they are independent */
+    Counter *done;    /* fronts, by strip */
+    EventCount *advanced;
 } Plan;
-
-typedef struct Beat {
-    Task task;
-    const Plan *plan;
-    int number;
-} Beat;
 
 /* ---- Running ---- */
 
@@ -71,23 +78,39 @@ static bool run_front(const Plan *plan, int front, int strip, Worker *worker) {
     return true;
 }
 
-/* In each beat, every thread runs one front. */
-static bool run_beat(const Task *task, int share, Worker *worker) {
-    const Beat *beat = (const Beat *)task;
-    const Plan *plan = beat->plan;
-    int own = beat->number - share, strip = own / plan->fronts * plan->pipeline->shares + share;
-    return own < 0 || strip >= plan->pipeline->strips ||
-           run_front(plan, own % plan->fronts, strip, worker);
+static bool is_stopped(const Worker *worker) {
+    return atomic_load_explicit(worker->executor->stop, memory_order_relaxed);
 }
 
-/* For strips that wait for no other thread. */
-static bool run_strip(const Task *task, int strip, Worker *worker) {
-    const Plan *plan = ((const Beat *)task)->plan;
-    bool succeeded = true;
-    for (int front = 0; front < plan->fronts && succeeded; front++)
-        succeeded = run_front(plan, front, strip, worker) &&
-                    !atomic_load_explicit(worker->executor->stop, memory_order_relaxed);
-    return succeeded;
+static void wait_for(const Plan *plan, const Counter *counter, int64_t value,
+                     const Worker *worker) {
+    static const double LONGEST_SLEEP = 1e-3; /* seconds, between looks at the stop flag */
+    for (Backoff backoff = {0}; counter->value < value && !is_stopped(worker);) {
+        if (backoff_pause(&backoff) != BACKOFF_SLEEP)
+            continue;
+        unsigned key = event_count_prepare(plan->advanced);
+        if (counter->value < value)
+            event_count_wait(plan->advanced, key, LONGEST_SLEEP);
+    }
+}
+
+/* Strips start in order, whichever items the workers have, so the one waited for is under way. */
+static bool run_strip(const Task *task, int item, Worker *worker) {
+    const Plan *plan = (const Plan *)task;
+    int64_t turn = plan->started ? plan->started->value++ : item;
+    int strip = (int)(turn % plan->pipeline->strips);
+    int64_t done = turn / plan->pipeline->strips * plan->fronts;
+    for (int front = 0; front < plan->fronts; front++) {
+        if (plan->started && strip > 0)
+            wait_for(plan, &plan->done[strip - 1], done + 1, worker);
+        if (is_stopped(worker) || !run_front(plan, front, strip, worker))
+            return false;
+        if (!plan->started)
+            continue;
+        plan->done[strip].value = ++done;
+        event_count_notify(plan->advanced);
+    }
+    return true;
 }
 
 /* ---- Cutting times into fronts and strips ---- */
@@ -156,8 +179,7 @@ static void cut_times(Arena *arena, Plan *plan) {
     int latest = latest_time(pipeline, 0), *fronts = NEW_ARRAY(arena, int, latest + 1);
     for (int time = 0; time <= latest; time++)
         fronts[time] = time / pipeline->advance;
-    /* A thread's next strip must start behind the last thread's present one. */
-    plan->fronts = (int)most(fronts[latest] + 1, pipeline->shares);
+    plan->fronts = fronts[latest] + 1;
     const int *strips = cut_into_strips(arena, plan);
     for (MemberPlan *own = plan->members; own < plan->members + pipeline->members; own++) {
         own->along[0] = find_stretches(arena, own->member, 0, fronts, plan->fronts);
@@ -206,30 +228,26 @@ void schedule_pipeline(Executor *executor, const Pipeline *pipeline) {
     Arena *arena = &executor->arena;
     const Skew *skew = pipeline->skew;
     Plan *plan = NEW(arena, Plan);
-    *plan = (Plan){pipeline, .members = NEW_ARRAY(arena, MemberPlan, pipeline->members)};
+    *plan = (Plan){
+        {run_strip, skew->members.items[0].step, pipeline->members == pipeline->end - skew->first},
+        pipeline,
+        .members = NEW_ARRAY(arena, MemberPlan, pipeline->members)};
     place_steps(executor, plan);
     cut_times(arena, plan);
 
-    Task task = {run_beat, skew->members.items[0].step,
-                 .can_repeat = pipeline->members == pipeline->end - skew->first};
     int64_t local_bytes = 0;
     for (const MemberPlan *own = plan->members; own < plan->members + pipeline->members; own++) {
-        task.can_repeat &= !own->sinks;
+        plan->task.can_repeat &= !own->sinks;
         local_bytes = most(local_bytes, capped_product(own->member->step->binding->local_bytes,
                                                        own->code->group_cells));
     }
-    int shares = pipeline->shares;
-    bool waits = shares > 1 && !skew->members.items[pipeline->members - 1].is_independent;
-    int beats = waits ? pipeline->strips / shares * plan->fronts + shares - 1 : 1;
-    task.run = waits ? run_beat : run_strip;
-    for (int number = 0; number < beats; number++) {
-        Beat *beat = NEW(arena, Beat);
-        *beat = (Beat){task, plan, number};
-        add_task(executor, &beat->task,
-                 (Pass){waits ? shares : pipeline->strips, shares,
-                        number > 0 && is_enabled(executor, LK_NEIGHBOUR_WAITS)},
-                 local_bytes);
+    if (pipeline->shares > 1 && !skew->members.items[pipeline->members - 1].is_independent) {
+        plan->started = NEW(arena, Counter);
+        plan->done = NEW_ARRAY(arena, Counter, pipeline->strips);
+        plan->advanced = NEW(arena, EventCount);
     }
+    add_task(executor, &plan->task, (Pass){pipeline->strips, .shares = pipeline->shares},
+             local_bytes);
     for (const MemberPlan *own = plan->members; own < plan->members + pipeline->members; own++)
         if (own->sinks)
             schedule_merges(executor, own->member->step,

@@ -1,9 +1,9 @@
 /* Runs a skewed piece (see graph/skew.h) as a pipeline of threads.
  *
- * Times on the frame's second axis are cut into strips, and each thread takes every n-th strip. It
- * advances along the first axis a front at a time, one front behind the thread with the strip
- * before. So what one strip needs of the next is still in a cache, and threads wait only for their
- * neighbours. */
+ * Times on the frame's second axis are cut into strips, which the threads take in order. Each
+ * advances along the first axis a front at a time, and never passes the thread with the strip
+ * before. So what one strip needs of the last is still in a cache, and a thread waits only for that
+ * one. */
 #pragma once
 
 #include "backends/cpu/tiling.h"

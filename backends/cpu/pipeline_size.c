@@ -78,13 +78,11 @@ static double pipeline_cycles(const Executor *executor, const Pipeline *pipeline
         outside + !executor->can_repeat * SLICE_CYCLES * shares * load->slices;
     if (last->is_independent || pipeline->shares == 1)
         return cycles;
-    /* Each beat lasts as long as its fullest front, and strips differ by a slice. */
-    double rounds = pipeline->strips / shares, beats = fmax(fronts, shares) * rounds + shares - 1;
-    double full_fronts = rounds * fmax(length / pipeline->advance, 1);
-    double idle = (beats - full_fronts) / full_fronts * (shares - 1) / shares / 2;
+    /* The last thread starts late, and strips differ by a slice. */
+    double full_fronts = pipeline->strips / shares * fmax(length / pipeline->advance, 1);
     double unit = skew->rank == FRAME_AXES ? (double)skew->lane_unit : 1;
-    return cycles * fmax(1 + idle, (full_fronts + shares - 1) / full_fronts) * (1 + unit / width) +
-           shares * beats * pass_cycles(2);
+    return cycles * (full_fronts + shares - 1) / full_fronts * (1 + unit / width) +
+           fronts * pipeline->strips * pass_cycles(2) / 4;
 }
 
 /* Returns its time as a share of the steps' one by one. */
