@@ -271,7 +271,7 @@ static void meet(Skew *skew, SkewedMember *member, int slot, Home *home, int alo
         Box whole = binding_box(binding, slot, &cells);
         for (int slice = 0; slice < count; slice++) {
             int at = layer * count + slice;
-            const Box *box = boxes ? &boxes[at * member->step->count + slot] : &whole;
+            const Box *box = boxes ? &boxes[(ptrdiff_t)at * member->step->count + slot] : &whole;
             int64_t low = axis == NO_AXIS ? 0 : box->low[axis],
                     high = axis == NO_AXIS ? 1 : box->high[axis];
             if (is_stencil) {

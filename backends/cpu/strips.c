@@ -81,7 +81,7 @@ Partition boxes_for_strips(Strips strips, const Step *step, int shares) {
     Box box = step_box(step);
     int cuts = 1;
     while ((cuts * strips.count % shares ||
-            (cuts * strips.count < 3 * shares && box_length(&box, 0) > 48 * cuts)) &&
+            (cuts * strips.count < 3 * shares && box_length(&box, 0) > INT64_C(48) * cuts)) &&
            cuts * strips.count < 8 * shares)
         cuts++;
     cuts = (int)least(cuts, box.high[0] - box.low[0]);
