@@ -194,9 +194,9 @@ LOOKUP = """kernel look(a: f32[n], at: i32[n]) -> f32 over (i: n) {
     return a[k];
 }
 plan looked(a: f32[n], at: i32[n]) -> b { let b = look(a, at); }"""
-FLIPS = """kernel flip(a: f32[h, w]) -> f32 over (y: h, x: w) { return a[h - 1 - y, x]; }
-plan flipped(a: f32[h, w]) -> a {
-    for t in 0..20 { a = flip(a); }
+SHUFFLES = """kernel shuffle(a: f32[h, w]) -> f32 over (y: h, x: w) { return a[7 * y % h, x]; }
+plan shuffled(a: f32[h, w]) -> a {
+    for t in 0..20 { a = shuffle(a); }
 }"""
 NORMS = """kernel scale(a: f32[h, w], gain: f32) -> f32 over (y: h, x: w) { return gain * a[y, x]; }
 plan normalised(a: f32[h, w]) -> a {
@@ -215,7 +215,7 @@ PICTURE = ("a=1000x1000x3", "steps=100")
         (COLOURS, (*PICTURE, "--no-layout"), "gathers", 2, "reads 'a' with a stride of 3"),
         (SHELL, ("a=100x2048",), "masked-cells", 4, "runs 40% of its cells"),
         (LOOKUP, ("a=1000000", "at=1000000"), "gathers", 3, "gathers from 'a'"),
-        (FLIPS, ("a=16384x16384",), "end-of-group", 3, "its reads of 'a'"),
+        (SHUFFLES, ("a=16384x16384",), "end-of-group", 3, "its reads of 'a'"),
         (NORMS, ("a=16384x16384",), "wait", 4, "the plan waits"),
     ],
     ids=["lanes", "strides", "masks", "gathers", "groups", "waits"],
