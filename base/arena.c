@@ -43,7 +43,7 @@ static void free_chunks(ArenaChunk *chunk) {
 }
 
 void arena_reset(Arena *arena) {
-    if (!arena->chunk)
+    if (!arena->chunk || (arena->left == arena->chunk->size && !arena->chunk->older))
         return;
     free_chunks(arena->chunk->older);
     arena->chunk->older = NULL;

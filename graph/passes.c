@@ -42,7 +42,7 @@ void optimise_graph(Graph *graph, GraphTarget target, DerivedKernels *kernels) {
         graph->steps.items =
             arena_copy(graph->arena, graph->steps.items, sizeof(Step) * (size_t)graph->steps.count);
     }
-    for (int i = 0; i < COUNT_OF(PASSES); i++) {
+    for (int i = 0; needed && i < COUNT_OF(PASSES); i++) {
         if (!(needed & PASSES[i].bit))
             continue;
         graph->steps = PASSES[i].run(&optimiser);

@@ -43,6 +43,8 @@ void check_arguments(Arena *arena, const Function *function, const int64_t *cons
         for (int axis = 0; axis < port->rank; axis++) {
             const Array *array = port->array;
             const Node *declared = array->extent[axis];
+            if (declared->op == OP_EXTENT && declared->array == array && declared->number == axis)
+                continue; /* the parameter gives this name its value */
             check_exact(arena, &facts, declared, array->name, &(int){MOST_CHECKED_NODES});
             int64_t wanted = facts.of(facts.context, declared);
             if (!differ(shapes[array->slot][axis], wanted))
@@ -62,6 +64,8 @@ void check_arguments(Arena *arena, const Function *function, const int64_t *cons
 }
 
 void check_extent(Arena *arena, Facts facts, const Node *extent, const char *of, Place place) {
+    if (extent->op == OP_EXTENT)
+        return; /* an array already has it */
     check_exact(arena, &facts, extent, of, &(int){MOST_CHECKED_NODES});
     int64_t value = facts.of(facts.context, extent);
     if (value < 0 && value != UNKNOWN_EXTENT)
@@ -75,9 +79,11 @@ void check_results(Arena *arena, const Function *kernel, Facts facts, Place plac
     FOR_EACH (each, kernel->arrays) {
         const Array *array = *each;
         for (int axis = 0; axis < array->rank && array->extent[axis]; axis++) {
-            int64_t extent = facts.of(facts.context, array->extent[axis]);
             check_extent(arena, facts, array->extent[axis], array->name, array->place);
-            if (array->from && differ(extent, facts.of(facts.context, array->from->extent[axis])))
+            if (!array->from)
+                continue;
+            int64_t extent = facts.of(facts.context, array->extent[axis]);
+            if (differ(extent, facts.of(facts.context, array->from->extent[axis])))
                 error_throw(arena->error, LK_ERROR_RUN, array->place,
                             "mismatched extents: '%s' has %" PRId64
                             " on axis %d, but starts from '%s', which has %" PRId64,
