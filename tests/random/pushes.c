@@ -15,9 +15,11 @@ typedef struct Pushing {
 } Pushing;
 
 static void write_indices(Writer *writer, Side side, const char *y, const char *x, const char *c) {
-    SAY(writer, side == FIRST ? "%s, " : "", c);
+    if (side == FIRST)
+        SAY(writer, "%s, ", c);
     SAY(writer, "%s, %s", y, x);
-    SAY(writer, side == LAST ? ", %s" : "", c);
+    if (side == LAST)
+        SAY(writer, ", %s", c);
 }
 
 static const char *near_index(Writer *writer, const Pushing *style, const char *index,
