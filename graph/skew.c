@@ -12,6 +12,7 @@
 enum {
     MOST_LAYERS = 27,
     FRAME_MEMBERS = 24, /* that are looked at, to find the frame */
+    WIDEST_READ = 64,   /* slices that one slice reads, on average, if they are followed singly */
     COARSEST_GRID = 4,  /* against the frame, that has its own place in it */
     SMALLEST_FIRST = 64 /* times fewer cells than the frame */
 };
@@ -252,6 +253,27 @@ static void meet_neighbours(int *times, int *array_times, int count, int low, in
     }
 }
 
+static bool reads_widely(const SkewedMember *member, const Box *boxes, int slot, int along,
+                         const Slicing *theirs) {
+    int axis = theirs->axis[along], count = member->slicing.layers * member->slicing.count[along];
+    int64_t indices = 0;
+    for (int i = 0; axis != NO_AXIS && i < count; i++) {
+        const Box *box = &boxes[(ptrdiff_t)i * member->step->count + slot];
+        indices += clamped(box->high[axis] - box->low[axis], 0,
+                           theirs->count[along] * theirs->unit[along]);
+    }
+    return indices / theirs->unit[along] > (int64_t)WIDEST_READ * (count + theirs->count[along]);
+}
+
+/* Every slice meets every other, in linear time. */
+static void meet_all(int *to, int to_count, const int *from, int from_count) {
+    int latest = 0;
+    for (int i = 0; i < from_count; i++)
+        latest = (int)most(latest, from[i]);
+    for (int i = 0; i < to_count; i++)
+        to[i] = (int)most(to[i], latest);
+}
+
 static void meet(Skew *skew, SkewedMember *member, int slot, Home *home, int along,
                  int *array_times, bool records) {
     const Binding *binding = member->step->binding;
@@ -266,6 +288,14 @@ static void meet(Skew *skew, SkewedMember *member, int slot, Home *home, int alo
     member->reach[along] = (int)most(member->reach[along], is_stencil * (reach.high - reach.low));
     if (along && records)
         note_column(skew, member, home, reach);
+    if (boxes && reads_widely(member, boxes, slot, along, theirs)) {
+        int own_count = own->layers * count, their_count = theirs->layers * meeting.count;
+        if (records)
+            meet_all(array_times, their_count, member->times[along], own_count);
+        else
+            meet_all(member->times[along], own_count, array_times, their_count);
+        return;
+    }
     for (int layer = 0; layer < own->layers; layer++) {
         Box cells = slices_box(member, layer, (int[FRAME_AXES]){0}, own->count);
         Box whole = binding_box(binding, slot, &cells);

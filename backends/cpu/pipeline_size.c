@@ -9,6 +9,8 @@ enum { DEEPEST_PIPELINE = 192 /* members */, SMALLEST_STEP = 1 << 15 };
 enum { LANE_UNIT = 16, WIDE_ROW = 6000 };
 enum { SHORT_GROUP = 24 };  /* steps; overlapped tiles make the best of a longer one on two axes */
 enum { SLICE_CYCLES = 30 }; /* to plan one, while the other threads wait */
+enum { SHORTEST_SLICE = 128 }; /* cells; planning a shorter one takes as long as running it */
+enum { LONGEST_LAG = 4096 };   /* slices; no cache holds more */
 static const double HOPELESS_SHARE = 1.3; /* so that deeper pieces are not worth planning */
 enum { FORCED_DEPTH = 8, LONGEST_ADVANCE = 256 };
 
@@ -148,6 +150,7 @@ static double size_pipeline(Executor *executor, Skew *skew, const Group *group, 
             *best = tried;
         }
         goes_on = !is_last && tried.members < least(deepest, 3 * best->members + 8) &&
+                  skew->members.items[tried.members - 1].skew[0] < LONGEST_LAG &&
                   (share < HOPELESS_SHARE || tried.members < SHORT_GROUP / 2);
     }
     return best_share;
@@ -193,7 +196,8 @@ static const Pipeline *best_pipeline(Executor *executor, const Graph *loose, con
     if (left < 2 || (is_known && !known->skewed_depth))
         return NULL;
     Skew *skew = new_skew(executor, loose, group, first);
-    if (!skew || suits_overlapped_tiles(skew, group, tight))
+    if (!skew || skew->cells < SHORTEST_SLICE * skew->extent[0] ||
+        suits_overlapped_tiles(skew, group, tight))
         return NULL;
     Pipeline pipeline = {0};
     if (is_known) { /* what is left of a loop is shared evenly */

@@ -229,6 +229,11 @@ def test_the_worst_bottleneck_comes_first(lockstep, source, words, kind, line, p
     assert phrase in worst["finding"]
 
 
+def test_a_tall_shuffle_is_planned_in_linear_time(lockstep):
+    report = lockstep.json("explain", write(SHUFFLES), "a=2000000x256")
+    assert "end-of-group" in [bottleneck["kind"] for bottleneck in report["bottlenecks"]]
+
+
 def test_plans_that_tile_well_have_no_bottleneck(lockstep):
     assert lockstep.json("explain", "heat.lk", "u=8192x8192", "steps=2000")["bottlenecks"] == []
     assert lockstep.json("explain", write(NORMS), "a=16x16")["bottlenecks"] == []
