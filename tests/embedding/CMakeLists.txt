@@ -16,8 +16,6 @@ lockstep_test(memory SOURCES memory.c LIBRARIES ${public})
 lockstep_test(refusals SOURCES refusals.c LIBRARIES ${public})
 lockstep_test(stopping SOURCES stopping.c LIBRARIES ${public})
 lockstep_test(saved_sources SOURCES saved_sources.c LIBRARIES ${public})
-string(LENGTH "${LOCKSTEP_SANITIZE}" sanitized)
-target_compile_definitions(test_limits PRIVATE SANITIZED=$<BOOL:${sanitized}>)
 
 # ThreadSanitizer also watches the executor tile, scatter and merge, under every schedule.
 if(LOCKSTEP_SANITIZE STREQUAL thread)

@@ -1,2 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-lockstep_test(random SOURCES ${sources} LIBRARIES lockstep_test_support)
+# A sanitizer's build is slower, so it tries fewer programs, and others than the plain build's.
+if(LOCKSTEP_SANITIZE)
+  set(seeds --seed 100 --count 20)
+endif()
+lockstep_test(random SOURCES ${sources} LIBRARIES lockstep_test_support ARGUMENTS ${seeds})

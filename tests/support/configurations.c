@@ -79,9 +79,11 @@ Configurations cpu_configurations(Arena *arena, int lanes, const lk_run_options 
     Configurations list = {0};
     if (!lanes)
         PUSH(arena, list, (Configuration){0}); /* what a user gets, at the host's width */
+    /* Sanitizers cannot see into compiled kernels, and make compiling each width slow. */
+    int only = lanes || !SANITIZED ? lanes : WIDTHS[COUNT_OF(WIDTHS) - 1];
     for (int width = 0; width < COUNT_OF(WIDTHS); width++)
         for (int i = 0; i < COUNT_OF(SCHEDULES); i++)
-            if (!lanes || lanes == WIDTHS[width])
+            if (!only || only == WIDTHS[width])
                 PUSH(arena, list, adapted(SCHEDULES[i], WIDTHS[width], tiles));
     for (int i = 0; i < COUNT_OF(FORCED_PASSES); i++)
         PUSH(arena, list,
