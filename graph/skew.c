@@ -285,7 +285,8 @@ static void meet(Skew *skew, SkewedMember *member, int slot, Home *home, int alo
     Reach reach = binding_stencil(binding, slot, axis, own->axis[along]);
     bool is_stencil = reach.bounded && own->axis[along] != NO_AXIS && reach_is_tight(reach);
     const Box *boxes = is_stencil ? NULL : slice_reads(skew, member, along);
-    member->reach[along] = (int)most(member->reach[along], is_stencil * (reach.high - reach.low));
+    if (is_stencil)
+        member->reach[along] = (int)most(member->reach[along], reach.high - reach.low);
     if (along && records)
         note_column(skew, member, home, reach);
     if (boxes && reads_widely(member, boxes, slot, along, theirs)) {
