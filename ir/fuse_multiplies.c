@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "ir/build.h"
 #include "ir/simplify.h"
 
@@ -45,14 +47,23 @@ static bool is_square(const Node *term) {
     return term->op == OP_MUL && term->arguments[0] == term->arguments[1];
 }
 
+/* Only an exact square rounds to a power of four, such as the 1 of `1 - x * x`. */
+static bool may_be_rounded_square(const Node *term) {
+    if (term->op != OP_CONSTANT)
+        return false;
+    int exponent = 0;
+    double value = term->type == LK_F32 ? term->constant.f32 : term->constant.f64;
+    return frexp(fabs(value), &exponent) != 0.5 || exponent % 2 == 0;
+}
+
 /* Fusing would round one product and not the other, so equal ones would not cancel. The square of a
  * constant has been folded by now, so a square less a constant counts too. */
 static bool is_difference_of_products(const Fusion *fusion, const Node *sum) {
     const Node *a = sum->arguments[0], *b = sum->arguments[1];
     bool subtracts = (sum->op == OP_SUB) != (is_negated(a, 0) != is_negated(b, 0));
-    return subtracts &&
-           ((fusion->is_product[a->id] && fusion->is_product[b->id]) ||
-            (is_square(a) && b->op == OP_CONSTANT) || (is_square(b) && a->op == OP_CONSTANT));
+    return subtracts && ((fusion->is_product[a->id] && fusion->is_product[b->id]) ||
+                         (is_square(a) && may_be_rounded_square(b)) ||
+                         (is_square(b) && may_be_rounded_square(a)));
 }
 
 static bool may_fuse(const Fusion *fusion, const Node *node) {
