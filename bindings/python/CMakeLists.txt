@@ -17,6 +17,9 @@ set_target_properties(lockstep_python PROPERTIES OUTPUT_NAME _native
                       LIBRARY_OUTPUT_DIRECTORY ${package}
                       INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
 
+if(SKBUILD_SABI_COMPONENT)
+  set_target_properties(lockstep_python PROPERTIES SUFFIX .abi3.so)
+endif()
 if(SKBUILD)
   set_target_properties(lockstep PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
   install(TARGETS lockstep_python DESTINATION .)

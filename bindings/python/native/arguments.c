@@ -8,9 +8,9 @@ enum { MOST_IDLE_BYTES = 1 << 18 };
 /* ---- Arguments ---- */
 
 static bool set_shape(Run *run, const lk_port *port, PyObject *shape) {
-    lk_view view = {port->type, .rank = (int)Py_MIN(PyTuple_GET_SIZE(shape), LK_MAX_RANK)};
+    lk_view view = {port->type, .rank = (int)Py_MIN(PyTuple_Size(shape), LK_MAX_RANK)};
     for (int axis = 0; axis < view.rank; axis++) {
-        view.shape[axis] = PyLong_AsLongLong(PyTuple_GET_ITEM(shape, axis));
+        view.shape[axis] = PyLong_AsLongLong(PyTuple_GetItem(shape, axis));
         if (PyErr_Occurred())
             return false;
     }
@@ -20,7 +20,7 @@ static bool set_shape(Run *run, const lk_port *port, PyObject *shape) {
 /* Whether the value is a float, or an integer that neither a double nor `type` would round. */
 static bool is_plain_number(PyObject *value, lk_type type, double *number) {
     if (PyFloat_CheckExact(value)) {
-        *number = PyFloat_AS_DOUBLE(value);
+        *number = PyFloat_AsDouble(value);
         return true;
     }
     if (!PyLong_CheckExact(value) && !PyBool_Check(value))
@@ -45,9 +45,9 @@ static bool set_parameter(Run *run, Port *parameter, bool takes_shapes) {
         return set_shape(run, port, parameter->value);
     if (!is_dense_array(parameter->value, port->type)) {
         bool is_list = PyList_Check(parameter->value) || PyTuple_Check(parameter->value);
-        Py_SETREF(parameter->value,
-                  call_package("lockstep._values", "as_argument", "(Osis)", parameter->value,
-                               port->name, (int)port->type, port->declared));
+        replace_reference(&parameter->value, call_package("lockstep._values", "as_argument",
+                                                          "(Osis)", parameter->value, port->name,
+                                                          (int)port->type, port->declared));
         if (!parameter->value)
             return false;
         parameter->is_copy = port->rank && !is_list &&
@@ -58,12 +58,12 @@ static bool set_parameter(Run *run, Port *parameter, bool takes_shapes) {
 }
 
 bool run_bind(Run *run, PyObject *arguments, PyObject *keywords, bool takes_shapes) {
-    Py_ssize_t count = PyTuple_GET_SIZE(arguments), cursor = 0;
+    Py_ssize_t count = PyTuple_Size(arguments), cursor = 0;
     if (count > run->parameter_count)
         return refuse("'%s' takes at most %d arguments, but was given %zd", run->name,
                       run->parameter_count, count);
     for (Py_ssize_t i = 0; i < count; i++)
-        Py_XSETREF(run->parameters[i].value, Py_NewRef(PyTuple_GET_ITEM(arguments, i)));
+        replace_reference(&run->parameters[i].value, Py_NewRef(PyTuple_GetItem(arguments, i)));
     PyObject *keyword = NULL, *value = NULL;
     while (keywords && PyDict_Next(keywords, &cursor, &keyword, &value)) {
         PyObject *position = PyDict_GetItem(run->positions, keyword);
@@ -136,12 +136,12 @@ bool run_bind_outputs(Run *run, PyObject *out) {
     if (out == Py_None)
         return true;
     bool is_tuple = PyTuple_Check(out);
-    Py_ssize_t count = is_tuple ? PyTuple_GET_SIZE(out) : 1;
+    Py_ssize_t count = is_tuple ? PyTuple_Size(out) : 1;
     if (count != run->result_count)
         return refuse("'%s' has %d results, but 'out' has %zd; give None for one that needs none",
                       run->name, run->result_count, count);
     for (int i = 0; i < run->result_count; i++) {
-        PyObject *each = is_tuple ? PyTuple_GET_ITEM(out, i) : out;
+        PyObject *each = is_tuple ? PyTuple_GetItem(out, i) : out;
         if (each != Py_None && !set_output(run, &run->results[i], each))
             return false;
     }
@@ -205,7 +205,7 @@ PyObject *run_results(Run *run) {
     for (int i = 0; results && i < run->result_count; i++) {
         PyObject *result = take_result(run, i);
         if (result)
-            PyTuple_SET_ITEM(results, i, result);
+            PyTuple_SetItem(results, i, result);
         else
             Py_CLEAR(results);
     }

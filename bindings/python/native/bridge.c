@@ -6,6 +6,18 @@ static const int NUMPY_TYPES[] = {
 
 /* ---- Errors ---- */
 
+void replace_reference(PyObject **place, PyObject *value) {
+    PyObject *old = *place;
+    *place = value;
+    Py_XDECREF(old);
+}
+
+void free_instance(PyObject *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+    Py_DECREF(type);
+}
+
 PyObject *call_package(const char *module, const char *function, const char *format, ...) {
     va_list values;
     va_start(values, format);

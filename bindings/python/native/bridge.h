@@ -2,6 +2,11 @@
  * As in CPython, a function that fails returns null or false with an exception set. */
 #pragma once
 
+/* With the stable ABI, one wheel serves Python 3.10 and all after it. Free threading has none. */
+#include <pyconfig.h>
+#ifndef Py_GIL_DISABLED
+#define Py_LIMITED_API 0x030A0000
+#endif
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
@@ -13,6 +18,11 @@
 #include <numpy/arrayobject.h>
 
 #include "lockstep.h"
+
+/* Stores a new reference, or null, and then lets go of what was there. */
+void replace_reference(PyObject **place, PyObject *value);
+/* The last step in destroying an instance of one of the extension's types. */
+void free_instance(PyObject *self);
 
 /* Calls a function of one of the package's modules. `format` makes the tuple of arguments. */
 PyObject *call_package(const char *module, const char *function, const char *format, ...);

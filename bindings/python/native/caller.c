@@ -9,7 +9,7 @@ typedef struct Caller {
     Run *idle;             /* a call takes it, so that other threads make their own */
 } Caller;
 
-static PyObject *recorder;
+static PyObject *get_recorder;
 
 static bool is_plain_array(PyObject *object) {
     return PyArray_CheckExact(object) && PyArray_IS_C_CONTIGUOUS((PyArrayObject *)object);
@@ -19,14 +19,14 @@ static bool is_plain_array(PyObject *object) {
 static bool is_plain_output(PyObject *out) {
     if (!PyTuple_Check(out))
         return is_plain_array(out);
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(out); i++) {
-        PyObject *each = PyTuple_GET_ITEM(out, i);
+    for (Py_ssize_t i = 0; i < PyTuple_Size(out); i++) {
+        PyObject *each = PyTuple_GetItem(out, i);
         if (each == Py_None)
             continue;
         if (!is_plain_array(each))
             return false;
         for (Py_ssize_t k = 0; k < i; k++) {
-            PyObject *earlier = PyTuple_GET_ITEM(out, k);
+            PyObject *earlier = PyTuple_GetItem(out, k);
             if (earlier != Py_None &&
                 dense_arrays_overlap((PyArrayObject *)each, (PyArrayObject *)earlier))
                 return false;
@@ -36,10 +36,10 @@ static bool is_plain_output(PyObject *out) {
 }
 
 static bool is_plain_call(const Caller *caller, PyObject *keywords, PyObject **out) {
-    PyObject *recording = NULL, *keyword = NULL, *value = NULL;
-    PyContextVar_Get(recorder, NULL, &recording);
+    PyObject *recording = PyObject_CallFunctionObjArgs(get_recorder, Py_None, NULL);
+    PyObject *keyword = NULL, *value = NULL;
     Py_XDECREF(recording);
-    if (recording || !caller->positions)
+    if (recording != Py_None || !caller->positions)
         return false;
     for (Py_ssize_t cursor = 0; keywords && PyDict_Next(keywords, &cursor, &keyword, &value);) {
         if (PyDict_GetItem(caller->positions, keyword))
@@ -69,10 +69,10 @@ static PyObject *call(PyObject *self, PyObject *arguments, PyObject *keywords) {
     else
         Py_DECREF(run);
     if (results && caller->result_type != Py_None) {
+        newfunc new_tuple = (newfunc)PyType_GetSlot(&PyTuple_Type, Py_tp_new);
         PyObject *items = PyTuple_Pack(1, results);
-        Py_SETREF(results,
-                  items ? PyTuple_Type.tp_new((PyTypeObject *)caller->result_type, items, NULL)
-                        : NULL);
+        replace_reference(
+            &results, items ? new_tuple((PyTypeObject *)caller->result_type, items, NULL) : NULL);
         Py_XDECREF(items);
     }
     return results;
@@ -83,8 +83,8 @@ static int initialise(PyObject *self, PyObject *given, PyObject *Py_UNUSED(keywo
     PyObject *positions = NULL, *result_type = NULL;
     if (!PyArg_ParseTuple(given, "O!O", &PyDict_Type, &positions, &result_type))
         return -1;
-    Py_XSETREF(caller->positions, Py_NewRef(positions));
-    Py_XSETREF(caller->result_type, Py_NewRef(result_type));
+    replace_reference(&caller->positions, Py_NewRef(positions));
+    replace_reference(&caller->result_type, Py_NewRef(result_type));
     return 0;
 }
 
@@ -93,20 +93,22 @@ static void destroy(PyObject *self) {
     Py_XDECREF(caller->positions);
     Py_XDECREF(caller->result_type);
     Py_XDECREF(caller->idle);
-    Py_TYPE(self)->tp_free(self);
+    free_instance(self);
 }
 
-PyTypeObject CallerType = {
-    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
-    .tp_name = "lockstep._native.Caller",
-    .tp_basicsize = sizeof(Caller),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
-    .tp_new = PyType_GenericNew,
-    .tp_init = initialise,
-    .tp_call = call,
-    .tp_dealloc = destroy,
-};
+static PyType_Slot slots[] = {{Py_tp_new, PyType_GenericNew},
+                              {Py_tp_init, initialise},
+                              {Py_tp_call, call},
+                              {Py_tp_dealloc, destroy},
+                              {0}};
+
+PyType_Spec caller_type = {.name = "lockstep._native.Caller",
+                           .basicsize = sizeof(Caller),
+                           .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+                           .slots = slots};
 
 PyObject *caller_setup(void) {
-    return recorder = PyContextVar_New("lockstep.recorder", NULL);
+    PyObject *recorder = call_package("contextvars", "ContextVar", "(s)", "lockstep.recorder");
+    get_recorder = recorder ? PyObject_GetAttrString(recorder, "get") : NULL;
+    return get_recorder ? recorder : NULL;
 }

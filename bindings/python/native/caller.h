@@ -4,7 +4,7 @@
 
 #include "bindings/python/native/bridge.h"
 
-extern PyTypeObject CallerType;
+extern PyType_Spec caller_type;
 
 /* Returns the context variable that is set while a function is traced. */
 PyObject *caller_setup(void);

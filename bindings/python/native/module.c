@@ -40,14 +40,14 @@ static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *given) {
                           &math, &PyList_Type, &list))
         return NULL;
     options.math = (lk_math)math;
-    options.define_count = (int)PyList_GET_SIZE(list);
+    options.define_count = (int)PyList_Size(list);
     const char **defines = PyMem_Calloc(options.define_count, sizeof *defines);
     if (!defines)
         return PyErr_NoMemory();
     options.defines = defines;
     bool is_fine = true;
     for (int i = 0; is_fine && i < options.define_count; i++)
-        is_fine = PyArg_Parse(PyList_GET_ITEM(list, i), "s", &defines[i]);
+        is_fine = PyArg_Parse(PyList_GetItem(list, i), "s", &defines[i]);
     lk_program *program = NULL;
     is_fine = is_fine && succeeded(lk_compile(engine, source, length, &options, &program));
     PyMem_Free(defines);
@@ -91,14 +91,20 @@ static PyMethodDef functions[] = {{"create_engine", create_engine, METH_VARARGS,
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "lockstep._native", .m_size = -1,
                                  .m_methods = functions};
 
+static bool add_type(PyObject *module, PyType_Spec *description) {
+    PyObject *type = PyType_FromSpec(description);
+    bool is_added = type && PyModule_AddType(module, (PyTypeObject *)type) == 0;
+    Py_XDECREF(type);
+    return is_added;
+}
+
 PyMODINIT_FUNC PyInit__native(void) {
     import_array();
     PyObject *module = interrupt_setup() ? PyModule_Create(&definition) : NULL;
-    if (module &&
-        (PyModule_AddFunctions(module, trace_functions) < 0 ||
-         PyModule_AddType(module, &RunType) < 0 || PyModule_AddType(module, &CallerType) < 0 ||
-         PyModule_AddObjectRef(module, "recorder", caller_setup()) < 0 ||
-         PyModule_AddStringConstant(module, "version", lk_version()) < 0))
+    if (module && (PyModule_AddFunctions(module, trace_functions) < 0 ||
+                   !add_type(module, &run_type) || !add_type(module, &caller_type) ||
+                   PyModule_AddObjectRef(module, "recorder", caller_setup()) < 0 ||
+                   PyModule_AddStringConstant(module, "version", lk_version()) < 0))
         Py_CLEAR(module);
     return module;
 }

@@ -114,8 +114,9 @@ static PyObject *profile(PyObject *self, PyObject *Py_UNUSED(nothing)) {
 
 static PyObject *compare(PyObject *self, PyObject *given) {
     Run *other = NULL;
-    return PyArg_ParseTuple(given, "O!", &RunType, &other) ? diagnose(COMPARE, self, other->run)
-                                                           : NULL;
+    return PyArg_ParseTuple(given, "O!", Py_TYPE(self), &other)
+               ? diagnose(COMPARE, self, other->run)
+               : NULL;
 }
 
 static PyObject *listing(PyObject *self, PyObject *given) {
@@ -177,7 +178,7 @@ static PyObject *create(PyTypeObject *type, PyObject *given, PyObject *Py_UNUSED
                           &options.tile[3], to_path, &options.checkpoint,
                           &options.checkpoint_every))
         return NULL;
-    Run *run = (Run *)type->tp_alloc(type, 0);
+    Run *run = (Run *)PyType_GenericAlloc(type, 0);
     if (!run)
         return NULL;
     run->name = lk_plan_name(plan);
@@ -201,7 +202,7 @@ static void destroy(PyObject *self) {
     Py_XDECREF(run->positions);
     Py_XDECREF(run->progress);
     Py_XDECREF(run->on_emit);
-    Py_TYPE(self)->tp_free(self);
+    free_instance(self);
 }
 
 static PyMethodDef methods[] = {{"bind", bind, METH_VARARGS, NULL},
@@ -214,12 +215,10 @@ static PyMethodDef methods[] = {{"bind", bind, METH_VARARGS, NULL},
                                 {"results", take_results, METH_NOARGS, NULL},
                                 {0}};
 
-PyTypeObject RunType = {
-    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
-    .tp_name = "lockstep._native.Run",
-    .tp_basicsize = sizeof(Run),
-    .tp_flags = Py_TPFLAGS_DEFAULT,
-    .tp_new = create,
-    .tp_dealloc = destroy,
-    .tp_methods = methods,
-};
+static PyType_Slot slots[] = {
+    {Py_tp_new, create}, {Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}};
+
+PyType_Spec run_type = {.name = "lockstep._native.Run",
+                        .basicsize = sizeof(Run),
+                        .flags = Py_TPFLAGS_DEFAULT,
+                        .slots = slots};

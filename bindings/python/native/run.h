@@ -22,7 +22,7 @@ typedef struct Run {
     bool is_spent; /* it holds large results, or a cancel that would stop its next execution */
 } Run;
 
-extern PyTypeObject RunType;
+extern PyType_Spec run_type;
 
 /* Sets every parameter. Keywords that name none are left for the caller, and `keywords` may be
  * null. With `takes_shapes`, a tuple of extents stands for an array. */

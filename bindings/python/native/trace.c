@@ -51,7 +51,7 @@ static PyObject *list_of_handles(const lk_handle *handles, int count) {
     for (int i = 0; list && i < count; i++) {
         PyObject *handle = from_handle(handles[i]);
         if (handle)
-            PyList_SET_ITEM(list, i, handle);
+            PyList_SetItem(list, i, handle);
         else
             Py_CLEAR(list);
     }
@@ -66,13 +66,13 @@ static PyObject *add_call(PyObject *Py_UNUSED(module), PyObject *given) {
     if (!PyArg_ParseTuple(given, "O&O&O!i", to_trace, &trace, to_plan, &callee, &PyList_Type,
                           &arguments, &result_count))
         return NULL;
-    int count = (int)PyList_GET_SIZE(arguments);
+    int count = (int)PyList_Size(arguments);
     lk_handle *handles = PyMem_Calloc((size_t)count + result_count, sizeof *handles);
     if (!handles)
         return PyErr_NoMemory();
     bool is_fine = true;
     for (int i = 0; is_fine && i < count; i++)
-        is_fine = to_handle(PyList_GET_ITEM(arguments, i), &handles[i]);
+        is_fine = to_handle(PyList_GetItem(arguments, i), &handles[i]);
     is_fine = is_fine && succeeded(lk_trace_call(trace, callee, handles, count, handles + count,
                                                  result_count));
     PyObject *results = is_fine ? list_of_handles(handles + count, result_count) : NULL;
@@ -99,15 +99,15 @@ static PyObject *finish(PyObject *Py_UNUSED(module), PyObject *capsule) {
 }
 
 static PyObject *fingerprint(PyObject *Py_UNUSED(module), PyObject *given) {
-    Py_buffer buffer;
-    if (!PyArg_ParseTuple(given, "y*", &buffer))
+    PyArrayObject *dense = (PyArrayObject *)PyArray_FROM_OF(given, NPY_ARRAY_C_CONTIGUOUS);
+    if (!dense)
         return NULL;
-    XXH128_hash_t hash = XXH3_128bits(buffer.buf, (size_t)buffer.len);
-    PyBuffer_Release(&buffer);
+    XXH128_hash_t hash = XXH3_128bits(PyArray_DATA(dense), (size_t)PyArray_NBYTES(dense));
+    Py_DECREF(dense);
     return PyBytes_FromStringAndSize((const char *)&hash, sizeof hash);
 }
 
-PyMethodDef trace_functions[] = {{"fingerprint", fingerprint, METH_VARARGS, NULL},
+PyMethodDef trace_functions[] = {{"fingerprint", fingerprint, METH_O, NULL},
                                  {"trace_create", create, METH_VARARGS, NULL},
                                  {"trace_parameter", add_parameter, METH_VARARGS, NULL},
                                  {"trace_constant", add_constant, METH_VARARGS, NULL},
