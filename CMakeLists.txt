@@ -14,6 +14,7 @@ option(LOCKSTEP_TESTS "Build the tests, examples and benchmarks" ${is_checkout})
 option(LOCKSTEP_PYTHON "Build the Python extension" OFF)
 option(LOCKSTEP_NODE "Build the Node.js addon" OFF)
 option(LOCKSTEP_WERROR "Treat warnings as errors" OFF)
+option(LOCKSTEP_STATIC_LLVM "Link the parts of LLVM that are used into the library" OFF)
 set(LOCKSTEP_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, such as address,undefined")
 set(LOCKSTEP_LLVM_VERSION "" CACHE STRING "LLVM's major version; by default 19, or else a later one")
 
@@ -29,6 +30,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_definitions(_GNU_SOURCE)
 # The interpreter is the oracle, so the C compiler may not fuse its arithmetic.
 add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${LOCKSTEP_WERROR}>:-Werror>)
+# The cache of machine code tells builds apart by this.
+add_link_options(LINKER:--build-id)
 if(LOCKSTEP_SANITIZE)
   add_compile_options(-fsanitize=${LOCKSTEP_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)

@@ -51,18 +51,15 @@ static bool holds_this_code(const struct dl_phdr_info *object) {
     return false;
 }
 
-/* Lockstep is known by its code and constants. LLVM is too large for that, and is known by its
- * notes, which hold its build id. */
+/* Lockstep and LLVM are known by their notes, which hold their build ids. */
 static int hash_build(struct dl_phdr_info *object, size_t size, void *builds) {
     (void)size;
-    bool own = holds_this_code(object);
-    if (!own && !strstr(object->dlpi_name, "libLLVM"))
+    if (!holds_this_code(object) && !strstr(object->dlpi_name, "libLLVM"))
         return 0;
     uint64_t *hash = builds;
     for (int i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
-        bool constant = segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R;
-        if (segment->p_type == PT_NOTE || (own && constant))
+        if (segment->p_type == PT_NOTE)
             *hash = XXH3_64bits_withSeed((const void *)(object->dlpi_addr + segment->p_vaddr),
                                          segment->p_filesz, *hash);
     }

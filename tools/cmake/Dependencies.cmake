@@ -12,6 +12,14 @@ macro(lockstep_find name module package)
   endif()
 endmacro()
 
+# What to link in place of LLVM's shared library. The linker keeps only the code that is reached.
+function(lockstep_static_llvm result)
+  execute_process(COMMAND ${LOCKSTEP_LLVM_CONFIG} --link-static --ldflags --libs --system-libs
+                  OUTPUT_VARIABLE answer COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(flags UNIX_COMMAND "${answer}")
+  set(${result} -Wl,--gc-sections,--as-needed ${flags} -l:libstdc++.a PARENT_SCOPE)
+endfunction()
+
 # Makes the target lockstep_llvm. It asks llvm-config, since LLVM's CMake package would need a C++
 # compiler and the development files of all that LLVM itself uses.
 function(lockstep_find_llvm)
@@ -38,7 +46,10 @@ function(lockstep_find_llvm)
   endif()
   # Debian links to it from the development package's folder, which would hide it from dpkg-shlibdeps.
   get_filename_component(llvm_library ${llvm_library} REALPATH)
-  message(STATUS "Lockstep uses LLVM ${version}: ${llvm_library}")
+  message(STATUS "Lockstep uses LLVM ${version}, with the headers in ${headers}")
+  if(LOCKSTEP_STATIC_LLVM)
+    lockstep_static_llvm(llvm_library)
+  endif()
   add_library(lockstep_llvm INTERFACE)
   target_include_directories(lockstep_llvm SYSTEM INTERFACE ${headers})
   target_link_libraries(lockstep_llvm INTERFACE ${llvm_library})
