@@ -10,6 +10,11 @@ typedef struct CodeOptions {
     bool counts;     /* an instrumented build, one vector at a time, which adds to Launch.counts */
 } CodeOptions;
 
+static inline bool code_options_are_equal(CodeOptions a, CodeOptions b) {
+    return a.lanes == b.lanes && a.row_groups == b.row_groups && a.transposes == b.transposes &&
+           a.counts == b.counts;
+}
+
 typedef struct Code {
     /* Runs the launch's box. Returns false if a cell failed, or if it saw the stop flag. */
     bool (*entry)(const Launch *launch, const void *routines);
@@ -38,4 +43,9 @@ typedef struct CodeProvider {
                             CodeOptions options);
     void *context;
     int lanes; /* 32-bit lanes in this processor's vectors */
+    /* Never waits for a compiler. If there is no code yet it returns null, and the caller spends
+     * about `seconds` interpreting the kernel, which counts towards compiling it in the background.
+     * Throws. A provider that has all its code from the start leaves this null. */
+    const Code *(*code_at_hand)(void *context, Error *error, const Function *kernel,
+                                CodeOptions options, double seconds);
 } CodeProvider;

@@ -1,5 +1,4 @@
-/* The IR as text. It shows all that decides a kernel's machine code, so it is the code cache's key.
- */
+/* The IR as text. It must show all that decides a kernel's machine code: see ir/code_key.h. */
 #pragma once
 
 #include "base/text.h"
@@ -10,6 +9,8 @@ typedef const char *Remark(const void *context, const Node *node);
 
 /* `remark` may be null. */
 void print_function(Text *text, const Function *function, Remark *remark, const void *context);
+/* The same with no names or messages, so that kernels which differ only in those print alike. */
+void print_structure(Text *text, const Function *kernel);
 /* One node, without its body. */
 void print_node(Text *text, const Node *node);
 void print_scalar(Text *text, Type type, Scalar value);

@@ -28,7 +28,7 @@ void compile_layout(Compilation *compilation) {
         instrument_layout(compilation->arena, &compilation->layout);
 }
 
-void compile_module(Compilation *compilation, const char *symbol) {
+void compile_emit(Compilation *compilation, const char *symbol) {
     Error *error = compilation->arena->error;
     compilation->machine = target_machine(error, &compilation->target, EFFORT_FULL);
     LLVMContextRef context = compilation->context = LLVMContextCreate();
@@ -49,12 +49,21 @@ void compile_module(Compilation *compilation, const char *symbol) {
                        .prologue = compilation->prologue};
     emit_kernel(&emitter, symbol);
     compilation->effort = effort_for(emitter.function, &compilation->target);
+}
+
+void compile_optimise(Compilation *compilation) {
+    Error *error = compilation->arena->error;
     if (compilation->effort == EFFORT_LEAST) {
         LLVMTargetMachineRef hasty = target_machine(error, &compilation->target, EFFORT_LEAST);
         LLVMDisposeTargetMachine(compilation->machine);
         compilation->machine = hasty;
     }
     target_optimise(error, compilation->machine, compilation->module, compilation->effort);
+}
+
+void compile_module(Compilation *compilation, const char *symbol) {
+    compile_emit(compilation, symbol);
+    compile_optimise(compilation);
 }
 
 void compile_output(Compilation *compilation, LLVMCodeGenFileType type) {

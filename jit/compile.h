@@ -25,5 +25,8 @@ typedef struct Compilation {
 void compile_layout(Compilation *compilation);
 void compile_module(Compilation *compilation, const char *symbol);
 void compile_output(Compilation *compilation, LLVMCodeGenFileType type);
+/* The two halves of compile_module(). Nothing reads the kernel after the first. */
+void compile_emit(Compilation *compilation, const char *symbol);
+void compile_optimise(Compilation *compilation);
 
 void compilation_free(Compilation *compilation);

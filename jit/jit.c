@@ -1,307 +1,330 @@
-/* An engine's machine code: found in its table, or else taken from the cache or compiled, and
- * loaded. */
+/* An engine's table of machine code, and the thread that fills it in the background.
+ *
+ * Each kernel has a `Use` for each set of options, and all uses with one key share a `Unit`. The
+ * table's lock is held only inside the fork gate, so a child inherits no half-made unit. */
 #include "jit/jit.h"
 
-#include <llvm-c/LLJIT.h>
-
-#include <errno.h>
 #include <pthread.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/queue.h>
 
 #include "base/memory.h"
-#include "ir/print.h"
-#include "jit/cache.h"
-#include "jit/compile.h"
+#include "jit/exit_gate.h"
 #include "jit/fork_gate.h"
-#include "jit/routines.h"
+#include "jit/loader.h"
+#include "jit/target.h"
+#include "threads/fork.h"
+#include "threads/thread.h"
 
-enum { BUCKETS = 256 };
+enum { BUCKETS = 256, MOST_IDLE_UNITS = 256 };
 
-static const char SYMBOL[] = "lockstep_kernel";
+/* The time in the interpreter that repays working out a kernel's key, and compiling it. */
+static const double KEY_SECONDS = 1e-4, COMPILE_SECONDS = 2e-3;
 
-typedef struct Loaded {
-    Code code;
+typedef enum Stage { UNWANTED, QUEUED, READING_KERNEL, COMPILING, LOADED, FAILED } Stage;
+
+typedef struct Unit {
+    Jit *jit;
+    LoadRequest request; /* its kernel is valid while it is queued or being read */
+    Stage stage;
+    Loaded loaded;
+    double interpreted_seconds;
+    int holders;       /* its uses, and the thread that is loading it */
+    bool has_recurred; /* in a second kernel, so its code is kept when the last has gone */
+    struct Unit *next;
+    TAILQ_ENTRY(Unit) link; /* in the queue, or among the idle if it has no holders */
+} Unit;
+
+typedef struct Use {
     const Function *kernel;
     CodeOptions options;
-    LLVMOrcResourceTrackerRef tracker;
-    struct Loaded *next;
-} Loaded;
+    double interpreted_seconds; /* that are not yet counted in a unit */
+    Unit *unit;                 /* null until its key is worked out */
+    struct Use *next;
+} Use;
 
 struct Jit {
-    pthread_mutex_t lock; /* over all that follows; not held while LLVM compiles */
-    const char *cache_path;
-    bool wants_cache, perf_map;
-    Cache *cache;
-    LLVMOrcLLJITRef linker;
-    char link_failure[256]; /* the first that the linker has reported, which is the cause */
-    uint64_t loads;
-    Loaded *buckets[BUCKETS];
-    Routines routines;
+    Loader *loader;
+    pthread_mutex_t lock;    /* over all that follows; not held while a unit is loaded */
+    pthread_cond_t progress; /* of any unit to a later stage */
+    Use *uses[BUCKETS];
+    Unit *units[BUCKETS];
+    TAILQ_HEAD(, Unit) queue, idle; /* each with the oldest first */
+    int idle_count;
+
+    pthread_t thread; /* it ends when the queue is empty */
+    bool has_thread, is_working;
+    unsigned fork_depth; /* at which it exists */
 };
 
-Jit *jit_new(const lk_engine_options *options) {
-    Jit *jit = memory_new(sizeof *jit);
-    if (!jit)
-        return NULL;
-    pthread_mutex_init(&jit->lock, NULL);
-    jit->cache_path = options->cache_path;
-    jit->wants_cache = !options->no_cache;
-    jit->perf_map = options->perf_map;
-    routines_start(&jit->routines);
-    return jit;
+static void enter(Jit *jit) {
+    fork_gate_enter();
+    pthread_mutex_lock(&jit->lock);
 }
 
-static Loaded **bucket_of(Jit *jit, const Function *kernel) {
-    return &jit->buckets[(uintptr_t)kernel * UINT64_C(0x9E3779B97F4A7C15) >> 56];
+static void leave(Jit *jit) {
+    pthread_mutex_unlock(&jit->lock);
+    fork_gate_leave();
 }
 
-static void unload(Jit *jit, Loaded *loaded) {
-    if (loaded->tracker) {
-        LLVMErrorRef failure = LLVMOrcResourceTrackerRemove(loaded->tracker);
-        if (failure)
-            LLVMConsumeError(failure);
-        LLVMOrcReleaseResourceTracker(loaded->tracker);
-        LLVMOrcSymbolStringPoolClearDeadEntries(LLVMOrcExecutionSessionGetSymbolStringPool(
-            LLVMOrcLLJITGetExecutionSession(jit->linker)));
+/* ---- Units ---- */
+
+static Unit **link_to_unit(Jit *jit, const CodeKey *key) {
+    Unit **link = &jit->units[strtoul(key->digits + CODE_KEY_DIGITS - 4, NULL, 16) % BUCKETS];
+    while (*link && strcmp((*link)->request.key.digits, key->digits) != 0)
+        link = &(*link)->next;
+    return link;
+}
+
+static void free_oldest_idle(Jit *jit) {
+    Unit *unit = TAILQ_FIRST(&jit->idle);
+    TAILQ_REMOVE(&jit->idle, unit, link);
+    jit->idle_count--;
+    *link_to_unit(jit, &unit->request.key) = unit->next;
+    loader_unload(jit->loader, &unit->loaded);
+    memory_free(unit);
+}
+
+/* An idle unit is remembered for a while, for a host that makes the same program again. */
+static void release_unit(Jit *jit, Unit *unit) {
+    if (--unit->holders)
+        return;
+    if (!unit->has_recurred) {
+        loader_unload(jit->loader, &unit->loaded);
+        unit->stage = UNWANTED;
     }
-    memory_free(loaded);
+    TAILQ_INSERT_TAIL(&jit->idle, unit, link);
+    if (++jit->idle_count > MOST_IDLE_UNITS)
+        free_oldest_idle(jit);
+}
+
+static void set_stage(Unit *unit, Stage stage) {
+    if (unit->stage == QUEUED)
+        TAILQ_REMOVE(&unit->jit->queue, unit, link);
+    if (stage == QUEUED)
+        TAILQ_INSERT_TAIL(&unit->jit->queue, unit, link);
+    unit->stage = stage;
+    pthread_cond_broadcast(&unit->jit->progress);
+}
+
+static void note_kernel_read(void *context) {
+    Unit *unit = context;
+    pthread_mutex_lock(&unit->jit->lock);
+    set_stage(unit, COMPILING);
+    pthread_mutex_unlock(&unit->jit->lock);
+}
+
+/* Lets go of the lock meanwhile. The caller has a hold on the unit. */
+static void load_unit(Jit *jit, Unit *unit, Error *error) {
+    set_stage(unit, READING_KERNEL);
+    pthread_mutex_unlock(&jit->lock);
+    Loaded loaded = loader_load(jit->loader, error, &unit->request);
+    pthread_mutex_lock(&jit->lock);
+    unit->loaded = loaded;
+    set_stage(unit, loaded.code.entry ? LOADED : FAILED);
+}
+
+/* ---- The background thread ---- */
+
+/* A failure is dropped: the kernel stays in the interpreter, until a run has to wait for its code
+ * and so tries again. */
+static bool load_next(Jit *jit) {
+    fork_gate_enter();
+    bool may_compile = exit_gate_enter();
+    pthread_mutex_lock(&jit->lock);
+    Unit *unit = may_compile ? TAILQ_FIRST(&jit->queue) : NULL;
+    bool goes_on = jit->is_working = unit != NULL;
+    if (unit) {
+        Error error = {0};
+        unit->holders++;
+        load_unit(jit, unit, &error);
+        release_unit(jit, unit);
+    }
+    if (may_compile)
+        exit_gate_leave();
+    leave(jit);
+    return goes_on;
+}
+
+static void *work_through_queue(void *jit) {
+    while (load_next(jit))
+        continue;
+    return NULL;
+}
+
+static void join_thread(Jit *jit) {
+    if (jit->has_thread && jit->fork_depth == fork_depth())
+        pthread_join(jit->thread, NULL);
+}
+
+/* If no thread can be had, the next call tries again. */
+static void keep_thread_working(Jit *jit) {
+    if (jit->is_working && jit->fork_depth == fork_depth())
+        return;
+    join_thread(jit);
+    jit->fork_depth = fork_depth();
+    jit->has_thread = jit->is_working = thread_start(&jit->thread, work_through_queue, jit);
+}
+
+/* ---- Uses ---- */
+
+static Use **uses_of(Jit *jit, const Function *kernel) {
+    return &jit->uses[(uintptr_t)kernel * UINT64_C(0x9E3779B97F4A7C15) >> 56];
+}
+
+typedef struct Query {
+    Jit *jit;
+    const Function *kernel;
+    CodeOptions options;
+    double seconds;
+    Arena scratch;
+    const Code *code;
+} Query;
+
+static Use *find_use(Query *query) {
+    Use **first = uses_of(query->jit, query->kernel);
+    for (Use *use = *first; use; use = use->next)
+        if (use->kernel == query->kernel && code_options_are_equal(use->options, query->options))
+            return use;
+    Use *use = error_need(query->scratch.error, memory_new(sizeof *use));
+    *use = (Use){query->kernel, query->options, .next = *first};
+    return *first = use;
+}
+
+static Unit *find_unit(Query *query, Use *use) {
+    if (use->unit)
+        return use->unit;
+    Jit *jit = query->jit;
+    CodeKey key = code_key(&query->scratch, query->kernel, query->options);
+    Unit **link = link_to_unit(jit, &key), *unit = *link;
+    if (unit) {
+        unit->has_recurred = true;
+        if (!unit->holders) {
+            TAILQ_REMOVE(&jit->idle, unit, link);
+            jit->idle_count--;
+        }
+    } else {
+        unit = *link = error_need(query->scratch.error, memory_new(sizeof *unit));
+        *unit = (Unit){jit, .request = {NULL, query->options, key, note_kernel_read, unit}};
+    }
+    unit->holders++;
+    return use->unit = unit;
+}
+
+static void wait_for_code(void *context) {
+    Query *query = context;
+    Unit *unit = find_unit(query, find_use(query));
+    while (unit->stage == READING_KERNEL || unit->stage == COMPILING)
+        pthread_cond_wait(&query->jit->progress, &query->jit->lock);
+    if (unit->stage != LOADED) {
+        unit->request.kernel = query->kernel;
+        load_unit(query->jit, unit, query->scratch.error);
+    }
+    if (unit->stage != LOADED)
+        error_rethrow(query->scratch.error);
+    query->code = &unit->loaded.code;
+}
+
+static void look_for_code(void *context) {
+    Query *query = context;
+    Use *use = find_use(query);
+    use->interpreted_seconds += query->seconds;
+    if (!use->unit && use->interpreted_seconds < KEY_SECONDS)
+        return;
+    Unit *unit = find_unit(query, use);
+    unit->interpreted_seconds += use->interpreted_seconds;
+    use->interpreted_seconds = 0;
+    if (unit->stage == UNWANTED && unit->interpreted_seconds >= COMPILE_SECONDS) {
+        unit->request.kernel = query->kernel;
+        set_stage(unit, QUEUED);
+    }
+    if (unit->stage == QUEUED)
+        keep_thread_working(query->jit);
+    query->code = unit->stage == LOADED ? &unit->loaded.code : NULL;
+}
+
+static const Code *ask(Query query, void (*body)(void *query)) {
+    enter(query.jit);
+    lk_status status = error_try(query.scratch.error, body, &query);
+    leave(query.jit);
+    arena_free(&query.scratch);
+    if (status)
+        error_rethrow(query.scratch.error);
+    return query.code;
+}
+
+static const Code *code_for(void *jit, Error *error, const Function *kernel, CodeOptions options) {
+    return ask((Query){jit, kernel, options, .scratch = {.error = error}}, wait_for_code);
+}
+
+static const Code *code_at_hand(void *jit, Error *error, const Function *kernel,
+                                CodeOptions options, double seconds) {
+    return ask((Query){jit, kernel, options, seconds, .scratch = {.error = error}}, look_for_code);
+}
+
+CodeProvider jit_provider(Jit *jit) {
+    return (CodeProvider){code_for, jit, target_host_vector_bytes() / 4, code_at_hand};
+}
+
+/* Unlinks and returns one of a kernel's uses, or null. */
+static Use *take_use(Jit *jit, const Function *kernel) {
+    Use **link = uses_of(jit, kernel);
+    while (*link && (*link)->kernel != kernel)
+        link = &(*link)->next;
+    Use *use = *link;
+    if (use)
+        *link = use->next;
+    return use;
+}
+
+static void leave_unit(Jit *jit, Unit *unit, const Function *kernel) {
+    if (unit->stage == QUEUED && unit->request.kernel == kernel)
+        set_stage(unit, UNWANTED);
+    while (unit->stage == READING_KERNEL && unit->request.kernel == kernel)
+        pthread_cond_wait(&jit->progress, &jit->lock);
+    release_unit(jit, unit);
 }
 
 void jit_forget(Jit *jit, const Function *kernel) {
     FOR_EACH (variant, kernel->variants)
         jit_forget(jit, variant->kernel);
-    fork_gate_enter();
-    pthread_mutex_lock(&jit->lock);
-    for (Loaded **link = bucket_of(jit, kernel); *link;) {
-        Loaded *loaded = *link;
-        if (loaded->kernel == kernel) {
-            *link = loaded->next;
-            unload(jit, loaded);
-        } else {
-            link = &loaded->next;
-        }
+    enter(jit);
+    for (Use *use = take_use(jit, kernel); use; use = take_use(jit, kernel)) {
+        if (use->unit)
+            leave_unit(jit, use->unit, kernel);
+        memory_free(use);
     }
-    pthread_mutex_unlock(&jit->lock);
-    fork_gate_leave();
+    leave(jit);
 }
 
+/* ---- Life ---- */
+
+Jit *jit_new(const lk_engine_options *options) {
+    Jit *jit = memory_new(sizeof *jit);
+    if (!jit || !(jit->loader = loader_new(options))) {
+        memory_free(jit);
+        return NULL;
+    }
+    pthread_mutex_init(&jit->lock, NULL);
+    pthread_cond_init(&jit->progress, NULL);
+    TAILQ_INIT(&jit->queue);
+    TAILQ_INIT(&jit->idle);
+    exit_gate_watch();
+    return jit;
+}
+
+/* Every kernel has been forgotten, so each unit is idle once the thread has ended. */
 void jit_free(Jit *jit) {
     if (!jit)
         return;
+    join_thread(jit);
     fork_gate_enter();
-    LLVMErrorRef failure = jit->linker ? LLVMOrcDisposeLLJIT(jit->linker) : NULL;
-    if (failure)
-        LLVMConsumeError(failure);
+    while (jit->idle_count)
+        free_oldest_idle(jit);
+    loader_free(jit->loader);
     fork_gate_leave();
-    cache_close(jit->cache);
+    pthread_cond_destroy(&jit->progress);
     pthread_mutex_destroy(&jit->lock);
     memory_free(jit);
-}
-
-/* ---- Making and loading an object ---- */
-
-/* What the cache holds: this, and then the object file. */
-typedef struct Header {
-    Code code;
-    size_t symbol_at,
-        symbol_bytes; /* where the object has its symbol's name, and the code's size */
-} Header;
-
-typedef struct Job {
-    Jit *jit;
-    Compilation compilation;
-    char *entry; /* a Header and an object */
-    size_t entry_bytes;
-    Loaded *loaded;
-} Job;
-
-static void compile_entry(Job *job, const char *symbol) {
-    Compilation *compilation = &job->compilation;
-    compile_layout(compilation);
-    compile_module(compilation, symbol);
-    compile_output(compilation, LLVMObjectFile);
-    const Layout *layout = &compilation->layout;
-    const char *object = LLVMGetBufferStart(compilation->output);
-    size_t bytes = LLVMGetBufferSize(compilation->output);
-    Header header;
-    memset(&header, 0, sizeof header);
-    header.code = (Code){.lanes = layout->lanes,
-                         .group_rows = layout->group.rows,
-                         .group_cells = layout->group.rows * layout->group.across * layout->lanes,
-                         .cost = layout->cost,
-                         .is_unoptimised = compilation->effort == EFFORT_LEAST,
-                         .is_light = layout->is_light,
-                         .reads_columns = layout->reads_columns,
-                         .is_total = layout->is_total};
-    header.symbol_at =
-        (size_t)((const char *)memmem(object, bytes, symbol, strlen(symbol) + 1) - object);
-    header.symbol_bytes = bytes;
-    job->entry_bytes = sizeof header + bytes;
-    job->entry = error_need(compilation->arena->error, memory_new(job->entry_bytes));
-    memcpy(job->entry, &header, sizeof header);
-    memcpy(job->entry + sizeof header, object, bytes);
-}
-
-/* Every object is compiled with the same symbol, which is long enough to be overwritten with one
- * that is the engine's own as the object is loaded. */
-static const char *symbol_numbered(Arena *arena, uint64_t number) {
-    return text_format(arena, "%s_%016llx", SYMBOL, (unsigned long long)number);
-}
-
-static void obtain_entry(void *context) {
-    Job *job = context;
-    Compilation *compilation = &job->compilation;
-    const Target *target = &compilation->target;
-    Text key = {.arena = compilation->arena};
-    compilation->target = target_describe(compilation->arena, NULL, compilation->options.lanes);
-    if (job->jit->cache) {
-        text_add(&key, "%s %s %s; lanes %d, row groups %d, transposes %d, counts %d\n",
-                 target->triple, target->cpu, target->features, compilation->options.lanes,
-                 compilation->options.row_groups, compilation->options.transposes,
-                 compilation->options.counts);
-        print_function(&key, compilation->kernel, NULL, NULL);
-        job->entry = cache_load(job->jit->cache, text_string(&key), &job->entry_bytes);
-    }
-    if (job->entry)
-        return;
-    compile_entry(job, symbol_numbered(compilation->arena, 0));
-    cache_store(job->jit->cache, text_string(&key), job->entry, job->entry_bytes);
-}
-
-static void note_link_failure(void *context, LLVMErrorRef failure) {
-    Jit *jit = context;
-    char *message = LLVMGetErrorMessage(failure);
-    if (!jit->link_failure[0])
-        snprintf(jit->link_failure, sizeof jit->link_failure, "%s", message);
-    LLVMDisposeErrorMessage(message);
-}
-
-/* A lookup only says that the symbol was not made. */
-static void check_link(Jit *jit, Error *error, LLVMErrorRef failure) {
-    if (!failure || !jit->link_failure[0]) {
-        check_llvm(error, failure, "to link a kernel");
-        return;
-    }
-    LLVMConsumeError(failure);
-    if (strstr(jit->link_failure, strerror(EACCES)) || strstr(jit->link_failure, strerror(EPERM)))
-        error_throw(error, LK_ERROR_UNAVAILABLE, NOWHERE,
-                    "cannot load machine code, since this process may not make memory executable "
-                    "(%s). Lift that rule (MemoryDenyWriteExecute in systemd, PR_SET_MDWE, or "
-                    "SELinux's execmem), or use the reference backend, which only interprets",
-                    jit->link_failure);
-    error_throw(error, LK_ERROR_INTERNAL, NOWHERE, "LLVM failed to link a kernel: %s",
-                jit->link_failure);
-}
-
-static void start_linker(Jit *jit, Error *error) {
-    target_start();
-    check_llvm(error, LLVMOrcCreateLLJIT(&jit->linker, NULL), "to start");
-    LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(jit->linker),
-                                            note_link_failure, jit);
-}
-
-static void name_for_perf(const Job *job, uint64_t address, size_t bytes) {
-    FILE *map = fopen(text_format(job->compilation.arena, "/tmp/perf-%d.map", (int)getpid()), "ae");
-    if (!map)
-        return;
-    fprintf(map, "%llx %zx lockstep:%s\n", (unsigned long long)address, bytes,
-            job->compilation.kernel->name);
-    fclose(map);
-}
-
-static void load_entry(void *context) {
-    Job *job = context;
-    Jit *jit = job->jit;
-    Error *error = job->compilation.arena->error;
-    if (!jit->linker)
-        start_linker(jit, error);
-    Header header;
-    memcpy(&header, job->entry, sizeof header);
-    char *object = job->entry + sizeof header;
-    const char *symbol = symbol_numbered(job->compilation.arena, ++jit->loads);
-    memcpy(object + header.symbol_at, symbol, strlen(symbol) + 1);
-
-    Loaded *loaded = job->loaded = error_need(error, memory_new(sizeof *loaded));
-    *loaded = (Loaded){
-        header.code, job->compilation.kernel, job->compilation.options,
-        .tracker = LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit->linker))};
-    LLVMMemoryBufferRef buffer =
-        LLVMCreateMemoryBufferWithMemoryRangeCopy(object, job->entry_bytes - sizeof header, symbol);
-    check_llvm(error, LLVMOrcLLJITAddObjectFileWithRT(jit->linker, loaded->tracker, buffer),
-               "to load a kernel");
-    LLVMOrcExecutorAddress address = 0;
-    jit->link_failure[0] = '\0';
-    check_link(jit, error, LLVMOrcLLJITLookup(jit->linker, &address, symbol));
-    memcpy((void *)&loaded->code.entry, &address, sizeof address);
-    loaded->code.routines = &jit->routines;
-    routines_add(&jit->routines, loaded->kernel);
-    if (jit->perf_map)
-        name_for_perf(job, address, header.symbol_bytes);
-}
-
-static const Code *find_loaded(Jit *jit, const Function *kernel, CodeOptions options) {
-    for (const Loaded *loaded = *bucket_of(jit, kernel); loaded; loaded = loaded->next)
-        if (loaded->kernel == kernel && loaded->options.lanes == options.lanes &&
-            loaded->options.row_groups == options.row_groups &&
-            loaded->options.transposes == options.transposes &&
-            loaded->options.counts == options.counts)
-            return &loaded->code;
-    return NULL;
-}
-
-/* Another thread may have loaded the same kernel meanwhile. */
-static const Code *load_once(Job *job, Error *error) {
-    Jit *jit = job->jit;
-    const Function *kernel = job->compilation.kernel;
-    pthread_mutex_lock(&jit->lock);
-    const Code *code = find_loaded(jit, kernel, job->compilation.options);
-    if (!code && error_try(error, load_entry, job) == LK_OK) {
-        job->loaded->next = *bucket_of(jit, kernel);
-        *bucket_of(jit, kernel) = job->loaded;
-        code = &job->loaded->code;
-    } else if (job->loaded) {
-        unload(jit, job->loaded);
-    }
-    pthread_mutex_unlock(&jit->lock);
-    return code;
-}
-
-/* Returns null where code_for() throws. */
-static const Code *find_or_make(Jit *jit, Error *error, const Function *kernel,
-                                CodeOptions options) {
-    pthread_mutex_lock(&jit->lock);
-    const Code *code = find_loaded(jit, kernel, options);
-    if (!code && jit->wants_cache) {
-        jit->cache = cache_open(jit->cache_path);
-        jit->wants_cache = false;
-    }
-    pthread_mutex_unlock(&jit->lock);
-    if (code)
-        return code;
-
-    Arena arena = {.error = error};
-    Job job = {jit, .compilation = {&arena, kernel, .options = options}};
-    FloatMode mode = float_mode_enter(LK_MATH_STRICT);
-    if (error_try(error, obtain_entry, &job) == LK_OK)
-        code = load_once(&job, error);
-    float_mode_restore(mode);
-    compilation_free(&job.compilation);
-    memory_free(job.entry);
-    arena_free(&arena);
-    return code;
-}
-
-static const Code *code_for(void *jit, Error *error, const Function *kernel, CodeOptions options) {
-    fork_gate_enter();
-    const Code *code = find_or_make(jit, error, kernel, options);
-    fork_gate_leave();
-    if (!code)
-        error_rethrow(error);
-    return code;
-}
-
-CodeProvider jit_provider(Jit *jit) {
-    return (CodeProvider){code_for, jit, target_host_vector_bytes() / 4};
 }

@@ -13,9 +13,10 @@ typedef struct Jit Jit;
 Jit *jit_new(const lk_engine_options *options);
 void jit_free(Jit *jit);
 
-/* Gives a kernel's code as already loaded, or from the disk cache, or compiled now. */
+/* Gives a kernel's code as already loaded, or from the disk cache, or compiled. Kernels with
+ * equal keys (ir/code_key.h) share theirs. */
 CodeProvider jit_provider(Jit *jit);
-/* Frees all the code of a kernel that is about to be freed. */
+/* Lets go of all the code of a kernel that is about to be freed. */
 void jit_forget(Jit *jit, const Function *kernel);
 
 /* Prints a kernel as IR with its lane facts, as LLVM IR, or as assembly. `target` is as for

@@ -55,6 +55,66 @@ static void other_constants_and_widths_get_their_own(void **state) {
     }
 }
 
+/* Each reads past the end of `table`, under its own names, and on its own line. */
+static lk_run *run_numbered(lk_engine *engine, int number, const char *factor) {
+    char source[512];
+    (void)snprintf(source, sizeof source,
+                   "%.*skernel k%d(t%d: f32[n]) -> f32 over (i%d: n) {\n"
+                   "assert i%d < 99, \"m%d\"; let v%d = %s; return t%d[2 * i%d] * v%d; }",
+                   number, "\n\n\n\n", number, number, number, number, number, number, factor,
+                   number, number, number);
+    static float table[9];
+    lk_run *run = NULL;
+    expect_ok(run_from_source(engine, source, SHARED_RUN(), &run));
+    (void)snprintf(source, sizeof source, "t%d", number);
+    expect_ok(lk_run_set(run, source, &(lk_view){LK_F32, 1, {9}, table}));
+    return run;
+}
+
+static void expect_own_error(lk_engine *engine, int number, const char *factor) {
+    char phrase[128];
+    int line = 0;
+    lk_run *run = run_numbered(engine, number, factor);
+    (void)snprintf(
+        phrase, sizeof phrase,
+        "read of t%d[10] is outside 't%d', whose shape is [9], in kernel 'k%d' at i%d = 5", number,
+        number, number, number);
+    expect_status(lk_run_execute(run), LK_ERROR_RUN, phrase);
+    lk_last_error_cause(&line, NULL);
+    assert_int_equal(line, number + 2);
+    lk_run_free(run);
+}
+
+static void names_make_no_difference(void **state) {
+    for (int number = 1; number <= 3; number++) {
+        lk_engine *engine = engine_with((lk_engine_options){.cache_path = *state});
+        expect_own_error(engine, number, number < 3 ? "f32(0.0)" : "f32(-0.0)");
+        assert_int_equal(entries(state).count, number < 3 ? 1 : 2);
+        lk_engine_free(engine);
+    }
+}
+
+static void remove_entries(void **state) {
+    glob_t files = scratch_files(state, "*");
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        assert_int_equal(unlink(files.gl_pathv[i]), 0);
+    globfree(&files);
+}
+
+/* Code that was compiled again would be stored again. */
+static void equal_kernels_share_their_code(void **state) {
+    lk_engine *engine = engine_with((lk_engine_options){.cache_path = *state});
+    lk_run *first = run_numbered(engine, 1, "f32(3)");
+    expect_status(lk_run_execute(first), LK_ERROR_RUN, "t1[10]");
+    remove_entries(state);
+    expect_own_error(engine, 2, "f32(3)");
+    expect_status(lk_run_execute(first), LK_ERROR_RUN, "t1[10]");
+    lk_run_free(first);
+    expect_own_error(engine, 3, "f32(3)");
+    assert_int_equal(entries(state).count, 0);
+    lk_engine_free(engine);
+}
+
 static void damaged_entries_are_replaced(void **state) {
     assert_int_equal(run_sample(*state), LK_OK);
     Entries whole = entries(state);
@@ -102,6 +162,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(another_process_finds_the_code),
         SCRATCH_TEST(other_constants_and_widths_get_their_own),
+        SCRATCH_TEST(names_make_no_difference),
+        SCRATCH_TEST(equal_kernels_share_their_code),
         SCRATCH_TEST(damaged_entries_are_replaced),
         SCRATCH_TEST(runs_do_without_it),
         SCRATCH_TEST(a_timeout_is_seen_between_compilations),
