@@ -63,6 +63,7 @@ static void fill(Error *error, lk_status status, Place place, const char *format
     vsnprintf(cause, sizeof cause, format, values);
     memcpy(error->cause, cause, sizeof cause);
     error->status = status;
+    error->lacks_counters = false;
     compose_message(error, place);
 }
 
@@ -72,6 +73,17 @@ lk_status error_set(Error *error, lk_status status, Place place, const char *for
     fill(error, status, place, format, values);
     va_end(values);
     return status;
+}
+
+void error_extend(Error *error, const char *more) {
+    Error old = *error;
+    const char *cause = strstr(old.message, old.cause);
+    int end = cause ? (int)(cause - old.message + (ptrdiff_t)strlen(old.cause)) : 0;
+    if (!cause || strlen(old.cause) + strlen(more) >= sizeof old.cause)
+        return;
+    strcat(error->cause, more); // NOLINT(clang-analyzer-security.insecureAPI.strcpy): it has room
+    snprintf(error->message + end, sizeof error->message - (size_t)end, "%s%s", more,
+             old.message + end);
 }
 
 lk_status error_try(Error *error, void (*body)(void *context), void *context) {

@@ -38,13 +38,17 @@ typedef struct Error {
     lk_status status;
     int line, column;
     char cause[1024];
-    char message[2048]; /* the place, the cause, the source line and a caret */
+    char message[2048];  /* the place, the cause, the source line and a caret */
+    bool lacks_counters; /* of the plan's loops, which its walker is to add */
     jmp_buf *handler;
 } Error;
 
 /* Fills the error, and returns `status`. */
 PRINTF_LIKE(4, 5)
 lk_status error_set(Error *error, lk_status status, Place place, const char *format, ...);
+
+/* Adds to the end of the cause. */
+void error_extend(Error *error, const char *more);
 
 /* Calls `body`, and returns the status that it threw, or LK_OK. */
 lk_status error_try(Error *error, void (*body)(void *context), void *context);

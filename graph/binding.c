@@ -8,6 +8,8 @@
 #include "ir/access.h"
 #include "ir/work.h"
 
+enum { REFLECTIONS = 1 << BOUNDARY_MIRROR | 1 << BOUNDARY_SYMMETRIC };
+
 int64_t shape_elements(const int64_t *extent, int rank) {
     int64_t elements = 1;
     for (int axis = 0; axis < rank; axis++)
@@ -40,7 +42,7 @@ static Reach reach_of(const AxisMap *map, const Scalar *values) {
                    map->over,
                    .bounded = is_bound(map->low, values) && is_bound(map->high, values),
                    .wraps = map->modes >> BOUNDARY_WRAP & 1,
-                   .moves = map->modes & (1U << BOUNDARY_CLAMP | 1U << BOUNDARY_MIRROR)};
+                   .moves = map->modes & (1U << BOUNDARY_CLAMP | REFLECTIONS)};
     reach.low = reach.bounded ? (int)values[map->low->id].whole : 0;
     reach.high = reach.bounded ? (int)values[map->high->id].whole : 0;
     return reach;
@@ -85,7 +87,7 @@ Reach binding_stencil(const Binding *binding, int slot, int axis, int cell_axis)
         return (Reach){.wraps = reach.wraps, .moves = reach.moves};
     reach.low = (int)least(reach.low, 0);
     reach.high = (int)most(reach.high, 0);
-    if (own->array->map[axis].modes >> BOUNDARY_MIRROR & 1) { /* it comes back on the other side */
+    if (own->array->map[axis].modes & REFLECTIONS) { /* it comes back on the other side */
         reach.high = (int)most(reach.high, -reach.low);
         reach.low = -reach.high;
     }

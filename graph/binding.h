@@ -25,6 +25,7 @@ enum { MOST_LATE_SCALARS = 64 };
 
 typedef struct Binding {
     const Function *kernel;
+    const Function *callee; /* that the plan names, of which that is a form; null after a pass */
     const Scalar *scalars;
     /* A bit for each scalar that is the number of a deferred entry, and not a value. Nothing below
      * depends on those but the reaches and the work, which then mean nothing. */

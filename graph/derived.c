@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* That one pass makes of one kernel, since each is compiled. `layout` has no choice. */
-enum { MOST_VERSIONS = 12 };
+enum { MOST_VERSIONS = 12, MOST_FOR_SHAPES = 48 };
 
 typedef struct Derived {
     Derivation derivation;
@@ -38,7 +38,8 @@ const Function *derived_kernel(DerivedKernels *kernels, Error *error, const Deri
             return known->kernel;
         versions++;
     }
-    if (versions >= MOST_VERSIONS && derivation->pass != LK_LAYOUT)
+    if (versions >= (derivation->pass == FOR_SHAPES ? MOST_FOR_SHAPES : MOST_VERSIONS) &&
+        derivation->pass != LK_LAYOUT)
         return NULL;
 
     Attempt self = {derivation, derive, {.error = error}, .scratch = {.error = error}};

@@ -7,6 +7,7 @@
 #include "ir/ir.h"
 
 enum { MOST_FACTS = 112 };
+enum { FOR_SHAPES = 1 << 30 }; /* in place of a pass: see graph/shapes.h */
 
 /* All that a derived kernel follows from. It is compared as bytes. */
 typedef struct Derivation {

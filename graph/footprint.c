@@ -73,7 +73,7 @@ static void note_load(Evaluation *self, const Node *load) {
         int64_t last = slot->extent[axis] - 1;
         Boundary boundary = load->boundary[axis];
         if (self->applies_boundaries && (index.low < 0 || index.high > last))
-            index = boundary == BOUNDARY_WRAP || boundary == BOUNDARY_MIRROR ? ANY_INTERVAL
+            index = boundary >= BOUNDARY_WRAP && boundary <= BOUNDARY_SYMMETRIC ? ANY_INTERVAL
                     : boundary == BOUNDARY_CLAMP
                         ? (Interval){clamped(index.low, 0, last), clamped(index.high, 0, last)}
                         : index;

@@ -5,14 +5,10 @@
 #include "base/numbers.h"
 
 Value value_new(Type type, int rank, const int64_t *extent) {
-    _Static_assert(MAX_RANK == 4, "the axes are spelt out, so that nothing is built twice");
-    return (Value){type,
-                   rank,
-                   {rank > 0 ? extent[0] : 0, rank > 1 ? extent[1] : 0, rank > 2 ? extent[2] : 0,
-                    rank > 3 ? extent[3] : 0},
-                   .first_step = -1,
-                   .last_step = -1,
-                   .entry = -1};
+    Value value = {type, rank, .first_step = -1, .last_step = -1, .entry = -1};
+    for (int axis = 0; axis < rank; axis++)
+        value.extent[axis] = extent[axis];
+    return value;
 }
 
 Box value_box(const Value *value) {

@@ -118,7 +118,6 @@ static Node *restore_checks(void *context, Builder *builder, const Node *old, No
 }
 
 static Function *invert(Arena *arena, Arena *scratch, const Derivation *derivation) {
-    static const char *const index_names[MAX_RANK] = {"i", "j", "k", "l"};
     const Function *old = derivation->kernels[0];
     const Array *collector = old->results.items[0].array;
     Inverter inverter = {begin_like(scratch, old, old->name), old,
@@ -137,7 +136,7 @@ static Function *invert(Arena *arena, Arena *scratch, const Derivation *derivati
     inverter.setup = splice_begin(builder, old, inverter.arrays, NULL, NULL);
     Node *own[MAX_RANK] = {0};
     for (kernel->rank = 0; kernel->rank < from->rank; kernel->rank++) {
-        kernel->index_name[kernel->rank] = index_names[kernel->rank];
+        kernel->index_name[kernel->rank] = unnamed_index(kernel->rank);
         kernel->domain[kernel->rank] = output->extent[kernel->rank] = from->extent[kernel->rank];
         own[kernel->rank] = build_index(builder, kernel->rank);
     }

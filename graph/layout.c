@@ -39,7 +39,6 @@ static void copy_in_loop(Builder *builder, Array *from, Array *to) {
 }
 
 static Function *conversion(Arena *arena, Arena *scratch, const Derivation *derivation) {
-    static const char *const index_names[MAX_RANK] = {"i", "j", "k", "l"};
     const signed char *facts = derivation->facts;
     Builder builder = builder_new(scratch, "layout", NOWHERE, true, (lk_math)facts[MATH_MODE]);
     Function *kernel = builder.function;
@@ -61,7 +60,7 @@ static Function *conversion(Arena *arena, Arena *scratch, const Derivation *deri
         to->components |= (unsigned)is_component << axis;
         count *= is_component ? facts[EXTENTS + axis] : 1;
         kernel->domain[axis] = is_component ? NULL : from->extent[axis];
-        kernel->index_name[axis] = index_names[axis];
+        kernel->index_name[axis] = unnamed_index(axis);
     }
     if (count > MOST_COPIED && kernel->rank == from->rank - 1) {
         copy_in_loop(&builder, from, to);

@@ -104,7 +104,6 @@ static void add_kept_inputs(Puller *state, const Pushes *pushes) {
 }
 
 static void add_output(Puller *state) {
-    static const char *const index_names[MAX_RANK] = {"i", "j", "k", "l"};
     Builder *builder = &state->builder;
     Array model = *state->collector;
     model.kind = ARRAY_OUTPUT;
@@ -122,7 +121,7 @@ static void add_output(Puller *state) {
         if (along == NO_AXIS)
             continue;
         builder->function->domain[along] = extent;
-        builder->function->index_name[along] = index_names[along];
+        builder->function->index_name[along] = unnamed_index(along);
     }
 }
 

@@ -9,8 +9,10 @@
 /* The facts are a value for each scalar, and then for each axis of each input. */
 enum { FREE_FACT = -128, SMALL = 64, SCALAR_FACTS = 32 };
 
-static int extent_fact(int slot, int axis) {
-    return SCALAR_FACTS + slot * MAX_RANK + axis;
+static int extent_fact(const Function *kernel, int slot, int axis) {
+    for (int before = 0; before < slot; before++)
+        axis += kernel->arrays.items[before]->rank;
+    return SCALAR_FACTS + axis;
 }
 
 static Node *make_constant(void *context, Builder *builder, const Node *old, Node *model) {
@@ -19,7 +21,7 @@ static Node *make_constant(void *context, Builder *builder, const Node *old, Nod
     if (old->op == OP_ARGUMENT && old->number < SCALAR_FACTS)
         fact = old->number;
     else if (old->op == OP_EXTENT && old->array->kind == ARRAY_PARAMETER)
-        fact = extent_fact(old->array->slot, old->number);
+        fact = extent_fact(derivation->kernels[0], old->array->slot, old->number);
     return fact < MOST_FACTS && derivation->facts[fact] != FREE_FACT
                ? build_number(builder, model->type, derivation->facts[fact])
                : NULL;
@@ -47,7 +49,8 @@ static bool find_facts(const Step *step, signed char *facts) {
             found = true;
         }
     }
-    for (int slot = 0; slot < step->input_count && extent_fact(slot + 1, 0) <= MOST_FACTS; slot++) {
+    for (int slot = 0; slot < step->input_count && extent_fact(kernel, slot + 1, 0) <= MOST_FACTS;
+         slot++) {
         const Slot *input = &binding->slots[slot];
         for (int axis = 0; axis < input->array->rank; axis++) {
             const Node *extent = input->array->extent[axis];
@@ -55,7 +58,7 @@ static bool find_facts(const Step *step, signed char *facts) {
             if (extent->op == OP_EXTENT && extent->array == input->array &&
                 extent->number == axis && input->array->rank > 1 && input->extent[axis] > 0 &&
                 input->extent[axis] <= SMALL) {
-                facts[extent_fact(slot, axis)] = (signed char)input->extent[axis];
+                facts[extent_fact(kernel, slot, axis)] = (signed char)input->extent[axis];
                 found = true;
             }
         }

@@ -66,13 +66,27 @@ LK_API lk_status lk_fail(lk_status status, const char *message);
 
 /* ---- Values ---------------------------------------------------------------------------------- */
 
-/* An LK_BOOL element is one byte, and any value but 0 is true. */
-typedef enum lk_type { LK_F32, LK_F64, LK_I32, LK_U32, LK_I64, LK_U8, LK_BOOL } lk_type;
+typedef enum lk_type {
+    LK_F32,
+    LK_F64,
+    LK_I32,
+    LK_U32,
+    LK_I64,
+    LK_U8,
+    LK_BOOL, /* one byte, and any value but 0 is true */
+    LK_I8,
+    LK_I16,
+    LK_U16,
+    LK_U64,
+    LK_F16, /* IEEE binary16 */
+    LK_C64, /* a real f32 and then an imaginary one, aligned as they are */
+    LK_C128
+} lk_type;
 
 LK_API const char *lk_type_name(lk_type type);
 LK_API size_t lk_type_size(lk_type type);
 
-/* Room for axes. Arrays in programs have at most four, and a plan's `emit` adds one. */
+/* Room for axes. Arrays in programs have at most seven, and a plan's `emit` adds one. */
 #define LK_MAX_RANK 8
 
 /* Memory seen as a dense array in C order, aligned for its type. A scalar has rank 0. */
@@ -131,12 +145,21 @@ typedef enum lk_math {
     LK_MATH_STRICT /* IEEE arithmetic exactly as written */
 } lk_math;
 
+/* Gives the text of an imported file, which must stay valid until the next call, or else null.
+ * `path` is the import's, joined to the folder of the importing file's name. */
+typedef const char *lk_find_import(void *context, const char *path, size_t *length);
+
 typedef struct lk_compile_options {
     size_t size;
     const char *name; /* the file's name, for messages */
     lk_math math;
     const char *const *defines; /* "NAME=VALUE" overrides of constants and type aliases */
     int define_count;
+
+    /* With neither of these, an `import` is an error. */
+    lk_find_import *find_import;
+    void *context;     /* for that */
+    bool read_imports; /* from files, relative to `name` */
 } lk_compile_options;
 
 /* Checks `length` bytes of UTF-8 source. Machine code is made when a kernel first runs. */
@@ -204,6 +227,8 @@ typedef enum lk_optimisation {
 typedef bool lk_on_emit(void *context, const char *result, const lk_view *item);
 /* Comes between passes, about ten times a second at most. See lk_run_progress(). */
 typedef bool lk_on_progress(void *context, double fraction);
+/* Takes the line of a plan's `print`, without its end. */
+typedef bool lk_on_print(void *context, const char *line);
 
 typedef struct lk_run_options {
     size_t size;
@@ -212,7 +237,7 @@ typedef struct lk_run_options {
     double timeout;      /* seconds for each execution; 0: none */
     lk_on_emit *on_emit; /* null: emitted items are gathered into their result */
     lk_on_progress *on_progress;
-    void *context; /* for both callbacks */
+    void *context; /* for all callbacks */
 
     unsigned disabled; /* a set of lk_optimisation */
     int lanes;         /* 4, 8 or 16 lanes in a vector; 0: the host's width */
@@ -228,6 +253,8 @@ typedef struct lk_run_options {
     const char *checkpoint;
     double checkpoint_every; /* seconds; 0: 60 */
     bool keep_checkpoint;    /* after success too, until lk_run_remove_checkpoint() */
+
+    lk_on_print *on_print; /* null: lines go to standard error */
 } lk_run_options;
 
 LK_API lk_status lk_run_create(lk_plan *plan, const lk_run_options *options, lk_run **run);

@@ -300,6 +300,7 @@ static Node *fold(Builder *builder, Node *model) {
     Node *a = model->arguments[0];
     switch (model->op) {
     case OP_SELECT: return fold_select(builder, a, model->arguments[1], model->arguments[2]);
+    case OP_BITCAST:
     case OP_CAST: return a->type == model->type ? a : NULL;
     case OP_NOT:
     case OP_NEG: return a->op == model->op ? a->arguments[0] : NULL;
@@ -394,28 +395,55 @@ Node *build_select(Builder *builder, Node *condition, Node *a, Node *b) {
     return build(builder, (Node){OP_SELECT, a->type, ARGUMENTS(condition, a, b)});
 }
 
-Node *build_cast(Builder *builder, Type type, Node *a) {
-    return build(builder, (Node){OP_CAST, type, ARGUMENTS(a)});
+Node *build_bitcast(Builder *builder, Type type, Node *a) {
+    return build(builder, (Node){OP_BITCAST, type, ARGUMENTS(a)});
 }
 
-static Node *with_constant(Builder *builder, Op op, Node *a, int64_t b) {
+Node *build_with(Builder *builder, Op op, Node *a, int64_t b) {
     return build_binary(builder, op, a, build_number(builder, a->type, b));
+}
+
+/* Towards zero, with the last bit set if anything was lost. A second rounding, to far fewer bits,
+ * then comes out as a single one would. */
+static Node *round_to_odd_f32(Builder *builder, Node *a) {
+    Node *nearest = build_cast(builder, LK_F32, a), *back = build_cast(builder, LK_F64, nearest);
+    Node *went_up = build_binary(builder, OP_LT, build_unary(builder, OP_ABS, a),
+                                 build_unary(builder, OP_ABS, back));
+    Node *bits = build_binary(builder, OP_SUB, build_bitcast(builder, LK_U32, nearest),
+                              build_cast(builder, LK_U32, went_up));
+    Node *lost = build_cast(builder, LK_U32, build_binary(builder, OP_NE, a, back));
+    return build_bitcast(builder, LK_F32, build_binary(builder, OP_OR, bits, lost));
+}
+
+Node *build_cast(Builder *builder, Type type, Node *a) {
+    if (type == LK_F16 && a->type == LK_F16)
+        return a;
+    if (a->type == LK_F16) {
+        a = build(builder, (Node){OP_FROM_HALF, LK_F32, ARGUMENTS(a)});
+        return type == LK_F32 ? a : build_cast(builder, type, a);
+    }
+    if (type != LK_F16)
+        return build(builder, (Node){OP_CAST, type, ARGUMENTS(a)});
+    a = a->type == LK_F64   ? round_to_odd_f32(builder, a)
+        : a->type == LK_F32 ? a
+                            : build_cast(builder, LK_F32, a);
+    return build(builder, (Node){OP_TO_HALF, LK_F16, ARGUMENTS(a)});
 }
 
 Node *build_is_power_of_two(Builder *builder, Node *a) {
     return build_binary(builder, OP_AND,
                         build_binary(builder, OP_LT, build_number(builder, a->type, 0), a),
-                        with_constant(builder, OP_EQ, build_unary(builder, OP_POPCOUNT, a), 1));
+                        build_with(builder, OP_EQ, build_unary(builder, OP_POPCOUNT, a), 1));
 }
 
 /* Folds one word into the hash, with the multipliers and shifts of MurmurHash3's finaliser. */
 static Node *absorb(Builder *builder, Node *hash, Node *word) {
-    hash = with_constant(builder, OP_ADD, build_binary(builder, OP_XOR, hash, word), 0x9E3779B9);
-    hash = build_binary(builder, OP_XOR, hash, with_constant(builder, OP_SHR, hash, 16));
-    hash = with_constant(builder, OP_MUL, hash, 0x85EBCA6B);
-    hash = build_binary(builder, OP_XOR, hash, with_constant(builder, OP_SHR, hash, 13));
-    hash = with_constant(builder, OP_MUL, hash, 0xC2B2AE35);
-    return build_binary(builder, OP_XOR, hash, with_constant(builder, OP_SHR, hash, 16));
+    hash = build_with(builder, OP_ADD, build_binary(builder, OP_XOR, hash, word), 0x9E3779B9);
+    hash = build_binary(builder, OP_XOR, hash, build_with(builder, OP_SHR, hash, 16));
+    hash = build_with(builder, OP_MUL, hash, 0x85EBCA6B);
+    hash = build_binary(builder, OP_XOR, hash, build_with(builder, OP_SHR, hash, 13));
+    hash = build_with(builder, OP_MUL, hash, 0xC2B2AE35);
+    return build_binary(builder, OP_XOR, hash, build_with(builder, OP_SHR, hash, 16));
 }
 
 /* Programs rely on these values: they may never change. */
@@ -423,17 +451,17 @@ Node *build_random(Builder *builder, Node *const *keys, int count) {
     Node *hash = build_number(builder, LK_U32, count);
     for (int i = 0; i < count; i++) {
         Node *word = build_cast(builder, LK_U32, keys[i]);
-        if (keys[i]->type == LK_I64) {
+        if (type_size(keys[i]->type) == 8) {
             /* What an i32 could not hold is mixed in, so a small key hashes alike in any type. */
-            Node *narrow = build_cast(builder, LK_I64, build_cast(builder, LK_I32, keys[i]));
+            Node *narrow = build_cast(builder, keys[i]->type, build_cast(builder, LK_I32, keys[i]));
             Node *rest = build_binary(builder, OP_SUB, keys[i], narrow);
-            rest = build_cast(builder, LK_U32, with_constant(builder, OP_SHR, rest, 32));
-            word = build_binary(builder, OP_XOR, word,
-                                with_constant(builder, OP_MUL, rest, 0x9E3779B9));
+            rest = build_cast(builder, LK_U32, build_with(builder, OP_SHR, rest, 32));
+            word =
+                build_binary(builder, OP_XOR, word, build_with(builder, OP_MUL, rest, 0x9E3779B9));
         }
         hash = absorb(builder, hash, word);
     }
-    Node *top = build_cast(builder, LK_I32, with_constant(builder, OP_SHR, hash, 8));
+    Node *top = build_cast(builder, LK_I32, build_with(builder, OP_SHR, hash, 8));
     return build_binary(builder, OP_MUL, build_cast(builder, LK_F32, top),
                         build_constant(builder, LK_F32, scalar_f32(0x1p-24F)));
 }

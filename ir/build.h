@@ -43,7 +43,10 @@ Node *build_extent(Builder *builder, Array *array, int axis);
 Node *build_unary(Builder *builder, Op op, Node *a);
 Node *build_binary(Builder *builder, Op op, Node *a, Node *b);
 Node *build_select(Builder *builder, Node *condition, Node *a, Node *b);
+/* With a number of the first argument's type. */
+Node *build_with(Builder *builder, Op op, Node *a, int64_t b);
 Node *build_cast(Builder *builder, Type type, Node *a);
+Node *build_bitcast(Builder *builder, Type type, Node *a);
 Node *build_is_power_of_two(Builder *builder, Node *a);
 Node *build_random(Builder *builder, Node *const *keys, int count);
 

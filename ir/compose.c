@@ -76,14 +76,13 @@ Function *compose_kernel_plan(Arena *arena, const Function *kernel) {
 
 /* Starts a kernel over the shape of its one parameter, and returns the cell's element of that. */
 static Node *begin_elementwise(Builder *builder, Type type, int rank) {
-    static const char *const index_names[MAX_RANK] = {"i", "j", "k", "l"};
     Function *kernel = builder->function;
     Array *array = add_array_parameter(builder, "array", type, rank);
     Node *cell[MAX_RANK] = {0};
     kernel->rank = rank;
     for (int axis = 0; axis < rank; axis++) {
         kernel->domain[axis] = array->extent[axis];
-        kernel->index_name[axis] = index_names[axis];
+        kernel->index_name[axis] = unnamed_index(axis);
         cell[axis] = build_index(builder, axis);
     }
     return build_load(builder, array, cell);

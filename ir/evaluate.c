@@ -10,9 +10,26 @@ static int64_t divide(int64_t a, int64_t b) {
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
+/* Every other type's values are in order as i64. */
+static bool evaluate_u64(Op op, uint64_t a, uint64_t b, uint64_t *result) {
+    switch (op) {
+    case OP_DIV: *result = b ? a / b : 0; return true;
+    case OP_MOD: *result = b ? a % b : 0; return true;
+    case OP_ABS: *result = a; return true;
+    case OP_MIN: *result = a < b ? a : b; return true;
+    case OP_MAX: *result = a > b ? a : b; return true;
+    case OP_SHR: *result = a >> (b & 63); return true;
+    case OP_LT: *result = a < b; return true;
+    case OP_LE: *result = a <= b; return true;
+    default: return false;
+    }
+}
+
 static uint64_t evaluate_whole(Op op, Type type, int64_t a, int64_t b) {
     uint64_t x = (uint64_t)a, y = (uint64_t)b;
     int bits = 8 * type_size(type);
+    if (type == LK_U64 && evaluate_u64(op, x, y, &x))
+        return x;
     switch (op) {
     case OP_ADD: return x + y;
     case OP_SUB: return x - y;
@@ -72,8 +89,10 @@ Scalar op_evaluate(Op op, Type result, Type operand, const Scalar *arguments, lk
     Scalar a = arguments[0], b = arguments[arity > 1], c = arguments[arity - 1];
     if (op == OP_SELECT)
         return a.whole ? b : c;
-    if (op == OP_CAST)
+    if (op == OP_CAST || op == OP_FROM_HALF || op == OP_TO_HALF)
         return scalar_cast(result, operand, a);
+    if (op == OP_BITCAST)
+        return scalar_load(result, &a);
     if (!type_is_float(operand))
         return scalar_wrap(result, evaluate_whole(op, operand, a.whole, b.whole));
     if (op_is(op, ROUTINE))

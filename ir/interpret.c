@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "ir/evaluate.h"
+#include "ir/print.h"
 #include "ir/sink.h"
 
 typedef struct Gathered {
@@ -35,11 +36,20 @@ static void add_numbers(Text *text, const int64_t *numbers, int count) {
 
 _Noreturn static void throw_fault(const Interpreter *interpreter, const Node *node, Text *cause) {
     const Function *function = interpreter->function;
-    text_add(cause, ", in %s '%s'", function->is_kernel ? "kernel" : "plan", function->name);
-    for (int axis = 0; interpreter->in_cell && axis < function->rank; axis++)
-        text_add(cause, "%s%s = %" PRId64, axis ? ", " : " at ", function->index_name[axis],
-                 interpreter->cell[axis]);
-    error_throw(interpreter->arena->error, LK_ERROR_RUN, node->place, "%s", text_string(cause));
+    const Lowering *lowering =
+        function->lowering && function->lowering->rank ? function->lowering : NULL;
+    if (!function->is_built_in)
+        text_add(cause, ", in %s '%s'", function->is_kernel ? "kernel" : "plan", function->name);
+    for (int axis = 0; interpreter->in_cell && axis < (lowering ? lowering->rank : function->rank);
+         axis++)
+        text_add(cause, "%s%s = %" PRId64, axis ? ", " : " at ",
+                 (lowering ? lowering->index_name : function->index_name)[axis],
+                 lowering ? interpreter->values[lowering->index[axis]->id].whole
+                          : interpreter->cell[axis]);
+    Error *error = interpreter->arena->error;
+    error_set(error, LK_ERROR_RUN, node->place, "%s", text_string(cause));
+    error->lacks_counters = interpreter->in_cell || node->op == OP_FAIL;
+    error_rethrow(error);
 }
 
 void throw_outside(const Interpreter *interpreter, const Node *node, const Array *array,
@@ -49,16 +59,17 @@ void throw_outside(const Interpreter *interpreter, const Node *node, const Array
                       : node->op == OP_LOAD || node->op == OP_SLICE ? "read of"
                                                                     : "write to";
     text_add(&cause, "%s %s[", act, array->name);
-    add_numbers(&cause, index, count);
+    int rank = array->rank - array->is_complex;
+    add_numbers(&cause, index, (int)least(count, rank));
     text_add(&cause, "] is outside '%s', whose shape is [", array->name);
-    add_numbers(&cause, extent, array->rank);
+    add_numbers(&cause, extent, rank);
     text_add(&cause, "]");
     throw_fault(interpreter, node, &cause);
 }
 
-_Noreturn static void throw_message(const Interpreter *interpreter, const Node *assertion) {
+void throw_message(const Interpreter *interpreter, const Node *assertion) {
     Text cause = {.arena = interpreter->arena};
-    text_add(&cause, "%s", assertion->text);
+    print_message(&cause, assertion, interpreter->values);
     throw_fault(interpreter, assertion, &cause);
 }
 
@@ -148,7 +159,7 @@ static Scalar load(Interpreter *interpreter, const Node *node) {
     int filled = resolve(interpreter, node, index);
     if (filled >= 0)
         return argument(interpreter, node, array->rank + filled);
-    if (interpreter->read && !is_own(array))
+    if (interpreter->read && !is_own(array) && !array->is_swept)
         return interpreter->read(interpreter, node, index);
     const Window *window = window_of(interpreter, array);
     if (window->unwrapped & 1 && node->boundary[0] == BOUNDARY_WRAP) /* a rank's halo */
@@ -221,9 +232,13 @@ Rounds interpret_bounds(const Interpreter *interpreter, const Node *loop) {
     if (loop->op != OP_FOR)
         return (Rounds){.left = UINT64_MAX};
     int64_t start = argument(interpreter, loop, 0).whole,
-            step = argument(interpreter, loop, 2).whole;
-    return (Rounds){(uint64_t)start, (uint64_t)step,
-                    loop_trips(start, argument(interpreter, loop, 1).whole, step)};
+            end = argument(interpreter, loop, 1).whole, step = argument(interpreter, loop, 2).whole;
+    uint64_t trips = loop_trips(start, end, step);
+    if (loop->type == LK_U64)
+        trips = step && (uint64_t)start < (uint64_t)end
+                    ? ((uint64_t)end - (uint64_t)start - 1) / (uint64_t)step + 1
+                    : 0;
+    return (Rounds){(uint64_t)start, (uint64_t)step, trips};
 }
 
 const Node *interpret_round(Interpreter *interpreter, const Node *loop, Rounds *rounds) {
@@ -275,7 +290,7 @@ const Node *interpret_nodes(Interpreter *interpreter, const Node *first, const N
         case OP_LOCAL: zero_local(interpreter, node->array); break;
         case OP_LOAD: *value = load(interpreter, node); break;
         case OP_STORE: store(interpreter, node); break;
-        case OP_EMIT: emit(interpreter, node); break;
+        case OP_EMIT: (node->array->is_swept ? store : emit)(interpreter, node); break;
         case OP_OUTPUT: output(interpreter, node); break;
         case OP_ASSERT:
             if (!argument(interpreter, node, 0).whole)

@@ -63,6 +63,8 @@ void interpret_box(Interpreter *interpreter);
 /* The rounds of a `for` loop, which are none if its step is zero. */
 uint64_t loop_trips(int64_t start, int64_t end, int64_t step);
 
+/* Throws the text of an assert or an OP_FAIL, with its values. */
+_Noreturn void throw_message(const Interpreter *interpreter, const Node *assertion);
 /* Throws the error for a plan's assert that has failed. */
 _Noreturn void throw_assertion(Arena *arena, const Function *plan, const Node *assertion);
 /* Throws the error for an index outside an array. */

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 
 static bool is_followed(Type type) {
-    return type == LK_I32 || type == LK_U8 || type == LK_BOOL;
+    return type == LK_I32 || type == LK_BOOL || (type_is_integer(type) && type_size(type) < 4);
 }
 
 static Interval joined(Interval a, Interval b) {
@@ -70,9 +70,9 @@ static Interval calculated(const Node *node, const Interval *values) {
 }
 
 Interval interval_in_type(Interval interval, Type type) {
-    Interval all = type == LK_BOOL ? (Interval){0, 1}
-                   : type == LK_U8 ? (Interval){0, UINT8_MAX}
-                                   : ANY_INTERVAL;
+    Interval all = is_followed(type) && type != LK_I32
+                       ? (Interval){TYPE_INFO[type].lowest, TYPE_INFO[type].highest}
+                       : ANY_INTERVAL;
     return is_followed(type) && interval.low >= all.low && interval.high <= all.high ? interval
                                                                                      : all;
 }

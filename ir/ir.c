@@ -1,6 +1,7 @@
 #include "ir/ir.h"
 
 #include "base/numbers.h"
+#include "base/text.h"
 
 void block_visit(const Block *block, void (*visit)(Node *node, void *context), void *context) {
     FOR_EACH_NODE (node, *block) {
@@ -79,18 +80,36 @@ int64_t boundary_index(Boundary boundary, int64_t index, int64_t extent) {
         int64_t phase = floor_modulo(index, period);
         return least(phase, period - phase);
     }
+    case BOUNDARY_SYMMETRIC: {
+        int64_t phase = floor_modulo(index, 2 * extent);
+        return least(phase, 2 * extent - 1 - phase);
+    }
     default: return -1;
     }
 }
 
 const char *boundary_name(Boundary boundary) {
-    static const char *const names[] = {"check", "inside", "clamp", "wrap", "mirror", "fill"};
+    static const char *const names[] = {"check",  "inside",    "clamp", "wrap",
+                                        "mirror", "symmetric", "fill"};
     return names[boundary];
 }
 
 const char *collect_name(Collect collect) {
     static const char *const names[] = {"sum", "min", "max", "set", "list"};
     return names[collect];
+}
+
+const char *unnamed_index(int axis) {
+    static const char *const names[MAX_RANK] = {"i", "j", "k", "l", "m", "n", "o", "p"};
+    return names[axis];
+}
+
+const char *unnamed_shape(Arena *arena, Type type, int rank) {
+    Text text = {.arena = arena};
+    text_add(&text, "%s", type_name(type));
+    for (int axis = 0; axis < rank; axis++)
+        text_add(&text, "%s_%s", axis ? ", " : "[", axis == rank - 1 ? "]" : "");
+    return text_string(&text);
 }
 
 typedef struct Count {
@@ -123,6 +142,13 @@ bool kernel_collects(const Function *kernel) {
 bool kernel_scatters(const Function *kernel) {
     FOR_EACH (result, kernel->results)
         if (result->array->kind == ARRAY_COLLECTOR && result->rank)
+            return true;
+    return false;
+}
+
+bool kernel_sweeps(const Function *kernel) {
+    FOR_EACH (result, kernel->results)
+        if (result->array->is_swept)
             return true;
     return false;
 }

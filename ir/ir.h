@@ -10,7 +10,10 @@
 #include "base/arena.h"
 #include "ir/op.h"
 
-enum { MAX_RANK = 4 };
+enum {
+    MOST_AXES = 7,           /* of an array or a domain in the source */
+    MAX_RANK = MOST_AXES + 1 /* with the axis of a complex array's parts, or of a plan's items */
+};
 
 typedef struct Node Node;
 typedef struct Function Function;
@@ -22,6 +25,7 @@ typedef enum Boundary {
     BOUNDARY_CLAMP,
     BOUNDARY_WRAP,
     BOUNDARY_MIRROR,
+    BOUNDARY_SYMMETRIC,
     BOUNDARY_FILL
 } Boundary;
 
@@ -63,9 +67,14 @@ typedef struct Array {
     AxisMap map[MAX_RANK];
     unsigned components; /* of an output: a bit for each axis that is not one of the domain's */
     int planes;          /* how it is stored: see memory_axis() */
+    bool is_complex;     /* in the source, where it lacks the last axis: that has the two parts */
     Collect collect;
-    struct Array *from;       /* the parameter that a collector starts as */
-    const void *data;         /* a table's elements */
+    /* Of a `set` collector: each emit is stored at once, and the kernel may load what it holds. No
+     * cell touches an element that another sets. A sweep's lines are run so. */
+    bool is_swept;
+    bool is_covered;    /* such a one needs no start: each element is set, and before any read */
+    struct Array *from; /* the parameter that a collector starts as */
+    const void *data;   /* a table's elements */
     bool is_read_on_resuming; /* after its last use, so a run with a checkpoint holds on to it */
 } Array;
 
@@ -105,8 +114,10 @@ struct Node {
     Node **arguments;
     Scalar constant;
     int number;
-    const char *text; /* a variable's name, or an assert's message */
-    Node *target;     /* the variable of a get or set; the block or loop of an exit */
+    /* A variable's name; or a message, in pieces that each end in a NUL, with a value between each
+     * two. */
+    const char *text;
+    Node *target; /* the variable of a get or set; the block or loop of an exit */
     Array *array;
     Boundary boundary[MAX_RANK];
     Call *call;
@@ -125,10 +136,42 @@ typedef struct Port {
     Array *array;   /* null for a plan's or a parameter's scalar, and for a streamed result */
     Node *variable; /* that holds a plan's scalar result */
     bool streamed, has_default;
-    Scalar default_value;
+    Scalar default_value[2]; /* the element as it lies in memory, all of it if it is complex */
+    /* A complex array has one more axis, and a complex scalar is followed by its imaginary part. */
+    bool is_complex, is_imaginary;
 } Port;
 
 typedef LIST(Port) PortList;
+
+/* As the source has them. */
+static inline Type port_type(const Port *port) {
+    return port->is_complex ? complex_type(port->type) : port->type;
+}
+
+static inline int port_rank(const Port *port) {
+    return port->rank - (port->is_complex && port->rank);
+}
+
+/* A value of the setup block that is compiled in, for launches where that is worth it. A bool is
+ * so always. An integer is if it lies near `base`, or is a place on an axis and lies near 0. */
+typedef struct ShapeKey {
+    const Node *value, *base;
+    bool is_place;
+} ShapeKey;
+
+/* What only the kernel as written has, if the checker made it from something else. */
+typedef struct Lowering {
+    /* The source's cell, for messages, where that is not the domain's. */
+    int rank;
+    const char *index_name[MAX_RANK];
+    const Node *index[MAX_RANK];
+
+    LIST(ShapeKey) keys;          /* see graph/shapes.h */
+    struct DerivedKernels *forms; /* the program's, which keeps what is made for those */
+    /* A kernel that gives the same results, by setting only the cells that change; or null. */
+    const Function *thin;
+    const Node *is_thin; /* a bool of the setup block: that one is the better */
+} Lowering;
 
 /* See ir/variants.h. */
 typedef struct Variant {
@@ -142,7 +185,10 @@ struct Function {
     const char *name;
     Place place;
     bool is_kernel;
-    bool is_built_in; /* a kernel that stands for an operation on whole arrays, such as sum(a) */
+    bool is_built_in; /* the checker has made it, for something such as sum(a) or a sweep */
+    /* A launch must run the setup block as written, for its asserts and its Lowering. */
+    bool checks_launch;
+    uint64_t checked_scalars; /* a bit for each parameter that those follow from */
     uint64_t
         indexing_scalars; /* a bit for each i32 parameter that an index or a loop follows from */
     uint64_t steering_scalars; /* and for each that anything but arithmetic on values does */
@@ -169,6 +215,7 @@ struct Function {
 
     VariantList variants;    /* of a kernel. A copy has none. */
     const Function *written; /* a kernel before any simplification: what the reference runs */
+    Lowering *lowering;      /* or null */
     Node *requirement;       /* a bool of the setup block, in a variant's test */
 };
 
@@ -207,6 +254,10 @@ bool node_may_fault(const Node *node);
 int64_t boundary_index(Boundary boundary, int64_t index, int64_t extent);
 const char *boundary_name(Boundary boundary);
 const char *collect_name(Collect collect);
+/* For an axis that the source has not named. */
+const char *unnamed_index(int axis);
+/* Such as "f32[_, _]". */
+const char *unnamed_shape(Arena *arena, Type type, int rank);
 
 /* How many of a function's nodes are this operation. */
 int count_operations(const Function *function, Op op);
@@ -216,6 +267,7 @@ int count_reads(const Function *kernel, int slot);
 /* Whether it has a collector at all, and whether it has one of an array or a list. */
 bool kernel_collects(const Function *kernel);
 bool kernel_scatters(const Function *kernel);
+bool kernel_sweeps(const Function *kernel); /* see Array.is_swept */
 
 /* Whether a collector's result depends on the order of its emits. */
 static inline bool collector_is_ordered(const Array *collector) {

@@ -4,20 +4,16 @@
 
 Window window_dense(void *data, Type type, int rank, const int64_t *extent) {
     static const int64_t nothing; /* what an inactive lane reads of an empty array */
-    _Static_assert(MAX_RANK == 4, "the axes are spelt out, so that nothing is built twice");
-    int64_t size = type_size(type), pitch[MAX_RANK] = {0}, own[MAX_RANK] = {0}, bytes = size;
-#pragma GCC unroll 4
-    for (int axis = MAX_RANK - 1; axis >= 0; axis--) {
-        own[axis] = axis < rank ? extent[axis] : 0;
-        pitch[axis] = axis < rank ? bytes : 0;
-        bytes = axis < rank ? capped_product(bytes, extent[axis]) : bytes;
+    Window window = {0};
+    int64_t bytes = type_size(type);
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        window.extent[axis] = extent[axis];
+        window.pitch[axis] = bytes;
+        bytes = capped_product(bytes, extent[axis]);
     }
-    uintptr_t begin = bytes ? (uintptr_t)data : (uintptr_t)&nothing;
-    return (Window){begin,
-                    {pitch[0], pitch[1], pitch[2], pitch[3]},
-                    {own[0], own[1], own[2], own[3]},
-                    begin,
-                    .end = begin + (uintptr_t)(bytes ? bytes : size)};
+    window.origin = window.begin = bytes ? (uintptr_t)data : (uintptr_t)&nothing;
+    window.end = window.begin + (uintptr_t)(bytes ? bytes : type_size(type));
+    return window;
 }
 
 Box box_of_cell(const Box *box, int rank, int64_t cell) {

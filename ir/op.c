@@ -6,9 +6,9 @@
 const OpInfo OP_INFO[OP_COUNT] = {OPS(OP_ROW)};
 
 bool op_accepts(Op op, Type operand) {
-    return op_is(op, type_is_float(operand) ? ON_FLOATS
-                     : operand == LK_BOOL   ? ON_BOOLS
-                                            : ON_INTEGERS);
+    return type_is_float(operand)     ? op_is(op, ON_FLOATS)
+           : type_is_integer(operand) ? op_is(op, ON_INTEGERS)
+                                      : operand == LK_BOOL && op_is(op, ON_BOOLS);
 }
 
 bool op_overflows(Op op, Type result, Type operand, const Scalar *arguments) {

@@ -55,6 +55,9 @@ enum {
     X(LE, "le", 2, 1, PURE | ON_NUMBERS | COMPARES)                                                \
     X(SELECT, "select", 3, 1, PURE | SCALES)                                                       \
     X(CAST, "cast", 1, 1, PURE | SCALES)                                                           \
+    X(BITCAST, "bitcast", 1, 0, PURE)     /* between types of one size, other than bool */         \
+    X(FROM_HALF, "from_half", 1, 1, PURE) /* f16 to f32 */                                         \
+    X(TO_HALF, "to_half", 1, 1, PURE)     /* f32 to the nearest f16 */                             \
     X(FMA, "fma", 3, 1, PURE | ON_FLOATS)                                                          \
     X(SQRT, "sqrt", 1, 6, PURE | ON_FLOATS)                                                        \
     X(FLOOR, "floor", 1, 1, PURE | ON_FLOATS)                                                      \
@@ -94,7 +97,7 @@ enum {
     X(STORE, "store", VARIOUS, 1, ACCESSES)       /* to a local: indices, then the value */        \
     X(EMIT, "emit", VARIOUS, 8, ACCESSES)         /* to a collector: indices, then the value */    \
     X(OUTPUT, "output", VARIOUS, 1, 0) /* the value, then its index on each axis of components */  \
-    X(ASSERT, "assert", 1, 1, 0)                                                                   \
+    X(ASSERT, "assert", VARIOUS, 1, 0) /* the condition, then the values in its `text` */          \
     X(IF, "if", 1, 2, NESTS)                                                                       \
     X(BLOCK, "block", 0, 0, NESTS)               /* something to exit from */                      \
     X(LOOP, "loop", 0, 1, NESTS | REPEATS)       /* until an exit */                               \
@@ -107,6 +110,8 @@ enum {
     X(SCAN, "scan", 0, 0, PLANS)                                                                   \
     X(SLICE, "slice", VARIOUS, 0, PLANS)         /* the leading indices */                         \
     X(SET_SLICE, "set_slice", VARIOUS, 0, PLANS) /* those, then a scalar or a second array */      \
+    X(PRINT, "print", VARIOUS, 0, PLANS)         /* the values in its `text` */                    \
+    X(FAIL, "fail", VARIOUS, 0, PLANS)           /* likewise, as the run's error */                \
     X(APPEND, "append", VARIOUS, 0, PLANS)       /* a scalar or an array, to result `number` */
 
 #define OP_NAME(name, ...) OP_##name,

@@ -9,3 +9,5 @@ Function *prepare_kernel(Arena *arena, Arena *scratch, Function *written);
 
 /* For one that a pass has made, and which is used up: simplified, with its access maps. */
 Function *prepare_derived(Arena *arena, Arena *scratch, Function *kernel);
+/* Takes the asserts out of a copy's setup block: each launch has made them, as written. */
+void drop_launch_checks(Function *kernel);

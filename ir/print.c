@@ -1,6 +1,10 @@
 #include "ir/print.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 typedef struct Printer {
     Text *text;
@@ -21,10 +25,47 @@ static const char *shown(const Printer *printer, const char *name) {
 }
 
 void print_scalar(Text *text, Type type, Scalar value) {
-    if (type_is_float(type))
-        text_add(text, "%.*g", type == LK_F32 ? 9 : 17, scalar_to_double(type, value));
+    if (type_is_float(type) || type == LK_F16)
+        text_add(text, "%.*g", type == LK_F64 ? 17 : 9, scalar_to_double(type, value));
     else
-        text_add(text, "%" PRId64, value.whole);
+        text_add(text, type == LK_U64 ? "%" PRIu64 : "%" PRId64, value.whole);
+}
+
+/* A float gets the fewest digits that give it back. */
+static void print_for_user(Text *text, Type type, Scalar value) {
+    double real = scalar_to_double(type, value);
+    if (type == LK_BOOL || isnan(real)) {
+        text_add(text, "%s", isnan(real) ? "nan" : value.whole ? "true" : "false");
+        return;
+    }
+    if (type_is_integer(type)) {
+        print_scalar(text, type, value);
+        return;
+    }
+    char digits[32];
+    for (int count = fabs(real) >= 1 && fabs(real) < 1e9 ? (int)log10(fabs(real)) + 1 : 1;
+         count <= 17; count++) {
+        snprintf(digits, sizeof digits, "%.*g", count, real);
+        if (scalar_cast(type, LK_F64, (Scalar){.f64 = strtod(digits, NULL)}).whole == value.whole)
+            break;
+    }
+    text_add(text, "%s", digits);
+}
+
+void print_message(Text *text, const Node *node, const Scalar *values) {
+    const char *piece = node->text;
+    text_add(text, "%s", piece);
+    for (int i = node->op == OP_ASSERT; i < node->count; i++) {
+        const Node *value = node->arguments[i];
+        if (value->op != OP_CONSTANT &&
+            (!values || (value->type == LK_I32 && values[value->id].whole == INT64_MIN)))
+            text_add(text, "?");
+        else
+            print_for_user(text, value->type,
+                           value->op == OP_CONSTANT ? value->constant : values[value->id]);
+        piece += strlen(piece) + 1;
+        text_add(text, "%s", piece);
+    }
 }
 
 /* Digits do not tell one NaN from another. */

@@ -14,3 +14,6 @@ void print_structure(Text *text, const Function *kernel);
 /* One node, without its body. */
 void print_node(Text *text, const Node *node);
 void print_scalar(Text *text, Type type, Scalar value);
+/* An assert's or a print's. `values` are by node id, and may be null. One that is not known is "?".
+ */
+void print_message(Text *text, const Node *node, const Scalar *values);

@@ -225,7 +225,8 @@ static bool bound_term(Ranger *ranger, Node *value, Range *range) {
                between(0, arguments[1]->constant.whole - 1, range);
     case OP_CAST:
         return type_size(arguments[0]->type) == 1 &&
-               between(0, arguments[0]->type == LK_U8 ? UINT8_MAX : 1, range);
+               between(TYPE_INFO[arguments[0]->type].lowest, TYPE_INFO[arguments[0]->type].highest,
+                       range);
     default: return false;
     }
 }

@@ -158,7 +158,8 @@ static void copy_nest(Splice *state, const Node *old, Node model) {
 static int64_t constant_trips(Node *const *bounds) {
     for (int i = 0; i < 3; i++)
         if (bounds[i]->op != OP_CONSTANT ||
-            bounds[i]->constant.whole != (int32_t)bounds[i]->constant.whole)
+            bounds[i]->constant.whole != (int32_t)bounds[i]->constant.whole ||
+            (bounds[i]->type == LK_U64 && bounds[i]->constant.whole < 0))
             return -1;
     int64_t span = bounds[1]->constant.whole - bounds[0]->constant.whole;
     int64_t step = bounds[2]->constant.whole;
@@ -275,10 +276,11 @@ static Array *copy_of_array(Splice *state, const Array *old) {
 }
 
 static bool copy_node(Splice *state, const Node *old) {
-    Node *arguments[2 * MAX_RANK] = {0};
-    for (int i = 0; i < old->count; i++)
+    Node *arguments[2 * MAX_RANK] = {0}, model = *old;
+    /* Only the kernel as written words a fault, so a copy needs no values for the message. */
+    model.count = old->op == OP_ASSERT ? 1 : old->count;
+    for (int i = 0; i < model.count; i++)
         arguments[i] = old->arguments[i] ? state->copy[old->arguments[i]->id] : NULL;
-    Node model = *old;
     model.arguments = arguments;
     model.target = old->target ? state->copy[old->target->id] : NULL;
     model.array = old->array ? copy_of_array(state, old->array) : NULL;
@@ -322,6 +324,8 @@ static Function *copy_signature(Arena *arena, const Function *kernel) {
     copy->node_count = 0;
     copy->variants = (VariantList){0};
     copy->rewrite = NULL;
+    copy->lowering = NULL;
+    copy->checks_launch = false;
     copy->arrays = (ArrayList){0};
     FOR_EACH (old, kernel->arrays) {
         Array *array = arena_copy(arena, *old, sizeof **old);
@@ -394,7 +398,10 @@ static Array *build_array_like(Builder *builder, const Array *model) {
     array->place = model->place;
     array->components = model->components;
     array->planes = model->planes;
+    array->is_complex = model->is_complex;
     array->collect = model->collect;
+    array->is_swept = model->is_swept;
+    array->is_covered = model->is_covered;
     array->data = model->data;
     return array;
 }

@@ -7,18 +7,49 @@
 #include <xmmintrin.h>
 #endif
 
+/* A NaN becomes a quiet one, as it does in the processors' conversions. */
+float half_to_float(Scalar half) {
+    int exponent = (int)(half.whole >> 10 & 31), fraction = (int)(half.whole & 1023);
+    float size =
+        exponent ? ldexpf((float)(1024 + fraction), exponent - 25) : ldexpf((float)fraction, -24);
+    if (exponent == 31)
+        size = (Scalar){0x7F800000 | fraction << 13 | (fraction != 0) << 22}.f32;
+    return half.whole >> 15 ? -size : size;
+}
+
+/* Adding the number of units to the exponent's bits carries into them where it should. */
+static Scalar round_to_half(double value) {
+    int64_t sign = signbit(value) ? 0x8000 : 0;
+    if (isnan(value))
+        return (Scalar){sign | 0x7E00 | ((Scalar){.f64 = value}.whole >> 42 & 1023)};
+    if (fabs(value) >= 65520)
+        return (Scalar){sign | 0x7C00};
+    int exponent = fabs(value) < 0x1p-14 ? -14 : ilogb(value);
+    int64_t units = (int64_t)rint(ldexp(fabs(value), 10 - exponent));
+    return (Scalar){sign | (((int64_t)(exponent + 14) << 10) + units)};
+}
+
 static Scalar saturate(Type to, double value) {
-    int64_t low = TYPE_INFO[to].lowest, high = TYPE_INFO[to].highest;
+    Scalar low = {TYPE_INFO[to].lowest}, high = {TYPE_INFO[to].highest};
     if (isnan(value))
         return (Scalar){0};
-    return (Scalar){value <= (double)low ? low : value >= (double)high ? high : (int64_t)value};
+    return value <= scalar_to_double(to, low)    ? low
+           : value >= scalar_to_double(to, high) ? high
+           : to == LK_U64                        ? (Scalar){(int64_t)(uint64_t)value}
+                                                 : (Scalar){(int64_t)value};
 }
 
 Scalar scalar_cast(Type to, Type from, Scalar value) {
     if (to == from)
         return value;
+    if (from == LK_F16)
+        return scalar_cast(to, LK_F32, scalar_f32(half_to_float(value)));
+    if (to == LK_F16)
+        return round_to_half(scalar_to_double(from, value));
     if (to == LK_F32)
-        return scalar_f32(from == LK_F64 ? (float)value.f64 : (float)value.whole);
+        return scalar_f32(from == LK_F64   ? (float)value.f64
+                          : from == LK_U64 ? (float)(uint64_t)value.whole
+                                           : (float)value.whole);
     if (to == LK_F64)
         return (Scalar){.f64 = scalar_to_double(from, value)};
     if (to == LK_BOOL)
@@ -27,23 +58,26 @@ Scalar scalar_cast(Type to, Type from, Scalar value) {
                                : scalar_wrap(to, (uint64_t)value.whole);
 }
 
+/* Every target is little-endian, so the low bytes come first. Each size is spelt out, so that it is
+ * one move. */
+static void copy_element(void *to, const void *from, int size) {
+    switch (size) {
+    case 1: memcpy(to, from, 1); break;
+    case 2: memcpy(to, from, 2); break;
+    case 4: memcpy(to, from, 4); break;
+    default: memcpy(to, from, 8);
+    }
+}
+
 Scalar scalar_load(Type type, const void *element) {
-    uint64_t bits = type_size(type) == 1 ? *(const uint8_t *)element : 0;
-    if (type_size(type) == 4)
-        memcpy(&bits, element, 4);
-    else if (type_size(type) == 8)
-        memcpy(&bits, element, 8);
+    uint64_t bits = 0;
+    copy_element(&bits, element, type_size(type));
     return type_is_integer(type) ? scalar_wrap(type, bits)
                                  : (Scalar){type == LK_BOOL ? bits != 0 : (int64_t)bits};
 }
 
 void scalar_store(Type type, void *element, Scalar value) {
-    /* Every target is little-endian, so the low bytes come first. */
-    switch (type_size(type)) {
-    case 1: memcpy(element, &value, 1); break;
-    case 4: memcpy(element, &value, 4); break;
-    default: memcpy(element, &value, 8);
-    }
+    copy_element(element, &value, type_size(type));
 }
 
 #if defined(__x86_64__)

@@ -196,6 +196,11 @@ Segment segment_moved(Builder *builder, Boundary boundary, Segment index, Node *
         index = absolute(builder, index);
         index = extreme(builder, OP_MIN, index,
                         combine(builder, OP_SUB, scaled(builder, last, 2), index));
+    } else if (boundary == BOUNDARY_SYMMETRIC) {
+        index =
+            extreme(builder, OP_MAX, index, combine(builder, OP_SUB, number(builder, -1), index));
+        index = extreme(builder, OP_MIN, index,
+                        combine(builder, OP_SUB, combine(builder, OP_ADD, last, size), index));
     }
     return if_within(builder, index, zero, last);
 }

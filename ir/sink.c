@@ -31,7 +31,7 @@ Partial partial_of_nothing(const Array *collector) {
 }
 
 Partial partial_of_emit(const Array *collector, Scalar value) {
-    return (Partial){value, collector_is_checked(collector) ? value.whole >> 63
+    return (Partial){value, collector_is_checked(collector) ? high_half(collector, value.whole)
                                                             : collector->collect == COLLECT_SET};
 }
 
@@ -77,8 +77,8 @@ bool partial_apply(const Array *collector, char *address, Partial partial) {
     bool is_zero = type_is_float(type) && scalar_to_double(type, element) == 0;
     scalar_store(type, address,
                  is_zero && collector->collect != COLLECT_SET ? (Scalar){0} : element);
-    return !collector_is_checked(collector) ||
-           (element.whole == total.value.whole && total.high == element.whole >> 63);
+    return !collector_is_checked(collector) || (element.whole == total.value.whole &&
+                                                total.high == high_half(collector, element.whole));
 }
 
 void totals_apply(Type type, char *address, int64_t pitch, const double *totals, int64_t count) {

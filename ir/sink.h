@@ -74,6 +74,11 @@ static inline bool collector_is_checked(const Array *collector) {
     return collector->collect == COLLECT_SUM && sum_is_checked(collector->type);
 }
 
+/* The upper half of one term of a checked sum. */
+static inline int64_t high_half(const Array *collector, int64_t value) {
+    return collector->type == LK_U64 ? 0 : value >> 63;
+}
+
 /* The type in which a collector's partial results are kept. */
 static inline Type partial_type(const Array *collector) {
     return collector_is_float_sum(collector) ? LK_F64
@@ -84,7 +89,8 @@ static inline Type partial_type(const Array *collector) {
 /* A bin is a whole Partial where it needs `high`, and otherwise just the value. */
 static inline int bin_size(const Array *collector) {
     return collector->collect == COLLECT_SET ||
-                   (collector->collect == COLLECT_SUM && collector->type == LK_I64)
+                   (collector->collect == COLLECT_SUM && !type_is_float(collector->type) &&
+                    type_size(collector->type) == 8)
                ? (int)sizeof(Partial)
                : type_size(partial_type(collector));
 }

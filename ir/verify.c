@@ -10,8 +10,12 @@ typedef struct Verifier {
 } Verifier;
 
 static const char *pure_fault(const Node *node) {
-    if (node->count == 0 || node->op == OP_CAST)
+    if (node->count == 0 || node->op == OP_BITCAST || node->op == OP_FROM_HALF ||
+        node->op == OP_TO_HALF)
         return NULL;
+    if (node->op == OP_CAST)
+        return node->type == LK_F16 || node->arguments[0]->type == LK_F16 ? "f16 has no cast"
+                                                                          : NULL;
     Type operand = node->arguments[node->count - 1]->type;
     bool selects = node->op == OP_SELECT;
     if (selects && node->arguments[0]->type != LK_BOOL)

@@ -34,13 +34,13 @@ static Ref disguised(Emitter *emitter, Type type, Ref real) {
 
 static Ref saturate(Emitter *emitter, Type to, Type from, Ref value) {
     LLVMTypeRef result = type_like(scalar_type(emitter, to), value);
-    if (!is_vector(value) || !emitter->target->is_x86 || to == LK_I64 || to == LK_U32)
+    if (!is_vector(value) || !emitter->target->is_x86 || type_size(to) == 8 || to == LK_U32)
         return call_intrinsic(emitter, type_is_signed(to) ? "llvm.fptosi.sat" : "llvm.fptoui.sat",
                               (LLVMTypeRef[]){result, LLVMTypeOf(value)}, 2, &value, 1);
     /* LLVM would take this apart lane by lane. What is out of range converts to poison, and is
      * never chosen. */
     Ref whole = LLVMBuildFPToSI(emitter->builder, value, type_like(emitter->i32, value), "");
-    int64_t low = to == LK_U8 ? 0 : INT32_MIN, high = to == LK_U8 ? UINT8_MAX : INT32_MAX;
+    int64_t low = TYPE_INFO[to].lowest, high = TYPE_INFO[to].highest;
     whole = choose(
         emitter,
         compare_reals(emitter, LLVMRealOGT, value, real_like(emitter, from, value, (double)low)),
@@ -49,7 +49,7 @@ static Ref saturate(Emitter *emitter, Type to, Type from, Ref value) {
         emitter,
         compare_reals(emitter, LLVMRealOGE, value, real_like(emitter, from, value, (double)high)),
         whole_like(whole, high), whole);
-    if (to == LK_I32)
+    if (type_is_signed(to))
         whole = choose(emitter, compare_reals(emitter, LLVMRealUNO, value, value),
                        whole_like(whole, 0), whole);
     return LLVMBuildTruncOrBitCast(emitter->builder, whole, result, "");
@@ -57,15 +57,17 @@ static Ref saturate(Emitter *emitter, Type to, Type from, Ref value) {
 
 /* For NEON, LLVM takes an i64 to an f32 by way of an f64, and so rounds twice. The first rounding
  * does nothing once the bits that an f64 may lack are folded into the one above them. */
-static Ref fitted_to_f64(Emitter *emitter, Ref whole) {
+static Ref fitted_to_f64(Emitter *emitter, Type type, Ref whole) {
     LLVMBuilderRef builder = emitter->builder;
     Ref low = whole_like(whole, 0x7FF);
     Ref carried = LLVMBuildAdd(builder, both(emitter, whole, low), low, "");
     Ref folded = both(emitter, either(emitter, whole, carried), LLVMBuildNot(builder, low, ""));
-    Ref raised = LLVMBuildAdd(builder, whole, whole_like(whole, INT64_C(1) << 53), "");
-    return choose(emitter,
-                  compare(emitter, LLVMIntUGT, raised, whole_like(whole, INT64_C(1) << 54)), folded,
-                  whole);
+    int64_t below = (int64_t)type_is_signed(type) << 53;
+    Ref raised = LLVMBuildAdd(builder, whole, whole_like(whole, below), "");
+    return choose(
+        emitter,
+        compare(emitter, LLVMIntUGT, raised, whole_like(whole, below + (INT64_C(1) << 53))), folded,
+        whole);
 }
 
 static Ref cast(Emitter *emitter, Type to, Type from, Ref value) {
@@ -85,12 +87,19 @@ static Ref cast(Emitter *emitter, Type to, Type from, Ref value) {
     if (type_is_float(from))
         return type_is_float(to) ? LLVMBuildFPCast(builder, value, result, "")
                                  : saturate(emitter, to, from, value);
-    if (from == LK_I64 && to == LK_F32 && is_vector(value) && !emitter->target->is_x86)
-        value = fitted_to_f64(emitter, value);
+    if (type_size(from) == 8 && to == LK_F32 && is_vector(value) && !emitter->target->is_x86)
+        value = fitted_to_f64(emitter, from, value);
     if (type_is_float(to))
         return type_is_signed(from) ? LLVMBuildSIToFP(builder, value, result, "")
                                     : LLVMBuildUIToFP(builder, value, result, "");
     return LLVMBuildIntCast2(builder, value, result, type_is_signed(from), "");
+}
+
+/* LLVM would see a constant float, which in fast math it must not. */
+static Ref bitcast(Emitter *emitter, Type to, Ref value) {
+    value =
+        LLVMBuildBitCast(emitter->builder, value, type_like(scalar_type(emitter, to), value), "");
+    return type_is_float(to) ? disguised(emitter, to, value) : value;
 }
 
 /* ---- Integers ---- */
@@ -113,7 +122,7 @@ static Ref divide(Emitter *emitter, Type type, Ref a, Ref b) {
     Ref trivial = is_signed ? compare(emitter, LLVMIntULE, add(emitter, b, one), one)
                             : compare(emitter, LLVMIntEQ, b, zero);
     Ref divisor = choose(emitter, trivial, one, b), quotient = NULL;
-    if (is_vector(a) && !LLVMIsConstant(b) && type != LK_I64) {
+    if (is_vector(a) && !LLVMIsConstant(b) && type_size(type) < 8) {
         quotient = divide_as_reals(emitter, type, a, divisor);
     } else if (!is_signed) {
         quotient = LLVMBuildUDiv(builder, a, divisor, "");
@@ -226,6 +235,10 @@ Ref emit_operation(Emitter *emitter, Op op, Type result, Type operand, Ref *argu
         return choose(emitter, arguments[0], arguments[1], arguments[2]);
     if (op == OP_CAST)
         return cast(emitter, result, operand, arguments[0]);
+    if (op == OP_BITCAST)
+        return bitcast(emitter, result, arguments[0]);
+    if (op == OP_FROM_HALF || op == OP_TO_HALF)
+        return convert_half(emitter, op, arguments[0]);
     return type_is_float(operand) ? operate_on_reals(emitter, op, operand, arguments)
                                   : operate_on_wholes(emitter, op, operand, arguments[0],
                                                       arguments[OP_INFO[op].arity - 1]);

@@ -85,9 +85,10 @@ void collectors_begin_box(Emitter *emitter) {
             load_as(emitter, emitter->pointer,
                     sink_field(emitter, gatherer, offsetof(Sink, list))));
         bool emits_often = count_emits(&emitter->layout->general.kernel->body, collector) > 1;
-        gatherer->is_staged = collector_is_ordered(collector) && emits_often;
+        gatherer->is_staged =
+            collector_is_ordered(collector) && emits_often && !collector->is_swept;
         if (!collector->rank && collector_is_checked(collector) &&
-            (collector->type == LK_I64 || emits_often)) {
+            (type_size(collector->type) == 8 || emits_often)) {
             gatherer->high = new_slot(emitter, vector_type(emitter, LK_I64));
             put(emitter, gatherer->high, identity(emitter, collector));
         }
@@ -173,7 +174,9 @@ static void update_bin(Emitter *emitter, const Node *emit, int part, Ref element
     Ref old = load_as(emitter, bin_type, bin);
     store_at(
         emitter, bin,
-        is_wide ? add(emitter, old, LLVMBuildSExt(emitter->builder, value, bin_type, ""))
+        is_wide ? add(emitter, old,
+                      LLVMBuildIntCast2(emitter->builder, value, bin_type,
+                                        collector->type != LK_U64, ""))
                 : to_element(emitter, type,
                              combine(emitter, collector, from_element(emitter, type, old), value)));
 }
@@ -198,6 +201,10 @@ static void emit_to_array(Emitter *emitter, const Node *emit, int part, Ref valu
     Ref values = to_element(emitter, partial_type(collector), value);
     bool may_use_bins = !gatherer->is_staged && collector->collect != COLLECT_SET;
     Branch branch = {0};
+    if (collector->is_swept) {
+        store_emit(emitter, emit, part, values);
+        return;
+    }
     if (gatherer->is_direct) {
         branch = begin_if(emitter, gatherer->is_direct, NEARLY_ALWAYS);
         store_emit(emitter, emit, part, values);
@@ -221,12 +228,13 @@ static void emit_to_array(Emitter *emitter, const Node *emit, int part, Ref valu
 }
 
 /* Adds 128-bit lanes. */
-static void add_with_carry(Emitter *emitter, const Gatherer *gatherer, Ref value) {
+static void add_with_carry(Emitter *emitter, const Gatherer *gatherer, Type type, Ref value) {
     LLVMBuilderRef builder = emitter->builder;
     Ref low = add(emitter, get(emitter, gatherer->partial[0]), value);
     Ref carry = LLVMBuildZExt(builder, LLVMBuildICmp(builder, LLVMIntULT, low, value, ""),
                               LLVMTypeOf(value), "");
-    Ref sign = LLVMBuildAShr(builder, value, whole_like(value, 63), "");
+    Ref sign = type == LK_U64 ? whole_like(value, 0)
+                              : LLVMBuildAShr(builder, value, whole_like(value, 63), "");
     put(emitter, gatherer->partial[0], low);
     put(emitter, gatherer->high,
         add(emitter, get(emitter, gatherer->high), add(emitter, sign, carry)));
@@ -251,7 +259,8 @@ void emit_emit(Emitter *emitter, const Node *emit) {
         } else if (collector->rank) {
             emit_to_array(emitter, emit, part, value);
         } else if (gatherer->high) {
-            add_with_carry(emitter, gatherer, choose(emitter, active, value, whole_like(value, 0)));
+            add_with_carry(emitter, gatherer, collector->type,
+                           choose(emitter, active, value, whole_like(value, 0)));
         } else {
             Ref slot = is_block_sum(collector)
                            ? gatherer->cell.part[part]

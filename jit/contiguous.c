@@ -30,11 +30,14 @@ static Ref add_strays(Read *read, Ref vector, Ref start, Ref strays, Ref extent)
 /* Where a mode sends an index that is at most `beyond` outside, with no branch or division. */
 static Ref move_near_index(Emitter *emitter, Boundary boundary, Ref index, Ref extent, int beyond) {
     Ref zero = whole32(emitter, 0), last = add(emitter, extent, whole32(emitter, -1));
+    Ref gap = whole32(emitter, boundary == BOUNDARY_SYMMETRIC); /* between the edge and its image */
     for (int turn = 0; turn < beyond && boundary != BOUNDARY_CLAMP; turn++) {
-        Ref below = boundary == BOUNDARY_WRAP ? add(emitter, index, extent)
-                                              : subtract(emitter, zero, index);
-        Ref above = boundary == BOUNDARY_WRAP ? subtract(emitter, index, extent)
-                                              : subtract(emitter, add(emitter, last, last), index);
+        Ref below = boundary == BOUNDARY_WRAP
+                        ? add(emitter, index, extent)
+                        : subtract(emitter, subtract(emitter, zero, gap), index);
+        Ref above = boundary == BOUNDARY_WRAP
+                        ? subtract(emitter, index, extent)
+                        : subtract(emitter, add(emitter, add(emitter, last, gap), last), index);
         index = choose(emitter, compare(emitter, LLVMIntSLT, index, zero), below,
                        choose(emitter, compare(emitter, LLVMIntSGT, index, last), above, index));
     }
@@ -204,9 +207,10 @@ static void apply_row_boundary(Read *read, int axis) {
         Ref turn = choose(emitter, is_unwrapped(emitter, read->array, axis), zero, extent);
         below = add(emitter, index, turn);
         above = subtract(emitter, index, turn);
-    } else if (boundary == BOUNDARY_MIRROR) {
-        below = subtract(emitter, zero, index);
-        above = subtract(emitter, add(emitter, last, last), index);
+    } else if (boundary != BOUNDARY_CLAMP) {
+        bool repeats_edge = boundary == BOUNDARY_SYMMETRIC;
+        below = subtract(emitter, whole64(emitter, -repeats_edge), index);
+        above = subtract(emitter, add(emitter, last, repeats_edge ? extent : last), index);
     }
     read->at.index[axis] =
         choose(emitter, compare(emitter, LLVMIntSLT, index, zero), below,

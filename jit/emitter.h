@@ -217,6 +217,11 @@ Ref as_bits(Emitter *emitter, Type type, Ref real);
 /* a < b ? a : b for OP_MIN, or a > b: one instruction, which also flushes subnormals. */
 Ref first_if_beyond(Emitter *emitter, Op op, Type type, Ref a, Ref b);
 
+/* ---- half_floats.c ---- */
+
+/* OP_FROM_HALF or OP_TO_HALF. An f16 is held as an i16. */
+Ref convert_half(Emitter *emitter, Op op, Ref value);
+
 /* ---- quotients.c ---- */
 
 void estimates_begin_group(Emitter *emitter, Label on_doubt);

@@ -180,7 +180,7 @@ void fail_if_stopped(Emitter *emitter) {
 /* The usual loop: the same for all lanes, and with room to count in an i64. */
 static bool is_plain_count(const Emitter *emitter, const Node *loop) {
     const Lanes *lanes = emitter->version->lanes;
-    return loop->type != LK_I64 && loop->arguments[2]->op == OP_CONSTANT &&
+    return type_size(loop->type) < 8 && loop->arguments[2]->op == OP_CONSTANT &&
            is_uniform(lanes, loop->arguments[0]) && is_uniform(lanes, loop->arguments[1]);
 }
 

@@ -69,13 +69,14 @@ static Ref move_exactly(Emitter *emitter, Boundary boundary, Ref index, Ref exte
         return lesser(emitter, greater(emitter, index, zero), last);
     if (boundary == BOUNDARY_WRAP)
         return emit_operation(emitter, OP_MOD, LK_I32, LK_I32, (Ref[]){index, extent});
-    /* A mirror is even about 0, and its period may need all 32 bits. */
-    Ref period = add(emitter, last, last);
-    Ref phase =
-        emit_operation(emitter, OP_MOD, LK_U32, LK_U32,
-                       (Ref[]){emit_operation(emitter, OP_ABS, LK_I32, LK_I32, &index), period});
-    return emit_operation(emitter, OP_MIN, LK_U32, LK_U32,
-                          (Ref[]){phase, subtract(emitter, period, phase)});
+    /* A mirror is even about 0 or -1/2, and its period may need all 32 bits. */
+    bool repeats_edge = boundary == BOUNDARY_SYMMETRIC;
+    Ref period = repeats_edge ? add(emitter, extent, extent) : add(emitter, last, last);
+    Ref distance = repeats_edge ? greater(emitter, index, negated(emitter, index))
+                                : emit_operation(emitter, OP_ABS, LK_I32, LK_I32, &index);
+    Ref phase = emit_operation(emitter, OP_MOD, LK_U32, LK_U32, (Ref[]){distance, period});
+    Ref image = subtract(emitter, repeats_edge ? subtract(emitter, period, one) : period, phase);
+    return emit_operation(emitter, OP_MIN, LK_U32, LK_U32, (Ref[]){phase, image});
 }
 
 /* It divides only when some index is far outside. */

@@ -15,9 +15,13 @@ static Ref call_masked(Emitter *emitter, const char *name, LLVMTypeRef data, Ref
     return call_intrinsic(emitter, name, types, 2, arguments, LLVM_VERSION_MAJOR >= 22 ? 3 : 4);
 }
 
+static bool is_narrow(LLVMTypeRef element) {
+    return LLVMGetTypeKind(element) == LLVMIntegerTypeKind && LLVMGetIntTypeWidth(element) < 32;
+}
+
 static bool has_masked_moves(const Emitter *emitter, LLVMTypeRef vector) {
     return emitter->target->has_mask_registers ||
-           (emitter->target->has_avx2 && LLVMGetElementType(vector) != emitter->i8);
+           (emitter->target->has_avx2 && !is_narrow(LLVMGetElementType(vector)));
 }
 
 static Ref element_at(Emitter *emitter, LLVMTypeRef element, Ref address, Ref lane) {
@@ -100,18 +104,18 @@ Ref gather(Emitter *emitter, LLVMTypeRef element, Ref addresses, Ref mask) {
 }
 
 void scatter(Emitter *emitter, Ref addresses, Ref value, Ref mask) {
-    if (LLVMGetElementType(LLVMTypeOf(value)) == emitter->i8) { /* no processor scatters those */
+    LLVMTypeRef element = LLVMGetElementType(LLVMTypeOf(value));
+    if (is_narrow(element)) { /* no processor scatters those */
         Ref values = new_slot(emitter, LLVMTypeOf(value)),
             places = new_slot(emitter, LLVMTypeOf(addresses));
         put(emitter, values, value);
         put(emitter, places, addresses);
         Loop each = begin_each_lane(emitter, mask ? mask : LLVMConstAllOnes(emitter->mask_type),
                                     EITHER_WAY);
-        store_at(
-            emitter,
-            load_as(emitter, emitter->pointer,
-                    element_at(emitter, emitter->pointer, places, each.value)),
-            load_as(emitter, emitter->i8, element_at(emitter, emitter->i8, values, each.value)));
+        store_at(emitter,
+                 load_as(emitter, emitter->pointer,
+                         element_at(emitter, emitter->pointer, places, each.value)),
+                 load_as(emitter, element, element_at(emitter, element, values, each.value)));
         end_each_lane(emitter, &each);
         return;
     }

@@ -24,7 +24,7 @@ static Item *add_parameters(Checker *checker) {
             FAIL(checker, named->value->place, "only a scalar parameter can have a default");
         port->has_default = named->value != NULL;
         if (named->value)
-            port->default_value =
+            port->default_value[0] =
                 check_default(checker->module, checker->global, named->value, type);
         items[i].view.array = port->array;
         if (!port->array)

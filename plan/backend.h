@@ -14,11 +14,11 @@
 
 /* One of the plan's results. */
 typedef struct Result {
-    lk_view output;    /* the caller's memory for it, if the data is not null */
-    Value *value;      /* set once the plan has ended, unless it is a scalar or streamed */
-    OwnedArray *owned; /* an array, once delivered, unless it went to `output` */
-    lk_view view;      /* what the caller sees */
-    Scalar scalar;
+    lk_view output;           /* the caller's memory for it, if the data is not null */
+    Value *value;             /* set once the plan has ended, unless it is a scalar or streamed */
+    OwnedArray *owned;        /* an array, once delivered, unless it went to `output` */
+    lk_view view;             /* what the caller sees */
+    Scalar scalar, imaginary; /* with room for a complex one's second part */
 } Result;
 
 /* What a backend takes, beyond kernels as written and one wait for each scalar. */

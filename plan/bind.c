@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "graph/shapes.h"
 #include "ir/idioms/rewrite.h"
 #include "plan/unknown.h"
 
@@ -22,6 +23,14 @@ static Scalar read_input(Interpreter *interpreter, const Node *load, const int64
     return batch_read_element(binder->batch, binder->call->inputs[load->array->slot], index);
 }
 
+/* A preview makes the checks whose outcome it knows, unless the call may not happen. */
+static bool preview_setup(Interpreter *interpreter, const Node *node) {
+    if (node->op != OP_ASSERT)
+        return skip_unknown(interpreter, node);
+    return ((Binder *)interpreter->context)->call->is_unchecked ||
+           is_unknown(interpreter, node->arguments[0]);
+}
+
 /* The values of a setup block, by id. */
 static const Scalar *set_up(Binder *binder, const Function *function) {
     const Execution *execution = binder->batch->execution;
@@ -30,14 +39,28 @@ static const Scalar *set_up(Binder *binder, const Function *function) {
     setup.context = binder;
     setup.extents_of = input_extents;
     setup.read = read_input;
-    setup.intercept = execution->previewer ? skip_unknown : NULL;
+    setup.intercept = execution->previewer ? preview_setup : NULL;
     interpret_block(&setup, &function->setup);
     return setup.values;
+}
+
+/* Makes a kernel's checks, and returns its form for these shapes. */
+static const Function *fit_to_shapes(Binder *binder, const Function *kernel) {
+    const Execution *execution = binder->batch->execution;
+    const Lowering *lowering = as_written(kernel)->lowering;
+    const Scalar *values = set_up(binder, as_written(kernel));
+    if (!lowering || !(execution->backend->takes & (TAKES_SIMPLIFIED | TAKES_VARIANTS)))
+        return kernel;
+    if (lowering->thin && values[lowering->is_thin->id].whole == true)
+        return fit_to_shapes(binder, lowering->thin);
+    return lowering->keys.count ? kernel_for_shapes(binder->batch->arena.error, kernel, values)
+                                : kernel;
 }
 
 /* A rewrite gains more than a variant that has none. */
 static const Function *choose_form(Binder *binder, const Function *kernel) {
     unsigned takes = binder->batch->execution->backend->takes;
+    kernel = as_written(kernel)->checks_launch ? fit_to_shapes(binder, kernel) : kernel;
     if (!(takes & TAKES_VARIANTS))
         return takes & TAKES_SIMPLIFIED ? kernel : as_written(kernel);
     FOR_EACH (variant, kernel->variants)
@@ -52,8 +75,7 @@ static int64_t fact_of(const void *values, const Node *value) {
 }
 
 static bool is_bound_to(const Binding *binding, const KernelCall *call) {
-    if (as_written(binding->kernel) != as_written(call->node->call->callee) ||
-        binding->late != call->late)
+    if (binding->callee != call->node->call->callee || binding->late != call->late)
         return false;
     for (int i = 0; i < binding->kernel->scalar_count; i++)
         if (binding->scalars[i].whole != call->scalars[i].whole)
@@ -84,6 +106,7 @@ const Binding *bind_call(Batch *batch, const KernelCall *call) {
         check_results(scratch, kernel, facts, call->node->place);
     }
     Binding *binding = binding_new(&batch->arena, kernel, call->scalars, values);
+    binding->callee = call->node->call->callee;
     binding->late = call->late;
     binding->reads_elements = binder.reads_elements;
     if (!binder.reads_elements) /* or else it depends on more than is_bound_to() compares */

@@ -213,6 +213,7 @@ static void prepare_call(Frame *frame, const Node *node) {
     for (int i = 0; callee->is_kernel && i < node->count; i++)
         if (frame->entries[node->arguments[i]->id] &&
             (!backend->queue || i >= MOST_LATE_SCALARS ||
+             as_written(callee)->checked_scalars >> i & 1 ||
              !(backend->queue->late_parameters(backend, callee) >> i & 1)))
             settle(frame->walker);
 }

@@ -26,6 +26,7 @@ typedef struct Execution {
     void (*after_batch)(void *context);
     /* Takes each item of a streamed result, which is otherwise gathered. */
     void (*take_item)(void *context, const Port *result, const lk_view *item);
+    void (*take_line)(void *context, const char *line); /* of a `print` */
 
     Saver *saver; /* or null */
 

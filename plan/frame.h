@@ -43,7 +43,8 @@ typedef struct Frame {
     LIST(Scalar) scalars;
     LIST(Value *) values;
     struct Frame *caller, *callee;
-    const Node *call; /* of a plan, if one is under way */
+    const Node *call;      /* of a plan, if one is under way */
+    const Node *operation; /* the last that it has begun */
     int depth;
     LoopRun *innermost;        /* or null */
     struct Stretch *stretch;   /* room for repeat.c, or null */
@@ -96,6 +97,7 @@ struct Walker {
     int doubts;         /* in a preview: while above 0, the code under way may not run */
     Speculation speculation;
     uint64_t items_taken, items_to_skip;
+    uint64_t lines_reached, lines_printed; /* by this walk, and by any of the execution's */
 
     /* Items that wait for the next settling, and room for those that are on a device. */
     LIST(Item) owed;
@@ -183,6 +185,13 @@ void salvage_items(Walker *walker);
 void free_items(Walker *walker);
 /* Whether the host takes the frame's items, which are otherwise gathered. */
 bool items_are_taken(const Frame *frame);
+
+/* ---- messages.c ---- */
+
+/* Does OP_PRINT or OP_FAIL. */
+void give_message(Frame *frame, const Node *node);
+/* Adds the counters of the loops under way to an error that lacks them. */
+void add_counters_to_error(Walker *walker);
 
 /* ---- defer.c: defers scalars for as long as the way ahead does not depend on them ---- */
 

@@ -12,6 +12,7 @@ struct OwnedArray {
     /* Fills in view.data. Null if it is always there. May be called from any thread. */
     lk_status (*fetch)(OwnedArray *owned, Error *error);
     void (*destroy)(OwnedArray *owned);
+    bool is_complex; /* to the host, which does not see the last axis */
 };
 
 OwnedArray *owned_hold(OwnedArray *owned);

@@ -223,6 +223,7 @@ void perform(Interpreter *interpreter, const Node *node) {
         assign(frame, call->writes.items[0], value);
         return;
     }
+    frame->operation = node;
     frame->scalars.count = frame->values.count = 0;
     for (int i = 0; i < node->count; i++)
         PUSH(lasting, frame->scalars, interpreter->values[node->arguments[i]->id]);
@@ -238,6 +239,8 @@ void perform(Interpreter *interpreter, const Node *node) {
     case OP_ZEROS: make_zeros(frame, node); break;
     case OP_SLICE: take_slice(frame, node); break;
     case OP_SET_SLICE: set_slice(frame, node); break;
+    case OP_PRINT:
+    case OP_FAIL: give_message(frame, node); break;
     case OP_APPEND:
         emit_item(frame, node, frame->values.count ? frame->values.items[0] : NULL);
         release_last_uses(frame, node);

@@ -43,6 +43,9 @@ static void take_other_result(Frame *root, int index) {
     if (port->rank == 0) {
         result->scalar = root->interpreter.values[port->variable->id];
         result->view = (lk_view){port->type, .data = &result->scalar};
+        if (port->is_imaginary)
+            scalar_store(port->type, (char *)&result[-1].scalar + type_size(port->type),
+                         result->scalar);
     } else if (port->streamed) {
         result->view = stream_shape(&root->streams[index], port);
         if (!items_are_taken(root))
@@ -89,7 +92,7 @@ static void start_walk(Walker *walker, Execution *execution, int64_t replay_from
     walker->is_in_stretch = false;
     walker->items_to_skip =
         (uint64_t)most((int64_t)walker->items_to_skip, (int64_t)walker->items_taken);
-    walker->items_taken = 0;
+    walker->items_taken = walker->lines_reached = 0;
     walker->speculation.run = walker->speculation.answered = NULL;
     walker->speculation.has_failed = false;
     walker->speculation.guesses.count = 0;
@@ -124,6 +127,8 @@ static Failure walk_once(Walker *walker, Execution *execution, int64_t replay_fr
     if (failure.status == LK_ERROR_RUN && !failure.is_on_guess && !batch->running &&
         !backend->wants_replay && error_try(walker->error, run_pending_steps, walker))
         failure.status = walker->error->status;
+    if (failure.status == LK_ERROR_RUN && walker->error->lacks_counters)
+        add_counters_to_error(walker);
     if (failure.status && !failure.is_on_guess && !backend->wants_replay)
         salvage_items(walker);
     float_mode_restore(mode);
@@ -140,7 +145,7 @@ void ignore_item(void *context, const Port *result, const lk_view *item) {
 }
 
 lk_status walk(Walker *walker, Execution *execution) {
-    walker->items_taken = walker->items_to_skip = 0;
+    walker->items_taken = walker->items_to_skip = walker->lines_printed = 0;
     walker->speculation.is_off = false;
     Failure failure = walk_once(walker, execution, -1);
     walker->speculation.is_off = true;

@@ -96,7 +96,7 @@ lk_status api_check_view(const lk_view *view, const char *name, bool needs_data)
                             view->shape[axis], INT32_MAX);
     if (needs_data && !view->data && view_bytes(view))
         return api_fail(LK_ERROR_USAGE, "the view for '%s' has no data", name);
-    if ((uintptr_t)view->data & (uintptr_t)(type_size(view->type) - 1))
+    if ((uintptr_t)view->data & (uintptr_t)(type_size(part_type(view->type)) - 1))
         return api_fail(LK_ERROR_ARGUMENT, "the data of '%s' is not aligned for %s", name,
                         type_name(view->type));
     return LK_OK;

@@ -10,6 +10,7 @@
 #include "plan/checks.h"
 #include "runtime/api.h"
 #include "runtime/array.h"
+#include "runtime/complex.h"
 #include "runtime/gpu.h"
 #include "runtime/saving.h"
 #include "threads/thread.h"
@@ -70,7 +71,16 @@ static void take_item(void *context, const Port *result, const lk_view *item) {
         return;
     }
     run->items_taken++;
-    CALL_HOST(run, on_emit(run->options.context, result->name, item));
+    lk_view shown = view_for_host(*item, result->is_complex);
+    CALL_HOST(run, on_emit(run->options.context, result->name, &shown));
+}
+
+static void take_line(void *context, const char *line) {
+    lk_run *run = context;
+    if (run->options.on_print)
+        CALL_HOST(run, on_print(run->options.context, line));
+    else
+        fprintf(stderr, "%s\n", line);
 }
 
 /* ---- One execution. These leave their failure in the run's error. ---- */
@@ -153,6 +163,7 @@ static lk_status walk_on(lk_run *run, Backend *backend) {
                     look_ahead,
                     after_batch,
                     .take_item = run->options.on_emit ? take_item : NULL,
+                    .take_line = take_line,
                     .saver = run->checkpoint ? checkpoint_saver(run->checkpoint) : NULL,
                     .memory_limit = store_limit(run->engine->machine->store)};
     return walk(run->walker, &run->execution);

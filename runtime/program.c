@@ -60,11 +60,21 @@ static void note_forms(lk_program *program, const Function *kernel) {
         PUSH(&program->arena, program->kernels, forms.of[i]);
     FOR_EACH (variant, kernel->variants)
         note_forms(program, variant->kernel);
+    Lowering *lowering = as_written(kernel)->lowering;
+    if (!lowering || lowering->forms)
+        return;
+    lowering->forms = &program->derived;
+    if (lowering->thin)
+        note_forms(program, lowering->thin);
 }
 
 static void note_kernel(Node *node, void *program) {
-    if (node->op == OP_CALL && node->call->callee->is_kernel)
-        note_forms(program, node->call->callee);
+    const Function *callee = node->op == OP_CALL ? node->call->callee : NULL;
+    if (callee && !callee->is_kernel && callee->is_built_in)
+        function_visit(callee, note_kernel, program);
+    if (!callee || !callee->is_kernel)
+        return;
+    note_forms(program, callee);
 }
 
 static void compile(void *context) {
@@ -154,11 +164,13 @@ bool lk_plan_is_kernel(const lk_plan *plan) {
 }
 
 static bool describe_port(PortList ports, int index, lk_port *described) {
+    for (int i = 0; i <= index && i < ports.count; i++)
+        index += ports.items[i].is_imaginary;
     if (index < 0 || index >= ports.count)
         return false;
     const Port *port = &ports.items[index];
-    lk_port own = {sizeof own,    port->name,     port->type,
-                   port->rank,    port->declared, port->has_default ? &port->default_value : NULL,
+    lk_port own = {sizeof own,      port->name,     port_type(port),
+                   port_rank(port), port->declared, port->has_default ? port->default_value : NULL,
                    port->streamed};
     api_give_struct(described, &own, sizeof own);
     return true;

@@ -6,9 +6,11 @@
 
 #include "backends/cpu/store.h"
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "base/spelling.h"
 #include "runtime/api.h"
 #include "runtime/array.h"
+#include "runtime/complex.h"
 
 static const char *option_fault(const lk_run_options *options) {
     if ((unsigned)options->backend > LK_BACKEND_AUTO)
@@ -19,7 +21,7 @@ static const char *option_fault(const lk_run_options *options) {
         return "checkpoint_every needs a checkpoint, and cannot be negative";
     bool negative = options->threads < 0 || !(options->timeout >= 0) || options->grain < 0 ||
                     options->tile_depth < 0 || options->repeats < 0;
-    for (int axis = 0; axis < MAX_RANK; axis++)
+    for (int axis = 0; axis < COUNT_OF(options->tile); axis++)
         negative |= options->tile[axis] < 0;
     return negative ? "threads, timeout, grain, repeats and tile sizes cannot be negative" : NULL;
 }
@@ -65,7 +67,8 @@ lk_status lk_run_create(lk_plan *plan, const lk_run_options *options, lk_run **r
     }
     for (int i = 0; i < parameters->count; i++) {
         made->is_set[i] = parameters->items[i].has_default;
-        made->arguments[i].scalar = parameters->items[i].default_value;
+        made->arguments[i].scalar =
+            scalar_load(parameters->items[i].type, parameters->items[i].default_value);
     }
     *run = made;
     return LK_OK;
@@ -124,15 +127,16 @@ lk_status run_find_port(const lk_run *run, bool is_result, const char *name, int
 /* ---- Arguments ---- */
 
 static lk_status check_kind(const Port *port, const lk_view *view) {
-    if (view->rank != port->rank && (view->rank == 0 || port->rank == 0))
+    int rank = port_rank(port);
+    if (view->rank != rank && (view->rank == 0 || rank == 0))
         return api_fail(LK_ERROR_ARGUMENT, "wrong rank: '%s: %s' is %s, but was given %s",
-                        port->name, port->declared, port->rank ? "an array" : "a scalar",
+                        port->name, port->declared, rank ? "an array" : "a scalar",
                         view->rank ? "an array" : "a scalar");
-    if (view->rank != port->rank)
+    if (view->rank != rank)
         return api_fail(LK_ERROR_ARGUMENT,
                         "wrong rank: '%s: %s' is %d-D, but was given a %d-D array", port->name,
-                        port->declared, port->rank, view->rank);
-    if (view->type != port->type)
+                        port->declared, rank, view->rank);
+    if (view->type != port_type(port))
         return api_fail(LK_ERROR_ARGUMENT, "wrong type: '%s: %s' was given %s", port->name,
                         port->declared, type_name(view->type));
     return LK_OK;
@@ -148,10 +152,15 @@ static lk_status set_argument(lk_run *run, const char *name, const lk_view *view
         return status;
     Argument *argument = &run->arguments[index];
     OwnedArray *before = argument->owned;
-    argument->view = *view;
+    argument->view = view_in_parts(*view);
     argument->owned = owned ? owned_hold(owned) : NULL;
+    Type part = part_type(view->type);
     if (view->rank == 0)
-        argument->scalar = scalar_load(view->type, view->data);
+        argument->scalar = scalar_load(part, view->data);
+    if (view->rank == 0 && part != view->type) {
+        argument[1].scalar = scalar_load(part, (const char *)view->data + type_size(part));
+        run->is_set[index + 1] = true;
+    }
     owned_release(before);
     run->is_set[index] = true;
     return LK_OK;
@@ -180,7 +189,9 @@ lk_status lk_run_set_array(lk_run *run, const char *parameter, lk_array *array) 
 
 static bool holds_number(Type type, Scalar scalar, double number) {
     double held = scalar_to_double(type, scalar);
-    return type_is_float(type) ? !isinf(held) || isinf(number) : held == number && number < 0x1p63;
+    return type_is_float(type) || type == LK_F16
+               ? !isinf(held) || isinf(number)
+               : held == number && number < (type == LK_U64 ? 0x1p64 : 0x1p63);
 }
 
 lk_status lk_run_set_number(lk_run *run, const char *parameter, double value) {
@@ -196,7 +207,8 @@ lk_status lk_run_set_number(lk_run *run, const char *parameter, double value) {
     if (port->rank == 0 && !fits)
         return api_fail(LK_ERROR_ARGUMENT, "'%s: %s' cannot hold %.15g", port->name, port->declared,
                         value);
-    return set_argument(run, parameter, &(lk_view){port->type, .data = &scalar}, NULL);
+    return set_argument(run, parameter, &(lk_view){port_type(port), .data = (Scalar[2]){scalar}},
+                        NULL);
 }
 
 lk_status run_check_arguments(const lk_run *run, bool needs_data) {
@@ -231,7 +243,7 @@ lk_status lk_run_set_output(lk_run *run, const char *result, const lk_view *memo
     status = memory ? api_check_view(memory, result, true) : LK_OK;
     status = status || !memory ? status : check_kind(port, memory);
     if (!status)
-        run->results[index].output = memory ? *memory : (lk_view){0};
+        run->results[index].output = memory ? view_in_parts(*memory) : (lk_view){0};
     return status;
 }
 
@@ -244,8 +256,10 @@ typedef struct ShapeQuery {
 static void find_shape(void *context) {
     const ShapeQuery *query = context;
     lk_run *run = query->run;
-    *query->view = preview_plan(&run->scratch, run->plan->function, run->arguments, NULL, NULL)
-                       .results[query->index];
+    const Function *plan = run->plan->function;
+    *query->view = view_for_host(
+        preview_plan(&run->scratch, plan, run->arguments, NULL, NULL).results[query->index],
+        plan->results.items[query->index].is_complex);
 }
 
 lk_status lk_run_result_shape(lk_run *run, const char *result, lk_view *view) {
@@ -268,6 +282,10 @@ static lk_status find_result(lk_run *run, const char *name, Result **result) {
                           name);
 }
 
+static bool is_complex(const lk_run *run, const Result *result) {
+    return run->plan->function->results.items[result - run->results].is_complex;
+}
+
 lk_status lk_run_result(lk_run *run, const char *result, lk_view *view) {
     API_REQUIRE(view);
     Result *found = NULL;
@@ -276,7 +294,7 @@ lk_status lk_run_result(lk_run *run, const char *result, lk_view *view) {
         return status;
     if (found->owned && owned_fetch(found->owned, &run->error))
         return api_report(&run->error);
-    *view = found->owned ? found->owned->view : found->view;
+    *view = view_for_host(found->owned ? found->owned->view : found->view, is_complex(run, found));
     return LK_OK;
 }
 
@@ -291,6 +309,7 @@ lk_status lk_run_result_array(lk_run *run, const char *result, lk_array **array)
         return api_fail(LK_ERROR_USAGE,
                         "the engine holds no array for '%s': it is a scalar, or went to the caller",
                         result);
+    found->owned->is_complex = is_complex(run, found);
     *array = array_of(found->owned);
     return LK_OK;
 }

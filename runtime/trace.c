@@ -119,6 +119,14 @@ static void check_callee(lk_trace *trace, const lk_plan *callee, int result_coun
     if (callee->program->engine != trace->program->engine)
         error_throw(&trace->error, LK_ERROR_USAGE, NOWHERE,
                     "'%s' was compiled for another engine than the trace's", function->name);
+    const PortList *lists[] = {&function->parameters, &function->results};
+    for (int i = 0; i < 2; i++)
+        FOR_EACH (port, *lists[i])
+            if (port->is_complex)
+                error_throw(&trace->error, LK_ERROR_USAGE, NOWHERE,
+                            "'%s' of '%s' is complex, and a trace holds no complex values: write a "
+                            "plan",
+                            port->name, function->name);
     if (trace->recording.calls.count && function->math != trace_math(&trace->recording))
         error_throw(&trace->error, LK_ERROR_USAGE, NOWHERE,
                     "'%s' was compiled in another math mode than the trace's earlier calls",

@@ -189,8 +189,8 @@ static bool has_ordered_collector(const Function *kernel) {
 
 static void choose_width(Layout *layout, const Survey *main, VectorUnit unit) {
     const int *count = main->by_size;
-    bool may_narrow =
-        count[1] && !main->must_keep_order && !has_ordered_collector(layout->general.kernel);
+    bool may_narrow = (count[1] || count[2]) && !main->must_keep_order &&
+                      !has_ordered_collector(layout->general.kernel);
     int words = count[4] + count[2];
     layout->lane_bytes = count[8] > words                                                 ? 8
                          : !may_narrow                                                    ? 4

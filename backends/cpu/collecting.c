@@ -100,16 +100,19 @@ Window open_collector(Executor *executor, const Step *step, int index, int slot,
     const Value *from = own->array->from ? step->values[own->array->from->slot] : NULL;
     bool is_direct = own->array->collect == COLLECT_SET && !step->part && !output->planes &&
                      is_enabled(executor, LK_INVERT) && scatter_is_one_to_one(step->binding, own);
-    bool needs_copy = is_direct && (!from || is_read(step, from));
-    if (!is_direct || (from && needs_copy && step_work(step) < (double)value_elements(output)))
+    bool needs_copy = own->array->collect == COLLECT_SET && (!from || is_read(step, from));
+    if (!own->array->is_swept &&
+        (!is_direct || (from && needs_copy && step_work(step) < (double)value_elements(output))))
         return window_dense(NULL, output->type, output->rank, output->extent);
-    if (needs_copy)
+    if (own->array->is_covered || output->room)
+        place_value(executor, output);
+    else if (needs_copy)
         place_copy(executor, step, output, from);
     else
         start_as_copy(executor, step, index, slot, own->array->from->slot);
     for (int item = 0; item < count; item++)
         sinks[item * step->count + slot].is_direct = true;
-    uses(executor, LK_INVERT, true);
+    uses(executor, LK_INVERT, !own->array->is_swept);
     return window_of(output);
 }
 

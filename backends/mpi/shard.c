@@ -27,7 +27,7 @@ Shard *shard_new(Cluster *cluster, Type type, const Split *split) {
     size_t bytes = split->boxes ? sizeof(Box) * (size_t)cluster->ranks.count : 0;
     Shard *shard = error_need(cluster->ranks.error, memory_new(sizeof *shard + bytes));
     Value like = value_new(type, split->rank, split->extent);
-    shard->owned = (OwnedArray){1, value_view(&like), refuse_to_fetch, destroy};
+    shard->owned = (OwnedArray){1, value_view(&like), refuse_to_fetch, .destroy = destroy};
     shard->array =
         (Distribution){type, .split = *split, .room = split_box(split, cluster->ranks.own)};
     if (split->boxes)

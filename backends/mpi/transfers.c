@@ -149,12 +149,14 @@ static Input classify(Cluster *cluster, const Binding *binding, int index, unsig
 }
 
 /* No cut divides all of the large inputs. The plan as written has been checked, so a kernel that a
- * pass has made of it is never refused. */
+ * pass has made of it is never refused. Nor is a built-in, such as a sort, which has no other form.
+ */
 static void sample_or_refuse(Cluster *cluster, const Step *step, Transfers *transfers) {
     const Binding *binding = step->binding;
     const KernelReads *reads = reads_of(cluster, binding->kernel);
     bool is_derived =
-        cluster->graph && binding != cluster->graph->sources.items[step->source].binding;
+        as_written(binding->kernel)->is_built_in ||
+        (cluster->graph && binding != cluster->graph->sources.items[step->source].binding);
     int refused = -1;
     unsigned axis = 0; /* as a bit: the first that divides any */
     for (int i = 0; i < step->input_count; i++)

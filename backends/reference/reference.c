@@ -66,6 +66,13 @@ static void join_list(Reference *self, Value *list, const Sink *sinks, int count
                           : next;
 }
 
+static void start_collector(const Step *step, int slot) {
+    const Array *from = step->binding->slots[slot].array->from;
+    const Value *value = step->values[slot];
+    if (from && value_bytes(value))
+        memcpy(value->storage, data_of(step->values[from->slot]), (size_t)value_bytes(value));
+}
+
 static void finish_collector(Reference *self, const Step *step, int slot, const Window *window,
                              int chunks) {
     const Array *collector = step->binding->slots[slot].array;
@@ -73,11 +80,9 @@ static void finish_collector(Reference *self, const Step *step, int slot, const 
     Sink *sinks = &self->sinks[slot];
     if (collector->collect == COLLECT_LIST)
         join_list(self, value, sinks, chunks, step->count);
-    if (collector->collect == COLLECT_LIST || step->part)
+    if (collector->collect == COLLECT_LIST || collector->is_swept || step->part)
         return;
-    if (collector->from && value_bytes(value))
-        memcpy(value->storage, data_of(step->values[collector->from->slot]),
-               (size_t)value_bytes(value));
+    start_collector(step, slot);
     int64_t refused_bytes = 0;
     if (collector->rank ? !scatter_merge(sinks, chunks, step->count, window, 0,
                                          value_elements(value), &refused_bytes)
@@ -167,6 +172,9 @@ static void run_kernel(Reference *self, const Step *step) {
                      .stop = self->stop};
     for (int slot = 0; slot < step->count; slot++)
         launch.windows[slot] = value_window(step->values[slot], data_of(step->values[slot]));
+    for (int slot = step->input_count; slot < step->count && !step->part; slot++)
+        if (binding->slots[slot].array->is_swept)
+            start_collector(step, slot);
     self->sinks = NEW_ARRAY(&self->arena, Sink, chunks.count * step->count);
     self->sink_count = chunks.count * step->count;
     _Atomic int64_t *allowance = sink_allowance(&self->arena, self->backend.memory_limit);
@@ -293,7 +301,7 @@ static void destroy(Backend *backend) {
 }
 
 Backend *reference_new(Error *error, const atomic_int *stop) {
-    enum { BATCH_STEPS = 16 };
+    enum { BATCH_STEPS = 1 }; /* so that a fault finds the plan where it made the call */
     Reference *self = memory_new(sizeof *self);
     if (self)
         *self = (Reference){{BATCH_STEPS, begin, run, read_elements, deliver, drop, end, report,

@@ -45,6 +45,7 @@ static bool scan_block(Type type, const void *from, void *into, int64_t count, S
     case LK_I64: SCAN_INTEGERS(int64_t, in[i], int64_t); break;
     case LK_U8: SCAN_INTEGERS(uint8_t, in[i], int32_t); break;
     case LK_BOOL: SCAN_INTEGERS(uint8_t, in[i] != 0, int32_t); break;
+    default: SCAN_INTEGERS(uint64_t, in[i], uint64_t); /* the checker widens the other types */
     }
     return !wraps || type == LK_U32;
 }

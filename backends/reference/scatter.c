@@ -228,7 +228,7 @@ void throw_unmerged(Error *error, const Function *kernel, const Array *collector
         throw_out_of_memory(error, refused_bytes, "adding up a kernel's emits");
     if (kernel->is_built_in)
         throw_sum_overflow(error, "sum", collector->type, call);
-    const char *wider = collector->type == LK_I64 ? "f64" : "i64";
+    const char *wider = type_size(collector->type) == 8 ? "f64" : "i64";
     error_throw(error, LK_ERROR_RUN, collector->place,
                 "the sum '%s' overflows %s, in kernel '%s'; declare it as 'sum %s', and emit "
                 "%s(...) to it",
@@ -236,7 +236,7 @@ void throw_unmerged(Error *error, const Function *kernel, const Array *collector
 }
 
 void throw_sum_overflow(Error *error, const char *function, Type type, Place call) {
-    const char *wider = type == LK_I64 ? "f64" : "i64";
+    const char *wider = type_size(type) == 8 ? "f64" : "i64";
     error_throw(error, LK_ERROR_RUN, call, "this %s overflows %s; to add in %s, write %s(%s(...))",
                 function, type_name(type), wider, function, wider);
 }

@@ -62,7 +62,9 @@ static void choose_extents(Launcher *launcher, TileShape *shape) {
     static const int blocks[TILE_RANK][TILE_RANK] = {{4}, {8, 2}, {8, 2, 1}};
     int rank = shape->round.rank, size = 0, words = 0;
     for (int axis = 0; axis < rank; axis++) {
-        int wanted = launcher->options->tile[rank - 1 - axis];
+        int from_last = rank - 1 - axis;
+        int wanted =
+            from_last < COUNT_OF(launcher->options->tile) ? launcher->options->tile[from_last] : 0;
         shape->block[axis] =
             (int)least(blocks[rank - 1][axis], wanted ? (wanted + 1) / 2 : INT32_MAX);
         shape->invocations[axis] =

@@ -29,7 +29,10 @@ Encoding encoding_of(lk_type type) {
         [LK_F32] = {.kind = 'f', .size = 4},  [LK_F64] = {.kind = 'f', .size = 8},
         [LK_I32] = {.kind = 'i', .size = 4},  [LK_U32] = {.kind = 'u', .size = 4},
         [LK_I64] = {.kind = 'i', .size = 8},  [LK_U8] = {.kind = 'u', .size = 1},
-        [LK_BOOL] = {.kind = 'b', .size = 1},
+        [LK_BOOL] = {.kind = 'b', .size = 1}, [LK_I8] = {.kind = 'i', .size = 1},
+        [LK_I16] = {.kind = 'i', .size = 2},  [LK_U16] = {.kind = 'u', .size = 2},
+        [LK_U64] = {.kind = 'u', .size = 8},  [LK_F16] = {.kind = 'f', .size = 2},
+        [LK_C64] = {.kind = 'c', .size = 8},  [LK_C128] = {.kind = 'c', .size = 16},
     };
     return encodings[type];
 }
@@ -132,8 +135,8 @@ bool element_store(long double value, char from, lk_type type, void *element) {
             return false;
         *(uint8_t *)element = (uint8_t)value;
         return true;
+    default: return false;
     }
-    return false;
 }
 
 static long double read_back(const char *text, int size) {

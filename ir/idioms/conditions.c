@@ -78,12 +78,12 @@ bool read_ramp(Node *value, int axis, Ramp *ramp) {
         Type type = value->type;
         if (type == LK_BOOL)
             return false;
-        ramp->lowest = most(ramp->lowest, type == LK_F32                    ? -EXACT_IN_F32
-                                          : type == LK_U8 || type == LK_U32 ? 0
-                                                                            : INT32_MIN);
-        ramp->highest = least(ramp->highest, type == LK_F32  ? EXACT_IN_F32
-                                             : type == LK_U8 ? UINT8_MAX
-                                                             : INT32_MAX);
+        if (type == LK_F64)
+            continue;
+        ramp->lowest = most(ramp->lowest, type == LK_F32 ? -EXACT_IN_F32 : TYPE_INFO[type].lowest);
+        if (type_size(type) < 8)
+            ramp->highest =
+                least(ramp->highest, type == LK_F32 ? EXACT_IN_F32 : TYPE_INFO[type].highest);
     }
     if (value->type != LK_I32)
         return false;

@@ -228,18 +228,11 @@ static void roll_calls(Roller *roller, const Loop *outer, int start, int end) {
     }
 }
 
-/* Such as "f32[_, _]": a trace does not name extents. */
-static const char *declaration_of(Arena *arena, const Traced *value) {
-    static const char *const axes[MAX_RANK + 1] = {"", "[_]", "[_, _]", "[_, _, _]",
-                                                   "[_, _, _, _]"};
-    return text_format(arena, "%s%s", type_name(value->type), axes[value->rank]);
-}
-
 static void declare_parameter(Roller *roller, const TracedPort *traced) {
     Builder *builder = &roller->builder;
     const Traced *value = value_at(roller, traced->value);
     Port *port = build_parameter(builder, traced->name, value->type, value->rank);
-    port->declared = declaration_of(builder->arena, value);
+    port->declared = unnamed_shape(builder->arena, value->type, value->rank);
     Operand *operand = &roller->operands[traced->value];
     operand->array = port->array;
     for (int axis = 0; axis < value->rank; axis++)
@@ -269,8 +262,8 @@ static void declare_result(Roller *roller, const TracedPort *traced) {
     Builder *builder = &roller->builder;
     const Traced *value = value_at(roller, traced->value);
     Operand operand = operand_of(roller, traced->value);
-    Port port = {traced->name, declaration_of(builder->arena, value), value->type, value->rank,
-                 .array = operand.array};
+    Port port = {traced->name, unnamed_shape(builder->arena, value->type, value->rank), value->type,
+                 value->rank, .array = operand.array};
     if (value->rank == 0)
         port.variable = build_variable(builder, port.name, port.type, operand.node);
     PUSH(builder->arena, builder->function->results, port);

@@ -23,8 +23,11 @@ static int add_value(Trace *trace, Traced value) {
 static void check_type(const Trace *trace, const char *what, Type type, int rank) {
     if ((unsigned)type >= TYPE_COUNT)
         REFUSE(trace, "'%s' has the unknown type %d", what, (int)type);
-    if (rank < 0 || rank > MAX_RANK)
-        REFUSE(trace, "'%s' has %d axes, but the most is %d", what, rank, MAX_RANK);
+    if (type_is_complex(type))
+        REFUSE(trace, "'%s' is %s, and a trace holds no complex values: write a plan", what,
+               type_name(type));
+    if (rank < 0 || rank > MOST_AXES)
+        REFUSE(trace, "'%s' has %d axes, but the most is %d", what, rank, MOST_AXES);
 }
 
 static const char *new_name(Trace *trace, const TracedPorts *ports, const char *kind,
@@ -118,7 +121,7 @@ int trace_call(Trace *trace, const Function *callee, const int *arguments, int c
     for (int i = 0; i < callee->parameters.count; i++) {
         const Port *port = &callee->parameters.items[i];
         PUSH(trace->arena, trace->arguments,
-             i < count ? arguments[i] : add_scalar(trace, port->type, port->default_value));
+             i < count ? arguments[i] : add_scalar(trace, port->type, port->default_value[0]));
     }
     call.first_result = trace->values.count;
     FOR_EACH (port, callee->results)

@@ -38,14 +38,14 @@ static size_t element_count(const lk_view *view) {
 static void fill(const lk_view *view) {
     for (size_t i = 0; i < element_count(view); i++) {
         int value = (int)((i * 7 + i / 5 + 2) % 3);
+        size_t size = lk_type_size(view->type);
         switch (view->type) {
         case LK_F32: ((float *)view->data)[i] = (float)value * 0.37f; break;
         case LK_F64: ((double *)view->data)[i] = value * 0.37; break;
-        case LK_I32:
-        case LK_U32: ((int32_t *)view->data)[i] = value; break;
-        case LK_I64: ((int64_t *)view->data)[i] = value; break;
-        case LK_U8: ((uint8_t *)view->data)[i] = (uint8_t)value; break;
         case LK_BOOL: ((uint8_t *)view->data)[i] = value & 1; break;
+        default: /* the low byte */
+            memset((char *)view->data + size * (size_t)i, 0, size);
+            ((uint8_t *)view->data)[size * (size_t)i] = (uint8_t)value;
         }
     }
 }

@@ -74,7 +74,7 @@ typedef struct Tally {
 
 static lk_program *compile(Tally *tally, const Source *source, const Case *test) {
     lk_compile_options options = {sizeof options, source->name, LK_MATH_FAST, test->defines.items,
-                                  test->defines.count};
+                                  .define_count = test->defines.count};
     lk_program *program = NULL;
     if (lk_compile(tally->engine, source->text, strlen(source->text), &options, &program))
         error_throw(tally->arena.error, LK_ERROR_COMPILE, NOWHERE, "%s", lk_last_error());

@@ -89,13 +89,17 @@ static const char *literal(Writer *writer, lk_type type) {
     case LK_F32:
     case LK_F64:
         return is_tame(writer, type) ? PICK(writer, TAME_LITERALS) : PICK(writer, FLOAT_LITERALS);
+    case LK_I8:
+    case LK_I16:
     case LK_I32: return PICK(writer, SIGNED_LITERALS);
     case LK_I64:
         return chance(writer, 25) ? PICK(writer, WIDE_LITERALS) : PICK(writer, SIGNED_LITERALS);
     case LK_U32:
+    case LK_U64:
         return chance(writer, 25) ? PICK(writer, WIDE_LITERALS) : PICK(writer, BYTE_LITERALS);
-    case LK_U8: return PICK(writer, BYTE_LITERALS);
-    case LK_BOOL: break;
+    case LK_U8:
+    case LK_U16: return PICK(writer, BYTE_LITERALS);
+    default: break;
     }
     return chance(writer, 50) ? "true" : "false";
 }

@@ -50,9 +50,12 @@ lk_view literal_view(Arena *arena, const Literal *literal, lk_type type, const c
         dice.state = dice_bits(&dice) ^ (uint8_t)*name;
     lk_view view = literal->shape;
     view.type = type;
+    if (type_is_complex(type) && literal->filling == LISTED && view.rank)
+        view.shape[--view.rank] = 0;
     view = view_zeros(arena, view);
-    int64_t count = view_count(&view);
+    lk_view parts = view_of_parts(view);
+    int64_t count = view_count(&parts);
     for (int64_t i = 0; i < count; i++)
-        view_set(&view, i, element(literal, type, i, &dice));
+        view_set(&parts, i, element(literal, parts.type, i, &dice));
     return view;
 }

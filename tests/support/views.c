@@ -1,11 +1,26 @@
 #include "tests/support/views.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 
+typedef _Float16 Half; /* the C compiler's, which owes nothing to Lockstep's */
+
 bool type_is_float(lk_type type) {
-    return type == LK_F32 || type == LK_F64;
+    return type == LK_F32 || type == LK_F64 || type == LK_F16;
+}
+
+bool type_is_complex(lk_type type) {
+    return type == LK_C64 || type == LK_C128;
+}
+
+lk_view view_of_parts(lk_view view) {
+    if (!type_is_complex(view.type))
+        return view;
+    view.type = view.type == LK_C64 ? LK_F32 : LK_F64;
+    view.shape[view.rank++] = 2;
+    return view;
 }
 
 int64_t view_count(const lk_view *view) {
@@ -39,19 +54,25 @@ long double view_get(const lk_view *view, int64_t position) {
     case LK_I64: return ((const int64_t *)view->data)[position];
     case LK_U8:
     case LK_BOOL: return ((const uint8_t *)view->data)[position];
+    case LK_I8: return ((const int8_t *)view->data)[position];
+    case LK_I16: return ((const int16_t *)view->data)[position];
+    case LK_U16: return ((const uint16_t *)view->data)[position];
+    case LK_U64: return ((const uint64_t *)view->data)[position];
+    case LK_F16: return ((const Half *)view->data)[position];
+    default: return NAN;
     }
-    return NAN;
 }
 
 void view_set(lk_view *view, int64_t position, long double value) {
+    size_t size = lk_type_size(view->type);
     switch (view->type) {
     case LK_F32: ((float *)view->data)[position] = (float)value; break;
     case LK_F64: ((double *)view->data)[position] = (double)value; break;
-    case LK_I32:
-    case LK_U32: ((uint32_t *)view->data)[position] = (uint32_t)(int64_t)value; break;
-    case LK_I64: ((int64_t *)view->data)[position] = (int64_t)value; break;
-    case LK_U8:
-    case LK_BOOL: ((uint8_t *)view->data)[position] = (uint8_t)(int64_t)value; break;
+    case LK_F16: ((Half *)view->data)[position] = (Half)(double)value; break;
+    default: {
+        uint64_t bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+        memcpy((char *)view->data + (size_t)position * size, &bits, size);
+    }
     }
 }
 
@@ -92,6 +113,10 @@ const char *view_difference(Arena *arena, const lk_view *expected, const lk_view
     if (!same_shape(expected, actual))
         return text_format(arena, " is %s, not %s", shape_text(arena, actual),
                            shape_text(arena, expected));
+    if (type_is_complex(expected->type)) {
+        lk_view parts[] = {view_of_parts(*expected), view_of_parts(*actual)};
+        return view_difference(arena, &parts[0], &parts[1], tolerance);
+    }
     if (!type_is_float(expected->type))
         tolerance = 0;
     int64_t count = view_count(expected);

@@ -28,6 +28,9 @@ static const Routine ROUTINES[] = {
     {"mirror", "i32", TWO,
      "if lk_inside_i32(a, b) { return a; }\nlet period = max(2u * u32(b) - 2u, 1u);\n"
      "let phase = u32(abs(a)) % period;\nreturn i32(min(phase, period - phase));"},
+    {"symmetric", "i32", TWO,
+     "if lk_inside_i32(a, b) { return a; }\nlet period = max(2u * u32(b), 1u);\n"
+     "let phase = u32(max(a, ~a)) % period;\nreturn i32(min(phase, period - 1u - phase));"},
 
     /* Integers. Division works on magnitudes: drivers disagree on signed remainders. */
     {"div", SIGNED, TWO,

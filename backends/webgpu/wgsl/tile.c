@@ -120,7 +120,8 @@ static bool locate(const Writer *writer, const Node *load, int *lanes, int *cell
         int64_t offset = 0;
         Boundary boundary = load->boundary[axis];
         if (!find_offset(load, axis, &offset) ||
-            (offset && (boundary == BOUNDARY_CLAMP || boundary == BOUNDARY_MIRROR)))
+            (offset && (boundary == BOUNDARY_CLAMP || boundary == BOUNDARY_MIRROR ||
+                        boundary == BOUNDARY_SYMMETRIC)))
             return false;
         offset += place_in_block(shape, writer->cell, axis);
         *lanes += (int)floor_divide(offset, shape->block[axis]) *

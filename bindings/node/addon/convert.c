@@ -169,7 +169,7 @@ napi_value from_scalar(napi_env env, lk_type type, const void *data) {
     case LK_U32: return from_number(env, *(const uint32_t *)data);
     case LK_U8: return from_number(env, *(const uint8_t *)data);
     case LK_BOOL: return from_bool(env, *(const uint8_t *)data);
-    case LK_I64: napi_create_bigint_int64(env, *(const int64_t *)data, &big); break;
+    default: napi_create_bigint_int64(env, *(const int64_t *)data, &big); break;
     }
     return big;
 }

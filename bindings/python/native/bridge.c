@@ -1,8 +1,11 @@
 #include "bindings/python/native/bridge.h"
 
 static const int NUMPY_TYPES[] = {
-    [LK_F32] = NPY_FLOAT32, [LK_F64] = NPY_FLOAT64, [LK_I32] = NPY_INT32, [LK_U32] = NPY_UINT32,
-    [LK_I64] = NPY_INT64,   [LK_U8] = NPY_UINT8,    [LK_BOOL] = NPY_BOOL};
+    [LK_F32] = NPY_FLOAT32,   [LK_F64] = NPY_FLOAT64,    [LK_I32] = NPY_INT32,
+    [LK_U32] = NPY_UINT32,    [LK_I64] = NPY_INT64,      [LK_U8] = NPY_UINT8,
+    [LK_BOOL] = NPY_BOOL,     [LK_I8] = NPY_INT8,        [LK_I16] = NPY_INT16,
+    [LK_U16] = NPY_UINT16,    [LK_U64] = NPY_UINT64,     [LK_F16] = NPY_FLOAT16,
+    [LK_C64] = NPY_COMPLEX64, [LK_C128] = NPY_COMPLEX128};
 
 /* ---- Errors ---- */
 
@@ -143,7 +146,7 @@ static PyObject *number_of(lk_type type, const void *element) {
     case LK_U32: return PyLong_FromUnsignedLong(*(const uint32_t *)element);
     case LK_I64: return PyLong_FromLongLong(*(const int64_t *)element);
     case LK_U8: return PyLong_FromLong(*(const uint8_t *)element);
-    case LK_BOOL: break;
+    default: break;
     }
     return PyBool_FromLong(*(const uint8_t *)element);
 }
