@@ -73,10 +73,36 @@ function oneKernel(kernel, settings, ...values) {
   };
 }
 
+/** The settings of a kernel that a loop in JavaScript calls. gpu.js has threads only with `asyncMode`. */
+const PER_PASS = { pipeline: true, immutable: true, asyncMode: true };
+
+/** A texture's values. gpu.js's webasm mode gives arrays in place of textures. */
+function read(texture) {
+  return texture.toArray ? texture.toArray() : texture;
+}
+
+/** Makes a function that brings an array to the kernels' side. `output` has one axis or two. */
+function uploader(gpu, output) {
+  const place = output.length === 1 ? '[this.thread.x]' : '[this.thread.y][this.thread.x]';
+  return gpu.createKernel(`function (a) { return a${place}; }`, { ...PER_PASS, output });
+}
+
 /** The means of `count` equal parts, for results that are random cell by cell. */
 function means(count) {
   return (values) =>
     rows(values, values.length / count).map((part) => part.reduce((a, b) => a + b) / part.length);
 }
 
-module.exports = { alternate, generator, grid, means, noise, oneKernel, picture, rows };
+module.exports = {
+  alternate,
+  generator,
+  grid,
+  means,
+  noise,
+  oneKernel,
+  PER_PASS,
+  picture,
+  read,
+  rows,
+  uploader,
+};

@@ -2,7 +2,7 @@
 //
 //   main.js [--only plain,webasm,lockstep] [--save] [PART_OF_A_NAME]...
 //
-// --save takes a whole run. It writes bench/results/node.json, which `./dev bench --page` reads.
+// --save puts the rows in bench/results/node.json, which `./dev bench --page` reads.
 'use strict';
 
 const { execFileSync } = require('node:child_process');
@@ -45,7 +45,12 @@ function save(rows) {
   const processor = `${os.cpus()[0].model}, ${os.availableParallelism()} threads`;
   const peer = `gpu.js ${require('gpu.js/package.json').version}`;
   const machine = `${processor}, Node.js ${process.versions.node}, ${peer}`;
-  fs.writeFileSync(RESULTS, `${JSON.stringify({ machine, rows }, null, 1)}\n`);
+  const saved = JSON.parse(fs.readFileSync(RESULTS, 'utf8'));
+  const known = [...rows, ...(saved.machine === machine ? saved.rows : [])];
+  const latest = Object.keys(WORKLOADS).flatMap(
+    (name) => known.find((row) => row.name === name) ?? [],
+  );
+  fs.writeFileSync(RESULTS, `${JSON.stringify({ machine, rows: latest }, null, 1)}\n`);
 }
 
 function refuse(message) {
@@ -60,7 +65,7 @@ const { values: options, positionals: wanted } = parseArgs({
 const names = Object.keys(WORKLOADS);
 const unknown = wanted.find((part) => !names.some((name) => name.includes(part)));
 if (unknown) refuse(`no workload is called "${unknown}". There are: ${names.join('; ')}`);
-if (options.save && (options.only || wanted.length > 0)) refuse('--save takes a whole run');
+if (options.save && options.only) refuse('--save takes every contender');
 
 console.log(HEAD.join('\n'));
 const rows = names

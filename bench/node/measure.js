@@ -12,7 +12,9 @@ const assert = require('node:assert/strict');
 
 const WORKLOADS = Object.assign(
   {},
-  ...['stencils', 'images', 'passes', 'arithmetic'].map((file) => require(`./workloads/${file}`)),
+  ...['stencils', 'images', 'spectra', 'passes', 'arithmetic'].map((file) =>
+    require(`./workloads/${file}`),
+  ),
 );
 
 function flat(result) {
@@ -93,7 +95,7 @@ async function measure(name, contenders) {
   return row;
 }
 
-module.exports = { measure, WORKLOADS };
+module.exports = { check, measure, time, WORKLOADS };
 
 if (require.main === module) {
   const [name, contenders] = process.argv.slice(2);

@@ -64,25 +64,6 @@ exports['n-body'] = () => {
   };
 };
 
-exports['naive dft'] = () => {
-  const n = 4096;
-  function amplitude(signal) {
-    let re = 0,
-      im = 0;
-    for (let t = 0; t < this.constants.n; t++) {
-      const angle = (2 * Math.PI * ((this.thread.x * t) % this.constants.n)) / this.constants.n;
-      re += signal[t] * Math.cos(angle);
-      im -= signal[t] * Math.sin(angle);
-    }
-    return Math.sqrt(re * re + im * im);
-  }
-  return oneKernel(
-    amplitude,
-    { output: [n], constants: { n } },
-    noise(n, 22, (value) => value - 0.5),
-  );
-};
-
 exports['monte carlo'] = () => {
   function estimatePi() {
     let hits = 0;

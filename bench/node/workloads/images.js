@@ -185,16 +185,16 @@ exports.canny = () => {
   return { steps: 6 + rounds, tolerance: 0.01, plain, build };
 };
 
-// Lucas-Kanade over a square window.
+// Lucas-Kanade over a square window. Each pixel's motion is an Array(2).
 exports['optical flow'] = () => {
-  const [n, radius] = [1024, 5];
+  const [n, radius] = [1024, 3];
   const [before, after] = [picture(n), picture(n, 0.5)];
   function plain() {
     const ix = interior(n, 1, (i) => (before[i + 1] - before[i - 1]) / 2);
     const iy = interior(n, 1, (i) => (before[i + n] - before[i - n]) / 2);
     const it = interior(n, 0, (i) => after[i] - before[i]);
-
-    return interior(n, radius, (centre) => {
+    const motion = new Float32Array(2 * n * n);
+    interior(n, radius, (centre) => {
       let [xx, xy, yy, xt, yt] = [0.001, 0, 0.001, 0, 0];
       for (let row = centre - radius * n; row <= centre + radius * n; row += n) {
         for (let i = row - radius; i <= row + radius; i++) {
@@ -206,9 +206,11 @@ exports['optical flow'] = () => {
         }
       }
       const determinant = xx * yy - xy * xy;
-      const [u, v] = [(xy * yt - yy * xt) / determinant, (xy * xt - xx * yt) / determinant];
-      return Math.sqrt(u * u + v * v);
+      motion[2 * centre] = (xy * yt - yy * xt) / determinant;
+      motion[2 * centre + 1] = (xy * xt - xx * yt) / determinant;
+      return 0;
     });
+    return motion;
   }
   function build(gpu) {
     const settings = { output: [n, n], constants: { last: n - 1, radius, side: 2 * radius + 1 } };
@@ -221,11 +223,11 @@ exports['optical flow'] = () => {
     const change = gpu.createKernel(function (first, second) {
       return second[this.thread.y][this.thread.x] - first[this.thread.y][this.thread.x];
     }, settings);
-    const speed = gpu.createKernel(function (ix, iy, it) {
+    const flow = gpu.createKernel(function (ix, iy, it) {
       const left = this.thread.x - this.constants.radius;
       const top = this.thread.y - this.constants.radius;
       const limit = this.constants.last - 2 * this.constants.radius;
-      if (left < 0 || top < 0 || left > limit || top > limit) return 0;
+      if (left < 0 || top < 0 || left > limit || top > limit) return [0, 0];
       let xx = 0.001,
         xy = 0,
         yy = 0.001,
@@ -246,10 +248,10 @@ exports['optical flow'] = () => {
       const determinant = xx * yy - xy * xy;
       const u = (xy * yt - yy * xt) / determinant;
       const v = (xy * xt - xx * yt) / determinant;
-      return Math.sqrt(u * u + v * v);
+      return [u, v];
     }, settings);
     const track = gpu.createPipeline((first, second) =>
-      speed(slope(first, 1, 0), slope(first, 0, 1), change(first, second)),
+      flow(slope(first, 1, 0), slope(first, 0, 1), change(first, second)),
     );
     const frames = [rows(before, n), rows(after, n)];
     return () => track(...frames);
@@ -276,7 +278,7 @@ function matchScores(image, n, patch, side) {
 }
 
 exports['template matching'] = () => {
-  const [n, side] = [768, 24];
+  const [n, side] = [512, 24];
   const size = n - side + 1;
   const image = noise(n * n, 6);
   const patch = grid(side, (x, y) => image[(y + 100) * n + x + 200]);

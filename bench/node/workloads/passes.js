@@ -2,170 +2,70 @@
 // direct algorithms, which may do far less work.
 'use strict';
 
-const { alternate, noise } = require('../data');
+const { alternate, noise, PER_PASS, read, rows, uploader } = require('../data');
 
-// Radix 2, on several signals at once. Real and imaginary parts are separate arrays.
-exports.fft = () => {
-  const [bits, signals] = [14, 384];
-  const n = 2 ** bits;
-  const samples = noise(2 * n * signals, 7, (value) => value - 0.5);
-  const reversed = Float32Array.from({ length: n }, (_, i) => {
-    return parseInt([...i.toString(2).padStart(bits, '0')].reverse().join(''), 2);
-  });
-  // The factors for blocks of 2 * half start at index half.
-  const turns = (part) =>
-    Float32Array.from({ length: n }, (_, i) => {
-      const half = 2 ** Math.floor(Math.log2(i || 1));
-      return part((-Math.PI * (i - half)) / half);
-    });
-  const [cosines, sines] = [turns(Math.cos), turns(Math.sin)];
-  const split = (part) =>
-    Array.from({ length: signals }, (_, y) =>
-      samples.subarray((part * signals + y) * n, (part * signals + y + 1) * n),
+// The partner is at `x ^ stride`, written without bitwise operators, as programs for WebGL 1 are.
+exports['bitonic sort'] = () => {
+  const n = 2 ** 20;
+  const values = noise(n, 8);
+  function build(gpu) {
+    const exchange = gpu.createKernel(
+      function (values, block, stride) {
+        const x = this.thread.x;
+        const strides = Math.floor(x / stride);
+        const isUpper = strides - 2 * Math.floor(strides / 2);
+        const descends = Math.floor(x / block) % 2;
+        const own = values[x];
+        const partner = values[x + stride * (1 - 2 * isUpper)];
+        return isUpper === descends ? Math.min(own, partner) : Math.max(own, partner);
+      },
+      { ...PER_PASS, output: [n] },
     );
-  const [realRows, imaginaryRows] = [split(0), split(1)];
-  function transform(re, im, cosines, sines, n) {
-    for (let half = 1; half < n; half *= 2) {
-      for (let start = 0; start < n; start += 2 * half) {
-        for (let k = 0; k < half; k++) {
-          const a = start + k;
-          const b = a + half;
-          const turnedRe = re[b] * cosines[half + k] - im[b] * sines[half + k];
-          const turnedIm = re[b] * sines[half + k] + im[b] * cosines[half + k];
-          re[b] = re[a] - turnedRe;
-          im[b] = im[a] - turnedIm;
-          re[a] += turnedRe;
-          im[a] += turnedIm;
+    return async () => {
+      let list = values;
+      for (let block = 2; block <= n; block *= 2) {
+        for (let stride = block / 2; stride >= 1; stride /= 2) {
+          list = await exchange(list, block, stride);
         }
       }
-    }
-  }
-  function plain() {
-    const reorder = (row) => {
-      const result = new Float32Array(n);
-      for (let i = 0; i < n; i++) result[i] = row[reversed[i]];
-      return result;
+      return read(list);
     };
-    const [re, im] = [realRows.map(reorder), imaginaryRows.map(reorder)];
-    re.forEach((row, y) => transform(row, im[y], cosines, sines, n));
-    return [re, im];
+  }
+  return { tolerance: 0, plain: () => values.slice().sort(), build };
+};
+
+// Each cell adds 256 elements that lie a large power of two apart.
+exports.reduction = () => {
+  const n = 256 ** 3;
+  const values = noise(n, 9);
+  function plain() {
+    let sum = 0;
+    for (let i = 0; i < n; i++) sum += values[i];
+    return [sum];
   }
   function build(gpu) {
-    const output = [n, signals];
-    const reorder = gpu.createKernel(
-      function (values) {
-        return values[this.thread.y][this.constants.reversed[this.thread.x]];
-      },
-      { output, constants: { reversed } },
-    );
-    const butterfly = gpu.createKernel(
-      function (own, other, half, sign) {
-        const y = this.thread.y;
-        const start = Math.floor(this.thread.x / (2 * half)) * 2 * half;
-        const offset = this.thread.x - start;
-        const k = offset < half ? offset : offset - half;
-        const b = start + k + half;
-        const turned =
-          own[y][b] * this.constants.cosines[half + k] +
-          sign * other[y][b] * this.constants.sines[half + k];
-        return offset < half ? own[y][start + k] + turned : own[y][start + k] - turned;
-      },
-      { output, constants: { cosines, sines } },
-    );
-    const run = gpu.createPipeline((givenRe, givenIm) => {
-      let [re, im] = [reorder(givenRe), reorder(givenIm)];
-      for (let half = 1; half < n; half *= 2) {
-        [re, im] = [butterfly(re, im, half, -1), butterfly(im, re, half, 1)];
-      }
-      return [re, im];
-    });
-    return () => run(realRows, imaginaryRows);
-  }
-  return { steps: 2 + 2 * bits, plain, build };
-};
-
-/** One compare-and-exchange pass, over blocks that ascend and descend in turn. */
-function bitonicKernel(gpu, n) {
-  return gpu.createKernel(
-    function (values, block, gap) {
-      const x = this.thread.x;
-      const isLower = Math.floor(x / gap) % 2 === 0;
-      const ascends = Math.floor(x / block) % 2 === 0;
-      const own = values[x];
-      const partner = values[isLower ? x + gap : x - gap];
-      return isLower === ascends ? Math.min(own, partner) : Math.max(own, partner);
-    },
-    { output: [n] },
-  );
-}
-
-exports['bitonic sort'] = () => {
-  const bits = 22;
-  const n = 2 ** bits;
-  const values = noise(n, 8);
-  return {
-    steps: (bits * (bits + 1)) / 2,
-    tolerance: 0,
-    plain: () => values.slice().sort(),
-    build(gpu) {
-      const exchange = bitonicKernel(gpu, n);
-      const sort = gpu.createPipeline((list) => {
-        for (let block = 2; block <= n; block *= 2) {
-          for (let gap = block / 2; gap >= 1; gap /= 2) list = exchange(list, block, gap);
-        }
-        return list;
-      });
-      return () => sort(values);
-    },
-  };
-};
-
-// A signal's total distance from each of many levels, each by a tree of nine kernels.
-exports['tree reduction'] = () => {
-  const [n, levels] = [4 ** 11, 96];
-  const values = noise(n, 9);
-  return {
-    steps: 9 * levels,
-    plain: () =>
-      Float32Array.from({ length: levels }, (_, i) => {
-        const level = i / levels;
-        let sum = 0;
-        for (let k = 0; k < n; k++) sum += Math.abs(values[k] - level);
-        return sum;
-      }),
-    build(gpu) {
-      const first = gpu.createKernel(
-        function (values, level) {
+    const folds = [256 ** 2, 256, 1].map((stride) =>
+      gpu.createKernel(
+        function (values) {
           let sum = 0;
-          for (let k = 0; k < 64; k++) {
-            sum += Math.abs(values[this.thread.x + k * this.constants.stride] - level);
-          }
+          for (let k = 0; k < 256; k++) sum += values[this.thread.x + k * this.constants.stride];
           return sum;
         },
-        { output: [n / 64], constants: { stride: n / 64 } },
-      );
-      const folds = Array.from({ length: 8 }, (_, i) =>
-        gpu.createKernel(
-          function (sums) {
-            const start = 4 * this.thread.x;
-            return sums[start] + sums[start + 1] + sums[start + 2] + sums[start + 3];
-          },
-          { output: [n / 64 / 4 ** (i + 1)] },
-        ),
-      );
-      const reduce = gpu.createPipeline((signal) =>
-        Array.from({ length: levels }, (_, i) =>
-          folds.reduce((sums, fold) => fold(sums), first(signal, i / levels)),
-        ),
-      );
-      return () => reduce(values);
-    },
-  };
+        { ...PER_PASS, output: [stride], constants: { stride } },
+      ),
+    );
+    return async () => {
+      let sums = values;
+      for (const fold of folds) sums = await fold(sums);
+      return read(sums);
+    };
+  }
+  return { plain, build };
 };
 
 // The k largest of each of many lists, in order. The kernel finds each one under the one before.
 exports['top-k selection'] = () => {
-  const [lists, length, k] = [8192, 6144, 24];
+  const [lists, length, k] = [4096, 2048, 16];
   const values = noise(lists * length, 10);
   const columns = Array.from({ length }, (_, i) => values.subarray(i * lists, (i + 1) * lists));
   function plain() {
@@ -206,7 +106,7 @@ exports['top-k selection'] = () => {
 
 // Each bin scans the samples, so the kernel reads as many times more as there are bins.
 exports['per-bin histogram'] = () => {
-  const [parts, length, bins, rounds] = [4096, 1024, 16, 64];
+  const [parts, length, bins, rounds] = [4096, 1024, 16, 8];
   const samples = noise(parts * length, 11, (value) => value * value);
   const scale = (round) => bins - round / 16;
   function tally(samples, factor) {
@@ -246,22 +146,17 @@ exports['per-bin histogram'] = () => {
 
 // Flags, a running sum in log2(n) passes, and a binary search for each slot of the result.
 exports.compaction = () => {
-  const [bits, rounds] = [20, 40];
-  const n = 2 ** bits;
+  const [n, floor] = [2 ** 22, 0.5];
   const values = noise(n, 12);
-  const threshold = (round) => 0.25 + round / 64;
   function plain() {
-    return Array.from({ length: rounds }, (_, round) => {
-      const kept = new Float32Array(n);
-      const floor = threshold(round);
-      for (let i = 0, count = 0; i < n; i++) if (values[i] >= floor) kept[count++] = values[i];
-      return kept;
-    });
+    const kept = new Float32Array(n);
+    for (let i = 0, count = 0; i < n; i++) if (values[i] >= floor) kept[count++] = values[i];
+    return kept;
   }
   function build(gpu) {
-    const settings = { output: [n], constants: { last: n - 1 } };
-    const flag = gpu.createKernel(function (values, floor) {
-      return values[this.thread.x] >= floor ? 1 : 0;
+    const settings = { ...PER_PASS, output: [n], constants: { last: n - 1, floor } };
+    const flag = gpu.createKernel(function (values) {
+      return values[this.thread.x] >= this.constants.floor ? 1 : 0;
     }, settings);
     const accumulate = gpu.createKernel(function (sums, gap) {
       const x = this.thread.x;
@@ -272,23 +167,20 @@ exports.compaction = () => {
       let low = 0;
       let high = this.constants.last;
       if (this.thread.x >= sums[high]) return 0;
-      while (low < high) {
+      for (let round = 0; round < 22; round++) {
         const middle = Math.floor((low + high) / 2);
         if (sums[middle] > this.thread.x) high = middle;
         else low = middle + 1;
       }
       return values[low];
     }, settings);
-    const compact = gpu.createPipeline((given) =>
-      Array.from({ length: rounds }, (_, round) => {
-        let sums = flag(given, threshold(round));
-        for (let gap = 1; gap < n; gap *= 2) sums = accumulate(sums, gap);
-        return search(given, sums);
-      }),
-    );
-    return () => compact(values);
+    return async () => {
+      let sums = await flag(values);
+      for (let gap = 1; gap < n; gap *= 2) sums = await accumulate(sums, gap);
+      return read(await search(values, sums));
+    };
   }
-  return { steps: rounds * (bits + 2), tolerance: 0, plain, build };
+  return { tolerance: 0, plain, build };
 };
 
 // Edit distance, one anti-diagonal a pass: 12,000 steps that differ only in a scalar.
@@ -329,27 +221,55 @@ exports.wavefront = () => {
   return { steps: 2 * n, tolerance: 0, plain, build };
 };
 
-exports['512 trivial launches'] = () => {
-  const [n, steps] = [2 ** 20, 512];
-  const start = noise(n, 15);
+// Calls so small that threads would not repay gpu.js.
+exports['launch overhead'] = () => {
+  const [n, steps] = [128, 512];
+  const start = noise(n * n, 15);
   return {
-    steps,
     plain: () =>
       alternate(start, steps, (from, to) => {
-        for (let i = 0; i < n; i++) to[i] = from[i] * 0.999 + 0.01;
+        for (let i = 0; i < n * n; i++) to[i] = from[i] * 0.999 + 0.01;
       }),
     build(gpu) {
       const nudge = gpu.createKernel(
         function (values) {
-          return values[this.thread.x] * 0.999 + 0.01;
+          return values[this.thread.y][this.thread.x] * 0.999 + 0.01;
         },
-        { output: [n] },
+        { ...PER_PASS, asyncMode: false, output: [n, n] },
       );
-      const chain = gpu.createPipeline((values) => {
+      return () => {
+        let values = rows(start, n);
         for (let t = 0; t < steps; t++) values = nudge(values);
-        return values;
-      });
-      return () => chain(start);
+        return read(values);
+      };
+    },
+  };
+};
+
+// Two kernels take turns on data that is uploaded once and read once.
+exports.residency = () => {
+  const [n, rounds] = [2 ** 21, 32];
+  const [start, targets] = [noise(n, 25), noise(n, 26)];
+  return {
+    plain: () =>
+      alternate(start, rounds, (from, to) => {
+        for (let i = 0; i < n; i++) to[i] = Math.abs(from[i] + 0.1 * (targets[i] - from[i]) - 0.02);
+      }),
+    build(gpu) {
+      const settings = { ...PER_PASS, output: [n] };
+      const upload = uploader(gpu, [n]);
+      const pull = gpu.createKernel(function (values, targets) {
+        return values[this.thread.x] + 0.1 * (targets[this.thread.x] - values[this.thread.x]);
+      }, settings);
+      const reflect = gpu.createKernel(function (values) {
+        return Math.abs(values[this.thread.x] - 0.02);
+      }, settings);
+      return async () => {
+        const resident = await upload(targets);
+        let values = await upload(start);
+        for (let t = 0; t < rounds; t++) values = await reflect(await pull(values, resident));
+        return read(values);
+      };
     },
   };
 };

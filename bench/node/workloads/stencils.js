@@ -1,7 +1,7 @@
 // Many steps of a small stencil.
 'use strict';
 
-const { alternate, grid, noise, rows } = require('../data');
+const { alternate, grid, noise, PER_PASS, read, rows, uploader } = require('../data');
 
 exports.heat = () => {
   const [n, steps] = [1024, 256];
@@ -38,7 +38,7 @@ exports.heat = () => {
   };
 };
 
-exports['jacobi, pass by pass'] = () => {
+exports.jacobi = () => {
   const [n, steps] = [1024, 192];
   const source = noise(n * n, 2, (value) => value / 100);
   const zeros = new Float32Array(n * n);
@@ -52,10 +52,7 @@ exports['jacobi, pass by pass'] = () => {
         }
       }),
     build(gpu) {
-      const settings = { output: [n, n], pipeline: true, immutable: true, asyncMode: true };
-      const upload = gpu.createKernel(function (a) {
-        return a[this.thread.y][this.thread.x];
-      }, settings);
+      const upload = uploader(gpu, [n, n]);
       const sweep = gpu.createKernel(
         function (u, q) {
           const x = this.thread.x;
@@ -64,17 +61,13 @@ exports['jacobi, pass by pass'] = () => {
             return 0;
           return 0.25 * (u[y - 1][x] + u[y + 1][x] + u[y][x - 1] + u[y][x + 1] + q[y][x]);
         },
-        { ...settings, constants: { last: n - 1 } },
+        { ...PER_PASS, output: [n, n], constants: { last: n - 1 } },
       );
       return async () => {
         const q = await upload(rows(source, n));
         let u = await upload(rows(zeros, n));
-        for (let t = 0; t < steps; t++) {
-          const next = await sweep(u, q);
-          u.delete?.();
-          u = next;
-        }
-        return u.toArray ? u.toArray() : u;
+        for (let t = 0; t < steps; t++) u = await sweep(u, q);
+        return read(u);
       };
     },
   };
@@ -194,7 +187,6 @@ exports.ising = () => {
   const costs = noise(n * n, 5, (value) => -2.2 * Math.log(1 - value));
   const shifts = (t) => [(t * 389) % n, (t * 617) % n];
   return {
-    steps,
     tolerance: 0,
     plain() {
       const spins = Int8Array.from(start);
@@ -224,14 +216,15 @@ exports.ising = () => {
           const change = 2 * spin * (spins[(y + n - 1) % n][x] + spins[(y + 1) % n][x] + sides);
           return change <= costs[(y + dy) % n][(x + dx) % n] ? -spin : spin;
         },
-        { output: [n, n], constants: { n } },
+        { ...PER_PASS, output: [n, n], constants: { n } },
       );
-      const anneal = gpu.createPipeline((spins, table) => {
-        for (let t = 0; t < steps; t++) spins = halfSweep(spins, table, t % 2, ...shifts(t));
-        return spins;
-      });
-      const given = [rows(start, n), rows(costs, n)];
-      return () => anneal(...given);
+      const upload = uploader(gpu, [n, n]);
+      return async () => {
+        const table = await upload(rows(costs, n));
+        let spins = await upload(rows(start, n));
+        for (let t = 0; t < steps; t++) spins = await halfSweep(spins, table, t % 2, ...shifts(t));
+        return read(spins);
+      };
     },
   };
 };
