@@ -16,6 +16,7 @@ const nodeGlobals = [
   'setImmediate',
   'setInterval',
   'setTimeout',
+  'structuredClone',
 ];
 
 export default [

@@ -82,7 +82,7 @@ function toJob(plan: PlanSignature, values: Record<string, ProgramArgument | und
 function toResult(outcome: Outcome): Scalar | Nested {
   if (typeof outcome !== 'object') return outcome;
   if ('data' in outcome) return nest(outcome);
-  const resident = new Resident(outcome);
+  const resident = new Resident(outcome, addon.arrayShape(outcome));
   const result = nest(resident.read());
   resident.release();
   return result;

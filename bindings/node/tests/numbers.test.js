@@ -3,7 +3,7 @@
 
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
-const { gpujs, ifAdapter, lockstep, plain } = require('./support');
+const { gpujs, ifAdapter, lockstep, plain, run } = require('./support');
 
 const BYTES = [104, 101, 108, 108, 111, 32, 119, 111, 114, 108, 100, 33];
 
@@ -213,3 +213,37 @@ test('an input() is flat', () =>
     },
     ['gpu', 'cpu'],
   ));
+
+test('a long sum of floats neither stalls nor drifts', () => {
+  const n = 2e7;
+  const sums = [
+    'let s = 0; for (let i = 0; i < n; i++) s += a[0]; return s;',
+    'let s = 0; for (let i = 0; i < n / 1000; i++) for (let k = 0; k < 1000; k++) s = a[0] + s; return s;',
+    'let s = 0, i = 0; while (i++ < n) s = s - a[1] + 2 * a[1] - a[0]; return s;',
+    'let s = 0, i = 0; for (; i < n; i++) { s += a[0]; if (s > 1.5e6) break; } return i;',
+    'const f = (v) => v * v; let s = 0; for (let i = 0; i < n; i++) s += f(a[1]); return s;',
+    'let s = 0, c = 0; for (let i = 0; i < n; i++) { const y = a[1] - c, t = s + y; c = t - s - y; s = t; } return s;',
+  ];
+  const a = Float32Array.of(0.1, 1);
+  for (const body of sums) {
+    const kernel = new Function('a', 'n', body);
+    const [actual, expected] = [run(kernel, { output: [1] }, a, n)[0], kernel(a, n)];
+    assert.ok(Math.abs(actual / expected - 1) < 1e-6, `${body} gives ${actual}, not ${expected}`);
+  }
+  const total =
+    'function (a) { let s = 0; for (let i = 0; i < a.length; i++) s += a[i]; return s; }';
+  const kernel = new lockstep.GPU().createKernel(total, { output: [2] });
+  assert.equal(kernel([1, 2])[0], 3);
+  assert.doesNotMatch(kernel.translatedSource, /f64/);
+  assert.equal(kernel(new Float32Array(n).fill(1))[1], n);
+});
+
+test('a kernel of one cell with a long loop has no lanes, until it has more cells', () => {
+  const kernel = new lockstep.GPU().createKernel(
+    'function (n) { let v = this.thread.x; for (let i = 0; i < n; i++) v = (3 * v + 1) % 1001; return v; }',
+    { output: [1], dynamicOutput: true },
+  );
+  const [alone] = kernel(1000);
+  assert.match(kernel.translatedSource, /over \(x: 1\)/);
+  assert.deepEqual([alone, ...kernel.setOutput([2])(1000)], [495, 495, 485]);
+});

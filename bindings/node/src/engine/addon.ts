@@ -132,7 +132,7 @@ interface Addon {
   traceCall(
     trace: Trace,
     program: Program,
-    plan: string,
+    plan: string | null,
     values: number[],
     results: number,
   ): number[];

@@ -23,6 +23,13 @@ export function countOf(shape: number[]): number {
   return shape.reduce((count, extent) => count * extent, 1);
 }
 
+export function bytesOf({ type, shape }: Shaped): number {
+  return countOf(shape) * ARRAY_TYPES[type].BYTES_PER_ELEMENT;
+}
+
+/** Results that are sure still to be views of one array, so that their rows need no look. */
+export const untouched = new WeakMap<object, HostArray>();
+
 function view(type: ScalarType, buffer: ArrayBufferLike, offset: number, count: number): Elements {
   return new ARRAY_TYPES[type](buffer as ArrayBuffer, offset, count);
 }
@@ -44,7 +51,8 @@ export function copy(array: HostArray): HostArray {
 
 export function sameContents(a: HostArray, b: HostArray): boolean {
   const bytes = ({ data }: HostArray) => Buffer.from(data.buffer, data.byteOffset, data.byteLength);
-  return a.type === b.type && a.shape.join() === b.shape.join() && bytes(a).equals(bytes(b));
+  if (a.type !== b.type || a.data.length !== b.data.length) return false;
+  return a.shape.join() === b.shape.join() && (a.data === b.data || bytes(a).equals(bytes(b)));
 }
 
 /** The innermost lists, in order. With `pads` they may differ, and the shape fits the longest. */
@@ -118,6 +126,10 @@ export function flatten(
   name: string,
   { pads = false, exact = false }: FlattenOptions = {},
 ): Flattened {
+  const dense = untouched.get(value);
+  if (dense?.shape[0] === value.length && types.includes(dense.type)) {
+    return { ...dense, borrowed: true };
+  }
   const shape: number[] = [];
   let first: unknown = value;
   for (; isList(first) && shape.length <= 8; first = first[0]) shape.push(first.length);

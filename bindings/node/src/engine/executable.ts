@@ -1,8 +1,9 @@
 // One plan, ready to run at once or in the background.
 
+import { setImmediate } from 'node:timers/promises';
 import { addon, BACKENDS, OPTIMISATIONS } from './addon';
 import type { Argument, Handle, HostArray, Report, Scalar, Shaped } from './addon';
-import { allocate, copy, type Flattened } from './arrays';
+import { allocate, bytesOf, copy, type Flattened } from './arrays';
 import { Resident } from './resident';
 
 export interface RunSettings {
@@ -25,21 +26,34 @@ export interface Job {
   operands: Operand[];
   /** A function may ask for the shapes that the results will have. */
   destinations: Destinations | ((shapeOf: (result: number) => Shaped) => Destinations);
+  /** A bound on its operations, if there is one. */
+  work?: number;
 }
+
+/** Operations that take about as long as copying a byte, and as a trip to another thread. */
+const [WORK_OF_COPY, WORK_OF_TRIP] = [32, 2 ** 20];
 
 /** Asynchronous calls run one after another, in the order in which they were made. */
 let queue: Promise<unknown> = Promise.resolve();
+let queued = 0;
+
+function dequeue(): void {
+  queued--;
+}
 
 export function enqueue<T>(task: () => T | Promise<T>): Promise<T> {
   const done = queue.then(task);
-  queue = done.then(
-    () => undefined,
-    () => undefined,
-  );
+  queued++;
+  queue = done.then(dequeue, dequeue);
   return done;
 }
 
-function isBorrowed(operand: Operand): operand is Flattened {
+/** Resolves once the asynchronous calls made so far have ended. */
+export function afterQueue<T>(value: T): Promise<T> {
+  return queued > 0 ? enqueue(() => value) : Promise.resolve(value);
+}
+
+export function isBorrowed(operand: Operand): operand is Flattened {
   return typeof operand === 'object' && 'borrowed' in operand && operand.borrowed;
 }
 
@@ -105,13 +119,17 @@ export class Executable {
 
   /** Samples the operands now. `finish` comes before any later call starts. */
   start<T>(job: Job, finish: (outcomes: Outcome[]) => T, signal?: AbortSignal): Promise<T> {
-    const operands = job.operands.map((operand, i) => this.sample(operand, i));
+    const ended = this.isBrief(job) ? this.prepare('background', job) : undefined;
+    if (ended) addon.execute(ended.handle);
+    const operands = ended ? [] : job.operands.map((operand, i) => this.sample(operand, i));
     this.waiting++;
     return enqueue(async () => {
       try {
+        // A loop of calls must still let the event loop turn.
+        if (ended) await setImmediate();
         signal?.throwIfAborted();
-        const run = this.prepare('background', { ...job, operands });
-        await this.complete(run, signal);
+        const run = ended ?? this.prepare('background', { ...job, operands });
+        if (!ended) await this.complete(run, signal);
         this.finished = run;
         return finish(run.collect());
       } finally {
@@ -134,6 +152,13 @@ export class Executable {
     };
     if (this.waiting > 0) void enqueue(now);
     else now();
+  }
+
+  /** Whether running the job would hold the event loop up no longer than handing it over would. */
+  private isBrief({ operands, work = Infinity }: Job): boolean {
+    if (queued > 0 || !this.finished || this.settings.backend !== 'cpu') return false;
+    const copied = operands.filter(isBorrowed).reduce((sum, array) => sum + bytesOf(array), 0);
+    return work <= WORK_OF_TRIP + WORK_OF_COPY * copied;
   }
 
   /** Keeps an operand from whatever the caller does next. */

@@ -6,14 +6,23 @@ import { allocate } from './arrays';
 export class Resident implements Shaped {
   readonly type: ScalarType;
   readonly shape: number[];
+  /** Null while the elements are not in memory. Only a subclass can then provide them. */
+  stored: Handle<'array'> | null;
   private holders = 1;
 
-  constructor(
-    readonly handle: Handle<'array'>,
-    { type, shape }: Shaped = addon.arrayShape(handle),
-  ) {
+  constructor(stored: Handle<'array'> | null, { type, shape }: Shaped) {
+    this.stored = stored;
     this.type = type;
     this.shape = shape;
+  }
+
+  get handle(): Handle<'array'> {
+    if (!this.stored) throw new Error('an array was used after it was freed');
+    return this.stored;
+  }
+
+  get isHeld(): boolean {
+    return this.holders > 0;
   }
 
   retain(): this {
@@ -23,12 +32,18 @@ export class Resident implements Shaped {
 
   /** A holder that never releases it leaves that to the collector. */
   release(): void {
-    if (--this.holders === 0) addon.free(this.handle);
+    if (--this.holders === 0) this.discard();
+  }
+
+  discard(): void {
+    if (this.stored) addon.free(this.stored);
+    this.stored = null;
   }
 
   read(): HostArray {
+    const { handle } = this;
     const array = allocate(this);
-    addon.readArray(this.handle, array);
+    addon.readArray(handle, array);
     return array;
   }
 }

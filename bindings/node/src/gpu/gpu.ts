@@ -1,6 +1,7 @@
 // gpu.js's GPU class.
 
 import { setTimeout } from 'node:timers/promises';
+import { Deferral } from '../defer/deferral';
 import { enqueue } from '../engine/executable';
 import { isStrict } from '../program';
 import { DevKernel } from './dev-kernel';
@@ -60,6 +61,7 @@ export class GPU {
   readonly context = null;
   readonly kernels: Kernel[] = [];
   readonly pipelines: Pipeline[] = [];
+  readonly deferral = new Deferral();
   functions: api.GPUFunction[];
   nativeFunctions: api.IGPUNativeFunction[] = [];
   injectedNative: string | null = null;

@@ -1,20 +1,23 @@
 // Kernels that the engine runs, on the CPU or through WebGPU.
 
+import { Caller, type Call } from '../defer/call';
+import { canWait, prepareToRead } from '../defer/deferral';
 import type { Handle, HostArray } from '../engine/addon';
-import { nest } from '../engine/arrays';
-import { enqueue, type Job, type Outcome } from '../engine/executable';
+import { countOf } from '../engine/arrays';
+import { nestCells } from '../engine/cells';
+import { afterQueue, enqueue, type Job, type Operand, type Outcome } from '../engine/executable';
 import { Resident } from '../engine/resident';
 import { compile } from '../program';
 import type { Definition } from '../translate/kernel';
 import { NOTHING } from '../translate/value';
-import { toUserFunction } from './functions';
+import { nameIn, toUserFunction } from './functions';
 import { Kernel } from './kernel';
 import { arrayTypesFor, partOf, snapshot, toOperand, type KernelOperand } from './operands';
 import { pixelsOf, type Picture } from './pixels';
 import { Seeds } from './random';
 import { Texture } from './texture';
 import { inferTypes } from './type-names';
-import { resultShapes, Variants, type Variant } from './variants';
+import { FEW_ROUNDS, resultShapes, Variants, type Variant } from './variants';
 
 /** A kernel's settings as they stand at one call. A pipeline keeps this for each step. */
 export interface Launch {
@@ -22,6 +25,15 @@ export interface Launch {
   constants: KernelOperand[];
   output: number[];
   seeds: Seeds;
+}
+
+/** A call whose code has been chosen. */
+interface Bound {
+  variants: Variants;
+  variant: Variant;
+  operands: Operand[];
+  output: number[];
+  shapes: number[][];
 }
 
 /** Makes a value again only when one of the things that it depends on has changed. */
@@ -38,6 +50,12 @@ class Memo<T> {
   }
 }
 
+/** A kernel's name, or else the start of its text. */
+function titleOf(source: string): string {
+  const text = source.replace(/\s+/g, ' ');
+  return `"${nameIn(source) ?? (text.length > 60 ? `${text.slice(0, 60)}...` : text)}"`;
+}
+
 export class NativeKernel extends Kernel {
   static override readonly mode: string = 'native';
 
@@ -46,6 +64,8 @@ export class NativeKernel extends Kernel {
   readonly #variants = new Memo<Variants>();
   readonly #constants = new Memo<{ names: string[]; key: string; values: KernelOperand[] }>();
   readonly #seeds = new Memo<Seeds>();
+  readonly #caller = new Caller(titleOf(this.source));
+  readonly #titles = this.argumentNames.map((name) => `argument "${name}"`);
   #picture?: Picture;
 
   get engine(): 'cpu' | 'webgpu' {
@@ -61,13 +81,16 @@ export class NativeKernel extends Kernel {
   }
 
   build(...values: unknown[]): void {
-    this.#prepare(values);
+    this.#bind(values);
   }
 
   run(...values: unknown[]): unknown {
+    this.#caller.count++;
     if (this.isAsync) return this.#runAsync(values);
-    const { variant, job, finish } = this.#prepare(values);
-    return finish(variant.executable.run(job));
+    const bound = this.#bind(values);
+    if (this.#mayDefer(bound)) return this.#defer(bound);
+    const [job, finish] = this.#prepare(bound);
+    return finish(bound.variant.executable.run(job));
   }
 
   getPixels(flip = false): Uint8ClampedArray {
@@ -76,6 +99,7 @@ export class NativeKernel extends Kernel {
   }
 
   override destroy(): void {
+    this.gpu?.deferral.free();
     this.#variants.value?.free();
     this.#constants.value = undefined;
     super.destroy();
@@ -135,6 +159,7 @@ export class NativeKernel extends Kernel {
       return parsed;
     });
     const doubles = this.gpu?.mode === 'cpu';
+    const strict = doubles || (this.gpu?.strict ?? false);
     const definition: Definition = {
       root: { kind: 'function', source, node: source.node, argumentTypes, returnType },
       functions,
@@ -144,10 +169,10 @@ export class NativeKernel extends Kernel {
       graphical,
       doubles,
       hasDoubles: this.hasDoubles,
+      widensSums: !strict && this.hasDoubles,
       loopLimit: Math.min(Math.floor(this.loopMaxIterations) || 0, 2 ** 30),
     };
     const types = [...argumentTypes, ...constantNames.map((name) => constantTypes?.[name])];
-    const strict = doubles || (this.gpu?.strict ?? false);
     return new Variants(definition, types, {
       backend: this.engine,
       threads: this.poolSize ?? 0,
@@ -157,44 +182,65 @@ export class NativeKernel extends Kernel {
   }
 
   async #runAsync(values: unknown[]): Promise<unknown> {
-    const { variant, job, finish } = this.#prepare(values);
-    return variant.executable.start(job, finish);
+    const bound = this.#bind(values);
+    if (this.#mayDefer(bound)) return await afterQueue(this.#defer(bound));
+    return await bound.variant.executable.start(...this.#prepare(bound));
   }
 
-  #prepare(values: unknown[]): {
-    variant: Variant;
-    job: Job;
-    finish: (outcomes: Outcome[]) => unknown;
-  } {
-    const given = this.argumentNames.map((name, i) =>
-      i < values.length
-        ? toOperand(values[i], `argument "${name}"`, arrayTypesFor(this.gpu?.mode))
-        : NOTHING,
+  #bind(values: unknown[]): Bound {
+    const types = arrayTypesFor(this.gpu?.mode);
+    const inputs = this.#titles.map((title, i) =>
+      i < values.length ? toOperand(values[i], title, types) : NOTHING,
     );
-    const sole =
-      given.length === 1 && typeof given[0] === 'object' && given[0].kind === 'array'
-        ? given[0]
-        : undefined;
-    const soleShape = sole?.contents.shape.slice(0, sole.components ? -1 : undefined);
+    const soleShape = this.output?.length ? undefined : soleShapeOf(inputs);
     const { variants, constants, output, seeds } = this.launch(values.length, soleShape);
-    const inputs = [...given, ...constants, ...output];
+    for (const constant of constants) inputs.push(constant);
+    for (const extent of output) inputs.push(extent);
     const variant = variants.choose(inputs);
     this.translatedSource = variant.source;
     this.inferred ??= inferTypes(this, values, variant.components[0]);
     if (variant.usesRandom) inputs.push(seeds.next(), 0);
     const operands = variant.parameters.map(({ input, type }) => partOf(inputs[input], type));
+    return { variants, variant, operands, output, shapes: resultShapes(variant, output) };
+  }
 
-    const { graphical } = variants.definition;
-    const shapes = resultShapes(variant, output);
-    // In its cpu mode gpu.js has no textures, and programs rely on that.
-    const stays = this.pipeline && !graphical && this.gpu?.mode !== 'cpu';
+  /** In its cpu mode gpu.js has no textures, and programs rely on that. */
+  get #givesTextures(): boolean {
+    return this.pipeline && !this.graphical && this.gpu?.mode !== 'cpu';
+  }
+
+  /** A kernel that may stop with an error runs at once, so that its call throws. */
+  #mayDefer({ variant, operands, shapes }: Bound): boolean {
+    if (!this.#givesTextures || !this.gpu || variant.mayFail) return false;
+    // Long loops gain nothing from running with other calls, and could hold up the event loop.
+    if (this.isAsync && variant.rounds > FEW_ROUNDS) return false;
+    if (this.engine === 'webgpu' && !WebGPUKernel.isSupported) return false;
+    return canWait(operands, 4 * countOf(shapes[0]));
+  }
+
+  #defer({ variants: { settings }, variant, operands, output, shapes }: Bound): unknown {
+    const caller = this.#caller;
+    const call: Call = { caller, number: caller.count, code: variant, operands, results: [] };
+    const deferral = this.gpu?.deferral;
+    if (this.isAsync) deferral?.addAsync(call, shapes, settings, variant.work * countOf(output));
+    else deferral?.add(call, shapes, settings);
+    return this.arrange(call.results.map((result) => this.#toTexture(result, output)));
+  }
+
+  #toTexture(contents: Resident, output: number[]): Texture {
+    return new Texture(contents, output, this, this.engine === 'webgpu');
+  }
+
+  #prepare({ variant, operands, output, shapes }: Bound): [Job, (outcomes: Outcome[]) => unknown] {
+    const { graphical } = this;
+    const stays = this.#givesTextures;
     const destinations = shapes.map((shape) =>
       stays ? null : { type: graphical ? ('u32' as const) : ('f32' as const), shape },
     );
     const toResult = (outcome: Outcome, i: number) => {
-      if (!stays) return nest(outcome as HostArray);
+      if (!stays) return nestCells(outcome as HostArray, output.length);
       const resident = new Resident(outcome as Handle<'array'>, { type: 'f32', shape: shapes[i] });
-      return new Texture(resident, output, this, this.engine === 'webgpu');
+      return this.#toTexture(resident, output);
     };
     const finish = (outcomes: Outcome[]) => {
       if (!graphical) return this.arrange(outcomes.map(toResult));
@@ -202,8 +248,15 @@ export class NativeKernel extends Kernel {
       this.#picture = { bytes, width: output[0] };
       return undefined;
     };
-    return { variant, job: { operands, destinations }, finish };
+    prepareToRead(operands, this.isAsync);
+    return [{ operands, destinations, work: variant.work * countOf(output) }, finish];
   }
+}
+
+/** The shape of a kernel's argument, if it has just one and that is an array. */
+function soleShapeOf([sole, ...others]: (KernelOperand | undefined)[]): number[] | undefined {
+  if (others.length > 0 || typeof sole !== 'object' || sole.kind !== 'array') return undefined;
+  return sole.contents.shape.slice(0, sole.components ? -1 : undefined);
 }
 
 const probes = new Map<string, boolean>();

@@ -6,6 +6,7 @@ import {
   countOf,
   flatten,
   isList,
+  untouched,
   type Flattened,
   type FlattenOptions,
 } from '../engine/arrays';
@@ -18,8 +19,9 @@ import { CONTENTS, Texture } from './texture';
 
 const ON_CPU: ScalarType[] = ['f32', 'i32', 'u32', 'u8'];
 const ON_GPU: ScalarType[] = ['f32', 'i32', 'u32'];
+const WITH_DOUBLES: ScalarType[] = ['f64', ...ON_CPU];
 const IN_MODE = new Map<string | undefined, ScalarType[]>([
-  ['cpu', ['f64', ...ON_CPU]],
+  ['cpu', WITH_DOUBLES],
   ['webgpu', ON_GPU],
 ]);
 
@@ -47,6 +49,33 @@ export type Described = number | boolean | ArrayOperand<Shaped> | Unusable;
 export function layoutOf({ isFlat, rowLengths }: ArrayOperand<Shaped>): Layout {
   if (isFlat) return 'flat';
   return rowLengths ? 'ragged' : 'nested';
+}
+
+/** Few, since each may be compiled anew. No array has an axis longer than the last. */
+const AXIS_LIMITS = [2 ** 8, 2 ** 16, 2 ** 29];
+
+function axisClassOf({ contents }: ArrayOperand<Shaped>): number {
+  let found = 0;
+  for (const extent of contents.shape) while (found < 2 && extent > AXIS_LIMITS[found]) found++;
+  return found;
+}
+
+/** A bound on the array's extents. */
+export function longestAxis(array: ArrayOperand<Shaped>): number {
+  return AXIS_LIMITS[axisClassOf(array)];
+}
+
+/** Differs wherever one translation could not serve both, leaving aside the values of numbers. */
+export function kindOf(value: Described): number {
+  if (typeof value !== 'object') return typeof value === 'number' ? -1 : -2;
+  if (value.kind === 'unusable') return value.isUndefined ? -3 : -4;
+  const { type, shape } = value.contents;
+  let kind = WITH_DOUBLES.indexOf(type);
+  kind = 8 * kind + shape.length;
+  kind = 8 * kind + Math.min(shape[shape.length - 1], 5);
+  kind = 8 * kind + value.components;
+  kind = 8 * kind + axisClassOf(value);
+  return 8 * kind + (value.isFlat ? 1 : value.rowLengths ? 2 : 0);
 }
 
 /** What a parameter of a translated kernel gets for the input that it carries. */
@@ -106,7 +135,7 @@ export function toOperand(
     return { kind: 'array', contents, components: contents.shape[value.output.length] ?? 0 };
   }
   if (isList(value)) {
-    const isMedia = typeof value[0] === 'object' && !isList(value[0]);
+    const isMedia = !untouched.has(value) && typeof value[0] === 'object' && !isList(value[0]);
     return isMedia
       ? unusable(`${name}[0]`, value[0])
       : fromArray(name, flattenArgument(value, types, name, { pads: true }));

@@ -1,12 +1,15 @@
 // Turns a pipeline's recorded steps into one plan of the engine's, through its tracing API.
 
-import { addon, ARRAY_TYPES, type HostArray, type Shaped } from '../engine/addon';
-import { copy, nest } from '../engine/arrays';
+import { prepareToRead } from '../defer/deferral';
+import type { HostArray, Shaped } from '../engine/addon';
+import { copy, countOf, nest } from '../engine/arrays';
+import { nestCells } from '../engine/cells';
 import { Executable, type Operand, type Outcome, type RunSettings } from '../engine/executable';
+import { Trace } from '../engine/trace';
 import type { Parameter, ScalarParameterType } from '../translate/inputs';
 import { NOTHING } from '../translate/value';
 import {
-  layoutOf,
+  kindOf,
   partOf,
   snapshot,
   type ArrayOperand,
@@ -29,25 +32,23 @@ interface Made {
 type NumberUses = Map<Variants, Map<number, Set<number>>>;
 
 /** What a plan's kernels were chosen for, apart from the values of numbers. */
-export function signatureOf(values: Arguments): string {
-  const describe = (value: KernelOperand) => {
-    if (typeof value !== 'object') return typeof value;
-    if (value.kind === 'unusable') return value.isUndefined ? 'undefined' : value.kind;
-    const { type, shape } = value.contents;
-    return `${type} ${shape.length} ${Math.min(shape[shape.length - 1], 5)} ${value.components} ${layoutOf(value)}`;
-  };
-  return values.map(describe).join();
+function signatureOf(values: Arguments): string {
+  return values.map(kindOf).join();
 }
 
 class Lowering {
-  readonly trace = addon.createTrace();
   /** How each parameter of the plan gets its value at a call. */
   readonly parameters: ((values: Arguments) => Operand)[] = [];
   readonly made: Made[][] = [];
+  /** A bound on the operations of the steps. */
+  work = 0;
   private readonly known = new Map<unknown, number>();
   private readonly draws = new Map<Seeds, number>();
 
-  constructor(private readonly values: Arguments) {}
+  constructor(
+    private readonly trace: Trace,
+    private readonly values: Arguments,
+  ) {}
 
   add(step: Step): void {
     const literal = (value: KernelOperand): Origin => ({ from: 'literal', value });
@@ -58,13 +59,8 @@ class Lowering {
       input < origins.length ? this.pass(origins[input], type) : seeding[input - origins.length],
     );
     const { executable, components } = variant;
-    const results = addon.traceCall(
-      this.trace,
-      executable.program,
-      'main',
-      traced,
-      components.length,
-    );
+    const results = this.trace.call(executable, traced, components.length);
+    this.work += variant.work * countOf(step.output);
     this.made.push(
       resultShapes(variant, step.output).map((shape, i) => ({
         operand: { kind: 'array', contents: { type: 'f32', shape }, components: components[i] },
@@ -84,21 +80,10 @@ class Lowering {
     return traced;
   }
 
-  private parameter(
-    key: unknown,
-    { type, shape }: Shaped,
-    read: (values: Arguments) => Operand,
-  ): number {
+  private parameter(key: unknown, shaped: Shaped, read: (values: Arguments) => Operand): number {
     return this.once(key, () => {
-      const name = `input${this.parameters.push(read)}`;
-      return addon.traceParameter(this.trace, name, type, shape.length);
-    });
-  }
-
-  scalar(type: ScalarParameterType, value: number): number {
-    return this.once(`${type} ${Object.is(value, -0) ? '-0' : value}`, () => {
-      const data = new ARRAY_TYPES[type]([value]);
-      return addon.traceConstant(this.trace, { type, shape: [], data });
+      this.parameters.push(read);
+      return this.trace.parameter(shaped);
     });
   }
 
@@ -107,9 +92,9 @@ class Lowering {
     const scalarType = (typeof type === 'object' ? 'i32' : type) as ScalarParameterType;
     if (origin.from === 'literal') {
       const part = partOf(origin.value, type);
-      if (typeof part !== 'object') return this.scalar(scalarType, Number(part));
+      if (typeof part !== 'object') return this.trace.scalar(scalarType, Number(part));
       const key = type === 'flat' ? origin.value : part;
-      return this.once(key, () => addon.traceConstant(this.trace, part as HostArray));
+      return this.once(key, () => this.trace.constant(part as HostArray));
     }
     const read = (values: Arguments) => partOf(values[origin.index], type);
     const part = read(this.values);
@@ -123,14 +108,15 @@ class Lowering {
     this.draws.set(seeds, draw + 1);
     const own = seeds.restarted();
     const seed = this.parameter(seeds, { type: 'i32', shape: [] }, () => own.next());
-    return [seed, this.scalar('i32', seeds.offset(draw))];
+    return [seed, this.trace.scalar('i32', seeds.offset(draw))];
   }
 }
 
 export class Plan {
   readonly executable: Executable;
   private readonly signature: string;
-  private readonly parameters: Lowering['parameters'];
+  private parameters: Lowering['parameters'] = [];
+  private work = 0;
   private readonly destinations: Shaped[] = [];
   /** Which of the plan's results each step result that the function returned is. */
   private readonly positions = new Map<Origin, number>();
@@ -144,28 +130,8 @@ export class Plan {
   ) {
     this.signature = signatureOf(values);
     this.observeNumbers(values);
-    const lowering = new Lowering(values);
-    try {
-      for (const step of recorded.steps) lowering.add(step);
-      for (const origin of new Set(originsIn(recorded.returned))) {
-        if (origin.from !== 'step') continue;
-        const { operand, traced } = lowering.made[origin.step][origin.result];
-        this.positions.set(origin, this.destinations.length);
-        addon.traceResult(
-          lowering.trace,
-          `result${this.destinations.push(operand.contents)}`,
-          traced,
-        );
-      }
-      if (this.destinations.length === 0) {
-        // The function returned only its arguments, but a plan must have a result.
-        addon.traceResult(lowering.trace, 'nothing', lowering.scalar('i32', 0));
-      }
-      this.executable = new Executable(addon.finishTrace(lowering.trace), null, settings);
-    } finally {
-      addon.free(lowering.trace);
-    }
-    this.parameters = lowering.parameters;
+    const program = Trace.record((trace) => this.lower(trace, values));
+    this.executable = new Executable(program, null, settings);
   }
 
   accepts(values: Arguments): boolean {
@@ -187,13 +153,29 @@ export class Plan {
         if (position === undefined) return plainCopy(passed.get(origin));
         const array = outcomes[position] as HostArray;
         const isFirst = taken.size < taken.add(origin).size;
-        return nest(isFirst ? array : copy(array));
+        const { output } = this.recorded.steps[(origin as Origin & { from: 'step' }).step];
+        return nestCells(isFirst ? array : copy(array), output.length);
       };
       onEnd();
       return assemble(returned, valueOf);
     };
     const operands = this.parameters.map((read) => read(values));
-    return this.executable.start({ operands, destinations: this.destinations }, finish, signal);
+    const { destinations, work } = this;
+    prepareToRead(operands, true);
+    return this.executable.start({ operands, destinations, work }, finish, signal);
+  }
+
+  private lower(trace: Trace, values: Arguments): void {
+    const lowering = new Lowering(trace, values);
+    for (const step of this.recorded.steps) lowering.add(step);
+    for (const origin of new Set(originsIn(this.recorded.returned))) {
+      if (origin.from !== 'step') continue;
+      const { operand, traced } = lowering.made[origin.step][origin.result];
+      this.positions.set(origin, this.destinations.push(operand.contents) - 1);
+      trace.result(traced);
+    }
+    this.parameters = lowering.parameters;
+    this.work = lowering.work;
   }
 
   /**

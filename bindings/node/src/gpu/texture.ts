@@ -1,7 +1,8 @@
 // The result of a kernel with `pipeline: true`: an array that stays with the engine.
 
 import type { HostArray } from '../engine/addon';
-import { allocate, copy, nest } from '../engine/arrays';
+import { allocate, copy } from '../engine/arrays';
+import { nestCells } from '../engine/cells';
 import { Resident } from '../engine/resident';
 import type { NumberArray } from './types';
 
@@ -72,7 +73,8 @@ export class Texture {
 
   #read(): NumberArray {
     const contents = this[CONTENTS];
-    return nest(contents instanceof Resident ? contents.read() : copy(contents)) as NumberArray;
+    const array = contents instanceof Resident ? contents.read() : copy(contents);
+    return nestCells(array, this.output.length) as NumberArray;
   }
 }
 

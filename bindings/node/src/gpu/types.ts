@@ -1,5 +1,6 @@
 // The types of gpu.js's API, under gpu.js's names.
 
+import type { Deferral } from '../defer/deferral';
 import type { Input } from './input';
 import type { Texture } from './texture';
 
@@ -125,6 +126,7 @@ export interface Owner {
   readonly strict: boolean;
   readonly kernels: unknown[];
   readonly pipelines: unknown[];
+  readonly deferral: Deferral;
 }
 
 export type GPUVariableType = string;

@@ -6,16 +6,22 @@ import type { Fact, NumberFact } from '../translate/inputs';
 import { translate, type Definition, type Translation } from '../translate/kernel';
 import type { ElementType } from '../translate/value';
 import { admits, widen } from './facts';
-import { layoutOf, type Described } from './operands';
+import { kindOf, layoutOf, longestAxis, type Described } from './operands';
 
 export interface Variant extends Translation {
-  executable: Executable;
+  readonly executable: Executable;
 }
 
 export interface CompileSettings extends RunSettings {
   strict: boolean;
   debug: boolean;
 }
+
+/** A kind of input that `kindOf` never gives. */
+const ONE_COLUMN = -Infinity;
+
+/** Loops that run no more than this cost a cell little. */
+export const FEW_ROUNDS = 128;
 
 /** The shapes of a call's results. `output` has x first. */
 export function resultShapes({ components }: Translation, output: number[]): number[][] {
@@ -30,15 +36,21 @@ export class Variants {
   private readonly bySignature = new Map<string, Variant>();
   /** Wider facts mostly give the same source, and then nothing is compiled. */
   private readonly bySource = new Map<string, Executable>();
+  /** The last choice, and the kinds of its inputs. */
+  private latest?: Variant;
+  private readonly kinds: number[] = [];
   private readonly argumentCount: number;
+  /** The input that is the output's extent in x. */
+  private readonly widthInput: number;
 
   /** `types` has gpu.js's name for the type of each input that the user declared. */
   constructor(
     readonly definition: Definition,
     private readonly types: (string | undefined)[],
-    private readonly settings: CompileSettings,
+    readonly settings: CompileSettings,
   ) {
     this.argumentCount = definition.root.node.params.length;
+    this.widthInput = this.argumentCount + definition.constantNames.length;
   }
 
   /** Makes every later choice fit this value too. */
@@ -48,6 +60,7 @@ export class Variants {
     const isConstant = constant >= 0 && constant < this.definition.constantNames.length;
     this.numbers[input] = widen(this.numbers[input], value, isConstant);
     this.bySignature.clear();
+    this.latest = undefined;
   }
 
   /** A test of whether a value fits what a choice made now would assume of this input. */
@@ -57,31 +70,27 @@ export class Variants {
   }
 
   choose(inputs: Described[]): Variant {
-    let signature = '';
-    inputs.forEach((value, i) => {
+    const { kinds } = this;
+    for (let i = 0; i < inputs.length; i++) {
+      const value = inputs[i];
       if (typeof value === 'number') this.observe(i, value);
-      else signature += `${i}${this.describe(value, i)},`;
-    });
-    let variant = this.bySignature.get(signature);
-    if (!variant) {
-      variant = this.build(inputs.map((value, i) => this.factAbout(value, i)));
-      this.bySignature.set(signature, variant);
+      const kind = value === 1 && i === this.widthInput ? ONE_COLUMN : kindOf(value);
+      if (kind !== kinds[i]) this.latest = undefined;
+      kinds[i] = kind;
     }
-    return variant;
+    if (this.latest) return this.latest;
+    const signature = kinds.join();
+    this.latest =
+      this.bySignature.get(signature) ??
+      this.build(inputs.map((value, i) => this.factAbout(value, i)));
+    this.bySignature.set(signature, this.latest);
+    return this.latest;
   }
 
-  /** Frees what was compiled. A later choice compiles it again. */
+  /** Frees what was compiled. A variant that is used later is compiled again. */
   free(): void {
     for (const executable of this.bySource.values()) executable.free(true);
     this.bySource.clear();
-    this.bySignature.clear();
-  }
-
-  private describe(value: Exclude<Described, number>, input: number): string {
-    const fact = this.factAbout(value, input);
-    if (fact.kind === 'unusable' && fact.isUndefined) return 'undefined';
-    if (fact.kind !== 'array') return fact.kind;
-    return `${fact.type} ${fact.rank} ${fact.components} ${fact.layout}`;
   }
 
   private factAbout(value: Described, input: number): Fact {
@@ -98,12 +107,28 @@ export class Variants {
       rank: shape.length,
       components,
       layout: layoutOf(value),
+      longest: longestAxis(value),
     };
   }
 
   private build(facts: Fact[]): Variant {
-    const translation = translate(this.definition, facts);
-    const { source } = translation;
+    let translation = translate(this.definition, facts);
+    // With no x to differ between lanes, the engine makes scalar code, which has less latency.
+    if (this.kinds[this.widthInput] === ONE_COLUMN && translation.rounds > FEW_ROUNDS) {
+      facts[this.widthInput] = { kind: 'constant', value: 1 };
+      translation = translate(this.definition, facts);
+    }
+    const compiled = () => this.compile(translation.source);
+    compiled();
+    return {
+      ...translation,
+      get executable() {
+        return compiled();
+      },
+    };
+  }
+
+  private compile(source: string): Executable {
     let executable = this.bySource.get(source);
     if (!executable) {
       if (this.settings.debug) console.log(source);
@@ -111,6 +136,6 @@ export class Variants {
       executable = new Executable(program, 'main', this.settings);
       this.bySource.set(source, executable);
     }
-    return { ...translation, executable };
+    return executable;
   }
 }

@@ -20,9 +20,6 @@ import {
   type Whole,
 } from './value';
 
-/** No array has an axis this long, which leaves room to add indices and extents in an i32. */
-export const EXTENT = span(1, 2 ** 29);
-
 interface TypedArrayClass {
   type: ElementType;
   /** The values of an integer class. */
@@ -69,7 +66,7 @@ export function lengthOf(slice: Slice, axis: number): Whole {
   const { rowLengths, extents, indices } = slice;
   if (!rowLengths || axis < extents.length - 1) return extents[axis];
   const row = indices.slice(0, axis).map(({ int }) => int);
-  return whole(`${rowLengths}[${row.join(', ')}]`, span(0, EXTENT.high));
+  return whole(`${rowLengths}[${row.join(', ')}]`, span(0, extents[axis].range.high));
 }
 
 /** A test of whether the slice's indices lead outside its array. */

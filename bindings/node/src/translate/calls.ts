@@ -18,7 +18,7 @@ import { LEAVE } from './writer';
 export function coerce(context: Context, value: Value, type: string | null | undefined): Value {
   if (value.kind === 'unusable') return value;
   // gpu.js's cpu mode passes numbers on as they are.
-  if (context.doubles && (type === 'Integer' || type === 'Boolean')) return value;
+  if (context.precision.doubles && (type === 'Integer' || type === 'Boolean')) return value;
   if (type === 'Integer') return truncate(value);
   if (type === 'Boolean') return toBool(value);
   if (value.kind === 'bool' && (type === 'Number' || type === 'Float')) return toNumber(value);

@@ -3,6 +3,7 @@
 import type * as acorn from 'acorn';
 import { toFloat32, toSingle } from './conversions';
 import type { Lessons } from './lessons';
+import type { Precision } from './prelude';
 import type { Declaration } from './scopes';
 import { Refusal, type FunctionSource } from './source';
 import type { Node } from './syntax';
@@ -66,13 +67,10 @@ export class Context {
   constructor(
     private readonly grammar: Grammar,
     readonly lessons: Lessons,
-    /** Whether `real` is f64. */
-    readonly doubles: boolean,
-    /** Whether the device has f64. */
-    readonly hasDoubles: boolean,
+    readonly precision: Precision,
   ) {
     this.writer = new Writer(lessons.tracksUndefined);
-    this.variables = new Variables(this.writer, lessons, hasDoubles);
+    this.variables = new Variables(this.writer, lessons, precision.hasDoubles);
   }
 
   get source(): FunctionSource {
@@ -85,15 +83,16 @@ export class Context {
 
   /** The result of an operation, in the mode's precision. */
   rounded(value: Value): Value {
-    const isOnePrecision = this.doubles || !this.hasDoubles;
+    const { doubles, hasDoubles } = this.precision;
+    const isOnePrecision = doubles || !hasDoubles;
     if (isOnePrecision && value.kind === 'real') value = { ...value, unrounded: undefined };
-    return this.doubles ? value : toSingle(value);
+    return doubles ? value : toSingle(value);
   }
 
   /** What a small array keeps of an item. gpu.js's cpu mode makes them as Float32Arrays. */
   asItem(value: Value): Value {
     const isNumber = value.kind === 'whole' || value.kind === 'real';
-    return this.doubles && isNumber ? toFloat32(value) : value;
+    return this.precision.doubles && isNumber ? toFloat32(value) : value;
   }
 
   statements(nodes: Node[]): void {

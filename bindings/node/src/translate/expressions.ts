@@ -11,6 +11,7 @@ import { createArray } from './local-arrays';
 import { destructure, identifier, memberExpression, place, THIS } from './members';
 import { binary, broadcast, not, select, unary } from './operators';
 import { Refusal } from './source';
+import { addToSum } from './sums';
 import { describeSyntax, mayHaveEffects, type Node } from './syntax';
 import {
   bool,
@@ -104,7 +105,8 @@ function logical(
   }
   const left = evaluate(node.left);
   // In gpu.js's cpu mode, `a[i] || 0` is how a kernel reads beyond an array's end.
-  const defaults = context.doubles && node.operator === '||' && 'absent' in left && left.absent;
+  const defaults =
+    context.precision.doubles && node.operator === '||' && 'absent' in left && left.absent;
   const test = defaults ? both(not(absence(left)), toBool(left)) : toBool(left);
   const isAnd = node.operator === '&&';
   const decided = () =>
@@ -142,6 +144,8 @@ function assign(context: Context, node: acorn.AssignmentExpression): Value {
     return value;
   }
   const target = place(context, node.left);
+  const sum = addToSum(context, node);
+  if (sum) return target.write(sum);
   const operator = node.operator.slice(0, -1);
   if (operator === '') {
     return target.write(context.expression(node.right));

@@ -1,8 +1,7 @@
 // A kernel's inputs: what the translator may assume of each, and the parameters that carry them.
 
-import { EXTENT } from './arrays';
 import type { Precision } from './prelude';
-import { fits32Bits, type Range } from './range';
+import { fits32Bits, span, type Range } from './range';
 import {
   double,
   bool,
@@ -26,6 +25,8 @@ export interface ArrayFact {
   /** The length of the last axis if cells are vectors, or else 0. */
   components: number;
   layout: Layout;
+  /** No extent is larger. At most 2^29, which leaves room to add indices and extents in an i32. */
+  longest: number;
 }
 
 export type NumberFact =
@@ -117,7 +118,7 @@ export class Inputs {
   }
 
   private addArray(input: number, hint: string, fact: ArrayFact): Value {
-    const { type, rank, components, layout } = fact;
+    const { type, rank, components, layout, longest } = fact;
     const fixed = components ? [components] : [];
     const freeRank = rank - fixed.length;
     const isFlat = layout === 'flat';
@@ -127,7 +128,10 @@ export class Inputs {
           ...Array.from({ length: freeRank }, (_, axis) => this.addScalar(input, hint, { axis })),
         ]
       : this.addElements({ input, type: 'array' }, hint, type, freeRank, fixed);
-    const extents = [...free.map((extent) => whole(extent, EXTENT)), ...fixed.map(integer)];
+    const extents = [
+      ...free.map((extent) => whole(extent, span(1, longest))),
+      ...fixed.map(integer),
+    ];
     const rowLengths =
       layout === 'ragged'
         ? this.addElements({ input, type: 'row lengths' }, 'lengths', 'i32', rank - 1)[0]

@@ -26,7 +26,6 @@ export interface Definition extends Precision {
   /** How many axes the output has. */
   rank: number;
   graphical: boolean;
-
   /** The most rounds of a loop, or 0 for no limit. */
   loopLimit: number;
 }
@@ -41,10 +40,22 @@ export interface Translation {
    */
   components: number[];
   usesRandom: boolean;
+  /** It has a check that can stop a run. */
+  mayFail: boolean;
+  /** The most times that any statement runs for one cell, which may be infinite. */
+  rounds: number;
+  /** A rough bound on the operations for one cell. */
+  work: number;
 }
 
 const AXES = ['x', 'y', 'z'];
 const RANDOM_STATE = 'random_state';
+
+/** Each operation has its brackets. A routine such as `sin` counts for many. */
+function operationsIn(source: string): number {
+  const count = (pattern: RegExp) => source.match(pattern)?.length ?? 0;
+  return count(/[([]/g) + 32 * count(/\b(a?(sin|cos|tan)\w?|exp\w*|log\w*|pow|rem|cbrt|hypot)\(/g);
+}
 
 /** One translation of the kernel, with the lessons of those before it. */
 class Pass implements Surroundings {
@@ -68,12 +79,7 @@ class Pass implements Surroundings {
   ) {
     this.functions = definition.functions;
     this.loopLimit = definition.loopLimit;
-    this.context = new Context(
-      { expression, statements },
-      lessons,
-      definition.doubles,
-      definition.hasDoubles,
-    );
+    this.context = new Context({ expression, statements }, lessons, definition);
     this.context.surroundings = this;
     this.context.frame = {
       callee: definition.root,
@@ -161,7 +167,7 @@ class Pass implements Surroundings {
       (hint) => toInt32(this.inputs.add(hint, { kind: 'whole', range: I32 })).int,
     );
     const { thread, output } = this;
-    const cell = `x + ${output.x.int} * (${thread.y.int} + ${output.y.int} * ${thread.z.int})`;
+    const cell = `${thread.x.int} + ${output.x.int} * (${thread.y.int} + ${output.y.int} * ${thread.z.int})`;
     const start = `(u32(${seed} + ${step}) + u32(${cell}) * 2654435769) * 747796405 + 2891336453`;
     return writer.capture(() => writer.variable(RANDOM_STATE, 'u32', start));
   }
@@ -223,7 +229,18 @@ class Pass implements Surroundings {
     const kernel = [head, ...indent(body), '}'].join('\n');
     const parts = [...this.context.writer.functions, kernel];
     const source = withPrelude(parts, this.definition);
-    return { source, parameters, components, usesRandom: this.usesRandom };
+    const { usesRandom } = this;
+    const { mostRounds: rounds } = this.context.variables;
+    const work = this.lessons.arrays.length > 0 ? Infinity : rounds * operationsIn(source);
+    return {
+      source,
+      parameters,
+      components,
+      usesRandom,
+      mayFail: /\bassert /.test(source),
+      rounds,
+      work,
+    };
   }
 }
 

@@ -21,8 +21,8 @@ export type Holding = (typeof HOLDINGS)[number];
  */
 export type Form = Holding | number | Slice[];
 
-/** A whole variable may be -0; a float variable also needs its value as an f64, or ends a loop. */
-type Need = 'signed zero' | 'double' | 'counter';
+/** A whole variable may be -0; a float variable also needs its value as an f64, ends a loop, or is a long sum. */
+type Need = 'signed zero' | 'double' | 'counter' | 'sum';
 
 const UNLIMITED = span(-Infinity, Infinity);
 /** A variable's limits are given up when they have grown this many times. */
@@ -42,11 +42,10 @@ export class Tally {
     return { low: starts.low + growth.low, high: starts.high + growth.high };
   }
 
-  /** `loops` has the most rounds of each loop between the declaration and the assignment. */
-  add(key: string, value: Numeric, loops: number[]): void {
+  /** The assignment is made at most `times` after the declaration. */
+  add(key: string, value: Numeric, times: number, isInLoop: boolean): void {
     const step = value.offsets?.find(({ variable }) => variable === key)?.range;
     if (step) {
-      const times = loops.reduce((product, rounds) => product * rounds, 1);
       const { low, high } = this.growth;
       this.growth = {
         low: step.low < 0 ? low + times * step.low : low,
@@ -56,7 +55,7 @@ export class Tally {
       const range = value.kind === 'whole' ? value.range : UNLIMITED;
       this.starts = hull(range, this.starts ?? range);
     }
-    if (loops.length > 0) this[step ? 'isStepped' : 'isSetInLoop'] = true;
+    if (isInLoop) this[step ? 'isStepped' : 'isSetInLoop'] = true;
   }
 }
 

@@ -144,7 +144,7 @@ export function createArray(
   const type = TYPED_ARRAYS.get(className)?.type;
   if (!type)
     throw new Refusal('`new` in a kernel can make only a typed array, such as a Float32Array');
-  if (type === 'f64' && !context.hasDoubles)
+  if (type === 'f64' && !context.precision.hasDoubles)
     throw new Refusal('a Float64Array needs a GPU with 64-bit floats');
   if (node.arguments.length !== 1) {
     throw new Refusal(`new ${className}() in a kernel takes a length or a list of numbers`);

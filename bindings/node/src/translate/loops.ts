@@ -208,7 +208,7 @@ function writeRounds(
     writer.write('continue;');
     repeats = context.jump(repeats);
   };
-  variables.enterLoop(context.key(loop), mostRounds);
+  variables.enterLoop(context.key(loop), loop, mostRounds);
   const top = variables.flow;
   const lines = writer.capture(() => {
     writeTop(leaveUnless);

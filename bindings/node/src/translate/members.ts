@@ -206,7 +206,7 @@ function elementPlace(context: Context, node: acorn.MemberExpression): Place {
   const fixed = fixedPosition(whole(), key);
   if (parent.variable && fixed !== undefined) {
     const inner = variablePlace(context, item(parent.variable, fixed));
-    if (!context.doubles) return inner;
+    if (!context.precision.doubles) return inner;
     const write = (value: Value) => inner.write(context.asItem(value));
     return { ...convertingPlace(context, () => inner.read(), write), variable: inner.variable };
   }

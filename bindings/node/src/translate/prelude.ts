@@ -9,6 +9,8 @@ export interface Precision {
   doubles: boolean;
   /** Whether the device has f64. Without it, a whole number that needs one stops the run. */
   hasDoubles: boolean;
+  /** Whether long sums are f64s though `real` is not. */
+  widensSums: boolean;
 }
 
 /** A statement for a device without f64, where the code may have been rounded. */

@@ -63,6 +63,8 @@ export interface Real extends NumberCode {
    * are, so `%` and the bitwise operators turn to this where `real` has passed 2^24.
    */
   unrounded?: string;
+  /** It is a long sum's next value, and this is the f64 to keep. */
+  sum?: string;
 }
 
 /** gpu.js's Array(2) to Array(4), and matrices of them. */

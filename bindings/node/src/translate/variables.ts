@@ -9,6 +9,7 @@ import { binary } from './operators';
 import { requireExact } from './prelude';
 import { holdsZero, hull, I32, narrow, SAFE, span, within, type Range } from './range';
 import { Refusal } from './source';
+import type { Node } from './syntax';
 import { bool, double, doubleOf, integer, isUndefined, needsDouble, NOTHING } from './value';
 import { real, refuse, vector, whole, withSignedZero } from './value';
 import type { ArrayValue, Bound, Numeric, Slice, Value, Whole } from './value';
@@ -55,8 +56,10 @@ type Part = [name: string, type: string, code: string];
 
 export class Variables {
   flow: Flow = new Map();
-  /** The most rounds of each loop around this point. */
-  private readonly loops: number[] = [];
+  /** The most times that any point so far is reached. */
+  mostRounds = 1;
+  /** The loops around this point, with the most rounds of each. */
+  private readonly loops: { node: Node; rounds: number }[] = [];
   /** How many loops are around each variable's declaration. */
   private readonly depths = new Map<string, number>();
   private readonly tallies = new Map<string, Tally>();
@@ -95,6 +98,17 @@ export class Variables {
     return this.hasFlag(variable) ? withAbsence(value, `${variable.name}_absent`) : value;
   }
 
+  /** The outermost loop since the variable was declared, and the most times that this is reached. */
+  loopsAround(variable: Variable): [Node | undefined, number] {
+    const depth = this.depthOf(variable);
+    return [this.loops.at(depth)?.node, this.roundsFrom(depth)];
+  }
+
+  /** Whether it is a float, and no counter. */
+  isPlainFloat(variable: Variable): boolean {
+    return this.holding(variable) === 'real' && !this.lessons.counters.get(variable.key);
+  }
+
   /** Learns from all the assignments of the pass. */
   finish(): void {
     for (const [key, tally] of this.tallies) this.lessons.learnFrom(key, tally);
@@ -108,8 +122,9 @@ export class Variables {
   }
 
   /** Widens the flow by what earlier passes saw come round this loop. */
-  enterLoop(loop: string, mostRounds: number): void {
-    this.loops.push(mostRounds);
+  enterLoop(loop: string, node: Node, rounds: number): void {
+    this.loops.push({ node, rounds });
+    this.mostRounds = Math.max(this.mostRounds, this.roundsFrom(0));
     for (const [key, range] of this.flow ?? []) {
       const seen = this.lessons.loopRanges.get(`${loop} ${key}`);
       if (seen) this.setRange(key, hull(range, seen));
@@ -130,6 +145,10 @@ export class Variables {
       this.lessons.loopRanges.set(`${loop} ${key}`, widened ?? range);
       this.lessons.learned = true;
     }
+  }
+
+  private roundsFrom(depth: number): number {
+    return this.loops.slice(depth).reduce((product, { rounds }) => product * rounds, 1);
   }
 
   /** Whether the assignment is a step of a counter. */
@@ -155,6 +174,14 @@ export class Variables {
     if (holding !== 'real') return { ...this.readWhole(variable, holding), variable: key, offsets };
     if (this.lessons.counters.get(key)) return { ...double(`${name}_f64`), offsets };
     const precise = this.lessons.has('double', key) ? `${name}_f64` : undefined;
+    if (this.lessons.has('sum', key)) {
+      return {
+        ...real(`real(f32(${name}_f64))`),
+        double: precise,
+        unrounded: `${name}_f64`,
+        offsets,
+      };
+    }
     return { ...real(name), double: precise, unrounded: this.unrounded.get(key)?.(), offsets };
   }
 
@@ -239,7 +266,12 @@ export class Variables {
     const { key } = variable;
     const tally = this.tallies.get(key) ?? new Tally();
     this.tallies.set(key, tally);
-    tally.add(key, value, this.loops.slice(this.depthOf(variable)));
+    tally.add(
+      key,
+      value,
+      this.roundsFrom(this.depthOf(variable)),
+      this.loopDepth > this.depthOf(variable),
+    );
     if (value.kind === 'real') return value;
     if (value.signedZero) this.lessons.note('signed zero', key);
     return { ...value, range: this.lessons.limit(key, value.range) };
@@ -262,6 +294,9 @@ export class Variables {
     const precise: Part = [`${name}_f64`, 'f64', doubleOf(value)];
     if (this.lessons.counters.get(key)) return [precise];
     if (value.double ?? needsDouble(value)) this.lessons.note('double', key);
+    if (this.lessons.has('sum', key)) {
+      return [value.kind === 'real' && value.sum ? [`${name}_f64`, 'f64', value.sum] : precise];
+    }
     const rounded: Part = [name, 'real', value.real];
     return this.lessons.has('double', key) ? [rounded, precise] : [rounded];
   }

@@ -1,0 +1,98 @@
+// A kernel call that has been made but not run, and its results.
+
+import { addon, type Handle } from '../engine/addon';
+import { bytesOf } from '../engine/arrays';
+import type { Executable, Operand } from '../engine/executable';
+import { Resident } from '../engine/resident';
+import type { Parameter } from '../translate/inputs';
+
+/** What all calls of one kernel share. */
+export class Caller {
+  count = 0;
+  /**
+   * Results that the program came back for, after a later call had read them. An age counts the
+   * kernel's later calls in the same batch. A batch stores the results of these ages.
+   */
+  readonly wantedAges = new Set<number>();
+
+  constructor(readonly title: string) {}
+}
+
+/** A translated kernel. */
+export interface Code {
+  readonly executable: Executable;
+  readonly parameters: Parameter[];
+}
+
+export interface Call {
+  caller: Caller;
+  /** Which of the kernel's calls it is, from 1. */
+  number: number;
+  code: Code;
+  /** Nothing else can change them. */
+  operands: Operand[];
+  results: Deferred[];
+}
+
+/** A deferred call fails after it has returned, so its error says which it was. */
+export class CallError extends Error {
+  readonly status: unknown;
+
+  constructor({ caller, number }: Call, cause: Error) {
+    super(`call ${number} of the kernel ${caller.title} failed: ${cause.message}`, { cause });
+    this.status = Reflect.get(cause, 'status');
+  }
+}
+
+/** Where a result that is not stored can be had. */
+export interface Source {
+  compute(result: Deferred): void;
+  /** The result needs this source no more. */
+  dismiss(result: Deferred): void;
+}
+
+export class Deferred extends Resident {
+  /** A later call of its batch reads it. */
+  isRead = false;
+  /** The program is about to read it. */
+  isWanted = false;
+  readonly bytes: number;
+  private failure?: Error;
+
+  /** It is result `index` of the call at `position` in the batch whose identity is `batch`. */
+  constructor(
+    shape: number[],
+    public source: Source | null,
+    readonly batch: number,
+    readonly position: number,
+    readonly index: number,
+  ) {
+    super(null, { type: 'f32', shape });
+    this.bytes = bytesOf(this);
+  }
+
+  override get handle(): Handle<'array'> {
+    if (!this.stored) this.source?.compute(this);
+    if (this.failure) throw this.failure;
+    return super.handle;
+  }
+
+  /** Stores what its call gave, unless it has been stored or released in the meantime. */
+  settle(outcome: Handle<'array'> | Error): void {
+    if (outcome instanceof Error) this.failure = this.source ? outcome : this.failure;
+    else if (this.source) this.stored = outcome;
+    else addon.free(outcome);
+    this.leaveSource();
+  }
+
+  override release(): void {
+    super.release();
+    if (!this.isHeld) this.leaveSource();
+  }
+
+  private leaveSource(): void {
+    const { source } = this;
+    this.source = null;
+    source?.dismiss(this);
+  }
+}

@@ -1,0 +1,90 @@
+// Puts off the calls of `pipeline: true` kernels until a result is read, so that they run as one plan.
+
+import { bytesOf } from '../engine/arrays';
+import { isBorrowed, type Operand, type RunSettings } from '../engine/executable';
+import { Resident } from '../engine/resident';
+import { Batch } from './batch';
+import { Deferred, type Call } from './call';
+import { Plans } from './plans';
+
+/** The caller's memory is copied if it is this small, or this share of the call's result. */
+const [SMALL_COPY, SMALL_SHARE] = [2 ** 14, 1 / 8];
+/** About a tenth of a second. `toArray` cannot return a promise, so it may have to wait for this. */
+const MOST_ASYNC_WORK = 2 ** 35;
+
+/** Whether the operands can be kept for later at little cost, and surely fit their kernel. */
+export function canWait(operands: Operand[], resultBytes: number): boolean {
+  let copied = 0;
+  for (const operand of operands) {
+    if (typeof operand !== 'object' || operand instanceof Resident) continue;
+    if (operand.data.length === 0) return false;
+    if (isBorrowed(operand)) copied += bytesOf(operand);
+  }
+  return copied <= Math.max(SMALL_COPY, SMALL_SHARE * resultBytes);
+}
+
+/** Comes before a call that is not deferred. Its batches then store all that it reads. */
+export function prepareToRead(operands: Operand[], isAsync: boolean): void {
+  const missing = operands.filter((operand) => operand instanceof Deferred && operand.source);
+  for (const result of missing as Deferred[]) result.isWanted = true;
+  if (!isAsync) return;
+  for (const { source } of missing as Deferred[]) {
+    if (source instanceof Batch && !source.hasStarted) void source.start();
+  }
+}
+
+/** No read may ever come to throw it. */
+function warnOf(failure?: Error): void {
+  if (failure) process.emitWarning(failure);
+}
+
+export class Deferral {
+  private readonly plans = new Plans();
+  private batch?: Batch;
+  private isScheduled = false;
+
+  /** Adds a synchronous call, and gives it its results. */
+  add(call: Call, shapes: number[][], settings: RunSettings): void {
+    const batch = this.openBatch(settings);
+    batch.add(call, shapes);
+    if (batch.isFull) this.flush();
+  }
+
+  /** The same for an asynchronous one, of at most `work` operations. */
+  addAsync(call: Call, shapes: number[][], settings: RunSettings, work: number): void {
+    const batch = this.openBatch(settings);
+    batch.isAsync = true;
+    batch.work += work;
+    batch.add(call, shapes);
+    if (batch.isFull || batch.work > MOST_ASYNC_WORK) this.flush();
+  }
+
+  /** Runs the calls that wait, or starts them if any was asynchronous. */
+  flush(): void {
+    const { batch } = this;
+    this.batch = undefined;
+    if (!batch || batch.hasStarted) return;
+    if (batch.isAsync) void batch.start().then(warnOf);
+    else warnOf(batch.run());
+  }
+
+  /** Lets go of the code of every kernel. */
+  free(): void {
+    this.flush();
+    this.plans.free();
+  }
+
+  private openBatch(settings: RunSettings): Batch {
+    const { batch } = this;
+    if (batch && !batch.hasStarted && batch.settings.threads === settings.threads) return batch;
+    this.flush();
+    if (!this.isScheduled) {
+      this.isScheduled = true;
+      setImmediate(() => {
+        this.isScheduled = false;
+        this.flush();
+      });
+    }
+    return (this.batch = new Batch(this.plans, settings));
+  }
+}
