@@ -266,6 +266,11 @@ LK_API void lk_run_free(lk_run *run);
 /* Sets a parameter of exactly this type. A scalar is copied. An array is read in place, is never
  * written, and must outlast the execution. Null data gives a shape alone, for lk_run_explain(). */
 LK_API lk_status lk_run_set(lk_run *run, const char *parameter, const lk_view *value);
+/* The same for an array whose elements lie `strides[axis]` bytes apart, such as a block of a larger
+ * one. Each stride keeps the elements aligned, and may be zero or negative. The view's
+ * data is the element whose indices are all zero. Null strides mean a dense array. */
+LK_API lk_status lk_run_set_strided(lk_run *run, const char *parameter, const lk_view *value,
+                                    const int64_t *strides);
 /* Sets a scalar of any type. An integer parameter refuses a value that it cannot hold. */
 LK_API lk_status lk_run_set_number(lk_run *run, const char *parameter, double value);
 /* Sets an array that the engine owns, which then need not leave its device. */
@@ -274,6 +279,16 @@ LK_API lk_status lk_run_set_array(lk_run *run, const char *parameter, lk_array *
 /* Has an array result written into the caller's memory, which the run also uses as working space.
  * It may not overlap an argument or another output. A null view undoes this. */
 LK_API lk_status lk_run_set_output(lk_run *run, const char *result, const lk_view *memory);
+/* The same with strides, as for lk_run_set_strided(). What lies between the elements is not
+ * written. The view that lk_run_result() then gives has those strides too. If it may
+ * overlap an argument, it gets a copy of the result at the end. */
+LK_API lk_status lk_run_set_output_strided(lk_run *run, const char *result, const lk_view *memory,
+                                           const int64_t *strides);
+/* Has an array result written over an argument, as in `a += b`, with the result that it would have
+ * in other memory. This holds for each array that the parameter is set to, until the result is
+ * given another output, or a null one. An execution that fails or is stopped leaves the argument
+ * intact, unless it runs out of memory. Diagnostics ignore it, as they do a strided output. */
+LK_API lk_status lk_run_give_up(lk_run *run, const char *parameter, const char *result);
 
 /* The type and shape that a result will have with the present arguments, without running anything.
  * An extent that depends on the data is -1. */
@@ -326,6 +341,7 @@ typedef struct lk_report {
     const char *schedule;        /* a line each: what was fused and tiled, and why not */
     unsigned applied;            /* the set of lk_optimisation that were used */
     bool resumed;                /* from a checkpoint; the figures are of this execution alone */
+    uint64_t copied_bytes; /* from strided arguments or into outputs, that were not used in place */
 } lk_report;
 
 LK_API lk_status lk_run_report(lk_run *run, lk_report *report);

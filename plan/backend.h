@@ -10,6 +10,7 @@
 
 #include "graph/passes.h"
 #include "plan/deferred.h"
+#include "plan/loan.h"
 #include "plan/owned.h"
 
 /* One of the plan's results. */
@@ -54,8 +55,9 @@ struct Backend {
 
     unsigned takes;
     GraphTarget target;
-    struct Queue *queue;         /* if `run` does not wait for the steps; or null */
-    const struct Ranked *ranked; /* if its arrays are spread over processes; or null */
+    struct Queue *queue;             /* if `run` does not wait for the steps; or null */
+    const struct Ranked *ranked;     /* if its arrays are spread over processes; or null */
+    const struct Borrower *borrower; /* if it can work in the memory of loans; or null */
 
     /* A backend that cannot say which step and cell failed first sets `wants_replay` and throws.
      * The plan is then walked again, and from that graph on `replaying` is set, each graph has one
@@ -89,6 +91,18 @@ typedef struct Queue {
     const Readback *readbacks;
     int readback_count;
 } Queue;
+
+/* The first two come after `begin`. The loans last until `end`. */
+typedef struct Borrower {
+    /* Makes an argument's value one that the backend stores, in memory that it only reads. */
+    void (*read_from)(Backend *backend, Value *value, const Loan *loan);
+    /* Says how a result's output lies. One that is an argument's memory is not yet to be written.
+     */
+    void (*write_to)(Backend *backend, int result, const Loan *loan);
+    /* From here on it may be, once that argument's value is dead. Nothing then stops the run. This
+     * comes before `deliver`. */
+    void (*overwrite)(Backend *backend, Value *value, int result);
+} Borrower;
 
 /* The rows of an array that this process has, in C order. */
 typedef struct ArrayShare {

@@ -28,7 +28,8 @@ typedef struct Execution {
     void (*take_item)(void *context, const Port *result, const lk_view *item);
     void (*take_line)(void *context, const char *line); /* of a `print` */
 
-    Saver *saver; /* or null */
+    Saver *saver;      /* or null */
+    const Loan *loans; /* by parameter and then by result; or null */
 
     int64_t memory_limit;  /* bytes; 0: none */
     uint64_t steps, cells; /* run so far */

@@ -105,6 +105,12 @@ struct Walker {
     int64_t owed_bytes;
     double owed_seconds; /* of the steps since the first of them */
     Arena readback_arena;
+
+    LIST(struct GivenUp {
+        int result;
+        Value *value; /* the argument's, held until it may be overwritten; then null */
+    })
+    given_up;
 };
 
 static inline Deferred *deferred_of(Walker *walker) {
@@ -124,6 +130,13 @@ void assign(Frame *frame, const Array *array, Value *value);
 /* In doubt, an assignment can only make its variable less known. */
 void set_in_doubt(Frame *frame, const Node *variable, Scalar value);
 void release_last_uses(Frame *frame, const Node *node);
+
+/* ---- borrow.c: for an execution with loans ---- */
+
+/* Once the arguments have their values. */
+void lend_memory(Walker *walker);
+/* Before the last batch is run, and again after it. */
+void give_up_arguments(Walker *walker, bool has_run);
 
 /* ---- frames.c: calls of plans ---- */
 

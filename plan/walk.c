@@ -19,6 +19,8 @@ static void enter_with_arguments(Walker *walker) {
         value->owned = argument->owned ? owned_hold(argument->owned) : NULL;
         PUSH(&batch->lasting, root->values, value);
     }
+    if (execution->loans)
+        lend_memory(walker);
     /* Only the setup block reads the scalars, before an operation reuses their list. */
     enter_plan(root, plan, root->scalars.items, root->values.items);
 }
@@ -68,10 +70,14 @@ static void execute(void *context) {
     for (int i = 0; i < result_count; i++)
         take_array_result(&walker->root, i);
     leave_plan(&walker->root);
+    if (execution->loans)
+        give_up_arguments(walker, false);
     batch_run(&walker->batch, BATCH_IS_LAST);
     ask_for_readbacks(walker);
     if (!backend->queue) /* while the items' arrays are still where the steps left them */
         take_in_deferred(walker);
+    if (execution->loans)
+        give_up_arguments(walker, true);
     walker->batch.running = true;
     backend->deliver(backend);
     if (backend->queue)

@@ -12,6 +12,7 @@
 #include "runtime/array.h"
 #include "runtime/complex.h"
 #include "runtime/gpu.h"
+#include "runtime/loans.h"
 #include "runtime/saving.h"
 #include "threads/thread.h"
 #include "threads/watchdog.h"
@@ -103,16 +104,14 @@ static lk_status check_overlaps(lk_run *run) {
             if (overlap(output, &run->results[k].output))
                 other = plan->results.items[k].name;
         if (other)
-            return error_set(
-                &run->error, LK_ERROR_ARGUMENT, NOWHERE,
-                "the output for '%s' overlaps the memory of '%s'; give it memory of its own",
-                plan->results.items[i].name, other);
+            return error_set(&run->error, LK_ERROR_ARGUMENT, NOWHERE, OUTPUT_OVERLAPS,
+                             plan->results.items[i].name, other);
     }
     return LK_OK;
 }
 
 /* An execution first frees the results of the last, unless an argument holds one whole. */
-static lk_status check_old_result(lk_run *run, const lk_view *memory, const char *name) {
+lk_status run_check_old_result(lk_run *run, const lk_view *memory, const char *name) {
     const Function *plan = run->plan->function;
     for (int i = 0; i < plan->results.count; i++) {
         const OwnedArray *old = run->results[i].owned;
@@ -130,9 +129,10 @@ static lk_status check_old_results(lk_run *run) {
     lk_status status = LK_OK;
     for (int i = 0; i < plan->parameters.count && !status; i++)
         if (plan->parameters.items[i].rank)
-            status = check_old_result(run, &run->arguments[i].view, plan->parameters.items[i].name);
+            status =
+                run_check_old_result(run, &run->arguments[i].view, plan->parameters.items[i].name);
     for (int i = 0; i < plan->results.count && !status; i++)
-        status = check_old_result(run, &run->results[i].output, plan->results.items[i].name);
+        status = run_check_old_result(run, &run->results[i].output, plan->results.items[i].name);
     return status;
 }
 
@@ -166,7 +166,7 @@ static lk_status walk_on(lk_run *run, Backend *backend) {
                     .take_line = take_line,
                     .saver = run->checkpoint ? checkpoint_saver(run->checkpoint) : NULL,
                     .memory_limit = store_limit(run->engine->machine->store)};
-    return walk(run->walker, &run->execution);
+    return run->loans ? walk_with_loans(run) : walk(run->walker, &run->execution);
 }
 
 static lk_status walk_on_host(lk_run *run, lk_backend kind) {

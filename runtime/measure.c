@@ -21,12 +21,14 @@ static lk_report execute(lk_run *run, Backend *backend, bool emits) {
     run->options.on_emit = emits ? on_emit : accept_item;
     run->options.backend = chosen == LK_BACKEND_AUTO ? LK_BACKEND_CPU : chosen;
     run->options.checkpoint = NULL;
+    run->is_measured = true;
     lk_report report = {.size = sizeof report};
     lk_status status = run_execute_on(run, backend);
     status = status ? status : lk_run_report(run, &report);
     run->options.on_emit = on_emit;
     run->options.backend = chosen;
     run->options.checkpoint = run->checkpoint_path;
+    run->is_measured = false;
     if (backend) { /* it is about to be freed */
         run->execution.backend = NULL;
         run->has_results = false;

@@ -1,6 +1,7 @@
 /* A run's life, its arguments and its results. */
 #include "runtime/run.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@
 #include "runtime/api.h"
 #include "runtime/array.h"
 #include "runtime/complex.h"
+#include "runtime/loans.h"
 
 static const char *option_fault(const lk_run_options *options) {
     if ((unsigned)options->backend > LK_BACKEND_AUTO)
@@ -52,7 +54,7 @@ lk_status lk_run_create(lk_plan *plan, const lk_run_options *options, lk_run **r
     made->engine = program_hold(plan->program)->engine;
     made->services = &SERVICES;
     made->options = own;
-    made->scratch.error = &made->error;
+    made->scratch.error = made->loans_arena.error = &made->error;
     made->arguments = memory_new(sizeof(Argument) * (size_t)parameters->count);
     made->is_set = memory_new((size_t)parameters->count);
     made->results = memory_new(sizeof(Result) * (size_t)plan->function->results.count);
@@ -92,6 +94,8 @@ void lk_run_free(lk_run *run) {
         if (run->backends[i])
             run->backends[i]->destroy(run->backends[i]);
     arena_free(&run->scratch);
+    arena_free(&run->loans_arena);
+    memory_free(run->loans);
     memory_free(run->arguments);
     memory_free(run->is_set);
     memory_free(run->results);
@@ -163,6 +167,7 @@ static lk_status set_argument(lk_run *run, const char *name, const lk_view *view
     }
     owned_release(before);
     run->is_set[index] = true;
+    run_end_loan(run, index);
     return LK_OK;
 }
 
@@ -178,6 +183,47 @@ lk_status lk_run_set(lk_run *run, const char *parameter, const lk_view *value) {
     API_REQUIRE(run);
     API_REQUIRE(value);
     return set_argument(run, parameter, value, own_result_at(run, value->data));
+}
+
+/* Checks a view with its strides. */
+static lk_status make_loan(const lk_view *view, const int64_t *strides, const char *name,
+                           Loan *loan) {
+    enum { ADDRESS_BITS = 55 };
+    lk_status status = api_check_view(view, name, false);
+    if (status)
+        return status;
+    *loan = loan_dense(view_in_parts(*view));
+    for (int axis = 0; axis < view->rank && view_bytes(view); axis++) {
+        if (view->shape[axis] == 1)
+            continue;
+        int64_t stride = loan->strides[axis] = strides[axis];
+        int64_t longest = (INT64_C(1) << ADDRESS_BITS) / view->shape[axis];
+        if (stride % type_size(loan->view.type) || stride > longest || stride < -longest)
+            return api_fail(
+                LK_ERROR_ARGUMENT, "'%s' has a stride of %" PRId64 " bytes, %s", name, stride,
+                stride % type_size(loan->view.type) ? "which leaves its elements unaligned"
+                                                    : "which goes past all memory");
+    }
+    return LK_OK;
+}
+
+lk_status lk_run_set_strided(lk_run *run, const char *parameter, const lk_view *value,
+                             const int64_t *strides) {
+    API_REQUIRE(value);
+    Loan loan = {.given_up = -1};
+    int index = 0;
+    lk_status status = run_find_port(run, false, parameter, &index);
+    status = status || !strides ? status : make_loan(value, strides, parameter, &loan);
+    if (status || !loan.view.data || loan_is_dense(&loan))
+        return status ? status : lk_run_set(run, parameter, value);
+    if (!run_loan(run, index))
+        return api_out_of_memory();
+    lk_view shape = *value;
+    shape.data = NULL;
+    status = set_argument(run, parameter, &shape, NULL);
+    if (!status)
+        run->loans[index] = loan;
+    return status;
 }
 
 lk_status lk_run_set_array(lk_run *run, const char *parameter, lk_array *array) {
@@ -223,7 +269,7 @@ lk_status run_check_arguments(const lk_run *run, bool needs_data) {
             return api_fail(LK_ERROR_ARGUMENT, "missing argument: '%s' needs '%s: %s'", plan->name,
                             port->name, port->declared);
         if (needs_data && port->rank && !argument->view.data && !argument->owned &&
-            view_bytes(&argument->view))
+            !run_has_loan(run, i) && view_bytes(&argument->view))
             return api_fail(LK_ERROR_ARGUMENT, "'%s' was given a shape but no data", port->name);
     }
     return LK_OK;
@@ -242,9 +288,51 @@ lk_status lk_run_set_output(lk_run *run, const char *result, const lk_view *memo
                         port->streamed ? "emitted item by item" : "a scalar");
     status = memory ? api_check_view(memory, result, true) : LK_OK;
     status = status || !memory ? status : check_kind(port, memory);
-    if (!status)
-        run->results[index].output = memory ? view_in_parts(*memory) : (lk_view){0};
-    return status;
+    if (status)
+        return status;
+    run->results[index].output = memory ? view_in_parts(*memory) : (lk_view){0};
+    run_end_loan(run, run->plan->function->parameters.count + index);
+    return LK_OK;
+}
+
+/* `memory` is what the checks of an output see. */
+static lk_status set_output_loan(lk_run *run, const char *result, const lk_view *memory,
+                                 const Loan *loan) {
+    int index = 0;
+    lk_status status = run_find_port(run, true, result, &index);
+    if (status)
+        return status;
+    Loan *own = run_loan(run, run->plan->function->parameters.count + index);
+    if (!own)
+        return api_out_of_memory();
+    status = lk_run_set_output(run, result, memory);
+    if (status)
+        return status;
+    run->results[index].output = (lk_view){0};
+    *own = *loan;
+    return LK_OK;
+}
+
+lk_status lk_run_set_output_strided(lk_run *run, const char *result, const lk_view *memory,
+                                    const int64_t *strides) {
+    API_REQUIRE(result);
+    Loan loan = {.given_up = -1};
+    lk_status status = memory && strides ? make_loan(memory, strides, result, &loan) : LK_OK;
+    if (status || !loan.view.data || loan_is_dense(&loan))
+        return status ? status : lk_run_set_output(run, result, memory);
+    return set_output_loan(run, result, memory, &loan);
+}
+
+lk_status lk_run_give_up(lk_run *run, const char *parameter, const char *result) {
+    Loan loan = {.given_up = -1};
+    lk_status status = run_find_port(run, false, parameter, &loan.given_up);
+    if (status)
+        return status;
+    const Port *port = &run->plan->function->parameters.items[loan.given_up];
+    if (port->rank == 0)
+        return api_fail(LK_ERROR_ARGUMENT, "'%s' is a scalar, so it cannot be given up", parameter);
+    return set_output_loan(run, result, &(lk_view){port_type(port), .rank = port_rank(port)},
+                           &loan);
 }
 
 typedef struct ShapeQuery {

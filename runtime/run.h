@@ -21,6 +21,9 @@ struct lk_run {
     Argument *arguments;
     bool *is_set;
     Result *results;
+    Loan *loans;       /* by parameter and then by result; null until there is one. See loans.h */
+    Arena loans_arena; /* emptied by each execution that has them */
+    bool is_measured;  /* by a diagnostic, which needs the arguments again, and dense results */
 
     Walker *walker;
     Backend *backends[LK_BACKEND_AUTO]; /* each made when first needed */
@@ -50,6 +53,10 @@ struct lk_run {
 static inline bool run_stayed_in_parent(const lk_run *run) {
     return run->is_started && run->fork_depth != fork_depth();
 }
+
+/* That the memory is no part of a result which the next execution frees. A failure is left in the
+ * run's error. */
+lk_status run_check_old_result(lk_run *run, const lk_view *memory, const char *name);
 
 /* Each of these reports its own failure. */
 

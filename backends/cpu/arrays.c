@@ -140,7 +140,8 @@ Window dense_window(const Value *value, void *data) {
 static bool is_free_output(const Executor *executor, int result, const Value *value) {
     const Buffer *output = &executor->outputs[result];
     return output->data && !output->is_busy && output->bytes == value_bytes(value) &&
-           executor->results[result].output.type == value->type;
+           executor->results[result].output.type == value->type &&
+           (!output->loan || fits_strided_output(executor, output->loan, value));
 }
 
 /* The caller's outputs serve as working space, so that `u = step(u)` needs only one more array. */
@@ -180,11 +181,13 @@ Window place_value(Executor *executor, Value *value) {
     buffer = buffer ? buffer : take_idle(executor, bytes);
     placed->buffer = buffer =
         mark_busy(executor, buffer ? buffer : new_buffer(executor, bytes, "an array"));
+    if (buffer->loan)
+        *window = loan_window(buffer->loan);
     /* Passes that wait only for their neighbours rely on a row staying where it was. */
     if (buffer->row_bytes && buffer->row_bytes != window->pitch[0])
         executor->locality = (Locality){0};
     buffer->row_bytes = window->pitch[0];
-    if (bytes) {
+    if (bytes && !buffer->loan) {
         window->origin = window->begin = (uintptr_t)buffer->data;
         for (int axis = 0; axis < value->rank; axis++)
             window->origin -= (uintptr_t)(box.low[axis] * window->pitch[axis]);
@@ -201,6 +204,9 @@ bool is_dense(const Window *window, int rank) {
 }
 
 int input_to_take(const Executor *executor, const Step *step, int index, int slot) {
+    int wished = executor->has_loans ? input_in_wished_output(executor, step, index) : -1;
+    if (wished >= 0)
+        return wished;
     return executor->backend.replaying || step->values[slot]->room
                ? -1
                : input_to_replace(step, index, slot, executor->options.disabled & LK_IN_PLACE);

@@ -38,6 +38,12 @@ static int64_t stride_of(const Span *span, int size) {
     return span->rank ? span->window.pitch[span->rank - 1] : size;
 }
 
+static inline void copy_apart(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                              int64_t count, int size) {
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to + i * to_stride, from + i * from_stride, (size_t)size);
+}
+
 void copy_span(Span to, Span from, int64_t count, Type type) {
     int size = type_size(type);
     int64_t to_stride = stride_of(&to, size), from_stride = stride_of(&from, size);
@@ -49,9 +55,12 @@ void copy_span(Span to, Span from, int64_t count, Type type) {
             memset(address, 0, (size_t)(length * size));
         else if (to_stride == size && from_stride == size)
             memmove(address, source, (size_t)(length * size));
-        else /* one is stored in planes */
-            for (int64_t i = 0; i < length; i++)
-                memcpy(address + i * to_stride, source + i * from_stride, (size_t)size);
+        else if (size == 4) /* a constant size is one instruction */
+            copy_apart(address, to_stride, source, from_stride, length, 4);
+        else if (size == 8)
+            copy_apart(address, to_stride, source, from_stride, length, 8);
+        else
+            copy_apart(address, to_stride, source, from_stride, length, size);
         to.first += length;
         from.first += length;
         count -= length;

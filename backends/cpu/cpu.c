@@ -17,7 +17,8 @@ static void begin(Backend *backend, Result *results, int count) {
     Executor *executor = (Executor *)backend;
     executor->results = results;
     executor->result_count = count;
-    executor->is_last_batch = false;
+    executor->is_last_batch = executor->has_loans = false;
+    executor->copied_bytes = 0;
     executor->peak_bytes = executor->most_shares = executor->notes.count = 0;
     executor->compile_seconds = 0;
     if (count > executor->most_results) {
@@ -43,6 +44,8 @@ static void read_elements(Backend *backend, const Value *value, int64_t first, i
 
 static void end(Backend *backend) {
     Executor *executor = (Executor *)backend;
+    executor->stop = executor->runs_stop;
+    executor->faults = 0;
     team_release_helpers(executor->team);
     end_batch(executor);
     while (executor->busy)
@@ -61,6 +64,7 @@ static void report(Backend *backend, lk_report *report) {
         executor->options.lanes ? executor->options.lanes : executor->machine->provider.lanes;
     report->compile_ms = 1e3 * executor->compile_seconds;
     report->peak_bytes = (uint64_t)executor->peak_bytes;
+    report->copied_bytes += (uint64_t)executor->copied_bytes;
     report->schedule = notes_text(&executor->notes);
     FOR_EACH (known, executor->codes)
         if (!report->fallback_reason && known->code->is_unoptimised)
@@ -87,10 +91,11 @@ Backend *cpu_new(Machine *machine, const lk_run_options *options, Error *error, 
     executor->backend.target = graph_target(options, GRAPH_PASSES);
     executor->backend.target.lanes = options->lanes ? options->lanes : machine->provider.lanes;
     executor->backend.target.shares_memory = true;
+    executor->backend.borrower = &CPU_BORROWER;
     executor->machine = machine;
     executor->options = *options;
     executor->error = executor->arena.error = executor->lasting.error = error;
-    executor->stop = stop;
+    executor->stop = executor->runs_stop = stop;
     executor->processor = machine_processor(machine, options);
     executor->team = team_create(machine->pool, executor->processor.threads);
     if (executor->team)

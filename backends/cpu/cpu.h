@@ -21,6 +21,9 @@ int cpu_steps_in_one_pass(Backend *backend, Graph *graph, const Group *group);
 /* The buffers that the backend has taken so far. */
 int cpu_buffer_count(const Backend *backend);
 
+/* Between two arrays of one type and shape, on this thread. */
+void cpu_copy_loan(const Loan *to, const Loan *from);
+
 /* Makes the backend run instrumented builds. */
 void cpu_count(Backend *backend, CpuCounter *counter, void *context);
 void cpu_observe(Backend *backend, CpuObserver *observer, void *context);

@@ -70,7 +70,8 @@ struct Executor {
     lk_math math;
     Graph *graph; /* that is being run */
     Error *error;
-    StopFlag *stop;
+    StopFlag *stop; /* the run's, or `faults` once the host may no longer stop it */
+    StopFlag *runs_stop, faults;
     Team *team;
     Processor processor;
     bool is_dry;
@@ -111,6 +112,10 @@ struct Executor {
     int result_count, most_results;
     Buffer *outputs; /* by result: the caller's memory, where it gave some */
     bool is_last_batch;
+    bool has_loans;
+    uint64_t
+        fixed_rows; /* with loans: a bit for each short row that a kernel takes to have no gap */
+    int64_t copied_bytes;
     Buffer *idle, *busy;
     Placed *spare_placements;
     int64_t held_bytes, busy_bytes, peak_bytes;
@@ -146,6 +151,7 @@ static inline double cell_cycles(const Step *step, const Code *code) {
 
 /* ---- tasks.c ---- */
 
+void check_stop_flag(Executor *executor);
 const Code *code_for(Executor *executor, const Function *kernel);
 /* How many workers this much work, in cycles, is worth. */
 int shares_for(const Executor *executor, double cycles, int64_t cells);
@@ -194,6 +200,17 @@ bool should_stream(const Executor *executor, const Value *value, int64_t bytes);
 
 /* Whether a pass that moves this many bytes should ask for them early. */
 bool should_prefetch(const Executor *executor, int64_t bytes);
+
+/* ---- borrowed.c ---- */
+
+extern const Borrower CPU_BORROWER;
+
+/* Copies those of the graph's inputs that lie in the caller's memory as no kernel could read them.
+ */
+void prepare_loans(Executor *executor);
+bool fits_strided_output(const Executor *executor, const Loan *loan, const Value *value);
+/* The input of a step with one output that lies where that is wanted, and can be taken; or -1. */
+int input_in_wished_output(const Executor *executor, const Step *step, int index);
 
 /* ---- workspaces.c ---- */
 

@@ -68,7 +68,10 @@ void deliver_results(Backend *backend) {
             continue;
         Span to = {window_dense(results[i].output.data, value->type, value->rank, value->extent),
                    value->rank, 0};
+        if (executor->outputs[i].loan)
+            to.window = loan_window(executor->outputs[i].loan);
         schedule_copy(executor, NULL, to, whole_of(value), value_elements(value), value->type);
+        executor->copied_bytes += value_bytes(value);
     }
     flush_tasks(executor);
     for (int i = 0; i < executor->result_count; i++)

@@ -190,6 +190,8 @@ void run_graph(Backend *backend, Graph *graph) {
     Executor *executor = (Executor *)backend;
     executor->graph = graph;
     executor->math = graph->math;
+    if (executor->has_loans)
+        prepare_loans(executor);
     executor->can_repeat = graph->repetition != NULL;
     if (graph->repetition) {
         run_repeated(executor, graph);

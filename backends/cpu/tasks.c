@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 
-static void check_stop_flag(Executor *executor) {
+void check_stop_flag(Executor *executor) {
     int status = atomic_load_explicit(executor->stop, memory_order_relaxed);
     if (status == LK_ERROR_RUN && atomic_compare_exchange_strong(executor->stop, &status, 0))
         throw_fault(executor);

@@ -58,6 +58,15 @@ static const Configuration FORCED_PASSES[] = {
 static const Configuration RESUMED = {
     .options = {.lanes = 16, .threads = 2, .grain = 1}, .streamed = true, .suspensions = 12};
 
+/* Likewise. */
+static const Configuration STRIDED[] = {
+    {.options = {.lanes = 16, .threads = 2, .grain = 1}, .spacing = SPACING_DENSE},
+    {.options = {.lanes = 16, .threads = 1}, .spacing = SPACING_BLOCK, .streamed = true},
+    {.options = {.lanes = 16, .threads = 3, .grain = 1, .tile_depth = 3, .tile = {5, 3, 4, 1}},
+     .spacing = SPACING_BLOCK},
+    {.options = {.lanes = 16, .threads = 1}, .spacing = SPACING_BACKWARDS},
+};
+
 /* On a GPU, a grain of one cell gives every invocation a block of cells. */
 static const Configuration WEBGPU_SCHEDULES[] = {
     {.twice = true},
@@ -89,6 +98,8 @@ Configurations cpu_configurations(Arena *arena, int lanes, const lk_run_options 
         PUSH(arena, list,
              adapted(FORCED_PASSES[i], lanes ? lanes : FORCED_PASSES[i].options.lanes, tiles));
     PUSH(arena, list, adapted(RESUMED, lanes ? lanes : RESUMED.options.lanes, tiles));
+    for (int i = 0; i < COUNT_OF(STRIDED); i++)
+        PUSH(arena, list, adapted(STRIDED[i], lanes ? lanes : STRIDED[i].options.lanes, tiles));
     return list;
 }
 
@@ -121,6 +132,8 @@ const char *configuration_text(Arena *arena, const Configuration *configuration)
     text_add(&text, "%s%s%s", options->disabled ? ", no optimisations" : "",
              configuration->fence ? ", given outputs" : "",
              configuration->twice ? ", second execution" : "");
+    if (configuration->spacing)
+        text_add(&text, ", spacing %d", configuration->spacing);
     text_add(&text, "%s", configuration->suspensions ? ", resumed" : "");
     return text_string(&text);
 }

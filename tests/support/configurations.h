@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "lockstep.h"
 #include "tests/support/fence.h"
+#include "tests/support/spacing.h"
 
 /* An engine with this many threads can run every configuration. */
 enum { MOST_THREADS = 7 };
@@ -11,6 +12,7 @@ enum { MOST_THREADS = 7 };
 typedef struct Configuration {
     lk_run_options options;
     Fence fence;      /* round arguments, and round outputs that the results are written into */
+    Spacing spacing;  /* of arguments and outputs, which are also given up where they can be */
     bool twice;       /* the second execution counts, in the buffers that the first has left */
     bool streamed;    /* emitted items are taken one by one */
     int suspensions;  /* it is saved and resumed before this many rounds, and then saved often */

@@ -14,6 +14,12 @@ typedef struct Execution {
     const Configuration *configuration;
     lk_run *run;
     LIST(lk_view) fenced;
+    LIST(struct Lent {
+        const char *name;
+        Spaced array;
+        bool is_taken; /* an argument that is given up */
+    })
+    inputs, outputs;
     NamedViews emitted; /* each item, under its result's name */
 } Execution;
 
@@ -46,11 +52,38 @@ static bool take_item(void *context, const char *result, const lk_view *item) {
 static lk_status set_argument(Execution *execution, const Named *argument) {
     lk_view view = argument->view;
     Fence fence = execution->configuration->fence;
+    if (execution->configuration->spacing && view.rank > 0) {
+        Spaced array = spaced_copy(execution->arena, &view, execution->configuration->spacing);
+        PUSH(execution->arena, execution->inputs, (struct Lent){argument->name, array, false});
+        return lk_run_set_strided(execution->run, argument->name, &array.view, array.strides);
+    }
     if (fence && view.rank > 0) {
         view = fenced_input(execution->arena->error, &view, fence);
         PUSH(execution->arena, execution->fenced, view);
     }
     return lk_run_set(execution->run, argument->name, &view);
+}
+
+static lk_status set_spaced_output(Execution *execution, const char *name, const lk_view *like) {
+    Arena *arena = execution->arena;
+    FOR_EACH (input, execution->inputs) {
+        const lk_view *view = &input->array.view;
+        if (input->is_taken || view->type != like->type || view->rank != like->rank ||
+            memcmp(view->shape, like->shape, sizeof(int64_t) * (size_t)like->rank) != 0)
+            continue;
+        input->is_taken = true;
+        PUSH(arena, execution->outputs, (struct Lent){name, input->array, false});
+        return lk_run_give_up(execution->run, input->name, name);
+    }
+    Spaced array = spaced_rubbish(arena, like, execution->configuration->spacing);
+    PUSH(arena, execution->outputs, (struct Lent){name, array, false});
+    return lk_run_set_output_strided(execution->run, name, &array.view, array.strides);
+}
+
+/* A run that fails has no shapes to go by, so each result takes the argument of its own name. */
+static void give_up_namesakes(Execution *execution) {
+    FOR_EACH (input, execution->inputs)
+        lk_run_give_up(execution->run, input->name, input->name);
 }
 
 static lk_status set_outputs(Execution *execution, const Outcome *model) {
@@ -60,6 +93,10 @@ static lk_status set_outputs(Execution *execution, const Outcome *model) {
         const lk_view *like = named_view(&model->results, port.name);
         if (!like || port.rank == 0 || port.streamed)
             continue;
+        if (execution->configuration->spacing) {
+            status = set_spaced_output(execution, port.name, like);
+            continue;
+        }
         lk_view view =
             fenced_output(execution->arena->error, like, execution->configuration->fence);
         PUSH(execution->arena, execution->fenced, view);
@@ -100,8 +137,11 @@ static lk_status execute(Execution *execution, const NamedViews *arguments, cons
     lk_status status = lk_run_create(execution->plan, &options, &execution->run);
     for (int i = 0; status == LK_OK && i < arguments->count; i++)
         status = set_argument(execution, &arguments->items[i]);
-    if (status == LK_OK && model && execution->configuration->fence)
+    if (status == LK_OK && model &&
+        (execution->configuration->fence || execution->configuration->spacing))
         status = set_outputs(execution, model);
+    if (status == LK_OK && model && model->status == LK_ERROR_RUN)
+        give_up_namesakes(execution);
     if (status != LK_OK)
         return status;
     if (execution->configuration->suspensions)
@@ -135,16 +175,35 @@ static lk_status keep_results(const Execution *execution, NamedViews *results) {
         if (status != LK_OK)
             return status;
         bool taken = port.streamed && execution->configuration->streamed;
+        FOR_EACH (output, execution->outputs)
+            if (strcmp(output->name, port.name) == 0)
+                view = spaced_elements(arena, &output->array);
         view = taken ? stacked_items(execution, port.name, view) : view_copy(arena, &view);
         PUSH(arena, *results, (Named){kept(arena, port.name), view});
     }
     return LK_OK;
 }
 
+/* Gaps never change, and an argument does only if it is given up to a run that succeeds. */
+static lk_status check_lent_memory(const Execution *execution, const NamedViews *arguments,
+                                   lk_status status) {
+    FOR_EACH (output, execution->outputs)
+        if (!spaced_has_whole_gaps(execution->arena, &output->array))
+            return lk_fail(LK_ERROR_INTERNAL, "an output's gaps were written");
+    FOR_EACH (input, execution->inputs) {
+        lk_view now = spaced_elements(execution->arena, &input->array);
+        if ((!input->is_taken || status != LK_OK) &&
+            memcmp(now.data, named_view(arguments, input->name)->data, view_bytes(&now)) != 0)
+            return lk_fail(LK_ERROR_INTERNAL, "an argument was written");
+    }
+    return status;
+}
+
 Outcome outcome_of(Arena *arena, lk_plan *plan, const NamedViews *arguments,
                    const Configuration *configuration, const Outcome *model) {
     Execution execution = {.arena = arena, .plan = plan, .configuration = configuration};
     Outcome outcome = {.status = execute(&execution, arguments, model)};
+    outcome.status = check_lent_memory(&execution, arguments, outcome.status);
     if (outcome.status == LK_OK)
         outcome.status = keep_results(&execution, &outcome.results);
     outcome.message = outcome.status == LK_OK ? "" : kept(arena, lk_last_error());

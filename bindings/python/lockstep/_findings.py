@@ -27,6 +27,8 @@ class Report:
     peak_bytes: int
     schedule: str
     """A line each: what was fused and tiled, and why not."""
+    copied_bytes: int = 0
+    """From strided arguments or into outputs, that were not used in place."""
 
 
 class Findings:

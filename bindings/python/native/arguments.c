@@ -43,7 +43,7 @@ static bool set_parameter(Run *run, Port *parameter, bool takes_shapes) {
         return succeeded(lk_run_set_number(run->run, port->name, number));
     if (takes_shapes && port->rank && PyTuple_Check(parameter->value))
         return set_shape(run, port, parameter->value);
-    if (!is_dense_array(parameter->value, port->type)) {
+    if (!is_usable_array(parameter->value, port->type)) {
         bool is_list = PyList_Check(parameter->value) || PyTuple_Check(parameter->value);
         replace_reference(&parameter->value, call_package("lockstep._values", "as_argument",
                                                           "(Osis)", parameter->value, port->name,
@@ -53,8 +53,10 @@ static bool set_parameter(Run *run, Port *parameter, bool takes_shapes) {
         parameter->is_copy = port->rank && !is_list &&
                              PyArray_CHKFLAGS((PyArrayObject *)parameter->value, NPY_ARRAY_OWNDATA);
     }
-    parameter->view = view_of_array((PyArrayObject *)parameter->value, port->type);
-    return succeeded(lk_run_set(run->run, port->name, &parameter->view));
+    PyArrayObject *array = (PyArrayObject *)parameter->value;
+    parameter->view = view_of_array(array, port->type);
+    return succeeded(
+        lk_run_set_strided(run->run, port->name, &parameter->view, strides_of_array(array)));
 }
 
 bool run_bind(Run *run, PyObject *arguments, PyObject *keywords, bool takes_shapes) {
@@ -82,12 +84,23 @@ bool run_bind(Run *run, PyObject *arguments, PyObject *keywords, bool takes_shap
 
 /* ---- Outputs ---- */
 
-/* The original of a copied argument could lie anywhere. */
-static bool may_overlap_argument(const Run *run, PyArrayObject *array) {
-    for (int i = 0; i < run->parameter_count; i++) {
-        const Port *parameter = &run->parameters[i];
-        if (parameter->is_copy || (parameter->view.data &&
-                                   dense_arrays_overlap(array, (PyArrayObject *)parameter->value)))
+static const Port *argument_that_is(const Run *run, PyArrayObject *array, lk_type type) {
+    for (const Port *each = run->parameters; each < run->results; each++)
+        if (each->view.data && each->view.type == type &&
+            arrays_coincide(array, (PyArrayObject *)each->value))
+            return each;
+    return NULL;
+}
+
+/* The library can tell whether a strided array overlaps an argument, and then makes a copy itself.
+ * The original of a copied argument could lie anywhere. */
+static bool may_be_refused(const Run *run, const Port *result) {
+    PyArrayObject *array = (PyArrayObject *)result->value;
+    for (const Port *each = run->parameters; each < result; each++) {
+        PyArrayObject *other = (PyArrayObject *)each->value;
+        if (each->is_copy ||
+            (each->view.data && arrays_may_overlap(array, other) &&
+             (each >= run->results || (!strides_of_array(array) && !strides_of_array(other)))))
             return true;
     }
     return false;
@@ -111,7 +124,7 @@ static bool check_shape(const Port *result, const lk_view *shape) {
     return false;
 }
 
-/* An output that is strided, or is also an argument, gets a copy of the result afterwards. */
+/* An output that the library cannot write where it lies gets a copy of the result afterwards. */
 static bool set_output(Run *run, Port *result, PyObject *out) {
     const lk_port *port = &result->port;
     PyArrayObject *array = (PyArrayObject *)out;
@@ -123,9 +136,15 @@ static bool set_output(Run *run, Port *result, PyObject *out) {
     if (port->streamed && run->on_emit)
         return refuse("the items of '%s' go to on_emit, so it takes no output", port->name);
     result->value = Py_NewRef(out);
-    if (!port->streamed && is_dense_array(out, port->type) && !may_overlap_argument(run, array)) {
+    bool is_usable =
+        !port->streamed && is_usable_array(out, port->type) && PyArray_NDIM(array) == port->rank;
+    const Port *argument = is_usable ? argument_that_is(run, array, port->type) : NULL;
+    result->is_lent = argument || strides_of_array(array);
+    if (argument || (is_usable && !may_be_refused(run, result))) {
         result->view = view_of_array(array, port->type);
-        return succeeded(lk_run_set_output(run->run, port->name, &result->view));
+        return succeeded(argument ? lk_run_give_up(run->run, argument->port.name, port->name)
+                                  : lk_run_set_output_strided(run->run, port->name, &result->view,
+                                                              strides_of_array(array)));
     }
     lk_view shape;
     return succeeded(lk_run_result_shape(run->run, port->name, &shape)) &&
@@ -186,13 +205,15 @@ static bool repeats_result(Run *run, int index, const void *data) {
 
 static PyObject *take_result(Run *run, int index) {
     const Port *result = &run->results[index];
-    if (result->view.data)
+    if (result->view.data && !result->is_lent)
         return Py_NewRef(result->value);
     if (result->port.streamed && run->on_emit)
         Py_RETURN_NONE;
     lk_view view;
     if (!succeeded(lk_run_result(run->run, result->port.name, &view)))
         return NULL;
+    if (result->view.data && view.data == result->view.data)
+        return Py_NewRef(result->value);
     if (view.rank == 0 || (!result->value && repeats_result(run, index, view.data)))
         return copy_of_view(&view);
     return take_array(run, result, &view);

@@ -96,15 +96,44 @@ bool has_type(PyArrayObject *array, lk_type type) {
            PyArray_EquivTypenums(PyArray_TYPE(array), NUMPY_TYPES[type]);
 }
 
-bool is_dense_array(PyObject *object, lk_type type) {
+bool is_usable_array(PyObject *object, lk_type type) {
     PyArrayObject *array = (PyArrayObject *)object;
-    return PyArray_CheckExact(object) && has_type(array, type) && PyArray_ISCARRAY_RO(array) &&
+    return PyArray_CheckExact(object) && has_type(array, type) && PyArray_ISBEHAVED_RO(array) &&
            PyArray_NDIM(array) <= LK_MAX_RANK;
 }
 
-bool dense_arrays_overlap(PyArrayObject *first, PyArrayObject *second) {
-    uintptr_t a = (uintptr_t)PyArray_DATA(first), b = (uintptr_t)PyArray_DATA(second);
-    return a < b + PyArray_NBYTES(second) && b < a + PyArray_NBYTES(first);
+const int64_t *strides_of_array(PyArrayObject *array) {
+    _Static_assert(sizeof(npy_intp) == sizeof(int64_t), "NumPy's strides are the library's");
+    return PyArray_IS_C_CONTIGUOUS(array) ? NULL : (const int64_t *)PyArray_STRIDES(array);
+}
+
+typedef struct Bounds {
+    char *first, *end;
+} Bounds;
+
+static Bounds bounds_of(PyArrayObject *array) {
+    Bounds bounds = {PyArray_BYTES(array), PyArray_BYTES(array) + PyArray_ITEMSIZE(array)};
+    for (int axis = 0; axis < PyArray_NDIM(array); axis++) {
+        if (PyArray_DIM(array, axis) == 0)
+            return (Bounds){0};
+        npy_intp reach = PyArray_STRIDE(array, axis) * (PyArray_DIM(array, axis) - 1);
+        *(reach < 0 ? &bounds.first : &bounds.end) += reach;
+    }
+    return bounds;
+}
+
+bool arrays_may_overlap(PyArrayObject *first, PyArrayObject *second) {
+    Bounds a = bounds_of(first), b = bounds_of(second);
+    return a.first < b.end && b.first < a.end;
+}
+
+bool arrays_coincide(PyArrayObject *first, PyArrayObject *second) {
+    bool coincide =
+        PyArray_DATA(first) == PyArray_DATA(second) && PyArray_NDIM(first) == PyArray_NDIM(second);
+    for (int axis = 0; coincide && axis < PyArray_NDIM(first); axis++)
+        coincide = PyArray_DIM(first, axis) == PyArray_DIM(second, axis) &&
+                   PyArray_STRIDE(first, axis) == PyArray_STRIDE(second, axis);
+    return coincide;
 }
 
 lk_view view_of_array(PyArrayObject *array, lk_type type) {

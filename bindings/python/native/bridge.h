@@ -44,8 +44,12 @@ int to_trace(PyObject *capsule, void *trace);
 int to_plan(PyObject *pair, void *plan);
 
 /* Whether the object is a NumPy array of this type that the library can use where it lies. */
-bool is_dense_array(PyObject *object, lk_type type);
-bool dense_arrays_overlap(PyArrayObject *first, PyArrayObject *second);
+bool is_usable_array(PyObject *object, lk_type type);
+/* Null for a dense one. */
+const int64_t *strides_of_array(PyArrayObject *array);
+/* By their first and last bytes alone. */
+bool arrays_may_overlap(PyArrayObject *first, PyArrayObject *second);
+bool arrays_coincide(PyArrayObject *first, PyArrayObject *second);
 bool has_type(PyArrayObject *array, lk_type type);
 /* The array has at most LK_MAX_RANK axes. */
 lk_view view_of_array(PyArrayObject *array, lk_type type);

@@ -12,10 +12,10 @@ typedef struct Caller {
 static PyObject *get_recorder;
 
 static bool is_plain_array(PyObject *object) {
-    return PyArray_CheckExact(object) && PyArray_IS_C_CONTIGUOUS((PyArrayObject *)object);
+    return PyArray_CheckExact(object) && PyArray_ISBEHAVED((PyArrayObject *)object);
 }
 
-/* Whether `out` is separate, dense NumPy arrays, which need nothing from lockstep/_outputs.py. */
+/* Whether `out` is separate NumPy arrays, which need nothing from lockstep/_outputs.py. */
 static bool is_plain_output(PyObject *out) {
     if (!PyTuple_Check(out))
         return is_plain_array(out);
@@ -28,7 +28,7 @@ static bool is_plain_output(PyObject *out) {
         for (Py_ssize_t k = 0; k < i; k++) {
             PyObject *earlier = PyTuple_GetItem(out, k);
             if (earlier != Py_None &&
-                dense_arrays_overlap((PyArrayObject *)each, (PyArrayObject *)earlier))
+                arrays_may_overlap((PyArrayObject *)each, (PyArrayObject *)earlier))
                 return false;
         }
     }

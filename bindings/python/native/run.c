@@ -135,11 +135,11 @@ static PyObject *report(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     lk_report own = {.size = sizeof own};
     if (!succeeded(lk_run_report(((Run *)self)->run, &own)))
         return NULL;
-    return Py_BuildValue("(zzzziiNddKKKz)", own.backend, own.executor, own.fallback_reason,
+    return Py_BuildValue("(zzzziiNddKKKzK)", own.backend, own.executor, own.fallback_reason,
                          own.device, own.threads, own.lanes, PyBool_FromLong(own.emulated_fma),
                          own.compile_ms, own.run_ms, (unsigned long long)own.steps,
                          (unsigned long long)own.cells, (unsigned long long)own.peak_bytes,
-                         own.schedule);
+                         own.schedule, (unsigned long long)own.copied_bytes);
 }
 
 /* ---- Life ---- */

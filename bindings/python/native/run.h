@@ -8,6 +8,8 @@ typedef struct Port {
     PyObject *value; /* a parameter's argument, or a result's `out`; held from bind to unbind */
     lk_view view;    /* of an array that the library reads or writes in place; else zero */
     bool is_copy;    /* the view is of a copy of the array that the caller gave */
+    bool
+        is_lent; /* a result's `out` is strided or an argument, so a diagnostic does not write it */
 } Port;
 
 typedef struct Run {

@@ -151,3 +151,23 @@ def test_diagnostics_write_their_outputs(program, grid):
     other = lockstep.compile("plan p(a: f32[h, w]) -> a {}").p
     with pytest.raises(lockstep.RunError, match="disagree"):
         program.shift.compare(other, grid, out=np.zeros_like(grid))
+
+
+def test_blocks_and_arguments_are_written_where_they_lie(program):
+    whole = np.arange(40 * 200, dtype=np.float32).reshape(40, 200)
+    expected = whole.copy()
+    expected[2:30, :90] += expected[3:31, 100:190]
+    a, b = whole[2:30, :90], whole[3:31, 100:190]
+    value, report = program.add.run(a, b, out=a)
+    assert value is a
+    assert report.copied_bytes == report.peak_bytes == 0
+    expected[3:31, 100:190] = 2 * a
+    assert program.add.run(a, a, out=b).report.copied_bytes == 0
+    np.testing.assert_array_equal(whole, expected)
+
+
+def test_an_argument_that_is_the_output_outlasts_a_failure(program):
+    a = np.arange(4, dtype=np.float32)
+    with pytest.raises(lockstep.RunError):
+        program.pick(a, np.array([3, 2, 1, 4], np.int32), out=a)
+    assert a.tolist() == [0, 1, 2, 3]
