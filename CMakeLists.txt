@@ -79,7 +79,10 @@ lockstep_folder(checkpoint lockstep_plan lockstep_threads)
 lockstep_folder(runtime lockstep_lang lockstep_diagnose lockstep_cpu lockstep_jit lockstep_checkpoint
                 PkgConfig::CJSON)
 
-add_library(lockstep SHARED $<TARGET_OBJECTS:lockstep_runtime>)
+lockstep_folder(export lockstep_runtime)
+target_sources(lockstep_export PRIVATE standalone/table.c)
+
+add_library(lockstep SHARED $<TARGET_OBJECTS:lockstep_runtime> $<TARGET_OBJECTS:lockstep_export>)
 add_library(lockstep::lockstep ALIAS lockstep)
 target_link_libraries(lockstep PRIVATE lockstep_runtime)
 target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -89,7 +92,7 @@ lockstep_export_api(lockstep)
 
 set(folders backends/webgpu)
 if(LOCKSTEP_COMMAND)
-  list(APPEND folders cli backends/mpi)
+  list(APPEND folders cli standalone backends/mpi)
 endif()
 if(LOCKSTEP_PYTHON)
   list(APPEND folders bindings/python)

@@ -1,5 +1,5 @@
 # What the commands share: options, arguments, files and summaries.
-set(own_sources main.c devices.c diagnose.c run.c)
+set(own_sources main.c devices.c diagnose.c export.c run.c)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c formats/*.c)
 list(REMOVE_ITEM sources ${own_sources})
 add_library(lockstep_cli STATIC ${sources})
@@ -9,7 +9,7 @@ target_link_libraries(lockstep_cli PUBLIC lockstep PRIVATE PkgConfig::PNG PkgCon
 
 add_executable(lockstep_command ${own_sources})
 set_target_properties(lockstep_command PROPERTIES OUTPUT_NAME lockstep)
-target_link_libraries(lockstep_command PRIVATE lockstep_cli)
+target_link_libraries(lockstep_command PRIVATE lockstep_cli PkgConfig::CJSON)
 install(TARGETS lockstep_command)
 
 # HDF5 and netCDF, where both are installed.

@@ -19,6 +19,8 @@ static const Command commands[] = {
      command_profile},
     {"compare", "Run two plans, check that they agree, and account for their times.",
      TAKES_FILE | TAKES_TWO_PLANS | TAKES_VALUES, command_compare},
+    {"export", "Compile a file ahead of time, as a C library or as WebAssembly.",
+     TAKES_EXPORT | TAKES_PLAN | TAKES_VALUES, command_export},
     {"devices", "List the processor and the GPUs.", 0, command_devices},
     {0},
 };

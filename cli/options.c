@@ -179,13 +179,13 @@ static const Flag flags[] = {
      "default: cpu", NULL},
     {"threads", "N", TAKES_ANYTHING, set_count, AT(engine.threads),
      "default: the cores this process may use", COUNT},
-    {"math", "fast|strict", TAKES_FILE, set_choice, AT(compile.math),
+    {"math", "fast|strict", TAKES_SOURCE, set_choice, AT(compile.math),
      "strict is IEEE arithmetic as written; default: fast", NULL},
     {"repeat", "N", TAKES_VALUES, set_count, AT(repeat), "run N times, and report the median",
      COUNT},
     {"timeout", "S", TAKES_VALUES, set_seconds, AT(run.timeout), "stop a run after S seconds",
      "a number of seconds above 0"},
-    {"define", "NAME=VALUE", TAKES_FILE, set_define, 0, "override a const or a type alias", NULL},
+    {"define", "NAME=VALUE", TAKES_SOURCE, set_define, 0, "override a const or a type alias", NULL},
     {"json", NULL, TAKES_ANYTHING, set_switch, AT(json), "print one JSON object, and nothing else",
      NULL},
     {"colours", "viridis|grey", TAKES_OUTPUTS, set_choice, AT(colouring.map),
@@ -196,8 +196,9 @@ static const Flag flags[] = {
      "an animation's frames a second; default: 20", "a whole number from 1 to 60"},
     {"print", "ir|llvm|asm|wgsl|graph", TAKES_LISTING, set_listing, AT(listing),
      "print the plan's compiled kernels", NULL},
-    {"target", "TRIPLE[:CPU]", TAKES_LISTING, set_text, AT(target),
-     "print them for another machine", NULL},
+    {"target", "TRIPLE[:CPU]", TAKES_TARGET, set_text, AT(target),
+     "print or export them for another machine", NULL},
+    {"into", "DIR", TAKES_EXPORT, set_text, AT(into), "the folder to export into", NULL},
     {"trace", "PATH", TAKES_PROFILING, set_text, AT(trace_path),
      "write a profile's threads, for Perfetto", NULL},
     {"roofline", "PATH", TAKES_PROFILING, set_text, AT(roofline_path),
@@ -254,7 +255,7 @@ static bool takes(const Command *command, OptionGroup group) {
 
 static void print_command(const Command *command) {
     printf("  %s %s%s%s%s%s [options]\n      %s\n", program_invocation_short_name, command->name,
-           takes(command, TAKES_FILE) ? " FILE" : "",
+           takes(command, TAKES_SOURCE) ? " FILE" : "",
            takes(command, TAKES_TWO_PLANS) ? " PLAN_A PLAN_B" : "",
            takes(command, TAKES_VALUES) ? " [NAME=VALUE]..." : "",
            takes(command, TAKES_OUTPUTS) ? " [--out NAME=PATH]..." : "", command->purpose);
@@ -310,7 +311,7 @@ static bool read_word(const Reader *reader, const char *word) {
     const Command *command = options->command;
     if (!command)
         return read_command(reader, word);
-    if (takes(command, TAKES_FILE) && !options->file)
+    if (takes(command, TAKES_SOURCE) && !options->file)
         options->file = word;
     else if (takes(command, TAKES_TWO_PLANS) && !options->plans[1] && !strchr(word, '='))
         options->plans[options->plans[0] != NULL] = word;
@@ -376,7 +377,7 @@ static bool is_complete(const Reader *reader) {
     for (int i = 0; i < FLAGS; i++)
         if (reader->given[i] && !takes(command, flags[i].group))
             return USAGE_FAULT("%s does not take --%s", command->name, flags[i].name);
-    if (takes(command, TAKES_FILE) && !options->file)
+    if (takes(command, TAKES_SOURCE) && !options->file)
         return USAGE_FAULT("%s needs a .lk file", command->name);
     if (takes(command, TAKES_TWO_PLANS) && !options->plans[1])
         return USAGE_FAULT("%s needs the names of two plans", command->name);
@@ -384,7 +385,10 @@ static bool is_complete(const Reader *reader) {
         return USAGE_FAULT("--checkpoint-every needs --checkpoint");
     if (options->run.checkpoint && options->repeat > 1)
         return USAGE_FAULT("a run with --checkpoint cannot have --repeat");
-    return !options->target || options->print || USAGE_FAULT("--target needs --print");
+    if (takes(command, TAKES_EXPORT) && !options->into)
+        return USAGE_FAULT("%s needs a folder, as in --into DIR", command->name);
+    return !options->target || options->print || options->into ||
+           USAGE_FAULT("--target needs --print");
 }
 
 bool options_parse(int count, char **words, const Command *commands, Options *options) {

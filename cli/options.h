@@ -14,7 +14,10 @@ typedef enum OptionGroup {
     TAKES_LISTING = 1 << 5,   /* --print */
     TAKES_PROFILING = 1 << 6, /* --trace and --roofline */
     TAKES_RANKS = 1 << 7,     /* --halo */
-    TAKES_ANYTHING = 1 << 8   /* what every command takes */
+    TAKES_ANYTHING = 1 << 8,  /* what every command takes */
+    TAKES_EXPORT = 1 << 9,    /* FILE, how it is compiled, and --into */
+    TAKES_SOURCE = TAKES_FILE | TAKES_EXPORT,
+    TAKES_TARGET = TAKES_LISTING | TAKES_EXPORT
 } OptionGroup;
 
 typedef struct Options Options;
@@ -52,7 +55,7 @@ struct Options {
 
     bool print;
     lk_listing listing;
-    const char *target;
+    const char *target, *into;
     const char *trace_path, *roofline_path;
 };
 

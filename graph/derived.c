@@ -5,13 +5,6 @@
 /* That one pass makes of one kernel, since each is compiled. `layout` has no choice. */
 enum { MOST_VERSIONS = 12, MOST_FOR_SHAPES = 48 };
 
-typedef struct Derived {
-    Derivation derivation;
-    const Function *kernel;
-    Arena arena; /* that holds it, and this */
-    struct Derived *next;
-} Derived;
-
 typedef struct Attempt {
     const Derivation *derivation;
     Deriver *derive;
@@ -40,6 +33,8 @@ const Function *derived_kernel(DerivedKernels *kernels, Error *error, const Deri
     }
     if (versions >= (derivation->pass == FOR_SHAPES ? MOST_FOR_SHAPES : MOST_VERSIONS) &&
         derivation->pass != LK_LAYOUT)
+        return NULL;
+    if (kernels->admits && !kernels->admits(kernels->context, derivation))
         return NULL;
 
     Attempt self = {derivation, derive, {.error = error}, .scratch = {.error = error}};

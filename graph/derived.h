@@ -19,12 +19,23 @@ typedef struct Derivation {
 /* Returns the kernel, in `arena`, or null if there is none worth having. */
 typedef Function *Deriver(Arena *arena, Arena *scratch, const Derivation *derivation);
 
+typedef struct Derived {
+    Derivation derivation;
+    const Function *kernel; /* or null */
+    Arena arena;            /* that holds it, and this */
+    struct Derived *next;
+} Derived;
+
 /* Starts as `{0}`. */
 typedef struct DerivedKernels {
-    struct Derived *_Atomic latest;
+    Derived *_Atomic latest;
+    /* Where code is compiled ahead of time: whether there is some for a kernel. Otherwise null. */
+    bool (*admits)(void *context, const Derivation *derivation);
+    void *context;
 } DerivedKernels;
 
-/* Null if the deriver gives none, or if the kernel has had all the versions that it may. Throws. */
+/* Null if the deriver gives none, if the kernel has had all the versions that it may, or if it is
+ * not admitted. Throws. */
 const Function *derived_kernel(DerivedKernels *kernels, Error *error, const Derivation *derivation,
                                Deriver *derive);
 

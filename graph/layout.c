@@ -146,15 +146,20 @@ static Value *value_like(Arena *arena, const Value *model, int planes) {
     return arena_copy(arena, &value, sizeof value);
 }
 
+static Derivation converting(const Optimiser *optimiser, const Value *value, int from, int to) {
+    Derivation derivation = {
+        .pass = LK_LAYOUT,
+        .facts = {(signed char)value->type, (signed char)optimiser->graph->math,
+                  (signed char)value->rank, (signed char)from, (signed char)to}};
+    for (int axis = value->rank - from - to; axis < value->rank; axis++)
+        derivation.facts[EXTENTS + axis] = (signed char)value->extent[axis];
+    return derivation;
+}
+
 static void add_conversion(Arranger *arranger, const Step *served, Value *from, Value *to) {
     Optimiser *optimiser = arranger->optimiser;
     Arena *arena = optimiser->graph->arena;
-    Derivation derivation = {.pass = LK_LAYOUT,
-                             .facts = {(signed char)from->type, (signed char)optimiser->graph->math,
-                                       (signed char)from->rank, (signed char)from->planes,
-                                       (signed char)to->planes}};
-    for (int axis = from->rank - from->planes - to->planes; axis < from->rank; axis++)
-        derivation.facts[EXTENTS + axis] = (signed char)from->extent[axis];
+    Derivation derivation = converting(optimiser, from, from->planes, to->planes);
     Step step = {STEP_KERNEL,
                  served->place,
                  .input_count = 1,
@@ -180,20 +185,54 @@ static Value *copy_of(Arranger *arranger, const Step *step, Value *value, int pl
     return copy;
 }
 
+/* Whether an output is merged element by element into an input, so its kernel need not know. */
+static bool follows_start(const Step *step, int slot) {
+    return slot >= step->input_count && !step->values[slot]->is_result && start_of(step, slot) >= 0;
+}
+
+static int planes_for(const Optimiser *optimiser, const Step *step, int slot) {
+    int stored = step->values[slot]->planes;
+    return !stored                       ? planes_wanted(optimiser, step, slot)
+           : can_read_planes(step, slot) ? stored
+                                         : 0;
+}
+
+static bool can_derive(Optimiser *optimiser, Derivation derivation, Deriver *derive) {
+    return derived_kernel(optimiser->kernels, optimiser->graph->arena->error, &derivation, derive);
+}
+
+/* Where not every kernel can be had, a step takes planes only if there is also a way out of them.
+ * So any later step can do without. */
+static bool has_kernels_for_planes(Optimiser *optimiser, const Step *step) {
+    if (!optimiser->kernels->admits || !step->binding)
+        return true;
+    Derivation derivation = {{step->binding->kernel}, .pass = LK_LAYOUT};
+    bool has_planes = false;
+    for (int slot = 0; slot < step->count; slot++) {
+        const Value *value = step->values[slot];
+        int planes = follows_start(step, slot) ? 0 : planes_for(optimiser, step, slot);
+        if (!planes)
+            continue;
+        if (!can_derive(optimiser, converting(optimiser, value, 0, planes), conversion) ||
+            !can_derive(optimiser, converting(optimiser, value, planes, 0), conversion))
+            return false;
+        derivation.facts[slot] = (signed char)planes;
+        has_planes = true;
+    }
+    return !has_planes || can_derive(optimiser, derivation, with_planes);
+}
+
 static void arrange_step(Arranger *arranger, const Step *old) {
     Optimiser *optimiser = arranger->optimiser;
     Arena *arena = optimiser->graph->arena;
     Step step = *old;
     Derivation derivation = {{step.binding ? step.binding->kernel : NULL}, .pass = LK_LAYOUT};
-    bool has_planes = false;
+    bool may_have_planes = has_kernels_for_planes(optimiser, old), has_planes = false;
     for (int slot = 0; slot < step.count; slot++) {
         Value *value = old->values[slot];
-        int planes = !value->planes               ? planes_wanted(optimiser, old, slot)
-                     : can_read_planes(old, slot) ? value->planes
-                                                  : 0;
-        int start = slot < step.input_count || value->is_result ? -1 : start_of(old, slot);
-        if (start >= 0) { /* it is merged element by element, so its kernel need not know */
-            value->planes = step.values[start]->planes;
+        int planes = may_have_planes ? planes_for(optimiser, old, slot) : 0;
+        if (follows_start(old, slot)) {
+            value->planes = step.values[start_of(old, slot)]->planes;
             continue;
         }
         if (planes != value->planes && (slot < step.input_count || value->is_result)) {

@@ -387,6 +387,25 @@ LK_API lk_status lk_trace_result(lk_trace *trace, const char *name, lk_handle ha
 /* Ends the trace. The program's one plan is what was recorded, with repeats rolled into loops. */
 LK_API lk_status lk_trace_finish(lk_trace *trace, lk_program **program);
 
+/* ---- Exporting ------------------------------------------------------------------------------- */
+
+typedef struct lk_export_options {
+    size_t size;
+    const char *name; /* of the files, and the start of the names in them */
+    const char
+        *target; /* "x86_64-linux-gnu", "aarch64-linux-gnu" or "wasm32"; null: this machine */
+    /* Runs of the program with some typical arguments set, to be optimised for too. Their arrays
+     * need only shapes. */
+    lk_run *const *examples;
+    int example_count;
+    /* Takes each file, once all are made, and cancels the export by returning false. */
+    bool (*take_file)(void *context, const char *name, const void *bytes, size_t size);
+    void *context;
+} lk_export_options;
+
+/* Compiles a program ahead of time, into files that run it without this library or LLVM. */
+LK_API lk_status lk_export(lk_program *program, const lk_export_options *options);
+
 /* ---- Diagnostics ----------------------------------------------------------------------------- */
 
 /* What a diagnostic found, in several formats. */

@@ -6,6 +6,10 @@
 #include "base/numbers.h"
 #include "ir/ir.h"
 
+/* Machine code finds fields at the offsets that its compiler's own process has. So that those hold
+ * where pointers have 32 bits, this marks each pointer that it passes, and what follows one. */
+#define ON_EIGHT _Alignas(8)
+
 /* Half-open, in the coordinates of the whole domain. */
 typedef struct Box {
     int64_t low[MAX_RANK], high[MAX_RANK];
@@ -53,11 +57,11 @@ static inline bool row_is_short(int64_t extent) {
 /* Where an array is stored: all of it, or the part that a tile or a rank holds. Indices are always
  * those of the whole array. A part must cover all that the box which is run touches. */
 typedef struct Window {
-    uintptr_t origin;         /* of element 0, which need not be stored */
-    int64_t pitch[MAX_RANK];  /* in bytes; the innermost axis's is the element's size */
-    int64_t extent[MAX_RANK]; /* of the whole array */
-    uintptr_t begin, end;     /* the memory that may be read, with at least one element */
-    int64_t first_column;     /* an index on the innermost axis that every stored row has */
+    uintptr_t origin;              /* of element 0, which need not be stored */
+    int64_t pitch[MAX_RANK];       /* in bytes; the innermost axis's is the element's size */
+    int64_t extent[MAX_RANK];      /* of the whole array */
+    ON_EIGHT uintptr_t begin, end; /* the memory that may be read, with at least one element */
+    int64_t first_column;          /* an index on the innermost axis that every stored row has */
     /* A ring buffer, along the axis that follows the domain's first: indices from `fold_row` on lie
      * `fold_bytes` lower. */
     int64_t fold_axis, fold_row, fold_bytes;
@@ -86,12 +90,12 @@ typedef struct NodeCounts {
 
 typedef struct Launch {
     Box box;
-    const Scalar *scalars;
-    Window *windows;    /* by slot */
-    struct Sink *sinks; /* by slot; only collectors' are used. See ir/sink.h. */
-    const atomic_int *stop;
-    char *workspace; /* machine code's local arrays */
-    bool streaming;  /* outputs are aligned, and should bypass the cache */
+    ON_EIGHT const Scalar *scalars;
+    ON_EIGHT Window *windows;    /* by slot */
+    ON_EIGHT struct Sink *sinks; /* by slot; only collectors' are used. See ir/sink.h. */
+    ON_EIGHT const atomic_int *stop;
+    ON_EIGHT char *workspace; /* machine code's local arrays */
+    ON_EIGHT bool streaming;  /* outputs are aligned, and should bypass the cache */
     uint64_t
         prefetching; /* a bit for each slot that comes from beyond the second cache, in long runs */
     NodeCounts *counts; /* for an instrumented build: by the order of the nodes in the body */

@@ -27,3 +27,7 @@ void math_mend_lanes(Op op, Type type, lk_math math, uint64_t rare, const void *
                      void *results);
 
 Scalar math_evaluate(Op op, Type type, Scalar a, Scalar b, lk_math math);
+
+/* The routines, for f32 and for f64, that this thread has called for math_evaluate(). An export
+ * learns from it which ones a program's constants need. */
+extern _Thread_local bool math_was_evaluated[OP_COUNT][2];

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "ir/exact_sum.h"
-#include "ir/ir.h"
+#include "ir/launch.h"
 
 enum { SUM_LANES = 16, SUM_BLOCK = 4096 };
 enum { LIST_SLACK = 64 }; /* elements that machine code may write past a list's end */
@@ -40,13 +40,14 @@ typedef struct Records {
 
 typedef struct Sink {
     const Array *collector;
-    int64_t elements; /* of an array */
-    Partial total;    /* of a scalar */
-    ExactSum *exact;  /* instead, for a float sum */
-    char *bins;       /* of an array: a private copy, of bin_size() bytes an element */
-    Records log;      /* or else its emits in cell order, until bins would take less memory */
-    char *list;       /* where its next element goes, with room for the box and LIST_SLACK more */
-    char *list_start;
+    int64_t elements;         /* of an array */
+    Partial total;            /* of a scalar */
+    ON_EIGHT ExactSum *exact; /* instead, for a float sum */
+    ON_EIGHT char *bins;      /* of an array: a private copy, of bin_size() bytes an element */
+    Records log; /* or else its emits in cell order, until bins would take less memory */
+    ON_EIGHT char
+        *list; /* where its next element goes, with room for the box and LIST_SLACK more */
+    ON_EIGHT char *list_start;
     int64_t own_bytes; /* of the bins or the list, if the sink allocated them itself */
 
     /* Emits that a group of lanes made out of cell order, with the lane in each element's top byte,

@@ -71,6 +71,18 @@ void compile_output(Compilation *compilation, LLVMCodeGenFileType type) {
         target_emit(compilation->arena->error, compilation->machine, compilation->module, type);
 }
 
+Code compiled_code(const Compilation *compilation) {
+    const Layout *layout = &compilation->layout;
+    return (Code){.lanes = layout->lanes,
+                  .group_rows = layout->group.rows,
+                  .group_cells = layout->group.rows * layout->group.across * layout->lanes,
+                  .cost = layout->cost,
+                  .is_unoptimised = compilation->effort == EFFORT_LEAST,
+                  .is_light = layout->is_light,
+                  .reads_columns = layout->reads_columns,
+                  .is_total = layout->is_total};
+}
+
 void compilation_free(Compilation *compilation) {
     if (compilation->output)
         LLVMDisposeMemoryBuffer(compilation->output);

@@ -28,5 +28,7 @@ void compile_output(Compilation *compilation, LLVMCodeGenFileType type);
 /* The two halves of compile_module(). Nothing reads the kernel after the first. */
 void compile_emit(Compilation *compilation, const char *symbol);
 void compile_optimise(Compilation *compilation);
+/* What the stages found out, with no addresses. */
+Code compiled_code(const Compilation *compilation);
 
 void compilation_free(Compilation *compilation);

@@ -96,19 +96,11 @@ static void compile_entry(Job *job, const char *symbol) {
     leave_kernel(job);
     compile_optimise(compilation);
     compile_output(compilation, LLVMObjectFile);
-    const Layout *layout = &compilation->layout;
     const char *object = LLVMGetBufferStart(compilation->output);
     size_t bytes = LLVMGetBufferSize(compilation->output);
     Header header;
     memset(&header, 0, sizeof header);
-    header.code = (Code){.lanes = layout->lanes,
-                         .group_rows = layout->group.rows,
-                         .group_cells = layout->group.rows * layout->group.across * layout->lanes,
-                         .cost = layout->cost,
-                         .is_unoptimised = compilation->effort == EFFORT_LEAST,
-                         .is_light = layout->is_light,
-                         .reads_columns = layout->reads_columns,
-                         .is_total = layout->is_total};
+    header.code = compiled_code(compilation);
     header.symbol_at =
         (size_t)((const char *)memmem(object, bytes, symbol, strlen(symbol) + 1) - object);
     header.symbol_bytes = bytes;

@@ -4,12 +4,27 @@
 #include "jit/emitter.h"
 #include "jit/routines.h"
 
+static Ref call_lane_by_lane(Emitter *emitter, Op op, Type type, Ref *arguments) {
+    size_t slot = math_slot(op, type, type_size(type), emitter->version->kernel->math);
+    Ref results = LLVMGetPoison(LLVMTypeOf(arguments[0]));
+    for (int lane = 0; lane < emitter->lanes; lane++) {
+        Ref own[2] = {0}, index = whole32(emitter, lane);
+        for (int i = 0; i < OP_INFO[op].arity; i++)
+            own[i] = LLVMBuildExtractElement(emitter->builder, arguments[i], index, "");
+        Ref result = call_routine(emitter, slot, LLVMTypeOf(own[0]), own, OP_INFO[op].arity);
+        results = LLVMBuildInsertElement(emitter->builder, results, result, index, "");
+    }
+    return results;
+}
+
 static Ref call_sleef(Emitter *emitter, Op op, Type type, Ref *arguments) {
     lk_math math = emitter->version->kernel->math;
     int count = OP_INFO[op].arity, size = type_size(type);
     if (!is_vector(arguments[0]))
         return call_routine(emitter, math_slot(op, type, size, math), LLVMTypeOf(arguments[0]),
                             arguments, count);
+    if (emitter->target->is_wasm)
+        return call_lane_by_lane(emitter, op, type, arguments);
     int width = (int)least(emitter->lanes, emitter->target->vector_bytes / size);
     Ref results[32];
     for (int piece = 0; piece < emitter->lanes / width; piece++) {
@@ -160,7 +175,7 @@ Ref emit_math(Emitter *emitter, Op op, Type type, Ref *arguments) {
     if (op == OP_FMOD && type == LK_F32)
         return emit_remainder(emitter, arguments);
     const ShortForm *form = short_form_of(op, type, emitter->version->kernel->math);
-    if (!form)
+    if (!form || !emitter->target->has_fma)
         return call_math(emitter, op, type, arguments);
     Ref x = arguments[0], slot = new_slot(emitter, LLVMTypeOf(x));
     Ref size = op == OP_EXP ? x : size_of(emitter, x);

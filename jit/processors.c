@@ -35,11 +35,12 @@ static const struct {
      "neoverse-n1 neoverse-n2 neoverse-n3 neoverse-v1 neoverse-v2 neoverse-v3 "
      "neoverse-v3ae oryon-1 saphira thunderx thunderx2t99 thunderx3t110 thunderxt81 "
      "thunderxt83 thunderxt88 tsv110 "},
+    {"wasm32", 16, "generic "},
 };
 
 /* What may follow the architecture in a triple, with or without a version. */
 static const char SYSTEMS[] = "unknown pc apple none redhat suse alpine conda linux freebsd darwin "
-                              "macos macosx windows gnu musl android msvc elf ";
+                              "macos macosx windows gnu musl android msvc elf wasi ";
 
 static bool is_listed(const char *names, const char *name, size_t length) {
     for (; *names; names = strchr(names, ' ') + 1)
@@ -67,16 +68,29 @@ int named_vector_bytes(Error *error, const char *triple, const char *processor) 
             continue;
         if (is_listed(PROCESSORS[i].names, processor, strlen(processor)))
             return PROCESSORS[i].vector_bytes;
-        examples = *triple == 'x' ? "x86-64-v3, haswell, icelake-server or znver4"
-                                  : "cortex-a72, neoverse-v1 or apple-m1";
+        examples = *triple == 'x'   ? "x86-64-v3, haswell, icelake-server or znver4"
+                   : *triple == 'w' ? "generic"
+                                    : "cortex-a72, neoverse-v1 or apple-m1";
     }
     if (examples)
         error_throw(error, LK_ERROR_USAGE, NOWHERE,
                     "cannot compile for the unknown processor '%s'; use LLVM's name for it, such "
                     "as %s",
                     processor, examples);
-    error_throw(error, LK_ERROR_USAGE, NOWHERE,
-                "cannot compile for '%s': the target's triple must be for x86_64 or aarch64, as in "
-                "x86_64-linux-gnu",
-                triple);
+    error_throw(
+        error, LK_ERROR_USAGE, NOWHERE,
+        "cannot compile for '%s': the target's triple must be for x86_64, aarch64 or wasm32, as in "
+        "x86_64-linux-gnu",
+        triple);
+}
+
+int target_host_vector_bytes(void) {
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512vl"))
+        return 64;
+    return __builtin_cpu_supports("avx2") ? 32 : 16;
+#else
+    return 16;
+#endif
 }

@@ -6,3 +6,4 @@
 
 /* The size of the processor's vectors. Throws unless the triple and the processor are known. */
 int named_vector_bytes(Error *error, const char *triple, const char *processor);
+int target_host_vector_bytes(void);

@@ -2,14 +2,13 @@
 
 #include <stddef.h>
 
-#include "jit/target.h"
+#include "jit/processors.h"
 #include "simd/regions.h"
 
 size_t math_slot(Op op, Type type, int bytes, lk_math math) {
     size_t width = bytes == 64 ? 3 : (size_t)bytes / 16;
     return offsetof(Routines, math) +
-           sizeof(MathRoutine) *
-               ((((size_t)math * OP_COUNT + op) * 2 + (type == LK_F64)) * 4 + width);
+           sizeof(uint64_t) * ((((size_t)math * OP_COUNT + op) * 2 + (type == LK_F64)) * 4 + width);
 }
 
 void routines_start(Routines *routines) {

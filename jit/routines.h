@@ -8,14 +8,16 @@
 typedef struct Routines {
     int64_t zero;         /* which LLVM cannot see is zero */
     const void *zero_row; /* what a filled row reads: see row_boundary() */
-    __typeof__(&sink_put_lanes) put_lanes;
-    __typeof__(&sink_settle) settle;
-    __typeof__(&exact_sum_add) add_exactly;
-    __typeof__(&sink_add_lanes) add_lanes;
-    __typeof__(&math_mend_lanes) mend_lanes;
+    ON_EIGHT __typeof__(&sink_put_lanes) put_lanes;
+    ON_EIGHT __typeof__(&sink_settle) settle;
+    ON_EIGHT __typeof__(&exact_sum_add) add_exactly;
+    ON_EIGHT __typeof__(&sink_add_lanes) add_lanes;
+    ON_EIGHT __typeof__(&math_mend_lanes) mend_lanes;
     /* For each set of eight lanes, their numbers in order: a permutation that packs them. */
-    uint8_t packing[256][8];
-    MathRoutine math[2][OP_COUNT][2][4]; /* see math_slot() */
+    ON_EIGHT uint8_t packing[256][8];
+    struct {
+        ON_EIGHT MathRoutine call;
+    } math[2][OP_COUNT][2][4]; /* see math_slot() */
 } Routines;
 
 /* The offset in the table of the routine for vectors of `bytes`, or for a scalar. */

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "jit/processors.h"
+#include "ir/scalar.h"
 
 /* Our own IR has done the simplifying. What is left is to put variables into registers, to share
  * loads between the rows of a group, and to lift what does not change out of the loops. */
@@ -57,17 +57,6 @@ Effort effort_for(LLVMValueRef function, const Target *target) {
     return blocks > MOST_BLOCKS_FOR_LOOP_PASSES ? EFFORT_BUT_LOOPS : EFFORT_FULL;
 }
 
-int target_host_vector_bytes(void) {
-#if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512vl"))
-        return 64;
-    return __builtin_cpu_supports("avx2") ? 32 : 16;
-#else
-    return 16;
-#endif
-}
-
 static const char *keep_message(Arena *arena, char *message) {
     char copy[8192];
     snprintf(copy, sizeof copy, "%s", message);
@@ -95,9 +84,15 @@ Target target_describe(Arena *arena, const char *name, int lanes) {
     target.is_x86 = strncmp(target.triple, "x86_64", strlen("x86_64")) == 0;
     if (target.is_x86 && strcmp(target.cpu, "generic") == 0)
         target.cpu = "x86-64";
+    target.is_wasm = strncmp(target.triple, "wasm32", strlen("wasm32")) == 0;
+    if (target.is_wasm)
+        target.features = "+simd128,+atomics,+bulk-memory,+nontrapping-fptoint,+sign-ext";
+    target.has_fma = !name           ? math_has_fma()
+                     : target.is_x86 ? target.vector_bytes >= 32
+                                     : !target.is_wasm;
     target.has_avx2 = target.is_x86 && target.vector_bytes >= 32;
     target.has_mask_registers = target.vector_bytes == 64;
-    target.registers = target.is_x86 && !target.has_mask_registers ? 16 : 32;
+    target.registers = (target.is_x86 && !target.has_mask_registers) || target.is_wasm ? 16 : 32;
     return target;
 }
 
@@ -110,6 +105,10 @@ static void start_once(void) {
     LLVMInitializeAArch64Target();
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
+    LLVMInitializeWebAssemblyTargetInfo();
+    LLVMInitializeWebAssemblyTarget();
+    LLVMInitializeWebAssemblyTargetMC();
+    LLVMInitializeWebAssemblyAsmPrinter();
 }
 
 void target_start(void) {
@@ -137,10 +136,10 @@ LLVMTargetMachineRef target_machine(Error *error, const Target *target, Effort e
     target_start();
     if (LLVMGetTargetFromTriple(target->triple, &back_end, &message))
         throw_message(error, "to find the target", message);
-    return LLVMCreateTargetMachine(back_end, target->triple, target->cpu, target->features,
-                                   effort == EFFORT_LEAST ? LLVMCodeGenLevelNone
-                                                          : LLVMCodeGenLevelDefault,
-                                   LLVMRelocPIC, LLVMCodeModelSmall);
+    return LLVMCreateTargetMachine(
+        back_end, target->triple, target->cpu, target->features,
+        effort == EFFORT_LEAST ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault,
+        target->is_wasm ? LLVMRelocStatic : LLVMRelocPIC, LLVMCodeModelSmall);
 }
 
 /* LLVM makes its timers' lock on first use, and publishes it where a host's ThreadSanitizer cannot

@@ -6,11 +6,14 @@
 #include <llvm-c/TargetMachine.h>
 
 #include "base/arena.h"
+#include "jit/processors.h"
 
 typedef struct Target {
     const char *triple, *cpu, *features;
     int vector_bytes, registers;
     bool is_x86;
+    bool is_wasm; /* it has no math routines for vectors */
+    bool has_fma;
     bool has_avx2;           /* with masked loads and stores of 4- and 8-byte elements */
     bool has_mask_registers; /* and those of every size, gathers worth using, and compression */
     bool is_host;
@@ -20,7 +23,6 @@ typedef struct Target {
  * starting, so a cached kernel never pays for that. Forcing fewer `lanes` than this machine has
  * gives the code that a narrower machine would get, so that tests here cover that too. */
 Target target_describe(Arena *arena, const char *name, int lanes);
-int target_host_vector_bytes(void);
 
 /* How hard LLVM works on a function. Less for a vast one keeps compile time about linear. */
 typedef enum Effort { EFFORT_FULL, EFFORT_BUT_LOOPS, EFFORT_LEAST } Effort;

@@ -80,6 +80,9 @@ static void note_kernel(Node *node, void *program) {
 static void compile(void *context) {
     Compile *job = context;
     lk_program *program = job->program;
+    PUSH(&program->arena, program->sources,
+         (Source){text_format(&program->arena, "%s", job->options.name),
+                  arena_string(&program->arena, job->source, job->length)});
     FunctionList functions =
         compile_source(&program->arena, &job->scratch, job->source, job->length, job->options);
     for (int i = 0; i < job->options.define_count; i++)

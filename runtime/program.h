@@ -16,6 +16,7 @@ struct lk_program {
     lk_engine *engine;
     Arena arena; /* the IR; nothing is added once the program is handed out */
     LIST(lk_plan) plans;
+    LIST(Source) sources; /* the main file, and then its imports by their paths; none for a trace */
     LIST(const char *) defines; /* that it was compiled with */
     FunctionList kernels;       /* its own, whose code goes with it */
     DerivedKernels derived;     /* for its plans, which may be added to at any time */

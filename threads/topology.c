@@ -9,8 +9,7 @@
 #include "threads/fork.h"
 #include "threads/resources.h"
 
-/* Modest defaults, for systems that report no caches, such as some sandboxes. */
-static Topology hardware = {.cache = {32 << 10, 256 << 10, 1 << 20}, .processor = "CPU"};
+static Topology hardware = {.cache = MODEST_CACHES, .processor = "CPU"};
 
 /* Bytes of this type of cache per hardware thread, for the smallest such cache; or 0. */
 static int64_t cache_per_thread(hwloc_topology_t machine, hwloc_obj_type_t type) {

@@ -10,4 +10,7 @@ typedef struct Topology {
     char processor[64];
 } Topology;
 
+/* For systems that report no caches, such as some sandboxes. */
+#define MODEST_CACHES {32 << 10, 256 << 10, 1 << 20}
+
 Topology topology_read(void);

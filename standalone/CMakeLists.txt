@@ -1,0 +1,94 @@
+# The executors that `lockstep export` puts into what it writes: the library without LLVM, as one
+# object for each target, in which only the entry points are global.
+
+set(executors ${PROJECT_BINARY_DIR}/lockstep-executors)
+set(own_target ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+install(DIRECTORY ${executors} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+
+file(GLOB shared_sources CONFIGURE_DEPENDS *.c)
+file(GLOB linux_sources CONFIGURE_DEPENDS linux/*.c)
+list(APPEND shared_sources ${PROJECT_SOURCE_DIR}/jit/routines.c ${PROJECT_SOURCE_DIR}/jit/processors.c)
+
+# The linker takes from the libraries only what the stand-ins here leave undefined.
+function(lockstep_link_executor target linker objcopy)
+  cmake_parse_arguments(PARSE_ARGV 3 LINK "" "" "OBJECTS;LIBRARIES")
+  set(executor ${executors}/${target}/executor.o)
+  add_custom_command(
+    OUTPUT ${executor}
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${executors}/${target}
+    COMMAND ${linker} -r --strip-debug --allow-multiple-definition -o ${executor} ${LINK_OBJECTS}
+            --start-group ${LINK_LIBRARIES} --end-group
+    COMMAND ${objcopy} --wildcard --keep-global-symbol=lockstep.* ${executor}
+    DEPENDS ${LINK_OBJECTS} ${LINK_LIBRARIES}
+    COMMAND_EXPAND_LISTS VERBATIM)
+endfunction()
+
+# This machine's is made of the objects that the library is.
+add_library(lockstep_stand_ins OBJECT ${shared_sources} ${linux_sources})
+target_include_directories(lockstep_stand_ins PRIVATE ${PROJECT_SOURCE_DIR}
+                                                      ${PROJECT_SOURCE_DIR}/include)
+set(libraries runtime lang cpu reference plan graph simd ir threads base)
+list(TRANSFORM libraries REPLACE ".+" "$<TARGET_FILE:lockstep_\\0>")
+lockstep_link_executor(${own_target} ${CMAKE_LINKER} ${CMAKE_OBJCOPY}
+                       OBJECTS $<TARGET_OBJECTS:lockstep_stand_ins> LIBRARIES ${libraries})
+add_custom_target(lockstep_executor ALL DEPENDS ${executors}/${own_target}/executor.o)
+add_dependencies(lockstep_executor lockstep_stand_ins lockstep_runtime)
+add_dependencies(lockstep_command lockstep_executor)
+
+# ---- Other targets, each of which is compiled anew ----
+
+set(LOCKSTEP_EXPORT_TARGETS "" CACHE STRING
+    "Other targets that `lockstep export` can write for: aarch64-linux-gnu x86_64-linux-gnu wasm32")
+
+set(folders base ir lang simd graph plan threads backends/cpu backends/reference runtime)
+list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.c")
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${folders})
+# No exported call reaches these, and most need other libraries.
+set(left_out "ir/sleef" "ir/code_key" "plan/trace/.*" "threads/(openmp|topology)"
+    "runtime/(bridge|ceilings|diagnostic|explain|findings|gpu|listing|measure|profile|saving|trace)")
+list(JOIN left_out "|" left_out)
+list(FILTER library_sources EXCLUDE REGEX "/(${left_out})\\.c$")
+
+# Sets `objects` to what the command makes of each source.
+function(lockstep_cross_compile objects target)
+  cmake_parse_arguments(PARSE_ARGV 2 CROSS "" "" "COMMAND;SOURCES")
+  set(made "")
+  foreach(source ${CROSS_SOURCES})
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source})
+    string(REPLACE "/" "-" object ${name}.o)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${target}/${object})
+    add_custom_command(
+      OUTPUT ${object}
+      COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${CROSS_COMMAND} -std=gnu11 -D_GNU_SOURCE -DNDEBUG -Wall
+              -Wextra $<$<BOOL:${LOCKSTEP_WERROR}>:-Werror> -ffp-contract=off -fvisibility=hidden
+              -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include -MD -MF ${object}.d
+              -c ${source} -o ${object}
+      DEPENDS ${source}
+      DEPFILE ${object}.d
+      COMMENT "Building ${name} for ${target}"
+      COMMAND_EXPAND_LISTS VERBATIM)
+    list(APPEND made ${object})
+  endforeach()
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${target})
+  set(${objects} ${made} PARENT_SCOPE)
+endfunction()
+
+function(lockstep_linux_executor target)
+  find_program(compiler ${target}-gcc NO_CACHE)
+  if(NOT compiler)
+    string(REPLACE "_" "-" package gcc-${target})
+    lockstep_report_missing(--install-recommends ${package})
+  endif()
+  lockstep_cross_compile(objects ${target} COMMAND ${compiler} -O2 -fPIC
+                         SOURCES ${shared_sources} ${linux_sources} ${library_sources})
+  lockstep_link_executor(${target} ${target}-ld ${target}-objcopy OBJECTS ${objects})
+  add_custom_target(lockstep_executor_${target} ALL DEPENDS ${executors}/${target}/executor.o)
+endfunction()
+
+foreach(target ${LOCKSTEP_EXPORT_TARGETS})
+  if(NOT target MATCHES "^(aarch64|x86_64)-linux-gnu$")
+    message(FATAL_ERROR "LOCKSTEP_EXPORT_TARGETS has the unknown target '${target}'")
+  elseif(NOT target STREQUAL own_target)
+    lockstep_linux_executor(${target})
+  endif()
+endforeach()
