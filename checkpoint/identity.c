@@ -26,9 +26,13 @@ static SavedValue identify_argument(Checkpoint *checkpoint, Frame *root, int ind
 
 Identity identify_run(Checkpoint *checkpoint, Frame *root) {
     const Function *plan = root->interpreter.function;
-    const char *source = plan->place.source->text;
+    const char *source = checkpoint->options.sources->text;
     Identity identity = {checksum_bytes(source, strlen(source), 0), plan->name,
                          .math = plan->math == LK_MATH_FAST ? "fast" : "strict"};
+    for (int i = 1; i < checkpoint->options.source_count; i++) {
+        source = checkpoint->options.sources[i].text;
+        identity.source = checksum_bytes(source, strlen(source), identity.source);
+    }
     for (int i = 0; i < checkpoint->options.define_count; i++)
         PUSH(&checkpoint->lasting, identity.defines, checkpoint->options.defines[i]);
     for (int i = 0; i < plan->parameters.count; i++)

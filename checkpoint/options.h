@@ -14,4 +14,7 @@ typedef struct CheckpointOptions {
     /* Memory for an array that is read back. It throws. */
     void *context;
     OwnedArray *(*allocate)(void *context, int64_t bytes);
+
+    const Source *sources; /* the main file, and then its imports */
+    int source_count;
 } CheckpointOptions;

@@ -162,7 +162,7 @@ static void restore_declared(const Journey *journey, const Declared *declared) {
                load_array(journey->resuming,
                           find_value(journey, ROLE_VARIABLE, declared->name, declared->offset,
                                      (lk_view){array->type, .rank = array->rank})));
-    for (int axis = 0; axis < MAX_RANK; axis++)
+    for (int axis = 0; axis < FILL_COUNT; axis++)
         if (declared->fill[axis])
             restore_scalar(journey, text_format(journey->resuming->arena, ROLE_FILL, axis),
                            declared, declared->fill[axis]);

@@ -42,7 +42,7 @@ static void mark_restored(Search *search, const Function *plan) {
             treatments[each->scalar->id] = RESTORED;
         else
             search->is_at_hand[each->array->id] = true;
-        for (int axis = 0; axis < MAX_RANK; axis++)
+        for (int axis = 0; axis < FILL_COUNT; axis++)
             if (each->fill[axis])
                 treatments[each->fill[axis]->id] = RESTORED;
     }

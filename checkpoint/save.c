@@ -96,7 +96,7 @@ static void save_declared(Saving *saving, Frame *frame, SavedCall *call, const D
                   save_scalar(saving, frame, ROLE_VARIABLE, declared->scalar));
     else if (site_needs(place_of(frame)->site, declared->array))
         add_value(saving, call, declared, save_array(saving, value_of(frame, declared->array)));
-    for (int axis = 0; axis < MAX_RANK; axis++)
+    for (int axis = 0; axis < FILL_COUNT; axis++)
         if (declared->fill[axis])
             add_value(saving, call, declared,
                       save_scalar(saving, frame, text_format(saving->arena, ROLE_FILL, axis),

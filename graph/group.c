@@ -62,7 +62,8 @@ static bool is_small(const Grower *grower, const Step *step) {
         if (step->values[slot]->rank == 0 || step->values[slot]->extent[0] < 0)
             return false;
     return !step->part && step->count <= MOST_SLOTS &&
-           (!step->binding || step->binding->cells <= few);
+           (!step->binding ||
+            (step->binding->cells <= few && !kernel_sweeps(step->binding->kernel)));
 }
 
 /* ---- Members ---- */

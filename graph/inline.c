@@ -2,215 +2,21 @@
  * stays in registers: a producer and its consumer, or siblings that read the same array.
  *
  * A consumer that reads its producer at other cells than its own gets a copy of the producer for
- * each such read. That is done only where those reads are at the edges, as a boundary condition's
- * are. All rounds of a loop must share their kernels, so two rounds' steps are merged only by
+ * each such read. That is done where those reads are at the edges, as a boundary condition's are.
+ * On any two domains, it is also done where that repeats no arithmetic: the consumer reads each
+ * element once, or the producer is a slice. The producer is then *forwarded*, and has no cells of
+ * its own. All rounds of a loop must share their kernels, so two rounds' steps are merged only by
  * moving the place where rounds begin. */
 #include <string.h>
 
 #include "base/numbers.h"
-#include "base/text.h"
 #include "graph/cost.h"
-#include "graph/outputs.h"
+#include "graph/faults.h"
+#include "graph/merge.h"
 #include "graph/pass.h"
 #include "ir/access.h"
-#include "ir/prepare.h"
-#include "ir/rebuild.h"
-#include "simd/regions.h"
 
-enum {
-    MOST_SLOTS = 32,
-    SMALL_KERNEL = 150, /* nodes; two larger ones gain nothing by sharing their registers */
-    MOST_NODES = 2400,
-    FURTHEST_BACK = 8 /* steps */
-};
-
-/* The facts: for each input of the second kernel, the first's slot that has its value, or
- * NEW_INPUT; and from IS_WANTED on, by slot, whether anything else needs each of the first's
- * outputs. */
-enum { NEW_INPUT = -1, IS_WANTED = MOST_SLOTS };
-
-/* ---- The merged kernel ---- */
-
-typedef struct Merger {
-    Builder builder;
-    const Function *first, *second;
-    const signed char *facts;
-    Array *first_arrays[MOST_SLOTS], *second_arrays[MOST_SLOTS];
-    const Splice *own;      /* of the first kernel, at the cell itself */
-    HeldOutputs made, last; /* by that, and by the second */
-    int nodes;
-    bool has_failed;
-} Merger;
-
-/* One copy of the first kernel. */
-typedef struct Copy {
-    Node *cell[MAX_RANK]; /* null at the cell itself */
-    HeldOutputs outputs;
-} Copy;
-
-static Node *replace_in_first(void *context, Builder *builder, const Node *old, Node *model) {
-    Copy *copy = context;
-    if (old->op == OP_OUTPUT) {
-        PUSH(builder->arena, copy->outputs, hold_output(old, model));
-        return model->arguments[0];
-    }
-    if (!copy->cell[0])
-        return NULL;
-    /* At another cell, an access is inside only in the lanes that asked for it. */
-    for (int axis = 0; op_is(old->op, ACCESSES) && axis < node_index_count(old); axis++)
-        if (model->boundary[axis] == BOUNDARY_INSIDE)
-            model->boundary[axis] = BOUNDARY_CHECK;
-    return old->op == OP_INDEX  ? copy->cell[old->number]
-           : old->op == OP_EMIT ? model->arguments[0]
-                                : NULL;
-}
-
-static Node *made_element(Merger *merger, HeldOutputs outputs, int slot, const Node *load) {
-    const Array *output = merger->first->results.items[slot - merger->first->input_count].array;
-    FOR_EACH (held, outputs) {
-        bool is_same = held->slot == slot;
-        for (int axis = 0; axis < output->rank; axis++)
-            is_same &= !(output->components >> axis & 1) ||
-                       node_is_whole(load->arguments[axis], held->components[axis]);
-        if (is_same)
-            return held->value;
-    }
-    merger->has_failed = true;
-    return build_number(&merger->builder, load->type, 0);
-}
-
-static Node *is_inside(Builder *builder, Node *index, Node *extent) {
-    return build_binary(builder, OP_AND,
-                        build_binary(builder, OP_LE, build_number(builder, LK_I32, 0), index),
-                        build_binary(builder, OP_LT, index, extent));
-}
-
-static Node *recompute(Merger *merger, int slot, const Node *load, Copy *copy) {
-    Builder *builder = &merger->builder;
-    merger->nodes += block_size(&merger->first->body);
-    merger->has_failed |= merger->nodes > MOST_NODES;
-    if (merger->has_failed)
-        return build_number(builder, load->type, 0);
-    for (int axis = 0; axis < merger->first->rank; axis++)
-        build(builder, (Node){OP_ASSERT, LK_BOOL,
-                              ARGUMENTS(is_inside(builder, copy->cell[axis],
-                                                  builder->function->domain[axis])),
-                              .text = "a read is outside its array"});
-    splice_body(splice_begin(builder, merger->first, merger->first_arrays, replace_in_first, copy));
-    return made_element(merger, copy->outputs, slot, load);
-}
-
-static Node *read_made(Merger *merger, int slot, const Node *load) {
-    const Array *output = merger->first->results.items[slot - merger->first->input_count].array;
-    Copy copy = {0};
-    bool is_own = true;
-    for (int cell_axis = 0; cell_axis < merger->first->rank; cell_axis++) {
-        int axis = axis_following(output, cell_axis);
-        Node *index = copy.cell[cell_axis] = load->arguments[axis];
-        bool is_same = index->op == OP_INDEX && index->number == cell_axis;
-        is_own &= is_same;
-        merger->has_failed |= !is_same && load->boundary[axis] > BOUNDARY_INSIDE;
-    }
-    return is_own ? made_element(merger, merger->made, slot, load)
-                  : recompute(merger, slot, load, &copy);
-}
-
-static Node *replace_in_second(void *context, Builder *builder, const Node *old, Node *model) {
-    Merger *merger = context;
-    const Function *first = merger->first;
-    if (old->op == OP_ARGUMENT)
-        model->number += first->scalar_count;
-    if (old->op == OP_OUTPUT) {
-        PUSH(builder->arena, merger->last, hold_output(old, model));
-        return model->arguments[0];
-    }
-    if (!old->array || old->array->kind != ARRAY_PARAMETER ||
-        merger->facts[old->array->slot] == NEW_INPUT)
-        return NULL;
-    int slot = (unsigned char)merger->facts[old->array->slot];
-    if (old->op == OP_EXTENT)
-        return splice_value(merger->own, first->arrays.items[slot]->extent[old->number]);
-    return slot >= first->input_count ? read_made(merger, slot, model) : NULL;
-}
-
-/* Inputs, then per-cell outputs, then collectors: each the first kernel's, then the second's. */
-static void add_ports(Merger *merger) {
-    for (ArrayKind kind = ARRAY_PARAMETER; kind <= ARRAY_COLLECTOR; kind++) {
-        FOR_EACH (array, merger->first->arrays)
-            if ((*array)->kind == kind &&
-                (kind != ARRAY_OUTPUT || merger->facts[IS_WANTED + (*array)->slot]))
-                merger->first_arrays[(*array)->slot] = build_port_like(&merger->builder, *array);
-        FOR_EACH (array, merger->second->arrays) {
-            if ((*array)->kind != kind)
-                continue;
-            int shared = kind == ARRAY_PARAMETER ? merger->facts[(*array)->slot] : NEW_INPUT;
-            merger->second_arrays[(*array)->slot] =
-                shared == NEW_INPUT                   ? build_port_like(&merger->builder, *array)
-                : shared < merger->first->input_count ? merger->first_arrays[shared]
-                                                      : NULL;
-        }
-    }
-}
-
-typedef struct Reads {
-    const Merger *merger;
-    bool has_far;
-} Reads;
-
-static void find_far_read(Node *node, void *context) {
-    Reads *reads = context;
-    if (node->op != OP_LOAD || node->array->kind != ARRAY_PARAMETER ||
-        reads->merger->facts[node->array->slot] < reads->merger->first->input_count)
-        return;
-    for (int axis = 0; axis < node->array->rank; axis++)
-        reads->has_far |=
-            node->arguments[axis]->op != OP_INDEX && node->arguments[axis]->op != OP_CONSTANT;
-}
-
-static bool recomputes_in_interior(Arena *scratch, const Merger *merger) {
-    Reads general = {.merger = merger}, interior = general;
-    block_visit(&merger->second->body, find_far_read, &general);
-    if (general.has_far)
-        block_visit(&specialise_region(scratch, merger->second, REGION_INTERIOR, 0)->body,
-                    find_far_read, &interior);
-    return interior.has_far;
-}
-
-static Function *merge(Arena *arena, Arena *scratch, const Derivation *derivation) {
-    const Function *first = derivation->kernels[0], *second = derivation->kernels[1];
-    Merger merger = {
-        begin_like(scratch, first, text_format(arena, "%s + %s", first->name, second->name)), first,
-        second, derivation->facts, .nodes = block_size(&first->body) + block_size(&second->body)};
-    if (merger.nodes > MOST_NODES ||
-        least(block_size(&first->body), block_size(&second->body)) > SMALL_KERNEL ||
-        !outputs_can_be_held(first) || !outputs_can_be_held(second) ||
-        count_operations(first, OP_FOR) + count_operations(second, OP_FOR) ||
-        recomputes_in_interior(scratch, &merger))
-        return NULL;
-    Builder *builder = &merger.builder;
-    Function *kernel = builder->function;
-    build_scalars_like(builder, second);
-    add_ports(&merger);
-
-    Copy own = {0};
-    Splice *splice = splice_begin(builder, first, merger.first_arrays, replace_in_first, &own);
-    for (; kernel->rank < first->rank; kernel->rank++) {
-        kernel->index_name[kernel->rank] = first->index_name[kernel->rank];
-        kernel->domain[kernel->rank] = splice_value(splice, first->domain[kernel->rank]);
-    }
-    splice_body(splice);
-    merger.own = splice;
-    merger.made = own.outputs;
-    splice_body(splice_begin(builder, second, merger.second_arrays, replace_in_second, &merger));
-    FOR_EACH (held, merger.made)
-        if (merger.first_arrays[held->slot])
-            store_output(builder, merger.first_arrays[held->slot], held);
-    FOR_EACH (held, merger.last)
-        store_output(builder, merger.second_arrays[held->slot], held);
-    return merger.has_failed ? NULL : prepare_derived(arena, scratch, kernel);
-}
-
-/* ---- Steps ---- */
+enum { FURTHEST_BACK = 8 }; /* steps */
 
 bool may_inline(const Step *step) {
     const Binding *binding = step->binding;
@@ -254,53 +60,147 @@ static bool find_facts(const Inliner *inliner, int at, signed char *facts) {
 }
 
 static bool can_merge(const Optimiser *optimiser, const Step *first, const Step *second) {
-    if (!may_inline(first) || first->count + second->count > MOST_SLOTS)
+    if (!may_inline(first) || first->count + second->count > MOST_MERGED_SLOTS)
         return false;
     const Function *a = first->binding->kernel, *b = second->binding->kernel;
-    return a->rank == b->rank && a->scalar_count + b->scalar_count <= MOST_LATE_SCALARS &&
-           memcmp(&first->binding->domain, &second->binding->domain, sizeof(Box)) == 0 &&
+    return a->scalar_count + b->scalar_count <= MOST_LATE_SCALARS &&
            /* a queue works out deferred scalars between steps, and the first may leave one */
            !(optimiser->target.keeps_order && second->entries > first->entries) &&
            !(second->binding->late && kernel_collects(a));
 }
 
-/* Merges the last step into the one at `at`. */
-static bool try_merge(Inliner *inliner, int at) {
-    Optimiser *optimiser = inliner->optimiser;
-    Arena *arena = optimiser->graph->arena;
-    Step *first = &inliner->steps.items[at],
-         *second = &inliner->steps.items[inliner->steps.count - 1];
-    if (!can_merge(optimiser, first, second))
-        return false;
-    Derivation derivation = {{first->binding->kernel, second->binding->kernel}, .pass = LK_INLINE};
-    if (!find_facts(inliner, at, derivation.facts))
-        return false;
+static bool have_one_domain(const Step *first, const Step *second) {
+    return first->binding->kernel->rank == second->binding->kernel->rank &&
+           memcmp(&first->binding->domain, &second->binding->domain, sizeof(Box)) == 0;
+}
 
+/* The step that does the work of both. It has no binding if there is none. */
+static Step merged_step(Optimiser *optimiser, const Step *first, const Step *second,
+                        const Derivation *derivation) {
+    Arena *arena = optimiser->graph->arena;
     Step merged = *first;
     merged.values = NEW_ARRAY(arena, Value *, first->count + second->count);
     merged.count = 0;
     add_values(&merged, first, ARRAY_PARAMETER, NULL);
     for (int slot = 0; slot < second->input_count; slot++)
-        if (derivation.facts[slot] == NEW_INPUT)
+        if (derivation->facts[slot] == NEW_INPUT)
             merged.values[merged.count++] = second->values[slot];
     merged.input_count = merged.count;
-    add_values(&merged, first, ARRAY_OUTPUT, derivation.facts + IS_WANTED);
+    add_values(&merged, first, ARRAY_OUTPUT, derivation->facts + IS_WANTED);
     add_values(&merged, second, ARRAY_OUTPUT, NULL);
     add_values(&merged, first, ARRAY_COLLECTOR, NULL);
     add_values(&merged, second, ARRAY_COLLECTOR, NULL);
     merged.binding = merged.count > optimiser->target.most_arrays
                          ? NULL
-                         : bind_derived(optimiser, &derivation, merge, first->binding,
+                         : bind_derived(optimiser, derivation, merge_kernels, first->binding,
                                         second->binding, merged.values);
     if (!merged.binding)
-        return false;
+        return merged;
     merged.merged[0] = arena_copy(arena, first, sizeof *first);
     merged.merged[1] = arena_copy(arena, second, sizeof *second);
+    optimiser->graph->applied |= LK_INLINE;
+    return merged;
+}
+
+/* Merges the last step into the one at `at`. */
+static bool try_merge(Inliner *inliner, int at) {
+    Step *first = &inliner->steps.items[at],
+         *second = &inliner->steps.items[inliner->steps.count - 1];
+    if (!can_merge(inliner->optimiser, first, second) || !have_one_domain(first, second))
+        return false;
+    Derivation derivation = {{first->binding->kernel, second->binding->kernel}, .pass = LK_INLINE};
+    if (!find_facts(inliner, at, derivation.facts))
+        return false;
+    Step merged = merged_step(inliner->optimiser, first, second, &derivation);
+    if (!merged.binding)
+        return false;
     *first = merged;
     inliner->steps.count--;
-    optimiser->graph->applied |= LK_INLINE;
     return true;
 }
+
+/* ---- Forwarding ---- */
+
+/* Whether it only moves elements, and keeps neighbours in a row together. */
+static bool is_slice(const Step *step) {
+    const Function *kernel = step->binding->kernel;
+    const Node *output = kernel->body.last;
+    return step->input_count == 1 && count_operations(kernel, OP_OUTPUT) == 1 &&
+           output->op == OP_OUTPUT && output->arguments[0]->op == OP_LOAD &&
+           axis_following(step->binding->slots[0].array, kernel->rank - 1) ==
+               step->values[0]->rank - 1;
+}
+
+/* Whether no two cells read one element, nor any cell twice. */
+static bool reads_each_once(const Step *step, int slot, const Array *made) {
+    const Binding *binding = step->binding;
+    unsigned followed = 0;
+    int64_t components = 1;
+    for (int axis = 0; axis < made->rank; axis++) {
+        Reach reach = binding->slots[slot].reach[axis];
+        if (made->components >> axis & 1)
+            components *= step->values[slot]->extent[axis];
+        else if (!reach.bounded || reach.low != reach.high ||
+                 (reach.cell_axis != NO_AXIS && reach.over > 1))
+            return false;
+        else if (reach.cell_axis != NO_AXIS)
+            followed |= 1U << reach.cell_axis;
+    }
+    return followed == (1U << binding->kernel->rank) - 1 && components == 1;
+}
+
+static bool repays_forwarding(const Inliner *inliner, int at, int slot) {
+    const Step *first = &inliner->steps.items[at],
+               *second = &inliner->steps.items[inliner->steps.count - 1];
+    const Value *value = second->values[slot];
+    if (!can_merge(inliner->optimiser, first, second) || first->count != first->input_count + 1 ||
+        kernel_collects(first->binding->kernel) || step_slot(second, slot + 1, value) >= 0 ||
+        step_may_fail(first))
+        return false;
+    if (is_slice(first))
+        return !inliner->optimiser->target.keeps_order || !is_wanted(inliner, at, value);
+    return !have_one_domain(first, second) && !is_wanted(inliner, at, value) &&
+           reads_each_once(second, slot, first->binding->slots[first->input_count].array);
+}
+
+/* Has the last step work out for itself what the one at `at` makes. */
+static bool try_forward(Inliner *inliner, int at, int slot) {
+    StepList *steps = &inliner->steps;
+    Step *first = &steps->items[at], *second = &steps->items[steps->count - 1], producer = *first;
+    if (!repays_forwarding(inliner, at, slot))
+        return false;
+    Derivation derivation = {{first->binding->kernel, second->binding->kernel}, .pass = LK_INLINE};
+    find_facts(inliner, at, derivation.facts);
+    signed char *stays = &derivation.facts[IS_WANTED + first->input_count];
+    producer.is_added = *stays; /* so that it is counted once */
+    *stays = false;
+    derivation.facts[IS_FORWARDED] = true;
+    Step merged = merged_step(inliner->optimiser, &producer, second, &derivation);
+    if (!merged.binding)
+        return false;
+    merged.entries = (int)most(first->entries, second->entries);
+    merged.begins_round = false;
+    *second = merged;
+    if (producer.is_added)
+        return true;
+    first[1].begins_round |= first->begins_round;
+    memmove(first, first + 1, sizeof *first * (size_t)(--steps->count - at));
+    return true;
+}
+
+static bool forward_into_last(Inliner *inliner) {
+    const Step *steps = inliner->steps.items;
+    int last = inliner->steps.count - 1;
+    int furthest = inliner->optimiser->target.keeps_order ? 1 : FURTHEST_BACK;
+    for (int at = last - 1; at >= most(last - furthest, 0) && !steps[at + 1].begins_round; at--) {
+        int slot = step_slot(&steps[last], 0, steps[at].values[steps[at].count - 1]);
+        if (slot >= 0 && try_forward(inliner, at, slot))
+            return true;
+    }
+    return false;
+}
+
+/* ---- The pass ---- */
 
 static bool feeds(const Step *earlier, const Step *step) {
     for (int slot = 0; slot < step->input_count; slot++)
@@ -371,6 +271,8 @@ static StepList merge_steps(Optimiser *optimiser, bool takes_cheap) {
             continue;
         if (step->begins_round && repays)
             merge_across_rounds(&inliner);
+        while (!step->begins_round && forward_into_last(&inliner))
+            continue;
         for (bool goes_on = !step->begins_round; goes_on;)
             goes_on = merge_last(&inliner);
     }

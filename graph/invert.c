@@ -192,7 +192,8 @@ static const Step *find_producer(const Optimiser *optimiser, const Step *step) {
         binding->reads_elements || binding->cells > MOST_CELLS)
         return NULL;
     const Array *collector = binding->kernel->results.items[0].array;
-    if (collector->kind != ARRAY_COLLECTOR || collector->collect != COLLECT_SET || !collector->from)
+    if (collector->kind != ARRAY_COLLECTOR || collector->collect != COLLECT_SET ||
+        !collector->from || collector->is_swept)
         return NULL;
     const Value *from = step->values[collector->from->slot];
     const Step *producer =

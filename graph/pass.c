@@ -12,6 +12,7 @@ bool pass_applies(const Optimiser *optimiser, lk_optimisation pass, const Step *
     const Binding *binding = step->binding;
     return optimiser->target.allowed & pass && binding && binding->cells &&
            !binding->reads_elements && !binding->kernel->rewrite &&
+           !kernel_sweeps(binding->kernel) &&
            (optimiser->target.forced & pass || repays_new_kernel(step));
 }
 

@@ -1,6 +1,5 @@
 #include "ir/compose.h"
 
-#include "ir/access.h"
 #include "ir/liveness.h"
 #include "ir/verify.h"
 
@@ -22,11 +21,13 @@ Call *compose_call(Builder *builder, const Function *callee, Node *const *scalar
     for (int i = 0; i < callee->input_count; i++)
         PUSH(arena, made.reads, arrays[i]);
     FOR_EACH (port, callee->results) {
-        if (port->rank)
-            PUSH(arena, made.writes,
-                 build_array(builder, ARRAY_VARIABLE, port->name, port->type, port->rank));
-        else
+        if (!port->rank) {
             PUSH(arena, made.variables, build_variable(builder, port->name, port->type, NULL));
+            continue;
+        }
+        Array *result = build_array(builder, ARRAY_VARIABLE, port->name, port->type, port->rank);
+        result->is_complex = port->is_complex;
+        PUSH(arena, made.writes, result);
     }
     Call *call = compose_operation(builder, OP_CALL, scalars, callee->scalar_count)->call;
     *call = made;
@@ -72,52 +73,6 @@ Function *compose_kernel_plan(Arena *arena, const Function *kernel) {
     }
     compose_finish(&builder);
     return plan;
-}
-
-/* Starts a kernel over the shape of its one parameter, and returns the cell's element of that. */
-static Node *begin_elementwise(Builder *builder, Type type, int rank) {
-    Function *kernel = builder->function;
-    Array *array = add_array_parameter(builder, "array", type, rank);
-    Node *cell[MAX_RANK] = {0};
-    kernel->rank = rank;
-    for (int axis = 0; axis < rank; axis++) {
-        kernel->domain[axis] = array->extent[axis];
-        kernel->index_name[axis] = unnamed_index(axis);
-        cell[axis] = build_index(builder, axis);
-    }
-    return build_load(builder, array, cell);
-}
-
-static Array *add_result(Builder *builder, ArrayKind kind, Type type, int rank) {
-    Array *array = build_array(builder, kind, "result", type, rank);
-    for (int axis = 0; axis < rank; axis++)
-        array->extent[axis] = builder->function->domain[axis];
-    PUSH(builder->arena, builder->function->results,
-         (Port){"result", type_name(type), type, rank, .array = array});
-    return array;
-}
-
-Function *compose_reduction(Arena *arena, Collect collect, Type type, int rank, Place place,
-                            lk_math math) {
-    Builder builder = builder_new(arena, collect_name(collect), place, true, math);
-    Type total = collect == COLLECT_SUM ? sum_type(type) : type;
-    Node *element = build_cast(&builder, total, begin_elementwise(&builder, type, rank));
-    Array *collector = add_result(&builder, ARRAY_COLLECTOR, total, 0);
-    collector->collect = collect;
-    build(&builder, (Node){OP_EMIT, total, ARGUMENTS(element), .array = collector});
-    builder.function->is_built_in = true;
-    find_access_maps(arena, builder.function);
-    return builder.function;
-}
-
-Function *compose_cast(Arena *arena, Type to, Type from, int rank, Place place, lk_math math) {
-    Builder builder = builder_new(arena, type_name(to), place, true, math);
-    Node *element = build_cast(&builder, to, begin_elementwise(&builder, from, rank));
-    build(&builder, (Node){OP_OUTPUT, to, ARGUMENTS(element),
-                           .array = add_result(&builder, ARRAY_OUTPUT, to, rank)});
-    builder.function->is_built_in = true;
-    find_access_maps(arena, builder.function);
-    return builder.function;
 }
 
 typedef struct Search {

@@ -17,12 +17,6 @@ void compose_finish(Builder *builder);
 
 /* A plan of one call, with the kernel's own parameters and results. */
 Function *compose_kernel_plan(Arena *arena, const Function *kernel);
-/* The kernel behind a plan's sum(), min() or max() of a whole array. */
-Function *compose_reduction(Arena *arena, Collect collect, Type type, int rank, Place place,
-                            lk_math math);
-
-/* The kernel behind a plan's cast of a whole array, such as i64(a). */
-Function *compose_cast(Arena *arena, Type to, Type from, int rank, Place place, lk_math math);
 
 typedef LIST(const Function *) FunctionList;
 

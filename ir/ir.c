@@ -19,10 +19,25 @@ void function_visit(const Function *function, void (*visit)(Node *node, void *co
     block_visit(&function->body, visit, context);
 }
 
+static void visit_lowering(Lowering *lowering, void (*visit)(Node **root, void *context),
+                           void *context) {
+    for (int axis = 0; axis < lowering->rank; axis++)
+        visit(&lowering->index[axis], context);
+    if (lowering->is_thin)
+        visit(&lowering->is_thin, context);
+    FOR_EACH (key, lowering->keys) {
+        visit(&key->value, context);
+        if (key->base)
+            visit(&key->base, context);
+    }
+}
+
 void function_visit_roots(Function *function, void (*visit)(Node **root, void *context),
                           void *context) {
     if (function->requirement)
         visit(&function->requirement, context);
+    if (function->lowering)
+        visit_lowering(function->lowering, visit, context);
     for (int axis = 0; axis < MAX_RANK; axis++) {
         Node **own[] = {&function->domain[axis], &function->valid_low[axis],
                         &function->valid_high[axis]};

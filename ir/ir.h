@@ -155,7 +155,7 @@ static inline int port_rank(const Port *port) {
 /* A value of the setup block that is compiled in, for launches where that is worth it. A bool is
  * so always. An integer is if it lies near `base`, or is a place on an axis and lies near 0. */
 typedef struct ShapeKey {
-    const Node *value, *base;
+    Node *value, *base;
     bool is_place;
 } ShapeKey;
 
@@ -164,13 +164,13 @@ typedef struct Lowering {
     /* The source's cell, for messages, where that is not the domain's. */
     int rank;
     const char *index_name[MAX_RANK];
-    const Node *index[MAX_RANK];
+    Node *index[MAX_RANK];
 
     LIST(ShapeKey) keys;          /* see graph/shapes.h */
     struct DerivedKernels *forms; /* the program's, which keeps what is made for those */
     /* A kernel that gives the same results, by setting only the cells that change; or null. */
     const Function *thin;
-    const Node *is_thin; /* a bool of the setup block: that one is the better */
+    Node *is_thin; /* a bool of the setup block: that one is the better */
 } Lowering;
 
 /* See ir/variants.h. */

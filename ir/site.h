@@ -4,13 +4,17 @@
 
 #include "ir/ir.h"
 
+/* An array's fill values are by axis; then those for the high ends, where these differ; and then
+ * the same again for the imaginary parts. */
+enum { HIGH_FILLS = 8, IMAGINARY_FILLS = 16, FILL_COUNT = 32 };
+
 /* A parameter, extent, `let`, `var` or loop counter of a plan. */
 typedef struct Declared {
     const char *name;
     int offset;   /* of the name, in the source */
     Node *scalar; /* its value, or its variable */
     Array *array;
-    Node *fill[MAX_RANK];
+    Node *fill[FILL_COUNT];
     const struct Declared *earlier; /* that is still in scope, even if a later one hides it */
 } Declared;
 

@@ -1,9 +1,9 @@
 /* Calls: of casts and built-ins, of functions, which are inlined, and of kernels and plans. */
-#include "base/text.h"
-#include "lang/checker.h"
+#include "lang/formula.h"
 
-static Item pack(Item *items, int count) {
-    return count == 1 ? items[0] : (Item){.parts = items, .count = count};
+static Number default_number(Checker *checker, Global *callee, Expression *value, Type type) {
+    Constant constant = check_default(checker->module, callee, value, type);
+    return constant_number(checker->builder, &constant);
 }
 
 static Item *check_call_arguments(Checker *checker, Expression *call, Global *callee) {
@@ -21,8 +21,7 @@ static Item *check_call_arguments(Checker *checker, Expression *call, Global *ca
         if (i < call->parts.count)
             arguments[i] = check_item(checker, call->parts.items[i], type);
         else if (parameter->value)
-            arguments[i].scalar = build_constant(
-                checker->builder, type, check_default(module, callee, parameter->value, type));
+            arguments[i].number = default_number(checker, callee, parameter->value, type);
         else
             FAIL(checker, call->place, "'%s' takes %d argument%s, but got %d: '%s' is missing",
                  name, parameters.count, parameters.count == 1 ? "" : "s", call->parts.count,
@@ -35,133 +34,53 @@ static Item *check_call_arguments(Checker *checker, Expression *call, Global *ca
     return arguments;
 }
 
-/* ---- Parameters and bodies, of functions and kernels alike ---- */
-
-static bool is_new_name(Checker *checker, const Expression *extent) {
-    return extent->kind == EXPRESSION_NAME && !find_symbol(checker, extent->token->text) &&
-           !find_constant(checker, extent);
-}
-
-static void bind_extent(Checker *checker, Array *array, int axis, Expression *extent, bool is_own,
-                        Place call) {
-    Builder *builder = checker->builder;
-    Node *value = NULL;
-    if (is_new_name(checker, extent))
-        value = declare(checker, extent->token,
-                        (Symbol){.fixed = "an extent", .value = build_extent(builder, array, axis)})
-                    ->value;
-    else
-        value = check_extent_value(checker, extent);
-    builder->place = call;
-    if (is_own) {
-        array->extent[axis] = value;
-        array->extent_text[axis] = extent->text;
-    } else {
-        require_extent(checker, build_extent(builder, array, axis), value, array->name);
-    }
-}
-
-void bind_parameters(Checker *checker, Item *arguments, bool is_own) {
-    NamedList parameters = checker->global->declaration->parameters;
-    Place call = checker->builder->place;
-    Symbol **symbols = NEW_ARRAY(checker->module->scratch, Symbol *, parameters.count);
-    for (int i = 0; i < parameters.count; i++) {
-        const Token *name = parameters.items[i].name;
-        if (find_symbol(checker, name->text))
-            FAIL(checker, name->place, "there are two parameters called '%s'", name->text);
-        symbols[i] = declare(checker, name,
-                             (Symbol){.fixed = "a parameter",
-                                      .value = arguments[i].scalar,
-                                      .view = arguments[i].view});
-    }
-    /* Bare names come first, so that an expression may use an extent of a later parameter. */
-    for (int pass = 0; pass < 2; pass++) {
-        for (int i = 0; i < parameters.count; i++) {
-            ExpressionList extents = parameters.items[i].type.extents;
-            for (int axis = 0; axis < extents.count; axis++)
-                if ((extents.items[axis]->kind != EXPRESSION_NAME) == pass)
-                    bind_extent(checker, arguments[i].view.array, axis, extents.items[axis], is_own,
-                                call);
-        }
-    }
-    for (int i = 0; i < parameters.count; i++)
-        apply_modes(checker, &symbols[i]->view, &parameters.items[i].type);
-}
-
-static int count_returns(StatementList statements) {
-    int count = 0;
-    FOR_EACH (statement, statements)
-        for (const Statement *arm = *statement; arm; arm = arm->next_arm)
-            count += (arm->kind == STATEMENT_RETURN) + count_returns(arm->body) +
-                     count_returns(arm->otherwise);
-    return count;
-}
-
-/* A body that returns only at its end gives its values directly, with no variable or exit. */
-static bool returns_only_at_end(StatementList body) {
-    return body.count && body.items[body.count - 1]->kind == STATEMENT_RETURN &&
-           count_returns(body) == 1;
-}
-
-void check_returning_body(Checker *checker) {
-    Builder *builder = checker->builder;
-    const Declaration *declaration = checker->global->declaration;
-    const char *name = declaration->named.name->text;
-    FOR_EACH (result, declaration->results) {
-        if (result->collects)
-            continue;
-        Item place = {0};
-        if (result->type.extents.count)
-            place = (Item){.view.array = new_declared_array(checker, name, &result->type),
-                           .is_fresh = true};
-        else
-            place.scalar =
-                build_variable(builder, name, check_type(checker, result->type.name), NULL);
-        PUSH(checker->module->scratch, checker->returned, place);
-    }
-    if (returns_only_at_end(declaration->body)) {
-        check_statements(checker, declaration->body);
-        return;
-    }
-    checker->return_target = build_begin(builder, (Node){.op = OP_BLOCK});
-    if (check_statements(checker, declaration->body) && checker->returned.count)
-        FAIL(
-            checker, declaration->end,
-            "missing return: '%s' can reach its end without returning a value; add a 'return' here",
-            name);
-    build_end(builder, checker->return_target);
-    FOR_EACH (place, checker->returned)
-        place->scalar = place->scalar ? build_get(builder, place->scalar) : NULL;
-}
-
-Item inline_function(Checker *checker, Item *arguments) {
-    Global *global = checker->global;
-    FOR_EACH (result, global->declaration->results)
-        if (result->collects)
-            FAIL(checker, result->name->place, "only a kernel can have collectors");
-    global->state = CHECKING;
-    checker->module->depth += 16;
-    bind_parameters(checker, arguments, false);
-    check_returning_body(checker);
-    checker->module->depth -= 16;
-    global->state = CHECKED;
-    return pack(checker->returned.items, checker->returned.count);
-}
-
-/* ---- Calls ---- */
-
 static Item call_function(Checker *checker, Expression *call, Global *callee) {
     Item *arguments = check_call_arguments(checker, call, callee);
     if (callee->state == CHECKING)
         FAIL(checker, call->place,
              "'%s' is recursive, and functions cannot recurse; write a loop, or make it a plan",
              call->token->text);
-    Checker inner = {checker->module, checker->builder, .global = callee};
-    return inline_function(&inner, arguments);
+    Checker *inner = NEW(checker->module->scratch, Checker);
+    *inner =
+        (Checker){checker->module, checker->builder, callee,
+                  works_on_whole_arrays(checker, callee->declaration), .sweep = checker->sweep};
+    return inline_function(inner, arguments);
+}
+
+Item call_function_with(Checker *checker, const Function *callee, Node *const *scalars,
+                        Array *const *arrays) {
+    Builder *builder = checker->builder;
+    const Call *made = compose_call(builder, callee, scalars, arrays);
+    Item *results = NEW_ARRAY(checker->module->scratch, Item, callee->results.count);
+    int count = 0, written = 0, assigned = 0;
+    FOR_EACH (port, callee->results) {
+        if (port->is_imaginary)
+            results[count - 1].number.imaginary =
+                build_get(builder, made->variables.items[assigned++]);
+        else
+            results[count++] =
+                port->rank ? fresh_item(made->writes.items[written++])
+                           : real_item(build_get(builder, made->variables.items[assigned++]));
+    }
+    return pack_items(results, count);
+}
+
+Item call_with_items(Checker *checker, const Function *callee, const Item *arguments, int count) {
+    Arena *scratch = checker->module->scratch;
+    NodeList scalars = {0};
+    ArrayList arrays = {0};
+    for (const Item *argument = arguments; argument < arguments + count; argument++) {
+        if (argument->view.array)
+            PUSH(scratch, arrays, plan_array(checker, argument->view.array));
+        else
+            PUSH(scratch, scalars, argument->number.real);
+        if (argument->number.imaginary)
+            PUSH(scratch, scalars, argument->number.imaginary);
+    }
+    return call_function_with(checker, callee, scalars.items, arrays.items);
 }
 
 static Item call_callable(Checker *checker, Expression *call, Global *global) {
-    Arena *scratch = checker->module->scratch;
     if (!in_plan(checker) || in_setup(checker))
         FAIL(checker, call->place,
              "'%s' is a %s, which only a plan's body can call; to share code, use a 'fn'",
@@ -169,68 +88,110 @@ static Item call_callable(Checker *checker, Expression *call, Global *global) {
     Site *site = global->declaration->kind == DECLARE_PLAN ? new_site(checker, call->token) : NULL;
     Item *arguments = check_call_arguments(checker, call, global);
     const Function *callee = check_callable(checker->module, global);
-    NodeList scalars = {0};
-    ArrayList arrays = {0};
-    for (int i = 0; i < callee->parameters.count; i++) {
-        Array *array = arguments[i].view.array;
-        if (!array)
-            PUSH(scratch, scalars, arguments[i].scalar);
-        else
-            PUSH(scratch, arrays,
-                 array->kind == ARRAY_LOCAL
-                     ? own_array(checker, arguments[i], array->name).view.array
-                     : array);
-    }
-    FOR_EACH (port, callee->results)
-        if (port->type == ANY_TYPE && !foresee_result(checker->module, global, port))
-            FAIL(checker, call->place,
-                 "the type of the result '%s' of '%s' is not known yet; declare it before this "
-                 "recursive call, or write its type where it is declared",
-                 port->name, callee->name);
+    foresee_results(checker, global, call->place);
     global->was_called = true;
 
-    const Call *made = compose_call(checker->builder, callee, scalars.items, arrays.items);
-    checker->builder->block->last->site = site;
-    Item *results = NEW_ARRAY(scratch, Item, callee->results.count);
-    for (int i = 0, written = 0, assigned = 0; i < callee->results.count; i++) {
-        if (callee->results.items[i].rank)
-            results[i] = (Item){.view.array = made->writes.items[written++], .is_fresh = true};
-        else
-            results[i].scalar = build_get(checker->builder, made->variables.items[assigned++]);
-    }
-    return pack(results, callee->results.count);
+    Node *before = checker->builder->block->last;
+    Item results =
+        call_with_items(checker, callee, arguments, global->declaration->parameters.count);
+    Node *made = before ? before->next : checker->builder->block->first;
+    while (made->op != OP_CALL)
+        made = made->next;
+    made->site = site;
+    return results;
 }
 
 static Item call_cast(Checker *checker, Expression *call, Type type) {
+    Expression *const *parts = call->parts.items;
+    if (call->parts.count == 2 && type_is_complex(type)) {
+        Item halves[2];
+        for (int i = 0; i < 2; i++) {
+            halves[i] = check_value(checker, parts[i], part_type(type));
+            if (type_is_complex(item_type(halves[i])))
+                FAIL(checker, parts[i]->place,
+                     "each part of a complex number is real, but this is %s",
+                     describe(checker, halves[i]));
+            halves[i] = cast_item(checker, call->token, part_type(type), halves[i]);
+        }
+        return operate(checker, pair_operation(call->token), halves);
+    }
     if (call->parts.count != 1)
         FAIL(checker, call->place, "the cast '%s' takes one argument, but got %d",
              call->token->text, call->parts.count);
-    Expression *value = call->parts.items[0];
-    if (adapts(checker, value))
-        return (Item){.scalar = check_adapting(checker, value, type, true)};
-    Item item = check_item(checker, value, ANY_TYPE);
-    if (item.view.array && in_plan(checker) && !in_setup(checker))
-        return cast_array(checker, item.view, type, call->place);
-    return (Item){.scalar = build_cast(checker->builder, type, require_scalar(checker, item))};
+    if (adapts(checker, parts[0]))
+        return (Item){.number = check_adapting(checker, parts[0], type, true)};
+    /* Literal floats are rounded once, to the type that they are cast to. */
+    bool guides = takes_any_type(checker, parts[0]) && is_real(checker, parts[0]) &&
+                  parts[0]->kind == EXPRESSION_CHOICE && is_real_type(part_type(type));
+    return cast_item(checker, call->token, type,
+                     check_value(checker, parts[0], guides ? type : ANY_TYPE));
 }
 
-static Node *call_random(Checker *checker, Expression *call) {
-    Node **keys = NEW_ARRAY(checker->module->scratch, Node *, call->parts.count);
+static Number apply_bitcast(Checker *checker, const Operation *operation, const Number *operands) {
+    Type from = number_type(operands[0]), to = operation->type;
+    if (type_size(from) != type_size(to) || from == LK_BOOL || to == LK_BOOL ||
+        type_is_complex(from) || type_is_complex(to))
+        FAIL(checker, operation->token->place,
+             "'bitcast' needs two real types of one width, but has %s and %s", type_name(to),
+             type_name(from));
+    return (Number){.real = build_bitcast(checker->builder, to, operands[0].real)};
+}
+
+static Item call_bitcast(Checker *checker, Expression *call) {
+    static const Type reals[] = {
+        [1] = LK_F16, [2] = LK_F16, [4] = LK_F32, [8] = LK_F64, [16] = LK_F64};
+    static const Type wholes[] = {
+        [1] = LK_U8, [2] = LK_U16, [4] = LK_U32, [8] = LK_U64, [16] = LK_U64};
+    Expression *const *parts = call->parts.items;
+    if (call->parts.count != 2 || parts[0]->kind != EXPRESSION_NAME)
+        FAIL(checker, call->place, "'bitcast' takes a type and a value, as in bitcast(u32, v)");
+    Type type = check_type(checker, parts[0]->token);
+    Item value =
+        adapts(checker, parts[1])
+            ? (Item){.number = check_adapting(
+                         checker, parts[1],
+                         (is_real(checker, parts[1]) ? reals : wholes)[type_size(type)], true)}
+            : check_value(checker, parts[1], ANY_TYPE);
+    return operate(checker, (Operation){apply_bitcast, call->token, 1, .type = type}, &value);
+}
+
+static Number apply_random(Checker *checker, const Operation *operation, const Number *operands) {
+    Node **keys = NEW_ARRAY(checker->module->scratch, Node *, operation->count);
+    for (int i = 0; i < operation->count; i++)
+        keys[i] = operands[i].real;
+    return (Number){.real = build_random(checker->builder, keys, operation->count)};
+}
+
+static Item call_random(Checker *checker, Expression *call) {
+    Item *keys = NEW_ARRAY(checker->module->scratch, Item, call->parts.count);
     if (call->parts.count == 0)
         FAIL(checker, call->place,
              "'random' hashes its arguments, so it needs some, as in random(seed, y, x)");
     for (int i = 0; i < call->parts.count; i++) {
         Expression *key = call->parts.items[i];
-        keys[i] = adapts(checker, key) ? check_untyped(checker, key).value
-                                       : check_scalar(checker, key, ANY_TYPE);
-        if (!type_is_integer(keys[i]->type))
+        keys[i] = adapts(checker, key) ? real_item(check_untyped(checker, key).value)
+                                       : check_value(checker, key, ANY_TYPE);
+        if (!type_is_integer(item_type(keys[i])))
             FAIL(checker, key->place,
                  "'random' takes integers, but this is not one; convert it with i32(...)");
     }
-    return build_random(checker->builder, keys, call->parts.count);
+    return operate(checker, (Operation){apply_random, call->token, .count = call->parts.count},
+                   keys);
 }
 
-Item check_call(Checker *checker, Expression *call) {
+static Item call_built_in(Checker *checker, Expression *call, const BuiltIn *built_in,
+                          Type wanted) {
+    int count = call->parts.count;
+    Item *operands = NEW_ARRAY(checker->module->scratch, Item, count);
+    if (!takes_any_type(checker, call))
+        wanted = built_in_needs_floats(built_in) ? LK_F64 : ANY_TYPE;
+    else if (wanted == ANY_TYPE && built_in_needs_floats(built_in))
+        wanted = LK_F32;
+    check_alike(checker, call->parts.items, count, wanted, call->token, operands);
+    return operate(checker, built_in_operation(built_in, call->token, count), operands);
+}
+
+Item check_call(Checker *checker, Expression *call, Type wanted) {
     Global *global = find_global(checker->module, call->token->text);
     if (global && global->declaration->kind == DECLARE_FUNCTION)
         return call_function(checker, call, global);
@@ -240,13 +201,10 @@ Item check_call(Checker *checker, Expression *call) {
     if (type != ANY_TYPE)
         return call_cast(checker, call, type);
     if (token_is(call->token, "random"))
-        return (Item){.scalar = call_random(checker, call)};
+        return call_random(checker, call);
+    if (token_is(call->token, "bitcast"))
+        return call_bitcast(checker, call);
     const BuiltIn *built_in = find_built_in(checker, call);
-    if (!built_in)
-        return check_array_built_in(checker, call);
-    Node **values = NEW_ARRAY(checker->module->scratch, Node *, call->parts.count);
-    check_alike(checker, call->parts.items, call->parts.count,
-                built_in_needs_floats(built_in) ? LK_F64 : ANY_TYPE, call->token, values);
-    return (Item){.scalar =
-                      apply_built_in(checker, built_in, call->token, values, call->parts.count)};
+    return built_in ? call_built_in(checker, call, built_in, wanted)
+                    : check_array_function(checker, call);
 }

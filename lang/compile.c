@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "lang/checker.h"
+#include "lang/imports.h"
 
 static void apply_define(Module *module, const char *define) {
     Error *error = module->arena->error;
@@ -41,10 +42,10 @@ static void check_definition(Module *module, Global *global) {
 
 FunctionList compile_source(Arena *arena, Arena *scratch, const char *text, size_t length,
                             CompileOptions options) {
-    Module module = {arena, scratch, .math = options.math};
+    Module module = {arena, scratch, options.math, .is_built_in = options.is_built_in};
     /* The IR keeps the names and messages of the syntax tree. */
     DeclarationList declarations =
-        parse_program(arena, source_new(arena, options.name, text, length));
+        read_program(arena, source_new(arena, options.name, text, length), &options);
     FOR_EACH (declaration, declarations)
         PUSH(scratch, module.globals, (Global){.declaration = declaration});
     index_globals(&module);

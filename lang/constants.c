@@ -2,6 +2,7 @@
  */
 #include <math.h>
 
+#include "base/numbers.h"
 #include "lang/checker.h"
 
 static Scalar constant_value(Checker *checker, const Node *value, Place place) {
@@ -17,9 +18,9 @@ static void flatten(Checker *checker, Expression *value, int axis, Constant *con
                     ExpressionList *elements) {
     bool is_list = value->kind == EXPRESSION_LIST;
     if (elements->count == 0 && is_list) {
-        if (axis == MAX_RANK || value->parts.count == 0)
+        if (axis == MOST_AXES || value->parts.count == 0)
             FAIL(checker, value->place,
-                 "a constant array has from one to %d axes, and at least one element", MAX_RANK);
+                 "a constant array has from one to %d axes, and at least one element", MOST_AXES);
         constant->shape[constant->rank++] = value->parts.count;
     }
     if (is_list != (axis < constant->rank) ||
@@ -40,7 +41,8 @@ static void evaluate_untyped(Checker *checker, ExpressionList elements, Constant
     constant->type = least_type;
     for (int i = 0; i < elements.count; i++) {
         values[i] = check_untyped(checker, elements.items[i]);
-        constant->type = values[i].value->type == LK_F64 ? LK_F64 : constant->type;
+        constant->type = wider_untyped(constant->type, values[i].value->type);
+        constant->is_hexadecimal |= is_hexadecimal(elements.items[i]);
         constant->inexact = constant->inexact ? constant->inexact : values[i].inexact;
     }
     for (int i = 0; i < elements.count; i++) {
@@ -49,6 +51,16 @@ static void evaluate_untyped(Checker *checker, ExpressionList elements, Constant
              constant_value(checker, give_type(checker, values[i], constant->type, place, false),
                             place));
     }
+}
+
+static void add_element(Checker *checker, Constant *constant, Expression *element,
+                        const char *role) {
+    Number number = check_number(checker, element, constant->type, role);
+    Arena *scratch = checker->module->scratch;
+    PUSH(scratch, constant->elements, constant_value(checker, number.real, element->place));
+    if (number.imaginary)
+        PUSH(scratch, constant->elements,
+             constant_value(checker, number.imaginary, element->place));
 }
 
 static Constant evaluate(Checker *checker, Expression *value, Type type, Type least_type) {
@@ -60,16 +72,14 @@ static Constant evaluate(Checker *checker, Expression *value, Type type, Type le
     flatten(checker, value, 0, &constant, &elements);
     FOR_EACH (element, elements)
         if (type == ANY_TYPE && !adapts(checker, *element))
-            type = check_scalar(checker, *element, ANY_TYPE)->type;
+            type = number_type(require_number(checker, check_operand(checker, *element, ANY_TYPE)));
     if (type == ANY_TYPE) {
         evaluate_untyped(checker, elements, &constant, least_type);
         return constant;
     }
     constant.type = type;
     FOR_EACH (element, elements)
-        PUSH(checker->module->scratch, constant.elements,
-             constant_value(checker, check_typed(checker, *element, type, "this constant"),
-                            (*element)->place));
+        add_element(checker, &constant, *element, "this constant");
     return constant;
 }
 
@@ -97,7 +107,7 @@ const Constant *check_constant(Checker *user, Global *global, Place use) {
     if (global->override)
         *constant = evaluate(checker, global->override,
                              constant->adapts ? ANY_TYPE : constant->type, constant->type);
-    for (int axis = 0; named->type.name && axis < MAX_RANK; axis++) {
+    for (int axis = 0; named->type.name && axis < MOST_AXES; axis++) {
         const ExpressionList *extents = &named->type.extents;
         bool fits = axis < extents->count
                         ? node_is_whole(check_extent_value(checker, extents->items[axis]),
@@ -112,24 +122,42 @@ const Constant *check_constant(Checker *user, Global *global, Place use) {
     return constant;
 }
 
+static const Constant *find_built_in_constant(const Token *name) {
+    static const char *const names[] = {"pi", "inf", "nan"};
+    static Scalar values[] = {{.f64 = M_PI}, {.f64 = INFINITY}, {.f64 = NAN}};
+    static const Constant constants[] = {{true, LK_F64, .elements = {&values[0], 1, 1}},
+                                         {true, LK_F64, .elements = {&values[1], 1, 1}},
+                                         {true, LK_F64, .elements = {&values[2], 1, 1}}};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (token_is(name, names[i]))
+            return &constants[i];
+    return NULL;
+}
+
 const Constant *find_constant(Checker *checker, const Expression *name) {
-    static Scalar pi_value = {.f64 = M_PI};
-    static const Constant pi = {true, LK_F64, .elements = {&pi_value, 1, 1}};
     if (name->kind != EXPRESSION_NAME || find_symbol(checker, name->token->text))
         return NULL;
     Global *global = find_global(checker->module, name->token->text);
     if (!global)
-        return token_is(name->token, "pi") ? &pi : NULL;
+        return find_built_in_constant(name->token);
     return global->declaration->kind == DECLARE_CONSTANT
                ? check_constant(checker, global, name->place)
                : NULL;
 }
 
-Scalar check_default(Module *module, Global *global, Expression *value, Type type) {
+Number constant_number(Builder *builder, const Constant *constant) {
+    Type part = part_type(constant->type);
+    const Scalar *parts = constant->elements.items;
+    Node *real = build_constant(builder, part, parts[0]);
+    return (Number){real, part == constant->type ? NULL : build_constant(builder, part, parts[1])};
+}
+
+Constant check_default(Module *module, Global *global, Expression *value, Type type) {
     Builder builder = scratch_builder(module, global);
     Checker checker = {module, &builder, .global = global};
-    return constant_value(&checker, check_typed(&checker, value, type, "this default"),
-                          value->place);
+    Constant constant = {.type = type};
+    add_element(&checker, &constant, value, "this default");
+    return constant;
 }
 
 Array *constant_table(Checker *checker, const Constant *constant, const Expression *name,
@@ -138,20 +166,28 @@ Array *constant_table(Checker *checker, const Constant *constant, const Expressi
     const char *text =
         find_global(checker->module, name->token->text)->declaration->named.name->text;
     FOR_EACH (array, builder->function->arrays)
-        if ((*array)->kind == ARRAY_TABLE && (*array)->name == text && (*array)->type == type)
+        if ((*array)->kind == ARRAY_TABLE && (*array)->name == text && array_type(*array) == type)
             return *array;
 
     /* Each element is converted in a function of its own, to keep the constants out of this one. */
     Builder aside = scratch_builder(checker->module, checker->global);
     checker->builder = &aside;
-    char *data =
-        arena_alloc(checker->module->arena, (size_t)constant->elements.count * sizeof(Scalar));
+    Type part = part_type(type);
+    ptrdiff_t pitch = type_size(type_is_complex(constant->type) ? part : type);
+    char *data = arena_alloc(checker->module->arena, (size_t)(constant->elements.count * pitch));
     for (int i = 0; i < constant->elements.count; i++) {
-        Untyped element = {build_constant(&aside, constant->type, constant->elements.items[i]),
-                           .inexact = constant->inexact};
-        scalar_store(type, data + (ptrdiff_t)i * type_size(type),
-                     give_type(checker, element, type, name->place, false)->constant);
+        Untyped element = {
+            build_constant(&aside, part_type(constant->type), constant->elements.items[i]),
+            .inexact = constant->inexact};
+        bool is_pattern = type == LK_U64 && constant->is_hexadecimal;
+        scalar_store(part, data + i * pitch,
+                     give_type(checker, element, part, name->place, is_pattern)->constant);
     }
     checker->builder = builder;
-    return build_table(builder, text, type, constant->rank, constant->shape, data);
+    int64_t shape[MAX_RANK];
+    memcpy(shape, constant->shape, sizeof constant->shape);
+    shape[constant->rank] = 2;
+    Array *table = build_table(builder, text, part, constant->rank + (part != type), shape, data);
+    table->is_complex = part != type;
+    return table;
 }

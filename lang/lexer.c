@@ -8,7 +8,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
-enum { LARGEST_SOURCE = 16 << 20, LONGEST_NAME = 255 };
+enum { LONGEST_NAME = 255 };
 
 static const char *const KEYWORDS[] = {"assert", "break",  "const", "continue", "else",   "emit",
                                        "false",  "fn",     "for",   "if",       "kernel", "let",
@@ -116,7 +116,8 @@ static void lex_number(Lexer *lexer, Token *token) {
     char *end = NULL;
     errno = 0;
     unsigned long long whole = strtoull(start, &end, hexadecimal ? 16 : 10);
-    if (!hexadecimal && ((end[0] == '.' && end[1] != '.') || (end[0] | 0x20) == 'e')) {
+    if ((end[0] == '.' && end[1] != '.') || (end[0] | 0x20) == (hexadecimal ? 'p' : 'e') ||
+        (hexadecimal && start[2] == '.' && start[3] != '.')) {
         locale_t plain = error_need(lexer->arena->error, newlocale(LC_ALL_MASK, "C", NULL));
         errno = 0;
         *token = (Token){TOKEN_REAL, .place = token->place, .real = strtod_l(start, &end, plain)};
@@ -126,11 +127,12 @@ static void lex_number(Lexer *lexer, Token *token) {
         if (errno == ERANGE && token->real == 0)
             FAIL(lexer, start, "this number is too small for f64, where it would be 0");
     } else {
-        *token = (Token){TOKEN_WHOLE, .place = token->place, .whole = (int64_t)whole};
-        if (errno == ERANGE || (!hexadecimal && whole > INT64_MAX))
-            FAIL(
-                lexer, start,
-                "this number is too large for i64; write it with a decimal point if it is a float");
+        *token = (Token){TOKEN_WHOLE, .place = token->place, .whole = (int64_t)whole,
+                         .is_huge = !hexadecimal && whole > INT64_MAX};
+        if (errno == ERANGE)
+            FAIL(lexer, start,
+                 "this number is too large for any integer type; write it with a decimal point if "
+                 "it is a float");
     }
     if (is_in_name(*end))
         FAIL(lexer, end,

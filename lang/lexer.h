@@ -5,6 +5,8 @@
 
 #include "base/arena.h"
 
+enum { LARGEST_SOURCE = 16 << 20 };
+
 typedef enum TokenKind {
     TOKEN_END,
     TOKEN_NAME,
@@ -21,6 +23,7 @@ typedef struct Token {
     Place place;
     int end; /* the offset after it */
     int64_t whole;
+    bool is_huge; /* a decimal one that only a u64 holds */
     double real;
 } Token;
 

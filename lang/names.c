@@ -24,12 +24,17 @@ void index_globals(Module *module) {
     for (int i = 0; i < module->globals.count; i++)
         sorted[i] = &module->globals.items[i];
     qsort((void *)sorted, (size_t)module->globals.count, sizeof(Global *), compare_globals);
-    for (int i = 1; i < module->globals.count; i++)
-        if (strcmp(global_name(sorted[i]), global_name(sorted[i - 1])) == 0)
-            error_throw(module->arena->error, LK_ERROR_COMPILE,
-                        sorted[i]->declaration->named.name->place,
-                        "'%s' is already declared, on line %d", global_name(sorted[i]),
-                        place_position(sorted[i - 1]->declaration->named.name->place).line);
+    for (int i = 1; i < module->globals.count; i++) {
+        if (strcmp(global_name(sorted[i]), global_name(sorted[i - 1])) != 0)
+            continue;
+        Place place = sorted[i]->declaration->named.name->place;
+        Place first = sorted[i - 1]->declaration->named.name->place;
+        bool is_imported = first.source != place.source;
+        error_throw(module->arena->error, LK_ERROR_COMPILE, place,
+                    "'%s' is already declared, on line %d%s%s", global_name(sorted[i]),
+                    place_position(first).line, is_imported ? " of " : "",
+                    is_imported ? first.source->name : "");
+    }
 }
 
 static int compare_name(const void *name, const void *global) {
@@ -61,8 +66,9 @@ Symbol *declare(Checker *checker, const Token *name, Symbol symbol) {
     Symbol **bucket = &checker->buckets[bucket_of(checker, name->text)];
     symbol.name = name->text;
     symbol.offset = name->place.offset;
-    if (symbol.value && in_plan(checker) && op_is(symbol.value->op, PURE))
-        symbol.value->is_named = true;
+    Node *parts[] = {symbol.number.real, symbol.number.imaginary};
+    for (int i = 0; i < 2 && parts[i] && in_plan(checker); i++)
+        parts[i]->is_named |= op_is(parts[i]->op, PURE);
     symbol.block_depth = checker->block_depth;
     symbol.earlier = checker->symbols;
     symbol.hidden = *bucket;
@@ -131,8 +137,9 @@ Type check_type(Checker *checker, const Token *name) {
     for (int known = 0; known < TYPE_COUNT; known++)
         spelling_consider(&spelling, type_name((Type)known));
     FAIL(checker, name->place,
-         "unknown type '%s' (the types are f32, f64, i32, u32, i64, u8 and bool)%s", name->text,
-         spelling_advice(&spelling));
+         "unknown type '%s' (the types are f32, f64, i32, u32, i64, u64, f16, i8, u8, i16, u16, "
+         "c64, c128 and bool)%s",
+         name->text, spelling_advice(&spelling));
 }
 
 void descend(Checker *checker, Place place) {

@@ -1,10 +1,8 @@
-/* Operators and the scalar built-ins, on values whose types already agree. */
-#include <limits.h>
-
+/* Operators and casts, on scalars whose types already agree. */
 #include "base/numbers.h"
 #include "lang/checker.h"
 
-static void require_operand(Checker *checker, const Token *token, Op op, Type type) {
+void require_operand(Checker *checker, const Token *token, Op op, Type type) {
     checker->builder->place = token->place;
     if (op_accepts(op, type))
         return;
@@ -15,18 +13,22 @@ static void require_operand(Checker *checker, const Token *token, Op op, Type ty
          token->text, op_is(op, ON_FLOATS) ? "numbers" : "integers", type_name(type));
 }
 
-static Node *zero_of(Builder *builder, const Node *value) {
-    return build_number(builder, value->type, 0);
+Number apply_to_halves(Checker *checker, const Operation *operation, const Number *operands) {
+    Builder *builder = checker->builder;
+    Number *wide = NEW_ARRAY(checker->module->scratch, Number, operation->count);
+    for (int i = 0; i < operation->count; i++)
+        wide[i].real = build_cast(builder, LK_F32, operands[i].real);
+    Number result = operation->apply(checker, operation, wide);
+    return result.real->type == LK_F32 ? cast_number(builder, LK_F16, result) : result;
 }
 
 static Node *is_negative(Builder *builder, Node *value) {
-    return build_binary(builder, OP_LT, value, zero_of(builder, value));
+    return build_with(builder, OP_LT, value, 0);
 }
 
-/* Whether a remainder that is not zero differs in sign from `other`. */
-static Node *has_other_sign(Builder *builder, Node *remainder, Node *other) {
+Node *has_other_sign(Builder *builder, Node *remainder, Node *other) {
     return build_binary(
-        builder, OP_AND, build_binary(builder, OP_NE, remainder, zero_of(builder, remainder)),
+        builder, OP_AND, build_with(builder, OP_NE, remainder, 0),
         build_binary(builder, OP_NE, is_negative(builder, remainder), is_negative(builder, other)));
 }
 
@@ -39,10 +41,21 @@ static Node *float_modulo(Builder *builder, Node *a, Node *b) {
         build_select(builder, is_negative(builder, b), build_unary(builder, OP_NEG, size), size));
 }
 
-Node *apply_unary(Checker *checker, const Token *sign, Node *a) {
+static Number apply_unary(Checker *checker, const Operation *operation, const Number *operands) {
+    const Token *sign = operation->token;
+    Number a = operands[0];
     Op op = token_is(sign, "!") || token_is(sign, "~") ? OP_NOT : OP_NEG;
-    require_operand(checker, sign, op, a->type);
-    return token_is(sign, "+") ? a : build_unary(checker->builder, op, a);
+    if (a.real->type == LK_F16 && op == OP_NEG)
+        return apply_to_halves(checker, operation, operands);
+    require_operand(checker, sign, op, op == OP_NEG ? a.real->type : number_type(a));
+    if (token_is(sign, "+"))
+        return a;
+    Node *real = build_unary(checker->builder, op, a.real);
+    return (Number){real, a.imaginary ? build_unary(checker->builder, op, a.imaginary) : NULL};
+}
+
+Operation unary_operation(const Token *sign) {
+    return (Operation){apply_unary, sign, .count = 1};
 }
 
 static const struct {
@@ -66,188 +79,68 @@ bool is_shift(const char *sign) {
     return strcmp(sign, "<<") == 0 || strcmp(sign, ">>") == 0;
 }
 
-Node *check_shift_count(Checker *checker, Expression *count, Type shifted) {
-    Node *value = check_scalar(checker, count, shifted);
-    if (!type_is_integer(value->type) && type_is_integer(shifted))
-        FAIL(checker, count->place,
-             "a shift counts in integers, but this is %s; convert it with i32(...)",
-             type_name(value->type));
-    return build_cast(checker->builder, shifted, value); /* which keeps it modulo the width */
-}
-
-Node *apply_binary(Checker *checker, const Token *token, const char *sign, Node *a, Node *b) {
+static Number apply_binary(Checker *checker, const Operation *operation, const Number *operands) {
+    const Token *token = operation->token;
     int i = 0;
-    while (i < COUNT_OF(OPERATORS) - 1 && strcmp(sign, OPERATORS[i].sign) != 0)
+    while (i < COUNT_OF(OPERATORS) - 1 && strcmp(operation->sign, OPERATORS[i].sign) != 0)
         i++;
     Op op = OPERATORS[i].op;
+    Node *a = operands[OPERATORS[i].swapped].real, *b = operands[!OPERATORS[i].swapped].real;
     checker->builder->place = token->place;
+    if (operands[0].imaginary)
+        return complex_binary(checker, token, op, operands[0], operands[1]);
+    if (a->type == LK_F16 && (op == OP_MOD || op_is(op, ON_FLOATS)))
+        return apply_to_halves(checker, operation, operands);
     if (op == OP_MOD && type_is_float(a->type))
-        return float_modulo(checker->builder, a, b);
+        return (Number){.real = float_modulo(checker->builder, a, b)};
     require_operand(checker, token, op == OP_MOD ? OP_DIV : op, a->type);
     if (checker->in_extent && a->op == OP_CONSTANT && b->op == OP_CONSTANT && a->type != LK_U32 &&
+        a->type != LK_U64 &&
         op_overflows(op, a->type, a->type, (Scalar[]){a->constant, b->constant}))
         FAIL(checker, token->place,
              "this overflows %s, in an extent; an axis has at most %d elements", type_name(a->type),
              INT32_MAX);
-    return OPERATORS[i].swapped ? build_binary(checker->builder, op, b, a)
-                                : build_binary(checker->builder, op, a, b);
+    return (Number){.real = build_binary(checker->builder, op, a, b)};
 }
 
-/* ---- Built-ins ---- */
-
-struct BuiltIn {
-    const char *name;
-    Op op; /* what it is, or if it has a `make`, an operation that takes the same types */
-    int fewest, most; /* arguments; 0 for the operation's own number */
-    Node *(*make)(Builder *builder, Node **arguments);
-};
-
-/* A constant goes first, where it spares the test for NaN. */
-static Node *extreme(Builder *builder, Op op, Node *a, Node *b) {
-    return b->op == OP_CONSTANT ? build_binary(builder, op, b, a) : build_binary(builder, op, a, b);
+Operation binary_operation(const Token *token, const char *sign) {
+    return (Operation){apply_binary, token, 2, .sign = sign};
 }
 
-static Node *make_clamp(Builder *builder, Node **arguments) {
-    return extreme(builder, OP_MIN, extreme(builder, OP_MAX, arguments[0], arguments[1]),
-                   arguments[2]);
+Number cast_number(Builder *builder, Type type, Number number) {
+    Node *real = build_cast(builder, part_type(type), number.real);
+    if (!type_is_complex(type))
+        return (Number){.real = real};
+    return (Number){real, number.imaginary ? build_cast(builder, real->type, number.imaginary)
+                                           : build_number(builder, real->type, 0)};
 }
 
-static Node *make_sign(Builder *builder, Node **arguments) {
-    Node *a = arguments[0], *zero = zero_of(builder, a);
-    Node *rest = build_select(builder, build_binary(builder, OP_EQ, a, zero), zero, a);
-    rest = build_select(builder, is_negative(builder, a), build_number(builder, a->type, -1), rest);
-    return build_select(builder, build_binary(builder, OP_LT, zero, a),
-                        build_number(builder, a->type, 1), rest);
+static Number apply_cast(Checker *checker, const Operation *operation, const Number *operands) {
+    if (operands[0].imaginary && !type_is_complex(operation->type))
+        FAIL(checker, operation->token->place,
+             "a cast to %s would drop the imaginary part; take re(...), im(...) or abs(...) first",
+             type_name(operation->type));
+    return cast_number(checker->builder, operation->type, operands[0]);
 }
 
-static Node *make_isnan(Builder *builder, Node **arguments) {
-    return build_binary(builder, OP_NE, arguments[0], arguments[0]);
+Operation cast_operation(const Token *token, Type type) {
+    return (Operation){apply_cast, token, 1, .type = type};
 }
 
-static Node *make_rem(Builder *builder, Node **arguments) {
-    Node *a = arguments[0], *b = arguments[1];
-    if (type_is_float(a->type))
-        return build_binary(builder, OP_FMOD, a, b);
-    Node *modulo = build_binary(builder, OP_MOD, a, b);
-    return build_select(builder, has_other_sign(builder, modulo, a),
-                        build_binary(builder, OP_SUB, modulo, b), modulo);
+static Number apply_select(Checker *checker, const Operation *operation, const Number *operands) {
+    (void)operation;
+    return select_number(checker->builder, operands[0].real, operands[1], operands[2]);
 }
 
-/* SLEEF squares the argument, so a huge one is first brought down: out there both functions are
- * log(2x), which is 4 log(2r) for the fourth root r of x / 8. */
-static Node *inverse_hyperbolic(Builder *builder, Op op, Node *a) {
-    Node *size = build_unary(builder, OP_ABS, a), *one = build_number(builder, a->type, 1);
-    Node *is_huge =
-        build_binary(builder, OP_LT,
-                     a->type == LK_F32 ? build_number(builder, LK_F32, INT64_C(1) << 60)
-                                       : build_constant(builder, LK_F64, (Scalar){.f64 = 0x1p200}),
-                     size);
-    Node *eighth = build_binary(builder, OP_DIV, size, build_number(builder, a->type, 8));
-    Node *root = build_unary(builder, OP_SQRT, build_unary(builder, OP_SQRT, eighth));
-    root = build_select(builder, is_negative(builder, a), build_unary(builder, OP_NEG, root), root);
-    Node *reduced = build_unary(builder, op, build_select(builder, is_huge, root, a));
-    return build_binary(builder, OP_MUL, reduced,
-                        build_select(builder, is_huge, build_number(builder, a->type, 4), one));
+Operation select_operation(const Token *token) {
+    return (Operation){apply_select, token, .count = 3};
 }
 
-static Node *make_asinh(Builder *builder, Node **arguments) {
-    return inverse_hyperbolic(builder, OP_ASINH, arguments[0]);
+static Number apply_pair(Checker *checker, const Operation *operation, const Number *operands) {
+    (void)checker, (void)operation;
+    return (Number){operands[0].real, operands[1].real};
 }
 
-static Node *make_acosh(Builder *builder, Node **arguments) {
-    return inverse_hyperbolic(builder, OP_ACOSH, arguments[0]);
-}
-
-#define PLAIN(spelling, operation) {.name = (spelling), .op = OP_##operation}
-
-static const BuiltIn BUILT_INS[] = {{"min", OP_MIN, 2, INT_MAX, NULL},
-                                    {"max", OP_MAX, 2, INT_MAX, NULL},
-                                    {"clamp", OP_ADD, 3, 3, make_clamp},
-                                    {"sign", OP_ADD, 1, 1, make_sign},
-                                    {"rem", OP_ADD, 2, 2, make_rem},
-                                    {"isnan", OP_SQRT, 1, 1, make_isnan},
-                                    PLAIN("abs", ABS),
-                                    PLAIN("floor", FLOOR),
-                                    PLAIN("ceil", CEIL),
-                                    PLAIN("round", ROUND),
-                                    PLAIN("trunc", TRUNC),
-                                    PLAIN("sqrt", SQRT),
-                                    PLAIN("cbrt", CBRT),
-                                    PLAIN("fma", FMA),
-                                    PLAIN("pow", POW),
-                                    PLAIN("exp", EXP),
-                                    PLAIN("exp2", EXP2),
-                                    PLAIN("expm1", EXPM1),
-                                    PLAIN("log", LOG),
-                                    PLAIN("log2", LOG2),
-                                    PLAIN("log10", LOG10),
-                                    PLAIN("log1p", LOG1P),
-                                    PLAIN("sin", SIN),
-                                    PLAIN("cos", COS),
-                                    PLAIN("tan", TAN),
-                                    PLAIN("asin", ASIN),
-                                    PLAIN("acos", ACOS),
-                                    PLAIN("atan", ATAN),
-                                    PLAIN("atan2", ATAN2),
-                                    PLAIN("sinh", SINH),
-                                    PLAIN("cosh", COSH),
-                                    PLAIN("tanh", TANH),
-                                    {"asinh", OP_ASINH, 1, 1, make_asinh},
-                                    {"acosh", OP_ACOSH, 1, 1, make_acosh},
-                                    PLAIN("atanh", ATANH),
-                                    PLAIN("hypot", HYPOT),
-                                    PLAIN("erf", ERF),
-                                    PLAIN("popcount", POPCOUNT)};
-
-const BuiltIn *find_built_in(Checker *checker, const Expression *call) {
-    const Token *name = call->token;
-    const Global *global = find_global(checker->module, name->text);
-    if (global && global->declaration->kind != DECLARE_CONSTANT)
-        return NULL;
-    for (const BuiltIn *built_in = BUILT_INS; built_in < BUILT_INS + COUNT_OF(BUILT_INS);
-         built_in++) {
-        if (!token_is(name, built_in->name))
-            continue;
-        int count = call->parts.count, arity = OP_INFO[built_in->op].arity;
-        int fewest = built_in->fewest ? built_in->fewest : arity;
-        if (built_in->most == INT_MAX && count == 1)
-            return NULL; /* over a whole array */
-        if (count < fewest || count > (built_in->most ? built_in->most : arity))
-            FAIL(checker, name->place, "'%s' takes %d argument%s, but got %d", name->text, fewest,
-                 fewest == 1 ? "" : "s", count);
-        return built_in;
-    }
-    return NULL;
-}
-
-bool built_in_needs_floats(const BuiltIn *built_in) {
-    return !op_is(built_in->op, ON_INTEGERS);
-}
-
-bool built_in_keeps_type(const BuiltIn *built_in) {
-    return built_in->make != make_isnan;
-}
-
-Node *apply_built_in(Checker *checker, const BuiltIn *built_in, const Token *name, Node **arguments,
-                     int count) {
-    Builder *builder = checker->builder;
-    require_operand(checker, name, built_in->op, arguments[0]->type);
-    if (built_in->make)
-        return built_in->make(builder, arguments);
-    if (built_in->most != INT_MAX)
-        return build(builder, (Node){built_in->op, arguments[0]->type, .count = count,
-                                     .arguments = arguments});
-    Node *result = arguments[0];
-    for (int i = 1; i < count; i++)
-        result = extreme(builder, built_in->op, result, arguments[i]);
-    return result;
-}
-
-void consider_built_ins(Spelling *spelling) {
-    static const char *const others[] = {"random", "zeros", "sum",  "scan",
-                                         "len",    "pi",    "true", "false"};
-    for (int i = 0; i < COUNT_OF(BUILT_INS); i++)
-        spelling_consider(spelling, BUILT_INS[i].name);
-    for (int i = 0; i < COUNT_OF(others); i++)
-        spelling_consider(spelling, others[i]);
+Operation pair_operation(const Token *token) {
+    return (Operation){apply_pair, token, .count = 2};
 }

@@ -1,16 +1,35 @@
 /* Notes where a plan's loops and calls of plans are, and what is in scope there. */
 #include "lang/checker.h"
 
+static void note_fills(Declared *declared, const Modes *modes) {
+    for (int axis = 0; modes && axis < MOST_AXES; axis++) {
+        const Edge *edges = modes->of[axis];
+        for (int side = 0; side <= (edges[0].fill.real != edges[1].fill.real ||
+                                    edges[0].fill.imaginary != edges[1].fill.imaginary);
+             side++) {
+            declared->fill[axis + side * HIGH_FILLS] = edges[side].fill.real;
+            declared->fill[axis + side * HIGH_FILLS + IMAGINARY_FILLS] = edges[side].fill.imaginary;
+        }
+    }
+}
+
 /* Symbols are gone once the program is compiled. Each is copied once, when a site first sees it. */
 static const Declared *declared_in_scope(Checker *checker) {
+    Arena *arena = checker->builder->arena;
     const Declared *latest = NULL, **link = &latest;
     Symbol *symbol = checker->symbols;
     for (; symbol && !symbol->declared; symbol = symbol->earlier) {
-        Declared *declared = NEW(checker->builder->arena, Declared);
-        *declared =
-            (Declared){symbol->name, symbol->offset, symbol->value, .array = symbol->view.array};
-        memcpy(declared->fill, symbol->view.fill, sizeof declared->fill);
+        Declared *declared = NEW(arena, Declared);
+        *declared = (Declared){symbol->name, symbol->offset, symbol->number.real,
+                               .array = symbol->view.array};
+        note_fills(declared, symbol->view.modes);
         *link = symbol->declared = declared;
+        link = &declared->earlier;
+        if (!symbol->number.imaginary)
+            continue;
+        *link = declared = NEW(arena, Declared);
+        *declared = (Declared){text_format(arena, "%s.im", symbol->name), symbol->offset,
+                               .scalar = symbol->number.imaginary};
         link = &declared->earlier;
     }
     *link = symbol ? symbol->declared : NULL;
@@ -18,7 +37,7 @@ static const Declared *declared_in_scope(Checker *checker) {
 }
 
 Site *new_site(Checker *checker, const Token *token) {
-    if (!in_plan(checker))
+    if (!in_plan(checker) || checker->module->is_built_in)
         return NULL;
     Arena *arena = checker->builder->arena;
     Site *site = NEW(arena, Site);

@@ -21,33 +21,69 @@ typedef enum ExpressionKind {
     EXPRESSION_CALL,   /* the token is the name */
     EXPRESSION_INDEX,  /* the array, then the indices */
     EXPRESSION_TUPLE,
-    EXPRESSION_LIST /* [a, b, c] */
+    EXPRESSION_LIST,  /* [a, b, c] */
+    EXPRESSION_RANGE, /* start, end and step, each of which may be null */
+    EXPRESSION_NAMED, /* axis = 1; the token is the name */
+    EXPRESSION_STRING
 } ExpressionKind;
+
+/* Where an expression's type comes from. */
+typedef enum Typing {
+    TYPING_UNKNOWN,
+    TYPING_OWN,
+    TYPING_ANY,   /* it is worked out in the type that receives it, as a list of literals is */
+    TYPING_ADAPTS /* it is worked out in i64 or f64, and then rounded to that */
+} Typing;
 
 struct Expression {
     ExpressionKind kind;
     const Token *token; /* the literal, name or operator */
     const char *sign;   /* of an operator, without the = of a compound assignment */
     Place place;        /* where it starts */
-    const char *text;   /* as written, if it is an extent */
+    const char *text;   /* as written, if it is an extent or an assert's value */
     ExpressionList parts;
     int height;
-    enum { ADAPTS_UNKNOWN, ADAPTS_NO, ADAPTS_YES } adapts; /* the checker's memo */
+    /* What the checker has found: see lang/foresight.c. */
+    Typing typing;
+    int rank;
+    bool has_rank;
 };
+
+/* A boundary mode, as the source has them. */
+typedef enum Mode {
+    MODE_NONE,
+    MODE_CLAMP,
+    MODE_WRAP,
+    MODE_MIRROR,
+    MODE_SYMMETRIC,
+    MODE_ODD,
+    MODE_FILL
+} Mode;
+
+/* For the low end of an axis, and the high. */
+typedef struct ModeSyntax {
+    Mode mode[2];
+    Expression *fill[2];
+} ModeSyntax;
 
 typedef struct TypeSyntax {
     const Token *name; /* null where no type is written */
     const char *text;  /* of its extents with their brackets, or "" */
     ExpressionList extents;
-    Boundary boundary[MAX_RANK];
-    Expression *fill[MAX_RANK];
+    LIST(ModeSyntax) modes; /* by extent */
+    ModeSyntax shared;      /* for each axis that has none of its own */
+    /* In an output, the `..` that stands for the domain's axes, or null. */
+    const Token *domain;
+    int domain_at; /* the extents before it */
+    ModeSyntax domain_mode;
 } TypeSyntax;
 
 /* A parameter, result, variable, constant or axis. Each has only the parts that it can. */
 typedef struct Named {
     const Token *name;
     TypeSyntax type;
-    Expression *value; /* a default, a constant's value, or an axis's extent */
+    Expression *value; /* a default, a constant's value, or an axis's extent or range */
+    int direction;     /* of an axis: 1 if it is ascending, -1 if descending */
     bool collects;
     Collect collect;
     const Token *from;
@@ -66,7 +102,8 @@ typedef enum StatementKind {
     STATEMENT_BREAK,
     STATEMENT_CONTINUE,
     STATEMENT_RETURN, /* value, if any */
-    STATEMENT_ASSERT, /* value, message */
+    STATEMENT_ASSERT, /* value, message, shown */
+    STATEMENT_PRINT,  /* shown */
     STATEMENT_EMIT    /* value to target */
 } StatementKind;
 
@@ -80,6 +117,7 @@ struct Statement {
     bool is_mutable;
     const char *sign, *message;
     Expression *target, *value, *end, *step;
+    ExpressionList shown;
     StatementList body, otherwise;
     Statement *next_arm; /* an `else if` */
 };
@@ -89,7 +127,8 @@ typedef enum DeclarationKind {
     DECLARE_CONSTANT,
     DECLARE_FUNCTION,
     DECLARE_KERNEL,
-    DECLARE_PLAN
+    DECLARE_PLAN,
+    DECLARE_IMPORT /* whose name is the path */
 } DeclarationKind;
 
 typedef struct Declaration {

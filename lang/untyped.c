@@ -1,50 +1,9 @@
 /* Literals, untyped constants and expressions of those: worked out in i64 or f64, and rounded once,
  * to the type that receives them. */
-#include <inttypes.h>
 #include <math.h>
 
+#include "ir/print.h"
 #include "lang/checker.h"
-
-static bool all_adapt(Checker *checker, ExpressionList parts, int first) {
-    for (int i = first; i < parts.count; i++)
-        if (!adapts(checker, parts.items[i]))
-            return false;
-    return true;
-}
-
-static bool find_whether_adapts(Checker *checker, Expression *expression) {
-    const Constant *constant = NULL;
-    switch (expression->kind) {
-    case EXPRESSION_LITERAL: return expression->token->kind != TOKEN_KEYWORD;
-    case EXPRESSION_NAME:
-        constant = find_constant(checker, expression);
-        return constant && constant->adapts && constant->rank == 0;
-    case EXPRESSION_INDEX:
-        constant = find_constant(checker, expression->parts.items[0]);
-        return constant && constant->adapts && constant->rank == expression->parts.count - 1;
-    case EXPRESSION_UNARY:
-    case EXPRESSION_BINARY:
-        return !is_comparison(expression->sign) && !token_is(expression->token, "!") &&
-               !token_is(expression->token, "&&") && !token_is(expression->token, "||") &&
-               all_adapt(checker, expression->parts, 0);
-    case EXPRESSION_CHOICE: return all_adapt(checker, expression->parts, 1);
-    case EXPRESSION_CALL: {
-        const BuiltIn *built_in = find_built_in(checker, expression);
-        return built_in && built_in_keeps_type(built_in) &&
-               all_adapt(checker, expression->parts, 0);
-    }
-    default: return false;
-    }
-}
-
-bool adapts(Checker *checker, Expression *expression) {
-    if (expression->adapts == ADAPTS_UNKNOWN) {
-        descend(checker, expression->place);
-        expression->adapts = find_whether_adapts(checker, expression) ? ADAPTS_YES : ADAPTS_NO;
-        ascend(checker);
-    }
-    return expression->adapts == ADAPTS_YES;
-}
 
 _Noreturn static void fail_inexact(Checker *checker, const Expression *division) {
     const Source *source = division->place.source;
@@ -63,31 +22,35 @@ _Noreturn static void fail_inexact(Checker *checker, const Expression *division)
 }
 
 /* A result of arithmetic may still round to zero, as the far end of a table of weights does. */
-static void require_f32_holds(Checker *checker, Untyped untyped, Place place) {
-    double wide = untyped.value->constant.f64;
+static void require_float_holds(Checker *checker, Untyped untyped, Type type, Place place) {
     FloatMode mode = float_mode_enter(LK_MATH_STRICT);
-    Scalar narrow = scalar_cast(LK_F32, LK_F64, untyped.value->constant);
+    double wide = scalar_to_double(untyped.value->type, untyped.value->constant);
+    double narrow = scalar_to_double(type, scalar_cast(type, LK_F64, (Scalar){.f64 = wide}));
+    bool vanishes = wide != 0 && narrow == 0;
     float_mode_restore(mode);
-    if (isfinite(wide) && isinf(narrow.f32))
-        FAIL(checker, place,
-             "%g does not fit in f32, which ends near 3.4e38; use f64, or write 1.0 / 0 for "
-             "infinity",
-             wide);
-    if (untyped.is_literal && wide != 0 && (narrow.whole & INT32_MAX) == 0)
-        FAIL(checker, place, "%g does not fit in f32, where it would be 0; use f64, or write 0",
-             wide);
+    if (isfinite(wide) && isinf(narrow))
+        FAIL(checker, place, "%g does not fit in %s, which ends near %s; use f64, or write inf",
+             wide, type_name(type), type == LK_F32 ? "3.4e38" : "65504");
+    if (untyped.is_literal && vanishes)
+        FAIL(checker, place, "%g does not fit in %s, where it would be 0; use f64, or write 0",
+             wide, type_name(type));
+}
+
+static bool keeps_value(const Node *value, const Node *converted) {
+    return converted->constant.whole == value->constant.whole &&
+           (value->constant.whole >= 0 || (value->type != LK_U64 && converted->type != LK_U64));
 }
 
 Node *give_type(Checker *checker, Untyped untyped, Type type, Place place, bool is_cast) {
     Node *value = untyped.value;
     if (type == ANY_TYPE)
-        type = value->type == LK_I64 ? LK_I32 : LK_F32;
-    if (type_is_float(type) && untyped.inexact)
+        type = value->type == LK_F64 ? LK_F32 : LK_I32;
+    if (is_real_type(type) && untyped.inexact)
         fail_inexact(checker, untyped.inexact);
-    if (type == LK_F32 && value->type == LK_F64 && value->op == OP_CONSTANT)
-        require_f32_holds(checker, untyped, place);
+    if ((type == LK_F32 || type == LK_F16) && value->op == OP_CONSTANT)
+        require_float_holds(checker, untyped, type, place);
     Node *converted = build_cast(checker->builder, type, value);
-    if (is_cast || type == value->type || type_is_float(type))
+    if (is_cast || type == value->type || is_real_type(type))
         return converted;
     if (type == LK_BOOL)
         FAIL(checker, place,
@@ -98,48 +61,62 @@ Node *give_type(Checker *checker, Untyped untyped, Type type, Place place, bool 
              "mixed types: this number is a float, but %s is needed here; write a whole number, or "
              "convert the other side with f32(...)",
              type_name(type));
-    if (value->op == OP_CONSTANT && converted->constant.whole != value->constant.whole)
-        FAIL(checker, place,
-             "%" PRId64 " does not fit in %s; use a wider type, or write %s(...) to wrap it",
-             value->constant.whole, type_name(type), type_name(type));
+    if (value->op == OP_CONSTANT && !keeps_value(value, converted)) {
+        Text number = {.arena = checker->module->scratch};
+        print_scalar(&number, value->type, value->constant);
+        FAIL(checker, place, "%s does not fit in %s; use a wider type, or write %s(...) to wrap it",
+             text_string(&number), type_name(type), type_name(type));
+    }
     return converted;
+}
+
+Type wider_untyped(Type a, Type b) {
+    return a == LK_F64 || b == LK_I64 ? a : b;
 }
 
 /* Brings the parts to one type, and returns the first inexact division among them. */
 static const Expression *check_parts(Checker *checker, const Expression *expression, Type type,
-                                     Node **values) {
+                                     Number *values) {
     int count = expression->parts.count;
     Untyped *parts = NEW_ARRAY(checker->module->scratch, Untyped, count);
     const Expression *inexact = NULL;
     for (int i = 0; i < count; i++) {
         parts[i] = check_untyped(checker, expression->parts.items[i]);
-        type = parts[i].value->type == LK_F64 ? LK_F64 : type;
+        type = wider_untyped(type, parts[i].value->type);
         inexact = inexact ? inexact : parts[i].inexact;
     }
     for (int i = 0; i < count; i++)
-        values[i] = give_type(checker, parts[i], type, expression->place, false);
+        values[i].real = give_type(checker, parts[i], type, expression->place, false);
     return inexact;
 }
 
+/* Of the negatives that are past 2^63 - 1 in size, an i64 holds one. */
+static Node *negate_huge(Checker *checker, const Expression *negation, const Node *huge) {
+    if (huge->op != OP_CONSTANT || huge->constant.whole != INT64_MIN)
+        FAIL(checker, negation->place,
+             "this number is too large for i64; write it with a decimal point if it is a float");
+    return build_number(checker->builder, LK_I64, INT64_MIN);
+}
+
 static Untyped check_operation(Checker *checker, Expression *expression) {
+    const Token *token = expression->token;
+    int count = expression->parts.count;
     const BuiltIn *built_in =
         expression->kind == EXPRESSION_CALL ? find_built_in(checker, expression) : NULL;
-    Node **values = NEW_ARRAY(checker->module->scratch, Node *, expression->parts.count);
+    Number *values = NEW_ARRAY(checker->module->scratch, Number, count);
     Untyped result = {.inexact = check_parts(
                           checker, expression,
                           built_in && built_in_needs_floats(built_in) ? LK_F64 : LK_I64, values)};
-    if (built_in)
-        result.value =
-            apply_built_in(checker, built_in, expression->token, values, expression->parts.count);
-    else if (expression->kind == EXPRESSION_UNARY)
-        result.value = apply_unary(checker, expression->token, values[0]);
-    else
-        result.value =
-            apply_binary(checker, expression->token, expression->sign, values[0], values[1]);
+    Operation operation = built_in     ? built_in_operation(built_in, token, count)
+                          : count == 1 ? unary_operation(token)
+                                       : binary_operation(token, expression->sign);
+    result.value = count == 1 && token_is(token, "-") && values[0].real->type == LK_U64
+                       ? negate_huge(checker, expression, values[0].real)
+                       : operation.apply(checker, &operation, values).real;
 
     /* A quotient that is not known yet, such as WEIGHTS[k] / 4, counts as inexact. */
-    if (token_is(expression->token, "/") && result.value->type == LK_I64 &&
-        build_binary(checker->builder, OP_MUL, result.value, values[1]) != values[0])
+    if (token_is(token, "/") && result.value->type != LK_F64 &&
+        build_binary(checker->builder, OP_MUL, result.value, values[1].real) != values[0].real)
         result.inexact = expression;
     return result;
 }
@@ -147,31 +124,17 @@ static Untyped check_operation(Checker *checker, Expression *expression) {
 static Node *read_table(Checker *checker, Expression *access, Type type) {
     Expression *name = access->parts.items[0];
     View view = {.array = constant_table(checker, find_constant(checker, name), name, type)};
-    Node *indices[MAX_RANK];
-    return read_array(checker, view, indices, check_indices(checker, access, view.array, indices))
-        .scalar;
-}
-
-/* Whether it is worked out in f64. */
-static bool is_real(Checker *checker, Expression *expression) {
-    switch (expression->kind) {
-    case EXPRESSION_LITERAL: return expression->token->kind == TOKEN_REAL;
-    case EXPRESSION_NAME: return find_constant(checker, expression)->type == LK_F64;
-    case EXPRESSION_INDEX: return is_real(checker, expression->parts.items[0]);
-    default: break;
-    }
-    bool real = expression->kind == EXPRESSION_CALL &&
-                built_in_needs_floats(find_built_in(checker, expression));
-    for (int i = expression->kind == EXPRESSION_CHOICE; i < expression->parts.count && !real; i++)
-        real = is_real(checker, expression->parts.items[i]);
-    return real;
+    Node *index[MOST_AXES];
+    check_indices(checker, access, view.array->name, view.array->rank, index);
+    return load_element(checker, view, index).real;
 }
 
 static Item untyped_side(Checker *checker, Expression *side, Type wanted, void *inexact) {
     Untyped value = check_untyped(checker, side);
     if (value.inexact)
         *(const Expression **)inexact = value.inexact;
-    return (Item){give_type(checker, value, wanted, side->place, false), .place = side->place};
+    return (Item){.number.real = give_type(checker, value, wanted, side->place, false),
+                  .place = side->place};
 }
 
 Untyped check_untyped(Checker *checker, Expression *expression) {
@@ -181,7 +144,7 @@ Untyped check_untyped(Checker *checker, Expression *expression) {
     Untyped result = {0};
     if (expression->kind == EXPRESSION_LITERAL) {
         result.value = token->kind == TOKEN_WHOLE
-                           ? build_number(builder, LK_I64, token->whole)
+                           ? build_number(builder, token->is_huge ? LK_U64 : LK_I64, token->whole)
                            : build_constant(builder, LK_F64, (Scalar){.f64 = token->real});
     } else if (expression->kind == EXPRESSION_NAME) {
         const Constant *constant = find_constant(checker, expression);
@@ -195,7 +158,7 @@ Untyped check_untyped(Checker *checker, Expression *expression) {
         result.value =
             check_choice(checker, expression, is_real(checker, expression) ? LK_F64 : LK_I64,
                          untyped_side, (void *)&result.inexact)
-                .scalar;
+                .number.real;
     } else {
         result = check_operation(checker, expression);
     }
@@ -207,30 +170,45 @@ Untyped check_untyped(Checker *checker, Expression *expression) {
 }
 
 static Item adapting_side(Checker *checker, Expression *side, Type wanted, void *is_cast) {
-    return (Item){check_adapting(checker, side, wanted, *(bool *)is_cast), .place = side->place};
+    return (Item){.number = check_adapting(checker, side, wanted, *(bool *)is_cast),
+                  .place = side->place};
+}
+
+bool is_hexadecimal(const Expression *expression) {
+    return strncasecmp(expression->token->text, "0x", 2) == 0;
 }
 
 /* Bit patterns, such as ~3 in a u32 or 0x9E3779B9 in an i32, fit by their width, not their sign. */
-static bool is_bit_pattern(const Expression *expression, const Node *value, Type type) {
+static bool is_bit_pattern(Checker *checker, const Expression *expression, const Node *value,
+                           Type type) {
     if (value->op != OP_CONSTANT || value->type != LK_I64 || !type_is_integer(type))
         return false;
     bool complement = token_is(expression->token, "~");
     uint64_t bits = (uint64_t)(complement ? ~value->constant.whole : value->constant.whole);
-    return (complement || strncasecmp(expression->token->text, "0x", 2) == 0) &&
+    const Constant *constant = find_constant(checker, expression);
+    return (complement || is_hexadecimal(expression) ||
+            (type == LK_U64 && constant && constant->is_hexadecimal)) &&
            bits >> (8 * type_size(type) - 1) <= 1;
 }
 
-Node *check_adapting(Checker *checker, Expression *expression, Type wanted, bool is_cast) {
+static Node *check_real(Checker *checker, Expression *expression, Type wanted, bool is_cast) {
     bool is_received = wanted != ANY_TYPE;
     if (!is_received)
         wanted = is_real(checker, expression) ? LK_F32 : LK_I32;
     /* These two take the type directly, which is the same and leaves nothing wide for run time. */
     if (expression->kind == EXPRESSION_CHOICE)
-        return check_choice(checker, expression, wanted, adapting_side, &is_cast).scalar;
+        return check_choice(checker, expression, wanted, adapting_side, &is_cast).number.real;
     if (expression->kind == EXPRESSION_INDEX &&
-        (type_is_float(wanted) || (wanted != LK_BOOL && !is_cast)))
+        (is_real_type(wanted) || (wanted != LK_BOOL && !is_cast)))
         return read_table(checker, expression, wanted);
     Untyped untyped = check_untyped(checker, expression);
-    is_cast |= is_received && is_bit_pattern(expression, untyped.value, wanted);
+    is_cast |= is_received && is_bit_pattern(checker, expression, untyped.value, wanted);
     return give_type(checker, untyped, wanted, expression->place, is_cast);
+}
+
+Number check_adapting(Checker *checker, Expression *expression, Type wanted, bool is_cast) {
+    if (wanted == ANY_TYPE || !type_is_complex(wanted))
+        return (Number){.real = check_real(checker, expression, wanted, is_cast)};
+    Node *real = check_real(checker, expression, part_type(wanted), is_cast);
+    return (Number){real, build_number(checker->builder, real->type, 0)};
 }

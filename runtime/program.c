@@ -83,13 +83,14 @@ static void compile(void *context) {
     PUSH(&program->arena, program->sources,
          (Source){text_format(&program->arena, "%s", job->options.name),
                   arena_string(&program->arena, job->source, job->length)});
+    job->options.imported = &program->sources;
     FunctionList functions =
         compile_source(&program->arena, &job->scratch, job->source, job->length, job->options);
     for (int i = 0; i < job->options.define_count; i++)
         PUSH(&program->arena, program->defines,
              text_format(&program->arena, "%s", job->options.defines[i]));
     FOR_EACH (function, functions) {
-        lk_plan plan = {program, *function, NULL};
+        lk_plan plan = {program, *function, (*function)->is_built_in ? *function : NULL};
         if (plan.function->is_kernel)
             plan = (lk_plan){program, compose_kernel_plan(&program->arena, *function), *function};
         function_visit(plan.function, note_kernel, program);
@@ -116,7 +117,8 @@ lk_status lk_compile(lk_engine *engine, const char *source, size_t length,
                    {.error = &error},
                    source,
                    length,
-                   {own.name ? own.name : "<source>", own.math, own.defines, own.define_count}};
+                   {own.name ? own.name : "<source>", own.math, own.defines, own.define_count,
+                    own.find_import, own.context, .read_imports = own.read_imports}};
     if (!job.program)
         return api_out_of_memory();
     fenv_t hosts; /* all of it, as strtod() rounds by the x87's mode */

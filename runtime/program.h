@@ -2,13 +2,13 @@
 #pragma once
 
 #include "graph/derived.h"
-#include "ir/compose.h"
+#include "lang/compile.h"
 #include "runtime/engine.h"
 
 struct lk_plan {
     lk_program *program;
     const Function *function; /* always a plan */
-    const Function *kernel;   /* that it only calls, if the user wrote a kernel */
+    const Function *kernel; /* that it only calls, or the plan itself, if the user wrote a kernel */
 };
 
 struct lk_program {
@@ -16,7 +16,7 @@ struct lk_program {
     lk_engine *engine;
     Arena arena; /* the IR; nothing is added once the program is handed out */
     LIST(lk_plan) plans;
-    LIST(Source) sources; /* the main file, and then its imports by their paths; none for a trace */
+    SourceList sources; /* the main file, and then its imports by their paths; none for a trace */
     LIST(const char *) defines; /* that it was compiled with */
     FunctionList kernels;       /* its own, whose code goes with it */
     DerivedKernels derived;     /* for its plans, which may be added to at any time */

@@ -22,7 +22,8 @@ bool saving_begin(lk_run *run) {
         (CheckpointOptions){options->checkpoint,
                             options->checkpoint_every ? options->checkpoint_every : USUAL_SECONDS,
                             program->defines.items, program->defines.count, &run->wants_suspending,
-                            &run->progress, run, allocate});
+                            &run->progress, run, allocate, program->sources.items,
+                            program->sources.count});
     if (!run->checkpoint)
         error_set_out_of_memory(&run->error, (int64_t)memory_refused_bytes(), OWN_RECORDS);
     return run->checkpoint;

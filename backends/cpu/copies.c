@@ -222,6 +222,8 @@ static void schedule_scan(Executor *executor, const Step *step) {
              (Pass){scan.items, .shares = scan.items}, 0);
     if (sum_is_checked(step->values[1]->type))
         flush_tasks(executor);
+    if (*scan.overflows && !executor->backend.replaying) /* an earlier step may fail too */
+        throw_fault(executor);
     if (*scan.overflows)
         throw_sum_overflow(executor->error, "scan", step->values[1]->type, step->place);
 }

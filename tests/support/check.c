@@ -67,7 +67,7 @@ static const char *wrong_result(Arena *arena, const Binding *binding, const Outc
     if (binding->type && strcmp(binding->type, lk_type_name(actual->type)) != 0)
         return text_format(arena, " is %s, not %s", lk_type_name(actual->type), binding->type);
     lk_view expected = literal_view(arena, &binding->literal, actual->type, binding->name);
-    double tolerance = actual->type == LK_F32 ? F32_TOLERANCE : F64_TOLERANCE;
+    double tolerance = view_of_parts(*actual).type == LK_F32 ? F32_TOLERANCE : F64_TOLERANCE;
     return view_difference(arena, &expected, actual, binding->approximate ? tolerance : 0);
 }
 

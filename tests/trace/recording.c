@@ -194,7 +194,7 @@ static void a_wrong_call_is_named_and_leaves_the_trace_whole(void **state) {
     expect_status(lk_trace_call(trace, NULL, NULL, 0, NULL, 0), LK_ERROR_USAGE, "null");
     expect_status(lk_trace_parameter(trace, "input", LK_F32, 1, made), LK_ERROR_ARGUMENT,
                   "already");
-    expect_status(lk_trace_parameter(trace, "deep", LK_F32, 5, made), LK_ERROR_ARGUMENT, "5 axes");
+    expect_status(lk_trace_parameter(trace, "deep", LK_F32, 8, made), LK_ERROR_ARGUMENT, "8 axes");
     expect_status(lk_trace_constant(trace, &(lk_view){LK_F32, 1, {3}, NULL}, made), LK_ERROR_USAGE,
                   "no data");
     expect_status(lk_trace_constant(trace, &(lk_view){LK_F32, 1, {-3}, made}, made),

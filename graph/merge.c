@@ -1,0 +1,214 @@
+#include "graph/merge.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "graph/outputs.h"
+#include "ir/access.h"
+#include "ir/prepare.h"
+#include "ir/rebuild.h"
+#include "simd/regions.h"
+
+enum {
+    SMALL_KERNEL = 150, /* nodes; two larger ones gain nothing by sharing their registers */
+    MOST_NODES = 2400
+};
+
+typedef struct Merger {
+    Builder builder;
+    const Function *first, *second;
+    const signed char *facts;
+    Array *first_arrays[MOST_MERGED_SLOTS], *second_arrays[MOST_MERGED_SLOTS];
+    const Splice *own;      /* of the first kernel, at the cell itself */
+    HeldOutputs made, last; /* by that, and by the second */
+    int nodes;
+    bool has_failed;
+} Merger;
+
+/* One copy of the first kernel. */
+typedef struct Copy {
+    Node *cell[MAX_RANK]; /* null at the cell itself */
+    HeldOutputs outputs;
+} Copy;
+
+static Node *replace_in_first(void *context, Builder *builder, const Node *old, Node *model) {
+    Copy *copy = context;
+    if (old->op == OP_OUTPUT) {
+        PUSH(builder->arena, copy->outputs, hold_output(old, model));
+        return model->arguments[0];
+    }
+    if (!copy->cell[0])
+        return NULL;
+    /* At another cell, an access is inside only in the lanes that asked for it. */
+    for (int axis = 0; op_is(old->op, ACCESSES) && axis < node_index_count(old); axis++)
+        if (model->boundary[axis] == BOUNDARY_INSIDE)
+            model->boundary[axis] = BOUNDARY_CHECK;
+    return old->op == OP_INDEX  ? copy->cell[old->number]
+           : old->op == OP_EMIT ? model->arguments[0]
+                                : NULL;
+}
+
+static const Array *array_in_slot(const Function *kernel, int slot) {
+    return slot < kernel->input_count ? kernel->arrays.items[slot]
+                                      : kernel->results.items[slot - kernel->input_count].array;
+}
+
+static Node *made_element(Merger *merger, HeldOutputs outputs, int slot, const Node *load) {
+    const Array *output = array_in_slot(merger->first, slot);
+    FOR_EACH (held, outputs) {
+        bool is_same = held->slot == slot;
+        for (int axis = 0; axis < output->rank; axis++)
+            is_same &= !(output->components >> axis & 1) ||
+                       node_is_whole(load->arguments[axis], held->components[axis]);
+        if (is_same)
+            return held->value;
+    }
+    merger->has_failed = true;
+    return build_number(&merger->builder, load->type, 0);
+}
+
+static Node *is_inside(Builder *builder, Node *index, Node *extent) {
+    return build_binary(builder, OP_AND,
+                        build_binary(builder, OP_LE, build_number(builder, LK_I32, 0), index),
+                        build_binary(builder, OP_LT, index, extent));
+}
+
+static Node *recompute(Merger *merger, int slot, const Node *load, Copy *copy) {
+    Builder *builder = &merger->builder;
+    merger->nodes += block_size(&merger->first->body);
+    merger->has_failed |= merger->nodes > MOST_NODES;
+    if (merger->has_failed)
+        return build_number(builder, load->type, 0);
+    /* An array expression's reads have been checked by its launch. */
+    const Function *reader = merger->second;
+    for (int axis = 0; axis < merger->first->rank && !reader->is_built_in; axis++)
+        build(builder,
+              (Node){OP_ASSERT, LK_BOOL,
+                     ARGUMENTS(is_inside(builder, copy->cell[axis],
+                                         splice_value(merger->own, merger->first->domain[axis]))),
+                     .text = "a read is outside its array"});
+    splice_body(splice_begin(builder, merger->first, merger->first_arrays, replace_in_first, copy));
+    return made_element(merger, copy->outputs, slot, load);
+}
+
+static Node *read_made(Merger *merger, int slot, const Node *load) {
+    const Array *output = array_in_slot(merger->first, slot);
+    Copy copy = {0};
+    bool is_forwarded = merger->facts[IS_FORWARDED], is_own = !is_forwarded;
+    for (int cell_axis = 0; cell_axis < merger->first->rank; cell_axis++) {
+        int axis = axis_following(output, cell_axis);
+        Node *index = copy.cell[cell_axis] = load->arguments[axis];
+        bool is_same = index->op == OP_INDEX && index->number == cell_axis;
+        is_own &= is_same;
+        merger->has_failed |= (!is_same || is_forwarded) && load->boundary[axis] > BOUNDARY_INSIDE;
+    }
+    return is_own ? made_element(merger, merger->made, slot, load)
+                  : recompute(merger, slot, load, &copy);
+}
+
+static Node *replace_in_second(void *context, Builder *builder, const Node *old, Node *model) {
+    Merger *merger = context;
+    const Function *first = merger->first;
+    if (old->op == OP_ARGUMENT)
+        model->number += first->scalar_count;
+    if (old->op == OP_OUTPUT) {
+        PUSH(builder->arena, merger->last, hold_output(old, model));
+        return model->arguments[0];
+    }
+    if (!old->array || old->array->kind != ARRAY_PARAMETER ||
+        merger->facts[old->array->slot] == NEW_INPUT)
+        return NULL;
+    int slot = (unsigned char)merger->facts[old->array->slot];
+    if (old->op == OP_EXTENT)
+        return splice_value(merger->own, array_in_slot(first, slot)->extent[old->number]);
+    return slot >= first->input_count ? read_made(merger, slot, model) : NULL;
+}
+
+static void add_ports(Merger *merger) {
+    for (ArrayKind kind = ARRAY_PARAMETER; kind <= ARRAY_COLLECTOR; kind++) {
+        FOR_EACH (array, merger->first->arrays)
+            if ((*array)->kind == kind &&
+                (kind != ARRAY_OUTPUT || merger->facts[IS_WANTED + (*array)->slot]))
+                merger->first_arrays[(*array)->slot] = build_port_like(&merger->builder, *array);
+        FOR_EACH (array, merger->second->arrays) {
+            if ((*array)->kind != kind)
+                continue;
+            int shared = kind == ARRAY_PARAMETER ? merger->facts[(*array)->slot] : NEW_INPUT;
+            merger->second_arrays[(*array)->slot] =
+                shared == NEW_INPUT                   ? build_port_like(&merger->builder, *array)
+                : shared < merger->first->input_count ? merger->first_arrays[shared]
+                                                      : NULL;
+        }
+    }
+}
+
+typedef struct Reads {
+    const Merger *merger;
+    bool has_far;
+} Reads;
+
+static void find_far_read(Node *node, void *context) {
+    Reads *reads = context;
+    if (node->op != OP_LOAD || node->array->kind != ARRAY_PARAMETER ||
+        reads->merger->facts[node->array->slot] < reads->merger->first->input_count)
+        return;
+    for (int axis = 0; axis < node->array->rank; axis++)
+        reads->has_far |=
+            node->arguments[axis]->op != OP_INDEX && node->arguments[axis]->op != OP_CONSTANT;
+}
+
+static bool recomputes_in_interior(Arena *scratch, const Merger *merger) {
+    Reads general = {.merger = merger}, interior = general;
+    block_visit(&merger->second->body, find_far_read, &general);
+    if (general.has_far)
+        block_visit(&specialise_region(scratch, merger->second, REGION_INTERIOR, 0)->body,
+                    find_far_read, &interior);
+    return interior.has_far;
+}
+
+static bool can_be_merged(Arena *scratch, const Merger *merger) {
+    const Function *first = merger->first, *second = merger->second;
+    bool is_forwarded = merger->facts[IS_FORWARDED];
+    return merger->nodes <= MOST_NODES &&
+           least(block_size(&first->body), block_size(&second->body)) <= SMALL_KERNEL &&
+           outputs_can_be_held(first) && outputs_can_be_held(second) &&
+           !count_operations(first, OP_FOR) && !count_operations(second, OP_FOR) &&
+           (is_forwarded || !recomputes_in_interior(scratch, merger));
+}
+
+static void take_domain(Function *kernel, const Function *model, const Splice *splice) {
+    for (; kernel->rank < model->rank; kernel->rank++) {
+        kernel->index_name[kernel->rank] = model->index_name[kernel->rank];
+        kernel->domain[kernel->rank] = splice_value(splice, model->domain[kernel->rank]);
+    }
+}
+
+Function *merge_kernels(Arena *arena, Arena *scratch, const Derivation *derivation) {
+    const Function *first = derivation->kernels[0], *second = derivation->kernels[1];
+    Merger merger = {
+        begin_like(scratch, first, text_format(arena, "%s + %s", first->name, second->name)), first,
+        second, derivation->facts, .nodes = block_size(&first->body) + block_size(&second->body)};
+    if (!can_be_merged(scratch, &merger))
+        return NULL;
+    Builder *builder = &merger.builder;
+    Function *kernel = builder->function;
+    build_scalars_like(builder, second);
+    add_ports(&merger);
+
+    Copy own = {0};
+    Splice *splice = splice_begin(builder, first, merger.first_arrays, replace_in_first, &own);
+    if (!merger.facts[IS_FORWARDED]) {
+        take_domain(kernel, first, splice);
+        splice_body(splice);
+    }
+    merger.own = splice;
+    merger.made = own.outputs;
+    splice = splice_begin(builder, second, merger.second_arrays, replace_in_second, &merger);
+    take_domain(kernel, second, splice);
+    splice_body(splice);
+    FOR_EACH (held, merger.made)
+        if (merger.first_arrays[held->slot])
+            store_output(builder, merger.first_arrays[held->slot], held);
+    FOR_EACH (held, merger.last)
+        store_output(builder, merger.second_arrays[held->slot], held);
+    return merger.has_failed ? NULL : prepare_derived(arena, scratch, kernel);
+}
