@@ -5,13 +5,19 @@
 
 /* ---- Gathers with 32-bit offsets, which take half as many instructions ---- */
 
+/* Whether the target can pick any lanes from two vectors of the array's elements. */
+static bool can_permute(const Read *read) {
+    const Target *target = read->emitter->target;
+    int size = type_size(read->array->type);
+    return read->emitter->lanes * size == target->vector_bytes &&
+           (target->has_mask_registers ? size >= 4 : target->has_avx2 && size == 4);
+}
+
 /* Whether the array may well be so short that two vectors hold it, as a table of materials is. */
 static bool may_be_table(const Read *read) {
     const Emitter *emitter = read->emitter;
     const Node *row = read->array->extent[read->last];
-    int size = type_size(read->array->type);
-    return emitter->target->has_mask_registers && size >= 4 &&
-           emitter->lanes * size == CACHE_LINE &&
+    return emitter->target->has_mask_registers && can_permute(read) &&
            (row->op == OP_CONSTANT ? row->constant.whole <= 2 * (int64_t)emitter->lanes
                                    : read->last == 0);
 }
@@ -27,27 +33,44 @@ static Ref in_elements(const Read *read, Ref bytes) {
                           emitter->i32, "");
 }
 
-/* Picks the lanes from two vectors that hold all of the array. */
+/* Picks from the two vectors at `address`. With `count`, only so many elements may be read. */
+static Ref permute(Read *read, Ref address, Ref count, Ref offsets) {
+    Emitter *emitter = read->emitter;
+    bool is_wide = type_size(read->array->type) == 8;
+    Ref halves[2], picked = NULL;
+    for (int half = 0; half < 2; half++) {
+        Ref first = whole32(emitter, (int64_t)half * emitter->lanes);
+        halves[half] = LLVMBuildBitCast(
+            emitter->builder,
+            load_masked(emitter, read->array,
+                        LLVMBuildGEP2(emitter->builder, read->element, address, &first, 1, ""),
+                        count ? lanes_within(emitter, first, count) : NULL),
+            vector_type(emitter, is_wide ? LK_I64 : LK_I32), "");
+    }
+    if (emitter->target->has_mask_registers) {
+        picked = call_intrinsic(
+            emitter,
+            is_wide ? "llvm.x86.avx512.vpermi2var.q.512" : "llvm.x86.avx512.vpermi2var.d.512", NULL,
+            0, (Ref[]){halves[0], is_wide ? widen(emitter, offsets) : offsets, halves[1]}, 3);
+    } else {
+        for (int half = 0; half < 2; half++)
+            halves[half] = call_intrinsic(emitter, "llvm.x86.avx2.permd", NULL, 0,
+                                          (Ref[]){halves[half], offsets}, 2);
+        picked = choose(emitter,
+                        compare(emitter, LLVMIntSLT, offsets, whole_like(offsets, emitter->lanes)),
+                        halves[0], halves[1]);
+    }
+    return LLVMBuildBitCast(emitter->builder, picked, type_like(read->element, offsets), "");
+}
+
+/* For an array that two vectors hold. */
 static Ref look_up(Read *read, Ref base, Ref offsets) {
     Emitter *emitter = read->emitter;
     const Storage *storage = &emitter->storage[read->array->id];
-    bool is_wide = type_size(read->array->type) == 8;
-    LLVMTypeRef wholes = vector_type(emitter, is_wide ? LK_I64 : LK_I32);
-    Ref count = in_elements(read, bytes_between(emitter, storage->begin, storage->end)), halves[2];
-    for (int half = 0; half < 2; half++)
-        halves[half] = LLVMBuildBitCast(
-            emitter->builder,
-            load_masked(
-                emitter, read->array,
-                offset_by(emitter, storage->begin, whole64(emitter, (int64_t)half * CACHE_LINE)),
-                lanes_within(emitter, whole32(emitter, (int64_t)half * emitter->lanes), count)),
-            wholes, "");
-    offsets = add(emitter, offsets,
-                  splat(emitter, in_elements(read, bytes_between(emitter, storage->begin, base))));
-    Ref picked = call_intrinsic(
-        emitter, is_wide ? "llvm.x86.avx512.vpermi2var.q.512" : "llvm.x86.avx512.vpermi2var.d.512",
-        NULL, 0, (Ref[]){halves[0], is_wide ? widen(emitter, offsets) : offsets, halves[1]}, 3);
-    return LLVMBuildBitCast(emitter->builder, picked, type_like(read->element, offsets), "");
+    Ref before = in_elements(read, bytes_between(emitter, storage->begin, base));
+    return permute(read, storage->begin,
+                   in_elements(read, bytes_between(emitter, storage->begin, storage->end)),
+                   add(emitter, offsets, splat(emitter, before)));
 }
 
 /* No processor gathers bytes. The aligned word that holds one lies in the same page. */
@@ -184,16 +207,38 @@ static Ref first_lane(Emitter *emitter, Ref vector) {
     return LLVMBuildExtractElement(emitter->builder, vector, whole32(emitter, 0), "");
 }
 
-/* Whether two vectors are equal in every lane that is wanted. */
-static Ref agree(const Read *read, Ref a, Ref b) {
+static Ref in_wanted_lanes(const Read *read, Ref holds) {
     Emitter *emitter = read->emitter;
-    Ref equal = compare(emitter, LLVMIntEQ, a, b);
     return all_lanes(emitter,
-                     read->wanted ? either(emitter, equal, negated(emitter, read->wanted)) : equal);
+                     read->wanted ? either(emitter, holds, negated(emitter, read->wanted)) : holds);
 }
 
-/* Indices that are computed, and not looked up, often turn out to run in order or to be all the
- * same. */
+static Ref agree(const Read *read, Ref a, Ref b) {
+    return in_wanted_lanes(read, compare(read->emitter, LLVMIntEQ, a, b));
+}
+
+/* Opens a branch for lanes that all lie in two vectors, from the one that holds the first lane, as
+ * those of a butterfly do. It leaves them in `slot`. */
+static Branch begin_if_close(Read *read, Ref row, Ref columns, Ref slot) {
+    Emitter *emitter = read->emitter;
+    const Storage *storage = &emitter->storage[read->array->id];
+    Ref start = both(emitter, first_lane(emitter, columns), whole32(emitter, -emitter->lanes));
+    Ref offsets = subtract(emitter, columns, splat(emitter, start));
+    Ref address = LLVMBuildGEP2(emitter->builder, read->element, row, &start, 1, "");
+    Ref last = offset_by(emitter, storage->end,
+                         whole64(emitter, INT64_C(-2) * emitter->target->vector_bytes));
+    Ref is_stored = both(emitter, compare(emitter, LLVMIntUGE, address, storage->begin),
+                         compare(emitter, LLVMIntULE, address, last));
+    Ref are_close =
+        in_wanted_lanes(read, compare(emitter, LLVMIntULT, offsets,
+                                      whole_like(offsets, INT64_C(2) * emitter->lanes)));
+    Branch branch = begin_if(emitter, both(emitter, are_close, is_stored), EITHER_WAY);
+    put(emitter, slot, permute(read, address, NULL, offsets));
+    return branch;
+}
+
+/* Indices that are computed, and not looked up, often turn out to run in order, to lie close
+ * together, or to be all the same. */
 static Ref read_from_row(Read *read) {
     Emitter *emitter = read->emitter;
     Ref row = read_address(read, NULL), columns = read->at.index[read->last];
@@ -210,11 +255,16 @@ static Ref read_from_row(Read *read) {
         begin_if(emitter, agree(read, apart, ramp(emitter, emitter->i32, 1)), EITHER_WAY);
     put(emitter, slot, load_masked(emitter, read->array, address, read->wanted));
     begin_else(emitter, &ordered);
-    Branch shared = begin_if(emitter, agree(read, apart, whole_like(apart, 0)), EITHER_WAY);
-    put(emitter, slot, splat(emitter, load_as(emitter, read->element, address)));
-    begin_else(emitter, &shared);
+    Branch close;
+    if (can_permute(read)) {
+        close = begin_if_close(read, row, columns, slot);
+    } else {
+        close = begin_if(emitter, agree(read, apart, whole_like(apart, 0)), EITHER_WAY);
+        put(emitter, slot, splat(emitter, load_as(emitter, read->element, address)));
+    }
+    begin_else(emitter, &close);
     put(emitter, slot, gather_in_row(read, row, columns));
-    end_if(emitter, &shared);
+    end_if(emitter, &close);
     end_if(emitter, &ordered);
     return get(emitter, slot);
 }
