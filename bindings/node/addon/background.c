@@ -3,16 +3,19 @@
 #include "background.h"
 
 #include "convert.h"
+#include "executions.h"
 #include "handles.h"
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     /* The JavaScript thread's alone. */
     pthread_t thread;
     bool has_thread;
     napi_deferred promise; /* null when idle */
+    napi_ref on_print;     /* of the run under way, or null */
 
     /* It keeps the event loop alive only while a promise is open. */
     napi_threadsafe_function notify;
@@ -20,9 +23,20 @@ typedef struct {
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t wake;
     lk_run *run; /* waiting or under way */
+    bool has_checkpoint;
     Failure outcome;
     bool stopping;
 } Background;
+
+static bool print_later(void *context, const char *line) {
+    const Background *background = context;
+    char *copy = strdup(line);
+    if (copy &&
+        napi_call_threadsafe_function(background->notify, copy, napi_tsfn_nonblocking) == napi_ok)
+        return true;
+    free(copy);
+    return false;
+}
 
 static void *work(void *data) {
     Background *background = data;
@@ -33,8 +47,9 @@ static void *work(void *data) {
             pthread_cond_wait(&background->wake, &background->lock);
             continue;
         }
+        Execution execution = {run, background->has_checkpoint, print_later, background};
         pthread_mutex_unlock(&background->lock);
-        Failure outcome = failure_take(lk_run_execute(run));
+        Failure outcome = failure_take(perform(&execution));
         pthread_mutex_lock(&background->lock);
         background->outcome = outcome;
         background->run = NULL;
@@ -44,13 +59,10 @@ static void *work(void *data) {
     return NULL;
 }
 
-/* Comes with no `env` when the environment is ending. */
-static void settle(napi_env env, napi_value function, void *context, void *data) {
-    (void)function;
-    (void)data;
-    if (!env)
-        return;
-    Background *background = context;
+static void settle(napi_env env, Background *background) {
+    if (background->on_print)
+        napi_delete_reference(env, background->on_print);
+    background->on_print = NULL;
     pthread_mutex_lock(&background->lock);
     Failure outcome = background->outcome;
     background->outcome = (Failure){0};
@@ -63,6 +75,17 @@ static void settle(napi_env env, napi_value function, void *context, void *data)
         napi_resolve_deferred(env, promise, from_text(env, NULL));
     else
         napi_reject_deferred(env, promise, failure_to_error(env, outcome));
+}
+
+/* Takes a printed line, or null at the run's end. There is no `env` if the environment is ending.
+ */
+static void receive(napi_env env, napi_value function, void *context, void *line) {
+    Background *background = context;
+    if (env && !line)
+        settle(env, background);
+    else if (env && napi_get_reference_value(env, background->on_print, &function) == napi_ok)
+        call_with_text(env, function, line);
+    free(line);
 }
 
 /* Cancels what is under way, and returns once nothing touches JavaScript's memory. */
@@ -97,7 +120,8 @@ static Background *background_of(napi_env env, napi_callback_info info) {
 
 static napi_value js_start(napi_env env, napi_callback_info info) {
     Background *background = background_of(env, info);
-    Handle *run = handle_expect(env, arguments_of(env, info).at[0], HANDLE_RUN);
+    Arguments given = arguments_of(env, info);
+    Handle *run = handle_expect(env, given.at[0], HANDLE_RUN);
     if (!run)
         return NULL;
     if (!background->has_thread)
@@ -109,9 +133,12 @@ static napi_value js_start(napi_env env, napi_callback_info info) {
     napi_value promise = NULL;
     if (napi_create_promise(env, &background->promise, &promise) != napi_ok)
         return NULL;
+    if (type_of(env, given.at[1]) == napi_function)
+        napi_create_reference(env, given.at[1], 1, &background->on_print);
     napi_ref_threadsafe_function(env, background->notify);
     pthread_mutex_lock(&background->lock);
     background->run = run->object;
+    background->has_checkpoint = run->has_checkpoint;
     pthread_mutex_unlock(&background->lock);
     pthread_cond_signal(&background->wake);
     return promise;
@@ -129,7 +156,7 @@ bool background_set_up(napi_env env, napi_value exports) {
     pthread_mutex_init(&background->lock, NULL);
     pthread_cond_init(&background->wake, NULL);
     if (napi_create_threadsafe_function(env, NULL, NULL, from_text(env, "lockstep"), 0, 1,
-                                        background, finalize, background, settle,
+                                        background, finalize, background, receive,
                                         &background->notify) != napi_ok) {
         finalize(env, background, NULL);
         return false;

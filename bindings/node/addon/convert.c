@@ -107,7 +107,7 @@ char *to_text(napi_env env, napi_value value, size_t *length) {
 bool to_type(napi_env env, napi_value name, lk_type *type) {
     char text[8] = "";
     napi_get_value_string_utf8(env, name, text, sizeof text, NULL);
-    for (*type = LK_F32; *type <= LK_BOOL; ++*type)
+    for (*type = LK_F32; *type <= LK_C128; ++*type)
         if (strcmp(text, lk_type_name(*type)) == 0)
             return true;
     return misused(env, "expected the name of an element type");
@@ -160,16 +160,30 @@ napi_value from_text(napi_env env, const char *text) {
     return result;
 }
 
+static napi_value from_pair(napi_env env, double real, double imaginary) {
+    napi_value pair = new_array(env);
+    napi_set_element(env, pair, 0, from_number(env, real));
+    napi_set_element(env, pair, 1, from_number(env, imaginary));
+    return pair;
+}
+
 napi_value from_scalar(napi_env env, lk_type type, const void *data) {
     napi_value big = NULL;
     switch (type) {
     case LK_F32: return from_number(env, *(const float *)data);
     case LK_F64: return from_number(env, *(const double *)data);
+    case LK_I8: return from_number(env, *(const int8_t *)data);
+    case LK_I16: return from_number(env, *(const int16_t *)data);
     case LK_I32: return from_number(env, *(const int32_t *)data);
-    case LK_U32: return from_number(env, *(const uint32_t *)data);
     case LK_U8: return from_number(env, *(const uint8_t *)data);
+    case LK_U16:
+    case LK_F16: return from_number(env, *(const uint16_t *)data);
+    case LK_U32: return from_number(env, *(const uint32_t *)data);
     case LK_BOOL: return from_bool(env, *(const uint8_t *)data);
-    default: napi_create_bigint_int64(env, *(const int64_t *)data, &big); break;
+    case LK_C64: return from_pair(env, ((const float *)data)[0], ((const float *)data)[1]);
+    case LK_C128: return from_pair(env, ((const double *)data)[0], ((const double *)data)[1]);
+    case LK_I64: napi_create_bigint_int64(env, *(const int64_t *)data, &big); break;
+    case LK_U64: napi_create_bigint_uint64(env, *(const uint64_t *)data, &big); break;
     }
     return big;
 }
@@ -180,6 +194,12 @@ napi_value from_shape(napi_env env, const lk_view *view) {
         napi_set_element(env, shape, axis, from_number(env, (double)view->shape[axis]));
     napi_set_named_property(env, result, "type", from_text(env, lk_type_name(view->type)));
     napi_set_named_property(env, result, "shape", shape);
+    return result;
+}
+
+napi_value call_with_text(napi_env env, napi_value function, const char *text) {
+    napi_value argument = from_text(env, text), result = NULL;
+    napi_call_function(env, from_text(env, NULL), function, 1, &argument, &result);
     return result;
 }
 

@@ -48,10 +48,12 @@ napi_value from_number(napi_env env, double value);
 napi_value from_bool(napi_env env, bool value);
 /* Null gives `null`. */
 napi_value from_text(napi_env env, const char *text);
-/* A number, a Boolean or, for an i64, a BigInt. */
+/* A number or a Boolean; a BigInt for 64 bits, its bits for an f16, and a pair if complex. */
 napi_value from_scalar(napi_env env, lk_type type, const void *data);
 /* Makes `{ type, shape }`. */
 napi_value from_shape(napi_env env, const lk_view *view);
+/* Passes a text to a function, and returns what that does. */
+napi_value call_with_text(napi_env env, napi_value function, const char *text);
 napi_value new_object(napi_env env);
 napi_value new_array(napi_env env);
 

@@ -10,8 +10,9 @@ typedef enum { HANDLE_PROGRAM, HANDLE_RUN, HANDLE_ARRAY, HANDLE_TRACE } HandleKi
 typedef struct Handle {
     HandleKind kind;
     void *object;
-    lk_plan *plan;     /* a run's */
-    uint64_t trace_id; /* a trace's: what all of its lk_handles share */
+    lk_plan *plan;       /* a run's */
+    bool has_checkpoint; /* a run's */
+    uint64_t trace_id;   /* a trace's: what all of its lk_handles share */
 
     int64_t bytes;  /* as reported to the collector */
     napi_ref owner; /* weak */

@@ -46,23 +46,44 @@ static char **to_texts(napi_env env, napi_value array) {
     return texts;
 }
 
+typedef struct {
+    napi_env env;
+    napi_value function;
+    char *text; /* of the last import */
+} Importer;
+
+/* What the function throws stays pending, and takes the place of the compiler's error. */
+static const char *find_import(void *context, const char *path, size_t *length) {
+    Importer *importer = context;
+    napi_value found = call_with_text(importer->env, importer->function, path);
+    free(importer->text);
+    importer->text =
+        type_of(importer->env, found) == napi_string ? to_text(importer->env, found, length) : NULL;
+    return importer->text;
+}
+
 napi_value js_compile(napi_env env, napi_callback_info info) {
     Arguments given = arguments_of(env, info);
     size_t length = 0;
     char *source = to_text(env, given.at[0], &length), *name = to_text(env, given.at[1], NULL);
     char **defines = to_texts(env, given.at[3]);
+    Importer importer = {env, given.at[4], NULL};
     lk_compile_options options = {
         .size = sizeof options,
         .name = name,
         .math = to_number(env, given.at[2]) != 0 ? LK_MATH_STRICT : LK_MATH_FAST,
         .defines = (const char *const *)defines,
         .define_count = (int)length_of(env, given.at[3]),
+        .find_import = type_of(env, given.at[4]) == napi_function ? find_import : NULL,
+        .context = &importer,
+        .read_imports = to_number(env, given.at[4]) != 0,
     };
     lk_engine *engine = source && name && defines ? shared_engine(env) : NULL;
     lk_program *program = NULL;
     napi_value result = NULL;
     if (engine && succeeded(env, lk_compile(engine, source, length, &options, &program)))
         handle_adopt(env, HANDLE_PROGRAM, program, &result);
+    free(importer.text);
     free_texts(defines);
     free(name);
     free(source);

@@ -2,10 +2,12 @@
 #include "runs.h"
 
 #include "convert.h"
+#include "executions.h"
 #include "handles.h"
 #include "programs.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -13,20 +15,30 @@
 napi_value js_create_run(napi_env env, napi_callback_info info) {
     Arguments given = arguments_of(env, info);
     lk_plan *plan = find_plan(env, given.at[0], given.at[1]);
+    napi_value settings = given.at[2], path = property(env, settings, "checkpoint");
+    bool has_checkpoint = type_of(env, path) == napi_string;
+    char *checkpoint = has_checkpoint ? to_text(env, path, NULL) : NULL;
     lk_run_options options = {
         .size = sizeof options,
-        .backend = (lk_backend)(int)to_number(env, given.at[2]),
-        .threads = (int)to_number(env, given.at[3]),
-        .timeout = to_number(env, given.at[4]),
-        .disabled = (unsigned)to_number(env, given.at[5]),
+        .backend = (lk_backend)(int)to_number(env, property(env, settings, "backend")),
+        .threads = (int)to_number(env, property(env, settings, "threads")),
+        .timeout = to_number(env, property(env, settings, "timeout")),
+        .disabled = (unsigned)to_number(env, property(env, settings, "disabled")),
+        .checkpoint = checkpoint,
+        .checkpoint_every = to_number(env, property(env, settings, "checkpointEvery")),
+        .keep_checkpoint = has_checkpoint,
+        .on_print = to_number(env, property(env, settings, "prints")) ? print_in_execution : NULL,
     };
     lk_run *run = NULL;
     napi_value result = NULL;
-    if (!plan || !succeeded(env, lk_run_create(plan, &options, &run)))
-        return NULL;
-    Handle *handle = handle_adopt(env, HANDLE_RUN, run, &result);
-    if (handle)
+    bool created = plan && (checkpoint || !has_checkpoint) &&
+                   succeeded(env, lk_run_create(plan, &options, &run));
+    free(checkpoint);
+    Handle *handle = created ? handle_adopt(env, HANDLE_RUN, run, &result) : NULL;
+    if (handle) {
         handle->plan = plan;
+        handle->has_checkpoint = has_checkpoint;
+    }
     return result;
 }
 
@@ -82,10 +94,28 @@ napi_value js_set_output(napi_env env, napi_callback_info info) {
     return NULL;
 }
 
+typedef struct {
+    napi_env env;
+    napi_value function;
+} Printer;
+
+/* What the function throws stays pending, and takes the place of the run's own error. */
+static bool print_now(void *context, const char *line) {
+    const Printer *printer = context;
+    napi_handle_scope scope = NULL;
+    napi_open_handle_scope(printer->env, &scope);
+    bool returned = call_with_text(printer->env, printer->function, line) != NULL;
+    napi_close_handle_scope(printer->env, scope);
+    return returned;
+}
+
 napi_value js_execute(napi_env env, napi_callback_info info) {
-    Handle *run = handle_expect(env, arguments_of(env, info).at[0], HANDLE_RUN);
+    Arguments given = arguments_of(env, info);
+    Handle *run = handle_expect(env, given.at[0], HANDLE_RUN);
+    Printer printer = {env, given.at[1]};
     if (run)
-        succeeded(env, lk_run_execute(run->object));
+        succeeded(env,
+                  perform(&(Execution){run->object, run->has_checkpoint, print_now, &printer}));
     return NULL;
 }
 
@@ -150,6 +180,7 @@ napi_value js_report(napi_env env, napi_callback_info info) {
         {"steps", from_number(env, (double)report.steps)},
         {"cells", from_number(env, (double)report.cells)},
         {"peakBytes", from_number(env, (double)report.peak_bytes)},
+        {"resumed", from_bool(env, report.resumed)},
         {"schedule", from_text(env, report.schedule)},
     };
     napi_value result = new_object(env);

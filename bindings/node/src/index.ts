@@ -20,7 +20,7 @@ export {
 } from './gpu/native-kernel';
 export { GLKernel, HeadlessGLKernel, WebGL2Kernel, WebGLKernel } from './gpu/gl-kernels';
 export { TranslationError } from './translate/source';
-export { compile, Program } from './program';
+export { compile, load, Program } from './program';
 
 export type * from './gpu/types';
 export type { Pipeline as IPipeline } from './gpu/pipeline';
@@ -30,7 +30,8 @@ export type {
   IKernelRunShortcut as IKernelRunShortcutBase,
   IPipelineRunShortcut,
 } from './gpu/shortcuts';
-export type { CompileOptions, ProgramArgument, ProgramResults } from './program';
+export type { CompileOptions, ProgramResults } from './program';
+export type { ProgramArgument } from './program-values';
 export type { PlanSignature, Port, Report } from './engine/addon';
 
 /** The bytes of native memory that this thread's textures, kernels and plans hold. */

@@ -1,11 +1,13 @@
 // Programs in the Lockstep language.
 
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { addon, BACKENDS, OPTIMISATIONS } from './engine/addon';
-import type { Handle, PlanSignature, Port, Report, Scalar, Shaped } from './engine/addon';
-import { countOf, flatten, isList, nest, type Nested } from './engine/arrays';
+import type { FindImport, Handle, PlanSignature, Report, Shaped } from './engine/addon';
 import { enqueue, Executable } from './engine/executable';
-import type { Job, Operand, Outcome, RunSettings } from './engine/executable';
-import { Resident } from './engine/resident';
+import type { Job, Outcome, RunSettings } from './engine/executable';
+import { fromScalar, toOperand, toResult } from './program-values';
+import type { ProgramArgument, ProgramResult } from './program-values';
 
 export interface CompileOptions extends RunSettings {
   /** The file's name, for messages. */
@@ -13,11 +15,11 @@ export interface CompileOptions extends RunSettings {
   math?: 'fast' | 'strict';
   /** Overrides of constants and type aliases. */
   defines?: Record<string, string | number>;
+  /** True lets `import` read files, relative to `name`. A function gives an imported path's text. */
+  imports?: boolean | FindImport;
 }
 
-export type NestedInput = ArrayLike<Scalar> | NestedInput[];
-export type ProgramArgument = Scalar | NestedInput | { data: ArrayLike<Scalar>; shape: number[] };
-export type ProgramResults = Record<string, Scalar | Nested>;
+export type ProgramResults = Record<string, ProgramResult>;
 
 export function isStrict(math: string = 'fast'): boolean {
   if (math !== 'fast' && math !== 'strict') {
@@ -35,27 +37,27 @@ function checkOptimisations(names: unknown): void {
   }
 }
 
-function toOperand({ name, type, rank }: Port, value: ProgramArgument): Operand {
-  const title = `argument "${name}"`;
-  if (rank === 0) {
-    if (typeof value === 'number' || typeof value === 'boolean') return value;
-    if (typeof value !== 'bigint') throw new TypeError(`${title} must be a number`);
-    const exact = type === 'i64' && BigInt.asIntN(64, value) === value;
-    return exact ? { type, shape: [], data: BigInt64Array.of(value) } : Number(value);
+function checkRunSettings(settings: RunSettings): void {
+  const { backend = 'cpu', disable = [], checkpoint, checkpointEvery, onPrint } = settings;
+  if (!BACKENDS.includes(backend)) {
+    throw new TypeError(`backend must be one of ${BACKENDS.join(', ')}, not "${backend}"`);
   }
-  if (isList(value)) return flatten(value, [type], title, { exact: true });
-  const { data, shape } = Object(value) as { data?: unknown; shape?: unknown };
-  if (!isList(data) || !Array.isArray(shape)) {
-    throw new TypeError(`${title} must be an array, or an object with data and shape`);
+  checkOptimisations(disable);
+  if (
+    checkpoint !== undefined &&
+    (typeof checkpoint !== 'string' || !/^[^\0]+$/.test(checkpoint))
+  ) {
+    throw new TypeError('checkpoint must be a path');
   }
-  const array = {
-    ...flatten(data, [type], title, { exact: true }),
-    shape: Array.from(shape, Number),
-  };
-  if (array.data.length !== countOf(array.shape)) {
-    throw new TypeError(`${title} has ${array.data.length} elements, not ${shape.join(' * ')}`);
+  if (
+    checkpointEvery !== undefined &&
+    !(typeof checkpointEvery === 'number' && checkpointEvery > 0)
+  ) {
+    throw new TypeError('checkpointEvery must be a number of seconds above 0');
   }
-  return array;
+  if (onPrint !== undefined && typeof onPrint !== 'function') {
+    throw new TypeError('onPrint must be a function');
+  }
 }
 
 function toJob(plan: PlanSignature, values: Record<string, ProgramArgument | undefined>): Job {
@@ -79,36 +81,29 @@ function toJob(plan: PlanSignature, values: Record<string, ProgramArgument | und
   };
 }
 
-function toResult(outcome: Outcome): Scalar | Nested {
-  if (typeof outcome !== 'object') return outcome;
-  if ('data' in outcome) return nest(outcome);
-  const resident = new Resident(outcome, addon.arrayShape(outcome));
-  const result = nest(resident.read());
-  resident.release();
-  return result;
-}
-
 export class Program {
   /** The plans and kernels, in the order of the source. */
   readonly plans: PlanSignature[];
   /** How the last run went. */
   report: Report | null = null;
   private readonly handle: Handle<'program'>;
+  private readonly settings: RunSettings;
   private readonly executables = new Map<string, Executable>();
   private destroyed = false;
 
-  constructor(
-    source: string,
-    private readonly options: CompileOptions = {},
-  ) {
-    const { name = 'program', math, defines = {}, backend = 'cpu', disable = [] } = options;
-    if (!BACKENDS.includes(backend)) {
-      throw new TypeError(`backend must be one of ${BACKENDS.join(', ')}, not "${backend}"`);
-    }
-    checkOptimisations(disable);
+  constructor(source: string, options: CompileOptions = {}) {
+    const { name = 'program', math, defines = {}, imports, ...settings } = options;
+    checkRunSettings(settings);
+    this.settings = {
+      ...settings,
+      checkpoint: settings.checkpoint && resolve(settings.checkpoint),
+    };
     const overrides = Object.entries(defines).map(([key, value]) => `${key}=${value}`);
-    this.handle = addon.compile(source, name, isStrict(math), overrides);
+    this.handle = addon.compile(source, name, isStrict(math), overrides, imports);
     this.plans = addon.plans(this.handle);
+    for (const port of this.plans.flatMap(({ parameters }) => parameters)) {
+      if (port.default !== undefined) port.default = fromScalar(port.type, port.default);
+    }
   }
 
   /** Runs a plan or a kernel, and returns its results by name. */
@@ -143,18 +138,25 @@ export class Program {
       throw new TypeError(`there is no plan or kernel "${name}"; there are ${names}`);
     }
     const executable =
-      this.executables.get(name) ?? new Executable(this.handle, name, this.options);
+      this.executables.get(name) ?? new Executable(this.handle, name, this.settings);
     this.executables.set(name, executable);
     return [plan, executable];
   }
 
   private finish(plan: PlanSignature, executable: Executable, outcomes: Outcome[]): ProgramResults {
     this.report = executable.report;
-    return Object.fromEntries(plan.results.map(({ name }, i) => [name, toResult(outcomes[i])]));
+    return Object.fromEntries(
+      plan.results.map((port, i) => [port.name, toResult(port, outcomes[i])]),
+    );
   }
 }
 
 /** Checks a program in the Lockstep language. Machine code is made when a kernel first runs. */
 export function compile(source: string, options?: CompileOptions): Program {
   return new Program(source, options);
+}
+
+/** Compiles a file, which may import others. */
+export function load(path: string, options?: CompileOptions): Program {
+  return new Program(readFileSync(path, 'utf8'), { name: path, imports: true, ...options });
 }

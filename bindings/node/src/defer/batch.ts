@@ -4,14 +4,14 @@
 // them all would leave nothing to fuse. A batch runs every call, but stores only the results that
 // are likely to be read. It keeps its inputs, and works out any other result again on demand.
 
-import type { Handle, HostArray } from '../engine/addon';
+import type { Handle, HostArray, Shaped } from '../engine/addon';
 import { bytesOf, copy, sameContents } from '../engine/arrays';
 import { isBorrowed, type Operand, type Outcome, type RunSettings } from '../engine/executable';
 import { Resident } from '../engine/resident';
 import { CallError, Deferred, type Call, type Caller, type Source } from './call';
 import type { Plans } from './plans';
 
-const MOST_CALLS = 4096;
+const MOST_CALLS = 1024;
 const MOST_INPUTS = 64;
 /** Of inputs, and of results that nothing has read: this many of the largest result, within limits. */
 const [ROOM_IN_RESULTS, LEAST_ROOM, MOST_ROOM] = [16, 2 ** 26, 2 ** 30];
@@ -23,7 +23,7 @@ let batchesSoFar = 0;
 export class Batch implements Source {
   /** Some call was asynchronous, so the event loop should not wait for the batch. */
   isAsync = false;
-  /** A bound on the operations of its calls. */
+  /** A bound on the operations of its asynchronous calls. */
   work = 0;
   hasStarted = false;
   private readonly identity = ++batchesSoFar;
@@ -47,7 +47,7 @@ export class Batch implements Source {
   }
 
   /** Takes the call's operands as they are now, and gives it results of these shapes. */
-  add(call: Call, shapes: number[][]): void {
+  add(call: Call, shapes: Shaped[]): void {
     const { operands, results } = call;
     for (let i = 0; i < operands.length; i++) {
       const operand = operands[i];

@@ -1,6 +1,6 @@
 // A kernel call that has been made but not run, and its results.
 
-import { addon, type Handle } from '../engine/addon';
+import { addon, type Handle, type Shaped } from '../engine/addon';
 import { bytesOf } from '../engine/arrays';
 import type { Executable, Operand } from '../engine/executable';
 import { Resident } from '../engine/resident';
@@ -61,14 +61,14 @@ export class Deferred extends Resident {
 
   /** It is result `index` of the call at `position` in the batch whose identity is `batch`. */
   constructor(
-    shape: number[],
+    shaped: Shaped,
     public source: Source | null,
     readonly batch: number,
     readonly position: number,
     readonly index: number,
   ) {
-    super(null, { type: 'f32', shape });
-    this.bytes = bytesOf(this);
+    super(null, shaped);
+    this.bytes = bytesOf(shaped);
   }
 
   override get handle(): Handle<'array'> {

@@ -1,5 +1,6 @@
 // Puts off the calls of `pipeline: true` kernels until a result is read, so that they run as one plan.
 
+import type { Shaped } from '../engine/addon';
 import { bytesOf } from '../engine/arrays';
 import { isBorrowed, type Operand, type RunSettings } from '../engine/executable';
 import { Resident } from '../engine/resident';
@@ -13,14 +14,14 @@ const [SMALL_COPY, SMALL_SHARE] = [2 ** 14, 1 / 8];
 const MOST_ASYNC_WORK = 2 ** 35;
 
 /** Whether the operands can be kept for later at little cost, and surely fit their kernel. */
-export function canWait(operands: Operand[], resultBytes: number): boolean {
+export function canWait(operands: Operand[], result: Shaped): boolean {
   let copied = 0;
   for (const operand of operands) {
     if (typeof operand !== 'object' || operand instanceof Resident) continue;
     if (operand.data.length === 0) return false;
     if (isBorrowed(operand)) copied += bytesOf(operand);
   }
-  return copied <= Math.max(SMALL_COPY, SMALL_SHARE * resultBytes);
+  return copied <= SMALL_COPY || copied <= SMALL_SHARE * bytesOf(result);
 }
 
 /** Comes before a call that is not deferred. Its batches then store all that it reads. */
@@ -43,19 +44,12 @@ export class Deferral {
   private batch?: Batch;
   private isScheduled = false;
 
-  /** Adds a synchronous call, and gives it its results. */
-  add(call: Call, shapes: number[][], settings: RunSettings): void {
+  /** Adds a call, and gives it its results. An asynchronous one has a bound on its operations. */
+  add(call: Call, results: Shaped[], settings: RunSettings, asyncWork: number | null): void {
     const batch = this.openBatch(settings);
-    batch.add(call, shapes);
-    if (batch.isFull) this.flush();
-  }
-
-  /** The same for an asynchronous one, of at most `work` operations. */
-  addAsync(call: Call, shapes: number[][], settings: RunSettings, work: number): void {
-    const batch = this.openBatch(settings);
-    batch.isAsync = true;
-    batch.work += work;
-    batch.add(call, shapes);
+    batch.isAsync ||= asyncWork !== null;
+    batch.work += asyncWork ?? 0;
+    batch.add(call, results);
     if (batch.isFull || batch.work > MOST_ASYNC_WORK) this.flush();
   }
 

@@ -2,6 +2,7 @@
 // of its merged kernels, so the latest plans are kept.
 
 import type { Shaped } from '../engine/addon';
+import { areSame } from '../engine/arrays';
 import { Executable, type Operand, type RunSettings } from '../engine/executable';
 import { Trace, type TracedScalarType } from '../engine/trace';
 import { Deferred, type Call } from './call';
@@ -84,10 +85,6 @@ interface KnownPlan {
   /** The positions of the numbers that have been seen to change. */
   free: number[];
   executable: Executable;
-}
-
-function areSame(a: unknown[], b: unknown[]): boolean {
-  return a.length === b.length && a.every((item, i) => item === b[i]);
 }
 
 /** The positions of the numbers that the plan must take as parameters to serve both. */

@@ -10,12 +10,32 @@ export const ARRAY_TYPES = {
   i64: BigInt64Array,
   u8: Uint8Array,
   bool: Uint8Array,
+  i8: Int8Array,
+  i16: Int16Array,
+  u16: Uint16Array,
+  u64: BigUint64Array,
+  /** Its bits. */
+  f16: Uint16Array,
+  c64: Float32Array,
+  c128: Float64Array,
 };
 
 export type ScalarType = keyof typeof ARRAY_TYPES;
-export type Scalar = number | boolean | bigint;
+export type Scalar = number | boolean | bigint | [real: number, imaginary: number];
 export type Elements =
-  Float32Array | Float64Array | Int32Array | Uint32Array | BigInt64Array | Uint8Array;
+  | Float32Array
+  | Float64Array
+  | Int8Array
+  | Int16Array
+  | Int32Array
+  | BigInt64Array
+  | Uint8Array
+  | Uint16Array
+  | Uint32Array
+  | BigUint64Array;
+
+/** An element of a complex type takes two places in its array, each of this type. */
+export const PARTS: Partial<Record<ScalarType, ScalarType>> = { c64: 'f32', c128: 'f64' };
 
 export interface Shaped {
   type: ScalarType;
@@ -63,6 +83,8 @@ export interface Report {
   cells: number;
   peakBytes: number;
   schedule: string;
+  /** From a checkpoint. The other figures are of this run alone. */
+  resumed: boolean;
 }
 
 /** In the order of lk_backend. */
@@ -87,6 +109,20 @@ export const OPTIMISATIONS = [
   'skewing',
 ] as const;
 
+export type FindImport = (path: string) => string | null | undefined;
+export type OnPrint = (line: string) => void;
+
+/** As in lk_run_options. A run that `prints` needs an `onPrint` for each execution. */
+interface RunOptions {
+  backend: number;
+  disabled: number;
+  prints: boolean;
+  threads?: number;
+  timeout?: number;
+  checkpoint?: string;
+  checkpointEvery?: number;
+}
+
 export type Argument = number | boolean | HostArray | Handle<'array'>;
 type Program = Handle<'program'>;
 type Run = Handle<'run'>;
@@ -94,24 +130,24 @@ type Trace = Handle<'trace'>;
 
 /** Each function is the lk_* call of a like name. A null plan is the program's last. */
 interface Addon {
-  compile(source: string, name: string, strict: boolean, defines: string[]): Program;
+  /** With `imports` true, they are read from files. */
+  compile(
+    source: string,
+    name: string,
+    strict: boolean,
+    defines: string[],
+    imports?: FindImport | boolean,
+  ): Program;
   plans(program: Program): PlanSignature[];
 
-  createRun(
-    program: Program,
-    plan: string | null,
-    backend: number,
-    threads: number,
-    timeout: number,
-    disabled: number,
-  ): Run;
+  createRun(program: Program, plan: string | null, options: RunOptions): Run;
   /** Arrays are read in place, so they must be kept until the execution ends. */
   setArguments(run: Run, values: Argument[]): void;
   resultShape(run: Run, result: number): Shaped;
   setOutput(run: Run, result: number, memory: HostArray | null): void;
-  execute(run: Run): void;
-  /** Executes on another thread, one run at a time. */
-  start(run: Run): Promise<null>;
+  execute(run: Run, onPrint?: OnPrint): void;
+  /** Executes on another thread, one run at a time. `onPrint` must not throw. */
+  start(run: Run, onPrint?: OnPrint): Promise<null>;
   cancel(run: Run): void;
   /** Cancels the started run, waits for it, and takes no more. */
   stop(): void;

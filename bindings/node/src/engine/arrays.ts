@@ -3,6 +3,7 @@
 import {
   addon,
   ARRAY_TYPES,
+  PARTS,
   type Elements,
   type HostArray,
   type ScalarType,
@@ -19,28 +20,31 @@ export function isList(value: unknown): value is List {
   return Array.isArray(value) || (ArrayBuffer.isView(value) && 'length' in value);
 }
 
+export function areSame(a: readonly unknown[], b: readonly unknown[]): boolean {
+  return a.length === b.length && a.every((item, i) => item === b[i]);
+}
+
 export function countOf(shape: number[]): number {
   return shape.reduce((count, extent) => count * extent, 1);
 }
 
 export function bytesOf({ type, shape }: Shaped): number {
-  return countOf(shape) * ARRAY_TYPES[type].BYTES_PER_ELEMENT;
+  return countOf(shape) * (PARTS[type] ? 2 : 1) * ARRAY_TYPES[type].BYTES_PER_ELEMENT;
 }
 
 /** Results that are sure still to be views of one array, so that their rows need no look. */
 export const untouched = new WeakMap<object, HostArray>();
 
-function view(type: ScalarType, buffer: ArrayBufferLike, offset: number, count: number): Elements {
+function view(type: ScalarType, buffer: ArrayBufferLike, offset: number, count?: number): Elements {
   return new ARRAY_TYPES[type](buffer as ArrayBuffer, offset, count);
 }
 
 /** The caller must write every element. */
 export function allocate({ type, shape }: Shaped): HostArray {
-  const count = countOf(shape);
-  const { buffer } = Buffer.allocUnsafeSlow(count * ARRAY_TYPES[type].BYTES_PER_ELEMENT);
+  const { buffer } = Buffer.allocUnsafeSlow(bytesOf({ type, shape }));
   // Faulting in a large new buffer page by page can take longer than a kernel takes to fill it.
   if (buffer.byteLength >= 2 ** 22) addon.preferHugePages(buffer);
-  return { type, shape, data: view(type, buffer, 0, count) };
+  return { type, shape, data: view(type, buffer, 0) };
 }
 
 export function copy(array: HostArray): HostArray {
@@ -52,7 +56,7 @@ export function copy(array: HostArray): HostArray {
 export function sameContents(a: HostArray, b: HostArray): boolean {
   const bytes = ({ data }: HostArray) => Buffer.from(data.buffer, data.byteOffset, data.byteLength);
   if (a.type !== b.type || a.data.length !== b.data.length) return false;
-  return a.shape.join() === b.shape.join() && (a.data === b.data || bytes(a).equals(bytes(b)));
+  return areSame(a.shape, b.shape) && (a.data === b.data || bytes(a).equals(bytes(b)));
 }
 
 /** The innermost lists, in order. With `pads` they may differ, and the shape fits the longest. */
@@ -96,7 +100,7 @@ function areAdjacent(rows: List[]): boolean {
 
 /** A typed array takes either numbers or BigInts. Only with `mayMix` is a row searched for both. */
 function assignable(row: List, type: ScalarType, mayMix: boolean): List {
-  if (type === 'i64') return Array.from(row as number[], BigInt);
+  if (type === 'i64' || type === 'u64') return Array.from(row as number[], BigInt);
   const isBig = (element: unknown) => typeof element === 'bigint';
   const hasBig = mayMix && Array.isArray(row) ? row.some(isBig) : isBig(row[0]);
   return hasBig ? Array.from(row, Number) : row;
@@ -112,8 +116,8 @@ export interface Flattened extends HostArray {
 export interface FlattenOptions {
   /** Rows that are shorter than the longest end in zeros, and are no error. */
   pads?: boolean;
-  /** An element that the type cannot hold is an error. */
-  exact?: boolean;
+  /** An element that this type cannot hold is an error. */
+  exact?: ScalarType;
 }
 
 /**
@@ -124,10 +128,10 @@ export function flatten(
   value: List,
   types: readonly ScalarType[],
   name: string,
-  { pads = false, exact = false }: FlattenOptions = {},
+  { pads = false, exact }: FlattenOptions = {},
 ): Flattened {
   const dense = untouched.get(value);
-  if (dense?.shape[0] === value.length && types.includes(dense.type)) {
+  if (dense?.shape[0] === value.length && !exact && types.includes(dense.type)) {
     return { ...dense, borrowed: true };
   }
   const shape: number[] = [];
@@ -139,7 +143,7 @@ export function flatten(
   const rows = rowsOf(value, shape, name, pads);
   const tag = tagOf(rows[0]) === 'Uint8ClampedArray' ? 'Uint8Array' : tagOf(rows[0]);
   const type = types.find((candidate) => ARRAY_TYPES[candidate].name === tag);
-  if (exact) rows.forEach((row, i) => checkElements(row, types[0], name, shape, i));
+  if (exact) rows.forEach((row, i) => checkElements(row, exact, name, shape, i));
   if (type && areAdjacent(rows)) {
     const { buffer, byteOffset } = rows[0] as Elements;
     return { type, shape, data: view(type, buffer, byteOffset, countOf(shape)), borrowed: true };
@@ -147,7 +151,7 @@ export function flatten(
   const { data } = allocate({ type: types[0], shape });
   const width = shape[shape.length - 1];
   rows.forEach((row, i) => {
-    data.set(assignable(row, types[0], exact) as never, i * width);
+    data.set(assignable(row, types[0], !!exact) as never, i * width);
     if (row.length < width) data.fill(0 as never, i * width + row.length, (i + 1) * width);
   });
   const result = { type: types[0], shape, data, borrowed: false };

@@ -1,10 +1,15 @@
 // Checks that an array's elements fit the type that they are passed as.
 
 import { ARRAY_TYPES, type ScalarType } from './addon';
+import { HALF_OVERFLOW } from './halves';
 
 /** The least value of each integer type, and the first above its greatest. */
 const LIMITS: Partial<Record<ScalarType, [number, number]>> = {
   bool: [0, 2],
+  i8: [-(2 ** 7), 2 ** 7],
+  i16: [-(2 ** 15), 2 ** 15],
+  u16: [0, 2 ** 16],
+  u64: [0, 2 ** 64],
   u8: [0, 2 ** 8],
   i32: [-(2 ** 31), 2 ** 31],
   u32: [0, 2 ** 32],
@@ -21,6 +26,7 @@ function fits(element: unknown, type: ScalarType): boolean {
     return isWhole && element >= limits[0] && element < limits[1];
   }
   if (typeof element === 'number' && !Number.isFinite(element)) return true;
+  if (type === 'f16') return Math.abs(Number(element)) < HALF_OVERFLOW;
   return Number.isFinite(type === 'f32' ? Math.fround(Number(element)) : Number(element));
 }
 
@@ -32,7 +38,7 @@ export function checkElements(
   shape: number[],
   position: number,
 ): void {
-  if (type !== 'bool' && row instanceof ARRAY_TYPES[type]) return;
+  if (type !== 'bool' && type !== 'f16' && row instanceof ARRAY_TYPES[type]) return;
   for (let i = 0; i < row.length; i++) {
     const element = row[i];
     if (fits(element, type)) continue;

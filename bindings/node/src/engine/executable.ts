@@ -2,7 +2,7 @@
 
 import { setImmediate } from 'node:timers/promises';
 import { addon, BACKENDS, OPTIMISATIONS } from './addon';
-import type { Argument, Handle, HostArray, Report, Scalar, Shaped } from './addon';
+import type { Argument, Handle, HostArray, OnPrint, Report, Scalar, Shaped } from './addon';
 import { allocate, bytesOf, copy, type Flattened } from './arrays';
 import { Resident } from './resident';
 
@@ -14,6 +14,12 @@ export interface RunSettings {
   timeout?: number;
   /** Optimisations to switch off. None of them changes a result. */
   disable?: readonly (typeof OPTIMISATIONS)[number][];
+  /** A file that a run saves itself in, and resumes from if it is there. */
+  checkpoint?: string;
+  /** Seconds between saves; by default 60. */
+  checkpointEvery?: number;
+  /** Takes each line of a plan's `print`, in place of standard error. What it throws ends the run. */
+  onPrint?: OnPrint;
 }
 
 export type Operand = number | boolean | HostArray | Flattened | Resident;
@@ -95,6 +101,7 @@ export class Executable {
   private readonly runs: { foreground?: Run; background?: Run } = {};
   private finished?: Run;
   private waiting = 0;
+  private isRunning = false;
   /** By parameter, the memory of an ended call's samples. New memory would cost page faults. */
   private readonly spares = new Map<number, HostArray>();
 
@@ -111,8 +118,14 @@ export class Executable {
   }
 
   run(job: Job): Outcome[] {
+    if (this.isRunning) throw new Error('a plan cannot be run from its own onPrint');
     const run = this.prepare('foreground', job);
-    addon.execute(run.handle);
+    this.isRunning = true;
+    try {
+      addon.execute(run.handle, this.settings.onPrint);
+    } finally {
+      this.isRunning = false;
+    }
     this.finished = run;
     return run.collect();
   }
@@ -150,7 +163,7 @@ export class Executable {
       this.spares.clear();
       if (withProgram) addon.free(this.program);
     };
-    if (this.waiting > 0) void enqueue(now);
+    if (this.waiting > 0 || this.isRunning) void enqueue(now);
     else now();
   }
 
@@ -172,30 +185,49 @@ export class Executable {
     return { ...spare, shape: operand.shape };
   }
 
+  private createRun(): Run {
+    const { backend = 'cpu', disable = [], onPrint, ...rest } = this.settings;
+    const disabled = disable.reduce((bits, name) => bits | (1 << OPTIMISATIONS.indexOf(name)), 0);
+    const options = { ...rest, backend: BACKENDS.indexOf(backend), disabled, prints: !!onPrint };
+    return new Run(addon.createRun(this.program, this.plan, options));
+  }
+
   private prepare(kind: 'foreground' | 'background', job: Job): Run {
-    const { backend = 'cpu', threads = 0, timeout = 0, disable = [] } = this.settings;
-    const off = disable.reduce((bits, name) => bits | (1 << OPTIMISATIONS.indexOf(name)), 0);
-    const run = (this.runs[kind] ??= new Run(
-      addon.createRun(this.program, this.plan, BACKENDS.indexOf(backend), threads, timeout, off),
-    ));
+    // A SIGTERM that came too late for one execution would suspend the next.
+    if (this.settings.checkpoint) this.discard(kind);
+    const run = (this.runs[kind] ??= this.createRun());
     if (this.finished === run) this.finished = undefined;
     run.prepare(job);
     return run;
   }
 
   private async complete(run: Run, signal?: AbortSignal): Promise<void> {
-    const cancel = () => addon.cancel(run.handle);
-    signal?.addEventListener('abort', cancel);
+    const { onPrint } = this.settings;
+    const reasons: unknown[] = [];
+    const cancel = (reason: unknown) => {
+      reasons.push(reason);
+      addon.cancel(run.handle);
+    };
+    const abort = () => cancel(signal?.reason);
+    const print = (line: string) => {
+      try {
+        if (reasons.length === 0) onPrint?.(line);
+      } catch (error) {
+        cancel(error);
+      }
+    };
+    signal?.addEventListener('abort', abort);
     try {
-      await addon.start(run.handle);
+      await addon.start(run.handle, print);
     } catch (error) {
-      if (!signal?.aborted) throw error;
+      if (reasons.length === 0) throw error;
     } finally {
-      signal?.removeEventListener('abort', cancel);
+      signal?.removeEventListener('abort', abort);
     }
+    if (reasons.length === 0) return;
     // A cancellation that came too late would stop this run's next execution.
-    if (signal?.aborted) this.discard('background');
-    signal?.throwIfAborted();
+    this.discard('background');
+    throw reasons[0];
   }
 
   private discard(kind: 'foreground' | 'background'): void {

@@ -3,7 +3,7 @@
 
 import type { NumberFact } from '../translate/inputs';
 import { hull, I32, magnitude, span, within, type Range } from '../translate/range';
-import { isWholeNumber } from '../translate/value';
+import { isPowerOfTwo, isWholeNumber } from '../translate/value';
 
 /** Never a single value, which the translator would write into the code. */
 function rangeAround(value: number): Range {
@@ -21,17 +21,22 @@ function isTooLongForFloat(value: number): boolean {
 
 export function admits(fact: NumberFact | undefined, value: number): boolean {
   if (fact?.kind === 'whole') {
-    return fact.range.low <= value && value <= fact.range.high && isWholeNumber(value);
+    const isInRange = fact.range.low <= value && value <= fact.range.high;
+    return isInRange && (fact.isPower ? isPowerOfTwo(value) : isWholeNumber(value));
   }
   if (fact?.kind === 'real') return !isTooLongForFloat(value);
   return fact?.kind === 'constant' ? Object.is(fact.value, value) : fact !== undefined;
 }
 
-/** A kernel's constant is written into its code until it is seen to change. */
+/**
+ * A kernel's constant is written into its code until it is seen to change. An argument, such as the
+ * block of an FFT, is taken for a power of two until it is seen not to be.
+ */
 export function widen(
   fact: NumberFact | undefined,
   value: number,
   isConstant: boolean,
+  isArgument = false,
 ): NumberFact {
   if (!fact && isConstant) return { kind: 'constant', value };
   if (fact?.kind === 'constant') fact = widen(undefined, fact.value, false);
@@ -40,6 +45,10 @@ export function widen(
     return {
       kind: wasLarge || fact?.kind === 'double' || isTooLongForFloat(value) ? 'double' : 'real',
     };
+  }
+  if (isArgument && isPowerOfTwo(value) && (!fact || fact.isPower)) {
+    const range = hull(span(value), fact?.range ?? span(value < 2 ** 30 ? 2 * value : value / 2));
+    return { kind: 'whole', range, isPower: true };
   }
   let range = rangeAround(value);
   if (within(span(value), I32)) range = span(Math.max(range.low, I32.low), range.high);

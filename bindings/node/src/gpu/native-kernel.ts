@@ -2,8 +2,8 @@
 
 import { Caller, type Call } from '../defer/call';
 import { canWait, prepareToRead } from '../defer/deferral';
-import type { Handle, HostArray } from '../engine/addon';
-import { countOf } from '../engine/arrays';
+import type { Handle, HostArray, Shaped } from '../engine/addon';
+import { areSame, countOf } from '../engine/arrays';
 import { nestCells } from '../engine/cells';
 import { afterQueue, enqueue, type Job, type Operand, type Outcome } from '../engine/executable';
 import { Resident } from '../engine/resident';
@@ -27,13 +27,18 @@ export interface Launch {
   seeds: Seeds;
 }
 
-/** A call whose code has been chosen. */
-interface Bound {
-  variants: Variants;
+/** The code that was chosen for a call, and what follows from that. */
+interface Choice {
+  launch: Launch;
   variant: Variant;
+  results: Shaped[];
+  /** A bound on the call's operations. */
+  work: number;
+}
+
+interface Bound {
+  choice: Choice;
   operands: Operand[];
-  output: number[];
-  shapes: number[][];
 }
 
 /** Makes a value again only when one of the things that it depends on has changed. */
@@ -42,7 +47,7 @@ class Memo<T> {
   private keys: unknown[] = [];
 
   get(keys: unknown[], make: () => T): T {
-    if (this.value === undefined || keys.some((key, i) => key !== this.keys[i])) {
+    if (this.value === undefined || !areSame(keys, this.keys)) {
       this.value = make();
       this.keys = keys;
     }
@@ -66,6 +71,9 @@ export class NativeKernel extends Kernel {
   readonly #seeds = new Memo<Seeds>();
   readonly #caller = new Caller(titleOf(this.source));
   readonly #titles = this.argumentNames.map((name) => `argument "${name}"`);
+  /** A loop of small calls spends most of its time here, so each repeats as little as it can. */
+  #latest?: { launch: Launch; argumentCount: number; isCurrent: () => boolean };
+  #choice?: Choice;
   #picture?: Picture;
 
   get engine(): 'cpu' | 'webgpu' {
@@ -90,7 +98,7 @@ export class NativeKernel extends Kernel {
     const bound = this.#bind(values);
     if (this.#mayDefer(bound)) return this.#defer(bound);
     const [job, finish] = this.#prepare(bound);
-    return finish(bound.variant.executable.run(job));
+    return finish(bound.choice.variant.executable.run(job));
   }
 
   getPixels(flip = false): Uint8ClampedArray {
@@ -101,22 +109,33 @@ export class NativeKernel extends Kernel {
   override destroy(): void {
     this.gpu?.deferral.free();
     this.#variants.value?.free();
-    this.#constants.value = undefined;
+    this.#constants.value = this.#latest = this.#choice = undefined;
     super.destroy();
   }
 
   /** A test of whether the settings that `launch` reads are still as they are now. */
   watchSettings(): () => boolean {
-    const list = () => {
-      const { code, constants, seed } = this.changes;
-      return [code, constants, seed, this.constants, this.randomSeed, this.output?.join()];
-    };
-    const before = list();
-    return () => list().every((setting, i) => Object.is(setting, before[i]));
+    const { constants, randomSeed, changes } = this;
+    const [before, output] = [{ ...changes }, this.output?.slice() ?? []];
+    return () =>
+      changes.code === before.code &&
+      changes.constants === before.constants &&
+      changes.seed === before.seed &&
+      this.constants === constants &&
+      Object.is(this.randomSeed, randomSeed) &&
+      areSame(this.output ?? [], output);
   }
 
-  /** For pipelines. `soleShape` is the shape of the kernel's argument, if it has just one. */
+  /** `soleShape` is the shape of the kernel's argument, if it has just one. */
   launch(argumentCount: number, soleShape?: number[]): Launch {
+    if (this.#latest?.argumentCount !== argumentCount || !this.built || !this.#latest.isCurrent()) {
+      const launch = this.#readSettings(argumentCount, soleShape);
+      this.#latest = { launch, argumentCount, isCurrent: this.watchSettings() };
+    }
+    return this.#latest.launch;
+  }
+
+  #readSettings(argumentCount: number, soleShape?: number[]): Launch {
     const { argumentNames: names, changes, randomSeed } = this;
     const optional = this.parsed.node.params[argumentCount]?.type === 'AssignmentPattern';
     if (argumentCount !== names.length && !optional) {
@@ -148,7 +167,7 @@ export class NativeKernel extends Kernel {
   }
 
   #createVariants(constantNames: string[], rank: number): Variants {
-    const { parsed: source, declared, graphical, debug } = this;
+    const { parsed: source, declared, graphical, debug, dynamicOutput } = this;
     const { constantTypes, returnType } = declared;
     const argumentTypes = this.argumentNames.map((_, i) => declared.argumentTypes?.[i]);
     const functions = new Map(this.functions.map((added) => [added.name, toUserFunction(added)]));
@@ -178,13 +197,14 @@ export class NativeKernel extends Kernel {
       threads: this.poolSize ?? 0,
       strict,
       debug,
+      dynamicOutput,
     });
   }
 
   async #runAsync(values: unknown[]): Promise<unknown> {
     const bound = this.#bind(values);
     if (this.#mayDefer(bound)) return await afterQueue(this.#defer(bound));
-    return await bound.variant.executable.start(...this.#prepare(bound));
+    return await bound.choice.variant.executable.start(...this.#prepare(bound));
   }
 
   #bind(values: unknown[]): Bound {
@@ -192,16 +212,22 @@ export class NativeKernel extends Kernel {
     const inputs = this.#titles.map((title, i) =>
       i < values.length ? toOperand(values[i], title, types) : NOTHING,
     );
-    const soleShape = this.output?.length ? undefined : soleShapeOf(inputs);
-    const { variants, constants, output, seeds } = this.launch(values.length, soleShape);
-    for (const constant of constants) inputs.push(constant);
-    for (const extent of output) inputs.push(extent);
-    const variant = variants.choose(inputs);
-    this.translatedSource = variant.source;
-    this.inferred ??= inferTypes(this, values, variant.components[0]);
-    if (variant.usesRandom) inputs.push(seeds.next(), 0);
+    const launch = this.launch(
+      values.length,
+      this.output?.length ? undefined : soleShapeOf(inputs),
+    );
+    inputs.push(...launch.constants, ...launch.output);
+    const variant = launch.variants.choose(inputs);
+    if (this.#choice?.variant !== variant || this.#choice.launch !== launch) {
+      const type: Shaped['type'] = launch.variants.definition.graphical ? 'u32' : 'f32';
+      const results = resultShapes(variant, launch.output).map((shape) => ({ type, shape }));
+      this.#choice = { launch, variant, results, work: variant.work * countOf(launch.output) };
+      this.translatedSource = variant.source;
+      this.inferred ??= inferTypes(this, values, variant.components[0]);
+    }
+    if (variant.usesRandom) inputs.push(launch.seeds.next(), 0);
     const operands = variant.parameters.map(({ input, type }) => partOf(inputs[input], type));
-    return { variants, variant, operands, output, shapes: resultShapes(variant, output) };
+    return { choice: this.#choice, operands };
   }
 
   /** In its cpu mode gpu.js has no textures, and programs rely on that. */
@@ -210,38 +236,38 @@ export class NativeKernel extends Kernel {
   }
 
   /** A kernel that may stop with an error runs at once, so that its call throws. */
-  #mayDefer({ variant, operands, shapes }: Bound): boolean {
+  #mayDefer({ choice: { variant, results }, operands }: Bound): boolean {
     if (!this.#givesTextures || !this.gpu || variant.mayFail) return false;
     // Long loops gain nothing from running with other calls, and could hold up the event loop.
     if (this.isAsync && variant.rounds > FEW_ROUNDS) return false;
     if (this.engine === 'webgpu' && !WebGPUKernel.isSupported) return false;
-    return canWait(operands, 4 * countOf(shapes[0]));
+    return canWait(operands, results[0]);
   }
 
-  #defer({ variants: { settings }, variant, operands, output, shapes }: Bound): unknown {
+  #defer({ choice: { launch, variant, results, work }, operands }: Bound): unknown {
     const caller = this.#caller;
     const call: Call = { caller, number: caller.count, code: variant, operands, results: [] };
-    const deferral = this.gpu?.deferral;
-    if (this.isAsync) deferral?.addAsync(call, shapes, settings, variant.work * countOf(output));
-    else deferral?.add(call, shapes, settings);
-    return this.arrange(call.results.map((result) => this.#toTexture(result, output)));
+    this.gpu?.deferral.add(call, results, launch.variants.settings, this.isAsync ? work : null);
+    return this.arrange(call.results.map((result) => this.#toTexture(result, launch.output)));
   }
 
   #toTexture(contents: Resident, output: number[]): Texture {
     return new Texture(contents, output, this, this.engine === 'webgpu');
   }
 
-  #prepare({ variant, operands, output, shapes }: Bound): [Job, (outcomes: Outcome[]) => unknown] {
-    const { graphical } = this;
+  #prepare({ choice, operands }: Bound): [Job, (outcomes: Outcome[]) => unknown] {
+    const {
+      launch: { output },
+      results,
+      work,
+    } = choice;
+    const { graphical } = choice.launch.variants.definition;
     const stays = this.#givesTextures;
-    const destinations = shapes.map((shape) =>
-      stays ? null : { type: graphical ? ('u32' as const) : ('f32' as const), shape },
-    );
-    const toResult = (outcome: Outcome, i: number) => {
-      if (!stays) return nestCells(outcome as HostArray, output.length);
-      const resident = new Resident(outcome as Handle<'array'>, { type: 'f32', shape: shapes[i] });
-      return this.#toTexture(resident, output);
-    };
+    const destinations = stays ? results.map(() => null) : results;
+    const toResult = (outcome: Outcome, i: number) =>
+      stays
+        ? this.#toTexture(new Resident(outcome as Handle<'array'>, results[i]), output)
+        : nestCells(outcome as HostArray, output.length);
     const finish = (outcomes: Outcome[]) => {
       if (!graphical) return this.arrange(outcomes.map(toResult));
       const bytes = new Uint8ClampedArray((outcomes[0] as HostArray).data.buffer);
@@ -249,7 +275,7 @@ export class NativeKernel extends Kernel {
       return undefined;
     };
     prepareToRead(operands, this.isAsync);
-    return [{ operands, destinations, work: variant.work * countOf(output) }, finish];
+    return [{ operands, destinations, work }, finish];
   }
 }
 

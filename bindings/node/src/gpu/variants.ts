@@ -15,6 +15,7 @@ export interface Variant extends Translation {
 export interface CompileSettings extends RunSettings {
   strict: boolean;
   debug: boolean;
+  dynamicOutput: boolean;
 }
 
 /** A kind of input that `kindOf` never gives. */
@@ -22,6 +23,15 @@ const ONE_COLUMN = -Infinity;
 
 /** Loops that run no more than this cost a cell little. */
 export const FEW_ROUNDS = 128;
+
+/**
+ * Whether the code has a number close to the extent, as in `x === 1023`. Only if the extent is a
+ * constant too can the engine see that such a test is for an edge, and leave it out of the interior.
+ */
+function namesEdge(source: string, extent: number): boolean {
+  const isClose = (digits: string) => Math.abs(Number(digits) - extent) <= Math.min(64, extent / 4);
+  return extent > 8 && (source.match(/\b\d+\b/g) ?? []).some(isClose);
+}
 
 /** The shapes of a call's results. `output` has x first. */
 export function resultShapes({ components }: Translation, output: number[]): number[][] {
@@ -56,9 +66,9 @@ export class Variants {
   /** Makes every later choice fit this value too. */
   observe(input: number, value: number): void {
     if (admits(this.numbers[input], value)) return;
-    const constant = input - this.argumentCount;
-    const isConstant = constant >= 0 && constant < this.definition.constantNames.length;
-    this.numbers[input] = widen(this.numbers[input], value, isConstant);
+    const isConstant =
+      input < this.widthInput ? input >= this.argumentCount : !this.settings.dynamicOutput;
+    this.numbers[input] = widen(this.numbers[input], value, isConstant, input < this.argumentCount);
     this.bySignature.clear();
     this.latest = undefined;
   }
@@ -111,13 +121,26 @@ export class Variants {
     };
   }
 
-  private build(facts: Fact[]): Variant {
-    let translation = translate(this.definition, facts);
+  /** The output's extents stay free, so that other sizes share the code, unless that is slow. */
+  private translate(facts: Fact[]): Translation {
+    const { definition, widthInput } = this;
+    const extents = facts
+      .slice(widthInput)
+      .map((fact) => (fact.kind === 'constant' ? fact.value : 0));
+    const free = facts.map((fact, i) =>
+      i >= widthInput && fact.kind === 'constant' ? widen(undefined, fact.value, false) : fact,
+    );
+    const general = translate(definition, free);
     // With no x to differ between lanes, the engine makes scalar code, which has less latency.
-    if (this.kinds[this.widthInput] === ONE_COLUMN && translation.rounds > FEW_ROUNDS) {
-      facts[this.widthInput] = { kind: 'constant', value: 1 };
-      translation = translate(this.definition, facts);
+    if (this.kinds[widthInput] === ONE_COLUMN && general.rounds > FEW_ROUNDS) {
+      return translate(definition, facts.with(widthInput, { kind: 'constant', value: 1 }));
     }
+    const isFixed = extents.some((extent) => namesEdge(general.source, extent));
+    return isFixed ? translate(definition, facts) : general;
+  }
+
+  private build(facts: Fact[]): Variant {
+    const translation = this.translate(facts);
     const compiled = () => this.compile(translation.source);
     compiled();
     return {

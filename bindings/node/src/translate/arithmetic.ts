@@ -2,10 +2,20 @@
 // in 32 bits where their ranges allow, and in f64 elsewhere. Other numbers are of the type `real`.
 
 import { shift, unsigned } from './bitwise';
+import { asQuotient, quotientOfPowers, refine } from './multiples';
 import { corners, fits32Bits, holdsZero, I32, magnitude, SAFE, span, U32, within } from './range';
 import type { Range } from './range';
 import { constantOf, double, doubleOf, hasSignedZero, integer, isInt, literal } from './value';
-import { F32_WHOLES, needsDouble, real, sizeOf, unroundedOf, whole, withSignedZero } from './value';
+import {
+  F32_WHOLES,
+  isPowerOfTwo,
+  needsDouble,
+  real,
+  sizeOf,
+  unroundedOf,
+  whole,
+  withSignedZero,
+} from './value';
 import type { Bound, Numeric, Real, Whole } from './value';
 
 export const ARITHMETIC: Record<string, (x: number, y: number) => number> = {
@@ -66,7 +76,7 @@ function signedIf(mayBeMinusZero: boolean, value: Whole, code: string): Whole {
 function floorDivide(a: Whole, b: Whole): Whole {
   const range = corners(a.range, b.range, (x, y) => Math.floor(x / y));
   const code = `floor(${doubleOf(a)} / ${doubleOf(b)})`;
-  if (isInt(a) && isInt(b)) return whole(`(${a.int} / ${b.int})`, range, code);
+  if (isInt(a) && isInt(b)) return asQuotient(whole(`(${a.int} / ${b.int})`, range, code), a, b);
   if (!within(a.range, U32) || !within(b.range, U32)) return wholeOfDouble(code, range);
   return whole(`i32(${unsigned(a)} / ${unsigned(b)})`, range);
 }
@@ -100,6 +110,8 @@ export function roundQuotient(name: 'floor' | 'ceil' | 'trunc', a: Whole, b: Who
 }
 
 function divide(a: Numeric, b: Numeric): Numeric {
+  const exact = a.kind === 'whole' && b.kind === 'whole' && quotientOfPowers(a, b);
+  if (exact) return exact;
   const least = b.kind === 'whole' ? Math.max(b.range.low, -b.range.high, 0) : b.constant;
   const result = withSize(real(`(${a.real} / ${b.real})`), sizeOf(a) / Math.abs(least ?? 0));
   return a.kind === 'whole' && b.kind === 'whole' ? { ...result, quotient: [a, b] } : result;
@@ -164,7 +176,12 @@ function mayGiveMinusZero(operator: string, a: Whole, b: Whole): boolean {
 
 /** `+`, `-` or `*`. */
 function combineWholes(operator: string, a: Whole, b: Whole): Whole {
-  const range = corners(a.range, b.range, ARITHMETIC[operator]);
+  const { range, ...facts } = refine(
+    operator,
+    a,
+    b,
+    corners(a.range, b.range, ARITHMETIC[operator]),
+  );
   const [x, y] = [doubleOf(a), doubleOf(b)];
   const code =
     operator === '*' && !within(range, SAFE) ? roundedProduct(x, y) : `(${x} ${operator} ${y})`;
@@ -172,7 +189,7 @@ function combineWholes(operator: string, a: Whole, b: Whole): Whole {
   const result = wasRounded
     ? wholeOfDouble(code, range)
     : whole(`(${a.int} ${operator} ${b.int})`, range, code);
-  return signedIf(mayGiveMinusZero(operator, a, b), result, code);
+  return signedIf(mayGiveMinusZero(operator, a, b), { ...result, ...facts }, code);
 }
 
 /** What is known of `from + amount`, or with a `sign` of -1 of `from - amount`. */
@@ -194,6 +211,14 @@ export function folded(value: number, operands: Numeric[]): Numeric {
   return isVariable ? withSignedZero(integer(0), doubleOf(literal(-0))) : literal(-0);
 }
 
+/** `a * 0.5` is `a / 2`, and likewise for any power of two. */
+function scaled(a: Numeric, factor: Numeric): Numeric | undefined {
+  const divisor = 1 / (constantOf(factor) ?? NaN);
+  if (a.kind !== 'whole' || needsDouble(a) || !isPowerOfTwo(divisor)) return undefined;
+  const result = divide(a, integer(divisor));
+  return result.kind === 'real' ? { ...result, real: `(${a.real} * ${factor.real})` } : result;
+}
+
 function compute(operator: string, a: Numeric, b: Numeric): Numeric {
   const [x, y] = [constantOf(a), constantOf(b)];
   if (x !== undefined && y !== undefined) {
@@ -207,6 +232,8 @@ function compute(operator: string, a: Numeric, b: Numeric): Numeric {
   if (operator === '%') return remainder(a, b);
   if (operator === '**') return power(a, b);
   if (a.kind === 'whole' && b.kind === 'whole') return combineWholes(operator, a, b);
+  const fraction = operator === '*' && (scaled(a, b) ?? scaled(b, a));
+  if (fraction) return fraction;
   const size = operator === '*' ? sizeOf(a) * sizeOf(b) : sizeOf(a) + sizeOf(b);
   const code = (left: string, right: string) => `(${left} ${operator} ${right})`;
   const result = withSize(

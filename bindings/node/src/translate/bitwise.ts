@@ -1,5 +1,6 @@
 // JavaScript's bitwise operators, on operands that are 32-bit integers already.
 
+import { isPower } from './multiples';
 import { corners, hull, I32, span, U32, within } from './range';
 import { constantOf, integer, whole, type Whole } from './value';
 
@@ -18,12 +19,19 @@ export function shift(operator: string, a: Whole, count: Whole): Whole {
     const values = a.range.high < 0 ? span(a.range.low >>> 0, a.range.high >>> 0) : U32;
     return whole(`i32${code}`, corners(values, counts, right));
   }
-  if (operator !== '<<')
-    return whole(`(${a.int} >> ${count.int})`, corners(a.range, counts, right));
+  if (operator !== '<<') {
+    const range = corners(a.range, counts, right);
+    return {
+      ...whole(`(${a.int} >> ${count.int})`, range),
+      isPower: (isPower(a) && range.low > 0) || undefined,
+    };
+  }
   const range = corners(a.range, counts, (x, bits) => x * 2 ** bits);
   const code = `(${a.int} << ${count.int})`;
   if (range.low === range.high) return integer(range.low | 0);
-  return whole(code, within(range, I32) ? range : I32);
+  return within(range, I32)
+    ? { ...whole(code, range), isPower: isPower(a) || undefined }
+    : whole(code, I32);
 }
 
 export const BITWISE: Record<string, (x: number, y: number) => number> = {

@@ -31,7 +31,7 @@ export interface ArrayFact {
 
 export type NumberFact =
   | { kind: 'constant'; value: number }
-  | { kind: 'whole'; range: Range }
+  | { kind: 'whole'; range: Range; isPower?: boolean }
   | { kind: 'real' | 'double' };
 
 export type Fact = ArrayFact | NumberFact | { kind: 'bool' } | Unusable;
@@ -70,8 +70,13 @@ export class Inputs {
     switch (fact.kind) {
       case 'constant':
         return literal(fact.value);
-      case 'whole':
-        return whole(scalar('i32'), fact.range, fits32Bits(fact.range) ? '' : scalar(doubleType));
+      case 'whole': {
+        const { range, isPower } = fact;
+        return {
+          ...whole(scalar('i32'), range, fits32Bits(range) ? '' : scalar(doubleType)),
+          isPower,
+        };
+      }
       case 'real':
         return real(scalar(this.precision.doubles ? 'f64' : 'f32'));
       case 'double':

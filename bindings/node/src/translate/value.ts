@@ -47,6 +47,10 @@ export interface Whole extends NumberCode {
   variable?: string;
   /** It may be -0, which `int` cannot show. After a negation, `real` shows it at no cost. */
   signedZero?: 'computed' | 'negated';
+  /** It is a power of two. */
+  isPower?: boolean;
+  /** It is the quotient of these, rounded down, or if `isUndone` that times the divisor. */
+  division?: { dividend: Whole; divisor: Whole; isUndone: boolean };
 }
 
 export interface Real extends NumberCode {
@@ -159,6 +163,11 @@ function floatLiteral(value: number): string {
 
 export function isWholeNumber(value: number): boolean {
   return Number.isSafeInteger(value) && !Object.is(value, -0);
+}
+
+/** Of those that fit an i32. */
+export function isPowerOfTwo(value: number): boolean {
+  return (value | 0) === value && value > 0 && (value & (value - 1)) === 0;
 }
 
 export function integer(value: number): Whole {

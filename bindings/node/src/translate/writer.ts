@@ -149,11 +149,19 @@ export class Writer {
     return absent ? withAbsence(frozen, this.keep('absent', 'bool', absent)) : frozen;
   }
 
+  /** Whether no assignment can change the value of the code. */
+  private isLasting(code: string): boolean {
+    return ![...wordsOf([code])].some((word) => this.names.get(word)?.mutable);
+  }
+
   private freezeNumber(value: Numeric, hint: string): Numeric {
     const precise = value.double && this.keep(hint, 'f64', value.double);
     if (value.kind === 'whole') {
       const frozen = whole(this.keep(hint, 'i32', value.int), value.range, precise);
-      return precise && value.signedZero ? withSignedZero(frozen, precise) : frozen;
+      if (precise && value.signedZero) return withSignedZero(frozen, precise);
+      const { isPower, division } = value;
+      const lasts = division && this.isLasting(`${division.dividend.int} ${division.divisor.int}`);
+      return { ...frozen, isPower, division: lasts ? division : undefined };
     }
     if (precise && needsDouble(value)) return double(precise);
     const { isIntegral, size, quotient, unrounded } = value;
@@ -162,9 +170,7 @@ export class Writer {
       double: precise,
       isIntegral,
       size,
-      quotient: quotient?.some(needsDouble)
-        ? [this.freeze(quotient[0]), this.freeze(quotient[1])]
-        : undefined,
+      quotient: quotient && [this.freeze(quotient[0]), this.freeze(quotient[1])],
       unrounded: unrounded && this.keep(hint, 'f64', unrounded),
     };
   }
