@@ -27,10 +27,22 @@ Position place_position(Place place) {
     return position;
 }
 
+UserPlace user_place(Place place) {
+    const AtMark *mark = place.source->last_mark;
+    while (mark && mark->offset > place.offset)
+        mark = mark->earlier;
+    if (mark && mark->where.file)
+        return mark->where;
+    Position position = place_position(place);
+    return (UserPlace){place.source->name, position.line, position.column};
+}
+
 static void compose_message(Error *error, Place place) {
     Position position = place_position(place);
-    error->line = position.line;
-    error->column = position.column;
+    UserPlace where = place.source ? user_place(place) : (UserPlace){.file = ""};
+    snprintf(error->file, sizeof error->file, "%s", where.file);
+    error->line = where.line;
+    error->column = where.column;
     if (!place.source) {
         snprintf(error->message, sizeof error->message, "%s", error->cause);
         return;
@@ -52,9 +64,11 @@ static void compose_message(Error *error, Place place) {
     for (const char *byte = start; byte < at; byte++)
         if (starts_character(*byte))
             indent[width++] = *byte == '\t' ? '\t' : ' ';
-    snprintf(error->message, sizeof error->message, "%.400s:%d:%d: error: %s\n  %.*s\n  %s^",
-             place.source->name, position.line, position.column, error->cause, (int)(end - start),
-             start, indent);
+    char column[16] = "";
+    if (where.column)
+        snprintf(column, sizeof column, ":%d", where.column);
+    snprintf(error->message, sizeof error->message, "%s:%d%s: error: %s\n  %.*s\n  %s^",
+             error->file, where.line, column, error->cause, (int)(end - start), start, indent);
 }
 
 PRINTF_LIKE(4, 0)
@@ -64,6 +78,7 @@ static void fill(Error *error, lk_status status, Place place, const char *format
     memcpy(error->cause, cause, sizeof cause);
     error->status = status;
     error->lacks_counters = false;
+    error->fault = (FaultValues){0};
     compose_message(error, place);
 }
 
@@ -104,6 +119,16 @@ void error_throw(Error *error, lk_status status, Place place, const char *format
     va_start(values, format);
     fill(error, status, place, format, values);
     va_end(values);
+    error_rethrow(error);
+}
+
+void error_throw_as(Error *error, lk_status status, lk_fault kind, Place place, const char *format,
+                    ...) {
+    va_list values;
+    va_start(values, format);
+    fill(error, status, place, format, values);
+    va_end(values);
+    error->fault.kind = kind;
     error_rethrow(error);
 }
 

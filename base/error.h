@@ -12,9 +12,23 @@
 
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
+/* A place as its user knows it. A generated source may give those of its host's own files. */
+typedef struct UserPlace {
+    const char *file;
+    int line, column; /* from 1, or 0 */
+} UserPlace;
+
+/* An `#at`. One with no file ends the one before. */
+typedef struct AtMark {
+    int offset;
+    UserPlace where;
+    const struct AtMark *earlier;
+} AtMark;
+
 typedef struct Source {
     const char *name;
     const char *text; /* ends in a NUL */
+    const AtMark *last_mark;
 } Source;
 
 /* A place in a source. Without a source it is nowhere. */
@@ -32,11 +46,25 @@ typedef struct Position {
 } Position;
 
 Position place_position(Place place);
+/* The place must have a source. */
+UserPlace user_place(Place place);
+
+enum { NAME_ROOM_IN_ERROR = 256 };
+
+/* As in an lk_error. */
+typedef struct FaultValues {
+    lk_fault kind;
+    char function[NAME_ROOM_IN_ERROR], array[NAME_ROOM_IN_ERROR];
+    int cell_rank, rank, index_count;
+    int64_t cell[LK_MAX_RANK], index[LK_MAX_RANK], shape[LK_MAX_RANK];
+} FaultValues;
 
 /* Holds its texts, so that it can be filled with no memory left, and outlives the source. */
 typedef struct Error {
     lk_status status;
     int line, column;
+    char file[400];
+    FaultValues fault;
     char cause[1024];
     char message[2048];  /* the place, the cause, the source line and a caret */
     bool lacks_counters; /* of the plan's loops, which its walker is to add */
@@ -55,6 +83,10 @@ lk_status error_try(Error *error, void (*body)(void *context), void *context);
 
 PRINTF_LIKE(4, 5)
 _Noreturn void error_throw(Error *error, lk_status status, Place place, const char *format, ...);
+/* The same, for a failure of a known kind. */
+PRINTF_LIKE(5, 6)
+_Noreturn void error_throw_as(Error *error, lk_status status, lk_fault kind, Place place,
+                              const char *format, ...);
 /* Throws what is already in the error. */
 _Noreturn void error_rethrow(Error *error);
 

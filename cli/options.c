@@ -398,8 +398,8 @@ bool options_parse(int count, char **words, const Command *commands, Options *op
         .outputs.items = allocate(room * sizeof(Assignment), "the command line", ""),
         .defines = (const char **)allocate(room * sizeof(char *), "the command line", ""),
         .frame_rate = 20,
-        .engine.size = sizeof options->engine,
-        .compile.size = sizeof options->compile,
+        .engine = {sizeof options->engine, .compile_first = true},
+        .compile = {sizeof options->compile, .read_imports = true},
         .run = {sizeof options->run, .keep_checkpoint = true},
     };
     if (!options->values.items || !options->outputs.items || !options->defines)

@@ -65,8 +65,10 @@ int line_of(Place place) {
 }
 
 const char *say_place(Arena *arena, Place place) {
-    return place.source ? text_format(arena, "%s:%d", place.source->name, line_of(place))
-                        : "built in";
+    if (!place.source)
+        return "built in";
+    UserPlace where = user_place(place);
+    return text_format(arena, "%s:%d", where.file, where.line);
 }
 
 void add_paragraph(Text *text, int indent, const char *words) {

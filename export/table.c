@@ -117,7 +117,7 @@ static void write_program(Writer *writer) {
     text_add(&writer->text, "%%TabledKernel = type {i64, ptr, ptr}\n"
                             "%%TabledRoutine = type {i32, ptr}\n"
                             "%%Level = type {i32, i32, i32, ptr, ptr}\n"
-                            "%%Source = type {ptr, ptr}\n"
+                            "%%Source = type {ptr, ptr, ptr}\n"
                             "%%Table = type {i32, i32, i32, i32, i32, ptr, ptr, ptr, ptr}\n");
     Operands levels = {0}, defines = {0}, sources = {0};
     for (int level = 0; job->target->levels[level].target; level++)
@@ -127,7 +127,8 @@ static void write_program(Writer *writer) {
     FOR_EACH (source, job->program->sources) {
         const char *name = add_string(writer, source->name);
         PUSH(job->arena, sources,
-             text_format(job->arena, "%%Source {%s, %s}", name, add_string(writer, source->text)));
+             text_format(job->arena, "%%Source {%s, %s, ptr null}", name,
+                         add_string(writer, source->text)));
     }
     const char *source_array = add_array(writer, "%Source", sources);
     const char *define_array = add_array(writer, "ptr", defines);

@@ -10,8 +10,8 @@
  * and leave the fields that you do not care about zero. A null options pointer means all defaults.
  *
  * Threads. Engines, programs, plans and arrays may be used from many threads at once. A run or a
- * trace belongs to one thread at a time, apart from lk_run_cancel(), lk_run_suspend() and
- * lk_run_progress().
+ * trace belongs to one thread at a time, apart from lk_run_progress() and the calls that are safe
+ * in a signal handler.
  *
  * Lifetimes. Handles may be freed in any order: each keeps alive what it needs. Every lk_*_free
  * accepts a null pointer. */
@@ -29,6 +29,9 @@ extern "C" {
 #define LK_API __attribute__((visibility("default")))
 
 #define LK_VERSION "0.1.0"
+
+/* Room for axes. Arrays in programs have at most seven, and a plan's `emit` adds one. */
+#define LK_MAX_RANK 8
 
 /* The version of the library that is loaded, which may be later than LK_VERSION. */
 LK_API const char *lk_version(void);
@@ -61,6 +64,35 @@ LK_API const char *lk_last_error(void);
  * translate another language and point into that. `line` and `column` may be null. */
 LK_API const char *lk_last_error_cause(int *line, int *column);
 
+typedef enum lk_fault {
+    LK_FAULT_NONE,     /* the status says all */
+    LK_FAULT_INDEX,    /* a read, store or emit outside an array */
+    LK_FAULT_ASSERT,   /* the cause starts with its message */
+    LK_FAULT_SHAPE,    /* extents that do not fit together, or are negative */
+    LK_FAULT_OVERFLOW, /* of an integer sum or an extent */
+} lk_fault;
+
+/* This thread's last failure as values. Its texts are never null, and last until the next. */
+typedef struct lk_error {
+    size_t size;
+    lk_status status;
+    lk_fault fault;
+    const char *cause;
+    const char *file; /* with the line and column, as the last `#at` before the place gives them */
+    int line, column; /* 0 where there is none */
+
+    const char *function; /* the kernel or plan of a bad index or a failed assert */
+    int cell_rank;        /* 0 outside a kernel's cells */
+    int64_t cell[LK_MAX_RANK];
+
+    const char *array; /* of a bad index */
+    int rank;
+    int index_count; /* fewer than the rank, for a slice */
+    int64_t index[LK_MAX_RANK], shape[LK_MAX_RANK];
+} lk_error;
+
+LK_API void lk_last_error_details(lk_error *error);
+
 /* Leaves a message for lk_last_error(), and returns `status`. For libraries built on this one. */
 LK_API lk_status lk_fail(lk_status status, const char *message);
 
@@ -85,9 +117,6 @@ typedef enum lk_type {
 
 LK_API const char *lk_type_name(lk_type type);
 LK_API size_t lk_type_size(lk_type type);
-
-/* Room for axes. Arrays in programs have at most seven, and a plan's `emit` adds one. */
-#define LK_MAX_RANK 8
 
 /* Memory seen as a dense array in C order, aligned for its type. A scalar has rank 0. */
 typedef struct lk_view {
@@ -130,6 +159,7 @@ typedef struct lk_engine_options {
     bool perf_map;          /* name compiled kernels for Linux perf */
     const char *adapter;    /* a GPU, by its index or a part of its name; null: the best */
     int gpu_in_flight;      /* most command buffers in flight; 0: the default */
+    bool compile_first;     /* wait for machine code, even where interpreting would be quicker */
 } lk_engine_options;
 
 LK_API lk_status lk_engine_create(const lk_engine_options *options, lk_engine **engine);
@@ -162,7 +192,7 @@ typedef struct lk_compile_options {
     bool read_imports; /* from files, relative to `name` */
 } lk_compile_options;
 
-/* Checks `length` bytes of UTF-8 source. Machine code is made when a kernel first runs. */
+/* Checks `length` bytes of UTF-8 source. Machine code is made once a kernel has work enough. */
 LK_API lk_status lk_compile(lk_engine *engine, const char *source, size_t length,
                             const lk_compile_options *options, lk_program **program);
 LK_API void lk_program_free(lk_program *program);
@@ -294,6 +324,12 @@ LK_API lk_status lk_run_give_up(lk_run *run, const char *parameter, const char *
  * An extent that depends on the data is -1. */
 LK_API lk_status lk_run_result_shape(lk_run *run, const char *result, lk_view *view);
 
+/* Makes the machine code that the plan needs with the present arguments, whose arrays need no data.
+ * From then on the run interprets nothing: it waits for any other code that it needs. */
+LK_API lk_status lk_run_compile(lk_run *run);
+/* The same for several runs, side by side on the engine's threads. It returns the first failure. */
+LK_API lk_status lk_runs_compile(lk_run *const *runs, int count);
+
 /* Runs the plan, with the caller as one of its workers. After a failure the arguments are intact,
  * the outputs are unspecified, and the run and its engine remain usable. */
 LK_API lk_status lk_run_execute(lk_run *run);
@@ -307,6 +343,11 @@ LK_API lk_status lk_run_wait(lk_run *run);
 
 /* Stops the execution under way, or else the next one. Safe in a signal handler. */
 LK_API void lk_run_cancel(lk_run *run);
+/* The number of the execution under way, or else of the next. It grows as lk_run_execute() or
+ * lk_run_wait() returns, or lk_run_start() fails. Safe in a signal handler. */
+LK_API uint64_t lk_run_execution(const lk_run *run);
+/* Stops that execution, even if it is yet to begin, and never a later one. Safe likewise. */
+LK_API void lk_run_cancel_execution(lk_run *run, uint64_t execution);
 /* Has the execution under way, or else the next, save its checkpoint before the next round of a
  * loop, and then end as cancelled. It may finish first. Without a checkpoint this is
  * lk_run_cancel(). Safe in a signal handler. */
@@ -342,6 +383,7 @@ typedef struct lk_report {
     unsigned applied;            /* the set of lk_optimisation that were used */
     bool resumed;                /* from a checkpoint; the figures are of this execution alone */
     uint64_t copied_bytes; /* from strided arguments or into outputs, that were not used in place */
+    uint64_t interpreted_steps; /* of `steps`, that ran without machine code */
 } lk_report;
 
 LK_API lk_status lk_run_report(lk_run *run, lk_report *report);

@@ -1,6 +1,7 @@
 #include "ir/interpret.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -34,20 +35,25 @@ static void add_numbers(Text *text, const int64_t *numbers, int count) {
         text_add(text, "%s%" PRId64, i ? ", " : "", numbers[i]);
 }
 
-_Noreturn static void throw_fault(const Interpreter *interpreter, const Node *node, Text *cause) {
+_Noreturn static void throw_fault(const Interpreter *interpreter, const Node *node, Text *cause,
+                                  FaultValues *fault) {
     const Function *function = interpreter->function;
     const Lowering *lowering =
         function->lowering && function->lowering->rank ? function->lowering : NULL;
-    if (!function->is_built_in)
+    if (!function->is_built_in) {
         text_add(cause, ", in %s '%s'", function->is_kernel ? "kernel" : "plan", function->name);
-    for (int axis = 0; interpreter->in_cell && axis < (lowering ? lowering->rank : function->rank);
-         axis++)
+        snprintf(fault->function, sizeof fault->function, "%s", function->name);
+    }
+    fault->cell_rank = !interpreter->in_cell ? 0 : lowering ? lowering->rank : function->rank;
+    for (int axis = 0; axis < fault->cell_rank; axis++) {
+        fault->cell[axis] = lowering ? interpreter->values[lowering->index[axis]->id].whole
+                                     : interpreter->cell[axis];
         text_add(cause, "%s%s = %" PRId64, axis ? ", " : " at ",
-                 (lowering ? lowering->index_name : function->index_name)[axis],
-                 lowering ? interpreter->values[lowering->index[axis]->id].whole
-                          : interpreter->cell[axis]);
+                 (lowering ? lowering->index_name : function->index_name)[axis], fault->cell[axis]);
+    }
     Error *error = interpreter->arena->error;
     error_set(error, LK_ERROR_RUN, node->place, "%s", text_string(cause));
+    error->fault = *fault;
     error->lacks_counters = interpreter->in_cell || node->op == OP_FAIL;
     error_rethrow(error);
 }
@@ -64,13 +70,19 @@ void throw_outside(const Interpreter *interpreter, const Node *node, const Array
     text_add(&cause, "] is outside '%s', whose shape is [", array->name);
     add_numbers(&cause, extent, rank);
     text_add(&cause, "]");
-    throw_fault(interpreter, node, &cause);
+    FaultValues fault = {LK_FAULT_INDEX, .rank = rank, .index_count = (int)least(count, rank)};
+    snprintf(fault.array, sizeof fault.array, "%s", array->name);
+    memcpy(fault.index, index, sizeof *index * (size_t)fault.index_count);
+    memcpy(fault.shape, extent, sizeof *extent * (size_t)rank);
+    throw_fault(interpreter, node, &cause, &fault);
 }
 
 void throw_message(const Interpreter *interpreter, const Node *assertion) {
     Text cause = {.arena = interpreter->arena};
     print_message(&cause, assertion, interpreter->values);
-    throw_fault(interpreter, assertion, &cause);
+    throw_fault(
+        interpreter, assertion, &cause,
+        &(FaultValues){.kind = assertion->op == OP_FAIL ? LK_FAULT_SHAPE : LK_FAULT_ASSERT});
 }
 
 void throw_assertion(Arena *arena, const Function *plan, const Node *assertion) {
@@ -203,7 +215,7 @@ static void emit(Interpreter *interpreter, const Node *node) {
         if (gathered->listed) {
             Text cause = {.arena = interpreter->arena};
             text_add(&cause, "a cell may emit to the list '%s' only once", collector->name);
-            throw_fault(interpreter, node, &cause);
+            throw_fault(interpreter, node, &cause, &(FaultValues){0});
         }
         gathered->listed = true;
         if (sink->discards || !sink_reserve_list(sink, 1))

@@ -216,6 +216,8 @@ static void print_array(Printer *printer, const Array *array) {
     text_add(text, "]");
     if (array->kind == ARRAY_COLLECTOR)
         text_add(text, " %s", collect_name(array->collect));
+    if (array->is_swept)
+        text_add(text, " swept");
     if (array->from)
         text_add(text, " from @%d", array->from->id);
     if (array->kind == ARRAY_TABLE)

@@ -64,7 +64,7 @@ const Source *source_new(Arena *arena, const char *name, const char *bytes, size
     size_t mark = length >= 3 && memcmp(bytes, "\uFEFF", 3) == 0 ? 3 : 0;
     Source *source = NEW(arena, Source);
     *source = (Source){arena_string(arena, name, strlen(name)),
-                       arena_string(arena, bytes + mark, length - mark)};
+                       .text = arena_string(arena, bytes + mark, length - mark)};
     return source;
 }
 
@@ -80,6 +80,35 @@ static bool starts_with(const char *text, const char *start) {
     return *text == *start && strncmp(text, start, strlen(start)) == 0;
 }
 
+static int lex_mark_number(Lexer *lexer) {
+    lexer->at += strspn(lexer->at, " \t");
+    char *end = NULL;
+    long number = is_digit(*lexer->at) ? strtol(lexer->at, &end, 10) : 0;
+    if (number > INT32_MAX)
+        FAIL(lexer, lexer->at, "this number is too large for a line or a column");
+    lexer->at = end ? end : lexer->at;
+    return (int)number;
+}
+
+/* mark: "#at" (NUMBER (":" NUMBER)? FILE)?, where FILE is the rest of the line, as it stands */
+static void lex_mark(Lexer *lexer) {
+    const char *start = lexer->at;
+    UserPlace where = {0};
+    lexer->at += strlen("#at");
+    where.line = lex_mark_number(lexer);
+    if (where.line && *lexer->at == ':') {
+        lexer->at++;
+        where.column = lex_mark_number(lexer);
+    }
+    size_t blanks = strspn(lexer->at, " \t"), length = strcspn(lexer->at + blanks, "\r\n");
+    if (where.line ? !blanks || !length : length)
+        FAIL(lexer, start, "expected '#at LINE FILE', '#at LINE:COLUMN FILE', or '#at' alone");
+    where.file = length ? arena_string(lexer->arena, lexer->at + blanks, length) : NULL;
+    lexer->at += blanks + length;
+    AtMark mark = {place_of(lexer, lexer->at).offset, where, lexer->source->last_mark};
+    ((Source *)lexer->source)->last_mark = arena_copy(lexer->arena, &mark, sizeof mark);
+}
+
 static void skip_blanks(Lexer *lexer) {
     for (;;) {
         lexer->at += strspn(lexer->at, " \t\r\n\f\v");
@@ -90,6 +119,8 @@ static void skip_blanks(Lexer *lexer) {
             if (!end)
                 FAIL(lexer, lexer->at, "this comment never ends: expected '*/'");
             lexer->at = end + 2;
+        } else if (starts_with(lexer->at, "#at") && !is_in_name(lexer->at[3])) {
+            lex_mark(lexer);
         } else {
             return;
         }

@@ -32,9 +32,9 @@ static void check_exact(Arena *arena, const Facts *facts, const Node *value, con
             check_exact(arena, facts, value->arguments[i], of, budget);
     }
     if (is_known && op_overflows(value->op, value->type, value->arguments[0]->type, arguments))
-        error_throw(arena->error, LK_ERROR_RUN, value->place,
-                    "this overflows %s, in an extent of '%s'; an axis has at most %d elements",
-                    type_name(value->type), of, INT32_MAX);
+        error_throw_as(arena->error, LK_ERROR_RUN, LK_FAULT_OVERFLOW, value->place,
+                       "this overflows %s, in an extent of '%s'; an axis has at most %d elements",
+                       type_name(value->type), of, INT32_MAX);
 }
 
 void check_arguments(Arena *arena, const Function *function, const int64_t *const *shapes,
@@ -52,13 +52,13 @@ void check_arguments(Arena *arena, const Function *function, const int64_t *cons
             const char *origin = declared->op == OP_EXTENT
                                      ? text_format(arena, " (from '%s')", declared->array->name)
                                      : "";
-            error_throw(arena->error, place.source ? LK_ERROR_RUN : LK_ERROR_ARGUMENT,
-                        place.source ? place : array->place,
-                        "mismatched extents: %s '%s' takes '%s: %s', where %s is %" PRId64
-                        "%s, but its shape is %s",
-                        function->is_kernel ? "kernel" : "plan", function->name, port->name,
-                        port->declared, array->extent_text[axis], wanted, origin,
-                        shape_text(arena, shapes[array->slot], port->rank));
+            error_throw_as(arena->error, place.source ? LK_ERROR_RUN : LK_ERROR_ARGUMENT,
+                           LK_FAULT_SHAPE, place.source ? place : array->place,
+                           "mismatched extents: %s '%s' takes '%s: %s', where %s is %" PRId64
+                           "%s, but its shape is %s",
+                           function->is_kernel ? "kernel" : "plan", function->name, port->name,
+                           port->declared, array->extent_text[axis], wanted, origin,
+                           shape_text(arena, shapes[array->slot], port->rank));
         }
     }
 }
@@ -69,8 +69,8 @@ void check_extent(Arena *arena, Facts facts, const Node *extent, const char *of,
     check_exact(arena, &facts, extent, of, &(int){MOST_CHECKED_NODES});
     int64_t value = facts.of(facts.context, extent);
     if (value < 0 && value != UNKNOWN_EXTENT)
-        error_throw(arena->error, LK_ERROR_RUN, place, "an extent of '%s' is negative: %" PRId64,
-                    of, value);
+        error_throw_as(arena->error, LK_ERROR_RUN, LK_FAULT_SHAPE, place,
+                       "an extent of '%s' is negative: %" PRId64, of, value);
 }
 
 void check_results(Arena *arena, const Function *kernel, Facts facts, Place place) {
@@ -84,11 +84,11 @@ void check_results(Arena *arena, const Function *kernel, Facts facts, Place plac
                 continue;
             int64_t extent = facts.of(facts.context, array->extent[axis]);
             if (differ(extent, facts.of(facts.context, array->from->extent[axis])))
-                error_throw(arena->error, LK_ERROR_RUN, array->place,
-                            "mismatched extents: '%s' has %" PRId64
-                            " on axis %d, but starts from '%s', which has %" PRId64,
-                            array->name, extent, axis, array->from->name,
-                            facts.of(facts.context, array->from->extent[axis]));
+                error_throw_as(arena->error, LK_ERROR_RUN, LK_FAULT_SHAPE, array->place,
+                               "mismatched extents: '%s' has %" PRId64
+                               " on axis %d, but starts from '%s', which has %" PRId64,
+                               array->name, extent, axis, array->from->name,
+                               facts.of(facts.context, array->from->extent[axis]));
         }
     }
 }
@@ -96,10 +96,10 @@ void check_results(Arena *arena, const Function *kernel, Facts facts, Place plac
 void check_output(Arena *arena, const Port *result, const int64_t *output, const int64_t *shape) {
     for (int axis = 0; axis < result->rank; axis++)
         if (shape[axis] >= 0 && shape[axis] != output[axis])
-            error_throw(arena->error, LK_ERROR_ARGUMENT, NOWHERE,
-                        "the output for '%s' has the shape %s, but the result has %s", result->name,
-                        shape_text(arena, output, result->rank),
-                        shape_text(arena, shape, result->rank));
+            error_throw_as(arena->error, LK_ERROR_ARGUMENT, LK_FAULT_SHAPE, NOWHERE,
+                           "the output for '%s' has the shape %s, but the result has %s",
+                           result->name, shape_text(arena, output, result->rank),
+                           shape_text(arena, shape, result->rank));
 }
 
 void check_slice(Arena *arena, const Node *set_slice, const int64_t *whole, const int64_t *part) {
@@ -108,8 +108,9 @@ void check_slice(Arena *arena, const Node *set_slice, const int64_t *whole, cons
     const int64_t *slice = whole + array->rank - rank;
     for (int axis = 0; axis < rank; axis++)
         if (differ(slice[axis], part[axis]))
-            error_throw(arena->error, LK_ERROR_RUN, set_slice->place,
-                        "mismatched extents: a slice of '%s' has the shape %s, but the array "
-                        "stored in it has %s",
-                        array->name, shape_text(arena, slice, rank), shape_text(arena, part, rank));
+            error_throw_as(arena->error, LK_ERROR_RUN, LK_FAULT_SHAPE, set_slice->place,
+                           "mismatched extents: a slice of '%s' has the shape %s, but the array "
+                           "stored in it has %s",
+                           array->name, shape_text(arena, slice, rank),
+                           shape_text(arena, part, rank));
 }

@@ -8,6 +8,7 @@ typedef struct Argument {
     lk_view view;
     OwnedArray *owned; /* the owner of an array, if it is the engine's */
     Scalar scalar;
+    bool is_handle; /* it was set as an lk_array */
 } Argument;
 
 typedef struct Execution {

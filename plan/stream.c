@@ -9,11 +9,12 @@ void stream_count(Stream *stream, Arena *arena, const Port *port, const int64_t 
     int rank = port->rank - 1;
     for (int axis = 0; axis < rank; axis++) {
         if (view->shape[0] > 0 && view->shape[axis + 1] != extent[axis])
-            error_throw(arena->error, LK_ERROR_RUN, place,
-                        "mismatched extents: this item of '%s' has the shape %s, but the earlier "
-                        "ones have %s",
-                        port->name, shape_text(arena, extent, rank),
-                        shape_text(arena, view->shape + 1, rank));
+            error_throw_as(
+                arena->error, LK_ERROR_RUN, LK_FAULT_SHAPE, place,
+                "mismatched extents: this item of '%s' has the shape %s, but the earlier "
+                "ones have %s",
+                port->name, shape_text(arena, extent, rank),
+                shape_text(arena, view->shape + 1, rank));
         view->shape[axis + 1] = extent[axis];
     }
     view->shape[0]++;

@@ -35,6 +35,18 @@ const char *lk_last_error_cause(int *line, int *column) {
     return last_error.cause;
 }
 
+void lk_last_error_details(lk_error *error) {
+    const FaultValues *fault = &last_error.fault;
+    lk_error own = {sizeof own,       last_error.status,     fault->kind,       last_error.cause,
+                    last_error.file,  last_error.line,       last_error.column, fault->function,
+                    fault->cell_rank, .array = fault->array, fault->rank,       fault->index_count};
+    memcpy(own.cell, fault->cell, sizeof own.cell);
+    memcpy(own.index, fault->index, sizeof own.index);
+    memcpy(own.shape, fault->shape, sizeof own.shape);
+    if (error)
+        api_give_struct(error, &own, sizeof own);
+}
+
 const char *lk_type_name(lk_type type) {
     return (unsigned)type < TYPE_COUNT ? type_name(type) : "unknown type";
 }

@@ -37,3 +37,5 @@ static inline bool rewrites_are_on(const lk_run *run) {
 
 /* explain.c: prints the first graphs that a run would have on the CPU. Throws. */
 void list_graphs(lk_run *run, Text *text);
+/* Makes the code that such a walk asks for. Reports its own failure. */
+lk_status compile_by_dry_walk(lk_run *run);

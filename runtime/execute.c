@@ -175,6 +175,8 @@ static lk_status walk_on_host(lk_run *run, lk_backend kind) {
         *backend = kind == LK_BACKEND_CPU
                        ? cpu_new(run->engine->machine, &run->options, &run->error, &run->stop)
                        : reference_new(&run->error, &run->stop);
+    if (*backend && kind == LK_BACKEND_CPU)
+        cpu_let_interpret(*backend, !run->compiles_first && !run->is_measured);
     return fetch_arguments(run) ? run->error.status : walk_on(run, *backend);
 }
 
@@ -224,7 +226,7 @@ static lk_status execute(lk_run *run, Backend *backend) {
 
     Watchdog *watchdog =
         run->options.timeout > 0 ? watchdog_start(&run->stop, run->options.timeout) : NULL;
-    lk_status status = (lk_status)atomic_load(&run->stop);
+    lk_status status = run_begin_execution(run);
     if (run->checkpoint_path && !saving_begin(run))
         status = run->error.status;
     if (run->options.timeout > 0 && !watchdog)
@@ -235,7 +237,6 @@ static lk_status execute(lk_run *run, Backend *backend) {
                  : fetch_arguments(run) ? run->error.status
                                         : walk_on(run, backend);
     watchdog_stop(watchdog);
-    atomic_store_explicit(&run->stop, 0, memory_order_relaxed);
 
     bool has_suspended = run->checkpoint && checkpoint_has_suspended(run->checkpoint);
     if (run->checkpoint)
@@ -258,11 +259,20 @@ static lk_status execute(lk_run *run, Backend *backend) {
 
 /* ---- The public calls ---- */
 
-lk_status run_execute_on(lk_run *run, Backend *backend) {
+static lk_status check_before_executing(lk_run *run) {
     lk_status status = run_check_arguments(run, true);
+    if (status && run && !run->is_started)
+        run_end_execution(run, false);
+    return status;
+}
+
+lk_status run_execute_on(lk_run *run, Backend *backend) {
+    lk_status status = check_before_executing(run);
     if (status)
         return status;
-    return execute(run, backend) ? api_report(&run->error) : LK_OK;
+    status = execute(run, backend);
+    run_end_execution(run, true);
+    return status ? api_report(&run->error) : LK_OK;
 }
 
 lk_status lk_run_execute(lk_run *run) {
@@ -279,7 +289,7 @@ static void *execute_apart(void *context) {
 }
 
 lk_status lk_run_start(lk_run *run) {
-    lk_status status = run_check_arguments(run, true);
+    lk_status status = check_before_executing(run);
     if (status)
         return status;
     atomic_store(&run->has_ended, false);
@@ -289,6 +299,7 @@ lk_status lk_run_start(lk_run *run) {
     if (thread_start(&run->thread, execute_apart, run))
         return LK_OK;
     run->is_started = false;
+    run_end_execution(run, false);
     return api_fail(LK_ERROR_MEMORY, "cannot start a thread for the run");
 }
 
@@ -313,12 +324,8 @@ lk_status lk_run_wait(lk_run *run) {
                                             "in this process, and can only be freed");
     pthread_join(run->thread, NULL);
     run->is_started = false;
+    run_end_execution(run, true);
     return run->status ? api_report(&run->error) : LK_OK;
-}
-
-void lk_run_cancel(lk_run *run) {
-    if (run)
-        stop_flag_raise(&run->stop, LK_ERROR_CANCELLED);
 }
 
 double lk_run_progress(const lk_run *run) {

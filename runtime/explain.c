@@ -10,6 +10,7 @@
 
 /* A walk ends here, so that an endless plan still gets its report. */
 enum { MOST_STEPS = 1 << 20, GUESSES_PER_STEP = 1 << 10, MOST_PRINTED = 3 };
+enum { MOST_COMPILED_STEPS = 1 << 14 };
 
 typedef struct Explaining {
     Diagnostic diagnostic;
@@ -17,6 +18,7 @@ typedef struct Explaining {
     lk_findings **findings;
     Text *text; /* for the graphs, if they are wanted */
     int printed;
+    bool only_compiles;
     Walker *walker;
     Result *results;
     int64_t steps, walked, guesses; /* a repeated batch is walked once */
@@ -39,13 +41,16 @@ static bool was_asked(const Explaining *state, Place call) {
 
 static void after_batch(Proxy *proxy, const Graph *graph) {
     Explaining *state = (Explaining *)proxy;
-    diagnostic_add_graph(proxy, graph);
-    bottlenecks_add_graph(&state->diagnostic.bottlenecks, graph);
+    if (!state->only_compiles) {
+        diagnostic_add_graph(proxy, graph);
+        bottlenecks_add_graph(&state->diagnostic.bottlenecks, graph);
+    }
     if (state->text)
         print_graph(state->text, graph);
     state->sources = graph->sources.items;
     state->steps += (int64_t)graph->sources.count * graph->times;
-    if ((state->walked += graph->sources.count) >= MOST_STEPS ||
+    if ((state->walked += graph->sources.count) >=
+            (state->only_compiles ? MOST_COMPILED_STEPS : MOST_STEPS) ||
         (state->text && ++state->printed == MOST_PRINTED))
         cut_short(state);
 }
@@ -112,7 +117,7 @@ static void explain(void *context) {
     lk_run *run = state->run;
     diagnostic_open(diagnostic, run);
     preview_plan(&diagnostic->scratch, run->plan->function, run->arguments, NULL, NULL);
-    if (state->text) {
+    if (state->text || state->only_compiles) {
         walk_dry(state);
         return;
     }
@@ -145,4 +150,8 @@ lk_status lk_run_explain(lk_run *run, lk_findings **findings) {
 void list_graphs(lk_run *run, Text *text) {
     if (try_explaining(&(Explaining){.run = run, .text = text}))
         error_rethrow(&run->error);
+}
+
+lk_status compile_by_dry_walk(lk_run *run) {
+    return try_explaining(&(Explaining){.run = run, .only_compiles = true});
 }

@@ -32,10 +32,12 @@ static Loan output_of(const Lending *lending, int result) {
         return loan_dense(run->results[result].output);
     if (own.given_up < 0)
         return own;
-    if (run->arguments[own.given_up].owned)
+    if (run->arguments[own.given_up].is_handle)
         error_throw(run->scratch.error, LK_ERROR_ARGUMENT, NOWHERE,
                     "'%s' cannot be given up: it is the engine's array, and those never change",
                     lending->plan->parameters.items[own.given_up].name);
+    lending->arguments[own.given_up].owned =
+        NULL; /* the last result, which a device may have too */
     Loan loan = lending->inputs[own.given_up];
     loan.given_up = own.given_up;
     return loan;

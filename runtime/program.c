@@ -82,7 +82,7 @@ static void compile(void *context) {
     lk_program *program = job->program;
     PUSH(&program->arena, program->sources,
          (Source){text_format(&program->arena, "%s", job->options.name),
-                  arena_string(&program->arena, job->source, job->length)});
+                  .text = arena_string(&program->arena, job->source, job->length)});
     job->options.imported = &program->sources;
     FunctionList functions =
         compile_source(&program->arena, &job->scratch, job->source, job->length, job->options);

@@ -28,6 +28,11 @@ static const char *option_fault(const lk_run_options *options) {
     return negative ? "threads, timeout, grain, repeats and tile sizes cannot be negative" : NULL;
 }
 
+static bool tunes_machine_code(const lk_run_options *options) {
+    return options->disabled || options->forced || options->lanes || options->grain ||
+           options->tile_depth || options->tile[0];
+}
+
 static OwnedArray *allocate(lk_run *run, int64_t bytes) {
     Buffer *buffer = store_take(run->engine->machine->store, &run->error, bytes, "an array");
     return buffer_keep(buffer, (lk_view){LK_U8, 1, {bytes}, NULL});
@@ -54,6 +59,7 @@ lk_status lk_run_create(lk_plan *plan, const lk_run_options *options, lk_run **r
     made->engine = program_hold(plan->program)->engine;
     made->services = &SERVICES;
     made->options = own;
+    made->compiles_first = made->engine->options.compile_first || tunes_machine_code(&own);
     made->scratch.error = made->loans_arena.error = &made->error;
     made->arguments = memory_new(sizeof(Argument) * (size_t)parameters->count);
     made->is_set = memory_new((size_t)parameters->count);
@@ -157,6 +163,7 @@ static lk_status set_argument(lk_run *run, const char *name, const lk_view *view
     Argument *argument = &run->arguments[index];
     OwnedArray *before = argument->owned;
     argument->view = view_in_parts(*view);
+    argument->is_handle = owned && !view->data;
     argument->owned = owned ? owned_hold(owned) : NULL;
     Type part = part_type(view->type);
     if (view->rank == 0)
@@ -409,6 +416,8 @@ lk_status lk_run_report(lk_run *run, lk_report *report) {
         return api_fail(LK_ERROR_USAGE, "there is no report yet: no execution has ended");
     lk_report own = run->report;
     run->execution.backend->report(run->execution.backend, &own);
+    if (run->execution.backend == run->backends[LK_BACKEND_REFERENCE])
+        own.interpreted_steps = own.steps;
     own.run_ms -= own.compile_ms;
     api_give_struct(report, &own, sizeof own);
     return LK_OK;

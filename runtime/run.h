@@ -29,6 +29,9 @@ struct lk_run {
     Backend *backends[LK_BACKEND_AUTO]; /* each made when first needed */
     Execution execution;
     StopFlag stop;
+    _Atomic uint64_t executions_ended, cancelled_execution; /* see cancelling.c */
+    atomic_int cancels_under_way;
+    bool compiles_first;
     _Atomic double progress;
     double expected_cells, last_progress_time;
     bool has_results;
@@ -53,6 +56,12 @@ struct lk_run {
 static inline bool run_stayed_in_parent(const lk_run *run) {
     return run->is_started && run->fork_depth != fork_depth();
 }
+
+/* Returns why the execution is stopped already, or LK_OK. */
+lk_status run_begin_execution(lk_run *run);
+/* Moves on to the next execution's number. A plain cancel still waits, unless this one has begun.
+ */
+void run_end_execution(lk_run *run, bool has_begun);
 
 /* That the memory is no part of a result which the next execution frees. A failure is left in the
  * run's error. */

@@ -45,7 +45,7 @@ list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.c")
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${folders})
 # No exported call reaches these, and most need other libraries.
 set(left_out "ir/sleef" "ir/code_key" "plan/trace/.*" "threads/(openmp|topology)"
-    "runtime/(bridge|ceilings|diagnostic|explain|findings|gpu|listing|measure|profile|saving|trace)")
+    "runtime/(bridge|ceilings|compiling|diagnostic|explain|findings|gpu|listing|measure|profile|saving|trace)")
 list(JOIN left_out "|" left_out)
 list(FILTER library_sources EXCLUDE REGEX "/(${left_out})\\.c$")
 

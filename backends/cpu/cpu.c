@@ -18,7 +18,7 @@ static void begin(Backend *backend, Result *results, int count) {
     executor->results = results;
     executor->result_count = count;
     executor->is_last_batch = executor->has_loans = false;
-    executor->copied_bytes = 0;
+    executor->copied_bytes = executor->interpreted_steps = 0;
     executor->peak_bytes = executor->most_shares = executor->notes.count = 0;
     executor->compile_seconds = 0;
     if (count > executor->most_results) {
@@ -66,6 +66,12 @@ static void report(Backend *backend, lk_report *report) {
     report->peak_bytes = (uint64_t)executor->peak_bytes;
     report->copied_bytes += (uint64_t)executor->copied_bytes;
     report->schedule = notes_text(&executor->notes);
+    report->interpreted_steps = (uint64_t)executor->interpreted_steps;
+    if (report->interpreted_steps && report->interpreted_steps >= report->steps)
+        report->executor = "interpreter";
+    if (!report->fallback_reason && report->interpreted_steps)
+        report->fallback_reason = "a kernel was interpreted, having done too little work so far to "
+                                  "repay waiting for its machine code";
     FOR_EACH (known, executor->codes)
         if (!report->fallback_reason && known->code->is_unoptimised)
             report->fallback_reason = "a kernel is too large to optimise: split it, or use a loop";
@@ -106,6 +112,10 @@ Backend *cpu_new(Machine *machine, const lk_run_options *options, Error *error, 
 
 void cpu_make_dry(Backend *backend) {
     ((Executor *)backend)->is_dry = true;
+}
+
+void cpu_let_interpret(Backend *backend, bool may_interpret) {
+    ((Executor *)backend)->may_interpret = may_interpret;
 }
 
 int cpu_shares(Backend *backend, const Step *step) {

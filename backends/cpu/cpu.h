@@ -12,6 +12,9 @@ Backend *cpu_new(Machine *machine, const lk_run_options *options, Error *error, 
  * report says what a run would do. Every element then reads as zero, and every list is full. */
 void cpu_make_dry(Backend *backend);
 
+/* Otherwise the backend waits for machine code, however small a graph is. */
+void cpu_let_interpret(Backend *backend, bool may_interpret);
+
 /* How many threads would share a kernel's step as it is written, and whether it is rewritten. */
 int cpu_shares(Backend *backend, const Step *step);
 bool cpu_rewrites(Backend *backend, const Step *step);

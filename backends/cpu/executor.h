@@ -74,7 +74,8 @@ struct Executor {
     StopFlag *runs_stop, faults;
     Team *team;
     Processor processor;
-    bool is_dry;
+    bool is_dry, may_interpret;
+    bool interprets; /* some steps of this graph */
     CpuObserver *observer;
     void *observer_context;
     CpuCounter *counter;
@@ -122,6 +123,7 @@ struct Executor {
 
     int most_shares, buffer_count;
     double compile_seconds;
+    int64_t interpreted_steps;
     Notes notes;
 };
 
@@ -149,10 +151,23 @@ static inline double cell_cycles(const Step *step, const Code *code) {
     return code->cost * step->binding->effort;
 }
 
+/* ---- compiling.c, interpreting.c ---- */
+
+/* How long a graph may take in the interpreter, for each kernel that it would otherwise wait for.
+ */
+static const double PATIENCE_SECONDS = 2e-3;
+
+/* Waits for the compiler if it must. */
+const Code *code_for(Executor *executor, const Function *kernel);
+/* Whether each of the graph's kernels now has code. If not, those that lack it are interpreted. */
+bool obtain_code(Executor *executor);
+bool lacks_code(const Executor *executor, const Step *step);
+/* Runs the step now. Returns false, with nothing done, if its loops take too long. */
+bool interpret_step(Executor *executor, const Step *step, int index);
+
 /* ---- tasks.c ---- */
 
 void check_stop_flag(Executor *executor);
-const Code *code_for(Executor *executor, const Function *kernel);
 /* How many workers this much work, in cycles, is worth. */
 int shares_for(const Executor *executor, double cycles, int64_t cells);
 /* Runs the tasks so far. Throws if one fails, or the run is stopped. */

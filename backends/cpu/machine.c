@@ -11,6 +11,9 @@ Machine *machine_new(const lk_engine_options *options, CodeProvider provider) {
     machine->threads = options->threads ? options->threads : machine->topology.threads;
     machine->pool = pool_create(
         (PoolOptions){machine->threads, options->openmp, options->lend, options->lend_context});
+    /* Lent threads may have stacks too small for LLVM. */
+    machine->compilers =
+        options->lend ? 1 : (int)least(machine->threads, machine->topology.threads);
     machine->provider = provider;
     int64_t limit = machine->topology.memory;
     if (options->memory_limit && options->memory_limit < (uint64_t)limit)

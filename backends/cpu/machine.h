@@ -9,6 +9,7 @@
 typedef struct Machine {
     Topology topology;
     int threads;
+    int compilers; /* threads that may compile side by side */
     Pool *pool;
     CodeProvider provider;
     struct Store *store;

@@ -16,6 +16,9 @@ typedef struct Section {
 typedef LIST(Section) SectionList;
 
 static void schedule_step(Executor *executor, const Step *step, int index) {
+    if (executor->interprets && step->binding && lacks_code(executor, step) &&
+        interpret_step(executor, step, index))
+        return;
     if (is_rewritten(executor, step))
         schedule_rewritten(executor, step, index);
     else if (step->kind == STEP_KERNEL)
@@ -51,12 +54,13 @@ static SectionList find_sections(Executor *executor) {
         Section section = {graph, first, .end = first + 1};
         while (group->end <= first)
             group++;
-        if (section.end < graph->steps.count &&
+        if (section.end < graph->steps.count && !executor->interprets &&
             may_start_pipeline(executor, &graph->steps.items[first])) {
             loose = loose ? loose : with_loose_groups(graph, is_forced(executor, LK_TIME_TILING));
             section.pipeline = choose_pipeline(executor, loose, group, first);
         }
-        section.tiled = section.pipeline ? NULL : choose_piece(executor, group, first);
+        section.tiled =
+            section.pipeline || executor->interprets ? NULL : choose_piece(executor, group, first);
         section.graph = section.pipeline ? loose : graph;
         section.end = section.pipeline ? section.pipeline->end
                       : section.tiled  ? section.tiled->front->piece.end
@@ -190,6 +194,7 @@ void run_graph(Backend *backend, Graph *graph) {
     Executor *executor = (Executor *)backend;
     executor->graph = graph;
     executor->math = graph->math;
+    executor->interprets = !obtain_code(executor);
     if (executor->has_loans)
         prepare_loans(executor);
     executor->can_repeat = graph->repetition != NULL;

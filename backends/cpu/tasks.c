@@ -11,21 +11,6 @@ void check_stop_flag(Executor *executor) {
         error_throw(executor->error, (lk_status)status, NOWHERE, "the run was stopped");
 }
 
-const Code *code_for(Executor *executor, const Function *kernel) {
-    FOR_EACH (known, executor->codes)
-        if (known->kernel == kernel)
-            return known->code;
-    check_stop_flag(executor); /* a plan of many kernels can take long to compile */
-    double start = clock_seconds();
-    CodeOptions options = cpu_code_options(&executor->options);
-    options.counts = executor->counter != NULL;
-    const CodeProvider *provider = &executor->machine->provider;
-    const Code *code = provider->code_for(provider->context, executor->error, kernel, options);
-    executor->compile_seconds += clock_seconds() - start;
-    PUSH(&executor->lasting, executor->codes, (struct KnownCode){kernel, code});
-    return code;
-}
-
 int shares_for(const Executor *executor, double cycles, int64_t cells) {
     int grain = executor->options.grain;
     return grain ? (int)clamped(cells / grain, 1, executor->processor.threads)

@@ -4,6 +4,7 @@
 
 #include "backends/reference/scan.h"
 #include "backends/reference/scatter.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "ir/interpret.h"
@@ -18,6 +19,11 @@ typedef struct Reference {
     Sink *sinks; /* of the step under way, by chunk and then slot */
     int sink_count;
     int64_t bytes, peak_bytes;
+
+    const LoneStep *lone; /* or null, in a backend */
+    double deadline;
+    unsigned rounds;
+    bool has_given_up;
 } Reference;
 
 static char *data_of(const Value *value) {
@@ -161,6 +167,22 @@ static bool run_in_part(void *context, const Box *cells, const int64_t *shift, b
     return true;
 }
 
+static const Node *nest_until_deadline(Interpreter *interpreter, const Node *nest) {
+    enum { ROUNDS_BETWEEN_LOOKS = 32 };
+    Reference *self = interpreter->context;
+    if (!op_is(nest->op, REPEATS))
+        return interpret_nest(interpreter, nest);
+    const Node *leaving = NULL;
+    for (Rounds rounds = interpret_bounds(interpreter, nest); rounds.left && !leaving;) {
+        self->has_given_up =
+            ++self->rounds % ROUNDS_BETWEEN_LOOKS == 0 && clock_seconds() > self->deadline;
+        if (self->has_given_up)
+            error_throw(self->arena.error, LK_ERROR_TIMEOUT, NOWHERE, "the step was given up");
+        leaving = interpret_round(interpreter, nest, &rounds);
+    }
+    return leaving;
+}
+
 static void run_kernel(Reference *self, const Step *step) {
     const Binding *binding = step->binding;
     const Function *kernel = binding->kernel;
@@ -171,7 +193,9 @@ static void run_kernel(Reference *self, const Step *step) {
                      .windows = NEW_ARRAY(&self->arena, Window, step->count),
                      .stop = self->stop};
     for (int slot = 0; slot < step->count; slot++)
-        launch.windows[slot] = value_window(step->values[slot], data_of(step->values[slot]));
+        launch.windows[slot] = self->lone && slot < step->input_count
+                                   ? self->lone->inputs[slot]
+                                   : value_window(step->values[slot], data_of(step->values[slot]));
     for (int slot = step->input_count; slot < step->count && !step->part; slot++)
         if (binding->slots[slot].array->is_swept)
             start_collector(step, slot);
@@ -192,6 +216,10 @@ static void run_kernel(Reference *self, const Step *step) {
         arena_reset(&self->locals);
         Interpreter interpreter = interpreter_new(&self->locals, kernel, &launch);
         interpreter.memory_limit = self->backend.memory_limit;
+        if (self->deadline) {
+            interpreter.context = self;
+            interpreter.nest = nest_until_deadline;
+        }
         if (step->part) {
             interpreter.context = (void *)step;
             interpreter.read = read_in_part;
@@ -230,16 +258,20 @@ static void run_built_in(Error *error, const Step *step) {
             throw_sum_overflow(error, "scan", to->type, step->place);
 }
 
+/* A list gets its memory once it has a length. */
+static void allocate_outputs(Reference *self, const Step *step) {
+    for (int i = step->input_count; i < step->count; i++)
+        if (step->values[i]->extent[0] >= 0 && !step->values[i]->room)
+            allocate(self, step->values[i]);
+}
+
 static void run(Backend *backend, Graph *graph) {
     Reference *self = (Reference *)backend;
     const Step *steps = graph->steps.items;
     for (int index = 0; index < graph->steps.count; index++) {
         const Step *step = &steps[index];
         arena_reset(&self->arena);
-        for (int i = step->input_count; i < step->count; i++)
-            /* A list gets its memory once it has a length. */
-            if (step->values[i]->extent[0] >= 0 && !step->values[i]->room)
-                allocate(self, step->values[i]);
+        allocate_outputs(self, step);
         if (step->kind == STEP_KERNEL)
             run_kernel(self, step);
         else
@@ -310,6 +342,26 @@ Backend *reference_new(Error *error, const atomic_int *stop) {
                             {.error = error},
                             .stop = stop};
     return (Backend *)self;
+}
+
+static void run_lone_step(void *context) {
+    Reference *self = context;
+    allocate_outputs(self, self->lone->step);
+    run_kernel(self, self->lone->step);
+}
+
+bool reference_run_step(const LoneStep *lone) {
+    Reference self = {{.memory_limit = lone->memory_limit},
+                      {.error = lone->error},
+                      {.error = lone->error},
+                      lone->stop,
+                      .lone = lone,
+                      .deadline = lone->patience ? clock_seconds() + lone->patience : 0};
+    lk_status status = error_try(lone->error, run_lone_step, &self);
+    end(&self.backend);
+    if (status && !self.has_given_up)
+        error_rethrow(lone->error);
+    return !self.has_given_up;
 }
 
 void reference_find_fault(Arena *arena, const Binding *binding, Launch launch) {

@@ -229,14 +229,15 @@ void throw_unmerged(Error *error, const Function *kernel, const Array *collector
     if (kernel->is_built_in)
         throw_sum_overflow(error, "sum", collector->type, call);
     const char *wider = type_size(collector->type) == 8 ? "f64" : "i64";
-    error_throw(error, LK_ERROR_RUN, collector->place,
-                "the sum '%s' overflows %s, in kernel '%s'; declare it as 'sum %s', and emit "
-                "%s(...) to it",
-                collector->name, type_name(collector->type), kernel->name, wider, wider);
+    error_throw_as(error, LK_ERROR_RUN, LK_FAULT_OVERFLOW, collector->place,
+                   "the sum '%s' overflows %s, in kernel '%s'; declare it as 'sum %s', and emit "
+                   "%s(...) to it",
+                   collector->name, type_name(collector->type), kernel->name, wider, wider);
 }
 
 void throw_sum_overflow(Error *error, const char *function, Type type, Place call) {
     const char *wider = type_size(type) == 8 ? "f64" : "i64";
-    error_throw(error, LK_ERROR_RUN, call, "this %s overflows %s; to add in %s, write %s(%s(...))",
-                function, type_name(type), wider, function, wider);
+    error_throw_as(error, LK_ERROR_RUN, LK_FAULT_OVERFLOW, call,
+                   "this %s overflows %s; to add in %s, write %s(%s(...))", function,
+                   type_name(type), wider, function, wider);
 }

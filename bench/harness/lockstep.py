@@ -79,7 +79,8 @@ class Job:
 
     def compiled(self, threads: int, variant: str = "") -> Any:
         lockstep, options = form(f"{self.options},{variant}")
-        plans = lockstep.load(self.path, engine=lockstep.Engine(threads=threads), **options)
+        engine = lockstep.Engine(threads=threads, compile_first=True)
+        plans = lockstep.load(self.path, engine=engine, **options)
         return plans[self.plan or [name for name in plans if not plans[name].is_kernel][-1]]
 
     def predicted_seconds(self, threads: int) -> float:

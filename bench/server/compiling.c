@@ -113,7 +113,8 @@ static double traced_result_ms(int steps, bool repeats) {
     double samples[SAMPLES];
     lk_engine *engine = NULL;
     lk_program *kernels = NULL;
-    check(lk_engine_create(NULL, &engine));
+    check(lk_engine_create(&(lk_engine_options){sizeof(lk_engine_options), .compile_first = true},
+                           &engine));
     check(lk_compile(engine, source, sizeof source - 1, NULL, &kernels));
     for (int i = 0; i < SAMPLES; i++) {
         double start = clock_seconds();

@@ -28,6 +28,7 @@ double median(double samples[SAMPLES]) {
 lk_run *prepare(const char *source, lk_engine_options options) {
     options.size = sizeof options;
     options.no_cache = !options.cache_path;
+    options.compile_first = true;
     lk_engine *engine = NULL;
     lk_program *program = NULL;
     lk_plan *plan = NULL;

@@ -18,3 +18,4 @@ float total_of(lk_run *run);
 /* Each prints its tables in Markdown. */
 void bench_sharing(void);
 void bench_compiling(void);
+void bench_hosting(void);

@@ -160,7 +160,13 @@ static void bad_memory_is_refused(void **state) {
     expect_sums(0, 0);
     expect_ok(lk_run_result(run, "t", &out));
     expect_ok(lk_run_set(run, "a", &out));
+    expect_ok(lk_run_execute(run));
+    assert_true(*(float *)out.data == 4 * first_value(2, 3));
+    lk_array *kept = NULL;
+    expect_ok(lk_run_result_array(run, "t", &kept));
+    expect_ok(lk_run_set_array(run, "a", kept));
     expect_status(lk_run_execute(run), LK_ERROR_ARGUMENT, "'a' cannot be given up");
+    lk_array_free(kept);
     lk_run_free(run);
 }
 

@@ -28,6 +28,7 @@ typedef struct Grid {
 lk_engine *engine_with(lk_engine_options options) {
     options.size = sizeof options;
     options.no_cache = options.no_cache || !options.cache_path;
+    options.compile_first = true;
     lk_engine *engine = NULL;
     return lk_engine_create(&options, &engine) == LK_OK ? engine : NULL;
 }

@@ -8,7 +8,8 @@
 #define SHARED_RUN(...)                                                                            \
     (&(lk_run_options){.size = sizeof(lk_run_options), .grain = 16, __VA_ARGS__})
 
-/* Null on failure. It keeps no code on disk, unless the options name a folder. */
+/* Null on failure. It compiles first, and keeps no code on disk, unless the options name a folder.
+ */
 lk_engine *engine_with(lk_engine_options options);
 /* A run of the source's last plan or kernel. */
 lk_status run_from_source(lk_engine *engine, const char *source, const lk_run_options *options,

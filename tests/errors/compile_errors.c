@@ -57,8 +57,8 @@ static int check_file(void *engine, Arena *arena, const Source *file) {
         end = strstr(start + 2, "\n\n");
         int length = end ? (int)(end - start) : (int)strlen(start);
         Source program = {"faulty.lk",
-                          text_format(arena, "%.*s%.*s", (int)(shared_end - file->text), file->text,
-                                      length, start)};
+                          .text = text_format(arena, "%.*s%.*s", (int)(shared_end - file->text),
+                                              file->text, length, start)};
         lk_compile_options options = {.size = sizeof options, .name = program.name};
         lk_program *compiled = NULL;
         lk_status status =

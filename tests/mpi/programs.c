@@ -136,8 +136,8 @@ static void check_all(void *context) {
     uint64_t first = strtoull(word[1], NULL, 10), count = strtoull(word[2], NULL, 10);
     for (uint64_t seed = first; seed < first + count; seed++)
         check_file(tally, (Source){text_format(arena, "seed%" PRIu64 ".lk", seed),
-                                   are_grids ? random_grid_program(arena, seed)
-                                             : random_program(arena, seed, FLOATS_WILD)});
+                                   .text = are_grids ? random_grid_program(arena, seed)
+                                                     : random_program(arena, seed, FLOATS_WILD)});
 }
 
 int main(int argc, char **argv) {

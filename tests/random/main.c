@@ -38,7 +38,7 @@ static void try_seed(Search *search, uint64_t seed) {
     Floats floats = checker->webgpu ? ON_GPU[seed % COUNT_OF(ON_GPU)] : FLOATS_WILD;
     checker->is_chaotic = checker->webgpu && floats == FLOATS_WILD;
     Source source = {text_format(&search->arena, "seed%" PRIu64 ".lk", seed),
-                     random_program(&search->arena, seed, floats)};
+                     .text = random_program(&search->arena, seed, floats)};
     if (search->print)
         fprintf(stderr, "// seed %" PRIu64 "\n%s", seed, source.text);
     if (check_source(checker, &source) == 0)

@@ -17,6 +17,10 @@ static const double WEBGPU_TOLERANCE = 5e-4;
 
 static const int WIDTHS[] = {4, 8, 16};
 
+/* What a user gets, at the host's width: the first two interpret what is small. */
+static const Configuration UNTUNED[] = {
+    {.streamed = true}, {.spacing = SPACING_BLOCK}, {.compiles = true}};
+
 /* A grain of one cell shares even the tiniest shape among threads. */
 static const Configuration SCHEDULES[] = {
     {.options = {.threads = 1}, .fence = FENCE_AFTER},
@@ -86,8 +90,8 @@ static Configuration adapted(Configuration schedule, int lanes, const lk_run_opt
 
 Configurations cpu_configurations(Arena *arena, int lanes, const lk_run_options *tiles) {
     Configurations list = {0};
-    if (!lanes)
-        PUSH(arena, list, (Configuration){0}); /* what a user gets, at the host's width */
+    for (int i = 0; !lanes && i < COUNT_OF(UNTUNED); i++)
+        PUSH(arena, list, UNTUNED[i]);
     /* Sanitizers cannot see into compiled kernels, and make compiling each width slow. */
     int only = lanes || !SANITIZED ? lanes : WIDTHS[COUNT_OF(WIDTHS) - 1];
     for (int width = 0; width < COUNT_OF(WIDTHS); width++)
@@ -132,6 +136,7 @@ const char *configuration_text(Arena *arena, const Configuration *configuration)
     text_add(&text, "%s%s%s", options->disabled ? ", no optimisations" : "",
              configuration->fence ? ", given outputs" : "",
              configuration->twice ? ", second execution" : "");
+    text_add(&text, "%s", configuration->compiles ? ", compiled first" : "");
     if (configuration->spacing)
         text_add(&text, ", spacing %d", configuration->spacing);
     text_add(&text, "%s", configuration->suspensions ? ", resumed" : "");

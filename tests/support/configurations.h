@@ -13,6 +13,7 @@ typedef struct Configuration {
     lk_run_options options;
     Fence fence;      /* round arguments, and round outputs that the results are written into */
     Spacing spacing;  /* of arguments and outputs, which are also given up where they can be */
+    bool compiles;    /* before it executes, so that nothing is interpreted */
     bool twice;       /* the second execution counts, in the buffers that the first has left */
     bool streamed;    /* emitted items are taken one by one */
     int suspensions;  /* it is saved and resumed before this many rounds, and then saved often */

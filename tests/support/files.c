@@ -20,7 +20,7 @@ static FILE *open_file(Arena *arena, const char *path, const char *mode) {
 
 Source file_read(Arena *arena, const char *path) {
     FILE *file = open_file(arena, path, "rb");
-    Source source = {path, stream_read(arena, file)};
+    Source source = {path, .text = stream_read(arena, file)};
     fclose(file);
     return source;
 }

@@ -144,6 +144,8 @@ static lk_status execute(Execution *execution, const NamedViews *arguments, cons
         give_up_namesakes(execution);
     if (status != LK_OK)
         return status;
+    if (execution->configuration->compiles) /* whose guesses may lead to another fault */
+        lk_run_compile(execution->run);
     if (execution->configuration->suspensions)
         return execute_in_parts(execution);
     if (execution->configuration->twice) {

@@ -25,7 +25,7 @@ void begin_trace(Host *host) {
 
 int host_create(void **state) {
     Host *host = calloc(1, sizeof(Host));
-    const lk_engine_options plain = {sizeof plain, .threads = 2};
+    const lk_engine_options plain = {sizeof plain, .threads = 2, .compile_first = true};
     expect_ok(lk_engine_create(*state ? *state : &plain, &host->engine));
     *state = host;
     expect_ok(lk_compile(host->engine, SOURCE, sizeof SOURCE - 1, NULL, &host->kernels));

@@ -11,7 +11,8 @@ lk_engine *shared_engine(napi_env env) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static lk_engine *engine;
     pthread_mutex_lock(&lock);
-    lk_status status = engine ? LK_OK : lk_engine_create(NULL, &engine);
+    lk_engine_options options = {sizeof options, .compile_first = true};
+    lk_status status = engine ? LK_OK : lk_engine_create(&options, &engine);
     pthread_mutex_unlock(&lock);
     return succeeded(env, status) ? engine : NULL;
 }

@@ -1,8 +1,10 @@
 """Compiled code with what it was made from, so that another process can make it again."""
 
+import contextlib
 import functools
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from lockstep import _native
@@ -18,6 +20,8 @@ class Recipe(NamedTuple):
     name: str
     math: Math
     defines: tuple[str, ...]
+    imports: tuple[tuple[str, bytes], ...] = ()
+    """The text of each file that it may import, by its path."""
 
 
 @dataclass(frozen=True)
@@ -47,12 +51,21 @@ class Code:
         return _unpickle, (self.engine, self.recipe)
 
 
-def compile_code(engine: Engine, recipe: Recipe) -> Code:
+def compile_code(engine: Engine, recipe: Recipe, reads_files: bool = False) -> Code:
+    """The files that are read join the recipe, so that another process need not find them."""
     math = choice("math", recipe.math, ("fast", "strict"))
-    handle = _native.compile(
-        engine_handle(engine), recipe.source, os.fsencode(recipe.name), math, list(recipe.defines)
-    )
-    return Code(engine, handle, recipe)
+    texts = dict(recipe.imports)
+
+    def find(encoded: bytes) -> bytes | None:
+        path = os.fsdecode(encoded)
+        if reads_files and path not in texts:
+            with contextlib.suppress(FileNotFoundError):
+                texts[path] = Path(path).read_bytes()
+        return texts.get(path)
+
+    name, defines = os.fsencode(recipe.name), list(recipe.defines)
+    handle = _native.compile(engine_handle(engine), recipe.source, name, math, defines, find)
+    return Code(engine, handle, recipe._replace(imports=tuple(texts.items())))
 
 
 # A pool's worker is sent the same plan with each task, and should compile it once.

@@ -29,6 +29,8 @@ class Engine:
     """A GPU, by its index or a part of its name."""
     gpu_in_flight: int | None = None
     """The most command buffers in flight."""
+    compile_first: bool = False
+    """Wait for machine code, even where interpreting a small call would be quicker."""
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
@@ -51,6 +53,7 @@ def engine_handle(engine: Engine) -> object:
         engine.perf_map,
         None if engine.adapter is None else str(engine.adapter),
         engine.gpu_in_flight or 0,
+        engine.compile_first,
     )
     return _handles.setdefault(engine, handle)
 

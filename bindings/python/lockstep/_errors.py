@@ -1,6 +1,7 @@
 """The exceptions, one for each kind of fault that the library reports."""
 
 import difflib
+import os
 from collections.abc import Iterable, Sequence
 
 
@@ -8,8 +9,18 @@ class Error(Exception):
     """Any fault that Lockstep reports.
 
     The message has the place, the source line and a caret. `cause` has none of those. `line` and
-    `column` count from 1, and are None where the fault has no place in the source.
+    `column` count from 1, and are None where the fault has no place in the source. `fault`
+    is "index", "assert", "shape", "overflow" or None. The first two have the `function` and the
+    `cell` that failed, and a bad index also has its `array`, the `index` and the array's `shape`.
     """
+
+    file: str | None = None
+    fault: str | None = None
+    function: str | None = None
+    cell: tuple[int, ...] = ()
+    array: str | None = None
+    index: tuple[int, ...] = ()
+    shape: tuple[int, ...] = ()
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
@@ -71,11 +82,25 @@ _BY_STATUS: dict[int, type[Error]] = {
 }
 
 
-def from_status(status: int, message: bytes, cause: bytes, line: int, column: int) -> Error:
+# In the order of lk_fault.
+_FAULTS = (None, "index", "assert", "shape", "overflow")
+_Numbers = tuple[int, ...]
+
+
+def from_status(
+    status: int,
+    message: bytes,
+    cause: bytes,
+    place: tuple[bytes, int, int],
+    values: tuple[int, str, _Numbers, str, _Numbers, _Numbers],
+) -> Error:
     """The exception for an lk_status. A message may quote a source that is not valid UTF-8."""
     error = _BY_STATUS.get(status, Error)(message.decode(errors="replace"))
     error.cause = cause.decode(errors="replace")
-    error.line, error.column = line or None, column or None
+    file, line, column = place
+    error.file, error.line, error.column = os.fsdecode(file) or None, line or None, column or None
+    fault, function, error.cell, array, error.index, error.shape = values
+    error.fault, error.function, error.array = _FAULTS[fault], function or None, array or None
     return error
 
 

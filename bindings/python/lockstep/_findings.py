@@ -29,6 +29,8 @@ class Report:
     """A line each: what was fused and tiled, and why not."""
     copied_bytes: int = 0
     """From strided arguments or into outputs, that were not used in place."""
+    interpreted_steps: int = 0
+    """Of `steps`, that ran without machine code."""
 
 
 class Findings:

@@ -8,7 +8,7 @@ from lockstep._recorder import Recorder
 
 _Plan = tuple[object, int]
 _Handle = tuple[int, int]
-_Port = tuple[str, int, int, str, float | None, bool]
+_Port = tuple[str, int, int, str, complex | None, bool]
 _Texts = tuple[bytes, bytes, bytes | None, bytes | None]
 
 version: str
@@ -23,11 +23,12 @@ def create_engine(
     perf_map: bool,
     adapter: str | None,
     gpu_in_flight: int,
+    compile_first: bool,
     /,
 ) -> object: ...
 def list_devices(engine: object, /) -> _Texts: ...
 def compile(
-    engine: object, source: str | bytes, name: bytes, math: int, defines: list[str], /
+    engine: object, source: str | bytes, name: bytes, math: int, defines: list[str], find: Callable[[bytes], bytes | None], /
 ) -> object: ...
 def describe_plan(
     program: object, index: int, /
@@ -57,12 +58,14 @@ class Run:
         tile: tuple[int, ...],
         checkpoint: bytes | None,
         checkpoint_every: float,
+        on_print: Callable[[str], object] | None,
         /,
     ) -> Run: ...
     def bind(
         self, arguments: tuple[Any, ...], keywords: dict[str, Any], out: object, shapes: bool, /
     ) -> None: ...
     def execute(self) -> None: ...
+    def compile(self) -> None: ...
     def results(self) -> Any: ...
     def explain(self) -> _Texts: ...
     def profile(self) -> _Texts: ...

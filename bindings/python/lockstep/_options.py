@@ -54,6 +54,8 @@ class Options:
     """A tqdm bar, or a function of the share that is done: None where the total is not known."""
     on_emit: Callable[[str, Any], object] | None = None
     """Takes a result's name and each item emitted to it. The result itself is then None."""
+    on_print: Callable[[str], object] | None = None
+    """Takes each line that the plan prints, which otherwise goes to `sys.stderr`."""
     checkpoint: str | os.PathLike[str] | None = None
     """A file that a call saves itself in, and resumes from if it is there."""
     checkpoint_every: float | None = None
@@ -82,8 +84,9 @@ class Options:
             raise ArgumentError("a tile has at most 4 extents")
         if not (self.progress is None or callable(self.progress) or isinstance(self.progress, Bar)):
             raise ArgumentError("progress must be a function or a tqdm bar")
-        if not (self.on_emit is None or callable(self.on_emit)):
-            raise ArgumentError("on_emit must be a function")
+        for name, callback in (("on_emit", self.on_emit), ("on_print", self.on_print)):
+            if not (callback is None or callable(callback)):
+                raise ArgumentError(f"{name} must be a function")
 
 
 OPTION_NAMES = tuple(field.name for field in fields(Options))
@@ -129,4 +132,5 @@ def new_run(plan: tuple[object, int], positions: dict[str, int], options: Option
         (*reversed(options.tile), 0, 0, 0, 0)[:4],
         None if options.checkpoint is None else os.fsencode(options.checkpoint),
         options.checkpoint_every or 0,
+        options.on_print,
     )

@@ -51,7 +51,8 @@ class Plan(_native.Caller):
         self._results_type = None if len(result_names) == 1 else results_type(result_names)
         # Without this, every call comes to _call(). A run that is kept would hide its callbacks
         # from the garbage collector.
-        if options.progress is None and options.on_emit is None and options.checkpoint is None:
+        extras = (options.progress, options.on_emit, options.on_print, options.checkpoint)
+        if all(extra is None for extra in extras):
             super().__init__(self._positions, self._results_type)
 
     def __repr__(self) -> str:
@@ -68,6 +69,10 @@ class Plan(_native.Caller):
         """Calls the plan, and also reports how it ran."""
         value, run = self._execute(arguments, keywords)
         return Outcome(value, Report(*run.report()))
+
+    def compile(self, /, *arguments: Any, **keywords: Any) -> None:
+        """Makes the machine code that such a call needs. It takes the arguments of `explain`."""
+        self._bind(arguments, keywords, takes_shapes=True)[0].compile()
 
     def explain(self, /, *arguments: Any, **keywords: Any) -> Findings:
         """Says what a call would cost, and why. A shape, as a tuple, may stand for an array."""

@@ -22,13 +22,13 @@ class Port:
     ndim: int
     declared: str
     """Its type as the source has it, such as "f32[h, w]"."""
-    default: float | None
+    default: complex | None
     streamed: bool
     """Whether it is a result that the plan appends to with `emit`."""
 
 
 def make_port(
-    name: str, type_number: int, ndim: int, declared: str, default: float | None, streamed: bool
+    name: str, type_number: int, ndim: int, declared: str, default: complex | None, streamed: bool
 ) -> Port:
     dtype = DTYPES[type_number]
     if isinstance(default, float):

@@ -59,22 +59,31 @@ def _spell(value: object) -> str:
     return str(value)
 
 
+def _spelt(defines: Mapping[str, object] | None) -> tuple[str, ...]:
+    return tuple(f"{key}={_spell(value)}" for key, value in (defines or {}).items())
+
+
 def compile(
     source: str | bytes,
     *,
     name: str = "<source>",
     math: Math = "fast",
     defines: Mapping[str, object] | None = None,
+    imports: Mapping[str, str | bytes] | None = None,
     engine: Engine | None = None,
     **options: Any,
 ) -> Program:
-    """Checks a source. Machine code is made when a kernel first runs.
+    """Checks a source. Machine code is made once a kernel has work enough.
 
     `name` stands for the file in messages. `defines` overrides constants and type aliases, as in
-    `{"RADIUS": 2, "real": np.float64}`. The other keywords are the `Options` of all its plans.
+    `{"RADIUS": 2, "real": np.float64}`. `imports` has the text of each file that it imports, by its
+    path: no file is read. The other keywords are the `Options` of all its plans.
     """
-    spelt = tuple(f"{key}={_spell(value)}" for key, value in (defines or {}).items())
-    code = compile_code(engine or Engine(), Recipe(source, name, math, spelt))
+    texts = tuple(
+        (path, text.encode() if isinstance(text, str) else text)
+        for path, text in (imports or {}).items()
+    )
+    code = compile_code(engine or Engine(), Recipe(source, name, math, _spelt(defines), texts))
     return Program(code, changed(Options(), options))
 
 
@@ -86,8 +95,7 @@ def load(
     engine: Engine | None = None,
     **options: Any,
 ) -> Program:
-    """Reads a .lk file, and compiles it as `compile` does."""
-    source = Path(path).read_bytes()
-    return compile(
-        source, name=os.fspath(path), math=math, defines=defines, engine=engine, **options
-    )
+    """Reads a .lk file and those that it imports, and compiles them as `compile` does."""
+    recipe = Recipe(Path(path).read_bytes(), os.fspath(path), math, _spelt(defines))
+    code = compile_code(engine or Engine(), recipe, reads_files=True)
+    return Program(code, changed(Options(), options))

@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 from lockstep._errors import ArgumentError, ConversionWarning
 
 # In the order of lk_type.
-DTYPES = tuple(map(np.dtype, ("float32", "float64", "int32", "uint32", "int64", "uint8", "bool")))
+DTYPES = tuple(
+    map(np.dtype, ("f4", "f8", "i4", "u4", "i8", "u1", "?", "i1", "i2", "u2", "u8", "f2", "c8", "c16"))
+)
 MOST_AXES = 8
 # How other libraries' arrays decline to be read or written.
 FOREIGN_ERRORS = (BufferError, LookupError, RuntimeError, TypeError, ValueError)
 
-_NUMBERS = frozenset((bool, int, float, *(dtype.type for dtype in DTYPES)))
+_NUMBERS = frozenset((bool, int, float, complex, *(dtype.type for dtype in DTYPES)))
 # Each float type that a kernel takes holds every integer up to this.
-_ALWAYS_EXACT = 2**24
+_ALWAYS_EXACT = 2**11
 
 _Masks = list[tuple[tuple[int, ...], Any]]
 
@@ -52,7 +54,7 @@ def _unwrap(value: Any, index: tuple[int, ...], masks: _Masks) -> Any:
         imported = import_array(value)
         array = np.asarray(imported)
         masked = value if np.ma.is_masked(value) else imported
-        if not np.ma.is_masked(masked) or array.dtype.kind not in "biuf":
+        if not np.ma.is_masked(masked) or array.dtype.kind not in "biufc":
             return array
         masks.append((index, np.ma.getmask(masked)))
         return np.where(masks[-1][1], np.zeros((), array.dtype), array)
@@ -84,10 +86,10 @@ def as_argument(value: Any, name: str, type_number: int, declared: str) -> NDArr
     array, parts = _read(value, name, masks)
     if array.dtype.kind == "O" and isinstance(value, int):
         _refuse(parameter, value, 0, ())
-    if array.dtype.kind not in "biuf" or array.ndim > MOST_AXES:
+    if array.dtype.kind not in ("biufc" if dtype.kind == "c" else "biuf") or array.ndim > MOST_AXES:
         given = f"a {array.ndim}-D array of {array.dtype}" if array.ndim else repr(value)
         raise ArgumentError(f"wrong type: {parameter} was given {given}")
-    if parts is not None and array.dtype.kind == "f":
+    if parts is not None and array.dtype.kind in "fc":
         converted = _convert_mixture(array, parts, dtype, parameter)
     else:
         converted = _convert(array, dtype, parameter)
@@ -101,7 +103,7 @@ def as_argument(value: Any, name: str, type_number: int, declared: str) -> NDArr
 def _mark_missing(array: NDArray[Any], masks: _Masks, parameter: str) -> None:
     """Puts NaN where the masks are set. With any mask, the array is a copy of what was given."""
     for index, mask in masks:
-        if array.dtype.kind != "f":
+        if array.dtype.kind not in "fc":
             place = [*index, *map(int, np.argwhere(mask)[0])]
             raise ArgumentError(
                 f"{parameter} has no NaN for masked elements{f', as at {place}' if place else ''}; "
@@ -125,6 +127,9 @@ def _convert(array: NDArray[Any], dtype: np.dtype[Any], parameter: str) -> NDArr
 
 def _lost(given: NDArray[Any], converted: NDArray[Any]) -> Any:
     """Where a value changed. A float may be rounded to another float, but may not overflow."""
+    if converted.dtype.kind == "c":
+        lost = _lost(given.real, converted.real)
+        return lost | _lost(given.imag, converted.imag) if given.dtype.kind == "c" else lost
     if given.dtype.kind == converted.dtype.kind == "f":
         return np.isinf(converted) & ~np.isinf(given)
     lost = (converted.astype(given.dtype) != given) | ((converted < 0) != (given < 0))
@@ -140,12 +145,12 @@ def _convert_mixture(
     array: NDArray[Any], parts: Any, dtype: np.dtype[Any], parameter: str
 ) -> NDArray[Any]:
     """Converts floats among which there were integers, taking the large ones from `parts`."""
-    large = np.flatnonzero(np.abs(array, dtype=np.float64) > _ALWAYS_EXACT)
+    large = np.flatnonzero(np.abs(array.real, dtype=np.float64) > _ALWAYS_EXACT)
     items = np.array(parts, object).ravel()[large] if large.size else ()
     integers = {
         position: int(item)
         for position, item in zip(large.tolist(), items, strict=True)
-        if not isinstance(item, float) and np.asarray(item).dtype.kind != "f"
+        if not isinstance(item, float) and np.asarray(item).dtype.kind not in "fc"
     }
     if not integers:
         return _convert(array, dtype, parameter)
@@ -153,7 +158,8 @@ def _convert_mixture(
     others.flat[list(integers)] = 0
     converted = _convert(others, dtype, parameter)
     for position, integer in integers.items():
-        held = np.array(integer).astype(dtype)
+        with np.errstate(all="ignore"):
+            held = np.array(integer).astype(dtype)
         if held.item() != integer:
             _refuse(parameter, integer, position, array.shape)
         converted.flat[position] = held

@@ -27,7 +27,8 @@ static bool is_plain_number(PyObject *value, lk_type type, double *number) {
         return false;
     int overflow = 0;
     *number = (double)PyLong_AsLongLongAndOverflow(value, &overflow);
-    return !overflow && fabs(*number) < (type == LK_F32 ? 0x1p24 : 0x1p53);
+    double exact = type == LK_F16 ? 0x1p11 : type == LK_F32 || type == LK_C64 ? 0x1p24 : 0x1p53;
+    return !overflow && fabs(*number) < exact;
 }
 
 static bool set_parameter(Run *run, Port *parameter, bool takes_shapes) {

@@ -1,5 +1,7 @@
 #include "bindings/python/native/bridge.h"
 
+_Static_assert(sizeof(npy_intp) == sizeof(int64_t), "NumPy's shapes and strides are the library's");
+
 static const int NUMPY_TYPES[] = {
     [LK_F32] = NPY_FLOAT32,   [LK_F64] = NPY_FLOAT64,    [LK_I32] = NPY_INT32,
     [LK_U32] = NPY_UINT32,    [LK_I64] = NPY_INT64,      [LK_U8] = NPY_UINT8,
@@ -43,13 +45,20 @@ static bool raise_exception(PyObject *exception) {
     return false;
 }
 
+static PyObject *tuple_of(const int64_t *numbers, int count) {
+    return PyArray_IntTupleFromIntp(count, (const npy_intp *)numbers);
+}
+
 bool succeeded(lk_status status) {
     if (status == LK_OK || PyErr_Occurred())
         return status == LK_OK;
-    int line = 0, column = 0;
-    const char *cause = lk_last_error_cause(&line, &column);
-    return raise_exception(call_package("lockstep._errors", "from_status", "(iyyii)", (int)status,
-                                        lk_last_error(), cause, line, column));
+    lk_error error = {.size = sizeof error};
+    lk_last_error_details(&error);
+    return raise_exception(call_package(
+        "lockstep._errors", "from_status", "(iyy(yii)(isNsNN))", (int)status, lk_last_error(),
+        error.cause, error.file, error.line, error.column, (int)error.fault, error.function,
+        tuple_of(error.cell, error.cell_rank), error.array,
+        tuple_of(error.index, error.index_count), tuple_of(error.shape, error.rank)));
 }
 
 bool refuse(const char *format, ...) {
@@ -103,7 +112,6 @@ bool is_usable_array(PyObject *object, lk_type type) {
 }
 
 const int64_t *strides_of_array(PyArrayObject *array) {
-    _Static_assert(sizeof(npy_intp) == sizeof(int64_t), "NumPy's strides are the library's");
     return PyArray_IS_C_CONTIGUOUS(array) ? NULL : (const int64_t *)PyArray_STRIDES(array);
 }
 
@@ -144,10 +152,8 @@ lk_view view_of_array(PyArrayObject *array, lk_type type) {
 }
 
 static PyObject *borrow_view(const lk_view *view) {
-    npy_intp shape[LK_MAX_RANK];
-    for (int axis = 0; axis < view->rank; axis++)
-        shape[axis] = view->shape[axis];
-    return PyArray_SimpleNewFromData(view->rank, shape, NUMPY_TYPES[view->type], view->data);
+    return PyArray_SimpleNewFromData(view->rank, (const npy_intp *)view->shape,
+                                     NUMPY_TYPES[view->type], view->data);
 }
 
 static void free_array(PyObject *capsule) {
@@ -167,33 +173,17 @@ PyObject *array_over(const lk_view *view, lk_array *owner) {
     return array;
 }
 
-static PyObject *number_of(lk_type type, const void *element) {
-    switch (type) {
-    case LK_F32: return PyFloat_FromDouble(*(const float *)element);
-    case LK_F64: return PyFloat_FromDouble(*(const double *)element);
-    case LK_I32: return PyLong_FromLong(*(const int32_t *)element);
-    case LK_U32: return PyLong_FromUnsignedLong(*(const uint32_t *)element);
-    case LK_I64: return PyLong_FromLongLong(*(const int64_t *)element);
-    case LK_U8: return PyLong_FromLong(*(const uint8_t *)element);
-    default: break;
-    }
-    return PyBool_FromLong(*(const uint8_t *)element);
-}
-
 PyObject *copy_of_view(const lk_view *view) {
-    if (view->rank == 0)
-        return number_of(view->type, view->data);
-    PyObject *borrowed = borrow_view(view);
-    PyObject *copy = borrowed ? PyArray_NewCopy((PyArrayObject *)borrowed, NPY_CORDER) : NULL;
-    Py_XDECREF(borrowed);
+    PyArrayObject *borrowed = (PyArrayObject *)borrow_view(view);
+    PyObject *copy = !borrowed    ? NULL
+                     : view->rank ? PyArray_NewCopy(borrowed, NPY_CORDER)
+                                  : PyArray_GETITEM(borrowed, view->data);
+    Py_XDECREF((PyObject *)borrowed);
     return copy;
 }
 
 PyObject *shape_of_view(const lk_view *view) {
-    npy_intp shape[LK_MAX_RANK];
-    for (int axis = 0; axis < view->rank; axis++)
-        shape[axis] = view->shape[axis];
-    return PyArray_IntTupleFromIntp(view->rank, shape);
+    return tuple_of(view->shape, view->rank);
 }
 
 PyObject *texts_of_findings(lk_findings *findings) {

@@ -8,15 +8,17 @@
 
 static PyObject *create_engine(PyObject *Py_UNUSED(module), PyObject *given) {
     lk_engine_options options = {.size = sizeof options};
-    int openmp = false, no_cache = false, perf_map = false;
+    int openmp = false, no_cache = false, perf_map = false, compile_first = false;
     unsigned long long memory_limit = 0;
-    if (!PyArg_ParseTuple(given, "ipKpzpzi", &options.threads, &openmp, &memory_limit, &no_cache,
-                          &options.cache_path, &perf_map, &options.adapter, &options.gpu_in_flight))
+    if (!PyArg_ParseTuple(given, "ipKpzpzip", &options.threads, &openmp, &memory_limit, &no_cache,
+                          &options.cache_path, &perf_map, &options.adapter, &options.gpu_in_flight,
+                          &compile_first))
         return NULL;
     options.openmp = openmp;
     options.memory_limit = memory_limit;
     options.no_cache = no_cache;
     options.perf_map = perf_map;
+    options.compile_first = compile_first;
     lk_engine *engine = NULL;
     return succeeded(lk_engine_create(&options, &engine)) ? engine_capsule(engine) : NULL;
 }
@@ -29,15 +31,24 @@ static PyObject *list_devices(PyObject *Py_UNUSED(module), PyObject *capsule) {
     return texts_of_findings(findings);
 }
 
+/* `find` keeps the bytes that it returns. An exception stays set, and is raised at the end. */
+static const char *find_import(void *find, const char *path, size_t *length) {
+    PyObject *text = PyObject_CallFunction(find, "y", path);
+    const char *bytes = text && text != Py_None ? PyBytes_AsString(text) : NULL;
+    *length = bytes ? (size_t)PyBytes_Size(text) : 0;
+    Py_XDECREF(text);
+    return bytes;
+}
+
 static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *given) {
     lk_engine *engine = NULL;
-    lk_compile_options options = {.size = sizeof options};
+    lk_compile_options options = {.size = sizeof options, .find_import = find_import};
     const char *source = NULL;
     Py_ssize_t length = 0;
     int math = 0;
     PyObject *list = NULL;
-    if (!PyArg_ParseTuple(given, "O&s#yiO!", to_engine, &engine, &source, &length, &options.name,
-                          &math, &PyList_Type, &list))
+    if (!PyArg_ParseTuple(given, "O&s#yiO!O", to_engine, &engine, &source, &length, &options.name,
+                          &math, &PyList_Type, &list, &options.context))
         return NULL;
     options.math = (lk_math)math;
     options.define_count = (int)PyList_Size(list);

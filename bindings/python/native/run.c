@@ -32,12 +32,27 @@ static bool on_emit(void *context, const char *result, const lk_view *item) {
     return goes_on;
 }
 
+/* A notebook shows sys.stderr, and not the process's. */
+static bool on_print(void *context, const char *line) {
+    const Run *run = context;
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *text = PyUnicode_DecodeUTF8(line, (Py_ssize_t)strlen(line), "replace");
+    if (text && !run->on_print)
+        PySys_FormatStderr("%U\n", text);
+    bool goes_on = text && (!run->on_print ||
+                            call_back(PyObject_CallFunctionObjArgs(run->on_print, text, NULL)));
+    Py_XDECREF(text);
+    PyGILState_Release(state);
+    return goes_on;
+}
+
 /* ---- Long calls ---- */
 
-typedef enum Action { EXECUTE, EXPLAIN, PROFILE, COMPARE } Action;
+typedef enum Action { EXECUTE, COMPILE, EXPLAIN, PROFILE, COMPARE } Action;
 
 static lk_status act(Action action, lk_run *run, lk_run *other, lk_findings **findings) {
     switch (action) {
+    case COMPILE: return lk_run_compile(run);
     case EXPLAIN: return lk_run_explain(run, findings);
     case PROFILE: return lk_run_profile(run, findings);
     case COMPARE: return lk_run_compare(run, other, findings);
@@ -100,6 +115,10 @@ static PyObject *execute(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return perform(EXECUTE, (Run *)self, NULL, NULL) ? Py_NewRef(Py_None) : NULL;
 }
 
+static PyObject *compile(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return perform(COMPILE, (Run *)self, NULL, NULL) ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *take_results(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return run_results((Run *)self);
 }
@@ -135,11 +154,12 @@ static PyObject *report(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     lk_report own = {.size = sizeof own};
     if (!succeeded(lk_run_report(((Run *)self)->run, &own)))
         return NULL;
-    return Py_BuildValue("(zzzziiNddKKKzK)", own.backend, own.executor, own.fallback_reason,
+    return Py_BuildValue("(zzzziiNddKKKzKK)", own.backend, own.executor, own.fallback_reason,
                          own.device, own.threads, own.lanes, PyBool_FromLong(own.emulated_fma),
                          own.compile_ms, own.run_ms, (unsigned long long)own.steps,
                          (unsigned long long)own.cells, (unsigned long long)own.peak_bytes,
-                         own.schedule, (unsigned long long)own.copied_bytes);
+                         own.schedule, (unsigned long long)own.copied_bytes,
+                         (unsigned long long)own.interpreted_steps);
 }
 
 /* ---- Life ---- */
@@ -168,15 +188,16 @@ static int to_path(PyObject *bytes, void *path) {
 
 static PyObject *create(PyTypeObject *type, PyObject *given, PyObject *Py_UNUSED(keywords)) {
     lk_plan *plan = NULL;
-    PyObject *positions = NULL, *progress = NULL, *emit = NULL;
-    lk_run_options options = {sizeof options, .on_progress = on_progress, .keep_checkpoint = true};
+    PyObject *positions = NULL, *progress = NULL, *emit = NULL, *print = NULL;
+    lk_run_options options = {sizeof options, .on_progress = on_progress, .keep_checkpoint = true,
+                              .on_print = on_print};
     int backend = 0;
-    if (!PyArg_ParseTuple(given, "O&O!iidOOI(iii)(iiii)O&d", to_plan, &plan, &PyDict_Type,
+    if (!PyArg_ParseTuple(given, "O&O!iidOOI(iii)(iiii)O&dO", to_plan, &plan, &PyDict_Type,
                           &positions, &backend, &options.threads, &options.timeout, &progress,
                           &emit, &options.disabled, &options.lanes, &options.grain,
                           &options.tile_depth, &options.tile[0], &options.tile[1], &options.tile[2],
-                          &options.tile[3], to_path, &options.checkpoint,
-                          &options.checkpoint_every))
+                          &options.tile[3], to_path, &options.checkpoint, &options.checkpoint_every,
+                          &print))
         return NULL;
     Run *run = (Run *)PyType_GenericAlloc(type, 0);
     if (!run)
@@ -185,6 +206,7 @@ static PyObject *create(PyTypeObject *type, PyObject *given, PyObject *Py_UNUSED
     run->positions = Py_NewRef(positions);
     run->progress = progress == Py_None ? NULL : Py_NewRef(progress);
     run->on_emit = emit == Py_None ? NULL : Py_NewRef(emit);
+    run->on_print = print == Py_None ? NULL : Py_NewRef(print);
     run->has_checkpoint = options.checkpoint;
     options.backend = (lk_backend)backend;
     options.on_emit = run->on_emit ? on_emit : NULL;
@@ -202,18 +224,16 @@ static void destroy(PyObject *self) {
     Py_XDECREF(run->positions);
     Py_XDECREF(run->progress);
     Py_XDECREF(run->on_emit);
+    Py_XDECREF(run->on_print);
     free_instance(self);
 }
 
-static PyMethodDef methods[] = {{"bind", bind, METH_VARARGS, NULL},
-                                {"execute", execute, METH_NOARGS, NULL},
-                                {"explain", explain, METH_NOARGS, NULL},
-                                {"profile", profile, METH_NOARGS, NULL},
-                                {"compare", compare, METH_VARARGS, NULL},
-                                {"listing", listing, METH_VARARGS, NULL},
-                                {"report", report, METH_NOARGS, NULL},
-                                {"results", take_results, METH_NOARGS, NULL},
-                                {0}};
+static PyMethodDef methods[] = {
+    {"bind", bind, METH_VARARGS, NULL},           {"execute", execute, METH_NOARGS, NULL},
+    {"compile", compile, METH_NOARGS, NULL},      {"explain", explain, METH_NOARGS, NULL},
+    {"profile", profile, METH_NOARGS, NULL},      {"compare", compare, METH_VARARGS, NULL},
+    {"listing", listing, METH_VARARGS, NULL},     {"report", report, METH_NOARGS, NULL},
+    {"results", take_results, METH_NOARGS, NULL}, {0}};
 
 static PyType_Slot slots[] = {
     {Py_tp_new, create}, {Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}};

@@ -16,8 +16,8 @@ typedef struct Run {
     PyObject ob_base;
     lk_run *run;
     const char *name;
-    PyObject *positions;          /* a dict from keywords to the indices of parameters */
-    PyObject *progress, *on_emit; /* or null */
+    PyObject *positions;                     /* a dict from keywords to the indices of parameters */
+    PyObject *progress, *on_emit, *on_print; /* or null */
     Port *parameters, *results;
     int parameter_count, result_count;
     bool has_checkpoint;
