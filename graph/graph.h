@@ -114,6 +114,8 @@ struct Step {
     int source;            /* the step of the plan's that it does the work of, by its index */
     const Step *merged[2]; /* or the two that it does */
     bool is_added;         /* a pass has added it, to serve that step */
+    bool sets_few;         /* it copies all but a few cells of an input, and cannot fail */
+    const Binding *thin;   /* of such a one that is not merged: the kernel that sets only those */
     Role role;
 };
 

@@ -4,9 +4,9 @@
  * A consumer that reads its producer at other cells than its own gets a copy of the producer for
  * each such read. That is done where those reads are at the edges, as a boundary condition's are.
  * On any two domains, it is also done where that repeats no arithmetic: the consumer reads each
- * element once, or the producer is a slice. The producer is then *forwarded*, and has no cells of
- * its own. All rounds of a loop must share their kernels, so two rounds' steps are merged only by
- * moving the place where rounds begin. */
+ * element once, or the producer is a slice, or sets only ghost cells. The producer is then
+ * *forwarded*, and has no cells of its own. All rounds of a loop must share their kernels, so two
+ * rounds' steps are merged only by moving the place where rounds begin. */
 #include <string.h>
 
 #include "base/numbers.h"
@@ -26,8 +26,9 @@ bool may_inline(const Step *step) {
 
 typedef struct Inliner {
     Optimiser *optimiser;
-    StepList steps; /* so far */
-    int index;      /* of the last of the old steps that those stand for */
+    StepList steps;    /* so far */
+    int index;         /* of the last of the old steps that those stand for */
+    bool takes_ghosts; /* and forwards nothing else */
 } Inliner;
 
 /* Whether any step but the last still needs an output of the step at `at`. */
@@ -86,6 +87,7 @@ static Step merged_step(Optimiser *optimiser, const Step *first, const Step *sec
         if (derivation->facts[slot] == NEW_INPUT)
             merged.values[merged.count++] = second->values[slot];
     merged.input_count = merged.count;
+    merged.sets_few &= second->sets_few;
     add_values(&merged, first, ARRAY_OUTPUT, derivation->facts + IS_WANTED);
     add_values(&merged, second, ARRAY_OUTPUT, NULL);
     add_values(&merged, first, ARRAY_COLLECTOR, NULL);
@@ -117,6 +119,13 @@ static bool try_merge(Inliner *inliner, int at) {
     *first = merged;
     inliner->steps.count--;
     return true;
+}
+
+static bool feeds(const Step *earlier, const Step *step) {
+    for (int slot = 0; slot < step->input_count; slot++)
+        if (step_slot(earlier, earlier->input_count, step->values[slot]) >= 0)
+            return true;
+    return false;
 }
 
 /* ---- Forwarding ---- */
@@ -154,8 +163,11 @@ static bool repays_forwarding(const Inliner *inliner, int at, int slot) {
                *second = &inliner->steps.items[inliner->steps.count - 1];
     const Value *value = second->values[slot];
     if (!can_merge(inliner->optimiser, first, second) || first->count != first->input_count + 1 ||
-        kernel_collects(first->binding->kernel) || step_slot(second, slot + 1, value) >= 0 ||
-        step_may_fail(first))
+        kernel_collects(first->binding->kernel) || step_slot(second, slot + 1, value) >= 0)
+        return false;
+    if (first->sets_few || inliner->takes_ghosts)
+        return first->sets_few && inliner->takes_ghosts && !is_wanted(inliner, at, value);
+    if (step_may_fail(first))
         return false;
     if (is_slice(first))
         return !inliner->optimiser->target.keeps_order || !is_wanted(inliner, at, value);
@@ -174,12 +186,13 @@ static bool try_forward(Inliner *inliner, int at, int slot) {
     signed char *stays = &derivation.facts[IS_WANTED + first->input_count];
     producer.is_added = *stays; /* so that it is counted once */
     *stays = false;
-    derivation.facts[IS_FORWARDED] = true;
+    derivation.facts[IS_FORWARDED] = first->sets_few ? IF_ONLY_EDGES_CHANGE : true;
     Step merged = merged_step(inliner->optimiser, &producer, second, &derivation);
     if (!merged.binding)
         return false;
+    merged.sets_few = false;
     merged.entries = (int)most(first->entries, second->entries);
-    merged.begins_round = false;
+    merged.begins_round = second->begins_round;
     *second = merged;
     if (producer.is_added)
         return true;
@@ -188,26 +201,43 @@ static bool try_forward(Inliner *inliner, int at, int slot) {
     return true;
 }
 
+/* Whether the step at `at` could be merged into the one that feeds it. That would then reach twice
+ * as far, which a tile of three axes cannot afford. */
+static bool fits_in_maker(Inliner inliner, int at) {
+    const Step *steps = inliner.steps.items;
+    int maker = at - 1;
+    while (maker >= 0 && !feeds(&steps[maker], &steps[at]))
+        maker--;
+    if (maker < 0 || steps[at].binding->kernel->rank > 2 ||
+        !can_merge(inliner.optimiser, &steps[maker], &steps[at]))
+        return false;
+    Derivation derivation = {{steps[maker].binding->kernel, steps[at].binding->kernel},
+                             .pass = LK_INLINE};
+    inliner.steps.count = at + 1;
+    find_facts(&inliner, maker, derivation.facts);
+    return merged_step(inliner.optimiser, &steps[maker], &steps[at], &derivation).binding;
+}
+
+/* Ghost cells may go on into the next round, but then the first and last rounds of each batch
+ * differ from the others. */
 static bool forward_into_last(Inliner *inliner) {
     const Step *steps = inliner->steps.items;
     int last = inliner->steps.count - 1;
     int furthest = inliner->optimiser->target.keeps_order ? 1 : FURTHEST_BACK;
-    for (int at = last - 1; at >= most(last - furthest, 0) && !steps[at + 1].begins_round; at--) {
+    bool crosses = false;
+    for (int at = last - 1; at >= most(last - furthest, 0); at--) {
+        crosses |= steps[at + 1].begins_round;
+        if (crosses && (furthest == 1 || !inliner->takes_ghosts || !steps[at].sets_few))
+            break;
         int slot = step_slot(&steps[last], 0, steps[at].values[steps[at].count - 1]);
-        if (slot >= 0 && try_forward(inliner, at, slot))
+        if (slot >= 0 && !(crosses && fits_in_maker(*inliner, at)) &&
+            try_forward(inliner, at, slot))
             return true;
     }
     return false;
 }
 
 /* ---- The pass ---- */
-
-static bool feeds(const Step *earlier, const Step *step) {
-    for (int slot = 0; slot < step->input_count; slot++)
-        if (step_slot(earlier, earlier->input_count, step->values[slot]) >= 0)
-            return true;
-    return false;
-}
 
 static bool reads_own_cell(const Step *step, int slot) {
     bool does = may_inline(step);
@@ -304,4 +334,74 @@ StepList inline_steps(Optimiser *optimiser) {
         return steps;
     graph->applied = applied;
     return merge_steps(optimiser, false);
+}
+
+/* ---- Ghost cells ---- */
+
+static void add_thin_steps(Arena *arena, StepList *steps, const Step *step) {
+    if (step->merged[0]) {
+        add_thin_steps(arena, steps, step->merged[0]);
+        add_thin_steps(arena, steps, step->merged[1]);
+        return;
+    }
+    Step thin = *step;
+    thin.binding = step->thin;
+    thin.sets_few = false;
+    PUSH(arena, *steps, thin);
+}
+
+/* What was not forwarded is left for the step that made its array. It is set in place instead if
+ * there is none, or if it only ends a run of others, and would be one more kernel to compile. */
+static StepList restore_thin_steps(Arena *arena, StepList old, bool has_forwarded) {
+    StepList steps = {0};
+    for (int index = 0; index < old.count; index++) {
+        const Step *step = &old.items[index];
+        bool has_maker = !step->sets_few, is_read = !step->sets_few || !has_forwarded;
+        for (int earlier = steps.count - 1; earlier >= 0 && !has_maker; earlier--)
+            has_maker = may_inline(&steps.items[earlier]) && feeds(&steps.items[earlier], step);
+        for (int later = index + 1; later < old.count && !is_read; later++)
+            is_read = feeds(step, &old.items[later]);
+        if (has_maker && is_read)
+            PUSH(arena, steps, *step);
+        else
+            add_thin_steps(arena, &steps, step);
+    }
+    return steps;
+}
+
+static void join_ghost_steps(Inliner *inliner) {
+    const Step *steps = inliner->steps.items;
+    int last = inliner->steps.count - 1;
+    int furthest = inliner->optimiser->target.keeps_order ? 1 : FURTHEST_BACK;
+    for (int at = last - 1;
+         at >= most(last - furthest, 0) && steps[at].sets_few && !steps[at + 1].begins_round;
+         at--) {
+        if (feeds(&steps[at], &steps[last])) {
+            try_merge(inliner, at);
+            return;
+        }
+    }
+}
+
+/* The step that reads ghost cells works them out. That reaches no further than it did, and repeats
+ * none of the arithmetic of the step before, as merging them into that one would. */
+StepList forward_ghosts(Optimiser *optimiser) {
+    Graph *graph = optimiser->graph;
+    bool has_any = false, has_forwarded = false;
+    FOR_EACH (step, graph->steps)
+        has_any |= step->sets_few;
+    if (!has_any)
+        return graph->steps;
+    Inliner inliner = {optimiser, .takes_ghosts = true};
+    for (; inliner.index < graph->steps.count; inliner.index++) {
+        const Step *step = &graph->steps.items[inliner.index];
+        PUSH(graph->arena, inliner.steps, *step);
+        if (!may_inline(step) || !pass_applies(optimiser, LK_INLINE, step))
+            continue;
+        if (step->sets_few)
+            join_ghost_steps(&inliner);
+        while (!step->sets_few && forward_into_last(&inliner))
+            has_forwarded = true;
+    }
+    return restore_thin_steps(graph->arena, inliner.steps, has_forwarded);
 }

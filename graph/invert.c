@@ -1,7 +1,7 @@
 /* The invert pass turns a thin kernel that sets some elements of an array, as a boundary condition
  * does, into a kernel over the whole array. Each of its cells works out which of the old cells
  * would have set it, and otherwise keeps its value. That is a stencil, which `inline` then merges
- * into the step that made the array, so that it costs only its own cells and ends no group. */
+ * into the step before or after, so that it costs only its own cells and ends no group. */
 #include <string.h>
 
 #include "base/numbers.h"
@@ -105,15 +105,24 @@ static Node *solve(Inverter *inverter, const Node *emit) {
     return solved == (1 << old->rank) - 1 ? exists : NULL;
 }
 
+/* The far side of an array, where a periodic boundary reads, is nearby for a read that wraps. */
+static bool go_round(Builder *builder, Node *load, int axis) {
+    Affine index = affine_of(load->arguments[axis]), extent = affine_of(load->array->extent[axis]);
+    int64_t turns = affine_turns(&index, &extent);
+    if (!turns || !affine_add(&index, -turns, &extent) || index.count != 1)
+        return false;
+    load->arguments[axis] = affine_build_index(builder, &index);
+    return true;
+}
+
 /* The reads that are left are inside their arrays, and `inline` takes them more readily so. */
 static Node *restore_checks(void *context, Builder *builder, const Node *old, Node *model) {
     const Function *original = context;
-    (void)builder;
     for (int axis = 0; old->op == OP_LOAD && old->array->slot >= 0 && axis < old->array->rank;
          axis++)
         if (model->boundary[axis] == BOUNDARY_FILL &&
             !(original->arrays.items[old->array->slot]->map[axis].modes >> BOUNDARY_FILL & 1))
-            model->boundary[axis] = BOUNDARY_CHECK;
+            model->boundary[axis] = go_round(builder, model, axis) ? BOUNDARY_WRAP : BOUNDARY_CHECK;
     return NULL;
 }
 
@@ -184,9 +193,8 @@ static bool would_fail(Arena *arena, const Step *step) {
     return status != LK_OK;
 }
 
-/* The step that makes the array which a thin one sets elements of, if there is one to merge into.
- */
-static const Step *find_producer(const Optimiser *optimiser, const Step *step) {
+/* The array that a thin step sets some elements of, or null if the step is not such a one. */
+static const Value *thinly_set(const Optimiser *optimiser, const Step *step) {
     const Binding *binding = step->binding;
     if (!binding || binding->kernel->results.count != 1 || step->count > 64 || binding->late ||
         binding->reads_elements || binding->cells > MOST_CELLS)
@@ -196,18 +204,37 @@ static const Step *find_producer(const Optimiser *optimiser, const Step *step) {
         !collector->from || collector->is_swept)
         return NULL;
     const Value *from = step->values[collector->from->slot];
-    const Step *producer =
-        from->first_step < 0 ? NULL : &optimiser->graph->steps.items[from->first_step];
-    bool is_thin = optimiser->target.forced & LK_INVERT ||
-                   CELLS_PER_OLD_CELL * binding->cells <= value_elements(from);
-    return producer && is_thin && may_inline(producer) &&
-                   producer->binding->kernel->rank == from->rank &&
-                   pass_applies(optimiser, LK_INVERT, producer)
-               ? producer
+    return optimiser->target.forced & LK_INVERT ||
+                   CELLS_PER_OLD_CELL * binding->cells <= value_elements(from)
+               ? from
                : NULL;
 }
 
-/* Whether the new kernel reads its array only nearby. A periodic boundary does not. */
+static bool may_take_in(const Optimiser *optimiser, int index, int rank) {
+    const Step *step = index < 0 ? NULL : &optimiser->graph->steps.items[index];
+    return step && may_inline(step) && step->binding->kernel->rank == rank &&
+           pass_applies(optimiser, LK_INVERT, step);
+}
+
+/* Whether it could be merged into the step that makes its array, or the one that then reads that.
+ */
+static bool has_host(const Optimiser *optimiser, const Step *step) {
+    const Value *from = thinly_set(optimiser, step);
+    if (!from || may_take_in(optimiser, from->first_step, from->rank))
+        return from != NULL;
+    const Step *steps = optimiser->graph->steps.items;
+    for (int chain = 0; chain < MOST_EMITS && optimiser->target.allowed & LK_INLINE; chain++) {
+        const Value *made = step->values[step->count - 1];
+        if (made->holders || made->last_step <= step - steps)
+            return false;
+        step = &steps[made->last_step];
+        if (thinly_set(optimiser, step) != made)
+            return may_take_in(optimiser, made->last_step, from->rank);
+    }
+    return false;
+}
+
+/* Whether the new kernel reads its array only nearby. */
 static bool is_local(const Binding *binding, int slot) {
     enum { NEARBY = 8 };
     for (int axis = 0; axis < binding->kernel->rank; axis++) {
@@ -221,7 +248,7 @@ static bool is_local(const Binding *binding, int slot) {
 StepList invert_steps(Optimiser *optimiser) {
     LIST(const Binding *) sound = {0};
     FOR_EACH (step, optimiser->graph->steps) {
-        if (!find_producer(optimiser, step))
+        if (!has_host(optimiser, step))
             continue;
         const Function *kernel = step->binding->kernel;
         const Binding *binding = bind_derived(optimiser, &(Derivation){{kernel}, .pass = LK_INVERT},
@@ -236,7 +263,9 @@ StepList invert_steps(Optimiser *optimiser) {
             continue;
         if (!is_sound)
             PUSH(optimiser->graph->arena, sound, step->binding);
+        step->thin = step->binding;
         step->binding = binding;
+        step->sets_few = true;
         optimiser->graph->applied |= LK_INVERT;
     }
     return optimiser->graph->steps;

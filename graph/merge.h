@@ -10,6 +10,8 @@ enum { MOST_MERGED_SLOTS = 32 };
  * and at IS_FORWARDED, whether the first runs only where the second reads it. Otherwise the two
  * have one domain, and the first runs for each cell too. */
 enum { NEW_INPUT = -1, IS_WANTED = MOST_MERGED_SLOTS, IS_FORWARDED = 2 * MOST_MERGED_SLOTS };
+/* As that last fact: and it is declined unless the first's interior is a mere copy. */
+enum { IF_ONLY_EDGES_CHANGE = 2 };
 
 /* Its inputs, then its per-cell outputs, then its collectors, are each the first kernel's and then
  * the second's. */

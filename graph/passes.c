@@ -16,6 +16,7 @@ static const struct {
     {LK_UNROLL, "unroll", unroll_steps},
     {LK_SPECIALISE, "periodic", drop_periodic_faces},
     {LK_INVERT, "invert", invert_steps},
+    {LK_INLINE, "ghosts", forward_ghosts},
     {LK_INLINE, "inline", inline_steps},
     {LK_LAYOUT, "layout", lay_out_values},
 };
@@ -46,7 +47,7 @@ void optimise_graph(Graph *graph, GraphTarget target, DerivedKernels *kernels) {
         if (!(needed & PASSES[i].bit))
             continue;
         graph->steps = PASSES[i].run(&optimiser);
-        if (graph->applied & PASSES[i].bit)
+        if (graph->applied)
             link_steps(graph->steps);
         if (target.forced)
             verify_graph(graph, PASSES[i].name);

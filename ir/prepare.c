@@ -64,6 +64,7 @@ Function *prepare_kernel(Arena *arena, Arena *scratch, Function *written) {
 }
 
 Function *prepare_derived(Arena *arena, Arena *scratch, Function *kernel) {
+    decide_guarded_tests(scratch, kernel);
     kernel = simplest_form(arena, scratch, kernel);
     add_access_maps(arena, scratch, kernel);
     return kernel;

@@ -9,6 +9,10 @@ Function *simplify(Arena *arena, Function *kernel);
 /* Turns exits into branches, and cheap branches into selects. Works in place. */
 void straighten(Arena *arena, Function *kernel);
 
+/* Replaces a test of an index by its outcome, where the domain and the branches round it give that.
+ * Works in place. */
+void decide_guarded_tests(Arena *arena, Function *kernel);
+
 /* Where a branch has found that `y == 0`, a read of row 1 becomes one of row `y + 1`. So a boundary
  * condition is seen to be a stencil. */
 Function *anchor_edge_reads(Arena *arena, Function *kernel);

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "runtime/array.h"
+#include "runtime/complex.h"
 #include "threads/resources.h"
 
 struct lk_mpi {
@@ -173,10 +174,11 @@ static const int64_t *line_up(const Request *request, lk_view *whole) {
     return starts;
 }
 
-static Distribution distribution_of(Cluster *cluster, const lk_view *whole, const int64_t *starts) {
-    Split split = split_by_rows(cluster, whole->rank, whole->shape, starts);
-    return (Distribution){whole->type, .split = split, .room = split.boxes[cluster->ranks.own],
-                          .data = whole->data};
+static Distribution distribution_of(Cluster *cluster, lk_view whole, const int64_t *starts) {
+    whole = view_in_parts(whole);
+    Split split = split_by_rows(cluster, whole.rank, whole.shape, starts);
+    return (Distribution){whole.type, .split = split, .room = split.boxes[cluster->ranks.own],
+                          .data = whole.data};
 }
 
 static bool lacks_data(const Distribution *array) {
@@ -187,12 +189,13 @@ static void set_share(void *context) {
     const Request *request = context;
     lk_view whole;
     const int64_t *starts = line_up(request, &whole);
-    if (whole.rank > MAX_RANK)
+    if (whole.rank > MOST_AXES)
         error_throw(request->cluster->ranks.error, LK_ERROR_ARGUMENT, NOWHERE,
                     "the share of '%s' has %d axes, and an argument has at most %d", request->name,
-                    whole.rank, MAX_RANK);
-    Distribution array = distribution_of(request->cluster, &whole, starts);
+                    whole.rank, MOST_AXES);
+    Distribution array = distribution_of(request->cluster, whole, starts);
     Shard *shard = shard_new(request->cluster, array.type, &array.split);
+    shard->owned.is_complex = type_is_complex(whole.type);
     shard->array.data = array.data;
     lk_status status = lk_run_set_array(request->cluster->run, request->name, (lk_array *)shard);
     owned_release(&shard->owned);
@@ -313,7 +316,7 @@ static lk_status find_result(Cluster *cluster, const char *name, lk_view *whole,
         const Shard *shard = shard_of_owned(array_owned(array));
         lk_array_free(array); /* the run still holds it */
         if (shard) {
-            *whole = shard->owned.view;
+            *whole = view_for_host(shard->owned.view, shard->owned.is_complex);
             *split = shard->array.split.boxes ? &shard->array : NULL;
             return LK_OK;
         }
@@ -330,7 +333,9 @@ lk_status lk_mpi_result(lk_mpi *mpi, const char *result, lk_view *share, lk_mpi_
     if (status)
         return status;
     lk_mpi_rows own = {0, whole.shape[0], whole.shape[0], false};
-    *share = split ? own_rows(&mpi->cluster, split, &own) : whole;
+    *share = split
+                 ? view_for_host(own_rows(&mpi->cluster, split, &own), type_is_complex(whole.type))
+                 : whole;
     if (rows)
         *rows = own;
     return LK_OK;
@@ -353,7 +358,7 @@ static void copy_result(void *context) {
         error_throw(cluster->ranks.error, LK_ERROR_ARGUMENT, NOWHERE,
                     "the share for '%s' has no data, or its items went to on_emit", request->name);
     if (split) {
-        Distribution target = distribution_of(cluster, &theirs, starts);
+        Distribution target = distribution_of(cluster, theirs, starts);
         exchange_now(cluster, &(Fetch){*split, target.room, own_window(&target)});
     } else if (bytes && ours.data) {
         ours.shape[0] = starts[cluster->ranks.own];

@@ -76,7 +76,8 @@ void partials_take(void *context, const Step *part, const Sink *sinks, int count
     Partials *partials = context;
     for (int slot = part->input_count; slot < part->count; slot++) {
         const Slot *own = &part->binding->slots[slot];
-        if (own->array->kind != ARRAY_COLLECTOR || own->array->collect == COLLECT_LIST)
+        if (own->array->kind != ARRAY_COLLECTOR || own->array->collect == COLLECT_LIST ||
+            own->array->is_swept)
             continue;
         for (int i = 0; i < count; i++)
             take_sink(&partials->cluster->arena, &partials->slots[slot],
@@ -223,14 +224,6 @@ static void route(Cluster *cluster, Sink *sink, Directory *directory) {
     MPI_Type_free(&record);
 }
 
-/* Whether the collector may take over the memory of the array that it starts from. */
-static bool updates_in_place(const Step *step, int index, const Array *collector) {
-    int heirs = 0;
-    FOR_EACH (result, step->binding->kernel->results)
-        heirs += result->array->from == collector->from;
-    return heirs == 1 && step_consumes(step, index, collector->from->slot);
-}
-
 static void keep_own_records(const Cluster *cluster, Records *log, Directory *directory) {
     int64_t kept = 0;
     for (int64_t i = 0; i < log->count; i++)
@@ -251,7 +244,7 @@ static void combine_array(Partials *partials, int index, int slot, bool is_repli
     if (!split.boxes && !(ends_whole && is_replicated))
         split = split_by_even_rows(cluster, value->rank, value->extent);
     Distribution array = from ? value_allocate_from(cluster, value, &split, from,
-                                                    updates_in_place(step, index, collector))
+                                                    step_updates_in_place(step, index, collector))
                               : value_allocate(cluster, value, &split, NULL);
 
     Collected *collected = &partials->slots[slot];
@@ -279,7 +272,7 @@ void combine_arrays(Partials *partials, int index, bool is_replicated) {
     const Step *step = partials->step;
     for (int slot = step->input_count; slot < step->count; slot++) {
         const Array *array = step->binding->slots[slot].array;
-        if (array->kind != ARRAY_COLLECTOR || array->rank == 0)
+        if (array->kind != ARRAY_COLLECTOR || array->rank == 0 || array->is_swept)
             continue;
         if (array->collect == COLLECT_LIST)
             combine_list(partials->cluster, &partials->slots[slot], array, step->values[slot],

@@ -2,6 +2,7 @@
 
 #include "backends/mpi/band.h"
 #include "backends/mpi/built_in.h"
+#include "backends/mpi/sweep.h"
 #include "graph/in_place.h"
 
 static void replicate_tables(Cluster *cluster, const Step *step, const Transfers *transfers,
@@ -92,6 +93,7 @@ static void run_superstep(Cluster *cluster, const Superstep *superstep) {
     Probes probes = points_find(cluster, superstep, members);
     FOR_EACH (member, piece->members)
         allocate_outputs(cluster, superstep, member);
+    sweep_start(cluster, piece->members.items[0].step, piece->first, &superstep->split);
     check_status(cluster, superstep, bands_run(cluster, superstep, members));
     probes_finish(cluster, superstep, &probes);
     replicate_coarse_grids(cluster, superstep);

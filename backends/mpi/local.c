@@ -31,6 +31,11 @@ Value *local_replica(Cluster *cluster, const Value *value) {
 
 static Value *local_collector(Cluster *cluster, LocalWork *work, const Step *step, int slot) {
     const Value *value = step->values[slot];
+    if (step->binding->slots[slot].array->is_swept) {
+        Distribution array = value_distribution(value);
+        Box own = split_box(&array.split, cluster->ranks.own);
+        return local_value(cluster, value, &own, &array.room, array.data);
+    }
     if (step->binding->slots[slot].array->collect != COLLECT_LIST)
         return local_nothing(cluster, value);
     Value *local = NEW(&cluster->arena, Value);

@@ -252,6 +252,13 @@ bool step_consumes(const Step *step, int index, int slot) {
     return uses == 1 && value_dies_at(step->values[slot], index);
 }
 
+bool step_updates_in_place(const Step *step, int index, const Array *collector) {
+    int heirs = 0;
+    FOR_EACH (result, step->binding->kernel->results)
+        heirs += result->array->from == collector->from;
+    return heirs == 1 && step_consumes(step, index, collector->from->slot);
+}
+
 void values_drop_dead(Cluster *cluster, const Step *step, int index) {
     for (int slot = 0; slot < step->count; slot++)
         if (value_dies_at(step->values[slot], index))

@@ -49,5 +49,7 @@ Distribution value_allocate_from(Cluster *cluster, Value *value, const Split *sp
 void value_drop(Cluster *cluster, Value *value);
 /* Whether the step is the last to use its input, and uses it once. */
 bool step_consumes(const Step *step, int index, int slot);
+/* Whether a collector may take over the memory of the array that it starts from. */
+bool step_updates_in_place(const Step *step, int index, const Array *collector);
 /* Drops those of its values that are needed no longer. */
 void values_drop_dead(Cluster *cluster, const Step *step, int index);

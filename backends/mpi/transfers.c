@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/mpi/shard.h"
+#include "backends/mpi/sweep.h"
 #include "graph/footprint.h"
 #include "ir/sink.h"
 #include "plan/preview.h"
@@ -193,6 +194,13 @@ Transfers transfers_of(Cluster *cluster, const Step *step, const bool *is_split)
             *input = classify(cluster, binding, i, may_cut);
         transfers.can_cut &= input->is_large ? input->follows : ~0U;
         followed |= input->follows;
+    }
+    if (kernel_sweeps(binding->kernel) && (!transfers.can_cut || !sweep_is_divisible(binding))) {
+        for (Input *input = transfers.inputs; input < transfers.inputs + step->input_count; input++)
+            *input = (Input){.transfer = input->transfer == TRANSFER_BOX ? TRANSFER_TABLE
+                                                                         : input->transfer};
+        transfers.is_replicated = true;
+        return transfers;
     }
     if (!transfers.can_cut)
         sample_or_refuse(cluster, step, &transfers);

@@ -185,7 +185,8 @@ static const Node *nest_until_deadline(Interpreter *interpreter, const Node *nes
 
 static void run_kernel(Reference *self, const Step *step) {
     const Binding *binding = step->binding;
-    const Function *kernel = binding->kernel;
+    const Function *kernel =
+        self->backend.replaying ? as_written(binding->kernel) : binding->kernel;
     Partition chunks = scatter_has_chunks(binding)
                            ? scatter_chunks(binding)
                            : partition_of(&binding->domain, kernel->rank, 1, 1);

@@ -18,6 +18,7 @@ NAMES = {
     "numba": "Numba",
     "pystencils": "pystencils",
     "one_kernel": "one kernel",
+    "written_out": "written out",
     "bare": "the stencil alone",
     "wgsl": "WGSL",
     "jax": "JAX",

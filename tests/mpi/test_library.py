@@ -27,6 +27,7 @@ def test_splits(launch, ranks):
 
 def test_the_language(launch):
     names = ("boundaries", "plans", "reductions", "scatters", "slices", "time_steps")
+    names += ("parts", "sweeps")
     files = [launch.root / f"tests/conformance/{name}.lk" for name in names]
     files += launch.root.glob("tests/errors/run_*.lk")
     compared, refused = counts(launch(2, "test_mpi_programs", *files))
