@@ -20,6 +20,8 @@ from lockstep._errors import (
 )
 from lockstep._findings import Findings, Report
 from lockstep._handle import Handle
+from lockstep._jit.function import Jitted, jit
+from lockstep._jit.report import JitReport
 from lockstep._native import version as __version__
 from lockstep._options import Options
 from lockstep._plan import Outcome, Plan
@@ -37,6 +39,8 @@ __all__ = [
     "Error",
     "Findings",
     "Handle",
+    "JitReport",
+    "Jitted",
     "Options",
     "OutOfMemoryError",
     "Outcome",
@@ -52,6 +56,7 @@ __all__ = [
     "__version__",
     "compile",
     "devices",
+    "jit",
     "load",
     "trace",
 ]

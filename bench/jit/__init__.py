@@ -1,0 +1,1 @@
+"""The suite for `lockstep.jit`."""

@@ -1,0 +1,215 @@
+"""Python's built-in functions, those of `math`, and the methods of lists and dicts."""
+
+import ast
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from lockstep._jit import operators, ufuncs
+from lockstep._jit.nodes import F64
+from lockstep._jit.objects import Objects
+from lockstep._jit.outside import refuse
+from lockstep._jit.tape import UnsupportedError
+from lockstep._jit.values import (
+    NUMBERS,
+    UNBOUND,
+    Array,
+    Closure,
+    Items,
+    Method,
+    Outside,
+    Range,
+    Scalar,
+    Stream,
+    is_integer,
+    is_number,
+    type_of,
+)
+
+Function = Callable[..., Any]
+_MATH = """acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh degrees erf erfc exp expm1
+fabs floor fmod gamma hypot isfinite isinf isnan log log10 log1p log2 pow radians sin sinh sqrt tan
+tanh trunc"""
+
+
+def _on_numbers(function: Function, otherwise: Function | None = None) -> Function:
+    """The tape works out a function of numbers, exactly as Python does."""
+
+    def call(objects: Objects, *values: Any) -> Any:
+        if values and all(map(is_number, values)):
+            result = objects.tape.compute(function, *values)
+            objects.tape.pin(objects.tape.compute(type, result))
+            return result
+        if function in (float, complex) and all(type(value) is str for value in values):
+            return function(*values)
+        if otherwise is None:
+            raise refuse("passes what the plan computes to", function)
+        return otherwise(objects, *values)
+
+    return call
+
+
+def _convert(kind: type, objects: Objects, value: Any) -> Any:
+    dtype = np.dtype(kind)
+    if isinstance(value, Array) and issubclass(kind, np.generic) and value.dtype != dtype:
+        return ufuncs.formula(objects.recording, "{0}", 0, [value], [dtype], dtype)
+    if kind is bool and not isinstance(value, Scalar):
+        return objects.is_true(value)
+    if not isinstance(value, Scalar) or dtype.kind not in "bf":
+        raise refuse("passes what the plan computes to", kind)
+    return Scalar(operators.node_of(objects.recording, value, dtype), kind)
+
+
+def _abs(objects: Objects, value: Any) -> Any:
+    if type_of(value) in (bool, int):
+        raise UnsupportedError("it takes `abs` of a Python integer that changes")
+    result = ufuncs.apply_ufunc(objects.recording, np.absolute, [value])
+    return Scalar(result.node, float) if type_of(value) is float else result
+
+
+def _of_counter(ufunc: np.ufunc, objects: Objects, value: Any) -> Scalar:
+    """`math` raises errors where a plan cannot, so its argument must be known to raise none."""
+    if not isinstance(value, Scalar) or not _is_safe(ufunc, value.node):
+        raise UnsupportedError(f"`math.{ufunc.__name__}` of a computed number may raise an error")
+    number = Scalar(operators.node_of(objects.recording, value, F64), np.float64)
+    return Scalar(ufuncs.apply_ufunc(objects.recording, ufunc, [number]).node, float)
+
+
+def _is_safe(ufunc: np.ufunc, node: Any) -> bool:
+    if ufunc is not np.sqrt:
+        return ufunc is np.tanh
+    if node.operation == "reduce":
+        return _is_safe(ufunc, node.operands[0].node)
+    return node.dtype.kind == "f" and node.detail in ("abs({0})", "{0} * {0}")
+
+
+def _extreme(symbol: type[ast.cmpop], objects: Objects, *values: Any) -> Any:
+    best, *others = objects.items_of(values[0]) if len(values) == 1 else values
+    for other in others:
+        wins = operators.operate(objects.recording, symbol, other, best)
+        if isinstance(wins, Scalar):
+            best = operators.choose(objects.recording, wins, other, best)
+        elif objects.is_true(wins):
+            best = other
+    return best
+
+
+def _sum(objects: Objects, items: Any, start: Any = 0) -> Any:
+    values = objects.items_of(items)
+    if any(type_of(value) is float for value in values):
+        raise UnsupportedError("Python has its own way to sum its floats")
+    add = functools.partial(operators.operate, objects.recording, ast.Add)
+    return functools.reduce(add, values, start)
+
+
+def _range(objects: Objects, *bounds: Any) -> Range:
+    if not all(is_number(bound) and is_integer(bound) for bound in bounds):
+        raise UnsupportedError("the length of a loop depends on what the plan computes")
+    whole = objects.tape.compute(range, *bounds)
+    start, stop, step = (objects.tape.compute(getattr, whole, n) for n in ("start", "stop", "step"))
+    return Range(start, stop, objects.tape.pin(step))
+
+
+def _reversed(objects: Objects, items: Any) -> Any:
+    if isinstance(items, Range):
+        whole = objects.tape.compute(range, items.start, items.stop, items.step)
+        back = objects.tape.compute(operator.getitem, whole, slice(None, None, -1))
+        start, stop = (objects.tape.compute(getattr, back, name) for name in ("start", "stop"))
+        return Range(start, stop, -items.step, is_iterator=True)
+    if type_of(items) not in (tuple, list):
+        raise refuse("reverses", items)
+    return objects.stream(objects.items_of(items)[::-1])
+
+
+def _settled(objects: Objects, items: Any) -> tuple[Any, ...]:
+    """For an iterator that reads its source later, which must not matter."""
+    if isinstance(items, Array) and len(items.shape) == 1:
+        raise UnsupportedError("it iterates over the elements of an array")
+    return objects.items_of(items)
+
+
+def _zip(objects: Objects, *iterables: Any, strict: bool = False) -> Stream:
+    return objects.stream(zip(*(_settled(objects, each) for each in iterables), strict=strict))
+
+
+def _enumerate(objects: Objects, items: Any, start: Any = 0) -> Stream:
+    return objects.stream(enumerate(_settled(objects, items), objects.constant(start)))
+
+
+def _product(objects: Objects, *iterables: Any, repeat: Any = 1) -> Stream:
+    pools = [objects.items_of(each) for each in iterables] * objects.constant(repeat)
+    if math.prod(map(len, pools)) > 256:
+        raise UnsupportedError("it has a long loop that cannot be rolled")
+    return objects.stream(itertools.product(*pools))
+
+
+def _type(objects: Objects, value: Any) -> type:
+    if isinstance(value, Stream | Method | Closure) or getattr(value, "is_iterator", False):
+        raise UnsupportedError("it asks for the type of a function or an iterator")
+    return type_of(value)
+
+
+def _isinstance(objects: Objects, value: Any, kinds: Any) -> bool:
+    return issubclass(_type(objects, value), objects.constant(kinds))
+
+
+def _getattr(objects: Objects, owner: Any, name: Any) -> Any:
+    return objects.attribute(owner, objects.constant(name))
+
+
+FUNCTIONS: dict[Any, Function] = {
+    **{getattr(math, name): _on_numbers(getattr(math, name)) for name in _MATH.split()},
+    **{kind: _on_numbers(kind, functools.partial(_convert, kind)) for kind in NUMBERS},
+    math.sqrt: _on_numbers(math.sqrt, functools.partial(_of_counter, np.sqrt)),
+    math.tanh: _on_numbers(math.tanh, functools.partial(_of_counter, np.tanh)),
+    round: _on_numbers(round),
+    pow: _on_numbers(pow),
+    abs: _on_numbers(abs, _abs),
+    min: _on_numbers(min, functools.partial(_extreme, ast.Lt)),
+    max: _on_numbers(max, functools.partial(_extreme, ast.Gt)),
+    sum: _sum,
+    any: lambda objects, items: any(map(objects.is_true, objects.items_of(items))),
+    all: lambda objects, items: all(map(objects.is_true, objects.items_of(items))),
+    len: Objects.length,
+    range: _range,
+    slice: lambda objects, *bounds: slice(*bounds),
+    tuple: lambda objects, items=(): objects.items_of(items),
+    list: lambda objects, items=(): objects.new_list(objects.items_of(items)),
+    dict: lambda objects, /, **entries: Items(dict, objects.recording.box(entries)),
+    reversed: _reversed,
+    zip: _zip,
+    enumerate: _enumerate,
+    itertools.product: _product,
+    type: _type,
+    isinstance: _isinstance,
+    getattr: _getattr,
+}
+
+
+def _append(objects: Objects, items: Items, value: Any) -> None:
+    objects.recording.put(items.box, (*items.box.value, value))
+
+
+def _get(objects: Objects, table: Items | Outside, key: Any, default: Any = None) -> Any:
+    key = objects.constant(key)
+    if isinstance(table, Items):
+        return table.box.value.get(key, default)
+    found = objects.world.item(table.host, key).get()
+    return default if found is UNBOUND else found
+
+
+def _entries(objects: Objects, table: Any) -> list[tuple[Any, Any]]:
+    return [(key, objects.item(table, key)) for key in objects.items_of(table)]
+
+
+METHODS: dict[tuple[type, str], Function] = {
+    (list, "append"): _append,
+    (dict, "get"): _get,
+    (dict, "items"): lambda objects, table: objects.view(_entries(objects, table)),
+    (dict, "values"): lambda objects, table: objects.view(v for _, v in _entries(objects, table)),
+}

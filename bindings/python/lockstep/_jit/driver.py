@@ -1,0 +1,330 @@
+"""Runs a function: its regions as plans, and the rest in Python."""
+
+import ast
+import functools
+import time
+import types
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from lockstep._errors import UnavailableError
+from lockstep._jit import pieces
+from lockstep._jit.region import NO_GAIN, Compiled, Declined, Settings, Site
+from lockstep._jit.report import JitReport, Stretch
+from lockstep._jit.source import Source, is_followed, source_of
+from lockstep._jit.tape import UnsupportedError
+from lockstep._jit.values import Jump, Return
+
+Signal = Jump | Return | None
+IDLE_ROUNDS = 2
+"""After this many rounds with no plan, Python runs a loop by itself for a while."""
+SHORT_ROUND = 300e-6
+MOST_VERDICTS = 64
+_QUIET = {"ignore", "warn"}
+
+
+class Call:
+    """One call of a jitted function."""
+
+    def __init__(self, routines: "Routines", explains: bool = False) -> None:
+        self.routines, self.explains = routines, explains
+        self.plans = 0
+        self._stretches: dict[tuple[Any, ...], Stretch] = {}
+
+    @property
+    def report(self) -> JitReport:
+        return JitReport(list(self._stretches.values()))
+
+    def note(self, *key: Any) -> Stretch:
+        """Takes the file, the first and last lines, and the reason."""
+        if key not in self._stretches:
+            self._stretches[key] = Stretch(*key)
+        self._stretches[key].times += 1
+        return self._stretches[key]
+
+    def callee(self, function: Any) -> Any:
+        """What to call in place of a function that a piece calls."""
+        plain = function.__func__ if type(function) is types.MethodType else function
+        if not is_followed(plain, self.routines.settings.package):
+            return function
+        driven = functools.partial(self._call_helper, plain)
+        return driven if plain is function else functools.partial(driven, function.__self__)
+
+    def _call_helper(self, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        routine = self.routines.of(function)
+        size = size_of(arguments, keywords)
+        if size in routine.verdicts and not self.explains:
+            return routine.call_plain(size, function, arguments, keywords)
+        return routine.drive(self, size, function, arguments, keywords)
+
+
+def size_of(arguments: Sequence[Any], keywords: dict[str, Any]) -> int:
+    """A number that changes when a call's amount of work may have."""
+    size = 0
+    for each in (*arguments, *keywords.values()) if keywords else arguments:
+        if type(each) is np.ndarray:
+            size += each.size
+        elif type(each) is int:
+            size += each.bit_length() << 40
+    return size
+
+
+class Routines:
+    """The functions that one jitted function has reached."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._routines: dict[int, Routine] = {}
+
+    def of(self, function: types.FunctionType) -> "Routine":
+        code = function.__code__
+        if id(code) not in self._routines:
+            self._routines[id(code)] = Routine(self.settings, code)
+        return self._routines[id(code)]
+
+
+class Routine:
+    """One function's sites and pieces."""
+
+    def __init__(self, settings: Settings, code: types.CodeType) -> None:
+        self.settings, self.code = settings, code
+        self.sites: dict[Any, Site] = {}
+        self.pieces: dict[Any, types.CodeType] = {}
+        self.verdicts: dict[int, float] = {}
+        """For each size of call that ran no plan: the seconds past which to try again."""
+        self._source: Source | None = None
+
+    def call_plain(self, size: int, function: Any, arguments: Any, keywords: Any) -> Any:
+        start = time.perf_counter()
+        value = function(*arguments, **keywords)
+        seconds = time.perf_counter() - start
+        if seconds > self.verdicts.get(size, seconds):
+            self.verdicts.pop(size, None)
+        elif 4 * seconds + SHORT_ROUND < self.verdicts.get(size, 0):
+            self.verdicts[size] = 4 * seconds + SHORT_ROUND
+        return value
+
+    def drive(self, call: Call, size: int, function: Any, arguments: Any, keywords: Any) -> Any:
+        plans, start = call.plans, time.perf_counter()
+        frame = self._frame(call, function, arguments, keywords)
+        signal = (
+            frame.block(frame.source.body) if frame else Return(function(*arguments, **keywords))
+        )
+        if call.plans == plans and not self.settings.always:
+            if len(self.verdicts) >= MOST_VERDICTS:
+                self.verdicts.clear()
+            self.verdicts[size] = 4 * (time.perf_counter() - start) + SHORT_ROUND
+        return signal.value if isinstance(signal, Return) else None
+
+    def _frame(self, call: Call, function: Any, arguments: Any, keywords: Any) -> "_Frame | None":
+        try:
+            if np.__version__.startswith("1."):
+                raise UnsupportedError("it needs NumPy 2")
+            source = self._source = self._source or source_of(function)
+            if source.is_generator:
+                raise UnsupportedError("it is a generator")
+            bind = source.binder(function.__defaults__, function.__kwdefaults__)
+            values = bind(*arguments, **keywords)
+        except (UnsupportedError, TypeError) as error:
+            line = self.code.co_firstlineno
+            call.note(self.code.co_filename, line, line, str(error))
+            return None
+        cells = {name: types.CellType() for name in source.locals}
+        for name, value in zip(source.parameters, values, strict=True):
+            cells[name].cell_contents = value
+        cells.update(zip(self.code.co_freevars, function.__closure__ or (), strict=True))
+        return _Frame(call, self, source, function, cells)
+
+
+class _Frame:
+    def __init__(
+        self, call: Call, routine: Routine, source: Source, function: Any, cells: dict[str, Any]
+    ) -> None:
+        self._call, self._routine, self.source = call, routine, source
+        self._function, self._cells = function, cells
+
+    def block(self, body: Sequence[ast.stmt], at: int = 0) -> Signal:
+        while at < len(body):
+            region, resume, value = self._region(body[at], body[at:], None)
+            taken = body[at : at + region.length]
+            if isinstance(region, Compiled):
+                signal = Return(value) if resume is Return else resume
+            elif region.length > 1 or (region.reason == NO_GAIN and not _has_body(taken[0])):
+                self._note(taken, region)
+                signal = self._statements(taken, follows=False)
+            else:
+                signal = self._statement(taken[0], region)
+            if signal:
+                return signal
+            at += region.length
+        return None
+
+    # ---- Plans ----
+
+    def _region(self, key: Any, body: Any, numbers: range | None) -> tuple[Any, Any, Any]:
+        """Runs the region that starts here, unless it is declined."""
+        sites, call = self._routine.sites, self._call
+        if key not in sites:
+            sites[key] = Site(self._routine.settings, self.source, body)
+        region, slots = sites[key].find((self._cells, self._function, numbers))
+        if isinstance(region, Declined):
+            return region, None, None
+        if not _QUIET.issuperset(np.geterr().values()):
+            return (
+                Declined(region.length, "NumPy is set to act on floating-point errors"),
+                None,
+                None,
+            )
+        explanation = None
+        try:
+            if call.explains and region.plan:
+                explanation = region.plan.explain(*region.arguments(slots)).text
+            resume, value, report = region.run(slots)
+        except UnavailableError as error:
+            return Declined(region.length, f"the backend cannot run it: {error.cause}"), None, None
+        call.plans += 1
+        if report:
+            stretch = self._note([body] if isinstance(body, ast.stmt) else body[: region.length])
+            stretch.source, stretch.run = region.program.source, report
+            stretch.explanation = explanation
+        return region, resume, value
+
+    def _note(self, body: Sequence[ast.stmt], declined: Declined | None = None) -> Stretch:
+        file, first, last = self.source.file, body[0].lineno, body[-1].end_lineno or 0
+        reason = declined and declined.reason
+        if declined and declined.place and declined.place != (file, first):
+            reason = "{}, at {}:{}".format(reason, *declined.place)
+        return self._call.note(file, first, last, reason)
+
+    # ---- Python ----
+
+    def _run(
+        self, key: Any, make: Callable[..., types.CodeType], block: Any = None, items: Any = None
+    ) -> Any:
+        codes = self._routine.pieces
+        if key not in codes:
+            codes[key] = make(self.source, self._routine.code)
+        closure = tuple(self._cells[name] for name in codes[key].co_freevars)
+        piece = types.FunctionType(codes[key], self._function.__globals__, None, None, closure)
+        try:
+            return piece(self._call.callee, block, items, pieces.SIGNAL_VALUES)
+        except NameError as error:
+            if type(error) is NameError and self._is_own_unbound(error, codes[key]):
+                raise UnboundLocalError(_UNBOUND.format(error.name)).with_traceback(
+                    error.__traceback__
+                ) from None
+            raise
+
+    def _is_own_unbound(self, error: NameError, code: types.CodeType) -> bool:
+        """To a piece, the function's variables are free ones, for which the error differs."""
+        place = error.__traceback__
+        while place and place.tb_next:
+            place = place.tb_next
+        is_here = place is not None and place.tb_frame.f_code is code
+        return is_here and error.name in self.source.locals
+
+    def _statements(self, body: Sequence[ast.stmt], follows: bool) -> Signal:
+        make = functools.partial(pieces.compile_statements, body=body, follows=follows)
+        return self._run((body[0], len(body), follows), make)  # type: ignore[no-any-return]
+
+    def _value(self, node: ast.expr) -> Any:
+        return self._run(node, functools.partial(pieces.compile_expression, node=node))
+
+    def _with_items(self, loop: Any, derive: Callable[[Any], ast.stmt], items: Any) -> Signal:
+        def make(source: Source, code: types.CodeType) -> types.CodeType:
+            return pieces.compile_statements(source, code, [derive(loop)], follows=False)
+
+        return self._run((loop, derive), make, items=items)  # type: ignore[no-any-return]
+
+    def _statement(self, node: ast.stmt, declined: Declined) -> Signal:
+        match node:
+            case ast.If(test=test, body=body, orelse=orelse):
+                return self.block(body if self._value(test) else orelse)
+            case ast.For():
+                return self._for(node, declined)
+            case ast.While():
+                return self._while(node)
+            case ast.With(body=body) | ast.Try(body=body):
+                make = functools.partial(pieces.compile_shell, node=node)
+                return self._run(node, make, lambda: self.block(body))  # type: ignore[no-any-return]
+        self._note([node], declined)
+        return self._statements([node], follows=True)
+
+    # ---- Loops ----
+
+    def _for(self, loop: ast.For, declined: Declined) -> Signal:
+        items = self._value(loop.iter)
+        numbers = items if type(items) is range else None
+        iterator: Iterator[Any] = iter(items)
+        del items
+        pace = _Pace(self._call)
+        while not pace.is_hopeless:
+            if numbers:
+                region, resume, counter = self._region((loop, "rolled"), loop, numbers)
+                if isinstance(region, Declined):
+                    declined, numbers = region, numbers[1:]
+                elif resume is None:
+                    return self.block(loop.orelse)
+                else:
+                    numbers = range(counter + numbers.step, numbers.stop, numbers.step)
+                    iterator = iter(numbers)
+                    if signal := _ending(self._resume(loop, resume)):
+                        return signal[0]
+                    continue
+            for item in iterator:
+                self._with_items(loop, pieces.binding, item)
+                del item
+                break
+            else:
+                return self.block(loop.orelse)
+            if signal := _ending(self.block(loop.body)):
+                return signal[0]
+        self._note([loop], declined)
+        return self._with_items(loop, pieces.remainder, iterator)
+
+    def _while(self, loop: ast.While) -> Signal:
+        pace, declined = _Pace(self._call), None
+        while not pace.is_hopeless:
+            region, resume, _ = self._region((loop, "rolled"), loop, None)
+            if isinstance(region, Compiled) and resume:
+                signal = self._resume(loop, resume)
+            elif isinstance(region, Declined) and self._value(loop.test):
+                declined, signal = region, self.block(loop.body)
+            else:
+                return self.block(loop.orelse)
+            if ending := _ending(signal):
+                return ending[0]
+        self._note([loop], declined)
+        return self._with_items(loop, pieces.remainder, None)
+
+    def _resume(self, loop: ast.For | ast.While, resume: Any) -> Signal:
+        return self.block(resume.branch) or self.block(loop.body, resume.at + 1)
+
+
+class _Pace:
+    """Watches the rounds of a loop, to tell when looking for plans in it only costs time."""
+
+    def __init__(self, call: Call) -> None:
+        self._call, self._plans, self._idle = call, call.plans, -1
+
+    @property
+    def is_hopeless(self) -> bool:
+        """To be asked before each round."""
+        self._idle += 1
+        return self._idle >= IDLE_ROUNDS and self._call.plans == self._plans
+
+
+def _ending(signal: Signal) -> tuple[Signal] | None:
+    """What a loop gives, if the signal from its body ends it."""
+    if signal is None or signal is Jump.CONTINUE:
+        return None
+    return (None if signal is Jump.BREAK else signal,)
+
+
+def _has_body(node: ast.stmt) -> bool:
+    return isinstance(node, ast.For | ast.While)
+
+
+_UNBOUND = "cannot access local variable '{}' where it is not associated with a value"

@@ -1,0 +1,349 @@
+"""Writes one step of a schedule as a kernel.
+
+A kernel has no branches: a store is a choice between its new element and the old, both of which
+are worked out, and a boundary mode excuses the reads that the choice then drops. The engine removes
+all that from the interior. The text holds no size, so another grid compiles nothing.
+"""
+
+import math
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import NamedTuple
+
+from lockstep._jit.nodes import (
+    NEAR,
+    TYPE_NAMES,
+    Index,
+    Node,
+    Part,
+    Segment,
+    Shape,
+    Sweep,
+    identity,
+    span,
+)
+from lockstep._jit.schedule import (
+    Anchor,
+    Place,
+    Schedule,
+    Step,
+    Test,
+    is_patch_node,
+    operands_at,
+    sources_of,
+    store_tests,
+    sweep_outputs,
+)
+
+SHORT_OFFSET = 2 * NEAR
+ACROSS_ROWS_COST = 16
+"""Of an access whose lanes are in different rows."""
+
+
+class Kernel(NamedTuple):
+    text: str
+    """All that follows its name."""
+    arguments: list[Node | int]
+    outputs: list[Node]
+    cost: int
+    """Of one cell, in additions."""
+    traffic: int
+    """Bytes read and written."""
+
+
+@dataclass
+class _Input:
+    name: str
+    node: Node
+    mode: str | None
+    extents: list[str]
+    overrun: set[int] = field(default_factory=set)
+    """The axes on which a read may be outside."""
+
+    def declaration(self) -> str:
+        last = len(self.extents) - 1
+        modes = [self.mode or ("fill(0)" if axis == last else "clamp") for axis in range(last + 1)]
+        if TYPE_NAMES[self.node.dtype] == "bool":
+            modes = [mode.replace("(0)", "(false)") for mode in modes]
+        axes = [
+            f"{extent} {modes[axis]}" if axis in self.overrun else extent
+            for axis, extent in enumerate(self.extents)
+        ]
+        return f"{self.name}: {TYPE_NAMES[self.node.dtype]}[{', '.join(axes)}]"
+
+
+def literal(node: Node) -> str:
+    text = str(node.detail).lower()
+    return text if node.dtype.kind == "b" else f"{TYPE_NAMES[node.dtype]}({text})"
+
+
+def plus(text: str, number: int) -> str:
+    return f"{text} {'+-'[number < 0]} {abs(number)}" if number else text
+
+
+class _Writer:
+    def __init__(self, schedule: Schedule, step: Step) -> None:
+        self._schedule, self._step, self._domain = schedule, step, step.shape
+        self._scalars: list[str] = [f"n{axis}: i32" for axis in range(len(step.shape))]
+        self._arguments: list[Node | int] = list(step.shape)
+        self._inputs: dict[tuple[Node, str | None], _Input] = {}
+        self._names: dict[Place, str] = {}
+        self._lines: list[str] = []
+        self._cost = 0
+
+    def kernel(self) -> Kernel:
+        outputs = self._step.outputs[::-1]
+        first, rank = outputs[0], len(self._domain)
+        if is_patch_node(first):
+            results = [self._patch(first)]
+        elif first.operation == "reduce" and first.shape:
+            results, rank = [self._along_axes(first)], len(first.shape)
+        else:
+            outputs.sort(key=lambda node: not node.shape)
+            results = self._cells(outputs)
+        return self._finish(results, outputs, rank)
+
+    def _finish(self, results: list[str], outputs: list[Node], rank: int) -> Kernel:
+        inputs = list(self._inputs.values())
+        parameters = ", ".join([*self._scalars, *(each.declaration() for each in inputs)])
+        over = ", ".join(f"i{axis}: n{axis}" for axis in range(rank)) or "i0: 1"
+        body = "".join(f"    {line}\n" for line in self._lines)
+        text = f"({parameters})\n    -> ({', '.join(results)}) over ({over}) {{\n{body}}}\n"
+        cells = math.prod(self._domain)
+        arrays = [*outputs, *(each.node for each in inputs)]
+        traffic = sum(min(node.cells, cells) * node.dtype.itemsize for node in arrays)
+        arguments = [*self._arguments, *(each.node for each in inputs)]
+        return Kernel(text, arguments, outputs, self._cost, traffic)
+
+    # ---- Outputs ----
+
+    def _cells(self, outputs: list[Node]) -> list[str]:
+        results, returned = [], []
+        for at, node in enumerate(outputs):
+            if node.shape:
+                results.append(TYPE_NAMES[node.dtype])
+                returned.append(self._value(Place(node, identity(node.shape))))
+            else:
+                results.append(f"total{at}: {node.detail.kind} {TYPE_NAMES[node.dtype]}")
+                self._lines.append(f"emit {self._value(sources_of(node)[0])} to total{at};")
+        if returned:
+            self._lines.append(f"return ({', '.join(returned)});")
+        return results
+
+    def _patch(self, node: Node) -> str:
+        return self._set(node.operands[0].node, node.detail, sources_of(node)[0])
+
+    def _set(self, array: Node, part: Part, source: Place) -> str:
+        value, before = self._value(source), self._input(array, "patched", part.indices)
+        places = zip(part.indices, before.extents, array.shape, strict=True)
+        indices = ", ".join(self._index(*each) for each in places)
+        self._lines.append(f"emit {value} to {before.name}_next[{indices}];")
+        kind = f"{TYPE_NAMES[array.dtype]}[{', '.join(before.extents)}]"
+        if part.indices[-1].axis is None and part.shape:
+            self._cost += ACROSS_ROWS_COST
+        return f"{before.name}_next: set {kind} from {before.name}"
+
+    def _along_axes(self, node: Node) -> str:
+        kind, name = node.detail.kind, TYPE_NAMES[node.dtype]
+        value = self._value(sources_of(node)[0])
+        axes = range(len(node.shape), len(self._domain))
+        wide = "f64" if kind == "sum" and node.dtype.kind == "f" else name
+        is_first = " && ".join(f"i{axis} == 0" for axis in axes) or "true"
+        update = f"{is_first} ? {value} : {kind}(total, {value})"
+        self._lines = [
+            f"var total: {wide};",
+            *(f"for i{axis} in 0..n{axis} {{" for axis in axes),
+            *self._lines,
+            f"total += {wide}({value});" if kind == "sum" else f"total = {update};",
+            "}" * len(axes),
+            f"return {name}(total);",
+        ]
+        indices = node.operands[0].indices
+        if indices and indices[-1].axis in axes:
+            self._cost += ACROSS_ROWS_COST * len(self._inputs)
+        return name
+
+    # ---- Values ----
+
+    def _value(self, root: Place) -> str:
+        """Without recursion, since a chain of operations may be thousands long."""
+        pending: list[tuple[Place, list[Place] | None]] = [(root, None)]
+        while pending:
+            place, operands = pending.pop()
+            if operands is not None:
+                self._names[place] = self._expression(place, operands)
+            elif place in self._names:
+                continue
+            elif (text := self._leaf(place)) is not None:
+                self._names[place] = text
+            else:
+                operands = operands_at(place, self._domain)
+                pending += [(place, operands), *((each, None) for each in reversed(operands))]
+        return self._names[root]
+
+    def _let(self, text: str) -> str:
+        name = f"v{len(self._lines)}"
+        self._lines.append(f"let {name} = {text};")
+        return name
+
+    def _leaf(self, place: Place) -> str | None:
+        node = place.node
+        if node.operation == "literal":
+            return literal(node)
+        if not node.shape:
+            return self._scalar(node, TYPE_NAMES[node.dtype])
+        maker = self._schedule.makers.get(node)
+        if node.operation in ("parameter", "variable") or maker not in (None, self._step):
+            return self._load(place, None)
+        if node.operation == "extend":
+            return self._load(operands_at(place, self._domain)[0], node.detail)
+        if node.operation == "index":
+            return self._let(f"i64({self._index(place.indices[0], None, node.shape[0])})")
+        return f"{TYPE_NAMES[node.dtype]}(0)" if node.operation == "empty" else None
+
+    def _expression(self, place: Place, operands: list[Place]) -> str:
+        node, names = place.node, [self._names[each] for each in operands]
+        self._cost += node.cost
+        if node.operation == "apply":
+            return names[0] if node.detail == "{0}" else self._let(node.detail.format(*names))
+        if len(names) == 1:
+            return names[0]
+        tests = [
+            part for test in store_tests(place, self._domain) or () for part in self._test(test)
+        ]
+        return self._let(f"{' && '.join(tests) or 'true'} ? {names[1]} : {names[0]}")
+
+    def _scalar(self, value: Node | int, kind: str = "i32") -> str:
+        if isinstance(value, Node) and value in self._arguments:
+            return f"s{self._arguments.index(value)}"
+        self._scalars.append(f"s{len(self._arguments)}: {kind}")
+        self._arguments.append(value)
+        return f"s{len(self._arguments) - 1}"
+
+    # ---- Indices ----
+
+    def _extent(self, index: Index, extent: int) -> str | None:
+        """An extent in terms of the domain's, if the index runs along both."""
+        if index.axis is None or abs(index.step) != 1:
+            return None
+        more = extent - self._domain[index.axis]
+        return plus(f"n{index.axis}", more) if abs(more) <= SHORT_OFFSET else None
+
+    def _number(self, value: int, extent_text: str | None, extent: int) -> str:
+        is_near_end = extent_text is not None and abs(extent - value) < min(value, SHORT_OFFSET + 1)
+        if is_near_end:
+            return plus(str(extent_text), value - extent)
+        return str(value) if abs(value) <= SHORT_OFFSET else self._scalar(value)
+
+    def _index(self, index: Index, extent_text: str | None, extent: int) -> str:
+        factors = [index.step, index.start, *(times for _, times in index.terms)]
+        divisor = math.lcm(*(Fraction(factor).denominator for factor in factors))
+        names = [(self._counter(node), times) for node, times in index.terms]
+        if index.axis is not None:
+            names.insert(0, (f"i{index.axis}", index.step))
+        parts = [name if n * divisor == 1 else f"{int(n * divisor)} * {name}" for name, n in names]
+        start = int(index.start * divisor)
+        if names and abs(start) <= SHORT_OFFSET:
+            text = plus(" + ".join(parts), start)
+        else:
+            text = " + ".join([*parts, self._number(start, extent_text, extent)])
+        return text if divisor == 1 else f"({text}) / {divisor}"
+
+    def _counter(self, node: Node) -> str:
+        name = self._value(Place(node, ()))
+        return name if TYPE_NAMES[node.dtype] == "i32" else f"i32({name})"
+
+    def _test(self, test: Test) -> list[str]:
+        index, low, high, step, extent = test
+        length = self._extent(index, extent)
+        text = self._index(index, length, extent)
+        least, most = span(index, self._domain)
+        if low == high:
+            return [f"{text} == {self._number(low, length, extent)}"]
+        parts = [f"({text}) % {step} == {low % step}"] if step > 1 else []
+        if low >= step and (least < low or index.terms):
+            parts.append(f"{text} >= {self._number(low, length, extent)}")
+        if high + step < extent and (most > high or index.terms):
+            parts.append(f"{text} <= {self._number(high, length, extent)}")
+        return parts
+
+    def _input(self, node: Node, mode: str | None, indices: tuple[Index, ...]) -> _Input:
+        if (node, mode) not in self._inputs:
+            name = f"a{len(self._inputs)}"
+            extents = [
+                self._extent(index, extent) or f"{name}_{axis}"
+                for axis, (index, extent) in enumerate(zip(indices, node.shape, strict=True))
+            ]
+            self._inputs[node, mode] = _Input(name, node, mode, extents)
+        return self._inputs[node, mode]
+
+    def _load(self, place: Place, mode: str | None) -> str:
+        node, indices = place.node, list(place.indices)
+        for anchor in place.anchors if mode is None else ():
+            mode = _follow(anchor, indices, node.shape) or mode
+        array, texts = self._input(node, mode, tuple(indices)), []
+        for axis, (index, extent) in enumerate(zip(indices, node.shape, strict=True)):
+            least, most = span(index, self._domain)
+            if least < 0 or most >= extent or (index.terms and index.axis is not None):
+                array.overrun.add(axis)
+            texts.append(self._index(index, array.extents[axis], extent))
+        self._cost += 1
+        return self._let(f"{array.name}[{', '.join(texts)}]")
+
+
+def _follow(anchor: Anchor, indices: list[Index], shape: Shape) -> str | None:
+    """Makes a read from near an edge relative to the cell, which lets the engine tile it.
+
+    Returns the boundary mode that this needs, if any.
+    """
+    axis = anchor.axis
+    if axis >= len(shape) or not indices[axis].is_constant:
+        return None
+    distance, extent = indices[axis].start - anchor.value, shape[axis]
+    if abs(extent - anchor.extent) > NEAR or extent < 12:
+        return None
+    for turn in (0, -extent, extent):
+        if -NEAR <= distance + turn <= NEAR:
+            indices[axis] = anchor.place._replace(start=anchor.place.start + distance + turn)
+            return "wrap" if turn else None
+    return None
+
+
+class _SweepWriter(_Writer):
+    """Its first scalars after the extents are where the counter starts and stops."""
+
+    def __init__(self, schedule: Schedule, sweep: Sweep) -> None:
+        super().__init__(schedule, Step(sweep.shape, 0, Segment()))
+        self._sweep, self._inside = sweep, set(sweep.nodes)
+        self._registers = {plane.variable: f"r{at}" for at, plane in enumerate(sweep.planes)}
+
+    def kernel(self) -> Kernel:
+        sweep, cell = self._sweep, identity(self._domain)
+        start, stop = self._scalar(0), self._scalar(0)
+        for variable, name in self._registers.items():
+            self._lines.append(f"var {name} = {self._load(Place(variable, cell), None)};")
+        self._lines.append(f"for k in {start}..{stop} by {sweep.counter.step} {{")
+        sets = [self._set(a.variable, a.next.detail, Place(*value)) for a, value in sweep.stores]
+        nexts = [self._let(self._value(Place(*plane.next))) for plane in sweep.planes]
+        self._lines += map("{} = {};".format, self._registers.values(), nexts)
+        self._lines.append("}")
+        if nexts:
+            self._lines.append(f"return ({', '.join(self._registers.values())});")
+        planes = [TYPE_NAMES[variable.dtype] for variable in self._registers]
+        return self._finish(planes + sets, sweep_outputs(sweep), len(self._domain))
+
+    def _leaf(self, place: Place) -> str | None:
+        node = place.node
+        if node is self._sweep.counter.variable:
+            return "k"
+        if node in self._inside and node.operation == "apply":
+            return None
+        return self._registers.get(node) or super()._leaf(place)
+
+
+def write_sweep(schedule: Schedule, sweep: Sweep) -> Kernel:
+    return _SweepWriter(schedule, sweep).kernel()
+
+
+def write_kernel(schedule: Schedule, step: Step) -> Kernel:
+    return _Writer(schedule, step).kernel()

@@ -1,0 +1,387 @@
+"""The functions of NumPy that are recorded, other than ufuncs, and the methods of arrays.
+
+Each has NumPy's signature, less the parameters that it cannot honour. A call with one of those
+raises a TypeError here, and so NumPy runs it.
+"""
+
+import ast
+import functools
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from lockstep._jit import reductions, ufuncs, views
+from lockstep._jit.nodes import F64, I64, DType, Index, Node, Read, Shape, fixed, identity, is_whole
+from lockstep._jit.objects import Objects
+from lockstep._jit.operators import operate
+from lockstep._jit.outside import refuse
+from lockstep._jit.tape import UnsupportedError
+from lockstep._jit.values import Array, Scalar, is_integer, is_number, type_of
+
+Function = Callable[..., Any]
+_PAD_MODES = {"edge": "clamp", "wrap": "wrap", "reflect": "mirror"}
+
+
+def _array(value: Any) -> Array:
+    if not isinstance(value, Array):
+        raise refuse("needs an array, and has", value)
+    return value
+
+
+def _integers(objects: Objects, value: Any) -> tuple[int, ...]:
+    numbers = objects.constant(value)
+    return tuple(map(operator.index, numbers if type(numbers) is tuple else (numbers,)))
+
+
+def _axis(objects: Objects, axis: Any, rank: int) -> int:
+    return range(rank)[operator.index(objects.constant(axis))]
+
+
+def _order(objects: Objects, order: Any, rank: int, like: Array | None = None) -> list[int]:
+    if like and order == "K":
+        return views.order_like(like)
+    return {"C": [], "F": list(range(rank))[::-1]}[objects.constant(order)]
+
+
+# ---- New arrays ----
+
+
+def _filled(objects: Objects, shape: Shape, value: Any, dtype: DType, order: list[int]) -> Array:
+    """With no value, the elements are arbitrary."""
+    recording = objects.recording
+    if not shape:
+        raise UnsupportedError("it makes an array with no axes")
+    array = views.new_array(
+        recording, shape, order, lambda stored, _: recording.node("empty", dtype, stored)
+    )
+    if value is not None:
+        ufuncs.assign(recording, array, value)
+    return array
+
+
+def _new(value: Any, objects: Objects, shape: Any, dtype: Any = None, order: Any = "C") -> Array:
+    shape, dtype = _integers(objects, shape), np.dtype(objects.constant(dtype))
+    return _filled(objects, shape, value, dtype, _order(objects, order, len(shape)))
+
+
+def _ndarray(objects: Objects, shape: Any, dtype: Any = None, *, order: Any = "C") -> Array:
+    return _new(None, objects, shape, dtype, order)
+
+
+def _full(
+    objects: Objects, shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C"
+) -> Any:
+    natural = np.dtype(ufuncs.promotion_type(fill_value))
+    return _new(fill_value, objects, shape, natural if dtype is None else dtype, order)
+
+
+def _like(value: Any, objects: Objects, a: Any, dtype: Any = None, order: Any = "K") -> Array:
+    like = _array(a)
+    dtype = like.dtype if dtype is None else np.dtype(objects.constant(dtype))
+    return _filled(objects, like.shape, value, dtype, _order(objects, order, len(like.shape), like))
+
+
+def _full_like(objects: Objects, a: Any, fill_value: Any, dtype: Any = None) -> Array:
+    ufuncs.promotion_type(fill_value)
+    return _like(fill_value, objects, a, dtype)
+
+
+def _copy(objects: Objects, a: Any, order: Any = "K") -> Any:
+    return _like(a, objects, a, None, order)
+
+
+def _copy_method(objects: Objects, a: Any, order: Any = "C") -> Any:
+    return a if isinstance(a, Scalar) else _copy(objects, a, order)
+
+
+def _astype(objects: Objects, a: Any, dtype: Any, *, copy: Any = True) -> Any:
+    is_same = np.dtype(objects.constant(dtype)) == _array(a).dtype
+    return a if is_same and not objects.is_true(copy) else _like(a, objects, a, dtype or F64)
+
+
+def _as_array(objects: Objects, a: Any, dtype: Any = None) -> Any:
+    return _array(a) if dtype is None else _astype(objects, a, dtype, copy=False)
+
+
+def _new_from(objects: Objects, a: Any, dtype: Any = None) -> Any:
+    if type_of(a) in (list, tuple) and dtype is None:
+        parts = objects.items_of(a)
+        if all(isinstance(part, Array) and not views.order_like(part) for part in parts):
+            return _stack(objects, parts)
+    return _like(a, objects, a, dtype)
+
+
+def _arange(objects: Objects, *bounds: Any, dtype: Any = None) -> Any:
+    if any(type_of(bound) is not int for bound in bounds):
+        raise UnsupportedError("it calls `arange` with other than Python's integers")
+    numbers, recording = range(*objects.constant(bounds)), objects.recording
+    result = views.holding(recording, recording.node("index", I64, (len(numbers),)))
+    if len(bounds) > 1:
+        result = operate(recording, ast.Mult, result, objects.size(numbers.step))
+        result = operate(recording, ast.Add, result, objects.size(numbers.start))
+    if dtype is not None and np.dtype(objects.constant(dtype)) not in (I64, F64):
+        raise UnsupportedError("it calls `arange` for a narrow type")
+    return _as_array(objects, result, dtype)
+
+
+def _joined(objects: Objects, parts: Sequence[Array], axis: int) -> Array:
+    others = {(*part.shape[:axis], *part.shape[axis + 1 :]) for part in parts}
+    if len(others) != 1 or any(map(views.order_like, parts)):
+        raise UnsupportedError("it joins arrays of different shapes or orders")
+    shape = list(parts[0].shape)
+    shape[axis] = sum(part.shape[axis] for part in parts)
+    whole, start = _filled(objects, tuple(shape), None, ufuncs.common_type(*parts), []), 0
+    for part in parts:
+        objects.set_item(whole, _along(axis, start, start := start + part.shape[axis]), part)
+    return whole
+
+
+def _concatenate(objects: Objects, arrays: Any, axis: Any = 0) -> Array:
+    parts = [_array(part) for part in objects.items_of(arrays)]
+    return _joined(objects, parts, _axis(objects, axis, len(parts[0].shape)))
+
+
+def _stack(objects: Objects, arrays: Any, axis: Any = 0) -> Array:
+    parts = [_expand_dims(objects, part, axis) for part in objects.items_of(arrays)]
+    return _joined(objects, parts, _axis(objects, axis, len(parts[0].shape)))
+
+
+def _along(axis: int, start: int | None, stop: int | None, step: int = 1) -> tuple[slice, ...]:
+    return (*[slice(None)] * axis, slice(start, stop, step))
+
+
+def _is_roll(node: Node) -> bool:
+    if node.operation != "extend" or node.detail != "wrap":
+        return False
+    source, indices = node.operands[0]
+    return (
+        tuple(source.shape[at] for at, i in enumerate(indices) if i.axis is not None) == node.shape
+    )
+
+
+def _extended(objects: Objects, a: Array, shape: Shape, shifts: Sequence[int], mode: str) -> Any:
+    """The element at each cell less `shifts`, where the mode says what lies outside."""
+    recording, source = objects.recording, views.read(a)
+    recording.charge(shape, a.dtype, 2)
+    recording.numpy_time += 5000
+    node = source.node
+    axes = [index.axis for index in source.indices if index.axis is not None]
+    is_plain = all(
+        index.axis is None or (index[1:] == (1, 0, ()) and extent == a.shape[index.axis])
+        for index, extent in zip(source.indices, node.shape, strict=True)
+    )
+    if not is_plain or len(axes) != len(a.shape):
+        source = Read(views.as_node(recording, source, a.shape), identity(a.shape))
+    elif _is_roll(node) and mode == "wrap" and is_whole(source, shape):
+        source = node.operands[0]
+    cell = [
+        Index(axis, 1, -shift) if shape[axis] > 1 else fixed(0) for axis, shift in enumerate(shifts)
+    ]
+    moved = Read(source.node, tuple(index.at(tuple(cell)) for index in source.indices))
+    node = recording.node("extend", a.dtype, shape, [moved], mode, 1)
+    return views.copied(recording, Read(node, identity(shape)), shape, views.order_like(a))
+
+
+def _roll(objects: Objects, a: Any, shift: Any, axis: Any = None) -> Any:
+    shape = _array(a).shape
+    shifts = [0] * len(shape)
+    axes = 0 if axis is None and len(shape) == 1 else axis
+    for by, along in np.broadcast(_integers(objects, shift), _integers(objects, axes)):
+        shifts[along] += int(by)
+    nearest = [(by + n // 2) % n - n // 2 for by, n in zip(shifts, shape, strict=True)]
+    return _extended(objects, a, shape, nearest, "wrap")
+
+
+def _pad(
+    objects: Objects, array: Any, pad_width: Any, mode: Any = "constant", **keywords: Any
+) -> Any:
+    widths = np.broadcast_to(objects.constant(pad_width), (len(_array(array).shape), 2))
+    if widths.dtype.kind != "i" or widths.min() < 0 or views.order_like(array):
+        raise UnsupportedError("it pads by odd widths, or a transposed array")
+    shape = tuple(map(int, widths.sum(axis=1) + array.shape))
+    starts = widths[:, 0].tolist()
+    if mode != "constant":
+        if keywords or (widths.max(axis=1) >= array.shape).any():
+            raise UnsupportedError("it pads by more than the array's size")
+        return _extended(objects, array, shape, starts, _PAD_MODES[mode])
+    value = keywords.pop("constant_values", 0)
+    if keywords or not is_number(value):
+        raise UnsupportedError("it pads with several values")
+    whole = _filled(objects, shape, value, array.dtype, [])
+    inside = (slice(start, start + n) for start, n in zip(starts, array.shape, strict=True))
+    objects.set_item(whole, tuple(inside), array)
+    return whole
+
+
+# ---- Views ----
+
+
+def _transpose(objects: Objects, a: Any, axes: Any = None) -> Array:
+    rank = len(_array(a).shape)
+    given = range(rank)[::-1] if axes is None else _integers(objects, axes)
+    order = [range(rank)[axis] for axis in given]
+    if sorted(order) != list(range(rank)):
+        raise ValueError("the axes do not match the array")
+    return views.transposed(a, order)
+
+
+def _swapaxes(objects: Objects, a: Any, axis1: Any, axis2: Any) -> Array:
+    order = list(range(len(_array(a).shape)))
+    first, second = objects.constant((axis1, axis2))
+    order[first], order[second] = order[second], order[first]
+    return views.transposed(a, order)
+
+
+def _reshape(objects: Objects, a: Any, shape: Any) -> Array:
+    extents = _integers(objects, shape)
+    if extents.count(-1) == 1:
+        missing = _array(a).size // -math.prod(extents)
+        extents = tuple(missing if extent == -1 else extent for extent in extents)
+    if not extents:
+        raise UnsupportedError("it makes an array with no axes")
+    return views.reshaped(_array(a), extents)
+
+
+def _expand_dims(objects: Objects, a: Any, axis: Any) -> Array:
+    at = _axis(objects, axis, len(_array(a).shape) + 1)
+    return views.reshaped(a, (*a.shape[:at], 1, *a.shape[at:]))
+
+
+def _flip(objects: Objects, m: Any, axis: Any) -> Any:
+    return objects.item(m, _along(_axis(objects, axis, len(_array(m).shape)), None, None, -1))
+
+
+def _spread(function: Function) -> Function:
+    """For a method that takes a tuple or its items."""
+    return lambda objects, a, *items: function(objects, a, *([items] if len(items) > 1 else items))
+
+
+# ---- Arithmetic ----
+
+
+def _where(objects: Objects, condition: Any, x: Any, y: Any, /) -> Any:
+    if not any(isinstance(value, Array) for value in (condition, x, y)):
+        raise UnsupportedError("it makes an array with no axes")
+    return ufuncs.select(objects.recording, condition, x, y, ufuncs.common_type(x, y))
+
+
+def _clip(objects: Objects, a: Any, a_min: Any, a_max: Any, out: Any = None) -> Any:
+    bounds = [(text, v) for text, v in (("max", a_min), ("min", a_max)) if v is not None]
+    values = [a, *(value for _, value in bounds)]
+    dtype, text = ufuncs.common_type(*values), "{0}"
+    if dtype.kind not in "iuf" or not bounds or isinstance(ufuncs.promotion_type(a), type):
+        raise UnsupportedError(f"it clips {dtype}")
+    for at, (function, _) in enumerate(bounds):
+        text = f"{function}({text}, {{{at + 1}}})"
+    result = ufuncs.formula(objects.recording, text, 4, values, [dtype] * len(values), dtype)
+    return _delivered(objects, result, out)
+
+
+def _delivered(objects: Objects, result: Any, out: Any) -> Any:
+    if out is None:
+        return result
+    ufuncs.assign_result(objects.recording, out, result)
+    return out
+
+
+def call_ufunc(objects: Objects, ufunc: np.ufunc, *values: Any, out: Any = None) -> Any:
+    if len(values) == ufunc.nin + 1 and out is None:
+        values, out = values[:-1], values[-1]
+    return _delivered(objects, ufuncs.apply_ufunc(objects.recording, ufunc, values), out)
+
+
+def _outer_of(objects: Objects, ufunc: np.ufunc, a: Any, b: Any, /) -> Any:
+    first = views.reshaped(_array(a), a.shape + (1,) * len(_array(b).shape))
+    return call_ufunc(objects, ufunc, first, b)
+
+
+def _outer(objects: Objects, a: Any, b: Any) -> Any:
+    return _outer_of(objects, np.multiply, _reshape(objects, a, -1), _reshape(objects, b, -1))
+
+
+def _diff(objects: Objects, a: Any, n: Any = 1, axis: Any = -1) -> Any:
+    along = _axis(objects, axis, len(_array(a).shape))
+    if objects.constant(n) < 1 or a.dtype.kind == "b":
+        raise UnsupportedError("it takes no difference of numbers")
+    for _ in range(objects.constant(n)):
+        ends = objects.item(a, _along(along, 1, None)), objects.item(a, _along(along, None, -1))
+        a = operate(objects.recording, ast.Sub, *ends)
+    return a
+
+
+def _fill(objects: Objects, a: Any, value: Any, /) -> None:
+    if isinstance(value, Array):
+        raise UnsupportedError("it fills with an array")
+    ufuncs.assign(objects.recording, _array(a), value)
+
+
+def _copy_to(objects: Objects, dst: Any, src: Any) -> None:
+    ufuncs.assign_result(objects.recording, dst, src)
+
+
+def _attribute(name: str) -> Function:
+    return lambda objects, a: objects.attribute(_array(a), name)
+
+
+def _of_constants(function: Function) -> Function:
+    return lambda objects, *values: function(*objects.constant(values))
+
+
+def _repeat(objects: Objects, a: Any, repeats: Any, axis: Any) -> Array:
+    at = _axis(objects, axis, len(_array(a).shape))
+    if a.shape[at] != 1 or not is_integer(repeats):
+        raise UnsupportedError("it repeats an axis that is longer than one")
+    shape = (*a.shape[:at], objects.constant(repeats), *a.shape[at + 1 :])
+    return _filled(objects, shape, a, a.dtype, [])
+
+
+_BOTH: dict[str, Function] = {"swapaxes": _swapaxes, "repeat": _repeat, **reductions.FUNCTIONS}
+_BY_NAME: dict[str, Function] = {
+    **_BOTH,
+    **{
+        name: functools.partial(_new, v) for name, v in (("zeros", 0), ("ones", 1), ("empty", None))
+    },
+    "zeros_like": functools.partial(_like, 0),
+    "ones_like": functools.partial(_like, 1),
+    "empty_like": functools.partial(_like, None),
+    "ndarray": _ndarray,
+    "full": _full,
+    "full_like": _full_like,
+    "copy": _copy,
+    "copyto": _copy_to,
+    "array": _new_from,
+    "asarray": _as_array,
+    "arange": _arange,
+    "concatenate": _concatenate,
+    "stack": _stack,
+    "roll": _roll,
+    "pad": _pad,
+    "transpose": _transpose,
+    "reshape": _reshape,
+    "expand_dims": _expand_dims,
+    "flip": _flip,
+    "where": _where,
+    "clip": _clip,
+    "outer": _outer,
+    "diff": _diff,
+    "amax": reductions.FUNCTIONS["max"],
+    "amin": reductions.FUNCTIONS["min"],
+    **{name: _attribute(name) for name in ("shape", "size", "ndim", "real", "imag")},
+    **{name: _of_constants(getattr(np, name)) for name in ("dtype", "finfo", "iinfo")},
+}
+FUNCTIONS: dict[Any, Function] = {getattr(np, name): each for name, each in _BY_NAME.items()}
+FUNCTIONS[np.linalg.norm] = reductions.norm
+ARRAY_METHODS: dict[str, Function] = {
+    **_BOTH,
+    "copy": _copy_method,
+    "astype": _astype,
+    "fill": _fill,
+    "clip": lambda objects, a, min=None, max=None, out=None: _clip(objects, a, min, max, out),
+    "conj": lambda objects, a: call_ufunc(objects, np.conjugate, a) if a.dtype.kind == "c" else a,
+    "transpose": _spread(_transpose),
+    "reshape": _spread(_reshape),
+}
+UFUNC_METHODS: dict[str, Function] = {"outer": _outer_of}

@@ -1,0 +1,227 @@
+"""The graph that a recording makes. A node is a value: an array or a scalar that never changes."""
+
+import math
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+Shape = tuple[int, ...]
+DType = np.dtype[Any]
+Rational = int | Fraction
+
+BOOL, I32, I64, F64 = (np.dtype(each) for each in (bool, np.int32, np.int64, np.float64))
+MOST_AXES = 7
+NEAR = 5
+"""The distance from the end of an axis, or from a cell, that does not grow with the grid."""
+_CODES = ("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
+TYPE_NAMES = {
+    dtype: "bool" if dtype == BOOL else f"{dtype.kind}{8 * dtype.itemsize}"
+    for dtype in map(np.dtype, _CODES)
+}
+
+
+class Index(NamedTuple):
+    """`start + step * cell[axis]`, plus a multiple of each scalar in `terms`.
+
+    Inside a store with a stride, `start` and `step` are fractions. The index is then whole
+    wherever it matters.
+    """
+
+    axis: int | None
+    step: Rational
+    start: Rational
+    terms: tuple[tuple["Node", Rational], ...] = ()
+
+    @property
+    def is_constant(self) -> bool:
+        return self.axis is None and not self.terms
+
+    def at(self, cell: "Indices") -> "Index":
+        """The same index, where the cell is itself given by indices."""
+        if self.axis is None:
+            return self
+        inner, step = cell[self.axis], self.step
+        terms = self.terms + tuple((node, step * times) for node, times in inner.terms)
+        return Index(inner.axis, step * inner.step, self.start + step * inner.start, terms)
+
+
+Indices = tuple[Index, ...]
+
+
+def fixed(start: Rational) -> Index:
+    return Index(None, 0, start)
+
+
+def identity(shape: Shape) -> Indices:
+    return tuple(fixed(0) if n == 1 else Index(axis, 1, 0) for axis, n in enumerate(shape))
+
+
+def compose(indices: Indices, cell: Indices) -> Indices:
+    return tuple([index.at(cell) for index in indices])
+
+
+class Read(NamedTuple):
+    """An operand: which element of `node` each cell of its reader takes."""
+
+    node: "Node"
+    indices: Indices = ()
+
+
+class Part(NamedTuple):
+    """The cells that a store changes: for each cell of `shape`, the one at `indices`."""
+
+    shape: Shape
+    indices: Indices
+    is_in_place: bool = False
+    """Whether it is a *patch*, which has a kernel over its own cells."""
+
+
+class Reduction(NamedTuple):
+    kind: str
+    shape: Shape
+    """The node's own, and then the extents that are reduced."""
+
+
+Operation = Literal[
+    "parameter",  # detail: a slot of the tape
+    "literal",  # detail: the number
+    "variable",  # of a loop
+    "empty",
+    "index",  # its own index on its one axis
+    "apply",  # detail: the text of an expression, with {0} for the first operand
+    "extend",  # detail: the boundary mode of its one operand
+    "store",  # operands: the array before, and the new elements. detail: a Part
+    "reduce",  # detail: a Reduction
+]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Node:
+    operation: Operation
+    dtype: DType
+    shape: Shape = ()
+    operands: tuple[Read, ...] = ()
+    detail: Any = None
+    cost: int = 0
+    """Of one cell, in additions."""
+
+    @property
+    def cells(self) -> int:
+        return math.prod(self.shape)
+
+
+@dataclass(eq=False)
+class Segment:
+    """Nodes with no control flow between them, each after its operands."""
+
+    nodes: list[Node] = field(default_factory=list)
+
+
+class Carried(NamedTuple):
+    variable: Node
+    first: Node
+    next: Node
+
+
+class Counter(NamedTuple):
+    variable: Node
+    start: Node
+    stop: Node
+    step: int
+
+
+@dataclass(eq=False)
+class Loop:
+    """Without a counter, only an exit ends it. Afterwards its variables hold their last values."""
+
+    counter: Counter | None
+    carried: list[Carried]
+    body: list["Item"]
+    rounds: int
+    """In this recording, or a guess."""
+
+
+class Plane(NamedTuple):
+    """A variable of a sweep, of which each cell holds its own element."""
+
+    variable: Node
+    first: Node
+    next: Read
+
+
+@dataclass(eq=False)
+class Sweep:
+    """A loop that each cell of `shape` can run by itself."""
+
+    counter: Counter
+    shape: Shape
+    nodes: list[Node]
+    planes: list[Plane]
+    stores: list[tuple[Carried, Read]]
+    """Arrays whose `next` is a store to one plane, with what is stored."""
+    rounds: int
+    rounds_a_call: int | None
+
+    @property
+    def variables(self) -> list[Plane | Carried]:
+        return [*self.planes, *(array for array, _ in self.stores)]
+
+
+@dataclass(eq=False)
+class Exit:
+    """Ends the plan with these results, if the condition is true or there is none."""
+
+    condition: Node | None
+    results: list[Node]
+    updates: dict[int, Node]
+    """The new contents of arrays that Python holds, by their slots on the tape."""
+    outcome: Any
+
+
+Item = Segment | Loop | Sweep | Exit
+
+
+def is_whole(read: Read, shape: Shape) -> bool:
+    """Whether each cell of `shape` reads its own element, and all are read."""
+    return read.node.shape == shape and read.indices == identity(shape)
+
+
+def is_blank(node: Node) -> bool:
+    """Whether zeros will do for it."""
+    if node.operation != "apply" or node.detail != "{0}":
+        return node.operation == "empty"
+    return node.operands[0].node.operation == "literal" and node.operands[0].node.detail == 0
+
+
+def span(index: Index, shape: Shape) -> tuple[Rational, Rational]:
+    """The least and greatest values over the cells, leaving aside any terms."""
+    last = index.start if index.axis is None else index.start + index.step * (shape[index.axis] - 1)
+    return min(index.start, last), max(index.start, last)
+
+
+def within_part(part: Part, indices: Indices) -> Indices:
+    """The cell of the part that lies at these indices of its array, if one does."""
+    cell = [fixed(0)] * len(part.shape)
+    for placed, index in zip(part.indices, indices, strict=True):
+        if placed.axis is not None:
+            scale = placed.step if abs(placed.step) == 1 else 1 / Fraction(placed.step)
+            cell[placed.axis] = Index(0, scale, -scale * placed.start).at((index,))
+    return tuple(cell)
+
+
+def is_patch(part: Part, shape: Shape) -> bool:
+    """Whether a store is better made in place than by a pass over its whole array.
+
+    The pass fuses with its neighbours, and its tests cost nothing away from the edges. So it suits
+    a store to most of an array, to an edge, or to a component on the last axis.
+    """
+    for axis, (index, extent) in enumerate(zip(part.indices, shape, strict=True)):
+        low, high = span(index, part.shape)
+        is_most = 2 * (high - low + 1) > extent
+        is_edge = extent >= 12 and (high < NEAR or low >= extent - NEAR)
+        is_component = axis == len(shape) - 1 > 0 and extent <= 4
+        if index.terms or not (is_most or is_edge or is_component):
+            return True
+    return False

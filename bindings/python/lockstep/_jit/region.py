@@ -1,0 +1,232 @@
+"""Records a region, decides whether its plan is worth running, and runs it."""
+
+import ast
+import functools
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lockstep._code import Math, Recipe, compile_code
+from lockstep._engine import Engine
+from lockstep._errors import CompileError
+from lockstep._findings import Report
+from lockstep._jit import loops, outcome, plans
+from lockstep._jit.liveness import Names
+from lockstep._jit.nodes import Exit, Loop, Sweep
+from lockstep._jit.recording import Recording
+from lockstep._jit.scopes import Scope
+from lockstep._jit.source import Source
+from lockstep._jit.statements import Recorder
+from lockstep._jit.tape import Replay, UnsupportedError
+from lockstep._jit.values import Range, Return, Scalar
+from lockstep._options import DEFAULT_OPTIONS, Options
+from lockstep._plan import Plan
+
+LEAST_GAIN = 1.3
+NO_GAIN = "a plan would be no faster"
+MOST_KEPT, FREE_RECORDINGS = 8, 6
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: Options
+    engine: Engine
+    math: Math
+    always: bool
+    package: str
+
+
+class Declined(NamedTuple):
+    """Python is to run this many statements."""
+
+    length: int
+    reason: str
+    place: tuple[str, int] | None = None
+    """Where the cause is, which may be in a helper."""
+
+
+class Compiled:
+    def __init__(self, program: plans.Program, length: int, plan: Plan | None) -> None:
+        self.program, self.length, self.plan = program, length, plan
+        self._new_results = [
+            [(node.shape, node.dtype) if node.shape else None for node in exit.results]
+            for exit, _ in program.exits
+        ]
+
+    def arguments(self, slots: list[Any]) -> list[Any]:
+        return [*(slots[slot] for slot in self.program.slots), *self.program.sizes]
+
+    def run(self, slots: list[Any]) -> tuple[Any, Any, Report | None]:
+        """Returns where Python resumes, the value that goes with that, and the engine's report."""
+        program, report = self.program, None
+        results: Sequence[Any] = ()
+        is_single = len(program.exits) == 1 and not program.exits[0][0].condition
+        if self.plan:
+            out = [slots[slot] for slot in program.updated]
+            out += [each and np.empty(*each) for each in self._new_results[0]] if is_single else []
+            out += [None] * (len(self.plan.results) - len(out))
+            value, report = self.plan.run(*self.arguments(slots), out=tuple(out))
+            results = value if len(out) > 1 else (value,)
+        exit, start = program.exits[0 if is_single else results[-1]]
+        return exit.outcome.resume, exit.outcome.deliver(slots, results[start:]), report
+
+
+@functools.lru_cache(maxsize=256)
+def _plan_for(source: str, engine: Engine, math: Math) -> Plan:
+    code = compile_code(engine, Recipe(source, "<lockstep.jit>", math, ()))
+    return Plan(code, [entry.name for entry in code.entries].index("region"), DEFAULT_OPTIONS)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, UnsupportedError):
+        return str(error)
+    return f"recording it met {type(error).__name__}: {error}"
+
+
+class _Attempt:
+    """One recording. The roots are the frame's cells, its function, and a loop's numbers."""
+
+    def __init__(self, site: "Site", roots: Sequence[Any], joins: bool) -> None:
+        self.recording = Recording(roots)
+        self.recorder = Recorder(self.recording, joins, site.settings.package)
+        self.recorder.world.integers_vary = site.recordings > FREE_RECORDINGS
+        self._source = source = site.source
+        cells, function = self.recording.tape.roots[:2]
+        self._scope = Scope(source, function, source.locals, cells=cells)
+        self.count = 0
+        """Statements that were followed to their ends."""
+        self.is_complete = False
+        self.loops: list[int] = []
+        """Those of them that have loops."""
+
+    def straight(self, body: Sequence[ast.stmt]) -> None:
+        signal, recording = None, self.recording
+        for statement in body:
+            items = len(recording.items)
+            signal = self.recorder.statement(self._scope, statement)
+            if any(isinstance(item, Loop | Sweep) for item in recording.items[items:]):
+                self.loops.append(self.count)
+            self.count += 1
+            if signal:
+                break
+        self.is_complete = True
+        liveness, value = self._source.liveness, None
+        live = liveness.after[statement]
+        if isinstance(signal, Return):
+            live, value = liveness.at_return[statement], signal.value
+        elif signal:
+            live = frozenset(self._scope.names)
+        self._end(live, value, signal and (Return if isinstance(signal, Return) else signal))
+
+    def loop(self, loop: ast.For | ast.While) -> None:
+        tape, items = self.recording.tape, None
+        self.recorder.place = self._source.file, loop.lineno
+        if isinstance(loop, ast.For):
+            start, stop, step = (tape.apply(getattr, tape.roots[2], n) for n in _RANGE_FIELDS)
+            items = Range(start, stop, tape.pin(step))
+        loops.Roller(self.recorder, self._scope, loop, items, self._leave).roll()
+        last = self.recording.items[-2] if len(self.recording.items) > 1 else None
+        if not isinstance(last, Loop):
+            self._end(self._source.liveness.at_head[loop], None, None)
+        self.count = 1
+
+    def _exit(self, live: Names, value: Any, resume: Any) -> Exit:
+        world = self.recorder.world
+        return outcome.make_exit(self.recording, world, self._scope, live, value, resume)
+
+    def _end(self, live: Names, value: Any, resume: Any) -> None:
+        self.recording.add_item(self._exit(live, value, resume))
+
+    def _leave(self, condition: Scalar, live: Names, resume: Any, counter: Any) -> None:
+        exit = self._exit(live, counter, resume)
+        exit.condition = condition.node
+        self.recording.add_item(exit)
+
+    def program(self) -> plans.Program | None:
+        """None if arrays that it stores to overlap others."""
+        world, recording = self.recorder.world, self.recording
+        given = {
+            slot: recording.parameter(buffer.memory, buffer.dtype, buffer.shape)
+            for slot, buffer in world.buffers.items()
+            if buffer.memory
+        }
+        written = {slot for slot, each in world.buffers.items() if each.is_written}
+        return plans.write_program(recording.items, given) if world.guard_aliases(written) else None
+
+
+_RANGE_FIELDS = ("start", "stop", "step")
+
+
+class Site:
+    """A place where a region may start, with what has been recorded there."""
+
+    def __init__(self, settings: Settings, source: Source, body: Sequence[ast.stmt] | ast.stmt):
+        self.settings, self.source, self._body = settings, source, body
+        self.recordings = self._misses = 0
+        self._is_worth_recording = True
+        self._kept: list[tuple[Replay, Compiled | Declined]] = []
+
+    def find(self, roots: Sequence[Any]) -> tuple[Compiled | Declined, list[Any]]:
+        """What to do here, and the values of its tape."""
+        # An error or a warning of NumPy's is left for Python to meet again.
+        with np.errstate(all="raise", under="ignore"):
+            for replay, region in self._kept:
+                if (slots := replay(roots)) is not None:
+                    return region, slots
+            self._misses += 1
+            if not (self._is_worth_recording or self._misses.bit_count() == 1):
+                return Declined(1, "its shapes or indices keep changing"), []
+            start = time.perf_counter_ns()
+            attempt, region = self._record(roots)
+            replay = attempt.recording.tape.finish()
+            self.recordings += 1
+            is_cheap = 2 * (time.perf_counter_ns() - start) < attempt.recording.numpy_time
+            is_early = self.recordings <= 2 * FREE_RECORDINGS or self.settings.always
+            self._is_worth_recording = is_early or (is_cheap and isinstance(region, Compiled))
+            self._kept = [(replay, region), *self._kept[: MOST_KEPT - 1]]
+            slots = replay(roots)
+        return (
+            (Declined(1, "its objects changed meanwhile"), []) if slots is None else (region, slots)
+        )
+
+    def _record(self, roots: Sequence[Any]) -> tuple[_Attempt, Compiled | Declined]:
+        body, joins = self._body, False
+        while True:
+            attempt = _Attempt(self, roots, joins)
+            try:
+                if isinstance(body, ast.For | ast.While):
+                    attempt.loop(body)
+                else:
+                    attempt.straight(body)  # type: ignore[arg-type]
+                program = attempt.program()
+                if program is None and not joins:
+                    joins = True
+                    continue
+                if program is None:
+                    raise UnsupportedError("its arrays overlap in a way that slices cannot")
+                region = self._compile(attempt, program)
+            except Exception as error:  # Python will raise it again, if it is the program's own
+                region = Declined(1, _reason(error), attempt.recorder.place)
+                shorter = attempt.count - attempt.is_complete
+            else:
+                is_mixed = isinstance(region, Declined) and attempt.loops and attempt.count > 1
+                shorter = max(attempt.loops[0], 1) if is_mixed else 0
+            if isinstance(body, ast.stmt) or shorter < 1:
+                return attempt, region
+            body = body[:shorter]
+
+    def _compile(self, attempt: _Attempt, program: plans.Program) -> Compiled | Declined:
+        settings = self.settings
+        gains = attempt.recording.numpy_time > LEAST_GAIN * program.time
+        if not (gains or settings.always):
+            return Declined(attempt.count, NO_GAIN)
+        if not (program.updated or any(e.results or e.condition for e, _ in program.exits)):
+            return Compiled(program, attempt.count, None)
+        try:
+            plan = _plan_for(program.source, settings.engine, settings.math)
+        except CompileError as error:
+            return Declined(attempt.count, f"its plan did not compile: {error.cause}")
+        return Compiled(program, attempt.count, Plan(plan._code, plan._index, settings.options))

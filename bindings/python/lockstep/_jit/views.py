@@ -1,0 +1,251 @@
+"""Views of arrays, and reads and stores through them."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from lockstep._jit.nodes import (
+    I64,
+    Index,
+    Indices,
+    Node,
+    Part,
+    Read,
+    Shape,
+    compose,
+    fixed,
+    identity,
+    is_patch,
+    is_whole,
+    span,
+    within_part,
+)
+from lockstep._jit.recording import Recording
+from lockstep._jit.tape import Host, UnsupportedError
+from lockstep._jit.values import Array, Buffer, Scalar, is_integer
+
+FURTHEST_BACK = 64
+"""Stores that a read looks through for the one that made its elements."""
+
+
+def view(array: Array, shape: Shape, cell: Sequence[Index]) -> Array:
+    """`cell` says which element of the array each cell of `shape` is."""
+    indices = compose(compose(array.indices, tuple(cell)), identity(shape))
+    return Array(array.buffer, shape, indices, array.is_writable)
+
+
+def transposed(array: Array, axes: Sequence[int]) -> Array:
+    cell = [Index(list(axes).index(axis), 1, 0) for axis in range(len(axes))]
+    return view(array, tuple(array.shape[axis] for axis in axes), cell)
+
+
+def reshaped(array: Array, shape: Shape) -> Array:
+    axes = [axis for axis, extent in enumerate(shape) if extent != 1]
+    if [shape[axis] for axis in axes] != [extent for extent in array.shape if extent != 1]:
+        raise UnsupportedError("it reshapes an array")
+    return view(
+        array, shape, [Index(axes.pop(0), 1, 0) if n > 1 else fixed(0) for n in array.shape]
+    )
+
+
+def broadcast(array: Array, shape: Shape) -> Array:
+    if array.shape == shape:
+        return array
+    if np.broadcast_shapes(array.shape, shape) != shape:
+        raise ValueError(f"shape {array.shape} does not broadcast to {shape}")
+    added = len(shape) - len(array.shape)
+    return view(array, shape, [Index(added + axis, 1, 0) for axis in range(len(array.shape))])
+
+
+def subscript(recording: Recording, array: Array, key: tuple[Any, ...]) -> Array:
+    """Basic indexing. An element is an array with no axes."""
+    ellipses = [at for at, item in enumerate(key) if item is ...]
+    missing = len(array.shape) - sum(item is not None and item is not ... for item in key)
+    if missing < 0 or len(ellipses) > 1:
+        raise IndexError("too many indices")
+    at = ellipses[0] if ellipses else len(key)
+    shape: list[int] = []
+    cell: list[Index] = []
+    for item in (*key[:at], *[slice(None)] * missing, *key[at + 1 :]):
+        if item is None:
+            shape.append(1)
+        elif type(item) is slice:
+            count, index = _slice(recording, item, array.shape[len(cell)])
+            cell.append(index._replace(axis=len(shape)))
+            shape.append(count)
+        else:
+            cell.append(_position(recording, item, array.shape[len(cell)]))
+    if 0 in shape:
+        raise UnsupportedError("it has an empty slice")
+    recording.charge((), array.dtype, 0)
+    return view(array, tuple(shape), cell)
+
+
+def _lies_in(low: int, high: int, least: int, limit: int) -> bool:
+    return least <= low and high < limit
+
+
+def _position(recording: Recording, item: Any, extent: int) -> Index:
+    tape = recording.tape
+    if not is_integer(item):
+        raise UnsupportedError("it indexes by an array or a list")
+    if isinstance(item, Scalar):
+        if not item.bounds:
+            raise UnsupportedError("an index depends on what the plan computes")
+        base, sign, offset, low, high = item.bounds
+        for shift in (0, extent):
+            if tape.test(_lies_in, low, high, -shift, extent - shift):
+                return Index(None, 0, offset + shift, ((base, sign),))
+        raise UnsupportedError("an index changes sign or leaves its array during the loop")
+    if type(item) is Host and item.varies:
+        place = tape.apply(operator.getitem, range(extent), item)
+        return Index(None, 0, 0, ((recording.parameter(place, I64), 1),))
+    return fixed(range(extent)[tape.pin(item)])
+
+
+def _slice(recording: Recording, item: slice, extent: int) -> tuple[int, Index]:
+    start, stop, step = map(recording.tape.pin, (item.start, item.stop, item.step))
+    if not any(isinstance(each, Scalar) for each in (start, stop, step)):
+        taken = range(extent)[start:stop:step]
+        return len(taken), Index(None, taken.step, taken.start)
+    first, end = (each.bounds if isinstance(each, Scalar) else None for each in (start, stop))
+    is_window = first and end and first[:2] == end[:2] and step in (None, 1)
+    if not (first and end and is_window):
+        raise UnsupportedError("the length of a slice changes during the loop")
+    if not recording.tape.test(_lies_in, first.low, end.high, 0, extent + 1):
+        raise UnsupportedError("a slice leaves its array during the loop")
+    return max(end.offset - first.offset, 0), Index(
+        None, 1, first.offset, ((first.base, first.sign),)
+    )
+
+
+def read(array: Array) -> Read:
+    """The array's present elements: from the patch that made them all, if there is one."""
+    if (mirrors := array.buffer.mirrors) and mirrors[0].contents.value is not mirrors[1]:
+        raise UnsupportedError("it changes a complex array while it holds a view of its parts")
+    latest = Read(array.buffer.contents.value, array.indices)
+    node, part = latest.node, Part(array.shape, array.indices)
+    for _ in range(FURTHEST_BACK):
+        if node.operation != "store" or not node.detail.is_in_place:
+            break
+        before, value = node.operands
+        if (cell := _cell_inside(node.detail, part)) is not None:
+            return Read(value.node, compose(value.indices, cell))
+        if not _are_apart(node.detail, part):
+            break
+        node = before.node
+    return latest
+
+
+def _are_apart(first: Part, second: Part) -> bool:
+    for one, other in zip(first.indices, second.indices, strict=True):
+        (low, high), (least, most) = span(one, first.shape), span(other, second.shape)
+        if one.terms == other.terms and (high < least or most < low):
+            return True
+    return False
+
+
+def _cell_inside(outer: Part, inner: Part) -> Indices | None:
+    """The cell of `outer` that each one of `inner` is, if they all are."""
+    indices = []
+    for one, other in zip(outer.indices, inner.indices, strict=True):
+        (low, high), (least, most) = span(one, outer.shape), span(other, inner.shape)
+        is_in_step = not one.step or not (other.step % one.step or (least - low) % one.step)
+        if one.terms != other.terms or least < low or most > high or not is_in_step:
+            return None
+        indices.append(other._replace(terms=()))
+    cell = within_part(outer, tuple(indices))
+    return tuple(Index(each.axis, int(each.step), int(each.start)) for each in cell)
+
+
+def as_node(recording: Recording, source: Read, shape: Shape) -> Node:
+    if is_whole(source, shape):
+        return source.node
+    return recording.node("apply", source.node.dtype, shape, [source], "{0}")
+
+
+def write(recording: Recording, target: Array, source: Read) -> None:
+    """`source` is over the target's cells, and has its type."""
+    if not target.is_writable:
+        raise UnsupportedError("it stores to an array that is read-only or overlaps itself")
+    if source == read(target):
+        return
+    buffer, part = target.buffer, Part(target.shape, target.indices)
+    whole, buffer.is_written = identity(buffer.shape), True
+    if target.size == math.prod(buffer.shape) and not any(index.terms for index in part.indices):
+        moved = Read(source.node, compose(source.indices, within_part(part, whole)))
+        recording.put(buffer.contents, as_node(recording, moved, buffer.shape))
+        return
+    before = buffer.contents.value
+    part = part._replace(is_in_place=is_patch(part, buffer.shape))
+    if source.node is before:
+        copy = recording.node("apply", buffer.dtype, target.shape, [source], "{0}")
+        source = Read(copy, identity(target.shape))
+    while before.operation == "store" and _cell_inside(part, before.detail) is not None:
+        before = before.operands[0].node
+    operands = [Read(before, whole), source]
+    stored = recording.node("store", buffer.dtype, buffer.shape, operands, part, 1)
+    recording.put(buffer.contents, stored)
+
+
+def holding(recording: Recording, node: Node) -> Array:
+    """A new array in C order."""
+    buffer = Buffer(node.shape, node.dtype, recording.box(node))
+    return Array(buffer, node.shape, identity(node.shape), is_view=False)
+
+
+def new_array(
+    recording: Recording, shape: Shape, order: Sequence[int], make: Callable[[Shape, Indices], Node]
+) -> Array:
+    """An array whose axes lie in memory in this order.
+
+    `make` gives its contents, from their shape and the array's cell for each of theirs.
+    """
+    if list(order) == sorted(order):
+        return holding(recording, make(shape, identity(shape)))
+    stored = tuple(shape[axis] for axis in order)
+    back = [list(order).index(axis) for axis in range(len(shape))]
+    cell = compose(tuple(Index(along, 1, 0) for along in back), identity(stored))
+    array = transposed(holding(recording, make(stored, cell)), back)
+    array.is_view = False
+    return array
+
+
+def copied(recording: Recording, source: Read, shape: Shape, order: Sequence[int] = ()) -> Array:
+    def make(stored: Shape, cell: Indices) -> Node:
+        return as_node(recording, Read(source.node, compose(source.indices, cell)), stored)
+
+    return new_array(recording, shape, order, make)
+
+
+def _is_in_order(array: Array) -> bool:
+    axes = [index.axis for index in array.indices if index.axis is not None]
+    return axes == sorted(axes)
+
+
+def _miniature(array: Array) -> Any:
+    """A small real array whose strides are in the same order."""
+    strides = [0] * len(array.shape)
+    for along, index in enumerate(reversed(array.indices)):
+        if index.axis is not None:
+            strides[index.axis] = 2**along
+    shape = [min(extent, 2) for extent in array.shape]
+    return np.ndarray(shape, np.uint8, bytes(2 ** len(array.indices)), 0, strides)
+
+
+def _order_of(array: Any) -> list[int]:
+    return sorted(range(array.ndim), key=lambda axis: -array.strides[axis])
+
+
+def result_order(arrays: Sequence[Array]) -> list[int]:
+    """The order that NumPy gives the axes of a ufunc's result. C order may be left empty."""
+    if all(map(_is_in_order, arrays)):
+        return []
+    return _order_of(np.nditer([*map(_miniature, arrays), None]).operands[-1])
+
+
+def order_like(array: Array) -> list[int]:
+    return [] if _is_in_order(array) else _order_of(np.empty_like(_miniature(array)))
