@@ -38,3 +38,17 @@ NO_GAIN: dict[str, Callable[[], list[Any]]] = {
     "power_iteration": lambda: [field(600, 600), field(600), 300],
     "elements": lambda: [field(250, 250)],
 }
+LONG = "long_expression"
+ALL = {**GRIDS, **NO_GAIN, LONG: lambda: _fields(4, 1_000_000)}
+
+
+def long_function() -> str:
+    """The source of a polynomial equation of state: 250 lines, each with a name."""
+    choices, names, lines = np.random.default_rng(0), ["a", "b", "c"], []
+    for line in range(248):
+        other, given = choices.choice(names[-12:]), choices.choice(names[:3])
+        weight = choices.uniform(0.1, 0.5)
+        lines.append(f"t{line} = {weight:.6f} * {names[-1]} + {other} * {given}")
+        names.append(f"t{line}")
+    body = "".join(f"    {line}\n" for line in [*lines, f"out[:] = {names[-1]}"])
+    return f"def {LONG}(a, b, c, out):\n{body}"

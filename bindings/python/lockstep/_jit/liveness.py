@@ -36,6 +36,17 @@ def names_read(node: ast.AST) -> Names:
     return frozenset(names)
 
 
+def _names_captured(scope: ast.AST) -> Names:
+    if not isinstance(scope, ast.FunctionDef | ast.Lambda):
+        return names_read(scope)
+    body = scope.body if isinstance(scope.body, list) else [scope.body]
+    nodes = [node for part in body for node in own_nodes(part)]
+    own = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    own.update(each.arg for each in scope.args.args)
+    shared = (name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names)
+    return names_read(scope) - own.difference(shared)
+
+
 def _names_replaced(target: ast.AST) -> Names:
     if isinstance(target, ast.Tuple | ast.List):
         return frozenset().union(*map(_names_replaced, target.elts))
@@ -58,7 +69,7 @@ class Liveness:
         self.at_head: dict[ast.stmt, Names] = {}
         """Of a loop: where it decides whether to go round again."""
         inner = [n for each in body for n in ast.walk(each) if isinstance(n, _DEFERRED)]
-        self.captured: Names = frozenset().union(*map(names_read, inner))
+        self.captured: Names = frozenset().union(*map(_names_captured, inner))
         self._reads: dict[ast.AST, Names] = {}
         self._block(body, self.captured, _Jumps(frozenset(), frozenset(), self.captured))
 

@@ -56,6 +56,13 @@ class Outcome(NamedTuple):
         return self.value(finished)
 
 
+def is_recorded_only(value: Any) -> bool:
+    """Whether it stands for an object that only Python could have made."""
+    if isinstance(value, Range):
+        return value.is_iterator
+    return isinstance(value, Selection | Stream | Method | Closure)
+
+
 class _Builder:
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
@@ -84,7 +91,7 @@ class _Builder:
                 return self._joined(
                     range, list(map(self.maker, (value.start, value.stop, value.step)))
                 )
-            case Selection() | Stream() | Method() | Closure() | Range():
+            case _ if is_recorded_only(value):
                 raise UnsupportedError("what it makes is needed by a statement that NumPy runs")
         return lambda finished: value
 

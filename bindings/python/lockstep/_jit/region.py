@@ -98,6 +98,8 @@ class _Attempt:
         self._scope = Scope(source, function, source.locals, cells=cells)
         self.count = 0
         """Statements that were followed to their ends."""
+        self.endings = [0]
+        """The counts of statements after which Python could take over."""
         self.is_complete = False
         self.loops: list[int] = []
         """Those of them that have loops."""
@@ -110,6 +112,8 @@ class _Attempt:
             if any(isinstance(item, Loop | Sweep) for item in recording.items[items:]):
                 self.loops.append(self.count)
             self.count += 1
+            if self._can_end_after(statement):
+                self.endings.append(self.count)
             if signal:
                 break
         self.is_complete = True
@@ -120,6 +124,11 @@ class _Attempt:
         elif signal:
             live = frozenset(self._scope.names)
         self._end(live, value, signal and (Return if isinstance(signal, Return) else signal))
+
+    def _can_end_after(self, statement: ast.stmt) -> bool:
+        boxes = self._scope.boxes
+        live = self._source.liveness.after[statement] & boxes.keys()
+        return not any(outcome.is_recorded_only(boxes[name].value) for name in live)
 
     def loop(self, loop: ast.For | ast.While) -> None:
         tape, items = self.recording.tape, None
@@ -210,7 +219,8 @@ class Site:
                 region = self._compile(attempt, program)
             except Exception as error:  # Python will raise it again, if it is the program's own
                 region = Declined(1, _reason(error), attempt.recorder.place)
-                shorter = attempt.count - attempt.is_complete
+                most = attempt.count - attempt.is_complete
+                shorter = max((each for each in attempt.endings if each <= most), default=0)
             else:
                 is_mixed = isinstance(region, Declined) and attempt.loops and attempt.count > 1
                 shorter = max(attempt.loops[0], 1) if is_mixed else 0

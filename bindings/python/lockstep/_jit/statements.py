@@ -85,7 +85,7 @@ class Recorder(Expressions):
                 for target in targets:
                     self.value(scope, target)
                     self.assign(scope, target, UNBOUND)
-            case ast.FunctionDef(name=name, decorator_list=[]) if self._depth:
+            case ast.FunctionDef(name=name, decorator_list=[]):
                 self.assign(scope, ast.Name(name), self.closure(scope, node))
             case ast.Import(names=names) if all("." not in each.name for each in names):
                 for each in names:

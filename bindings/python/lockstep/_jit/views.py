@@ -173,6 +173,10 @@ def write(recording: Recording, target: Array, source: Read) -> None:
         raise UnsupportedError("it stores to an array that is read-only or overlaps itself")
     if source == read(target):
         return
+    if order := order_like(target):
+        cell = tuple(Index(order.index(axis), 1, 0) for axis in range(len(order)))
+        target = transposed(target, order)
+        source = Read(source.node, compose(compose(source.indices, cell), identity(target.shape)))
     buffer, part = target.buffer, Part(target.shape, target.indices)
     whole, buffer.is_written = identity(buffer.shape), True
     if target.size == math.prod(buffer.shape) and not any(index.terms for index in part.indices):

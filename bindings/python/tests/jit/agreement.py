@@ -9,6 +9,8 @@ import warnings
 import lockstep
 import numpy as np
 
+OPTIONS = {"always": True, "backend": "reference", "engine": lockstep.Engine(compile_first=True)}
+
 
 def outcome_of(function, arguments):
     printed = io.StringIO()
@@ -52,7 +54,7 @@ def assert_same(actual, expected, tolerance, arrays):
 def check(function, arguments, tolerance=0, calls=1, **options):
     """Returns the report. `arguments` may be a function that makes them; `tolerance` is in ulps."""
     make = arguments if callable(arguments) else lambda: copy.deepcopy(arguments)
-    jitted = lockstep.jit(function, **{"always": True, "backend": "reference"} | options)
+    jitted = lockstep.jit(function, **OPTIONS | options)
     for _ in range(calls):
         arrays = []
         assert_same(outcome_of(jitted, make()), outcome_of(function, make()), tolerance, arrays)

@@ -1,0 +1,42 @@
+"""The programs under `dace.program` for fixed shapes, changed only where DaCe refuses them."""
+
+import dace
+import numpy as np
+from dace.transformation.auto.auto_optimize import auto_optimize
+
+
+def relax(u, f, tolerance):
+    change = 1.0
+    while change > tolerance:
+        old = np.copy(u)
+        u[1:-1, 1:-1] = 0.2 * (old[2:, 1:-1] + old[:-2, 1:-1] + old[1:-1, 2:] + old[1:-1, :-2]) + f
+        change = np.max(np.absolute(u - old))
+
+
+def laplacian(f):
+    ring = np.empty((f.shape[0] + 2, f.shape[1] + 2), dtype=np.float64)
+    ring[1:-1, 1:-1] = f
+    ring[0, 1:-1] = f[-1]
+    ring[-1, 1:-1] = f[0]
+    ring[1:-1, 0] = f[:, -1]
+    ring[1:-1, -1] = f[:, 0]
+    return ring[:-2, 1:-1] + ring[2:, 1:-1] + ring[1:-1, :-2] + ring[1:-1, 2:] - 4 * f
+
+
+def gray_scott(u, v, steps):
+    for _ in range(steps):
+        reaction = u * v * v
+        u += 0.16 * laplacian(u) - reaction + 0.035 * (1 - u)
+        v += 0.08 * laplacian(v) + reaction - 0.095 * v
+
+
+def compiled(function):
+    function = globals().get(function.__name__, function)
+    program, made = dace.program(function), []
+
+    def call(*arguments):
+        if not made:
+            made.append(auto_optimize(program.to_sdfg(*arguments), dace.DeviceType.CPU).compile())
+        made[0](**dict(zip(program.argnames, arguments, strict=True)))
+
+    return call
