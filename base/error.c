@@ -37,6 +37,21 @@ UserPlace user_place(Place place) {
     return (UserPlace){place.source->name, position.line, position.column};
 }
 
+/* Copies as much as fits, with the characters that a terminal would obey spelt out, as \x1b. Those
+ * from U+0080 take two bytes. */
+static void escape(char *to, size_t size, const char *text, size_t length) {
+    const unsigned char *at = (const unsigned char *)text, *end = at + length;
+    for (const char *last = to + size - sizeof "\\x00"; at < end && to <= last; at++) {
+        bool is_wide = at[0] == 0xC2 && at + 1 < end && at[1] >= 0x80 && at[1] < 0xA0;
+        at += is_wide;
+        if (is_wide || *at == 0x7F || (*at < ' ' && *at != '\t' && *at != '\n'))
+            to += sprintf(to, "\\x%02x", *at);
+        else
+            *to++ = (char)*at;
+    }
+    *to = '\0';
+}
+
 static void compose_message(Error *error, Place place) {
     Position position = place_position(place);
     UserPlace where = place.source ? user_place(place) : (UserPlace){.file = ""};
@@ -59,23 +74,26 @@ static void compose_message(Error *error, Place place) {
     while (end > at && !starts_character(*end))
         end--;
 
-    char indent[QUOTED_BYTES + 1] = "";
+    char name[400], before[QUOTED_BYTES + 24], after[sizeof before], indent[sizeof before] = "";
+    escape(name, sizeof name, error->file, strlen(error->file));
+    escape(before, sizeof before, start, (size_t)(at - start));
+    escape(after, sizeof after, at, end > at ? (size_t)(end - at) : 0);
     int width = 0;
-    for (const char *byte = start; byte < at; byte++)
+    for (const char *byte = before; *byte; byte++)
         if (starts_character(*byte))
             indent[width++] = *byte == '\t' ? '\t' : ' ';
     char column[16] = "";
     if (where.column)
         snprintf(column, sizeof column, ":%d", where.column);
-    snprintf(error->message, sizeof error->message, "%s:%d%s: error: %s\n  %.*s\n  %s^",
-             error->file, where.line, column, error->cause, (int)(end - start), start, indent);
+    snprintf(error->message, sizeof error->message, "%s:%d%s: error: %s\n  %s%s\n  %s^", name,
+             where.line, column, error->cause, before, after, indent);
 }
 
 PRINTF_LIKE(4, 0)
 static void fill(Error *error, lk_status status, Place place, const char *format, va_list values) {
     char cause[sizeof error->cause]; /* the values may point into the error itself */
     vsnprintf(cause, sizeof cause, format, values);
-    memcpy(error->cause, cause, sizeof cause);
+    escape(error->cause, sizeof error->cause, cause, strlen(cause));
     error->status = status;
     error->lacks_counters = false;
     error->fault = (FaultValues){0};

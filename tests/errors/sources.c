@@ -39,6 +39,14 @@ static void line_ends_and_a_byte_order_mark_change_nothing(void **state) {
     assert_refused("\tconst A = B;\r\n", NULL, "\n  \tconst A = B;\n  \t          ^");
 }
 
+static void control_characters_are_spelt_out(void **state) {
+    (void)state;
+    assert_refused("/*\033[2J\xC2\x9B*/ const A = B; // \177\u00e9", NULL,
+                   "\n  /*\\x1b[2J\\x9b*/ const A = B; // \\x7f\u00e9"
+                   "\n                            ^");
+    assert_refused("const A = 1;", "B\033=1", "'B\\x1b'");
+}
+
 static void utf_16_is_named(void **state) {
     (void)state;
     static const char SOURCE[] = "\xFF\xFE/\0/\0";
@@ -85,6 +93,7 @@ static void inlining_cannot_grow_without_end(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(line_ends_and_a_byte_order_mark_change_nothing),
+        cmocka_unit_test(control_characters_are_spelt_out),
         cmocka_unit_test(utf_16_is_named),
         cmocka_unit_test(bad_overrides_are_named),
         cmocka_unit_test(great_depth_and_length_are_refused),
