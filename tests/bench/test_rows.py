@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from bench import problems
+from bench.harness import lockstep
 from bench.harness.contest import WrongResultError
 from bench.harness.records import PEERS
 from bench.harness.settings import Settings
@@ -73,7 +74,19 @@ def test_a_gather_agrees_with_its_scatter(row, monkeypatch):
     assert {"direct", "as_written", "predicted_as_written"} <= check(replace(row, size=4096))
 
 
-@pytest.mark.parametrize("row", solvers.ROWS, ids=lambda row: row.name)
+@pytest.mark.parametrize("folder", solvers.FOLDERS, ids=lambda folder: folder.name)
+def test_a_solver_compiles(folder):
+    module, _ = lockstep.form("")
+    assert list(module.load(folder / "plan.lk"))
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        pytest.param(row, id=row.name, marks=() if number % 4 == 3 else pytest.mark.long)
+        for number, row in enumerate(solvers.ROWS)
+    ],
+)
 def test_a_solver_agrees_with_its_rival(row):
     """At its full size, which is the only one that its problem has."""
     assert set(row.measure(Settings(rounds=0), 2).samples) == {"openmp", "lockstep"}

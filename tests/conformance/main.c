@@ -14,6 +14,7 @@ int main(int argc, char **argv) {
     Checker checker = {test_engine(), .webgpu = argc > 1 && strcmp(argv[1], "--webgpu") == 0};
     if (!checker.engine)
         return EXIT_FAILURE;
+    checker.takes_turns = !getenv("LOCKSTEP_THOROUGH");
     int first = 1 + checker.webgpu;
     int status = run_file_tests(check_file, &checker, argv + first, argc - first);
     lk_engine_free(checker.engine);

@@ -10,3 +10,6 @@ add_executable(test_mpi_calls calls.c)
 foreach(target test_mpi_programs test_mpi_calls)
   target_link_libraries(${target} PRIVATE lockstep_mpi lockstep_test_support)
 endforeach()
+
+add_library(mpi_nap MODULE nap.c)
+add_dependencies(test_mpi_programs mpi_nap)

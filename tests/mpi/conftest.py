@@ -11,6 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("LOCKSTEP_BUILD", ROOT / "build")).resolve()
 # Ranks may outnumber the cores, so one that waits must make way.
 MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
+MPIRUN += ["-x", f"LD_PRELOAD={BUILD / 'libmpi_nap.so'}"]
 # How long mpirun lingers after a rank has failed.
 MPIRUN += ["--mca", "odls_base_sigkill_timeout", "0"]
 

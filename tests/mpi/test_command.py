@@ -212,7 +212,7 @@ def test_over_tcp_on_the_loopback(launch, monkeypatch):
     words = [solver(launch, "acoustic_pml"), *shot()]
     outputs = {"u": "u-out.npy", "traces": "traces.npy"}
     assert outcome(launch, 4, words, outputs) == outcome(launch, None, words, outputs)
-    assert "0 refused" in launch(4, "test_mpi_programs", "--grids", 0, 2).stdout
+    assert "0 refused" in launch(4, "test_mpi_programs", "--grids", 2, 2).stdout
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ def test_calls(launch, ranks):
     launch(ranks, "test_mpi_calls")
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 5])
+@pytest.mark.parametrize("ranks", [1, 2, pytest.param(3, marks=pytest.mark.long), 5])
 def test_splits(launch, ranks):
     compared, refused = counts(
         launch(ranks, "test_mpi_programs", launch.root / "tests/mpi/splits.lk")
@@ -39,7 +39,9 @@ def test_random_programs(launch):
     assert compared > refused
 
 
-@pytest.mark.parametrize(("ranks", "first"), [(3, 6), (4, 0)])
+@pytest.mark.parametrize(
+    ("ranks", "first"), [(3, 6), (4, 2), pytest.param(4, 0, marks=pytest.mark.long)]
+)
 def test_random_grids(launch, ranks, first):
     done = launch(ranks, "test_mpi_programs", "--grids", first, 6)
     assert "60 compared, 0 refused, 0 failed" in done.stdout

@@ -2,3 +2,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(lockstep_test_support STATIC ${sources})
 target_link_libraries(lockstep_test_support PUBLIC lockstep lockstep_base PkgConfig::CMOCKA m)
+target_compile_definitions(lockstep_test_support
+                           PRIVATE SEEKS_RACES=$<STREQUAL:${LOCKSTEP_SANITIZE},thread>)

@@ -100,10 +100,19 @@ static bool report(Check *check, const Case *test, const Configuration *configur
     return true;
 }
 
+/* A plan's cases share a turn, and so their code. Its two math modes have different turns. */
+static int turn_of(const Check *check, const Case *test) {
+    int turn = (int)check->math;
+    for (const char *letter = test->plan; *letter; letter++)
+        turn += (unsigned char)*letter;
+    return check->checker->takes_turns ? turn : EVERY_TURN;
+}
+
 static Configurations configurations_of(Check *check, const Case *test) {
+    int turn = turn_of(check, test);
     return check->checker->webgpu
-               ? webgpu_configurations(&check->arena)
-               : cpu_configurations(&check->arena, test->forced.lanes, &test->forced);
+               ? webgpu_configurations(&check->arena, test->uses ? EVERY_TURN : turn)
+               : cpu_configurations(&check->arena, turn, &test->forced);
 }
 
 /* The math mode changes no code for a plan that has only integers, and compiling takes time. */
@@ -150,6 +159,9 @@ static void check_case(Check *check, const Case *test) {
 }
 
 static bool applies(const Check *check, const Case *test) {
+    /* ThreadSanitizer makes a run ten times slower, so it gets a third of a sweep's shapes. */
+    if (SEEKS_RACES && check->checker->takes_turns && test->skips_passes)
+        return false;
     if (check->checker->webgpu && (test->cpu_only || check->math == LK_MATH_STRICT))
         return false;
     return check->math == LK_MATH_FAST ? !test->strict_only : !test->fast_only;

@@ -12,6 +12,7 @@ typedef struct Checker {
     int runs;         /* so far, of the interpreter */
     int failed;       /* those of them that ended in an error, as their cases allow */
     unsigned applied; /* the lk_optimisations that any run has used */
+    bool takes_turns; /* see configurations.h */
 } Checker;
 
 /* An engine that can run every configuration, and leaves nothing on disk. Null if none starts. */

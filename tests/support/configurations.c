@@ -88,28 +88,30 @@ static Configuration adapted(Configuration schedule, int lanes, const lk_run_opt
     return schedule;
 }
 
-Configurations cpu_configurations(Arena *arena, int lanes, const lk_run_options *tiles) {
+Configurations cpu_configurations(Arena *arena, int turn, const lk_run_options *forced) {
     Configurations list = {0};
+    int lanes = forced->lanes;
+    int only = lanes || turn == EVERY_TURN ? lanes : WIDTHS[turn % COUNT_OF(WIDTHS)];
     for (int i = 0; !lanes && i < COUNT_OF(UNTUNED); i++)
         PUSH(arena, list, UNTUNED[i]);
-    /* Sanitizers cannot see into compiled kernels, and make compiling each width slow. */
-    int only = lanes || !SANITIZED ? lanes : WIDTHS[COUNT_OF(WIDTHS) - 1];
     for (int width = 0; width < COUNT_OF(WIDTHS); width++)
         for (int i = 0; i < COUNT_OF(SCHEDULES); i++)
             if (!only || only == WIDTHS[width])
-                PUSH(arena, list, adapted(SCHEDULES[i], WIDTHS[width], tiles));
+                PUSH(arena, list, adapted(SCHEDULES[i], WIDTHS[width], forced));
     for (int i = 0; i < COUNT_OF(FORCED_PASSES); i++)
         PUSH(arena, list,
-             adapted(FORCED_PASSES[i], lanes ? lanes : FORCED_PASSES[i].options.lanes, tiles));
-    PUSH(arena, list, adapted(RESUMED, lanes ? lanes : RESUMED.options.lanes, tiles));
+             adapted(FORCED_PASSES[i], lanes ? lanes : FORCED_PASSES[i].options.lanes, forced));
+    PUSH(arena, list, adapted(RESUMED, only ? only : RESUMED.options.lanes, forced));
     for (int i = 0; i < COUNT_OF(STRIDED); i++)
-        PUSH(arena, list, adapted(STRIDED[i], lanes ? lanes : STRIDED[i].options.lanes, tiles));
+        PUSH(arena, list, adapted(STRIDED[i], only ? only : STRIDED[i].options.lanes, forced));
     return list;
 }
 
-Configurations webgpu_configurations(Arena *arena) {
+Configurations webgpu_configurations(Arena *arena, int turn) {
     Configurations list = {0};
     for (int i = 0; i < COUNT_OF(WEBGPU_SCHEDULES); i++) {
+        if (i > 0 && turn != EVERY_TURN && i != 1 + turn % (COUNT_OF(WEBGPU_SCHEDULES) - 1))
+            continue;
         Configuration configuration = WEBGPU_SCHEDULES[i];
         configuration.options.backend = LK_BACKEND_WEBGPU;
         configuration.tolerance = WEBGPU_TOLERANCE;

@@ -24,11 +24,15 @@ typedef LIST(Configuration) Configurations;
 
 extern const Configuration REFERENCE_CONFIGURATION;
 
-/* Every schedule at `lanes`, or for 0 at every width. Each schedule that forces tiles takes the
- * extents and depth of `tiles`, where that has a depth. */
-Configurations cpu_configurations(Arena *arena, int lanes, const lk_run_options *tiles);
+/* Compiling takes the time, so plans take turns at what needs code of its own. */
+enum { EVERY_TURN = -1 };
 
-Configurations webgpu_configurations(Arena *arena);
+/* The defaults, the forced passes, and every schedule at the width whose turn it is. A case's
+ * `forced` lanes hold for all of them, and its tiles for each that has tiles. */
+Configurations cpu_configurations(Arena *arena, int turn, const lk_run_options *forced);
+
+/* The defaults, and the schedule whose turn it is. */
+Configurations webgpu_configurations(Arena *arena, int turn);
 
 const char *configuration_text(Arena *arena, const Configuration *configuration);
 

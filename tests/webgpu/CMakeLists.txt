@@ -36,6 +36,7 @@ file(GLOB tuning CONFIGURE_DEPENDS *.lk)
 webgpu_test(conformance test_conformance --webgpu ${language})
 webgpu_test(tuning test_conformance --webgpu ${tuning})
 webgpu_test(random test_random --webgpu --count 28)
+set_property(TEST webgpu_tuning APPEND PROPERTY ENVIRONMENT LOCKSTEP_THOROUGH=1)
 
 add_custom_target(webgpu_tests DEPENDS test_conformance test_random test_webgpu_executor
                                        test_webgpu_accuracy test_webgpu_faults test_webgpu_waits
