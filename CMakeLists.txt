@@ -34,7 +34,7 @@ add_compile_options(-Wall -Wextra -ffp-contract=off $<$<BOOL:${LOCKSTEP_WERROR}>
 add_link_options(LINKER:--build-id)
 if(LOCKSTEP_SANITIZE)
   add_compile_options(-fsanitize=${LOCKSTEP_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer)
+                      -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${LOCKSTEP_SANITIZE})
 endif()
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* The C library's hook for the destructors of thread-local objects. */
@@ -42,6 +43,6 @@ void exit_gate_watch(void) {
     static atomic_bool watches_process, watches_main_thread;
     if (!atomic_exchange(&watches_process, true))
         (void)atexit(close_gate);
-    if (gettid() == getpid() && !atomic_exchange(&watches_main_thread, true))
+    if (syscall(SYS_gettid) == getpid() && !atomic_exchange(&watches_main_thread, true))
         at_thread_exit(close_gate_for_thread, NULL, &gate);
 }

@@ -73,7 +73,8 @@ need_build_packages() {
         "llvm-${LOCKSTEP_LLVM_VERSION:-19}-dev" libsleef-dev libhwloc-dev libatomic-ops-dev \
         libxxhash-dev libcjson-dev libpng-dev libcmocka-dev
     [[ ! ${CC:-} =~ ^clang-([0-9]+)$ ]] ||
-        need_packages "$CC" "libclang-rt-${BASH_REMATCH[1]}-dev" "libomp-${BASH_REMATCH[1]}-dev"
+        need_packages "$CC" "libclang-rt-${BASH_REMATCH[1]}-dev" "libomp-${BASH_REMATCH[1]}-dev" \
+            "lld-${BASH_REMATCH[1]}"
 }
 
 # What the commands need for HDF5 and netCDF files. They build without these too.
@@ -101,6 +102,22 @@ need_python_packages() {
     alone "${VENV##*/}" install_python_packages "$@"
 }
 
+need_python_headers() {
+    need_python_packages numpy
+    [[ -e $("$VENV/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
+        need_packages python3-dev
+}
+
+# Names in LOCKSTEP_PEERS_PYTHON a Python with three packages that have copies of LLVM. They hold
+# NumPy back, so they have an environment of their own, which is shared with bench/.
+need_peers_python() {
+    if VENV=$DEPS/bench need_python_packages numba==0.68.1 halide==21.0.0 taichi==1.7.4; then
+        export LOCKSTEP_PEERS_PYTHON=$DEPS/bench/bin/python
+    else
+        skip "Numba, Halide and Taichi could not be installed for this Python"
+    fi
+}
+
 install_conda_packages() {
     local prefix=$DEPS/$1 tool
     shift
@@ -123,11 +140,15 @@ need_conda_packages() {
     alone conda install_conda_packages "$@"
 }
 
-# need_npm_packages FOLDER: installs what its lock file lists, unless that is already there.
-need_npm_packages() {
+install_npm_packages() {
     [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] && return
     say "installing the npm packages of $1"
     npm ci --prefix "$1" --ignore-scripts --omit=optional --no-audit --no-fund --silent
+}
+
+# need_npm_packages FOLDER: installs what its lock file lists, unless that is already there.
+need_npm_packages() {
+    alone npm install_npm_packages "$1"
 }
 
 has_recent_node() {
@@ -149,10 +170,16 @@ need_node() {
     }
 }
 
+# in_turn COMMAND...: runs the command once no other script is changing $BUILD.
+in_turn() {
+    mkdir -p "$BUILD"
+    flock --close "$BUILD" "$@"
+}
+
 # configure [CMAKE_OPTION]...: prepares $BUILD, and shows CMake's output only if it fails.
 configure() {
     local output
-    output=$(cmake -S "$ROOT" -B "$BUILD" -G Ninja \
+    output=$(in_turn cmake -S "$ROOT" -B "$BUILD" -G Ninja \
         ${LOCKSTEP_LLVM_VERSION:+"-DLOCKSTEP_LLVM_VERSION=$LOCKSTEP_LLVM_VERSION"} "$@" 2>&1) ||
         fail "$output"
 }
@@ -162,5 +189,5 @@ build() {
     need_build_packages
     configure ${CI:+-DLOCKSTEP_WERROR=ON}
     # CI is shown every fault at once, and not the progress.
-    cmake --build "$BUILD" ${1:+--target "$@"} ${CI:+-- -k 0 --quiet} >&2
+    in_turn cmake --build "$BUILD" ${1:+--target "$@"} ${CI:+-- -k 0 --quiet} >&2
 }

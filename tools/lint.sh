@@ -37,7 +37,7 @@ tidy)
     ;;
 includes)
     need_python_packages pytest mypy
-    "$VENV/bin/mypy" --strict --cache-dir "$BUILD/mypy-tools" tools/includes.py
+    "$VENV/bin/mypy" --strict --cache-dir "$BUILD/mypy-tools" tools/*.py
     "$VENV/bin/pytest" --quiet tests/tools
     on_sources '*.c' '*.h' '*.cpp' -- "$VENV/bin/python" tools/includes.py
     ;;

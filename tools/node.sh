@@ -13,7 +13,7 @@ deps() {
 build_package() {
     deps
     build lockstep
-    node bindings/node/install.js "$BUILD"
+    in_turn node bindings/node/install.js "$BUILD"
     npx tsc -p bindings/node
 }
 
@@ -27,32 +27,20 @@ lint() {
         -std=gnu11 -D_GNU_SOURCE -Iinclude -isystem node_modules/node-api-headers/include
 }
 
-# check_install FOLDER SPEC: installs the package into a new project, and runs a stencil from it.
-check_install() {
-    say "npm install $2"
-    mkdir "$1"
-    cp bindings/node/tests/installed.mjs "$1"
-    (cd "$1" && echo '{}' >package.json && npm install --no-audit --no-fund "$2" && node installed.mjs)
-}
-
-# install_check [tarball|git]...: the installer removes its build tree, and the clone goes too.
+# npm packs a clone, and builds what it packed. Then it removes both the clone and the build tree.
 install_check() {
     deps
     need_build_packages
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
-    local way
-    (($#)) || set -- tarball git
-    for way in "$@"; do
-        case $way in
-        tarball)
-            npm pack --silent --pack-destination "$scratch" >/dev/null
-            check_install "$scratch/from-tarball" "$scratch"/lockstep-*.tgz
-            ;;
-        git) check_install "$scratch/from-git" "git+file://$ROOT#$(git rev-parse HEAD)" ;;
-        *) fail "install-check takes tarball or git, not $way" ;;
-        esac
-    done
+    local url
+    url=git+file://$ROOT#$(git rev-parse HEAD)
+    say "npm install $url"
+    cp bindings/node/tests/installed.mjs "$scratch"
+    cd "$scratch"
+    echo '{}' >package.json
+    npm install --no-audit --no-fund "$url"
+    node installed.mjs
 }
 
 verb=${1:-}
@@ -70,6 +58,6 @@ bench)
     build_package
     node bench/node/main.js "$@"
     ;;
-install-check) install_check "$@" ;;
+install-check) install_check ;;
 *) fail "usage: tools/node.sh deps|test|lint|bench|install-check" ;;
 esac

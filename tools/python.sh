@@ -3,14 +3,6 @@
 # After a build, PYTHONPATH=build/python makes the checkout's package importable.
 source "$(dirname "$0")/common.sh"
 
-PEERS=(numba==0.68.1 halide==21.0.0 taichi==1.7.4)
-
-need_python_headers() {
-    need_python_packages numpy
-    [[ -e $("$VENV/bin/python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
-        need_packages python3-dev
-}
-
 # The option is turned off again, so that other builds in this folder need no Python.
 build_package() {
     need_build_packages
@@ -21,23 +13,7 @@ build_package() {
     export PYTHONPATH=$BUILD/python
 }
 
-# check_installed NAME REQUIREMENT: installs it afresh, and runs a stencil by module and by command.
-check_installed() {
-    local home=$WORK/$1
-    "$VENV/bin/python" -m venv "$home"
-    "$home/bin/pip" install --quiet --disable-pip-version-check "$2"
-    "$home/bin/python" -I "$ROOT/bindings/python/tests/installed.py" "$ROOT/examples/heat.lk"
-    "$home/bin/lockstep" run "$ROOT/examples/gray_scott.lk" n=64 steps=10 --out "v=$home/v.png" \
-        >/dev/null
-    [[ -s $home/v.png ]] || fail "the installed command wrote no picture"
-}
-
-check_wheel() {
-    "$VENV/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --wheel-dir wheels "$ROOT"
-    check_installed wheel "$(echo "$WORK"/wheels/lockstep-*.whl)"
-}
-
-# pip builds in a temporary folder, which is gone before anything runs.
+# pip builds a wheel in a temporary folder, which is gone before anything runs.
 install_check() {
     need_build_packages
     need_python_headers
@@ -45,13 +21,13 @@ install_check() {
     trap 'rm -rf "$WORK"' EXIT
     export XDG_CACHE_HOME=$WORK/cache
     cd "$WORK"
-    say "the wheel, and beside it pip install git+file:// of the last commit"
-    check_wheel &
-    local wheel=$! failed=()
-    check_installed git "git+file://$ROOT" &
-    wait $! || failed+=(git)
-    wait "$wheel" || failed+=(wheel)
-    ((${#failed[@]} == 0)) || fail "these ways to install failed: ${failed[*]}"
+    say "pip install git+file://$ROOT, which takes the last commit"
+    "$VENV/bin/python" -m venv --without-pip home
+    "$VENV/bin/pip" --python home install --quiet --disable-pip-version-check --no-compile \
+        "git+file://$ROOT"
+    home/bin/python -I "$ROOT/bindings/python/tests/installed.py" "$ROOT/examples/heat.lk"
+    home/bin/lockstep run "$ROOT/examples/gray_scott.lk" n=64 steps=10 --out v=v.png >/dev/null
+    [[ -s v.png ]] || fail "the installed command wrote no picture"
 }
 
 case ${1:-} in
@@ -60,12 +36,7 @@ build) build_package ;;
 test)
     need_python_packages numpy pytest tqdm h5py netCDF4 pandas xarray
     build_package
-    # The peers hold NumPy back, so they have an environment of their own, shared with bench/.
-    if bash -c 'source tools/common.sh; VENV=$DEPS/bench; need_python_packages "$@"' - "${PEERS[@]}"; then
-        export LOCKSTEP_PEERS_PYTHON=$DEPS/bench/bin/python
-    else
-        skip "Numba, Halide and Taichi could not be installed for this Python"
-    fi
+    need_peers_python
     XDG_CACHE_HOME=$BUILD/cache "$VENV/bin/python" -m pytest --quiet bindings/python/tests "${@:2}"
     ;;
 lint)

@@ -1,4 +1,5 @@
 // npm's install step: builds the library and the addon, and leaves them in native/.
+// A tarball's prebuilt ones serve instead, where they load.
 // Given a build folder, it works there and keeps it.
 'use strict';
 
@@ -58,7 +59,13 @@ function build(folder, options) {
   }
 }
 
+function prebuiltLoads() {
+  const addon = path.join(__dirname, 'prebuilt', 'lockstep.node');
+  return spawnSync(process.execPath, ['--require', addon, '--eval', '0']).status === 0;
+}
+
 function install(keptFolder) {
+  if (!keptFolder && prebuiltLoads()) return;
   requireTools();
   if (keptFolder) return build(keptFolder, []);
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'lockstep-'));

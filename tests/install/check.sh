@@ -43,7 +43,7 @@ names_missing() {
 
 check_missing_packages() {
     say "missing packages are named"
-    (unset CC && names_missing build-essential "PATH=$WORK" -S "$ROOT")
+    (unset CC CMAKE_TOOLCHAIN_FILE && names_missing build-essential "PATH=$WORK" -S "$ROOT")
     names_missing libsleef-dev "PKG_CONFIG_LIBDIR=$WORK" -S "$ROOT"
     names_missing libhwloc-dev "PKG_CONFIG_LIBDIR=$WORK" -S "$CONSUMER" "-DLOCKSTEP_SOURCE=$ROOT"
     names_missing llvm-19-dev "PATH=$PATH" -S "$ROOT" -DLOCKSTEP_LLVM_CONFIG=false

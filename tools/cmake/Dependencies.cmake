@@ -17,6 +17,7 @@ function(lockstep_static_llvm result)
   execute_process(COMMAND ${LOCKSTEP_LLVM_CONFIG} --link-static --ldflags --libs --system-libs
                   OUTPUT_VARIABLE answer COMMAND_ERROR_IS_FATAL ANY)
   separate_arguments(flags UNIX_COMMAND "${answer}")
+  list(REMOVE_ITEM flags -lxml2) # for Windows manifests
   set(${result} -Wl,--gc-sections,--as-needed ${flags} -l:libstdc++.a PARENT_SCOPE)
 endfunction()
 

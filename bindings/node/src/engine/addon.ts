@@ -1,5 +1,6 @@
 // The native addon, and the types of what crosses into it.
 
+import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 
 export const ARRAY_TYPES = {
@@ -180,8 +181,9 @@ interface Addon {
 }
 
 function load(): Addon {
+  const folder = existsSync(`${__dirname}/../../native`) ? 'native' : 'prebuilt';
   try {
-    return createRequire(__filename)('../../native/lockstep.node') as Addon;
+    return createRequire(__filename)(`../../${folder}/lockstep.node`) as Addon;
   } catch (cause) {
     throw new Error(
       "Lockstep's native addon could not be loaded. It is built by the package's install script: " +
