@@ -19,10 +19,11 @@ build_package() {
 
 lint() {
     deps
-    npx eslint --config bindings/node/eslint.config.mjs bindings/node bench/node tests/webgpu/dawn
+    npx eslint --config bindings/node/eslint.config.mjs bindings/node bench/node tests/webgpu/dawn \
+        tests/editors
     npx tsc -p bindings/node --noEmit
     npx prettier --log-level warn --check '{bindings,bench}/node/**/*.{ts,js,mjs}' \
-        '!bindings/node/dist/**'
+        '!bindings/node/dist/**' tests/editors
     printf '%s\n' bindings/node/addon/*.c | xargs -P "$(nproc)" -I{} clang-tidy-19 --quiet {} -- \
         -std=gnu11 -D_GNU_SOURCE -Iinclude -isystem node_modules/node-api-headers/include
 }
@@ -51,7 +52,7 @@ test)
     tools/webgpu.sh deps
     need_packages mesa-vulkan-drivers libvulkan1
     build_package
-    node --test "$@" bindings/node/tests/*.test.js
+    node --test "$@" bindings/node/tests/*.test.js tests/editors/*.test.js
     ;;
 lint) lint ;;
 bench)

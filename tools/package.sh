@@ -7,7 +7,8 @@
 source "$(dirname "$0")/common.sh"
 
 # conda-forge builds everything for an old glibc. This libxml2 is the build without ICU's 30 MB.
-PACKAGES=(gxx_impl_linux-64=14 sysroot_linux-64=2.28 llvmdev=19 sleef=3.9 libhwloc=2 xxhash
+# SLEEF is the version of Debian 12 and Ubuntu 24.04, so that results have the bits of builds there.
+PACKAGES=(gxx_impl_linux-64=14 sysroot_linux-64=2.28 llvmdev=19 sleef=3.5.1 libhwloc=2 xxhash
     libatomic_ops libpng zlib zstd hdf5=1.14 'libnetcdf=4.9=nompi*' 'libxml2-16=2.15.4=hbdfff7e*'
     patchelf)
 PLATFORM=manylinux_2_28_x86_64

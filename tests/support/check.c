@@ -108,8 +108,7 @@ static int turn_of(const Check *check, const Case *test) {
     return check->checker->takes_turns ? turn : EVERY_TURN;
 }
 
-static Configurations configurations_of(Check *check, const Case *test) {
-    int turn = turn_of(check, test);
+static Configurations configurations_of(Check *check, const Case *test, int turn) {
     return check->checker->webgpu
                ? webgpu_configurations(&check->arena, test->uses ? EVERY_TURN : turn)
                : cpu_configurations(&check->arena, turn, &test->forced);
@@ -127,7 +126,7 @@ static bool has_floats(lk_plan *plan) {
     return found;
 }
 
-static void check_case(Check *check, const Case *test) {
+static void check_case(Check *check, const Case *test, int turn) {
     Arena *arena = &check->arena;
     lk_plan *plan = plan_of(check, test);
     NamedViews arguments = arguments_of(arena, test, plan);
@@ -138,7 +137,7 @@ static void check_case(Check *check, const Case *test) {
         return;
     if (check->math == LK_MATH_STRICT && !test->strict_only && !has_floats(plan))
         return;
-    Configurations configurations = configurations_of(check, test);
+    Configurations configurations = configurations_of(check, test, turn);
     unsigned applied = 0;
     FOR_EACH (configuration, configurations) {
         if (test->skips_passes && !test->uses && configuration->options.forced & LK_SPECIALISE)
@@ -153,6 +152,10 @@ static void check_case(Check *check, const Case *test) {
             return;
     }
     unsigned unused = check->checker->webgpu ? 0 : test->uses & ~applied;
+    if (unused && turn != EVERY_TURN) { /* it may apply at another width */
+        check_case(check, test, EVERY_TURN);
+        return;
+    }
     report(check, test, &(Configuration){0},
            unused ? text_format(arena, "no configuration used %s", optimisation_name(unused))
                   : NULL);
@@ -178,7 +181,7 @@ static void check_cases(void *context) {
     for (check->math = LK_MATH_FAST; check->math <= LK_MATH_STRICT; check->math++) {
         FOR_EACH (test, cases) {
             if (applies(check, test))
-                check_case(check, test);
+                check_case(check, test, turn_of(check, test));
             forget(&check->defined);
             arena_reset(&check->arena);
         }
