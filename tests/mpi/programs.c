@@ -94,7 +94,7 @@ static void check_case(Tally *tally, lk_program *program, const Case *test) {
                                   binding->name)});
     Outcome expected = outcome_of(arena, plan, &arguments, &REFERENCE_CONFIGURATION, NULL);
     for (const Spreading *way = SPREADINGS; way < SPREADINGS + COUNT_OF(SPREADINGS); way++) {
-        if (test->skips_passes && way->run.forced & LK_SPECIALISE && !getenv("LOCKSTEP_THOROUGH"))
+        if (test->is_out_of_turn && way->run.forced & LK_SPECIALISE && !getenv("LOCKSTEP_THOROUGH"))
             continue;
         Outcome actual = spread_outcome(arena, plan, &arguments, way);
         bool is_refused = actual.status == LK_ERROR_UNAVAILABLE;

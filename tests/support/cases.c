@@ -16,6 +16,7 @@ static const char MARK[] = "//>";
 static const char SWEPT_NAMES[] = "DHW";
 static const int SWEPT_SHAPES[][3] = {{1, 1, 1},  {2, 2, 3},   {2, 0, 5},  {3, 4, 0},  {1, 9, 1},
                                       {4, 1, 17}, {5, 16, 32}, {2, 3, 70}, {7, 37, 53}};
+enum { SMALL_SHAPES = 6 }; /* which come first */
 
 typedef struct Reader {
     Arena *arena;
@@ -236,7 +237,10 @@ static void read_sweep(Reader *reader, Cases *cases) {
         *reader = (Reader){reader->arena, reader->source, start, swept};
         Case test = read_case(reader);
         test.shape = text_format(reader->arena, ", D=%d H=%d W=%d", swept[0], swept[1], swept[2]);
-        test.skips_passes = (i + cases->count / COUNT_OF(SWEPT_SHAPES)) % 3 != 0;
+        int place = i + cases->count / COUNT_OF(SWEPT_SHAPES);
+        test.skips_passes = place % 3 != 0;
+        /* One of the large shapes is always in turn. */
+        test.is_out_of_turn = i < SMALL_SHAPES ? place % 12 != 0 : test.skips_passes;
         PUSH(reader->arena, *cases, test);
     }
     reader->swept = NULL;

@@ -24,6 +24,7 @@ typedef struct Case {
     bool may_fail;              /* so long as it fails alike everywhere */
     bool strict_only, fast_only, cpu_only;
     bool skips_passes;     /* since each shape would have kernels of its own to compile */
+    bool is_out_of_turn;   /* so that it skips them too, where plans take turns */
     unsigned uses;         /* lk_optimisations, each in some configuration */
     lk_run_options forced; /* its lanes, tile and tile_depth */
 } Case;

@@ -138,9 +138,11 @@ static void check_case(Check *check, const Case *test, int turn) {
     if (check->math == LK_MATH_STRICT && !test->strict_only && !has_floats(plan))
         return;
     Configurations configurations = configurations_of(check, test, turn);
+    bool skips_passes =
+        turn == EVERY_TURN ? test->skips_passes && !test->uses : test->is_out_of_turn;
     unsigned applied = 0;
     FOR_EACH (configuration, configurations) {
-        if (test->skips_passes && !test->uses && configuration->options.forced & LK_SPECIALISE)
+        if (skips_passes && configuration->options.forced & LK_SPECIALISE)
             continue;
         Outcome outcome = outcome_of(arena, plan, &arguments, configuration, &reference);
         check->checker->applied |= applied |= outcome.applied;
@@ -151,7 +153,7 @@ static void check_case(Check *check, const Case *test, int turn) {
                    outcome_difference(arena, &reference, &outcome, configuration->tolerance)))
             return;
     }
-    unsigned unused = check->checker->webgpu ? 0 : test->uses & ~applied;
+    unsigned unused = check->checker->webgpu || skips_passes ? 0 : test->uses & ~applied;
     if (unused && turn != EVERY_TURN) { /* it may apply at another width */
         check_case(check, test, EVERY_TURN);
         return;
