@@ -25,7 +25,9 @@ def test_the_module(each_home, taken_from_outside):
 @pytest.mark.parametrize("name", FILES)
 def test_the_command_writes_each_format(home, taken_from_outside, name):
     output = f"{Path(name).stem}={name}"
-    assert not taken_from_outside(home.site, home.command, *STENCIL, "--out", output)
+    assert not taken_from_outside(
+        home.site, home.package / "bin/lockstep", *STENCIL, "--out", output
+    )
     assert Path(name).read_bytes().startswith(FILES[name])
 
 
