@@ -14,28 +14,44 @@
 #include "cli/formats/picture.h"
 #include "cli/memory.h"
 
+typedef struct Number {
+    long double real, imaginary;
+} Number;
+
 /* A float is read as the language reads a literal: as an f64, to be rounded once more. */
-static bool parse_number(const char *text, lk_type type, long double *number) {
+static long double parse_part(const char *text, lk_type type, char **end) {
+    errno = 0;
+    long double part =
+        encoding_of_parts(encoding_of(type)).kind == 'f' ? strtod(text, end) : strtold(text, end);
+    return errno == ERANGE && isinf(part) ? LDBL_MAX : part; /* which no type holds */
+}
+
+/* number = "true" | "false" | part | part "j" | part ("+" | "-") part "j" */
+static bool parse_number(const char *text, lk_type type, Number *number) {
     if (type == LK_BOOL && (strcasecmp(text, "true") == 0 || strcasecmp(text, "false") == 0)) {
-        *number = strcasecmp(text, "true") == 0;
+        number->real = strcasecmp(text, "true") == 0;
         return true;
     }
     char *end = NULL;
-    errno = 0;
-    *number = encoding_of(type).kind == 'f' ? strtod(text, &end) : strtold(text, &end);
-    if (errno == ERANGE && isinf(*number))
-        *number = LDBL_MAX; /* which no type holds, unlike infinity */
-    return *end == '\0';
+    number->real = parse_part(text, type, &end);
+    if (*end == '\0' || end == text || encoding_of(type).kind != 'c')
+        return *end == '\0';
+    if (*end == '+' || *end == '-')
+        number->imaginary = parse_part(end, type, &end);
+    else
+        *number = (Number){.imaginary = number->real};
+    return strcmp(end, "j") == 0;
 }
 
-static bool store_number(const lk_port *parameter, const char *text, long double number,
-                         lk_view *view) {
+static bool store_number(const lk_port *parameter, const char *text, Number number, lk_view *view) {
     if (parameter->rank > 0)
         return FAULT("%s is an array, %s, and takes a file, not the number %s", parameter->name,
                      parameter->declared, text);
     *view = (lk_view){.type = parameter->type};
     return array_allocate(view, parameter->name) &&
-           (element_store(number, 'f', view->type, view->data) ||
+           ((element_store(number.real, 'f', view->type, view->data) &&
+             (encoding_of(view->type).kind != 'c' ||
+              element_store_imaginary(number.imaginary, view->type, view->data))) ||
             FAULT("%s is of type %s, which cannot hold %s", parameter->name,
                   lk_type_name(view->type), text));
 }
@@ -106,7 +122,7 @@ bool input_read(const lk_port *parameter, const char *value, Reading reading, lk
         *view = shape;
         return has_rank(parameter, value, shape.rank, shape.shape);
     }
-    long double number = 0;
+    Number number = {0};
     if (parse_number(value, parameter->type, &number))
         return store_number(parameter, value, number, view);
     if (container_is_named(value))

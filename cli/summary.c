@@ -32,7 +32,14 @@ double median(double *times, int count) {
 /* ---- Text ------------------------------------------------------------------------------------ */
 
 static NumberText scalar_text(lk_type type, const void *scalar) {
-    return element_text(element_decode(encoding_of(type), scalar), encoding_of(type));
+    Encoding encoding = encoding_of(type), part = encoding_of_parts(encoding);
+    NumberText real = element_text(element_decode(encoding, scalar), part), whole;
+    if (encoding.kind != 'c')
+        return real;
+    NumberText imaginary = element_text(element_decode_imaginary(encoding, scalar), part);
+    snprintf(whole.text, sizeof whole.text, "%.32s%s%.32sj", real.text,
+             imaginary.text[0] == '-' ? "" : "+", imaginary.text);
+    return whole;
 }
 
 static const char *plural(uint64_t count) {
@@ -133,10 +140,20 @@ static bool print_json(cJSON *object, const char *listing) {
 
 /* Numbers are written here, since cJSON's own are doubles and would round an i64. A float is exact
  * as an f64, and one that JSON has no number for becomes a string. */
-static cJSON *json_scalar(lk_type type, const void *scalar) {
-    long double value = element_decode(encoding_of(type), scalar);
-    NumberText shown = element_text(value, encoding_of(type == LK_F32 ? LK_F64 : type));
+static cJSON *json_real(long double value, Encoding encoding) {
+    NumberText shown = element_text(value, encoding.kind == 'f' ? encoding_of(LK_F64) : encoding);
     return isfinite(value) ? cJSON_CreateRaw(shown.text) : cJSON_CreateString(shown.text);
+}
+
+static cJSON *json_scalar(lk_type type, const void *scalar) {
+    Encoding encoding = encoding_of(type), part = encoding_of_parts(encoding);
+    cJSON *real = json_real(element_decode(encoding, scalar), part);
+    if (encoding.kind != 'c')
+        return real;
+    cJSON *pair = cJSON_CreateArray();
+    cJSON_AddItemToArray(pair, real);
+    cJSON_AddItemToArray(pair, json_real(element_decode_imaginary(encoding, scalar), part));
+    return pair;
 }
 
 static cJSON *json_array(const lk_view *array) {

@@ -38,6 +38,9 @@ bool drawing_check(const Drawing *drawing) {
     int64_t channels = rank == 3 ? array->shape[array->rank - 1] : -1;
     const char *what = drawing->is_animated ? "an animation" : "a picture";
     const char *frames = drawing->is_animated ? "n, " : "";
+    if (encoding_of(array->type).kind == 'c')
+        return FAULT("cannot write %s: %s is complex; draw its abs(), re() or im(), or use .npy",
+                     drawing->path, drawing->result);
     if (rank != 2 && (rank != 3 || array->type != LK_U8))
         return FAULT(
             "cannot write %s: %s needs the shape [%sh, w], or colours as u8[%sh, w, 3 or 4], "

@@ -25,7 +25,9 @@ static const struct {
     {"f single float32 ", 'f', 4},
     {"d double float float_ float64 ", 'f', 8},
     {"g longdouble longfloat float128 ", 'f', sizeof(long double)},
-    {"F D G complex csingle cdouble clongdouble ", 'c', 0},
+    {"F csingle complex64 ", 'c', 8},
+    {"D complex cdouble complex128 ", 'c', 16},
+    {"G clongdouble complex256 ", 'c', 2 * sizeof(long double)},
 };
 
 static bool look_up(const char *text, Encoding *encoding) {

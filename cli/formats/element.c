@@ -10,7 +10,7 @@
 _Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold any 64-bit integer");
 
 typedef union Element {
-    unsigned char bytes[sizeof(long double)];
+    unsigned char bytes[16];
     int8_t i8;
     int16_t i16;
     int32_t i32;
@@ -45,8 +45,13 @@ bool encoding_is_known(Encoding encoding) {
     case 'i':
     case 'u': return plain || size == 1;
     case 'f': return plain || size == sizeof(long double);
+    case 'c': return size == 8 || size == 16 || size == 2 * sizeof(long double);
     default: return false;
     }
+}
+
+Encoding encoding_of_parts(Encoding encoding) {
+    return encoding.kind == 'c' ? (Encoding){'f', encoding.size / 2, encoding.swapped} : encoding;
 }
 
 bool encoding_is(Encoding encoding, lk_type type) {
@@ -91,6 +96,7 @@ static long double decode_integer(const Element *element, int size, bool is_sign
 
 long double element_decode(Encoding encoding, const void *bytes) {
     Element element = {0};
+    encoding = encoding_of_parts(encoding);
     if (encoding.swapped)
         for (int i = 0; i < encoding.size; i++)
             element.bytes[i] = ((const unsigned char *)bytes)[encoding.size - 1 - i];
@@ -110,33 +116,60 @@ static bool is_whole_in(long double value, long double low, long double high) {
     return value >= low && value <= high && rintl(value) == value;
 }
 
-bool element_store(long double value, char from, lk_type type, void *element) {
-    switch (type) {
-    case LK_F32: return float_survives(value, from, *(float *)element = (float)value);
-    case LK_F64: return float_survives(value, from, *(double *)element = (double)value);
-    case LK_I32:
-        if (!is_whole_in(value, INT32_MIN, INT32_MAX))
-            return false;
-        *(int32_t *)element = (int32_t)value;
-        return true;
-    case LK_U32:
-        if (!is_whole_in(value, 0, UINT32_MAX))
-            return false;
-        *(uint32_t *)element = (uint32_t)value;
-        return true;
-    case LK_I64:
-        if (!is_whole_in(value, INT64_MIN, INT64_MAX))
-            return false;
-        *(int64_t *)element = (int64_t)value;
-        return true;
-    case LK_U8:
-    case LK_BOOL:
-        if (!is_whole_in(value, 0, type == LK_BOOL ? 1 : UINT8_MAX))
-            return false;
-        *(uint8_t *)element = (uint8_t)value;
-        return true;
-    default: return false;
+long double element_decode_imaginary(Encoding encoding, const void *bytes) {
+    return encoding.kind == 'c' ? element_decode(encoding, (const char *)bytes + encoding.size / 2)
+                                : 0;
+}
+
+/* A significand that rounds up to the next power of two carries into the exponent. */
+static uint16_t encode_half(long double value) {
+    enum { INFINITE = 0x7C00, QUIET_NAN = 0x7E00, SIGN = 0x8000 };
+    if (isnan(value))
+        return QUIET_NAN;
+    long double magnitude = fminl(fabsl(value), 0x1p16L);
+    int exponent = magnitude < 0x1p-14L ? -14 : ilogbl(magnitude);
+    long bits = (exponent + 14) * 1024L + lrintl(ldexpl(magnitude, 10 - exponent));
+    return (uint16_t)((bits < INFINITE ? bits : INFINITE) | (signbit(value) ? SIGN : 0));
+}
+
+static bool store_float(long double value, char from, int size, Element *element) {
+    if (size == 2)
+        element->u16 = encode_half(value);
+    else if (size == 4)
+        element->f32 = (float)value;
+    else
+        element->f64 = (double)value;
+    return float_survives(value, from, decode_float(element, size));
+}
+
+static bool store_integer(long double value, Encoding encoding, Element *element) {
+    long double count =
+        encoding.kind == 'b' ? 2 : 0x1p64L / (long double)(UINT64_C(1) << (64 - 8 * encoding.size));
+    long double least = encoding.kind == 'i' ? -count / 2 : 0;
+    if (!is_whole_in(value, least, least + (count - 1)))
+        return false;
+    uint64_t bits = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+    switch (encoding.size) {
+    case 1: element->u8 = (uint8_t)bits; break;
+    case 2: element->u16 = (uint16_t)bits; break;
+    case 4: element->u32 = (uint32_t)bits; break;
+    default: element->u64 = bits;
     }
+    return true;
+}
+
+bool element_store(long double value, char from, lk_type type, void *element) {
+    Encoding encoding = encoding_of_parts(encoding_of(type));
+    Element stored = {0};
+    bool survives = encoding.kind == 'f' ? store_float(value, from, encoding.size, &stored)
+                                         : store_integer(value, encoding, &stored);
+    memcpy(element, stored.bytes, (size_t)encoding_of(type).size);
+    return survives;
+}
+
+bool element_store_imaginary(long double value, lk_type type, void *element) {
+    lk_type part = type == LK_C64 ? LK_F32 : LK_F64;
+    return element_store(value, 'f', part, (char *)element + encoding_of(part).size);
 }
 
 static long double read_back(const char *text, int size) {

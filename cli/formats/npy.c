@@ -57,9 +57,8 @@ static bool parse_descr(Parser *parser) {
     if (!parse_string(parser, descr, sizeof descr))
         return false;
     if (!dtype_parse(descr, &stored->encoding))
-        return FAULT("%s holds %s of type '%s', but only real numbers and booleans can be read",
-                     stored->path, stored->encoding.kind == 'c' ? "complex numbers" : "elements",
-                     descr);
+        return FAULT("%s holds elements of type '%s', but only numbers and booleans can be read",
+                     stored->path, descr);
     while (depth > 0) {
         if (accept(parser, ")"))
             depth--;

@@ -73,6 +73,16 @@ static long double unpack(const Packing *packing, long double number) {
     return packing->size ? (double)number * packing->scale + packing->offset : number;
 }
 
+/* Leaves `value` as the part that does not survive. */
+static bool convert_element(const Stored *stored, const char *bytes, long double *value,
+                            lk_type type, void *element) {
+    if (!element_store(*value, encoding_of_parts(stored_values(stored)).kind, type, element))
+        return false;
+    return stored->encoding.kind != 'c' ||
+           element_store_imaginary(*value = element_decode_imaginary(stored->encoding, bytes), type,
+                                   element);
+}
+
 bool stored_convert(const Stored *stored, const void *bytes, int64_t first, int64_t count,
                     const lk_view *array) {
     const Packing *packing = &stored->packing;
@@ -80,12 +90,17 @@ bool stored_convert(const Stored *stored, const void *bytes, int64_t first, int6
     Encoding unpacked = stored_values(stored);
     int64_t size = (int64_t)lk_type_size(array->type);
     Walk walk = walk_from(stored, first);
+    if (encoding.kind == 'c' && encoding_of(array->type).kind != 'c')
+        return FAULT("%s holds complex numbers, and %s has no imaginary part", stored->path,
+                     lk_type_name(array->type));
     for (int64_t i = 0; i < count; i++, walk_on(&walk, stored)) {
-        long double value = element_decode(encoding, (const char *)bytes + i * encoding.size);
+        const char *next = (const char *)bytes + i * encoding.size;
+        long double value = element_decode(encoding, next);
         void *element = (char *)array->data + walk.offset * size;
         bool missing = is_missing(packing, value);
+        value = unpack(packing, value);
         if (missing ? element_store(NAN, 'f', array->type, element)
-                    : element_store(unpack(packing, value), unpacked.kind, array->type, element))
+                    : convert_element(stored, next, &value, array->type, element))
             continue;
         walk.index[0] += stored->first_row;
         ShapeText place = shape_text(stored->rank, walk.index);
@@ -93,8 +108,8 @@ bool stored_convert(const Stored *stored, const void *bytes, int64_t first, int6
             return FAULT("%s has a missing cell at %s, and %s has no NaN to stand for it",
                          stored->path, place.text, lk_type_name(array->type));
         return FAULT("%s holds %s at %s, which would not survive conversion from %s to %s",
-                     stored->path, element_text(unpack(packing, value), unpacked).text, place.text,
-                     encoding_name(unpacked).text, lk_type_name(array->type));
+                     stored->path, element_text(value, encoding_of_parts(unpacked)).text,
+                     place.text, encoding_name(unpacked).text, lk_type_name(array->type));
     }
     return true;
 }

@@ -119,8 +119,7 @@ def test_every_spelling_of_a_type(lockstep, descr):
 @pytest.mark.parametrize(
     ("header", "named"),
     [
-        ("'descr': '<c8', 'fortran_order': False, 'shape': (1, 1)", "complex numbers"),
-        ("'descr': '<D', 'fortran_order': False, 'shape': (1, 1)", "complex numbers"),
+        ("'descr': '<D', 'fortran_order': False, 'shape': (1, 1)", "c128[1, 1] takes 16 bytes"),
         ("'descr': '11f4', 'fortran_order': False, 'shape': (1, 1)", "'11f4'"),
         ("'descr': '', 'fortran_order': False, 'shape': (1, 1)", "''"),
         ("'descr': ('f4', (11,)), 'fortran_order': False, 'shape': (1, 1)", "arrays as its"),

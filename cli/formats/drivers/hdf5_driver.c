@@ -68,9 +68,19 @@ static hid_t bool_type(void) {
     return type;
 }
 
+/* As h5py has it. */
+static hid_t complex_type(int size) {
+    hid_t type = H5Tcreate(H5T_COMPOUND, (size_t)size), part = float_type(size / 2);
+    H5Tinsert(type, "r", 0, part);
+    H5Tinsert(type, "i", (size_t)size / 2, part);
+    release(part);
+    return type;
+}
+
 static hid_t type_of(Encoding encoding) {
     switch (encoding.kind) {
     case 'b': return bool_type();
+    case 'c': return complex_type(encoding.size);
     case 'f': return float_type(encoding.size);
     default: return integer_type(encoding.size, encoding.kind == 'i');
     }
@@ -79,6 +89,12 @@ static hid_t type_of(Encoding encoding) {
 static bool is_bool(hid_t type) {
     return H5Tget_nmembers(type) == 2 && H5Tget_member_index(type, "FALSE") >= 0 &&
            H5Tget_member_index(type, "TRUE") >= 0;
+}
+
+static bool is_complex(hid_t type) {
+    return H5Tget_nmembers(type) == 2 && H5Tget_member_index(type, "r") >= 0 &&
+           H5Tget_member_index(type, "i") >= 0 && H5Tget_member_class(type, 0) == H5T_FLOAT &&
+           H5Tget_member_class(type, 1) == H5T_FLOAT;
 }
 
 /* The encoding in which memory holds every value of the file's type. */
@@ -90,14 +106,16 @@ static bool encoding_for(hid_t type, Encoding *encoding) {
     if (class == H5T_FLOAT && size <= (int)sizeof(long double)) {
         bool is_half = size == 2 && H5Tget_ebias(type) == 15;
         *encoding = (Encoding){.kind = 'f', .size = is_half || size > 4 ? size : 4};
+    } else if (class == H5T_COMPOUND && is_complex(type)) {
+        *encoding = (Encoding){.kind = 'c', .size = size < 8 ? 8 : size};
     } else if (class == H5T_ENUM && is_bool(type)) {
         *encoding = (Encoding){.kind = 'b', .size = 1};
     } else if ((class == H5T_INTEGER || class == H5T_ENUM) && size <= 8) {
         *encoding = (Encoding){.kind = H5Tget_sign(type) == H5T_SGN_2 ? 'i' : 'u', .size = size};
     } else {
-        return FAILURE("it holds %s, but only real numbers and booleans can be read",
+        return FAILURE("it holds %s, but only numbers and booleans can be read",
                        class == H5T_STRING     ? "text"
-                       : class == H5T_COMPOUND ? "records or complex numbers"
+                       : class == H5T_COMPOUND ? "records"
                                                : "elements of another kind");
     }
     return true;

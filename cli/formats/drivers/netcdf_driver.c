@@ -225,7 +225,26 @@ static bool describe_packing(Variable variable, Stored *stored) {
     return true;
 }
 
+/* The size of a pair of floats called "r" and "i", as netCDF4 and h5py write them; or else 0. */
+static int complex_size(int group, nc_type type) {
+    size_t size = 0, fields = 0;
+    nc_inq_compound(group, type, NULL, &size, &fields);
+    bool is_complex = fields == 2 && (size == 8 || size == 16);
+    for (int field = 0; field < 2 && is_complex; field++) {
+        Name name = "";
+        size_t offset = 0;
+        nc_type part = NC_NAT;
+        nc_inq_compound_field(group, type, field, name, &offset, &part, NULL, NULL);
+        is_complex = strcmp(name, field ? "i" : "r") == 0 && offset == (size_t)field * size / 2 &&
+                     part == (size == 8 ? NC_FLOAT : NC_DOUBLE);
+    }
+    return is_complex ? (int)size : 0;
+}
+
 static bool describe_type(Variable variable, nc_type type, Encoding *encoding) {
+    *encoding = (Encoding){.kind = 'c'};
+    if (type > NC_MAX_ATOMIC_TYPE && (encoding->size = complex_size(variable.group, type)))
+        return true;
     if (type > NC_MAX_ATOMIC_TYPE) {
         int class = 0;
         nc_type base = NC_NAT;
@@ -236,7 +255,7 @@ static bool describe_type(Variable variable, nc_type type, Encoding *encoding) {
     while (row < TYPES && types[row].type != type)
         row++;
     if (row == TYPES)
-        return FAILURE("it holds %s, but only real numbers and booleans can be read",
+        return FAILURE("it holds %s, but only numbers and booleans can be read",
                        type == NC_NAT ? "records or lists" : "text");
     *encoding = (Encoding){.kind = types[row].kind, .size = types[row].size};
     if (encoding->kind == 'i' && attribute_says(variable, "_Unsigned", "true"))
@@ -266,7 +285,8 @@ static bool describe(Handle file, const char *name, Stored *stored) {
     size_t chunk[LK_MAX_RANK] = {0};
     nc_inq_var_chunking(variable.group, variable.id, &storage, chunk);
     stored->chunk_rows = storage == NC_CHUNKED ? (int64_t)chunk[0] : 0;
-    return describe_type(variable, type, &stored->encoding) && describe_packing(variable, stored);
+    return describe_type(variable, type, &stored->encoding) &&
+           (stored->encoding.kind == 'c' || describe_packing(variable, stored));
 }
 
 static bool transfer(Variable variable, const Box *box, void *into, const void *from) {
@@ -339,13 +359,32 @@ static bool define_time(int file, const Definition *definition, int *id) {
            went_well(nc_put_att_text(file, numbers, "axis", 1, "T"));
 }
 
+static bool define_complex(int file, size_t size, nc_type *type) {
+    const char *name = size == 8 ? "complex64" : "complex128";
+    nc_type part = size == 8 ? NC_FLOAT : NC_DOUBLE;
+    return nc_inq_typeid(file, name, type) == NC_NOERR ||
+           (went_well(nc_def_compound(file, size, name, type)) &&
+            went_well(nc_insert_compound(file, *type, "r", 0, part)) &&
+            went_well(nc_insert_compound(file, *type, "i", size / 2, part)));
+}
+
+static bool define_type(int file, Encoding encoding, nc_type *type) {
+    if (encoding.kind == 'c')
+        return define_complex(file, (size_t)encoding.size, type);
+    for (int row = 0; row < TYPES; row++) {
+        *type = types[row].type;
+        if (types[row].kind == encoding.kind && types[row].size == encoding.size)
+            return true;
+    }
+    return FAILURE("netCDF has no such type; use .h5 or .npy");
+}
+
 static bool define(Handle file, const Definition *definition) {
     Encoding encoding = definition->encoding;
-    int row = 0, axes[LK_MAX_RANK];
-    while (row < TYPES && (types[row].kind != encoding.kind || types[row].size != encoding.size))
-        row++;
-    if (row == TYPES)
-        return FAILURE("netCDF has no such type; use .h5 or .npy");
+    int axes[LK_MAX_RANK];
+    nc_type type = NC_NAT;
+    if (!define_type((int)file, encoding, &type))
+        return false;
     size_t chunk[LK_MAX_RANK];
     for (int axis = 0; axis < definition->rank; axis++) {
         chunk[axis] = (size_t)definition->chunk[axis];
@@ -358,7 +397,7 @@ static bool define(Handle file, const Definition *definition) {
     int group = 0, id = 0;
     /* With a fill value, readers would take a result that equals it for a missing cell. */
     return went_well(enter_groups(file, &name, true, &group)) &&
-           went_well(nc_def_var(group, name, types[row].type, definition->rank, axes, &id)) &&
+           went_well(nc_def_var(group, name, type, definition->rank, axes, &id)) &&
            went_well(nc_def_var_fill(group, id, NC_NOFILL, NULL)) &&
            (!definition->stream || went_well(nc_def_var_chunking(group, id, NC_CHUNKED, chunk))) &&
            (encoding.kind != 'b' || went_well(nc_put_att_text(group, id, "dtype", 4, "bool")));
