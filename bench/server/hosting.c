@@ -10,7 +10,7 @@
 
 static void print_ratio(const char *name, const char *unit, double ours[SAMPLES], const char *other,
                         double theirs[SAMPLES]) {
-    printf("| %s | %.3g %s | %s | %.3g %s | %.2f |\n", name, median(ours), unit, other,
+    printf("| %s | %.3g %s | %s | %.3g %s | %.3g |\n", name, median(ours), unit, other,
            median(theirs), unit, median(ours) / median(theirs));
     (void)fflush(stdout);
 }

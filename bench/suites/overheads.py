@@ -11,7 +11,14 @@ from functools import partial
 import numpy as np
 
 from bench.harness import machine, memory, native
-from bench.harness.contest import MOST_ROUNDS_FACTOR, Contender, Entrants, Measurement, Row
+from bench.harness.contest import (
+    MOST_ROUNDS_FACTOR,
+    Contender,
+    Entrants,
+    Measurement,
+    Row,
+    WrongResultError,
+)
 from bench.harness.lockstep import Job, forms, program
 from bench.harness.records import PEERS, Record
 from bench.harness.settings import Settings
@@ -80,8 +87,29 @@ class PeakMemory:
         return Record(self.name, self.title, threads, "arrays", samples, is_cost=True)
 
 
+@dataclass(frozen=True)
+class Saving:
+    """What a checkpoint adds to a run of heat 8192², in time or in memory."""
+
+    name: str
+    title: str
+    unit: str
+
+    def measure(self, settings: Settings, threads: int) -> Record:
+        with tempfile.TemporaryDirectory() as empty:
+            plain, saved = (in_new_process("bench.saving", empty, 8192, threads, s) for s in (0, 1))
+        if plain["checksum"] != saved["checksum"]:
+            raise WrongResultError("a run that is saved has another result")
+        arrays = (saved["bytes"] - plain["bytes"]) / (4 * 8192**2)
+        cost = 100 * saved["seconds"] / 60 if self.unit == "%" else arrays
+        samples = {"lockstep": [round(cost, 2)]} if settings.selects("lockstep") else {}
+        return Record(self.name, self.title, threads, self.unit, samples, is_cost=True)
+
+
 ROWS: list[Measurement] = [
     Row("crossing", "crossing a pass", PASSES / 1e6, "Mpass/s", _crossing),
     PeakMemory(),
+    Saving("saving_time", "a checkpoint of heat 8192², as a share of a minute", "%"),
+    Saving("saving_memory", "the peak memory that it adds", "arrays"),
     FirstResult(),
 ]

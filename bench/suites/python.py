@@ -34,8 +34,9 @@ def entrants(statement: str, settings: Settings) -> Entrants:
         name: partial(job.compiled, variant=variant)
         for name, variant in lockstep.forms(settings).items()
     }
-    makers["numba"] = in_numba
-    return {name: partial(_calling, statement, make) for name, make in makers.items()}
+    ours = {name: partial(_calling, statement, make) for name, make in makers.items()}
+    # Numba is quicker with its output as a positional argument, which it has no need to name.
+    return {**ours, "numba": partial(_calling, statement.replace("out=", ""), in_numba)}
 
 
 ROWS = [
