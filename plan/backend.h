@@ -102,6 +102,11 @@ typedef struct Borrower {
     /* From here on it may be, once that argument's value is dead. Nothing then stops the run. This
      * comes before `deliver`. */
     void (*overwrite)(Backend *backend, Value *value, int result);
+    /* Comes before the passes. It may reverse the axes of the graph's steps and values (see
+     * graph/reverse.h), and then returns true. */
+    bool (*turn)(Backend *backend, Graph *graph, DerivedKernels *kernels);
+    /* Puts the values right again, after the graph has run or anything has thrown. Never throws. */
+    void (*turn_back)(Backend *backend);
 } Borrower;
 
 /* The rows of an array that this process has, in C order. */

@@ -137,8 +137,17 @@ static int run_steps(Batch *batch, Occasion occasion, const Repetition *repetiti
     Graph graph = {&batch->arena,       execution->plan->math,    batch->steps,
                    batch->steps,        .repetition = repetition, .times = 1,
                    .occasion = occasion};
-    optimise_graph(&graph, target_for(batch, occasion), execution->derived);
+    GraphTarget target = target_for(batch, occasion);
+    bool is_turned = execution->loans && backend->borrower &&
+                     backend->borrower->turn(backend, &graph, execution->derived);
+    if (is_turned) { /* no value in planes could be turned back */
+        target.allowed &= ~(unsigned)LK_LAYOUT;
+        target.forced &= ~(unsigned)LK_LAYOUT;
+    }
+    optimise_graph(&graph, target, execution->derived);
     backend->run(backend, &graph);
+    if (is_turned)
+        backend->borrower->turn_back(backend);
     if (graph.applied & GRAPH_PASSES)
         link_steps(batch->steps);
     end_steps(batch);

@@ -128,6 +128,8 @@ static Failure walk_once(Walker *walker, Execution *execution, int64_t replay_fr
     start_walk(walker, execution, replay_from);
     FloatMode mode = float_mode_enter(execution->plan->math);
     Failure failure = {.status = error_try(walker->error, execute, walker)};
+    if (failure.status && execution->loans && backend->borrower)
+        backend->borrower->turn_back(backend);
     failure.is_on_guess = walker->speculation.run && walker->speculation.guesses.count;
     /* The walker is ahead of the kernels, and a fault in one of those comes before its own. */
     if (failure.status == LK_ERROR_RUN && !failure.is_on_guess && !batch->running &&

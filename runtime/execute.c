@@ -13,6 +13,7 @@
 #include "runtime/complex.h"
 #include "runtime/gpu.h"
 #include "runtime/loans.h"
+#include "runtime/rerun.h"
 #include "runtime/saving.h"
 #include "threads/thread.h"
 #include "threads/watchdog.h"
@@ -218,6 +219,11 @@ static lk_status walk_on_chosen(lk_run *run) {
 
 static lk_status execute(lk_run *run, Backend *backend) {
     double start = run->last_progress_time = clock_seconds();
+    if (!backend && !run_begin_execution(run) && rerun_try(run)) {
+        atomic_store_explicit(&run->progress, 1, memory_order_relaxed);
+        run->report.run_ms = 1e3 * (clock_seconds() - start);
+        return LK_OK;
+    }
     run->report =
         (lk_report){sizeof run->report, .device = run->engine->machine->topology.processor,
                     .emulated_fma = !math_has_fma(), .schedule = ""};
@@ -254,6 +260,7 @@ static lk_status execute(lk_run *run, Backend *backend) {
     run->report.steps = run->execution.steps;
     run->report.cells = run->execution.cells;
     run->report.applied = run->execution.applied;
+    rerun_note(run, status);
     return status;
 }
 

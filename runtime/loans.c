@@ -1,17 +1,7 @@
 #include "runtime/loans.h"
 
-#include "base/memory.h"
 #include "plan/checks.h"
 #include "runtime/array.h"
-
-Loan *run_loan(lk_run *run, int index) {
-    const Function *plan = run->plan->function;
-    int count = plan->parameters.count + plan->results.count;
-    if (!run->loans && (run->loans = memory_new(sizeof(Loan) * (size_t)count)))
-        for (int i = 0; i < count; i++)
-            run_end_loan(run, i);
-    return run->loans ? &run->loans[index] : NULL;
-}
 
 /* One execution's view of all its arrays, loans or not. */
 typedef struct Lending {
@@ -112,6 +102,21 @@ static void lend_output(Lending *lending, int result) {
         lending->inputs[loan->given_up].is_lent = true;
 }
 
+/* As far as they are known, so that a long run is not wasted. */
+static void check_staged_shapes(const Lending *lending) {
+    lk_run *run = lending->run;
+    const lk_view *shapes = NULL;
+    for (int i = 0; i < lending->plan->results.count; i++) {
+        if (!lending->is_staged[i])
+            continue;
+        if (!shapes)
+            shapes =
+                preview_plan(&run->loans_arena, lending->plan, run->arguments, NULL, NULL).results;
+        check_output(&run->loans_arena, &lending->plan->results.items[i],
+                     lending->outputs[i].view.shape, shapes[i].shape);
+    }
+}
+
 static void lend(void *context) {
     Lending *lending = context;
     lk_run *run = lending->run;
@@ -134,6 +139,7 @@ static void lend(void *context) {
         lending->outputs[i] = output_of(lending, i);
         lend_output(lending, i);
     }
+    check_staged_shapes(lending);
     for (int i = 0; i < parameters; i++)
         if (run_has_loan(run, i))
             lend_input(lending, i);

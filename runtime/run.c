@@ -12,7 +12,6 @@
 #include "runtime/api.h"
 #include "runtime/array.h"
 #include "runtime/complex.h"
-#include "runtime/loans.h"
 
 static const char *option_fault(const lk_run_options *options) {
     if ((unsigned)options->backend > LK_BACKEND_AUTO)
@@ -102,6 +101,7 @@ void lk_run_free(lk_run *run) {
     arena_free(&run->scratch);
     arena_free(&run->loans_arena);
     memory_free(run->loans);
+    memory_free(run->rerun);
     memory_free(run->arguments);
     memory_free(run->is_set);
     memory_free(run->results);
@@ -135,6 +135,21 @@ lk_status run_find_port(const lk_run *run, bool is_result, const char *name, int
 }
 
 /* ---- Arguments ---- */
+
+static void end_loan(lk_run *run, int index) {
+    if (run->loans)
+        run->loans[index] = (Loan){.given_up = -1};
+}
+
+/* Of a parameter, or for `index` past those of a result. Null when memory runs out. */
+static Loan *loan_of(lk_run *run, int index) {
+    const Function *plan = run->plan->function;
+    int count = plan->parameters.count + plan->results.count;
+    if (!run->loans && (run->loans = memory_new(sizeof(Loan) * (size_t)count)))
+        for (int i = 0; i < count; i++)
+            end_loan(run, i);
+    return run->loans ? &run->loans[index] : NULL;
+}
 
 static lk_status check_kind(const Port *port, const lk_view *view) {
     int rank = port_rank(port);
@@ -174,7 +189,7 @@ static lk_status set_argument(lk_run *run, const char *name, const lk_view *view
     }
     owned_release(before);
     run->is_set[index] = true;
-    run_end_loan(run, index);
+    end_loan(run, index);
     return LK_OK;
 }
 
@@ -223,7 +238,7 @@ lk_status lk_run_set_strided(lk_run *run, const char *parameter, const lk_view *
     status = status || !strides ? status : make_loan(value, strides, parameter, &loan);
     if (status || !loan.view.data || loan_is_dense(&loan))
         return status ? status : lk_run_set(run, parameter, value);
-    if (!run_loan(run, index))
+    if (!loan_of(run, index))
         return api_out_of_memory();
     lk_view shape = *value;
     shape.data = NULL;
@@ -298,7 +313,7 @@ lk_status lk_run_set_output(lk_run *run, const char *result, const lk_view *memo
     if (status)
         return status;
     run->results[index].output = memory ? view_in_parts(*memory) : (lk_view){0};
-    run_end_loan(run, run->plan->function->parameters.count + index);
+    end_loan(run, run->plan->function->parameters.count + index);
     return LK_OK;
 }
 
@@ -309,7 +324,7 @@ static lk_status set_output_loan(lk_run *run, const char *result, const lk_view 
     lk_status status = run_find_port(run, true, result, &index);
     if (status)
         return status;
-    Loan *own = run_loan(run, run->plan->function->parameters.count + index);
+    Loan *own = loan_of(run, run->plan->function->parameters.count + index);
     if (!own)
         return api_out_of_memory();
     status = lk_run_set_output(run, result, memory);

@@ -26,6 +26,7 @@ struct lk_run {
     bool is_measured;  /* by a diagnostic, which needs the arguments again, and dense results */
 
     Walker *walker;
+    struct Rerun *rerun;                /* or null: see rerun.h */
     Backend *backends[LK_BACKEND_AUTO]; /* each made when first needed */
     Execution execution;
     StopFlag stop;
@@ -55,6 +56,11 @@ struct lk_run {
 /* The child of a fork has such a run only as its thread left it, in the middle of anything. */
 static inline bool run_stayed_in_parent(const lk_run *run) {
     return run->is_started && run->fork_depth != fork_depth();
+}
+
+/* Whether a parameter, or for `index` past those a result, is strided. */
+static inline bool run_has_loan(const lk_run *run, int index) {
+    return run->loans && run->loans[index].view.data;
 }
 
 /* Returns why the execution is stopped already, or LK_OK. */

@@ -11,6 +11,7 @@
 static void read_from(Backend *backend, Value *value, const Loan *loan) {
     Executor *executor = (Executor *)backend;
     executor->has_loans = true;
+    executor->has_fortran_loans |= is_in_fortran_order(loan);
     value->host = NULL;
     placement_of(executor, value)->window = loan_window(loan);
 }
@@ -18,7 +19,9 @@ static void read_from(Backend *backend, Value *value, const Loan *loan) {
 static void write_to(Backend *backend, int result, const Loan *loan) {
     Executor *executor = (Executor *)backend;
     executor->has_loans = true;
-    executor->outputs[result].loan = loan_is_dense(loan) ? NULL : loan;
+    executor->has_fortran_loans |= is_in_fortran_order(loan);
+    executor->outputs[result].loan = executor->outputs[result].callers_loan =
+        loan_is_dense(loan) ? NULL : loan;
     executor->outputs[result].is_busy = loan->given_up >= 0;
 }
 
@@ -33,7 +36,7 @@ static void overwrite(Backend *backend, Value *value, int result) {
     placed->buffer = placed->buffer ? placed->buffer : output;
 }
 
-const Borrower CPU_BORROWER = {read_from, write_to, overwrite};
+const Borrower CPU_BORROWER = {read_from, write_to, overwrite, turn_graph, turn_back};
 
 /* ---- What machine code can take ---- */
 
@@ -51,14 +54,19 @@ static uint64_t find_fixed_rows(const Graph *graph) {
     return lengths;
 }
 
+bool is_in_c_order(const Window *window, const Value *value) {
+    bool is_in_order = window->pitch[value->rank - 1] == type_size(value->type);
+    for (int axis = 1; axis < value->rank; axis++)
+        is_in_order &= window->pitch[axis - 1] >= window->pitch[axis] * value->extent[axis];
+    return is_in_order;
+}
+
 static bool suits_kernels(const Executor *executor, const Window *window, const Value *value) {
     int last = value->rank - 1;
     int64_t row = value->extent[last];
-    bool suits = window->pitch[last] == type_size(value->type);
-    for (int axis = 0; axis < last; axis++)
-        suits &= window->pitch[axis] >= window->pitch[axis + 1] * value->extent[axis + 1];
-    return suits && !(last && row_is_short(row) && executor->fixed_rows >> row & 1 &&
-                      window->pitch[last - 1] != row * window->pitch[last]);
+    return is_in_c_order(window, value) &&
+           !(last && row_is_short(row) && executor->fixed_rows >> row & 1 &&
+             window->pitch[last - 1] != row * window->pitch[last]);
 }
 
 bool fits_strided_output(const Executor *executor, const Loan *loan, const Value *value) {
@@ -72,21 +80,20 @@ bool fits_strided_output(const Executor *executor, const Loan *loan, const Value
 static void copy_out(Executor *executor, Value *value) {
     Span from = whole_of(value);
     Placed *placed = value->storage;
-    Buffer *output = placed->buffer;
+    Buffer *old = placed->buffer;
     *placed = (Placed){.avoids = true};
     place_value(executor, value);
     *placed = (Placed){placed->window, placed->buffer, .result = -1};
     schedule_copy(executor, NULL, whole_of(value), from, value_elements(value), value->type);
     flush_tasks(executor);
     executor->copied_bytes += value_bytes(value);
-    if (output)
-        free_buffer(executor, output);
+    if (old)
+        free_buffer(executor, old);
 }
 
-static bool is_in_callers_memory(const Value *value) {
-    const Placed *placed = value->storage;
-    return value->first_step < 0 && value->rank && !value->planes && placed &&
-           (!placed->buffer || placed->buffer->is_output);
+static bool is_placed_already(const Value *value) {
+    return value->first_step < 0 && value->rank && !value->planes && value->storage &&
+           value_elements(value);
 }
 
 void prepare_loans(Executor *executor) {
@@ -99,7 +106,7 @@ void prepare_loans(Executor *executor) {
     FOR_EACH (step, graph->steps) {
         for (int slot = 0; slot < step->input_count && !only_copies; slot++) {
             Value *value = step->values[slot];
-            if (is_in_callers_memory(value) &&
+            if (is_placed_already(value) &&
                 !suits_kernels(executor, &((Placed *)value->storage)->window, value))
                 copy_out(executor, value);
         }

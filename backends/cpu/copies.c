@@ -1,4 +1,5 @@
 /* The steps that need no kernel: zeros, slices and scans. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "backends/cpu/executor.h"
@@ -44,9 +45,43 @@ static inline void copy_apart(char *to, int64_t to_stride, const char *from, int
         memcpy(to + i * to_stride, from + i * from_stride, (size_t)size);
 }
 
+static void copy_run(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                     int64_t count, int size) {
+    if (size == 4) /* a constant size is one instruction */
+        copy_apart(to, to_stride, from, from_stride, count, 4);
+    else if (size == 8)
+        copy_apart(to, to_stride, from, from_stride, count, 8);
+    else
+        copy_apart(to, to_stride, from, from_stride, count, size);
+}
+
+/* Where a row's elements lie in different cache lines, those of the next rows lie beside them. So
+ * this copies a matrix's whole rows several at a time, and leaves what is left of the spans. */
+static void copy_in_blocks(Span *to, Span *from, int64_t *count, int size) {
+    enum { SIDE = 16 };
+    int64_t row = to->window.extent[1];
+    if (to->rank != 2 || from->rank != 2 || from->window.extent[1] != row ||
+        to->first != from->first)
+        return;
+    const int64_t *to_pitch = to->window.pitch, *from_pitch = from->window.pitch;
+    bool goes_down = llabs(to_pitch[0]) < llabs(to_pitch[1]);
+    for (; row && to->first % row == 0 && *count >= SIDE * row; *count -= SIDE * row) {
+        char *address = window_at(&to->window, 2, to->first);
+        const char *source = window_at(&from->window, 2, from->first);
+        for (int64_t x = 0; x < row; x += goes_down ? 1 : SIDE)
+            for (int64_t y = 0; y < (goes_down ? 1 : SIDE); y++)
+                copy_run(address + y * to_pitch[0] + x * to_pitch[1], to_pitch[!goes_down],
+                         source + y * from_pitch[0] + x * from_pitch[1], from_pitch[!goes_down],
+                         goes_down ? SIDE : least(SIDE, row - x), size);
+        to->first = from->first += SIDE * row;
+    }
+}
+
 void copy_span(Span to, Span from, int64_t count, Type type) {
     int size = type_size(type);
     int64_t to_stride = stride_of(&to, size), from_stride = stride_of(&from, size);
+    if (from.window.origin && llabs(to_stride) + llabs(from_stride) > CACHE_LINE)
+        copy_in_blocks(&to, &from, &count, size);
     while (count > 0) {
         int64_t length = least(count, least(run_length(&to), run_length(&from)));
         char *address = window_at(&to.window, to.rank, to.first);
@@ -55,12 +90,8 @@ void copy_span(Span to, Span from, int64_t count, Type type) {
             memset(address, 0, (size_t)(length * size));
         else if (to_stride == size && from_stride == size)
             memmove(address, source, (size_t)(length * size));
-        else if (size == 4) /* a constant size is one instruction */
-            copy_apart(address, to_stride, source, from_stride, length, 4);
-        else if (size == 8)
-            copy_apart(address, to_stride, source, from_stride, length, 8);
         else
-            copy_apart(address, to_stride, source, from_stride, length, size);
+            copy_run(address, to_stride, source, from_stride, length, size);
         to.first += length;
         from.first += length;
         count -= length;
@@ -77,8 +108,11 @@ typedef struct Copy {
 
 /* Returns its elements. */
 static int64_t copy_piece(Copy copy, int item) {
-    int64_t piece = ceiling_divide(copy.count, copy.items), first = piece * item,
-            count = least(piece, copy.count - first);
+    int64_t row = copy.to.rank == 2 ? copy.to.window.extent[1] : 1;
+    int64_t piece = ceiling_divide(copy.count, copy.items);
+    piece =
+        piece > 16 * row ? round_up(piece, row) : piece; /* so that copy_in_blocks() can start */
+    int64_t first = piece * item, count = least(piece, copy.count - first);
     copy.to.first += first;
     copy.from.first += first;
     copy_span(copy.to, copy.from, count, copy.type);

@@ -17,10 +17,12 @@ static void begin(Backend *backend, Result *results, int count) {
     Executor *executor = (Executor *)backend;
     executor->results = results;
     executor->result_count = count;
-    executor->is_last_batch = executor->has_loans = false;
+    executor->is_last_batch = executor->has_loans = executor->has_fortran_loans = false;
     executor->copied_bytes = executor->interpreted_steps = 0;
     executor->peak_bytes = executor->most_shares = executor->notes.count = 0;
     executor->compile_seconds = 0;
+    executor->graphs_run = 0;
+    executor->lone.code = NULL;
     if (count > executor->most_results) {
         executor->outputs = NEW_ARRAY(&executor->lasting, Buffer, count);
         executor->most_results = count;
@@ -131,6 +133,15 @@ int cpu_steps_in_one_pass(Backend *backend, Graph *graph, const Group *group) {
     executor->graph = graph;
     const TiledPiece *tiled = choose_piece(executor, group, group->first);
     return tiled ? tiled->front->piece.end - group->first : 1;
+}
+
+bool cpu_lone_launch(const Backend *backend, LoneLaunch *launch) {
+    const Executor *executor = (const Executor *)backend;
+    bool is_alone = executor->lone.code && executor->graphs_run == 1 && !executor->peak_bytes &&
+                    !executor->copied_bytes && !executor->compile_seconds;
+    if (is_alone)
+        *launch = executor->lone;
+    return is_alone;
 }
 
 int cpu_buffer_count(const Backend *backend) {

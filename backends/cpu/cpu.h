@@ -24,6 +24,9 @@ int cpu_steps_in_one_pass(Backend *backend, Graph *graph, const Group *group);
 /* The buffers that the backend has taken so far. */
 int cpu_buffer_count(const Backend *backend);
 
+/* Of the last execution. Returns false if it did anything else. */
+bool cpu_lone_launch(const Backend *backend, LoneLaunch *launch);
+
 /* Between two arrays of one type and shape, on this thread. */
 void cpu_copy_loan(const Loan *to, const Loan *from);
 

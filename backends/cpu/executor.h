@@ -113,7 +113,8 @@ struct Executor {
     int result_count, most_results;
     Buffer *outputs; /* by result: the caller's memory, where it gave some */
     bool is_last_batch;
-    bool has_loans;
+    bool has_loans, has_fortran_loans, is_turned;
+    LIST(Value *) turned; /* see fortran.c */
     uint64_t
         fixed_rows; /* with loans: a bit for each short row that a kernel takes to have no gap */
     int64_t copied_bytes;
@@ -124,6 +125,8 @@ struct Executor {
     int most_shares, buffer_count;
     double compile_seconds;
     int64_t interpreted_steps;
+    int64_t graphs_run;
+    LoneLaunch lone; /* it has no code if there is none */
     Notes notes;
 };
 
@@ -220,12 +223,21 @@ bool should_prefetch(const Executor *executor, int64_t bytes);
 
 extern const Borrower CPU_BORROWER;
 
-/* Copies those of the graph's inputs that lie in the caller's memory as no kernel could read them.
+/* Copies those of the graph's inputs that lie as no kernel could read them.
  */
 void prepare_loans(Executor *executor);
 bool fits_strided_output(const Executor *executor, const Loan *loan, const Value *value);
 /* The input of a step with one output that lies where that is wanted, and can be taken; or -1. */
 int input_in_wished_output(const Executor *executor, const Step *step, int index);
+
+/* Whether each axis steps over all of the next, and the last from one element to the next. */
+bool is_in_c_order(const Window *window, const Value *value);
+
+/* ---- fortran.c: see Borrower ---- */
+
+bool is_in_fortran_order(const Loan *loan);
+bool turn_graph(Backend *backend, Graph *graph, DerivedKernels *kernels);
+void turn_back(Backend *backend);
 
 /* ---- workspaces.c ---- */
 

@@ -1,8 +1,19 @@
-/* The callbacks through which a profile watches the CPU backend. */
+/* The callbacks and records through which others watch the CPU backend. */
 #pragma once
 
 #include "graph/graph.h"
-#include "ir/launch.h"
+#include "ir/code.h"
+
+enum { LONE_SLOTS = 8, LONE_SCALARS = 16 };
+
+/* All that an execution did, if that was one short launch with no memory of the engine's. */
+typedef struct LoneLaunch {
+    const Code *code;
+    Box box;
+    int input_count, slot_count;
+    Scalar scalars[LONE_SCALARS];
+    Window windows[LONE_SLOTS];
+} LoneLaunch;
 
 /* Gives a worker's counts for a kernel. */
 typedef NodeCounts *CpuCounter(void *context, int worker, const Function *kernel);

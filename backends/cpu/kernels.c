@@ -233,6 +233,34 @@ static bool overwrites_input(const KernelTask *task, int output) {
     return false;
 }
 
+/* As a block of the caller's array may have. Prefetching would run on into them. */
+static bool has_wide_gaps(const Window *window, const Value *value) {
+    int last = value->rank - 1;
+    int64_t row = last > 0 ? window->pitch[last] * value->extent[last] : 0;
+    return last > 0 && !value->planes && !value->box &&
+           window->pitch[last - 1] > row + row / 8 + 2 * (int64_t)CACHE_LINE;
+}
+
+static void note_if_alone(Executor *executor, const KernelTask *task) {
+    const Step *step = task->task.step;
+    const Binding *binding = step->binding;
+    LoneLaunch *lone = &executor->lone;
+    if (executor->graph->sources.count > 1 || executor->graph->repetition || task->sinks ||
+        task->boxes.count * task->strips.count > 1 || !binding->cells || binding->local_bytes ||
+        binding->reads_elements || binding->kernel->may_run_long || step->count > LONE_SLOTS ||
+        binding->kernel->scalar_count > LONE_SCALARS || executor->is_turned ||
+        cell_cycles(step, task->code) * (double)binding->cells > ITEM_CYCLES)
+        return;
+    lone->code = task->code;
+    lone->box = binding->domain;
+    lone->input_count = step->input_count;
+    lone->slot_count = step->count;
+    for (int i = 0; i < binding->kernel->scalar_count; i++)
+        lone->scalars[i] = binding->scalars[i];
+    for (int slot = 0; slot < step->count; slot++)
+        lone->windows[slot] = task->windows[slot];
+}
+
 void schedule_kernel(Executor *executor, const Step *step, int index) {
     const Binding *binding = step->binding;
     size_t windows = (size_t)step->count;
@@ -257,8 +285,11 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     for (int slot = 0; slot < step->count && shares == executor->processor.threads; slot++)
         bytes += value_bytes(step->values[slot]);
     task->prefetches = should_prefetch(executor, bytes);
-    for (int slot = 0; slot < step->input_count; slot++)
+    for (int slot = 0; slot < step->input_count; slot++) {
         task->windows[slot] = window_of(step->values[slot]);
+        task->prefetches =
+            task->prefetches && !has_wide_gaps(&task->windows[slot], step->values[slot]);
+    }
     for (int slot = step->input_count; slot < step->count; slot++) {
         Value *output = step->values[slot];
         if (binding->slots[slot].array->kind == ARRAY_COLLECTOR) {
@@ -297,6 +328,7 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
         end_wave(executor, step, task->sinks, task->first_item + count);
     }
     executor->locality = locality;
+    note_if_alone(executor, task);
     if (task->sinks)
         schedule_merges(executor, step, index, task->sinks, task->boxes.count, room);
 }

@@ -33,8 +33,8 @@ static void keep(Executor *executor, int index) {
         return;
     }
     Span from = whole_of(value);
-    bool is_own =
-        buffer && !buffer->is_output && !value->planes && !is_shared_with_later(executor, index);
+    bool is_own = buffer && !buffer->is_output && !value->planes &&
+                  is_in_c_order(&from.window, value) && !is_shared_with_later(executor, index);
     buffer = is_own ? buffer : take_buffer(executor, value_bytes(value), "a result");
     Span to = {window_dense(buffer->data, value->type, value->rank, value->extent), value->rank, 0};
     if (!is_own) {

@@ -194,6 +194,7 @@ void run_graph(Backend *backend, Graph *graph) {
     Executor *executor = (Executor *)backend;
     executor->graph = graph;
     executor->math = graph->math;
+    executor->graphs_run++;
     executor->interprets = !obtain_code(executor);
     if (executor->has_loans)
         prepare_loans(executor);

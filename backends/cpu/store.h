@@ -18,8 +18,9 @@ typedef struct Buffer {
     int64_t row_bytes; /* the first pitch of what it last held; 0 if it is new, -1 if that was no
                           array */
     bool is_busy;
-    bool is_output;   /* it stands for the caller's memory */
-    const Loan *loan; /* and how that lies, if it is strided */
+    bool is_output;           /* it stands for the caller's memory */
+    const Loan *callers_loan; /* as `loan`, which fortran.c may turn */
+    const Loan *loan;         /* and how that lies, if it is strided */
     struct Buffer *next_busy, **busy_link;
 } Buffer;
 

@@ -16,6 +16,7 @@ lockstep_test(huge SOURCES huge.c LIBRARIES ${public})
 lockstep_test(in_place SOURCES in_place.c LIBRARIES ${public})
 lockstep_test(limits SOURCES limits.c LIBRARIES ${public} lockstep_base)
 lockstep_test(memory SOURCES memory.c LIBRARIES ${public})
+lockstep_test(reruns SOURCES reruns.c LIBRARIES ${public})
 lockstep_test(refusals SOURCES refusals.c LIBRARIES ${public})
 lockstep_test(stopping SOURCES stopping.c LIBRARIES ${public})
 lockstep_test(saved_sources SOURCES saved_sources.c LIBRARIES ${public})
@@ -43,6 +44,10 @@ add_test(NAME exports
 
 lockstep_test(embed SOURCES ${PROJECT_SOURCE_DIR}/examples/embed.c LIBRARIES lockstep)
 set_tests_properties(embed PROPERTIES PASS_REGULAR_EXPRESSION "^1 4 6 4 1\n$")
+
+# docs/generating.md runs it.
+add_executable(evaluate ${PROJECT_SOURCE_DIR}/examples/evaluate.c)
+target_link_libraries(evaluate PRIVATE lockstep)
 
 # On demand: ./dev test long.
 add_test(NAME huge_long COMMAND test_huge write CONFIGURATIONS long)

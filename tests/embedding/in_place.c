@@ -135,6 +135,36 @@ static void a_stopped_run_and_a_profile_keep_the_argument(void **state) {
     lk_run_free(run);
 }
 
+/* Mixed orders are copied, but give the same. */
+static void fortran_order_is_used_where_it_lies(void **state) {
+    (void)state;
+    enum { TALL = 150, WIDE = 131 };
+    static int32_t a[WIDE][TALL], b[WIDE][TALL + 2], b_by_rows[TALL][WIDE];
+    lk_run *run = NULL;
+    expect_ok(
+        run_from_source(engine,
+                        "kernel k(a: i32[h, w], b: i32[h, w] wrap) -> i32 over (y: h, x: w) {"
+                        "    return a[y, x] + b[y, x + 1] * y; }"
+                        "plan p(a: i32[h, w], b: i32[h, w]) -> a { a = k(a, b); a[1, 2] = -1; }",
+                        SHARED_RUN(), &run));
+    expect_ok(lk_run_set_strided(run, "a", &(lk_view){LK_I32, 2, {TALL, WIDE}, a},
+                                 (int64_t[]){4, sizeof a[0]}));
+    expect_ok(lk_run_give_up(run, "a", "a"));
+    for (int is_mixed = 0; is_mixed < 2; is_mixed++) {
+        for (int i = 0; i < TALL * WIDE; i++)
+            a[i % WIDE][i / WIDE] = b[i % WIDE][i / WIDE] = b_by_rows[i / WIDE][i % WIDE] = i;
+        lk_view view = {LK_I32, 2, {TALL, WIDE}, is_mixed ? (void *)b_by_rows : b};
+        expect_ok(
+            lk_run_set_strided(run, "b", &view, is_mixed ? NULL : (int64_t[]){4, sizeof b[0]}));
+        expect_ok(lk_run_execute(run));
+        assert_int_equal(report_of(run).copied_bytes, is_mixed * sizeof a);
+        for (int i = 0; i < TALL * WIDE; i++)
+            assert_int_equal(a[i % WIDE][i / WIDE],
+                             i == WIDE + 2 ? -1 : i + b[(i + 1) % WIDE][i / WIDE] * (i / WIDE));
+    }
+    lk_run_free(run);
+}
+
 static void bad_memory_is_refused(void **state) {
     (void)state;
     lk_run *run = run_on_block(ADD "plan p(a: f32[h, w], k: f32 = 1) -> (s, t, n) {"
@@ -178,6 +208,7 @@ int main(void) {
         cmocka_unit_test(stores_touch_only_their_elements),
         cmocka_unit_test(a_scatter_fails_before_it_stores),
         cmocka_unit_test(a_stopped_run_and_a_profile_keep_the_argument),
+        cmocka_unit_test(fortran_order_is_used_where_it_lies),
         cmocka_unit_test(bad_memory_is_refused),
     };
     engine = engine_with((lk_engine_options){.threads = 2});

@@ -56,6 +56,8 @@ static const Configuration FORCED_PASSES[] = {
                  .forced = EVERY_OPTIMISATION}},
     {.options = {.lanes = 4, .threads = 1, .forced = LK_INLINE | LK_INVERT | LK_LAYOUT},
      .fence = FENCE_BEFORE},
+    {.options = {.lanes = 4, .threads = 2, .grain = 1, .forced = LK_LAYOUT},
+     .spacing = SPACING_FORTRAN},
 };
 
 /* At a width that is in use already, so that there is nothing more to compile. */

@@ -28,7 +28,13 @@ def create_engine(
 ) -> object: ...
 def list_devices(engine: object, /) -> _Texts: ...
 def compile(
-    engine: object, source: str | bytes, name: bytes, math: int, defines: list[str], find: Callable[[bytes], bytes | None], /
+    engine: object,
+    source: str | bytes,
+    name: bytes,
+    math: int,
+    defines: list[str],
+    find: Callable[[bytes], bytes | None],
+    /,
 ) -> object: ...
 def describe_plan(
     program: object, index: int, /

@@ -12,7 +12,10 @@ from lockstep._errors import ArgumentError, ConversionWarning
 
 # In the order of lk_type.
 DTYPES = tuple(
-    map(np.dtype, ("f4", "f8", "i4", "u4", "i8", "u1", "?", "i1", "i2", "u2", "u8", "f2", "c8", "c16"))
+    map(
+        np.dtype,
+        ("f4", "f8", "i4", "u4", "i8", "u1", "?", "i1", "i2", "u2", "u8", "f2", "c8", "c16"),
+    )
 )
 MOST_AXES = 8
 # How other libraries' arrays decline to be read or written.
