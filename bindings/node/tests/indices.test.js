@@ -49,6 +49,20 @@ test('a remainder by subtraction is known only while its operands stay the same'
   );
 });
 
+test('a search with a fixed count of rounds stays in 32 bits, and a short loop may still leave them', () => {
+  const search = `let low = 0, high = 255;
+    for (let round = 0; round < 9; round++) {
+      const middle = Math.floor((low + high) / 2);
+      if (middle > x * block) high = middle; else low = middle + 1;
+    }
+    return low;`;
+  compare(search, [5], (source) => assert.doesNotMatch(source, /f64/));
+  for (const rounds of [20, 26, 27, 28]) {
+    const doubling = `let v = x; for (let i = 0; i < ${rounds}; i++) v = 2 * v + 1;`;
+    compare(`${doubling} return Math.floor(v / 1000) % 1000 + (v * block) % 64;`, [3]);
+  }
+});
+
 test('the output is built into the code only for a kernel that tests its edges', () => {
   const sourceOf = (body) => {
     const kernel = new lockstep.GPU().createKernel(`function () { return ${body}; }`, {

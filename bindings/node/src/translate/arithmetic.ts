@@ -2,7 +2,7 @@
 // in 32 bits where their ranges allow, and in f64 elsewhere. Other numbers are of the type `real`.
 
 import { shift, unsigned } from './bitwise';
-import { asQuotient, quotientOfPowers, refine } from './multiples';
+import { asQuotient, isPower, quotientOfPowers, refine } from './multiples';
 import { corners, fits32Bits, holdsZero, I32, magnitude, SAFE, span, U32, within } from './range';
 import type { Range } from './range';
 import { constantOf, double, doubleOf, hasSignedZero, integer, isInt, literal } from './value';
@@ -126,6 +126,7 @@ function wholeRemainder(a: Whole, b: Whole): Whole {
   );
   if (a.range.low >= 0 && b.range.low > 0) {
     if (isInt(a) && isInt(b)) return whole(`(${a.int} % ${b.int})`, range);
+    if (isPower(b) && within(a.range, SAFE)) return whole(`(${a.int} & (${b.int} - 1))`, range);
     if ([a, b].every((side) => fits32Bits(side.range))) {
       return whole(`i32(${unsigned(a)} % ${unsigned(b)})`, range);
     }

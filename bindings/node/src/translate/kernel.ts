@@ -248,8 +248,7 @@ class Pass implements Surroundings {
 export function translate(definition: Definition, facts: Fact[]): Translation {
   const lessons = new Lessons();
   for (;;) {
-    lessons.learned = false;
     const translation = new Pass(definition, lessons).run(facts);
-    if (!(lessons.learned as boolean)) return translation;
+    if (!lessons.endPass()) return translation;
   }
 }

@@ -4,7 +4,7 @@
 // loop's body. So a kernel is translated again and again, starting from optimistic assumptions,
 // until a whole pass learns nothing new.
 
-import { fits32Bits, hull, narrow, span, within, type Range } from './range';
+import { fits32Bits, hull, I32, narrow, span, within, type Range } from './range';
 import type { Numeric, Slice } from './value';
 
 /**
@@ -27,6 +27,9 @@ type Need = 'signed zero' | 'double' | 'counter' | 'sum';
 const UNLIMITED = span(-Infinity, Infinity);
 /** A variable's limits are given up when they have grown this many times. */
 const MOST_GROWTHS = 3;
+
+/** A loop that has more rounds is not followed round by round, since each takes a pass. */
+const MOST_FOLLOWED_ROUNDS = 32;
 
 /** The assignments to one variable. Those that only add to it are told apart from the rest. */
 export class Tally {
@@ -73,8 +76,38 @@ export class Lessons {
   /** Whether the kernel ever asks if something is `undefined`. */
   tracksUndefined = false;
   learned = false;
+  /** The loop that is followed, and the passes that have each added a round and nothing else. */
+  private followed?: { loop: string; rounds: number; hasGrown: boolean };
   private readonly needs = new Set<string>();
   private readonly limits = new Map<string, { range: Range; growths: number }>();
+
+  /** Ends a pass, and returns whether another is needed. */
+  endPass(): boolean {
+    const { followed, learned } = this;
+    const isNeeded = learned || followed?.hasGrown === true;
+    if (followed) {
+      followed.rounds = learned ? 0 : followed.rounds + 1;
+      followed.hasGrown = false;
+    }
+    this.learned = false;
+    return isNeeded;
+  }
+
+  /**
+   * Some ranges never settle, as the ends of a binary search with a fixed count of rounds do not.
+   * Each pass takes them one round further, so as many passes as rounds cover them. That holds only
+   * while nothing else changes, so it is for one loop alone. Returns whether this is the loop.
+   */
+  follow(loop: string, mostRounds: number, key: string, range: Range): boolean {
+    if (mostRounds > MOST_FOLLOWED_ROUNDS || !within(range, I32)) return false;
+    const followed = (this.followed ??= { loop, rounds: 0, hasGrown: false });
+    if (followed.loop === loop && followed.rounds < mostRounds) {
+      const place = `${loop} ${key}`;
+      this.loopRanges.set(place, hull(range, this.loopRanges.get(place) ?? range));
+      followed.hasGrown = true;
+    }
+    return followed.loop === loop;
+  }
 
   trackUndefined(): void {
     this.learned ||= !this.tracksUndefined;

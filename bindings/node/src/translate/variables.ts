@@ -133,11 +133,13 @@ export class Variables {
 
   /** Learns from the flow at the bottom of a loop. An end that moves twice is given up. */
   repeatLoop(loop: string, top: Flow): void {
-    this.loops.pop();
+    const mostRounds = this.loops.pop()?.rounds ?? Infinity;
     for (const [key, assumed] of top ?? []) {
       const range = this.flow?.get(key);
       if (!range || within(range, assumed)) continue;
       const seen = this.lessons.loopRanges.get(`${loop} ${key}`);
+      const mayFollow = seen && this.tallies.get(key)?.isSetInLoop;
+      if (mayFollow && this.lessons.follow(loop, mostRounds, key, range)) continue;
       const widened = seen && {
         low: range.low < assumed.low ? -Infinity : seen.low,
         high: range.high > assumed.high ? Infinity : seen.high,
