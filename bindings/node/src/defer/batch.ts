@@ -6,7 +6,8 @@
 
 import type { Handle, HostArray, Shaped } from '../engine/addon';
 import { bytesOf, copy, sameContents } from '../engine/arrays';
-import { isBorrowed, type Operand, type Outcome, type RunSettings } from '../engine/executable';
+import { isBorrowed, type Executable } from '../engine/executable';
+import type { Operand, Outcome, RunSettings } from '../engine/executable';
 import { Resident } from '../engine/resident';
 import { CallError, Deferred, type Call, type Caller, type Source } from './call';
 import type { Plans } from './plans';
@@ -32,6 +33,7 @@ export class Batch implements Source {
   private copies: HostArray[] = [];
   private bytes = 0;
   private largest = 0;
+  private room = LEAST_ROOM;
   /** The results that are held but not stored, and one more until the first run has ended. */
   private dependants = 1;
   private replays = 0;
@@ -54,10 +56,11 @@ export class Batch implements Source {
       if (typeof operand === 'object') operands[i] = this.take(operand);
     }
     for (const shape of shapes) {
-      const result = new Deferred(shape, this, this.identity, this.calls.length, results.length);
+      const bytes = bytesOf(shape);
+      const result = new Deferred(shape, this, this.identity, this.calls.length, results.length, bytes);
       results.push(result);
-      this.bytes += result.bytes;
-      this.largest = Math.max(this.largest, result.bytes);
+      this.bytes += bytes;
+      if (bytes > this.largest) this.makeRoom(bytes);
     }
     this.dependants += results.length;
     this.calls.push(call);
@@ -77,7 +80,7 @@ export class Batch implements Source {
     const kept = this.chooseKept();
     try {
       const [executable, job] = this.lower(this.calls, kept);
-      await executable.start(job, (outcomes) => settle(kept, outcomes));
+      await executable.start(job, (outcomes) => this.settle(executable, kept, outcomes));
       return undefined;
     } catch {
       return this.runOneByOne(this.calls, kept);
@@ -103,8 +106,9 @@ export class Batch implements Source {
     this.leave();
   }
 
-  private get room(): number {
-    return Math.min(Math.max(ROOM_IN_RESULTS * this.largest, LEAST_ROOM), MOST_ROOM);
+  private makeRoom(largest: number): void {
+    this.largest = largest;
+    this.room = Math.min(Math.max(ROOM_IN_RESULTS * largest, LEAST_ROOM), MOST_ROOM);
   }
 
   private leave(): void {
@@ -204,11 +208,17 @@ export class Batch implements Source {
     return [executable, { operands, destinations: kept.map(() => null) }] as const;
   }
 
+  private settle(plan: Executable, kept: Deferred[], outcomes: Outcome[]): void {
+    kept.forEach((result, i) => result.settle(outcomes[i] as Handle<'array'>));
+    // A run holds its last arguments and results, and many plans are kept.
+    if (this.largest > FEW_BYTES) plan.free(false);
+  }
+
   private execute(calls: Call[], kept: Deferred[]): Error | undefined {
     if (calls.length === 1 || this.isSmall) return this.runOneByOne(calls, kept);
     try {
       const [executable, job] = this.lower(calls, kept);
-      settle(kept, executable.run(job));
+      this.settle(executable, kept, executable.run(job));
       return undefined;
     } catch {
       return this.runOneByOne(calls, kept);
@@ -243,10 +253,6 @@ export class Batch implements Source {
     }
     return first;
   }
-}
-
-function settle(results: Deferred[], outcomes: Outcome[]): void {
-  results.forEach((result, i) => result.settle(outcomes[i] as Handle<'array'>));
 }
 
 function attempt(call: Call, operands: (Operand | Error)[]): Handle<'array'>[] | Error {

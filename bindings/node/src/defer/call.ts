@@ -1,7 +1,6 @@
 // A kernel call that has been made but not run, and its results.
 
 import { addon, type Handle, type Shaped } from '../engine/addon';
-import { bytesOf } from '../engine/arrays';
 import type { Executable, Operand } from '../engine/executable';
 import { Resident } from '../engine/resident';
 import type { Parameter } from '../translate/inputs';
@@ -56,7 +55,6 @@ export class Deferred extends Resident {
   isRead = false;
   /** The program is about to read it. */
   isWanted = false;
-  readonly bytes: number;
   private failure?: Error;
 
   /** It is result `index` of the call at `position` in the batch whose identity is `batch`. */
@@ -66,9 +64,9 @@ export class Deferred extends Resident {
     readonly batch: number,
     readonly position: number,
     readonly index: number,
+    readonly bytes: number,
   ) {
     super(null, shaped);
-    this.bytes = bytesOf(shaped);
   }
 
   override get handle(): Handle<'array'> {

@@ -21,11 +21,15 @@ export function isList(value: unknown): value is List {
 }
 
 export function areSame(a: readonly unknown[], b: readonly unknown[]): boolean {
-  return a.length === b.length && a.every((item, i) => item === b[i]);
+  if (a.length !== b.length) return false;
+  for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;
+  return true;
 }
 
 export function countOf(shape: number[]): number {
-  return shape.reduce((count, extent) => count * extent, 1);
+  let count = 1;
+  for (let axis = shape.length - 1; axis >= 0; axis--) count *= shape[axis];
+  return count;
 }
 
 export function bytesOf({ type, shape }: Shaped): number {

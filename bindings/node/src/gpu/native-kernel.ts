@@ -2,39 +2,23 @@
 
 import { Caller, type Call } from '../defer/call';
 import { canWait, prepareToRead } from '../defer/deferral';
-import type { Handle, HostArray, Shaped } from '../engine/addon';
-import { areSame, countOf } from '../engine/arrays';
+import type { Handle, HostArray } from '../engine/addon';
+import { areSame } from '../engine/arrays';
 import { nestCells } from '../engine/cells';
 import { afterQueue, enqueue, type Job, type Operand, type Outcome } from '../engine/executable';
 import { Resident } from '../engine/resident';
 import { compile } from '../program';
 import type { Definition } from '../translate/kernel';
 import { NOTHING } from '../translate/value';
+import { Choice, type Launch } from './choice';
 import { nameIn, toUserFunction } from './functions';
 import { Kernel } from './kernel';
-import { arrayTypesFor, partOf, snapshot, toOperand, type KernelOperand } from './operands';
+import { arrayTypesFor, snapshot, toOperand, type KernelOperand } from './operands';
 import { pixelsOf, type Picture } from './pixels';
 import { Seeds } from './random';
 import { Texture } from './texture';
 import { inferTypes } from './type-names';
-import { FEW_ROUNDS, resultShapes, Variants, type Variant } from './variants';
-
-/** A kernel's settings as they stand at one call. A pipeline keeps this for each step. */
-export interface Launch {
-  variants: Variants;
-  constants: KernelOperand[];
-  output: number[];
-  seeds: Seeds;
-}
-
-/** The code that was chosen for a call, and what follows from that. */
-interface Choice {
-  launch: Launch;
-  variant: Variant;
-  results: Shaped[];
-  /** A bound on the call's operations. */
-  work: number;
-}
+import { FEW_ROUNDS, Variants } from './variants';
 
 interface Bound {
   choice: Choice;
@@ -70,8 +54,6 @@ export class NativeKernel extends Kernel {
   readonly #constants = new Memo<{ names: string[]; key: string; values: KernelOperand[] }>();
   readonly #seeds = new Memo<Seeds>();
   readonly #caller = new Caller(titleOf(this.source));
-  readonly #titles = this.argumentNames.map((name) => `argument "${name}"`);
-  /** A loop of small calls spends most of its time here, so each repeats as little as it can. */
   #latest?: { launch: Launch; argumentCount: number; isCurrent: () => boolean };
   #choice?: Choice;
   #picture?: Picture;
@@ -128,11 +110,17 @@ export class NativeKernel extends Kernel {
 
   /** `soleShape` is the shape of the kernel's argument, if it has just one. */
   launch(argumentCount: number, soleShape?: number[]): Launch {
-    if (this.#latest?.argumentCount !== argumentCount || !this.built || !this.#latest.isCurrent()) {
-      const launch = this.#readSettings(argumentCount, soleShape);
+    let launch = this.#currentLaunch(argumentCount);
+    if (!launch) {
+      launch = this.#readSettings(argumentCount, soleShape);
       this.#latest = { launch, argumentCount, isCurrent: this.watchSettings() };
     }
-    return this.#latest.launch;
+    return launch;
+  }
+
+  #currentLaunch(argumentCount: number): Launch | undefined {
+    const latest = this.#latest;
+    return latest?.argumentCount === argumentCount && latest.isCurrent() ? latest.launch : undefined;
   }
 
   #readSettings(argumentCount: number, soleShape?: number[]): Launch {
@@ -208,26 +196,23 @@ export class NativeKernel extends Kernel {
   }
 
   #bind(values: unknown[]): Bound {
+    let choice = this.#choice;
+    const repeated = choice && choice.launch === this.#currentLaunch(values.length) && choice.repeat(values);
+    if (choice && repeated) return { choice, operands: repeated };
+
     const types = arrayTypesFor(this.gpu?.mode);
-    const inputs = this.#titles.map((title, i) =>
-      i < values.length ? toOperand(values[i], title, types) : NOTHING,
+    const inputs = this.argumentNames.map((name, i) =>
+      i < values.length ? toOperand(values[i], `argument "${name}"`, types) : NOTHING,
     );
-    const launch = this.launch(
-      values.length,
-      this.output?.length ? undefined : soleShapeOf(inputs),
-    );
+    const launch = this.launch(values.length, soleShapeOf(inputs));
     inputs.push(...launch.constants, ...launch.output);
     const variant = launch.variants.choose(inputs);
-    if (this.#choice?.variant !== variant || this.#choice.launch !== launch) {
-      const type: Shaped['type'] = launch.variants.definition.graphical ? 'u32' : 'f32';
-      const results = resultShapes(variant, launch.output).map((shape) => ({ type, shape }));
-      this.#choice = { launch, variant, results, work: variant.work * countOf(launch.output) };
-      this.translatedSource = variant.source;
-      this.inferred ??= inferTypes(this, values, variant.components[0]);
+    if (choice?.variant !== variant || choice.launch !== launch) {
+      choice = this.#choice = new Choice(launch, variant);
     }
-    if (variant.usesRandom) inputs.push(launch.seeds.next(), 0);
-    const operands = variant.parameters.map(({ input, type }) => partOf(inputs[input], type));
-    return { choice: this.#choice, operands };
+    this.translatedSource = variant.source;
+    this.inferred ??= inferTypes(this, values, variant.components[0]);
+    return { choice, operands: choice.bind(values, inputs) };
   }
 
   /** In its cpu mode gpu.js has no textures, and programs rely on that. */

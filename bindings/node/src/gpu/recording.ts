@@ -3,8 +3,9 @@
 import type { HostArray } from '../engine/addon';
 import { sameContents } from '../engine/arrays';
 import { NOTHING } from '../translate/value';
+import type { Launch } from './choice';
 import type { Kernel } from './kernel';
-import { NativeKernel, type Launch } from './native-kernel';
+import { NativeKernel } from './native-kernel';
 import {
   arrayTypesFor,
   snapshot,

@@ -63,9 +63,18 @@ export class Variants {
     this.widthInput = this.argumentCount + definition.constantNames.length;
   }
 
+  /** Whether it was the last choice, and all that it assumes still stands. */
+  isLatest(variant: Variant): boolean {
+    return variant === this.latest;
+  }
+
+  admits(input: number, value: number): boolean {
+    return admits(this.numbers[input], value);
+  }
+
   /** Makes every later choice fit this value too. */
   observe(input: number, value: number): void {
-    if (admits(this.numbers[input], value)) return;
+    if (this.admits(input, value)) return;
     const isConstant =
       input < this.widthInput ? input >= this.argumentCount : !this.settings.dynamicOutput;
     this.numbers[input] = widen(this.numbers[input], value, isConstant, input < this.argumentCount);
