@@ -62,11 +62,20 @@ exports['naive dft'] = () => {
   return oneKernel(amplitude, { output: [n], constants: { n } }, ...given);
 };
 
-// One long signal. Row 0 has the real parts, and row 1 the imaginary.
-exports.fft = () => {
+/** A table with a run of factors for each size of block, which starts at half that size. */
+function rootsByBlock(n, part) {
+  return Float32Array.from({ length: n }, (_, i) => {
+    const half = 2 ** (31 - Math.clz32(i || 1));
+    return part((-Math.PI * (i - half)) / half);
+  });
+}
+
+/** One long signal. Row 0 has the real parts, and row 1 the imaginary. */
+function longTransform(makeTable, turnOf) {
   const n = 2 ** 20;
   const signal = rows(noise(2 * n, 7, centred), n);
   const transform = transformer(n);
+  const [cosines, sines] = [Math.cos, Math.sin].map((part) => makeTable(n, part));
   function build(gpu) {
     const settings = { ...PER_PASS, output: [n, 2] };
     const reorder = gpu.createKernel(
@@ -81,7 +90,7 @@ exports.fft = () => {
         const start = Math.floor(this.thread.x / block) * block;
         const offset = this.thread.x - start;
         const k = offset < half ? offset : offset - half;
-        const turn = k * (this.constants.n / block);
+        const turn = turnOf(k, block);
         const cosine = this.constants.cosines[turn];
         const sine = this.constants.sines[turn];
         const re = z[0][start + k + half];
@@ -90,7 +99,7 @@ exports.fft = () => {
         const own = z[this.thread.y][start + k];
         return offset < half ? own + turned : own - turned;
       },
-      { ...settings, constants: { n, cosines: roots(n, Math.cos), sines: roots(n, Math.sin) } },
+      { ...settings, constants: { n, cosines, sines }, functions: [turnOf] },
     );
     return async () => {
       let z = await reorder(signal);
@@ -99,7 +108,12 @@ exports.fft = () => {
     };
   }
   return { plain: () => transform(...signal), build };
-};
+}
+
+exports.fft = () => longTransform(rootsByBlock, function turnOf(k, block) { return block / 2 + k; });
+
+// The middle passes read one table at large powers of two apart, so every lane misses the cache.
+exports['fft with a strided table'] = () => longTransform(roots, function turnOf(k, block) { return k * (this.constants.n / block); });
 
 // Many short signals go through Stockham's transform, a low pass and the inverse. A row has a
 // signal's real parts, and then its imaginary parts.

@@ -151,6 +151,19 @@ test('a program that comes back for old results is not run twice for ever', (t) 
   assert.equal(later[0][0].program, later[1][0].program, 'a new number needs no new plan');
 });
 
+test('a loop whose state is its last three results goes on from batch to batch', (t) => {
+  const reports = watchRuns(t);
+  const add = new GPU().createKernel('function (a, b, c) { return (a[0] + b[0] + c[0]) % 1000; }', { output: [1], pipeline: true });
+  let [actual, expected] = [[[1], [1], [1]], [1, 1, 1]];
+  for (let i = 0; i < 5000; i++) {
+    actual = [actual[1], actual[2], add(...actual)];
+    expected = [expected[1], expected[2], (expected[0] + expected[1] + expected[2]) % 1000];
+  }
+  assert.equal(actual[2][0], expected[2]);
+  const steps = reports.reduce((sum, report) => sum + report.steps, 0);
+  assert.ok(steps <= 5000 + 1024, `${steps} steps ran`);
+});
+
 test('an error comes at its call, or else names it', () => {
   const gpu = new GPU();
   const settings = { output: [1], pipeline: true };

@@ -129,6 +129,7 @@ export class Batch implements Source {
       if (!array.isRead) this.bytes -= array.bytes;
       array.isRead = true;
     } else if (!this.residents.has(array)) {
+      if (array instanceof Deferred) array.isWanted = true;
       this.residents.add(array.retain());
       this.bytes += bytesOf(array);
     }
@@ -217,6 +218,8 @@ export class Batch implements Source {
   private execute(calls: Call[], kept: Deferred[]): Error | undefined {
     if (calls.length === 1 || this.isSmall) return this.runOneByOne(calls, kept);
     try {
+      // Working out an input again may replace the very plan that this would run.
+      for (const input of this.residents) if (input instanceof Deferred) input.provide();
       const [executable, job] = this.lower(calls, kept);
       this.settle(executable, kept, executable.run(job));
       return undefined;

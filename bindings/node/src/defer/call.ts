@@ -70,9 +70,14 @@ export class Deferred extends Resident {
   }
 
   override get handle(): Handle<'array'> {
-    if (!this.stored) this.source?.compute(this);
+    this.provide();
     if (this.failure) throw this.failure;
     return super.handle;
+  }
+
+  /** Has it stored, or its failure known. */
+  provide(): void {
+    this.source?.compute(this);
   }
 
   /** Stores what its call gave, unless it has been stored or released in the meantime. */

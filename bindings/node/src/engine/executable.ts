@@ -76,8 +76,9 @@ class Run {
 
   prepare({ operands, destinations }: Job): void {
     const { handle } = this;
+    addon.setArguments(handle, operands.map(toArgument));
+    // Working out a deferred operand may itself have used this run.
     this.operands = operands;
-    addon.setArguments(handle, this.operands.map(toArgument));
     const shapes = Array.isArray(destinations)
       ? destinations
       : destinations((result) => addon.resultShape(handle, result));
