@@ -69,7 +69,11 @@ if (options.save && options.only) refuse('--save takes every contender');
 
 console.log(HEAD.join('\n'));
 const rows = names
-  .filter((name) => wanted.length === 0 || wanted.some((part) => (names.includes(part) ? name === part : name.includes(part))))
+  .filter(
+    (name) =>
+      wanted.length === 0 ||
+      wanted.some((part) => (names.includes(part) ? name === part : name.includes(part))),
+  )
   .map((name) => measure(name, options.only ?? 'plain,webasm,lockstep'));
 console.log(meanLine(rows));
 if (options.save) save(rows);

@@ -110,10 +110,16 @@ function longTransform(makeTable, turnOf) {
   return { plain: () => transform(...signal), build };
 }
 
-exports.fft = () => longTransform(rootsByBlock, function turnOf(k, block) { return block / 2 + k; });
+exports.fft = () =>
+  longTransform(rootsByBlock, function turnOf(k, block) {
+    return block / 2 + k;
+  });
 
 // The middle passes read one table at large powers of two apart, so every lane misses the cache.
-exports['fft with a strided table'] = () => longTransform(roots, function turnOf(k, block) { return k * (this.constants.n / block); });
+exports['fft with a strided table'] = () =>
+  longTransform(roots, function turnOf(k, block) {
+    return k * (this.constants.n / block);
+  });
 
 // Many short signals go through Stockham's transform, a low pass and the inverse. A row has a
 // signal's real parts, and then its imaginary parts.

@@ -57,7 +57,14 @@ export class Batch implements Source {
     }
     for (const shape of shapes) {
       const bytes = bytesOf(shape);
-      const result = new Deferred(shape, this, this.identity, this.calls.length, results.length, bytes);
+      const result = new Deferred(
+        shape,
+        this,
+        this.identity,
+        this.calls.length,
+        results.length,
+        bytes,
+      );
       results.push(result);
       this.bytes += bytes;
       if (bytes > this.largest) this.makeRoom(bytes);
@@ -69,6 +76,8 @@ export class Batch implements Source {
   /** Runs every call. Returns the first failure, which its results hold too. */
   run(): Error | undefined {
     this.hasStarted = true;
+    // Working out an input again shows what to keep, and may replace the plan that this would run.
+    for (const input of this.residents) if (input instanceof Deferred) input.provide();
     const failure = this.execute(this.calls, this.chooseKept());
     this.leave();
     return failure;
@@ -218,8 +227,6 @@ export class Batch implements Source {
   private execute(calls: Call[], kept: Deferred[]): Error | undefined {
     if (calls.length === 1 || this.isSmall) return this.runOneByOne(calls, kept);
     try {
-      // Working out an input again may replace the very plan that this would run.
-      for (const input of this.residents) if (input instanceof Deferred) input.provide();
       const [executable, job] = this.lower(calls, kept);
       this.settle(executable, kept, executable.run(job));
       return undefined;

@@ -43,8 +43,11 @@ export class Choice {
     const { parameters, usesRandom } = this.variant;
     if (usesRandom) inputs.push(this.launch.seeds.next(), 0);
     const operands = parameters.map(({ input, type }) => partOf(inputs[input], type));
-    const isPlain = (value: unknown) => typeof value === 'number' || typeof value === 'boolean' || value instanceof Texture;
-    const fixed = operands.map((operand, i) => (parameters[i].input < values.length ? undefined : operand));
+    const isPlain = (value: unknown) =>
+      typeof value === 'number' || typeof value === 'boolean' || value instanceof Texture;
+    const fixed = operands.map((operand, i) =>
+      parameters[i].input < values.length ? undefined : operand,
+    );
     const mayRepeat = !usesRandom && values.every(isPlain);
     this.last = mayRepeat ? { likenesses: values.map(likenessOf), fixed } : undefined;
     return operands;

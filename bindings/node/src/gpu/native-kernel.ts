@@ -120,7 +120,9 @@ export class NativeKernel extends Kernel {
 
   #currentLaunch(argumentCount: number): Launch | undefined {
     const latest = this.#latest;
-    return latest?.argumentCount === argumentCount && latest.isCurrent() ? latest.launch : undefined;
+    return latest?.argumentCount === argumentCount && latest.isCurrent()
+      ? latest.launch
+      : undefined;
   }
 
   #readSettings(argumentCount: number, soleShape?: number[]): Launch {
@@ -197,7 +199,8 @@ export class NativeKernel extends Kernel {
 
   #bind(values: unknown[]): Bound {
     let choice = this.#choice;
-    const repeated = choice && choice.launch === this.#currentLaunch(values.length) && choice.repeat(values);
+    const repeated =
+      choice && choice.launch === this.#currentLaunch(values.length) && choice.repeat(values);
     if (choice && repeated) return { choice, operands: repeated };
 
     const types = arrayTypesFor(this.gpu?.mode);
