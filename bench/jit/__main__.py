@@ -38,6 +38,7 @@ def _row(name: str, contenders: list[str], folder: str, rounds: int) -> Figures:
         if contender == "jit":  # the compiler's memory is not the program's
             _measure(contender, name, folder, 0)
         row |= _measure(contender, name, folder, rounds)
+    print(name, {c: round(1e3 * row[c]["seconds"], 4) for c in row}, file=sys.stderr)
     if forms := [row.pop(each) for each in ("numba", "numba_parallel") if each in row]:
         row["numba"] = min(forms, key=lambda figures: figures["seconds"])
     return row

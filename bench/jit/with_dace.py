@@ -1,7 +1,11 @@
 """The programs under `dace.program` for fixed shapes, changed only where DaCe refuses them."""
 
+import zlib
+from pathlib import Path
+
 import dace
 import numpy as np
+from dace.sdfg.utils import load_precompiled_sdfg
 from dace.transformation.auto.auto_optimize import auto_optimize
 
 
@@ -30,13 +34,26 @@ def gray_scott(u, v, steps):
         v += 0.08 * laplacian(v) + reaction - 0.095 * v
 
 
+def _build(program, arguments):
+    """Building takes seconds, so what was built from these sources is used again."""
+    sources = (
+        Path(__file__).with_name(each) for each in ("with_dace.py", "programs.py", "inputs.py")
+    )
+    digest = zlib.crc32(b"".join(path.read_bytes() for path in sources))
+    folder = Path(dace.Config.get("default_build_folder"), f"{program.f.__name__}_{digest}")
+    if any(folder.glob("build/*.so")):
+        return load_precompiled_sdfg(str(folder))
+    graph = auto_optimize(program.to_sdfg(*arguments), dace.DeviceType.CPU)
+    graph.build_folder = str(folder)
+    return graph.compile()
+
+
 def compiled(function):
-    function = globals().get(function.__name__, function)
-    program, made = dace.program(function), []
+    program, made = dace.program(globals().get(function.__name__, function)), []
 
     def call(*arguments):
         if not made:
-            made.append(auto_optimize(program.to_sdfg(*arguments), dace.DeviceType.CPU).compile())
+            made.append(_build(program, arguments))
         made[0](**dict(zip(program.argnames, arguments, strict=True)))
 
     return call

@@ -90,7 +90,7 @@ def main(contender: str, name: str, folder: str, rounds: str) -> None:
         contender, list(returned) if contender == "jax" else arguments, Path(folder, f"{name}.npz")
     )
     original, spent = make(), 0.0
-    for _ in range(int(rounds)):
+    for _ in range(0 if contender == "numpy" and first > ENOUGH_SECONDS else int(rounds)):
         calls = max(1, int(SHORTEST_TIMING / figures["seconds"]))
         seconds, _ = _seconds(function, place(copy.deepcopy(original)), calls)
         figures["seconds"], spent = min(figures["seconds"], seconds), spent + seconds

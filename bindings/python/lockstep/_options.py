@@ -109,12 +109,13 @@ DEFAULT_OPTIONS = Options()
 
 def tell_progress(options: Options, fraction: float) -> None:
     """Passes on the library's fraction, which is negative where the total is not known."""
-    progress = options.progress
+    if (progress := options.progress) is None:
+        return
     if isinstance(progress, Bar):
         if fraction >= 0 and not progress.total:
             progress.total = 100
         progress.update(int(fraction * progress.total) - progress.n if fraction >= 0 else 0)
-    elif progress is not None:
+    else:
         progress(fraction if fraction >= 0 else None)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from lockstep._jit import operators, ufuncs
-from lockstep._jit.nodes import F64
+from lockstep._jit.nodes import F64, Append
 from lockstep._jit.objects import Objects
 from lockstep._jit.outside import refuse
 from lockstep._jit.tape import UnsupportedError
@@ -129,7 +129,7 @@ def _reversed(objects: Objects, items: Any) -> Any:
 def _settled(objects: Objects, items: Any) -> tuple[Any, ...]:
     """For an iterator that reads its source later, which must not matter."""
     if isinstance(items, Array) and len(items.shape) == 1:
-        raise UnsupportedError("it iterates over the elements of an array")
+        items.buffer.is_frozen = True
     return objects.items_of(items)
 
 
@@ -191,8 +191,19 @@ FUNCTIONS: dict[Any, Function] = {
 }
 
 
-def _append(objects: Objects, items: Items, value: Any) -> None:
-    objects.recording.put(items.box, (*items.box.value, value))
+def _append(objects: Objects, items: Items | Outside, value: Any) -> None:
+    recording = objects.recording
+    if isinstance(items, Items):
+        recording.put(items.box, (*items.box.value, value))
+        return
+    if (
+        not (isinstance(value, Scalar) or is_number(value))
+        or operators.bits_of(recording, value) > 62
+    ):
+        raise UnsupportedError("it appends what is no number to a list")
+    objects.world.note_list(items.host, type_of(value))
+    recording.put(objects.world.appends, None)
+    recording.add_item(Append(items.host.slot, type_of(value), operators.node_of(recording, value)))
 
 
 def _get(objects: Objects, table: Items | Outside, key: Any, default: Any = None) -> Any:

@@ -2,27 +2,42 @@
 
 import ast
 import functools
-import time
 import types
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from lockstep._errors import UnavailableError
+from lockstep._errors import RunError, UnavailableError
 from lockstep._jit import pieces
 from lockstep._jit.region import NO_GAIN, Compiled, Declined, Settings, Site
 from lockstep._jit.report import JitReport, Stretch
 from lockstep._jit.source import Source, is_followed, source_of
 from lockstep._jit.tape import UnsupportedError
+from lockstep._jit.trial import Trial
 from lockstep._jit.values import Jump, Return
 
 Signal = Jump | Return | None
 IDLE_ROUNDS = 2
-"""After this many rounds with no plan, Python runs a loop by itself for a while."""
-SHORT_ROUND = 300e-6
+"""If so many rounds have saved nothing, Python runs the rest of a loop by itself."""
+SITE_SECONDS = 25e-6
+SLOWDOWN, SHORT_CALL = 4, 300e-6
+DEEPEST_HELPER = 12
+"""Deeper calls are plain, since the driver uses several frames for each."""
 MOST_VERDICTS = 64
 _QUIET = {"ignore", "warn"}
+
+
+@dataclass(slots=True)
+class Verdict:
+    """That calls of one size save nothing."""
+
+    size: int
+    limit: float
+    """A call that takes more seconds has other work after all."""
+    report: JitReport
 
 
 class Call:
@@ -30,7 +45,9 @@ class Call:
 
     def __init__(self, routines: "Routines", explains: bool = False) -> None:
         self.routines, self.explains = routines, explains
-        self.plans = 0
+        self.saving = 0.0
+        """The seconds that plans should have saved so far, less those spent looking for them."""
+        self._depth = 0
         self._stretches: dict[tuple[Any, ...], Stretch] = {}
 
     @property
@@ -47,7 +64,7 @@ class Call:
     def callee(self, function: Any) -> Any:
         """What to call in place of a function that a piece calls."""
         plain = function.__func__ if type(function) is types.MethodType else function
-        if not is_followed(plain, self.routines.settings.package):
+        if self._depth == DEEPEST_HELPER or not is_followed(plain, self.routines.settings.package):
             return function
         driven = functools.partial(self._call_helper, plain)
         return driven if plain is function else functools.partial(driven, function.__self__)
@@ -55,9 +72,13 @@ class Call:
     def _call_helper(self, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         routine = self.routines.of(function)
         size = size_of(arguments, keywords)
-        if size in routine.verdicts and not self.explains:
-            return routine.call_plain(size, function, arguments, keywords)
-        return routine.drive(self, size, function, arguments, keywords)
+        if (verdict := routine.verdicts.get(size)) and not self.explains:
+            return routine.call_plain(verdict, function, arguments, keywords)
+        self._depth += 1
+        try:
+            return routine.drive(self, size, function, arguments, keywords)
+        finally:
+            self._depth -= 1
 
 
 def size_of(arguments: Sequence[Any], keywords: dict[str, Any]) -> int:
@@ -92,30 +113,30 @@ class Routine:
         self.settings, self.code = settings, code
         self.sites: dict[Any, Site] = {}
         self.pieces: dict[Any, types.CodeType] = {}
-        self.verdicts: dict[int, float] = {}
-        """For each size of call that ran no plan: the seconds past which to try again."""
+        self.verdicts: dict[int, Verdict] = {}
         self._source: Source | None = None
 
-    def call_plain(self, size: int, function: Any, arguments: Any, keywords: Any) -> Any:
-        start = time.perf_counter()
+    def call_plain(self, verdict: Verdict, function: Any, arguments: Any, keywords: Any) -> Any:
+        start = perf_counter()
         value = function(*arguments, **keywords)
-        seconds = time.perf_counter() - start
-        if seconds > self.verdicts.get(size, seconds):
-            self.verdicts.pop(size, None)
-        elif 4 * seconds + SHORT_ROUND < self.verdicts.get(size, 0):
-            self.verdicts[size] = 4 * seconds + SHORT_ROUND
+        limit = SLOWDOWN * (seconds := perf_counter() - start) + SHORT_CALL
+        if seconds > verdict.limit:
+            self.verdicts.pop(verdict.size, None)
+        elif limit < verdict.limit:
+            verdict.limit = limit
         return value
 
     def drive(self, call: Call, size: int, function: Any, arguments: Any, keywords: Any) -> Any:
-        plans, start = call.plans, time.perf_counter()
+        saving, start = call.saving, perf_counter()
         frame = self._frame(call, function, arguments, keywords)
         signal = (
             frame.block(frame.source.body) if frame else Return(function(*arguments, **keywords))
         )
-        if call.plans == plans and not self.settings.always:
+        if call.saving <= saving and not self.settings.always:
             if len(self.verdicts) >= MOST_VERDICTS:
                 self.verdicts.clear()
-            self.verdicts[size] = 4 * (time.perf_counter() - start) + SHORT_ROUND
+            limit = SLOWDOWN * (perf_counter() - start) + SHORT_CALL
+            self.verdicts[size] = Verdict(size, limit, call.report)
         return signal.value if isinstance(signal, Return) else None
 
     def _frame(self, call: Call, function: Any, arguments: Any, keywords: Any) -> "_Frame | None":
@@ -149,7 +170,9 @@ class _Frame:
         while at < len(body):
             region, resume, value = self._region(body[at], body[at:], None)
             taken = body[at : at + region.length]
-            if isinstance(region, Compiled):
+            if isinstance(region, Compiled) and resume is Trial:
+                signal = self._try_numpy(taken, region.trial)
+            elif isinstance(region, Compiled):
                 signal = Return(value) if resume is Return else resume
             elif region.length > 1 or (region.reason == NO_GAIN and not _has_body(taken[0])):
                 self._note(taken, region)
@@ -168,6 +191,7 @@ class _Frame:
         sites, call = self._routine.sites, self._call
         if key not in sites:
             sites[key] = Site(self._routine.settings, self.source, body)
+        call.saving -= SITE_SECONDS
         region, slots = sites[key].find((self._cells, self._function, numbers))
         if isinstance(region, Declined):
             return region, None, None
@@ -177,19 +201,31 @@ class _Frame:
                 None,
                 None,
             )
+        if region.trial.wants_numpy and isinstance(body, list) and not call.explains:
+            return region, Trial, None
         explanation = None
         try:
             if call.explains and region.plan:
                 explanation = region.plan.explain(*region.arguments(slots)).text
             resume, value, report = region.run(slots)
-        except UnavailableError as error:
-            return Declined(region.length, f"the backend cannot run it: {error.cause}"), None, None
-        call.plans += 1
+        except (UnavailableError, RunError) as error:  # a plan that fails has changed nothing
+            return Declined(region.length, f"its plan could not run: {error.cause}"), None, None
+        call.saving += min(region.trial.saving, 1)
         if report:
             stretch = self._note([body] if isinstance(body, ast.stmt) else body[: region.length])
             stretch.source, stretch.run = region.program.source, report
             stretch.explanation = explanation
         return region, resume, value
+
+    def _try_numpy(self, body: Sequence[ast.stmt], trial: Trial) -> Signal:
+        reason = "its plan proved no faster" if trial.is_lost else "it is timed against its plan"
+        self._note(body, Declined(len(body), reason))
+        self._code((body[0], len(body), False), _maker(body, follows=False))
+        start = perf_counter()
+        signal = self._statements(body, follows=False)
+        trial.note_numpy(perf_counter() - start)
+        self._call.saving += 0 if trial.is_lost else max(trial.saving, 0)
+        return signal
 
     def _note(self, body: Sequence[ast.stmt], declined: Declined | None = None) -> Stretch:
         file, first, last = self.source.file, body[0].lineno, body[-1].end_lineno or 0
@@ -200,18 +236,22 @@ class _Frame:
 
     # ---- Python ----
 
-    def _run(
-        self, key: Any, make: Callable[..., types.CodeType], block: Any = None, items: Any = None
-    ) -> Any:
+    def _code(self, key: Any, make: Callable[..., types.CodeType]) -> types.CodeType:
         codes = self._routine.pieces
         if key not in codes:
             codes[key] = make(self.source, self._routine.code)
-        closure = tuple(self._cells[name] for name in codes[key].co_freevars)
-        piece = types.FunctionType(codes[key], self._function.__globals__, None, None, closure)
+        return codes[key]
+
+    def _run(
+        self, key: Any, make: Callable[..., types.CodeType], block: Any = None, items: Any = None
+    ) -> Any:
+        code = self._code(key, make)
+        closure = tuple(self._cells[name] for name in code.co_freevars)
+        piece = types.FunctionType(code, self._function.__globals__, None, None, closure)
         try:
             return piece(self._call.callee, block, items, pieces.SIGNAL_VALUES)
         except NameError as error:
-            if type(error) is NameError and self._is_own_unbound(error, codes[key]):
+            if type(error) is NameError and self._is_own_unbound(error, code):
                 raise UnboundLocalError(_UNBOUND.format(error.name)).with_traceback(
                     error.__traceback__
                 ) from None
@@ -226,8 +266,7 @@ class _Frame:
         return is_here and error.name in self.source.locals
 
     def _statements(self, body: Sequence[ast.stmt], follows: bool) -> Signal:
-        make = functools.partial(pieces.compile_statements, body=body, follows=follows)
-        return self._run((body[0], len(body), follows), make)  # type: ignore[no-any-return]
+        return self._run((body[0], len(body), follows), _maker(body, follows))  # type: ignore[no-any-return]
 
     def _value(self, node: ast.expr) -> Any:
         return self._run(node, functools.partial(pieces.compile_expression, node=node))
@@ -307,13 +346,17 @@ class _Pace:
     """Watches the rounds of a loop, to tell when looking for plans in it only costs time."""
 
     def __init__(self, call: Call) -> None:
-        self._call, self._plans, self._idle = call, call.plans, -1
+        self._call, self._saving, self._idle = call, call.saving, -1
 
     @property
     def is_hopeless(self) -> bool:
         """To be asked before each round."""
         self._idle += 1
-        return self._idle >= IDLE_ROUNDS and self._call.plans == self._plans
+        return self._idle >= IDLE_ROUNDS and self._call.saving <= self._saving
+
+
+def _maker(body: Sequence[ast.stmt], follows: bool) -> Callable[..., types.CodeType]:
+    return functools.partial(pieces.compile_statements, body=body, follows=follows)
 
 
 def _ending(signal: Signal) -> tuple[Signal] | None:

@@ -73,24 +73,21 @@ def _settings(
 def _wrap(function: types.FunctionType, options: dict[str, Any]) -> Any:
     routines = Routines(_settings(function, **options))
     routine = routines.of(function)
-    reports: dict[int, JitReport] = {}
+    verdicts, call_plain = routine.verdicts, routine.call_plain
 
     def drive(call: Call, size: int, arguments: Any, keywords: Any) -> Any:
         try:
             return routines.of(function).drive(call, size, function, arguments, keywords)
         finally:
-            if not reports.keys() <= routine.verdicts.keys():
-                for stale in reports.keys() - routine.verdicts.keys():
-                    reports.pop(stale, None)
-            jitted.report = reports[size] = call.report
+            jitted.report = call.report
 
     @functools.wraps(function)
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
         size = size_of(arguments, keywords)
-        if size not in routine.verdicts:
+        if (verdict := verdicts.get(size)) is None:
             return drive(Call(routines), size, arguments, keywords)
-        jitted.report = reports.get(size, jitted.report)
-        return routine.call_plain(size, function, arguments, keywords)
+        jitted.report = verdict.report
+        return call_plain(verdict, function, arguments, keywords)
 
     def explain(*arguments: Any, **keywords: Any) -> JitReport:
         call = Call(routines, explains=True)

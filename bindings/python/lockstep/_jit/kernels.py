@@ -111,7 +111,9 @@ class _Writer:
         text = f"({parameters})\n    -> ({', '.join(results)}) over ({over}) {{\n{body}}}\n"
         cells = math.prod(self._domain)
         arrays = [*outputs, *(each.node for each in inputs)]
-        traffic = sum(min(node.cells, cells) * node.dtype.itemsize for node in arrays)
+        traffic = sum(
+            min(node.cells, cells * _components(node)) * node.dtype.itemsize for node in arrays
+        )
         arguments = [*self._arguments, *(each.node for each in inputs)]
         return Kernel(text, arguments, outputs, self._cost, traffic)
 
@@ -120,7 +122,12 @@ class _Writer:
     def _cells(self, outputs: list[Node]) -> list[str]:
         results, returned = [], []
         for at, node in enumerate(outputs):
-            if node.shape:
+            if node.operation == "stack":
+                axes, shape, _ = node.detail
+                extents = ", ".join(map(str, shape)) + ("" if axes.start else ", ..")
+                results.append(f"{TYPE_NAMES[node.dtype]}[{extents}]")
+                returned.append(_nested([self._value(each) for each in sources_of(node)], shape))
+            elif node.shape:
                 results.append(TYPE_NAMES[node.dtype])
                 returned.append(self._value(Place(node, identity(node.shape))))
             else:
@@ -197,8 +204,6 @@ class _Writer:
             return self._load(place, None)
         if node.operation == "extend":
             return self._load(operands_at(place, self._domain)[0], node.detail)
-        if node.operation == "index":
-            return self._let(f"i64({self._index(place.indices[0], None, node.shape[0])})")
         return f"{TYPE_NAMES[node.dtype]}(0)" if node.operation == "empty" else None
 
     def _expression(self, place: Place, operands: list[Place]) -> str:
@@ -291,6 +296,16 @@ class _Writer:
         return self._let(f"{array.name}[{', '.join(texts)}]")
 
 
+def _components(node: Node) -> int:
+    return len(node.operands) if node.operation == "stack" else 1
+
+
+def _nested(items: list[str], shape: Shape) -> str:
+    for extent in reversed(shape):
+        items = [f"[{', '.join(items[at : at + extent])}]" for at in range(0, len(items), extent)]
+    return items[0]
+
+
 def _follow(anchor: Anchor, indices: list[Index], shape: Shape) -> str | None:
     """Makes a read from near an edge relative to the cell, which lets the engine tile it.
 
@@ -336,7 +351,7 @@ class _SweepWriter(_Writer):
         node = place.node
         if node is self._sweep.counter.variable:
             return "k"
-        if node in self._inside and node.operation == "apply":
+        if node in self._inside:
             return None
         return self._registers.get(node) or super()._leaf(place)
 

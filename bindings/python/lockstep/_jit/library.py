@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from lockstep._jit import reductions, ufuncs, views
-from lockstep._jit.nodes import F64, I64, DType, Index, Node, Read, Shape, fixed, identity, is_whole
+from lockstep._jit.memory import layout
+from lockstep._jit.nodes import F64, DType, Index, Node, Read, Shape, fixed, identity, is_whole
 from lockstep._jit.objects import Objects
 from lockstep._jit.operators import operate
 from lockstep._jit.outside import refuse
@@ -106,25 +107,72 @@ def _as_array(objects: Objects, a: Any, dtype: Any = None) -> Any:
     return _array(a) if dtype is None else _astype(objects, a, dtype, copy=False)
 
 
+def _table(objects: Objects, function: Function, *numbers: Any) -> Array:
+    """A new array that the tape has NumPy make from numbers."""
+    host = objects.tape.apply(function, *numbers)
+    objects.tape.pin(objects.tape.apply(layout, host))
+    if not host.value.ndim or not host.value.flags.c_contiguous:
+        raise UnsupportedError("it makes an array with no axes")
+    node = objects.recording.parameter(host, host.value.dtype, host.value.shape)
+    return views.holding(objects.recording, node)
+
+
+def _nested(objects: Objects, value: Any) -> Any:
+    if type_of(value) in (list, tuple):
+        return objects.tape.apply(
+            _tuple_of, *(_nested(objects, v) for v in objects.items_of(value))
+        )
+    if not is_number(value):
+        raise UnsupportedError("it makes an array from what the plan computes")
+    return value
+
+
+def _tuple_of(*items: Any) -> tuple[Any, ...]:
+    return items
+
+
+def _linspace(
+    objects: Objects,
+    start: Any,
+    stop: Any,
+    num: Any = 50,
+    endpoint: Any = True,
+    *,
+    dtype: Any = None,
+) -> Array:
+    ends = _nested(objects, start), _nested(objects, stop)
+    return _table(objects, np.linspace, *ends, *objects.constant((num, endpoint, False, dtype)))
+
+
+def _meshgrid(objects: Objects, *xi: Any, indexing: Any = "xy") -> tuple[Array, ...]:
+    axes = list(range(len(xi)))
+    if {"xy": len(xi) > 1, "ij": False}[indexing]:
+        axes[:2] = 1, 0
+    shape = tuple(_array(xi[axis]).size for axis in axes)
+    lines = (
+        views.reshaped(x, tuple(n if at == axis else 1 for at, n in enumerate(shape)))
+        for x, axis in zip(xi, axes, strict=True)
+    )
+    return tuple(_filled(objects, shape, line, line.dtype, []) for line in lines)
+
+
 def _new_from(objects: Objects, a: Any, dtype: Any = None) -> Any:
     if type_of(a) in (list, tuple) and dtype is None:
         parts = objects.items_of(a)
         if all(isinstance(part, Array) and not views.order_like(part) for part in parts):
             return _stack(objects, parts)
+    if type_of(a) in (list, tuple):
+        return _table(objects, np.array, _nested(objects, a), objects.constant(dtype))
     return _like(a, objects, a, dtype)
 
 
 def _arange(objects: Objects, *bounds: Any, dtype: Any = None) -> Any:
-    if any(type_of(bound) is not int for bound in bounds):
-        raise UnsupportedError("it calls `arange` with other than Python's integers")
-    numbers, recording = range(*objects.constant(bounds)), objects.recording
-    result = views.holding(recording, recording.node("index", I64, (len(numbers),)))
-    if len(bounds) > 1:
-        result = operate(recording, ast.Mult, result, objects.size(numbers.step))
-        result = operate(recording, ast.Add, result, objects.size(numbers.start))
-    if dtype is not None and np.dtype(objects.constant(dtype)) not in (I64, F64):
-        raise UnsupportedError("it calls `arange` for a narrow type")
-    return _as_array(objects, result, dtype)
+    numbers = (_nested(objects, bound) for bound in bounds)
+    return _table(objects, _numbers_in, objects.constant(dtype), *numbers)
+
+
+def _numbers_in(dtype: Any, *bounds: Any) -> Any:
+    return np.arange(*bounds, dtype=dtype)
 
 
 def _joined(objects: Objects, parts: Sequence[Array], axis: int) -> Array:
@@ -355,6 +403,8 @@ _BY_NAME: dict[str, Function] = {
     "array": _new_from,
     "asarray": _as_array,
     "arange": _arange,
+    "linspace": _linspace,
+    "meshgrid": _meshgrid,
     "concatenate": _concatenate,
     "stack": _stack,
     "roll": _roll,

@@ -1,5 +1,6 @@
 """The graph that a recording makes. A node is a value: an array or a scalar that never changes."""
 
+import itertools
 import math
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -13,6 +14,7 @@ Rational = int | Fraction
 
 BOOL, I32, I64, F64 = (np.dtype(each) for each in (bool, np.int32, np.int64, np.float64))
 MOST_AXES = 7
+MOST_COMPONENTS = 10
 NEAR = 5
 """The distance from the end of an axis, or from a cell, that does not grow with the grid."""
 _CODES = ("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "c8", "c16")
@@ -78,6 +80,28 @@ class Part(NamedTuple):
     """Whether it is a *patch*, which has a kernel over its own cells."""
 
 
+class Components(NamedTuple):
+    """A few short axes, at the start or the end of an array's, which a cell has all of."""
+
+    axes: range
+    shape: Shape
+    plane: Shape
+    """The extents of the other axes."""
+
+    def split(self, indices: Indices) -> tuple[int | None, Indices]:
+        """Which component the indices are in, if that is known, and where in its plane."""
+        own = [indices[axis] for axis in self.axes]
+        rest = indices[: self.axes.start] + indices[self.axes.stop :]
+        if not all(index.is_constant for index in own):
+            return None, rest
+        return int(np.ravel_multi_index([int(index.start) for index in own], self.shape)), rest
+
+    def cells(self) -> list[Indices]:
+        """For each component, the array's cell at each cell of the plane."""
+        plane, at = identity(self.plane), self.axes.start
+        return [(*plane[:at], *map(fixed, each), *plane[at:]) for each in np.ndindex(self.shape)]
+
+
 class Reduction(NamedTuple):
     kind: str
     shape: Shape
@@ -89,10 +113,10 @@ Operation = Literal[
     "literal",  # detail: the number
     "variable",  # of a loop
     "empty",
-    "index",  # its own index on its one axis
     "apply",  # detail: the text of an expression, with {0} for the first operand
     "extend",  # detail: the boundary mode of its one operand
     "store",  # operands: the array before, and the new elements. detail: a Part
+    "stack",  # operands: a plane for each component, in C order. detail: Components
     "reduce",  # detail: a Reduction
 ]
 
@@ -117,6 +141,8 @@ class Segment:
     """Nodes with no control flow between them, each after its operands."""
 
     nodes: list[Node] = field(default_factory=list)
+    known: dict[Any, Node] = field(default_factory=dict)
+    """By what they compute, so that equal expressions are one node."""
 
 
 class Carried(NamedTuple):
@@ -180,7 +206,16 @@ class Exit:
     outcome: Any
 
 
-Item = Segment | Loop | Sweep | Exit
+@dataclass(eq=False)
+class Append:
+    """Adds a number to one of Python's lists, by its slot on the tape."""
+
+    slot: int
+    kind: type
+    node: Node
+
+
+Item = Segment | Loop | Sweep | Append | Exit
 
 
 def is_whole(read: Read, shape: Shape) -> bool:
@@ -211,17 +246,29 @@ def within_part(part: Part, indices: Indices) -> Indices:
     return tuple(cell)
 
 
+def components_in(part: Part, shape: Shape) -> Components | None:
+    """The short axes on which a store picks one component, to change most of its plane."""
+    for axes in (range(len(shape))[::-1], range(len(shape))):
+        run = sorted(itertools.takewhile(lambda axis: part.indices[axis].is_constant, axes))
+        while math.prod(shape[axis] for axis in run) > MOST_COMPONENTS:
+            run.remove(max(run, key=axes.index))
+        own = tuple(shape[axis] for axis in run)
+        plane = tuple(extent for axis, extent in enumerate(shape) if axis not in run)
+        if math.prod(own) > 1 and 2 * math.prod(part.shape) > math.prod(plane) > MOST_COMPONENTS:
+            return Components(range(run[0], run[-1] + 1), own, plane)
+    return None
+
+
 def is_patch(part: Part, shape: Shape) -> bool:
     """Whether a store is better made in place than by a pass over its whole array.
 
     The pass fuses with its neighbours, and its tests cost nothing away from the edges. So it suits
-    a store to most of an array, to an edge, or to a component on the last axis.
+    a store to most of an array, or to an edge.
     """
-    for axis, (index, extent) in enumerate(zip(part.indices, shape, strict=True)):
+    for index, extent in zip(part.indices, shape, strict=True):
         low, high = span(index, part.shape)
         is_most = 2 * (high - low + 1) > extent
         is_edge = extent >= 12 and (high < NEAR or low >= extent - NEAR)
-        is_component = axis == len(shape) - 1 > 0 and extent <= 4
-        if index.terms or not (is_most or is_edge or is_component):
+        if index.terms or not (is_most or is_edge):
             return True
     return False

@@ -33,11 +33,9 @@ _RECORDED = (Array, Scalar, Selection, Outside, Items, Record, Range, Stream, Me
 _DESCRIPTIONS = (np.dtype, np.finfo, np.iinfo, slice)
 
 
-def _has_plain_attributes(kind: type) -> bool:
-    hooks = ("__getattribute__", "__setattr__")
-    return kind is types.SimpleNamespace or all(
-        class_attribute(kind, hook) is vars(object)[hook] for hook in hooks
-    )
+def _lacks_hook(owner: Any, hook: str) -> bool:
+    kind = type_of(owner)
+    return kind is types.SimpleNamespace or class_attribute(kind, hook) is vars(object)[hook]
 
 
 def _keys(table: dict[Any, Any]) -> tuple[Any, ...]:
@@ -83,6 +81,7 @@ class Objects:
                 bounds = value.start, value.stop, value.step
                 return self.tape.compute(len, self.tape.compute(range, *bounds))
             case Outside() if type_of(value) in (list, tuple):
+                self.world.note_list(value.host)
                 return self.tape.apply(len, value.host)
             case str():
                 return len(value)
@@ -171,9 +170,9 @@ class Objects:
                 return owner.fields[owner.kind._fields.index(name)]
             case Items() | np.ufunc():
                 return Method(name, owner)
-            case Outside() if type_of(owner) is dict:
+            case Outside() if type_of(owner) in (dict, list):
                 return Method(name, owner)
-            case Outside() if _has_plain_attributes(type_of(owner)):
+            case Outside() if _lacks_hook(owner, "__getattribute__"):
                 return self._instance_attribute(owner, name)
             case type() if type(owner) is type:
                 return self._class_attribute(owner, name, None)
@@ -182,7 +181,7 @@ class Objects:
         raise refuse(f"reads `{name}` of", owner)
 
     def set_attribute(self, owner: Any, name: str, value: Any) -> None:
-        is_plain = isinstance(owner, Outside) and _has_plain_attributes(type_of(owner))
+        is_plain = isinstance(owner, Outside) and _lacks_hook(owner, "__setattr__")
         if not (is_plain and (box := self._field(owner, name))):
             raise refuse(f"sets `{name}` of", owner)
         self.recording.put(box, value)
@@ -288,11 +287,10 @@ class Objects:
         return self._element(part)
 
     def _element(self, part: Array) -> Any:
-        source, memory = views.read(part), part.buffer.memory
+        source = views.read(part)
         places = [self._place(index) for index in source.indices]
-        is_given = source.node.operation == "parameter" and memory and None not in places
-        if is_given and memory and source.node.detail == memory.slot:
-            return self.tape.apply(_element_at, memory, *places)
+        if source.node.operation == "parameter" and source.node.shape and None not in places:
+            return self.tape.apply(_element_at, self.recording.hosts[source.node.detail], *places)
         return Scalar(views.as_node(self.recording, source, ()), part.dtype.type)
 
     def _place(self, index: Any) -> Any:

@@ -1,5 +1,7 @@
 """How Python's objects are brought up to date once a region's plan has run."""
 
+import math
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -155,9 +157,29 @@ def _small_stores(buffer: Buffer) -> list[Node] | None:
     while node.operation == "store":
         stores.append(node)
         node = node.operands[0].node
-    cells = sum(np.prod(store.detail.shape) for store in stores)
+    cells = sum(math.prod(store.detail.shape) for store in stores)
     is_given = buffer.memory and node.operation == "parameter" and node.detail == buffer.memory.slot
     return stores[::-1] if is_given and cells * SMALL_SHARE <= node.cells else None
+
+
+def _is_threaded() -> bool:
+    """A notebook's own threads are daemons, and those of a pool are not."""
+    ours = threading.current_thread()
+    return ours.daemon or any(
+        each is not ours and not each.daemon for each in threading.enumerate()
+    )
+
+
+def _has_other_writers(recording: Recording, buffer: Buffer) -> bool:
+    """Whether another thread may be changing the rest of it, which must then be left alone."""
+    sizes = (math.prod(part.shape) for part in buffer.written)
+    if math.prod(buffer.shape) in sizes or not recording.tape.pin(
+        recording.tape.apply(_is_threaded)
+    ):
+        return False
+    if any(index.terms for part in buffer.written for index in part.indices):
+        raise UnsupportedError("a loop picks which rows to change, and other threads are running")
+    return True
 
 
 def make_exit(
@@ -168,7 +190,12 @@ def make_exit(
     updates, patches, stores = {}, [], []
     for slot, buffer in world.buffers.items():
         small = _small_stores(buffer)
-        if small is None:
+        if small is None and _has_other_writers(recording, buffer):
+            whole = Buffer(buffer.shape, buffer.dtype, buffer.contents)
+            patches += [
+                (builder.view(buffer, *p[:2]), builder.view(whole, *p[:2])) for p in buffer.written
+            ]
+        elif small is None:
             updates[slot] = buffer.contents.value
         for store in small or ():
             elements = views.as_node(recording, store.operands[1], store.detail.shape)

@@ -85,6 +85,10 @@ class World:
         self._objects: dict[int, Host] = {}
         self._arrays: dict[int, Array] = {}
         self._boxes: dict[tuple[int, Any], Box] = {}
+        self._appended: dict[int, type] = {}
+        self.appends = Box(None)
+        """Is stored to by each append, which thereby counts as a side effect."""
+        self._listed: set[int] = set()
         self.buffers: dict[int, Buffer] = {}
 
     def load(self, host: Host) -> Any:
@@ -108,6 +112,16 @@ class World:
     def is_changed(self, holder: Host) -> bool:
         slot = self.identify(holder).slot
         return any(box.home and box.home.holder.slot == slot for box in self.changed_boxes)
+
+    def note_list(self, holder: Host, appended: type | None = None) -> None:
+        """A list is either read, or is given numbers of one type, which it gets only at the end."""
+        if appended is None:
+            self._listed.add(holder.slot)
+        is_mixed = appended and self._appended.setdefault(holder.slot, appended) is not appended
+        if is_mixed or (holder.slot in self._listed and holder.slot in self._appended):
+            raise UnsupportedError(
+                "it appends to a list that it reads, or numbers of several types"
+            )
 
     def identify(self, host: Host) -> Host:
         """The first way by which the object was reached."""

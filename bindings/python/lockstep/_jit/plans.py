@@ -6,6 +6,7 @@ from typing import NamedTuple
 from lockstep._jit.kernels import Kernel, literal, write_kernel, write_sweep
 from lockstep._jit.nodes import (
     TYPE_NAMES,
+    Append,
     Exit,
     Index,
     Item,
@@ -19,7 +20,7 @@ from lockstep._jit.nodes import (
 from lockstep._jit.schedule import Schedule, Step, is_patch_node, sweep_outputs
 
 # In nanoseconds: for a plan, a kernel's call, a scalar, a byte moved and an addition.
-PLAN_TIME, STEP_TIME, SCALAR_TIME, BYTE_TIME, ARITHMETIC_TIME = 30_000, 1000, 60, 0.035, 0.03
+PLAN_TIME, STEP_TIME, SCALAR_TIME, BYTE_TIME, ARITHMETIC_TIME = 70_000, 1000, 60, 0.035, 0.03
 LANES = 8
 
 
@@ -33,7 +34,8 @@ class Program(NamedTuple):
     """The slots of the arrays that the first results replace."""
     exits: list[tuple[Exit, int]]
     """Each with where its own results start. If there are several, the last result says which."""
-    kernels: int
+    lists: dict[int, type]
+    """Python's lists, by their slots, for the results that follow those of the exits."""
     time: float
 
 
@@ -62,6 +64,7 @@ class _Writer:
         self._parameters: list[Node] = []
         self._sizes: list[int] = []
         self._kernels: dict[str, str] = {}
+        self._lists: dict[int, type] = {}
         self._lines: list[str] = []
         self._depth, self._time = 1, 0.0
         exits = _exits_in(items)
@@ -79,8 +82,8 @@ class _Writer:
             for name, node in zip(results, self._results, strict=True):
                 self._line(f"var {name} = {_blank(node)};")
             self._line("var exit = 0;")
-            results.append("exit")
         self._block(self._items, 1)
+        results += [f"list{slot}" for slot in self._lists] + ["exit"] * self._has_choice
         parameters = [self._declaration(node) for node in self._parameters]
         parameters += [f"n{at}: i32" for at in range(len(self._sizes))]
         kernels = "".join(f"kernel {name}{text}\n" for text, name in self._kernels.items())
@@ -92,7 +95,7 @@ class _Writer:
             self._sizes,
             list(self._updates),
             list(self._starts.items()),
-            len(self._kernels),
+            self._lists,
             PLAN_TIME + self._time + copied * BYTE_TIME,
         )
 
@@ -136,6 +139,9 @@ class _Writer:
                 self._loop(item, rounds)
             elif isinstance(item, Sweep):
                 self._time += rounds * self._sweep(item)
+            elif isinstance(item, Append):
+                self._lists[item.slot] = item.kind
+                self._line(f"emit {self._name(item.node)} to list{item.slot};")
             else:
                 self._exit(item, is_loop)
         while self._depth > depth:

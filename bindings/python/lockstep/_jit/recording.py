@@ -47,6 +47,7 @@ class Recording:
         self.hosts: dict[int, Host] = {}
         """What the parameters stand for, by their slots."""
         self._parameters: dict[int, Node] = {}
+        self._literals: dict[tuple[float, DType], Node] = {}
         self._node_count = 0
 
     def box(self, value: Any) -> Box:
@@ -58,7 +59,7 @@ class Recording:
         box.value = value
 
     def mark(self) -> Mark:
-        counts = len(self.items), len(self._nodes)
+        counts = len(self.items), len(self._segment.nodes)
         return Mark(len(self.journal), self.items, *counts, self.numpy_time, self.clock)
 
     def changed_since(self, mark: Mark) -> dict[Box, Any]:
@@ -75,7 +76,9 @@ class Recording:
             box.value = old
         self.items, self.numpy_time = mark.items, mark.numpy_time
         del self.items[mark.item_count :]
-        del self._nodes[mark.node_count :]
+        while len(self._segment.nodes) > mark.node_count:
+            self._segment.nodes.pop()
+            self._segment.known.popitem()
 
     def add_item(self, item: Item) -> None:
         self.items += [item, Segment()]
@@ -90,12 +93,17 @@ class Recording:
         cost: int = 0,
     ) -> Node:
         check_array(shape, dtype)
-        self._node_count += 1
-        if self._node_count > MOST_NODES:
-            raise UnsupportedError("it has too many operations for one plan")
-        node = Node(operation, dtype, shape, tuple(operands), detail, cost)
-        self._nodes.append(node)
-        return node
+        segment, key = self._segment, (operation, dtype, shape, tuple(operands), detail)
+        if key not in segment.known:
+            self._node_count += 1
+            if self._node_count > MOST_NODES:
+                raise UnsupportedError("it has too many operations for one plan")
+            segment.known[key] = Node(*key, cost)
+            segment.nodes.append(segment.known[key])
+        return segment.known[key]
+
+    def literal(self, number: float, dtype: DType) -> Node:
+        return self._literals.setdefault((number, dtype), Node("literal", dtype, detail=number))
 
     def parameter(self, host: Host, dtype: DType, shape: Shape = ()) -> Node:
         check_array(shape, dtype)
@@ -110,10 +118,10 @@ class Recording:
         self.numpy_time += CALL_TIME + math.prod(shape) * each if shape else CALL_TIME / 10
 
     @property
-    def _nodes(self) -> list[Node]:
+    def _segment(self) -> Segment:
         segment = self.items[-1]
         assert isinstance(segment, Segment)
-        return segment.nodes
+        return segment
 
 
 def check_array(shape: Shape, dtype: DType) -> None:

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from lockstep._jit import ufuncs, views
-from lockstep._jit.nodes import BOOL, F64, I64, DType, Read, Reduction
+from lockstep._jit.nodes import BOOL, F64, I64, MOST_COMPONENTS, DType, Read, Reduction
 from lockstep._jit.objects import Objects
 from lockstep._jit.operators import operate
 from lockstep._jit.tape import UnsupportedError
-from lockstep._jit.values import Array, Scalar
+from lockstep._jit.values import Array, Scalar, Selection
 
 _U8 = np.dtype(np.uint8)
 
@@ -32,8 +32,20 @@ def _axes(objects: Objects, a: Any, axis: Any) -> tuple[int, ...]:
     return axes
 
 
+def _fold(objects: Objects, kind: str, a: Array, dtype: DType, axis: int, keeps: bool) -> Any:
+    """Over a few components, a reduction is arithmetic that fuses with its neighbours."""
+    before, count = (slice(None),) * axis, a.shape[axis]
+    parts = [objects.item(a, (*before, slice(at, at + 1) if keeps else at)) for at in range(count)]
+    text = "{0}"
+    for at in range(1, count):
+        text = f"{text} + {{{at}}}" if kind == "sum" else f"{kind}({text}, {{{at}}})"
+    return ufuncs.formula(objects.recording, text, count, parts, [dtype] * count, dtype)
+
+
 def _reduce(objects: Objects, kind: str, a: Array, dtype: DType, axis: Any, keepdims: Any) -> Any:
     recording, axes = objects.recording, sorted(_axes(objects, a, axis))
+    if len(axes) == 1 < len(a.shape) and a.shape[axes[0]] <= MOST_COMPONENTS:
+        return _fold(objects, kind, a, dtype, axes[0], objects.is_true(keepdims))
     in_memory = views.order_like(a) or range(len(a.shape))
     kept = [each for each in in_memory if each not in axes]
     moved = views.transposed(a, kept + [each for each in in_memory if each in axes])
@@ -61,7 +73,13 @@ def _converted(objects: Objects, value: Any, dtype: DType) -> Any:
     return ufuncs.formula(objects.recording, "{0}", 0, [value], [dtype], dtype)
 
 
+def _mask_of(objects: Objects, selection: Selection) -> Array:
+    return views.copied(objects.recording, selection.mask, selection.array.shape)
+
+
 def _sum(objects: Objects, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    if isinstance(a, Selection) and axis is None and keepdims is False:
+        a = ufuncs.select(objects.recording, _mask_of(objects, a), a.array, False, a.array.dtype)
     _axes(objects, a, axis)
     if a.dtype.kind == "f":
         return _reduce(objects, "sum", a, a.dtype, axis, keepdims)
@@ -78,6 +96,10 @@ def _sum(objects: Objects, a: Any, axis: Any = None, *, keepdims: Any = False) -
 
 
 def _mean(objects: Objects, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    if isinstance(a, Selection) and axis is None and keepdims is False and a.array.dtype == F64:
+        return operate(
+            objects.recording, ast.Div, _sum(objects, a), _sum(objects, _mask_of(objects, a))
+        )
     count = math.prod(a.shape[each] for each in _axes(objects, a, axis))
     total = _reduce(objects, "sum", a, a.dtype if a.dtype.kind == "f" else F64, axis, keepdims)
     return operate(objects.recording, ast.Div, total, objects.size(count))

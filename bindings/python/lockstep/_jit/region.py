@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from lockstep._jit.scopes import Scope
 from lockstep._jit.source import Source
 from lockstep._jit.statements import Recorder
 from lockstep._jit.tape import Replay, UnsupportedError
+from lockstep._jit.trial import Trial
 from lockstep._jit.values import Range, Return, Scalar
 from lockstep._options import DEFAULT_OPTIONS, Options
 from lockstep._plan import Plan
@@ -49,7 +51,11 @@ class Declined(NamedTuple):
 
 
 class Compiled:
-    def __init__(self, program: plans.Program, length: int, plan: Plan | None) -> None:
+    def __init__(
+        self, program: plans.Program, length: int, plan: Plan | None, trial: Trial
+    ) -> None:
+        self.trial = trial
+        self._has_run = self._is_compiled = False
         self.program, self.length, self.plan = program, length, plan
         self._new_results = [
             [(node.shape, node.dtype) if node.shape else None for node in exit.results]
@@ -68,15 +74,23 @@ class Compiled:
             out = [slots[slot] for slot in program.updated]
             out += [each and np.empty(*each) for each in self._new_results[0]] if is_single else []
             out += [None] * (len(self.plan.results) - len(out))
+            if self._has_run and not self._is_compiled:  # a first run may have been interpreted
+                self.plan.compile(*self.arguments(slots))
+            started = time.perf_counter()
             value, report = self.plan.run(*self.arguments(slots), out=tuple(out))
+            self.trial.note_plan(time.perf_counter() - started)
+            self._is_compiled, self._has_run = self._has_run or not report.interpreted_steps, True
             results = value if len(out) > 1 else (value,)
         exit, start = program.exits[0 if is_single else results[-1]]
+        first = len(results) - len(program.lists) - (not is_single)
+        for (slot, kind), numbers in zip(program.lists.items(), results[first:], strict=False):
+            slots[slot].extend(map(kind, numbers))
         return exit.outcome.resume, exit.outcome.deliver(slots, results[start:]), report
 
 
 @functools.lru_cache(maxsize=256)
-def _plan_for(source: str, engine: Engine, math: Math) -> Plan:
-    code = compile_code(engine, Recipe(source, "<lockstep.jit>", math, ()))
+def _plan_for(source: str, engine: Engine, mode: Math) -> Plan:
+    code = compile_code(engine, Recipe(source, "<lockstep.jit>", mode, ()))
     return Plan(code, [entry.name for entry in code.entries].index("region"), DEFAULT_OPTIONS)
 
 
@@ -162,7 +176,7 @@ class _Attempt:
             for slot, buffer in world.buffers.items()
             if buffer.memory
         }
-        written = {slot for slot, each in world.buffers.items() if each.is_written}
+        written = {slot for slot, each in world.buffers.items() if each.written}
         return plans.write_program(recording.items, given) if world.guard_aliases(written) else None
 
 
@@ -233,10 +247,18 @@ class Site:
         gains = attempt.recording.numpy_time > LEAST_GAIN * program.time
         if not (gains or settings.always):
             return Declined(attempt.count, NO_GAIN)
-        if not (program.updated or any(e.results or e.condition for e, _ in program.exits)):
-            return Compiled(program, attempt.count, None)
+        estimate = math.inf if settings.always else attempt.recording.numpy_time / 1e9
+        trial = Trial(estimate, program.time / 1e9)
+        if not (
+            program.updated
+            or program.lists
+            or any(e.results or e.condition for e, _ in program.exits)
+        ):
+            return Compiled(program, attempt.count, None, trial)
         try:
             plan = _plan_for(program.source, settings.engine, settings.math)
         except CompileError as error:
             return Declined(attempt.count, f"its plan did not compile: {error.cause}")
-        return Compiled(program, attempt.count, Plan(plan._code, plan._index, settings.options))
+        return Compiled(
+            program, attempt.count, Plan(plan._code, plan._index, settings.options), trial
+        )

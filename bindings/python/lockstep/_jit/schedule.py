@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lockstep._jit.nodes import (
+    Append,
     Exit,
     Index,
     Indices,
@@ -115,14 +116,17 @@ def _place(node: Node, indices: Indices, anchors: tuple[Anchor, ...]) -> Place:
 
 def domain_of(node: Node) -> Shape:
     """The cells that a kernel goes through to store the node."""
-    return node.detail.shape if node.operation == "reduce" or is_patch_node(node) else node.shape
+    if node.operation == "reduce" or is_patch_node(node):
+        return tuple(node.detail.shape)
+    return node.detail.plane if node.operation == "stack" else node.shape
 
 
 def sources_of(node: Node) -> list[Place]:
     """What the kernel that stores a node reads for it."""
     if node.operation == "reduce" or is_patch_node(node):
         return [Place(*node.operands[-1])]
-    return operands_at(Place(node, identity(node.shape)), node.shape)
+    domain = domain_of(node)
+    return operands_at(Place(node, identity(domain)), domain)
 
 
 def _scalars_in(node: Node) -> list[Node]:
@@ -137,7 +141,7 @@ def _needed(items: list[Item]) -> set[Node]:
 
     def visit(items: list[Item]) -> None:
         for item in items:
-            if isinstance(item, Exit):
+            if isinstance(item, Exit | Append):
                 pending.extend(_roots(item))
             elif isinstance(item, Loop):
                 pending.extend(item.counter[1:3] if item.counter else ())
@@ -170,8 +174,10 @@ def _sweep_inputs(sweep: Sweep) -> list[Node]:
     return [node for node in nodes if node not in {*sweep.nodes, *sweep_outputs(sweep)}]
 
 
-def _roots(exit: Exit) -> list[Node]:
-    return [*exit.results, *exit.updates.values(), *([exit.condition] if exit.condition else [])]
+def _roots(item: Exit | Append) -> list[Node]:
+    if isinstance(item, Append):
+        return [item.node]
+    return [*item.results, *item.updates.values(), *([item.condition] if item.condition else [])]
 
 
 class Schedule:
@@ -189,7 +195,7 @@ class Schedule:
 
     def _visit(self, items: list[Item], is_in_loop: bool = False) -> None:
         for item in reversed(items):
-            if isinstance(item, Exit):
+            if isinstance(item, Exit | Append):
                 self._force(_roots(item), -1)
             elif isinstance(item, Loop):
                 live = [each for each in item.carried if each.variable in self.needed]
@@ -233,7 +239,7 @@ class Schedule:
     ) -> bool:
         if node in self._forced or not node.shape:
             return True
-        if node.operation == "reduce" or is_patch_node(node):
+        if node.operation in ("reduce", "stack") or is_patch_node(node):
             return True
         if not any(each.node.shape for each in node.operands) and weight <= 1:
             return False

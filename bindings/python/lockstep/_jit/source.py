@@ -1,26 +1,25 @@
 """Finds the syntax of a function, and makes sure that it is what the function runs."""
 
 import ast
+import contextlib
 import copy
-import dis
 import functools
 import inspect
 import linecache
 import sys
 import sysconfig
 import types
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from lockstep._jit.bytecode import does_the_same
+from lockstep._jit.decompile import decompile, with_places
 from lockstep._jit.liveness import Liveness, own_nodes
 from lockstep._jit.tape import UnsupportedError
 
 Definition = ast.FunctionDef | ast.Lambda
 
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-# These vary with how a notebook, say, cuts the source up for the compiler.
-_INCIDENTAL = {"PUSH_NULL", "EXTENDED_ARG", "NOP", "COPY_FREE_VARS", "MAKE_CELL"}
 
 
 class Source:
@@ -90,29 +89,10 @@ def codes_in(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from codes_in(constant)
 
 
-def _instructions(code: types.CodeType) -> list[Any]:
-    def argument(instruction: dis.Instruction) -> Any:
-        value = instruction.argval
-        if isinstance(value, types.CodeType):
-            return _instructions(value)
-        if isinstance(value, str) and "<locals>" in value:
-            return None
-        return None if instruction.opcode in dis.hasjrel + dis.hasjabs else repr(value)
-
-    return [
-        (each.opname.replace("LOAD_METHOD", "LOAD_ATTR"), argument(each))
-        for each in dis.get_instructions(code)
-        if each.opname not in _INCIDENTAL
-    ]
-
-
 @functools.lru_cache(maxsize=32)
 def _parse(text: str, file: str) -> tuple[list[Definition], list[types.CodeType]]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # they were given when the file was imported
-        tree = ast.parse(text, file)
-        flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-        codes = list(codes_in(compile(tree, file, "exec", flags, dont_inherit=True)))
+    tree, flags = ast.parse(text, file), ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    codes = list(codes_in(compile(tree, file, "exec", flags, dont_inherit=True)))
     return [node for node in ast.walk(tree) if isinstance(node, Definition)], codes
 
 
@@ -137,12 +117,25 @@ def _find(function: types.FunctionType) -> Definition:
         definitions, codes = [], []
     found = [d for d in definitions if (_first_line(d), getattr(d, "name", "<lambda>")) == place]
     twins = [each for each in codes if (each.co_firstlineno, each.co_name) == place]
-    if len(found) != 1 or len(twins) != 1:
-        raise UnsupportedError("its source cannot be found")
     has_rewritten_asserts = any(name.startswith("@py") for name in code.co_varnames)
-    if not has_rewritten_asserts and _instructions(twins[0]) != _instructions(code):
-        raise UnsupportedError("its file has changed since it was imported")
-    return found[0]
+    if len(found) == len(twins) == 1 and (has_rewritten_asserts or does_the_same(twins[0], code)):
+        return found[0]
+    with contextlib.suppress(Exception):
+        return _from_bytecode(code)
+    raise UnsupportedError("its source is missing or has changed; put it in a file")
+
+
+def _from_bytecode(code: types.CodeType) -> Definition:
+    definition = with_places(decompile(code), code.co_firstlineno)
+    module: Any = ast.parse(f"def outer({', '.join(code.co_freevars)}): 0")
+    is_lambda = isinstance(definition, ast.Lambda)
+    module.body[0].body = [with_places(ast.Expr(definition), 1) if is_lambda else definition]
+    if code.co_name not in code.co_freevars and not is_lambda:
+        module.body[0].body.insert(0, with_places(ast.Global([code.co_name]), 1))
+    _, twin, *_ = codes_in(compile(module, code.co_filename, "exec", dont_inherit=True))
+    if not does_the_same(twin, code):
+        raise UnsupportedError
+    return definition  # type: ignore[no-any-return]
 
 
 _sources: dict[tuple[str, types.CodeType], Source | str] = {}

@@ -29,7 +29,9 @@ from lockstep._jit.values import (
 )
 
 DEEPEST_CALL = 24
-MOST_STATEMENTS = 20_000
+MOST_STATEMENTS, FREE_STATEMENTS = 20_000, 2000
+STATEMENT_TIME = 2000
+"""The nanoseconds of NumPy's work that earn a recording one more statement."""
 
 
 class Recorder(Expressions):
@@ -49,7 +51,8 @@ class Recorder(Expressions):
 
     def statement(self, scope: Scope, node: ast.stmt) -> Jump | Return | None:
         self._statements += 1
-        if self._statements > MOST_STATEMENTS:
+        is_idle = self._statements > FREE_STATEMENTS + self.recording.numpy_time / STATEMENT_TIME
+        if is_idle or self._statements > MOST_STATEMENTS:
             raise UnsupportedError("it has too many statements for one plan")
         self.place = scope.source.file, node.lineno
         match node:

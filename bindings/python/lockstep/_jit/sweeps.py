@@ -35,6 +35,10 @@ class _Finder:
         self._swept = [each for each in loop.carried if each.next.operation == "store"]
         self._planes = [each for each in loop.carried if each not in self._swept]
         self._owners = {node: each for each in self._swept for node in (each.variable, each.next)}
+        for node in self._nodes:
+            owner = self._owners.get(node.operands[0].node) if node.operation == "store" else None
+            if owner and node.operands[0].node is owner.variable:
+                self._owners[node] = owner
         shapes = {each.next.detail.shape for each in self._swept}
         shapes |= {each.variable.shape or (0,) for each in self._planes}
         if not self._swept or len(shapes) != 1:
@@ -94,7 +98,7 @@ class _Finder:
         return int(sum(times for node, times in index.terms if node is self._counter.variable))
 
     def _operands(self, node: Node) -> tuple[Read, ...]:
-        if node.operation not in ("apply", "index"):
+        if node.operation != "apply":
             raise _NoSweepError
         reads = tuple(self._read(each, node.shape) for each in node.operands)
         if any(each.node in self._own for each in reads):
@@ -119,7 +123,8 @@ class _Finder:
         ) != part.indices:
             raise _NoSweepError
         lag = (stored.start - taken.start) * self._sign(stored) * self._counter.step
-        if lag > LONGEST_LAG or (lag == 0 and read.node is owner.next):
+        is_stored = read.node is not owner.variable
+        if lag > LONGEST_LAG or (is_stored and (lag == 0 or read.node.detail != part)):
             raise _NoSweepError
         if lag <= 0:
             return Read(owner.first, read.indices)

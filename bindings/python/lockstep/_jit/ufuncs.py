@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 from lockstep._jit import views
-from lockstep._jit.nodes import BOOL, TYPE_NAMES, DType, Indices, Node, Read, Shape, compose
+from lockstep._jit.nodes import (
+    BOOL,
+    TYPE_NAMES,
+    DType,
+    Indices,
+    Node,
+    Read,
+    Shape,
+    compose,
+    identity,
+)
 from lockstep._jit.outside import refuse
 from lockstep._jit.recording import Recording, check_array
 from lockstep._jit.tape import Host, UnsupportedError
@@ -118,7 +128,7 @@ def number_node(recording: Recording, number: Any, dtype: DType) -> Node:
     if issubclass(type_of(number), complex | np.complexfloating) and dtype.kind != "c":
         raise UnsupportedError("it drops the imaginary part of a number")
     if type(number) is not Host and _is_writable_as_literal(_converted(number, dtype)):
-        return Node("literal", dtype, detail=_converted(number, dtype))
+        return recording.literal(_converted(number, dtype), dtype)
     return recording.parameter(recording.tape.apply(_converted, number, dtype), dtype)
 
 
@@ -157,8 +167,9 @@ def operand(recording: Recording, value: Any, dtype: DType, shape: Shape) -> Rea
         value = formula(recording, _cast_text(value.dtype, dtype), 1, [value], [value.dtype], dtype)
     if math.prod(shape) >= 16 * value.size > 16 and any(each.terms for each in value.indices):
         # A row that the counter picks is copied out, or the array could not be updated in place.
-        row = recording.node("apply", dtype, value.shape, [views.read(value)], "{0}", 2)
-        value = views.holding(recording, row)
+        row = views.reshaped(value, tuple(extent for extent in value.shape if extent > 1))
+        node = recording.node("apply", dtype, row.shape, [views.read(row)], "{0}", 2)
+        value = views.reshaped(views.holding(recording, node), value.shape)
     return views.read(views.broadcast(value, shape))
 
 
@@ -199,7 +210,16 @@ def formula(
 
     def make(stored: Shape, cell: Indices) -> Node:
         moved = [Read(node, compose(indices, cell)) for node, indices in reads]
-        return recording.node("apply", dtype, stored, moved, text, cost)
+        stacks = (each.node for each in moved if each.node.operation == "stack")
+        stack = next((node for node in stacks if node.shape == stored), None)
+        if stack is None:
+            return recording.node("apply", dtype, stored, moved, text, cost)
+        # Component by component, so that the operand need not be put together.
+        plane = stack.detail.plane
+        operands = zip(*(views.planes_of(each, stack.detail) for each in moved), strict=True)
+        nodes = (recording.node("apply", dtype, plane, each, text, cost) for each in operands)
+        planes = [Read(node, identity(plane)) for node in nodes]
+        return recording.node("stack", dtype, stored, planes, stack.detail)
 
     return views.new_array(recording, shape, views.result_order(arrays), make)
 

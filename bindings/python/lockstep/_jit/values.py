@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lockstep._jit.nodes import DType, Indices, Node, Read, Shape
+from lockstep._jit.nodes import DType, Indices, Node, Part, Read, Shape
 from lockstep._jit.tape import Host
 
 UNBOUND: Any = object()
@@ -50,7 +50,10 @@ class Buffer:
     contents: Box
     memory: Host | None = None
     """The array itself, if Python holds it."""
-    is_written: bool = False
+    written: set[Part] = field(default_factory=set)
+    """Every part that any path has stored to."""
+    is_frozen: bool = False
+    """Whether an iterator has read it ahead of time."""
     mirrors: tuple["Buffer", Node] | None = None
     """For the real or imaginary parts of a complex buffer: that, and what it held."""
 

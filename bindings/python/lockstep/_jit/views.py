@@ -9,12 +9,14 @@ import numpy as np
 
 from lockstep._jit.nodes import (
     I64,
+    Components,
     Index,
     Indices,
     Node,
     Part,
     Read,
     Shape,
+    components_in,
     compose,
     fixed,
     identity,
@@ -126,8 +128,8 @@ def read(array: Array) -> Read:
     """The array's present elements: from the patch that made them all, if there is one."""
     if (mirrors := array.buffer.mirrors) and mirrors[0].contents.value is not mirrors[1]:
         raise UnsupportedError("it changes a complex array while it holds a view of its parts")
-    latest = Read(array.buffer.contents.value, array.indices)
-    node, part = latest.node, Part(array.shape, array.indices)
+    latest = _in_component(Read(array.buffer.contents.value, array.indices))
+    node, part = latest.node, Part(array.shape, latest.indices)
     for _ in range(FURTHEST_BACK):
         if node.operation != "store" or not node.detail.is_in_place:
             break
@@ -138,6 +140,21 @@ def read(array: Array) -> Read:
             break
         node = before.node
     return latest
+
+
+def _in_component(source: Read) -> Read:
+    while source.node.operation == "stack":
+        at, rest = source.node.detail.split(source.indices)
+        if at is None:
+            break
+        plane = source.node.operands[at]
+        source = Read(plane.node, compose(plane.indices, rest))
+    return source
+
+
+def planes_of(source: Read, components: Components) -> list[Read]:
+    moved = (Read(source.node, compose(source.indices, cell)) for cell in components.cells())
+    return list(map(_in_component, moved))
 
 
 def _are_apart(first: Part, second: Part) -> bool:
@@ -171,6 +188,8 @@ def write(recording: Recording, target: Array, source: Read) -> None:
     """`source` is over the target's cells, and has its type."""
     if not target.is_writable:
         raise UnsupportedError("it stores to an array that is read-only or overlaps itself")
+    if target.buffer.is_frozen:
+        raise UnsupportedError("it changes an array that it iterates over")
     if source == read(target):
         return
     if order := order_like(target):
@@ -178,21 +197,36 @@ def write(recording: Recording, target: Array, source: Read) -> None:
         target = transposed(target, order)
         source = Read(source.node, compose(compose(source.indices, cell), identity(target.shape)))
     buffer, part = target.buffer, Part(target.shape, target.indices)
-    whole, buffer.is_written = identity(buffer.shape), True
-    if target.size == math.prod(buffer.shape) and not any(index.terms for index in part.indices):
-        moved = Read(source.node, compose(source.indices, within_part(part, whole)))
-        recording.put(buffer.contents, as_node(recording, moved, buffer.shape))
-        return
-    before = buffer.contents.value
-    part = part._replace(is_in_place=is_patch(part, buffer.shape))
+    buffer.written.add(part)
+    before = Read(buffer.contents.value, identity(buffer.shape))
+    recording.put(
+        buffer.contents,
+        as_node(recording, _stored(recording, before, buffer.shape, part, source), buffer.shape),
+    )
+
+
+def _stored(recording: Recording, whole: Read, shape: Shape, part: Part, source: Read) -> Read:
+    """An array of this shape, with `source` in one part of it."""
+    cell, dtype = identity(shape), whole.node.dtype
+    if math.prod(part.shape) == math.prod(shape) and not any(each.terms for each in part.indices):
+        return Read(source.node, compose(source.indices, within_part(part, cell)))
+    before = as_node(recording, whole, shape)
+    components = before.detail if before.operation == "stack" else components_in(part, shape)
+    at, rest = components.split(part.indices) if components else (None, ())
+    if components and at is not None and not any(index.terms for index in rest):
+        planes = planes_of(Read(before, cell), components)
+        planes[at] = _stored(
+            recording, planes[at], components.plane, Part(part.shape, rest), source
+        )
+        return Read(recording.node("stack", dtype, shape, planes, components), cell)
     if source.node is before:
-        copy = recording.node("apply", buffer.dtype, target.shape, [source], "{0}")
-        source = Read(copy, identity(target.shape))
+        source = Read(
+            recording.node("apply", dtype, part.shape, [source], "{0}"), identity(part.shape)
+        )
     while before.operation == "store" and _cell_inside(part, before.detail) is not None:
         before = before.operands[0].node
-    operands = [Read(before, whole), source]
-    stored = recording.node("store", buffer.dtype, buffer.shape, operands, part, 1)
-    recording.put(buffer.contents, stored)
+    part = part._replace(is_in_place=is_patch(part, shape))
+    return Read(recording.node("store", dtype, shape, [Read(before, cell), source], part, 1), cell)
 
 
 def holding(recording: Recording, node: Node) -> Array:

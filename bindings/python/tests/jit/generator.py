@@ -35,7 +35,9 @@ def helper(x):
 def arguments_for(seed):
     """Some are views of one array, or are not in C order."""
     numbers, choices = np.random.default_rng(seed), random.Random(seed)
-    shape = choices.choice([(20,), (13, 14), (14, 14), (5, 18), (13, 3), (4, 12, 13), (12, 13, 2)])
+    shape = choices.choice(
+        [(20,), (13, 14), (14, 14), (5, 18), (13, 3), (4, 12, 13), (12, 13, 2), (13, 2, 2)]
+    )
     a, b, c = (
         (numbers.integers(-9, 9, shape) / 2)
         .astype("int64" if "int" in dtype else dtype)

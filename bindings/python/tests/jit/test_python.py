@@ -1,6 +1,8 @@
 """A jitted function is still a Python function, whatever it does between its arrays."""
 
+import concurrent.futures
 import contextlib
+import functools
 import gc
 import pickle
 import runpy
@@ -9,11 +11,13 @@ import sys
 import threading
 import traceback
 import weakref
+from pathlib import Path
 
 import lockstep
 import numpy as np
 import pytest
 from agreement import check, grid
+from generator import arguments_for, module_for
 from numpy import fft
 
 eager = lockstep.jit(always=True, backend="reference")
@@ -249,6 +253,28 @@ def test_threads_share_a_function():
     assert [set(u) for u in arrays] == [{5 + n} for n in range(6)]
 
 
+def test_another_threads_cells_are_not_written_back():
+    def ours(u):
+        u[1:20] += u[:19]
+
+    def theirs(_):
+        u[20:] += 1
+
+    u = np.zeros(40)
+    jitted = lockstep.jit(ours, always=True, progress=theirs)
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        pool.submit(jitted, u).result()
+    assert jitted.report.compiled
+    assert u[20:].min() >= 1
+
+
+def test_deep_recursion():
+    def depth(u, n):
+        return u + 1 if n == 0 else depth(u, n - 1)
+
+    check(depth, [grid(20), 600], always=False)
+
+
 @lockstep.jit
 def jacobi(a, b, steps, weight=0.25):
     for _ in range(steps):
@@ -310,6 +336,18 @@ def test_an_edited_file_is_not_believed(tmp_path):
     function = runpy.run_path(path)["f"]
     path.write_text("def f(a):\n    return a - 10\n")
     check(function, [grid(20)])
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the bytecode is Python 3.11's")
+def test_functions_from_exec_are_read_from_their_bytecode():
+    names = {}
+    exec((Path(__file__).parents[4] / "bench/jit/programs.py").read_text(), names)
+    exec(module_for(range(30)), names)
+    assert not check(names["cavity"], [*grid(3, 14, 15), 0.5, 0.01, 0.1, 2]).in_numpy
+    assert check(names["relax"], [grid(14, 15), 0.5, 1e-3]).compiled[-1].run.steps > 9
+    for seed in range(30):
+        report = check(names[f"program_{seed}"], functools.partial(arguments_for, seed))
+        assert "source" not in reasons(report)
 
 
 def test_a_command_line_has_source():

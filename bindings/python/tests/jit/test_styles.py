@@ -246,3 +246,32 @@ def test_named_temporaries_are_not_stored(tmp_path):
     run = compiled(runpy.run_path(path)["long"], x).compiled[0].run
     assert run.steps == 1
     assert run.peak_bytes <= 2.1 * x.nbytes
+
+
+def test_a_list_of_residuals_is_filled_by_the_plan():
+    def relax(u, residuals, times, steps):
+        for t in range(steps):
+            old = u.copy()
+            u[1:-1] = (old[2:] + old[:-2]) / 3
+            residuals.append(np.abs(u - old).max())
+            times.append(0.5 * t)
+            if residuals is None or np.abs(u - old).max() < 1e-3:
+                break
+
+    report = check(relax, [grid(40), [1.0], [], 100], backend="cpu")
+    assert [each.times for each in report.stretches] == [1]
+
+
+def test_tables_and_lattice_directions():
+    def stream(f, steps):
+        shifts, weights = np.array([0, 1, -1]), np.array([4, 1, 1]) / 6
+        x, y = np.meshgrid(np.linspace(0, 1, f.shape[1]), np.arange(f.shape[0]))
+        for _ in range(steps):
+            for q, shift in zip(np.arange(3), shifts, strict=True):
+                f[:, :, q] = np.roll(f[:, :, q], shift, axis=1)
+            density = np.sum(f, 2) + x * y
+            f += 0.5 * (density[:, :, None] * weights - f)
+            f[f > 2] = f[f > 2] / 2
+        return f[f > 1].mean(), x
+
+    compiled(stream, grid(12, 20, 3), 4, tolerance=8)
