@@ -7,14 +7,22 @@
 #include "runtime/api.h"
 #include "runtime/bridge.h"
 #include "runtime/findings.h"
+#include "threads/copy.h"
 
 enum { UNKNOWN_STEPS = 1000 }; /* of a plan whose data decide how long it runs */
+
+static void copy_on_threads(void *context, void *to, const void *from, size_t bytes) {
+    const Machine *machine = context;
+    pool_copy(machine->pool, machine->threads, to, from, bytes);
+}
 
 static Gpu *gpu_of(lk_engine *engine, Error *error) {
     Gpu *gpu = atomic_load(&engine->gpu);
     if (gpu)
         return gpu;
-    Gpu *made = error_need(error, load_bridge(error)->gpu_new(&engine->options));
+    Gpu *made =
+        error_need(error, load_bridge(error)->gpu_new(&engine->options,
+                                                      (Copier){copy_on_threads, engine->machine}));
     if (atomic_compare_exchange_strong(&engine->gpu, &gpu, made))
         return made;
     gpu_close(made);
@@ -88,13 +96,11 @@ void gpu_require_gain(lk_run *run) {
         error_throw(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE,
                     "the plan is too small to repay starting a GPU and moving its arrays there");
 
-    Gpu *gpu = gpu_of(run->engine, &run->error);
-    const Bridge *bridge = load_bridge(&run->error);
-    AdapterList adapters = bridge->adapters(gpu, &run->scratch);
-    const Adapter *adapter = &adapters.items[bridge->choose(gpu, &run->scratch, adapters)];
-    if (!adapter->is_hardware)
+    Adapter adapter;
+    load_bridge(&run->error)->choose(gpu_of(run->engine, &run->error), &adapter, &run->error);
+    if (!adapter.is_hardware)
         error_throw(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE,
-                    "there is no hardware GPU: '%s' is software", adapter->name);
+                    "there is no hardware GPU: '%s' is software", adapter.name);
 }
 
 /* ---- lk_engine_devices() ---- */
@@ -115,15 +121,16 @@ static void find_adapters(void *context) {
     Gpu *gpu = gpu_of(devices->engine, devices->arena.error);
     const Bridge *bridge = load_bridge(devices->arena.error);
     devices->adapters = bridge->adapters(gpu, &devices->arena);
-    devices->chosen = bridge->choose(gpu, &devices->arena, devices->adapters);
+    devices->chosen = bridge->choose(gpu, &(Adapter){0}, devices->arena.error);
 }
 
 static void add_adapter(Devices *devices, int index, Text *text, cJSON *list) {
     const Adapter *adapter = &devices->adapters.items[index];
-    text_add(text, "gpu %d  %s%s\n       %s, %s; arrays up to %lld MiB%s%s%s\n", index,
+    text_add(text, "gpu %d  %s%s\n       %s, %s; bindings of %lld MiB%s%s%s%s%s\n", index,
              adapter->name, index == devices->chosen ? " (chosen)" : "", adapter->kind,
              adapter->api, (long long)((adapter->largest_array + 1024) >> 20),
              adapter->has_f64 ? "; f64" : "", adapter->has_i64 ? "; i64" : "",
+             adapter->has_f16 ? "; f16" : "", adapter->subgroup_lanes ? "; subgroups" : "",
              adapter->has_timestamps ? "; timestamps" : "");
     cJSON *entry = cJSON_CreateObject();
     if (!cJSON_AddItemToArray(list, entry) || !cJSON_AddNumberToObject(entry, "index", index) ||
@@ -133,6 +140,8 @@ static void add_adapter(Devices *devices, int index, Text *text, cJSON *list) {
         !cJSON_AddBoolToObject(entry, "chosen", index == devices->chosen) ||
         !cJSON_AddBoolToObject(entry, "f64", adapter->has_f64) ||
         !cJSON_AddBoolToObject(entry, "i64", adapter->has_i64) ||
+        !cJSON_AddBoolToObject(entry, "f16", adapter->has_f16) ||
+        !cJSON_AddBoolToObject(entry, "subgroups", adapter->subgroup_lanes > 0) ||
         !cJSON_AddBoolToObject(entry, "timestamps", adapter->has_timestamps) ||
         !cJSON_AddNumberToObject(entry, "largest_array_bytes", (double)adapter->largest_array))
         error_need(devices->arena.error, NULL);

@@ -18,7 +18,9 @@ typedef struct Adapter {
     const char *api;  /* such as "Vulkan" */
     GpuClass gpu_class;
     bool is_hardware, has_f64, has_i64, has_timestamps;
-    int64_t largest_array; /* in bytes */
+    int subgroup_lanes; /* that each subgroup has at least; 0 if shaders cannot use them */
+    bool has_f16;
+    int64_t largest_array; /* in bytes, of one binding */
 } Adapter;
 
 typedef LIST(Adapter) AdapterList;
@@ -26,15 +28,21 @@ typedef LIST(Adapter) AdapterList;
 /* Takes the time that the GPU spent on one step. */
 typedef void StepTimed(void *context, const Step *step, double seconds);
 
+/* Copies memory on the engine's threads. It may be called from several threads at once. */
+typedef struct Copier {
+    void (*copy)(void *context, void *to, const void *from, size_t bytes);
+    void *context;
+} Copier;
+
 typedef struct Bridge {
     const char *version; /* must be the library's, whose structs the module shares */
 
-    /* The options must outlast it. Null when memory runs out. */
-    Gpu *(*gpu_new)(const lk_engine_options *options);
+    /* The options and the copier must outlast it. Null when memory runs out. */
+    Gpu *(*gpu_new)(const lk_engine_options *options, Copier copier);
     void (*gpu_free)(Gpu *gpu);
     AdapterList (*adapters)(Gpu *gpu, Arena *arena);
-    /* The index of the one that the engine's options choose. Throws if there is none. */
-    int (*choose)(Gpu *gpu, Arena *arena, AdapterList adapters);
+    /* Gives the one that the engine's options choose, and its index. Throws if there is none. */
+    int (*choose)(Gpu *gpu, Adapter *chosen, Error *error);
 
     /* Null when memory runs out. */
     Backend *(*backend_new)(Gpu *gpu, const lk_run_options *options, Error *error,

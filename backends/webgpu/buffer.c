@@ -3,16 +3,23 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "backends/webgpu/staging.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 
 enum { SMALLEST = 256, SIZES_IN_OCTAVE = 8, ALWAYS_SPARED = 256 << 20 };
 
+int part_bits(const Device *device) {
+    return 63 - __builtin_clzll((uint64_t)device->adapter.largest_array);
+}
+
 /* Rounds up by an eighth at most, so that arrays of changing sizes find buffers to reuse. */
 static int64_t size_class(const Device *device, int64_t bytes) {
     int64_t octave = INT64_C(1) << (63 - __builtin_clzll((uint64_t)bytes | 1));
-    return least(round_up(most(bytes, 1), most(octave / SIZES_IN_OCTAVE, SMALLEST)),
-                 round_down(device->adapter.largest_array, 4));
+    int64_t largest = round_down(device->adapter.largest_array, SMALLEST);
+    if (bytes > largest)
+        return round_up(bytes, SMALLEST);
+    return least(round_up(most(bytes, 1), most(octave / SIZES_IN_OCTAVE, SMALLEST)), largest);
 }
 
 static Buffer *unlink_sized(Buffer **list, int64_t bytes) {
@@ -24,11 +31,9 @@ static Buffer *unlink_sized(Buffer **list, int64_t bytes) {
     return found;
 }
 
-void buffer_handle_free(WGPUBuffer handle) {
-    if (!handle)
-        return;
-    wgpuBufferDestroy(handle);
-    wgpuBufferRelease(handle);
+static void free_parts(Buffer *buffer) {
+    while (buffer->parts)
+        handle_free(buffer->handles[--buffer->parts]);
 }
 
 /* Frees the spare buffers that come after the latest `kept` bytes. */
@@ -42,7 +47,7 @@ static void trim(Device *device, int64_t kept) {
     pthread_mutex_unlock(&device->lock);
     for (Buffer *next = NULL; rest; rest = next) {
         next = rest->next;
-        buffer_handle_free(rest->handle);
+        free_parts(rest);
         memory_free(rest);
     }
 }
@@ -54,19 +59,35 @@ static void make_spare(Device *device, Buffer *buffer) {
     pthread_mutex_unlock(&device->lock);
 }
 
+static bool create_parts(const Device *device, Buffer *buffer) {
+    for (int64_t left = buffer->bytes; left > 0; left -= buffer->part_bytes) {
+        WGPUBuffer handle = wgpuDeviceCreateBuffer(
+            device->handle,
+            &(WGPUBufferDescriptor){.usage = WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc |
+                                             WGPUBufferUsage_CopyDst,
+                                    .size = (uint64_t)least(left, buffer->part_bytes)});
+        if (device_has_failure()) {
+            wgpuBufferRelease(handle);
+            free_parts(buffer);
+            return false;
+        }
+        buffer->handles[buffer->parts++] = handle;
+    }
+    return true;
+}
+
 static Buffer *create(Stock *stock, int64_t bytes, const char *name, Place place) {
     static _Atomic uint64_t made;
     Device *device = stock->device;
     device_check(device, stock->error);
     Buffer *buffer = error_need(stock->error, memory_new(sizeof *buffer));
-    WGPUBufferDescriptor wanted = {.usage = WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc |
-                                            WGPUBufferUsage_CopyDst,
-                                   .size = (uint64_t)bytes};
+    bool is_split = bytes > device->adapter.largest_array;
+    *buffer = (Buffer){.part_bytes = is_split ? INT64_C(1) << part_bits(device) : bytes,
+                       .id = ++made,
+                       .bytes = bytes};
     for (int attempt = 0; attempt < 2; attempt++) {
-        *buffer = (Buffer){wgpuDeviceCreateBuffer(device->handle, &wanted), ++made, .bytes = bytes};
-        if (!device_has_failure())
+        if (create_parts(device, buffer))
             return buffer;
-        wgpuBufferRelease(buffer->handle);
         if (attempt == 0)
             device_forget_failure();
         trim(device, 0);
@@ -150,5 +171,6 @@ void device_release(Device *device) {
     if (!device || !device_let_go(device))
         return;
     trim(device, 0);
+    staging_free(device->stagings);
     device_close(device);
 }

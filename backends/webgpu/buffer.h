@@ -6,8 +6,13 @@
 
 #include "backends/webgpu/device.h"
 
+enum { MOST_PARTS = 32 };
+
+/* One that is too large for a binding has parts, whose size is a power of two but for the last. */
 typedef struct Buffer {
-    WGPUBuffer handle;
+    WGPUBuffer handles[MOST_PARTS];
+    int parts;
+    int64_t part_bytes;
     uint64_t id; /* never used again, unlike its address */
     int64_t bytes;
     atomic_int users;
@@ -34,8 +39,8 @@ bool stock_is_bloated(const Stock *stock);
 /* Makes the idle buffers spare. No unsubmitted command may name them. */
 void stock_give_up(Stock *stock);
 
-/* Frees its memory even if a bind group still holds it. It may be null. */
-void buffer_handle_free(WGPUBuffer handle);
+/* The size of the parts of any buffer that has several, as a power of two. */
+int part_bits(const Device *device);
 /* For the user of a buffer that has left its execution. */
 void buffer_release(Device *device, Buffer *buffer);
 /* Lets go of a device, and if nobody else holds it, closes it and frees its spare buffers. */

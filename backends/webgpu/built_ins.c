@@ -1,5 +1,6 @@
 #include "backends/webgpu/built_ins.h"
 
+#include "backends/webgpu/wgsl/storage.h"
 #include "backends/webgpu/wgsl/total.h"
 #include "backends/webgpu/wgsl/utility.h"
 #include "base/numbers.h"
@@ -9,8 +10,8 @@
 
 enum { WORK_OF_ELEMENT = 12 };
 
-static Shader *make_utility(Arena *arena, const void *shape) {
-    return utility_shader(arena, *(const UtilityShape *)shape);
+static void make_utility(Shader *shader, const void *shape) {
+    utility_shader(shader, *(const UtilityShape *)shape);
 }
 
 static void launch_groups(Launcher *launcher, UtilityShape shape, UtilityFields fields,
@@ -28,10 +29,6 @@ static void launch(Launcher *launcher, UtilityShape shape, UtilityFields fields,
     launch_groups(launcher, shape, fields, buffers, ceiling_divide(fields.count, UTILITY_SPAN));
 }
 
-static uint32_t words_of(Type type, int64_t elements) {
-    return (uint32_t)(elements * wgsl_element_size(type) / 4);
-}
-
 /* Where an entry lies in the buffer of deferred scalars, in elements of this type. */
 static int64_t place_in_deferred(Type type, int entry) {
     return (int64_t)entry * (int64_t)sizeof(Scalar) / wgsl_element_size(type);
@@ -39,31 +36,134 @@ static int64_t place_in_deferred(Type type, int entry) {
 
 /* ---- Filling and copying. These too are dispatches, so that they end no compute pass. ---- */
 
-void launch_fill(Launcher *launcher, Buffer *to, Type type, int64_t first, int64_t count,
-                 Scalar value) {
-    uint64_t bits = (uint64_t)value.whole;
-    UtilityFields fields = {words_of(type, count), .second = words_of(type, first),
-                            .bits = type_size(type) == 8 ? bits : bits << 32 | (uint32_t)bits};
-    launch(launcher, (UtilityShape){.utility = UTILITY_FILL}, fields, &to);
+/* Elements of a buffer, from the one that is `first` in C order. */
+typedef struct Span {
+    Buffer *buffer;
+    int64_t first;
+    Planes planes;
+    bool has_words; /* a whole one for each element */
+} Span;
+
+static const Planes IN_ORDER = {1, 1};
+
+static Planes planes_of(const Value *value) {
+    int along = value->rank - 1 - value->planes;
+    return value->planes
+               ? (Planes){(uint32_t)value->extent[along],
+                          (uint32_t)shape_elements(value->extent + along + 1, value->planes)}
+               : IN_ORDER;
 }
 
-static void copy(Launcher *launcher, Type type, Buffer *from, int64_t from_first, Buffer *to,
-                 int64_t to_first, int64_t count) {
-    UtilityFields fields = {words_of(type, count), words_of(type, from_first),
-                            .second = words_of(type, to_first)};
-    launch(launcher, (UtilityShape){.utility = UTILITY_COPY}, fields, (Buffer *[]){from, to});
+static Span span_of(const Value *value, int64_t first) {
+    return (Span){value->storage, first, planes_of(value), false};
+}
+
+static Span plain_span(Buffer *buffer, bool has_words) {
+    return (Span){buffer, 0, IN_ORDER, has_words};
+}
+
+static Span span_of_entry(Launcher *launcher, Type type, int entry) {
+    return (Span){launcher_deferred(launcher), place_in_deferred(type, entry), IN_ORDER, true};
+}
+
+static int64_t words_in(Type type, int64_t count) {
+    return ceiling_divide(count * type_size(type), 4);
+}
+
+/* A word of a packed type holds it several times over. */
+static uint64_t repeated_bits(Type type, Scalar value) {
+    uint64_t bits = 0;
+    for (int at = 0; at < (int)sizeof bits; at += type_size(type))
+        scalar_store(type, (char *)&bits + at, value);
+    return bits;
+}
+
+void launch_fill(Launcher *launcher, Buffer *to, Type type, int64_t count, Scalar value) {
+    launch(launcher, (UtilityShape){UTILITY_FILL, .type = LK_U32},
+           (UtilityFields){(uint32_t)words_in(type, count), .bits = repeated_bits(type, value)},
+           &to);
+}
+
+static void set_element(Launcher *launcher, const Value *array, int64_t offset, Scalar value) {
+    Type type = array->type;
+    Planes planes = planes_of(array);
+    int64_t cell = offset / planes.components, column = cell % planes.length;
+    offset =
+        (cell - column) * planes.components + offset % planes.components * planes.length + column;
+    bool is_packed = type_is_packed(type);
+    UtilityFields fields = {(uint32_t)words_in(type, 1),
+                            .second = (uint32_t)(is_packed ? offset : words_in(type, offset)),
+                            .bits =
+                                is_packed ? wgsl_word(type, value) : repeated_bits(type, value)};
+    launch(launcher, (UtilityShape){UTILITY_FILL, .type = is_packed ? type : LK_U32}, fields,
+           (Buffer *[]){array->storage});
+}
+
+static bool starts_words(Type type, Span span) {
+    return span.planes.components == 1 &&
+           (!type_is_packed(type) || (!span.has_words && span.first * type_size(type) % 4 == 0));
+}
+
+/* With `ends_array`, the rest of the last word may be overwritten. */
+static void move(Launcher *launcher, Type type, Span from, Span to, int64_t count,
+                 bool ends_array) {
+    Buffer *buffers[] = {from.buffer, to.buffer};
+    if (starts_words(type, from) && starts_words(type, to) &&
+        (ends_array || count * type_size(type) % 4 == 0))
+        launch(launcher, (UtilityShape){.utility = UTILITY_COPY},
+               (UtilityFields){(uint32_t)words_in(type, count),
+                               (uint32_t)words_in(type, from.first),
+                               .second = (uint32_t)words_in(type, to.first)},
+               buffers);
+    else
+        launch(launcher,
+               (UtilityShape){UTILITY_MOVE, type, .from_words = from.has_words,
+                              .to_words = to.has_words},
+               (UtilityFields){(uint32_t)count, (uint32_t)from.first, (uint32_t)to.first,
+                               .from = from.planes, .to = to.planes},
+               buffers);
 }
 
 Buffer *launch_start(Launcher *launcher, const Step *step, int index, int slot, int start) {
     Value *to = step->values[slot], *from = step->values[start];
-    bool may_take_over = sole_start(step, slot) >= 0;
+    bool may_take_over = sole_start(step, slot) >= 0 && to->planes == from->planes;
     for (int input = 0; step->binding && input < step->input_count; input++) /* cells emit to it */
         may_take_over &= step->values[input] != from || !count_reads(step->binding->kernel, input);
-    Buffer *source = launcher_input(launcher, from, step_name(step), step->place);
-    if (!may_take_over || !launcher_take_over(launcher, to, from, index))
-        copy(launcher, to->type, source, 0,
-             launcher_output(launcher, to, step_name(step), step->place), 0, value_elements(to));
+    launcher_input(launcher, from, step_name(step), step->place);
+    if (may_take_over && launcher_take_over(launcher, to, from, index))
+        return to->storage;
+    launcher_output(launcher, to, step_name(step), step->place);
+    Span source = span_of(from, 0), copy = span_of(to, 0);
+    if (to->planes == from->planes)
+        source.planes = copy.planes = IN_ORDER;
+    move(launcher, to->type, source, copy, value_elements(to), true);
     return to->storage;
+}
+
+Buffer *launch_in_order(Launcher *launcher, Value *value, int64_t first, int64_t count) {
+    Buffer *buffer = launcher_input(launcher, value, "a result", NOWHERE);
+    if (!value->planes)
+        return buffer;
+    buffer = launcher_borrow_packed(launcher, value->type, count, "a result", NOWHERE);
+    int latest = launcher->step;
+    launcher->step = 0; /* so that no fault of a later step calls it off */
+    move(launcher, value->type, span_of(value, first), plain_span(buffer, false), count, true);
+    launcher->step = latest;
+    return buffer;
+}
+
+Buffer *launch_widen(Launcher *launcher, const Value *value, const Array *collector) {
+    int64_t count = value_elements(value);
+    Buffer *words =
+        launcher_borrow(launcher, value->type, count, collector->name, collector->place);
+    move(launcher, value->type, plain_span(value->storage, false), plain_span(words, true), count,
+         true);
+    return words;
+}
+
+void launch_pack(Launcher *launcher, Buffer *words, const Value *value) {
+    move(launcher, value->type, plain_span(words, true), plain_span(value->storage, false),
+         value_elements(value), true);
 }
 
 /* ---- Reductions and scans ---- */
@@ -84,7 +184,7 @@ void launch_reduce(Launcher *launcher, const Array *collector, Buffer *from, int
                             is_final ? (uint32_t)place_in_deferred(type, entry) : 0,
                             .slot = (uint32_t)collector->slot};
     UtilityShape shape = {UTILITY_REDUCE, type, collector->collect,
-                          is_final && collector_is_checked(collector)};
+                          .is_final = is_final && collector_is_checked(collector)};
     launch_groups(launcher, shape, fields, (Buffer *[]){from, to}, groups);
     if (!is_final)
         launch_reduce(launcher, collector, to, 0, groups, entry);
@@ -126,7 +226,7 @@ void launch_compact(Launcher *launcher, const Array *collector, Buffer *from, Bu
     scan(launcher, LK_U32, false, flags, sums, 1, count, collector->place);
     uint32_t length = 0;
     if (count) /* any trouble is still there when the step has ended */
-        launcher_settle(launcher, &(Download){sums->handle, LK_U32, count - 1, 1, &length}, 1);
+        launcher_settle(launcher, &(Download){sums, 4 * (count - 1), 4, &length}, 1);
     list->extent[0] = least(length, count);
     launch(launcher, (UtilityShape){UTILITY_COMPACT, .type = list->type},
            (UtilityFields){.count = (uint32_t)count},
@@ -138,15 +238,16 @@ void launch_compact(Launcher *launcher, const Array *collector, Buffer *from, Bu
 
 static void set_slice(Launcher *launcher, const Step *step, int index) {
     Value *part = step->values[1], *whole = step->values[2];
-    Buffer *to = launch_start(launcher, step, index, 2, 0);
-    if (part->rank == 0 && part->host)
-        launch_fill(launcher, to, whole->type, step->offset, 1, part->single);
-    else if (part->rank == 0)
-        copy(launcher, whole->type, launcher_deferred(launcher),
-             place_in_deferred(whole->type, part->entry), to, step->offset, 1);
-    else
-        copy(launcher, whole->type, launcher_input(launcher, part, step_name(step), step->place), 0,
-             to, step->offset, value_elements(part));
+    launch_start(launcher, step, index, 2, 0);
+    if (part->rank == 0 && part->host) {
+        set_element(launcher, whole, step->offset, part->single);
+        return;
+    }
+    if (part->rank)
+        launcher_input(launcher, part, step_name(step), step->place);
+    move(launcher, whole->type,
+         part->rank ? span_of(part, 0) : span_of_entry(launcher, whole->type, part->entry),
+         span_of(whole, step->offset), value_elements(part), false);
 }
 
 void launch_built_in(Launcher *launcher, const Step *step, int index) {
@@ -155,22 +256,20 @@ void launch_built_in(Launcher *launcher, const Step *step, int index) {
         return;
     }
     Value *input = step->values[0], *output = step->values[step->count - 1];
+    if (step->input_count)
+        launcher_input(launcher, input, step_name(step), step->place);
     if (step->kind == STEP_ELEMENT) {
-        copy(launcher, input->type, launcher_input(launcher, input, step_name(step), step->place),
-             step->offset, launcher_deferred(launcher),
-             place_in_deferred(input->type, output->entry), 1);
+        move(launcher, input->type, span_of(input, step->offset),
+             span_of_entry(launcher, input->type, output->entry), 1, true);
         return;
     }
     Buffer *to = launcher_output(launcher, output, step_name(step), step->place);
     int64_t count = value_elements(output), length = output->extent[output->rank - 1];
-    if (step->kind == STEP_ZEROS) {
-        launch_fill(launcher, to, output->type, 0, count, (Scalar){0});
-        return;
-    }
-    Buffer *from = launcher_input(launcher, input, step_name(step), step->place);
-    if (step->kind == STEP_SLICE)
-        copy(launcher, output->type, from, step->offset, to, 0, count);
+    if (step->kind == STEP_ZEROS)
+        launch_fill(launcher, to, output->type, count, (Scalar){0});
+    else if (step->kind == STEP_SLICE)
+        move(launcher, output->type, span_of(input, step->offset), span_of(output, 0), count, true);
     else if (count)
-        scan(launcher, input->type, sum_is_checked(output->type), from, to, count / length, length,
-             step->place);
+        scan(launcher, input->type, sum_is_checked(output->type), input->storage, to,
+             count / length, length, step->place);
 }

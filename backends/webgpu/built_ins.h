@@ -6,8 +6,13 @@
 /* Runs a step that is not a kernel's; `index` is its place in the batch. */
 void launch_built_in(Launcher *launcher, const Step *step, int index);
 
-void launch_fill(Launcher *launcher, Buffer *to, Type type, int64_t first, int64_t count,
-                 Scalar value);
+void launch_fill(Launcher *launcher, Buffer *to, Type type, int64_t count, Scalar value);
+/* A buffer with some of a value's elements in C order, for the host. They start it if the value is
+ * stored in planes. Otherwise it is the value's own. */
+Buffer *launch_in_order(Launcher *launcher, Value *value, int64_t first, int64_t count);
+/* To and from a whole word for each of a packed collector's elements, which atomics need. */
+Buffer *launch_widen(Launcher *launcher, const Value *value, const Array *collector);
+void launch_pack(Launcher *launcher, Buffer *words, const Value *value);
 /* Gives an output the elements of the input `start`, in that one's buffer if it can. */
 Buffer *launch_start(Launcher *launcher, const Step *step, int index, int slot, int start);
 /* Room for totals of a scalar collector. See backends/webgpu/wgsl/total.h. */

@@ -114,7 +114,7 @@ static void on_device(WGPURequestDeviceStatus status, WGPUDevice handle, WGPUStr
 }
 
 static void request(Device *device, WGPUAdapter adapter) {
-    WGPUFeatureName features[3];
+    WGPUFeatureName features[5];
     size_t count = 0;
     if (device->adapter.has_f64)
         features[count++] = NATIVE_FEATURE(ShaderF64);
@@ -122,6 +122,10 @@ static void request(Device *device, WGPUAdapter adapter) {
         features[count++] = NATIVE_FEATURE(ShaderInt64);
     if (device->adapter.has_timestamps)
         features[count++] = WGPUFeatureName_TimestampQuery;
+    if (device->adapter.has_f16)
+        features[count++] = WGPUFeatureName_ShaderF16;
+    if (device->adapter.subgroup_lanes)
+        features[count++] = NATIVE_FEATURE(Subgroup);
     wgpuAdapterGetLimits(adapter, &device->limits);
     WGPUDeviceDescriptor wanted = {
         .requiredFeatureCount = count,
@@ -151,6 +155,7 @@ Device *device_open(WGPUAdapter handle, const Adapter *adapter, Error *error) {
     device->process = getpid();
     device->longest_wait = given && atof(given) > 0 ? atof(given) : LONGEST_WAIT;
     pthread_mutex_init(&device->lock, NULL);
+    pthread_rwlock_init(&device->copier_lock, NULL);
     request(device, handle);
     if (!device->handle) {
         error_set(error, LK_ERROR_DEVICE, NOWHERE, "the GPU '%s' could not be opened: %s",
@@ -192,6 +197,7 @@ static void *release_device(void *context) {
     Device *device = context;
     device_attempt(device, release_handles, device);
     pthread_mutex_destroy(&device->lock);
+    pthread_rwlock_destroy(&device->copier_lock);
     memory_free(device);
     return NULL;
 }
@@ -217,7 +223,36 @@ void device_close(Device *device) {
         release_device(device);
 }
 
+/* ---- Memory ---- */
+
+void device_set_copier(Device *device, Copier copier) {
+    pthread_rwlock_wrlock(&device->copier_lock);
+    device->copier = copier;
+    pthread_rwlock_unlock(&device->copier_lock);
+}
+
+void device_copy(Device *device, void *to, const void *from, size_t bytes) {
+    pthread_rwlock_rdlock(&device->copier_lock);
+    if (device->copier.copy)
+        device->copier.copy(device->copier.context, to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+    pthread_rwlock_unlock(&device->copier_lock);
+}
+
+void handle_free(WGPUBuffer handle) {
+    if (!handle)
+        return;
+    wgpuBufferDestroy(handle);
+    wgpuBufferRelease(handle);
+}
+
 /* ---- Waiting ---- */
+
+/* Lavapipe's submit waits for the one before, and cannot be stopped. */
+int device_in_flight(const Device *device) {
+    return device->adapter.is_hardware ? 3 : 1;
+}
 
 struct Ticket {
     atomic_int holders; /* the waiter and the callback */
@@ -260,9 +295,9 @@ Ticket *ticket_for_work(Device *device, Error *error) {
     return ticket;
 }
 
-Ticket *ticket_for_mapping(WGPUBuffer buffer, size_t bytes, Error *error) {
+Ticket *ticket_for_mapping(WGPUBuffer buffer, WGPUMapMode mode, Error *error) {
     Ticket *ticket = ticket_new(error);
-    wgpuBufferMapAsync(buffer, WGPUMapMode_Read, 0, bytes,
+    wgpuBufferMapAsync(buffer, mode, 0, wgpuBufferGetSize(buffer),
                        (WGPUBufferMapCallbackInfo){.mode = WGPUCallbackMode_AllowSpontaneous,
                                                    .callback = on_mapping,
                                                    .userdata1 = ticket});
@@ -312,17 +347,19 @@ void pipeline_release(Pipeline pipeline) {
 }
 
 static Pipeline compile(Device *device, const Shader *shader) {
-    int count = shader->resources.count + 2;
+    int count = shader_bindings(shader) + 2;
     WGPUBindGroupLayoutEntry *entries = NEW_ARRAY(shader->arena, WGPUBindGroupLayoutEntry, count);
-    for (int i = 0; i < count; i++) {
-        WGPUBufferBindingType type = i == 0 ? WGPUBufferBindingType_Uniform
-                                     : i == 1 || shader->resources.items[i - 2].written
-                                         ? WGPUBufferBindingType_Storage
-                                         : WGPUBufferBindingType_ReadOnlyStorage;
-        entries[i] = (WGPUBindGroupLayoutEntry){.binding = (uint32_t)i,
-                                                .visibility = WGPUShaderStage_Compute,
-                                                .buffer = {.type = type, .hasDynamicOffset = !i}};
-    }
+    for (int i = 0; i < count; i++)
+        entries[i] = (WGPUBindGroupLayoutEntry){
+            .binding = (uint32_t)i,
+            .visibility = WGPUShaderStage_Compute,
+            .buffer = {.type = i ? WGPUBufferBindingType_Storage : WGPUBufferBindingType_Uniform,
+                       .hasDynamicOffset = !i}};
+    WGPUBindGroupLayoutEntry *entry = entries + 2;
+    FOR_EACH (resource, shader->resources)
+        for (int part = 0; part < resource->parts; part++, entry++)
+            if (!resource->written)
+                entry->buffer.type = WGPUBufferBindingType_ReadOnlyStorage;
     Pipeline pipeline = {.layout = wgpuDeviceCreateBindGroupLayout(
                              device->handle, &(WGPUBindGroupLayoutDescriptor){
                                                  .entryCount = (size_t)count, .entries = entries})};

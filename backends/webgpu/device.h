@@ -28,6 +28,9 @@ typedef struct Device {
     atomic_bool is_lost;
     char loss[256]; /* why, once it is */
 
+    pthread_rwlock_t copier_lock;
+    Copier copier; /* or none */
+
     pthread_mutex_t lock; /* for the rest */
     struct {
         char *source;
@@ -35,6 +38,7 @@ typedef struct Device {
     } pipelines[KEPT_PIPELINES]; /* the latest used first */
     struct Buffer *spare;        /* see backends/webgpu/buffer.h */
     int64_t spared_bytes;        /* the most that those may take */
+    struct Staging *stagings;    /* that no transfer has */
     struct Device *next_lost;
 } Device;
 
@@ -44,6 +48,14 @@ Device *device_hold(Device *device);
 /* Returns whether that was the last hold. The caller then frees the buffers, and closes it. */
 bool device_let_go(Device *device);
 void device_close(Device *device);
+
+/* Waits for any copy that the last one is making. */
+void device_set_copier(Device *device, Copier copier);
+void device_copy(Device *device, void *to, const void *from, size_t bytes);
+/* The command buffers that it should have queued at once. */
+int device_in_flight(const Device *device);
+/* Frees a buffer's memory even if a bind group still holds it. It may be null. */
+void handle_free(WGPUBuffer handle);
 
 /* Throws if the device is lost, or if a call on this thread has failed since the last check. */
 void device_check(Device *device, Error *error);
@@ -59,7 +71,7 @@ void device_forget_failure(void);
  * has given up. */
 typedef struct Ticket Ticket;
 Ticket *ticket_for_work(Device *device, Error *error);
-Ticket *ticket_for_mapping(WGPUBuffer buffer, size_t bytes, Error *error);
+Ticket *ticket_for_mapping(WGPUBuffer buffer, WGPUMapMode mode, Error *error);
 /* Throws if it fails or takes too long, once `stop`, which may be null, is raised, or after a
  * deadline that is not zero. */
 void ticket_wait(Ticket *ticket, Device *device, Error *error, const atomic_int *stop,

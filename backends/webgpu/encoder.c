@@ -26,20 +26,23 @@ static void make_bind_group(Encoder *encoder, BindGroup *group, const Dispatch *
                             int count) {
     forget_bind_group(group);
     group->ids = error_need(encoder->error, memory_new(sizeof(uint64_t) * (size_t)count));
+    size_t bindings = (size_t)shader_bindings(dispatch->program->shader) + 2;
     WGPUBindGroupEntry *entries =
-        error_need(encoder->error, memory_new(sizeof *entries * (size_t)(count + 1)));
+        error_need(encoder->error, memory_new(sizeof *entries * bindings));
+    uint32_t next = 1;
     entries[0] = (WGPUBindGroupEntry){.buffer = encoder->uniforms,
                                       .size = (uint64_t)dispatch->program->uniform_bytes};
     for (int i = 0; i < count; i++) {
         const Buffer *buffer = bound_buffer(dispatch, i);
         group->ids[i] = buffer->id;
-        entries[i + 1] = (WGPUBindGroupEntry){
-            .binding = (uint32_t)i + 1, .buffer = buffer->handle, .size = (uint64_t)buffer->bytes};
+        for (int part = 0; part < buffer->parts; part++, next++)
+            entries[next] = (WGPUBindGroupEntry){
+                .binding = next, .buffer = buffer->handles[part], .size = WGPU_WHOLE_SIZE};
     }
     group->handle = wgpuDeviceCreateBindGroup(
         encoder->device->handle,
         &(WGPUBindGroupDescriptor){.layout = dispatch->program->pipeline.layout,
-                                   .entryCount = (size_t)count + 1,
+                                   .entryCount = bindings,
                                    .entries = entries});
     memory_free(entries);
     device_check(encoder->device, encoder->error);
@@ -195,16 +198,10 @@ void encoder_submit(Encoder *encoder) {
     encoder->submits++;
 }
 
-static void forget_staging(Encoder *encoder) {
-    buffer_handle_free(encoder->staging);
-    ticket_release(encoder->mapping);
+/* Its stages may yet be mapped, and then could not be copied into. */
+void encoder_forget_transfer(Encoder *encoder) {
+    staging_free(encoder->staging);
     encoder->staging = NULL;
-    encoder->mapping = NULL;
-}
-
-void encoder_forget_download(Encoder *encoder) {
-    if (encoder->mapping) /* it may yet be mapped, and then could not be copied into */
-        forget_staging(encoder);
 }
 
 void encoder_abandon(Encoder *encoder) {
@@ -214,16 +211,15 @@ void encoder_abandon(Encoder *encoder) {
         ticket_release(encoder->in_flight[i]);
         encoder->in_flight[i] = NULL;
     }
-    encoder_forget_download(encoder);
+    encoder_forget_transfer(encoder);
     device_forget_failure();
 }
 
 void encoder_free(Encoder *encoder) {
     encoder_abandon(encoder);
-    forget_staging(encoder);
     for (int i = 0; encoder->bind_groups && i < KEPT_BIND_GROUPS; i++)
         forget_bind_group(&encoder->bind_groups[i]);
-    buffer_handle_free(encoder->uniforms);
+    handle_free(encoder->uniforms);
     memory_free(encoder->bind_groups);
     memory_free(encoder->uniform_bytes);
 }

@@ -5,14 +5,19 @@
 #pragma once
 
 #include "backends/webgpu/buffer.h"
+#include "backends/webgpu/staging.h"
 
 enum { MOST_IN_FLIGHT = 16, KEPT_BIND_GROUPS = 512 };
+
+typedef void ShaderMaker(Shader *shader, const void *key);
 
 /* A compiled shader, and what its launcher must supply. */
 typedef struct Program {
     Pipeline pipeline;
     const Shader *shader; /* without its text */
-    int uniform_bytes;
+    ShaderMaker *make;
+    const void *key;
+    int field_bytes, uniform_bytes;
     const char *misfit; /* why the adapter cannot run it, or null; see backends/webgpu/limits.h */
 } Program;
 
@@ -56,8 +61,8 @@ typedef struct Encoder {
     size_t uniforms_sent;   /* the first bytes, which the GPU has as they stand */
     BindGroup *bind_groups; /* a hash table, in which a newcomer evicts what it meets */
 
-    WGPUBuffer staging; /* see backends/webgpu/transfer.h */
-    Ticket *mapping;
+    Staging *staging; /* while a transfer is under way */
+    int64_t uploads;  /* pieces of them */
 } Encoder;
 
 void encoder_dispatch(Encoder *encoder, const Dispatch *dispatch);
@@ -68,8 +73,8 @@ bool encoder_is_full(const Encoder *encoder);
 /* First waits for room among those in flight. */
 void encoder_submit(Encoder *encoder);
 
-/* Gives up a download whose wait was interrupted. */
-void encoder_forget_download(Encoder *encoder);
+/* Gives up a transfer that was interrupted. */
+void encoder_forget_transfer(Encoder *encoder);
 /* Forgets what is recorded and awaited. Never throws. */
 void encoder_abandon(Encoder *encoder);
 void encoder_free(Encoder *encoder);

@@ -6,8 +6,8 @@
 
 enum { WORK_OF_INSTRUCTION = 1000 };
 
-static Shader *make_calculator(Arena *arena, const void *operations) {
-    return calculator_shader(arena, operations);
+static void make_calculator(Shader *shader, const void *operations) {
+    calculator_shader(shader, operations);
 }
 
 /* The calculator learns an operation when a plan first has it. */

@@ -14,7 +14,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
-enum { DEFAULT_IN_FLIGHT = 3 };
+enum { WARP_LANES = 32 }; /* that should read memory which lies together */
 
 typedef struct Executor {
     Backend backend;
@@ -41,7 +41,8 @@ static void end_steps(Executor *self, const Step *steps, int first, int end) {
     Launcher *launcher = &self->launcher;
     launcher_end_step(launcher);
     for (int index = first; index < end; index++) {
-        launcher->next_number = steps[index].number + step_sources(&steps[index]);
+        if (!steps[index].is_added)
+            launcher->next_number = steps[index].number + step_sources(&steps[index]);
         for (int i = 0; i < steps[index].count; i++)
             if (value_dies_at(steps[index].values[i], index))
                 drop(&self->backend, steps[index].values[i]);
@@ -52,8 +53,9 @@ static void end_steps(Executor *self, const Step *steps, int first, int end) {
 static int launch(Executor *self, Graph *graph, const Group *group, int index) {
     Launcher *launcher = &self->launcher;
     const Step *step = &graph->steps.items[index];
-    int64_t trusted = self->suspect - step->number;
-    launcher->next_number = step->number;
+    if (!step->is_added)
+        launcher->next_number = step->number;
+    int64_t trusted = self->suspect - launcher->next_number;
     int tiled = self->stopwatch.timed || trusted <= 0
                     ? 0
                     : launch_tiles(launcher, graph, index, (int)least(group->end, index + trusted));
@@ -121,7 +123,12 @@ static int64_t salvage(Backend *backend) {
 static void read_elements(Backend *backend, const Value *value, int64_t first, int64_t count,
                           void *into) {
     Launcher *launcher = &((Executor *)backend)->launcher;
-    launcher_read_value(launcher, (Value *)value, first, count, into);
+    if (value->planes) {
+        Buffer *buffer = launch_in_order(launcher, (Value *)value, first, count);
+        launcher_read(launcher, &(Download){buffer, 0, count * type_size(value->type), into}, 1);
+    } else {
+        launcher_read_value(launcher, (Value *)value, first, count, into);
+    }
     launcher_end_step(launcher);
 }
 
@@ -166,8 +173,8 @@ static void take_device(Executor *self) {
     }
     let_go_of_device(self);
     int in_flight = gpu_options(self->gpu)->gpu_in_flight;
-    if (in_flight <= 0) /* lavapipe's submit waits for the one before, and cannot be stopped */
-        in_flight = device->adapter.is_hardware ? DEFAULT_IN_FLIGHT : 1;
+    if (in_flight <= 0)
+        in_flight = device_in_flight(device);
     Arena empty = {.error = error};
     *launcher = (Launcher){&self->backend,
                            launcher->options,
@@ -194,7 +201,8 @@ static void begin(Backend *backend, Result *results, int count) {
     self->queue.computes_wide =
         launcher->device->adapter.has_f64 && launcher->device->adapter.has_i64;
     /* Each step that is timed stays apart. The others' arrays leave room for the backend's own. */
-    backend->target = graph_target(launcher->options, self->stopwatch.timed ? 0 : LK_INLINE);
+    backend->target = graph_target(launcher->options, self->stopwatch.timed ? 0 : GRAPH_PASSES);
+    backend->target.lanes = WARP_LANES;
     backend->target.most_arrays = (int)launcher->device->limits.maxStorageBuffersPerShaderStage / 2;
     backend->target.keeps_order = true;
     self->is_summed_up = false;

@@ -7,22 +7,32 @@
 
 struct Gpu {
     const lk_engine_options *options;
+    Copier copier;
     pthread_mutex_t lock;
     Adapters adapters; /* found when first needed */
     Device *device;
 };
 
-Gpu *gpu_new(const lk_engine_options *options) {
+Gpu *gpu_new(const lk_engine_options *options, Copier copier) {
     Gpu *gpu = memory_new(sizeof *gpu);
     if (gpu) {
         gpu->options = options;
+        gpu->copier = copier;
         pthread_mutex_init(&gpu->lock, NULL);
     }
     return gpu;
 }
 
-void gpu_free(Gpu *gpu) {
+/* Arrays on the device may outlast the engine and its threads. */
+static void let_go(Gpu *gpu) {
+    if (gpu->device)
+        device_set_copier(gpu->device, (Copier){0});
     device_release(gpu->device);
+    gpu->device = NULL;
+}
+
+void gpu_free(Gpu *gpu) {
+    let_go(gpu);
     adapters_release(&gpu->adapters);
     pthread_mutex_destroy(&gpu->lock);
     memory_free(gpu);
@@ -35,35 +45,38 @@ const lk_engine_options *gpu_options(const Gpu *gpu) {
 AdapterList gpu_adapters(Gpu *gpu, Arena *arena) {
     AdapterList list = {NEW_ARRAY(arena, Adapter, MOST_ADAPTERS), .capacity = MOST_ADAPTERS};
     pthread_mutex_lock(&gpu->lock);
-    if (!gpu->adapters.instance)
-        adapters_find(&gpu->adapters);
+    adapters_find_all(&gpu->adapters);
     list.count = gpu->adapters.count;
     memcpy(list.items, gpu->adapters.facts, sizeof gpu->adapters.facts);
     pthread_mutex_unlock(&gpu->lock);
     return list;
 }
 
-int gpu_choose(Gpu *gpu, Arena *arena, AdapterList adapters) {
-    int index =
-        adapters_choose(adapters.items, adapters.count, gpu->options->adapter, arena->error);
+int gpu_choose(Gpu *gpu, Adapter *chosen, Error *error) {
+    pthread_mutex_lock(&gpu->lock);
+    int index = adapters_choose(&gpu->adapters, gpu->options->adapter, error);
+    if (index >= 0)
+        *chosen = gpu->adapters.facts[index];
+    pthread_mutex_unlock(&gpu->lock);
     if (index < 0)
-        error_rethrow(arena->error);
+        error_rethrow(error);
     return index;
 }
 
 static Device *open_chosen(Gpu *gpu, Error *error) {
     Adapters *adapters = &gpu->adapters;
-    if (!adapters->instance)
-        adapters_find(adapters);
-    int index = adapters_choose(adapters->facts, adapters->count, gpu->options->adapter, error);
-    return index < 0 ? NULL : device_open(adapters->handles[index], &adapters->facts[index], error);
+    int index = adapters_choose(adapters, gpu->options->adapter, error);
+    Device *device =
+        index < 0 ? NULL : device_open(adapters->handles[index], &adapters->facts[index], error);
+    if (device)
+        device_set_copier(device, gpu->copier);
+    return device;
 }
 
 Device *gpu_device(Gpu *gpu, Error *error) {
     pthread_mutex_lock(&gpu->lock);
     if (gpu->device && atomic_load(&gpu->device->is_lost)) {
-        device_release(gpu->device);
-        gpu->device = NULL;
+        let_go(gpu);
         adapters_release(&gpu->adapters); /* the GPU itself may have gone */
     }
     if (!gpu->device)

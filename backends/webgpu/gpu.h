@@ -3,11 +3,11 @@
 
 #include "backends/webgpu/buffer.h"
 
-Gpu *gpu_new(const lk_engine_options *options);
+Gpu *gpu_new(const lk_engine_options *options, Copier copier);
 void gpu_free(Gpu *gpu);
 const lk_engine_options *gpu_options(const Gpu *gpu);
 
 AdapterList gpu_adapters(Gpu *gpu, Arena *arena);
-int gpu_choose(Gpu *gpu, Arena *arena, AdapterList adapters);
+int gpu_choose(Gpu *gpu, Adapter *chosen, Error *error);
 /* A hold on the device, which is opened afresh if it was lost. */
 Device *gpu_device(Gpu *gpu, Error *error);

@@ -9,10 +9,13 @@
 #include "backends/webgpu/summary.h"
 #include "backends/webgpu/wgsl/collect.h"
 #include "backends/webgpu/wgsl/kernel.h"
+#include "backends/webgpu/wgsl/storage.h"
 #include "backends/webgpu/wgsl/total.h"
 #include "backends/webgpu/wgsl/variation.h"
 #include "base/numbers.h"
+#include "graph/partition.h"
 #include "ir/access.h"
+#include "ir/rebuild.h"
 #include "ir/sink.h"
 
 enum {
@@ -20,6 +23,8 @@ enum {
     LARGEST_BLOCKED = 1024, /* operations, for all the cells of a block */
     FEWEST_ROWS = 16,       /* of an axis that is worth cutting into blocks */
     MOST_TURNS = 64,
+    ELEMENTS_PER_SPARSE_EMIT = 8,
+    MOST_SPARSE_TURNS = 4,
     LOCAL_STORAGE_BYTES = 128 << 20,
     WINDOW_BYTES = 1 << 30, /* of scratch for METHOD_WIDE */
     SUSPECT = -2            /* as an index: no value dies at the step, and it has no blocks */
@@ -56,10 +61,41 @@ static int64_t room_for_bins(const Job *job) {
     const Function *kernel = job->step->binding->kernel;
     int64_t room = job->launcher->device->limits.maxComputeWorkgroupStorageSize - SHARED_OVERHEAD;
     FOR_EACH (result, kernel->results)
-        if (collect_uses(result->array, METHOD_TOTAL) &&
+        if (collect_uses(&job->key.shape, result->array, METHOD_TOTAL) &&
             collect_total_rows(kernel, result->array).own == 0)
             room -= (int64_t)GROUP_SIZE * total_bytes(result->array);
     return room;
+}
+
+/* A float sum of many terms would lose accuracy, and a checked one needs its scratch. */
+static uint32_t find_direct_collectors(const Job *job) {
+    const Binding *binding = job->step->binding;
+    uint32_t slots = 0;
+    for (int slot = job->step->input_count; slot < job->step->count && slot < 32; slot++) {
+        const Array *array = binding->slots[slot].array;
+        if (array->kind == ARRAY_COLLECTOR && array->rank && array->collect != COLLECT_LIST &&
+            !collector_is_checked(array) && !binding->late &&
+            !(collector_is_float_sum(array) && job->summary->has_loops) &&
+            scatter_is_one_to_one(binding, &binding->slots[slot]))
+            slots |= 1U << slot;
+    }
+    return slots;
+}
+
+static int64_t window_size(const Job *job) {
+    return least(job->launcher->device->adapter.largest_array, WINDOW_BYTES) / WIDE_WORDS / 4;
+}
+
+/* Whether the cells had better visit their own elements twice more than all be swept twice. */
+static bool is_sparse(const Job *job) {
+    const Function *kernel = job->key.kernel;
+    const Array *array = kernel->results.items->array;
+    int64_t elements = value_elements(job->step->values[array->slot]);
+    return kernel->results.count == 1 && !job->summary->has_loops &&
+           (collect_uses(&job->key.shape, array, METHOD_CLAIM) ||
+            (collect_uses(&job->key.shape, array, METHOD_WIDE) && collector_is_float_sum(array) &&
+             elements <= window_size(job))) &&
+           job->step->binding->cells * job->summary->emits * ELEMENTS_PER_SPARSE_EMIT <= elements;
 }
 
 static uint32_t choose_private_bins(const Job *job) {
@@ -69,7 +105,7 @@ static uint32_t choose_private_bins(const Job *job) {
     for (int slot = job->step->input_count; slot < job->step->count && slot < 32; slot++) {
         const Array *array = binding->slots[slot].array;
         int64_t bins = shape_elements(binding->slots[slot].extent, array->rank);
-        int bytes = collect_private_bytes(array);
+        int bytes = collect_private_bytes(&job->key.shape, array);
         if (bytes && bytes <= room && bins <= least(MOST_PRIVATE_BINS, binding->cells / 4) &&
             __builtin_popcount(slots) < 2) {
             slots |= 1U << slot;
@@ -109,6 +145,20 @@ static int64_t room_of(const Job *job) {
     return job->step->binding->cells / (grain ? grain : BUSY_CELLS);
 }
 
+/* Whether a few neighbouring cells could fill whole words of every packed output, of which there is
+ * one at least. Otherwise each cell's store takes two atomics. */
+static bool can_store_words(const Job *job, int64_t width) {
+    bool can =
+        width % PACKED_COLUMNS == 0 && job->summary->size * PACKED_COLUMNS <= LARGEST_BLOCKED;
+    bool has_packed = false;
+    FOR_EACH (result, job->key.kernel->results) {
+        bool is_packed = result->array->kind == ARRAY_OUTPUT && type_is_packed(result->type);
+        has_packed |= is_packed;
+        can &= !is_packed || !result->array->components;
+    }
+    return can && has_packed;
+}
+
 /* Several cells for an invocation share loads, or at least keep more of them in flight. */
 static void choose_block(Job *job, int64_t rows, int64_t width) {
     const Summary *summary = job->summary;
@@ -118,6 +168,13 @@ static void choose_block(Job *job, int64_t rows, int64_t width) {
     if (!room || options->disabled & LK_ROW_GROUPS || summary->has_locals ||
         summary->has_divergent_loops || (summary->has_loops && !summary->shared_loads))
         return;
+    shape->stores_words = can_store_words(job, width);
+    if (shape->stores_words) {
+        shape->columns = PACKED_COLUMNS;
+        shape->rows =
+            room >= 16 && summary->size * PACKED_COLUMNS * 2 <= LARGEST_BLOCKED && rows > 1 ? 2 : 1;
+        return;
+    }
     if (summary->shared_loads == BY_CELL) {
         shape->rows = shape->columns = room >= 16 ? 8 : 4;
     } else {
@@ -167,41 +224,44 @@ static void lay_out(Job *job, bool plainly) {
     shape->row_axis = choose_row_axis(job);
     int64_t rows = kernel->rank > 1 ? binding->domain.high[shape->row_axis] : 1;
     shape->rows = shape->columns = 1;
+    shape->direct = find_direct_collectors(job);
+    shape->is_sparse = is_sparse(job);
     shape->private_bins = choose_private_bins(job);
-    if (!plainly)
+    if (!plainly && !shape->is_sparse)
         choose_block(job, rows, width);
     shape->interior = shape->rows * shape->columns > 1 ? choose_interior(job) : NULL;
 
     int64_t across = ceiling_divide(width, shape->columns);
     int64_t down = binding->cells / most(width * rows, 1) * ceiling_divide(rows, shape->rows);
-    int bits = job->summary->has_loops ? 4 : 6;
+    int bits = job->summary->shared_loads ? 4 : 6;
     while (bits && 1 << (bits - 1) >= across)
         bits--;
     while (GROUP_SIZE >> bits > 1 && GROUP_SIZE >> (bits + 1) >= down)
         bits++;
     int64_t groups_across = ceiling_divide(across, 1 << bits);
     int64_t pieces = groups_across * ceiling_divide(down, GROUP_SIZE >> bits);
-    int64_t turns = plainly ? 1 : choose_turns(job);
+    int64_t turns = shape->is_sparse && pieces <= MOST_SPARSE_TURNS ? most(pieces, 1)
+                    : plainly                                       ? 1
+                                                                    : choose_turns(job);
     job->groups = ceiling_divide(pieces, turns);
-    int64_t window_bytes = least(job->launcher->device->adapter.largest_array, WINDOW_BYTES);
     job->fields = (KernelFields){.width_bits = (uint32_t)bits,
                                  .groups_across = (uint32_t)groups_across,
                                  .lines = (uint32_t)down,
                                  .turns = (uint32_t)turns,
                                  .groups = (uint32_t)job->groups,
-                                 .window_size = (uint32_t)(window_bytes / WIDE_WORDS / 4)};
+                                 .window_size = (uint32_t)window_size(job)};
 }
 
 /* ---- Buffers ---- */
 
 static Buffer *borrow_zeros(Job *job, const Array *array, int64_t words) {
     Buffer *buffer = launcher_borrow(job->launcher, LK_U32, words, array->name, array->place);
-    launch_fill(job->launcher, buffer, LK_U32, 0, words, (Scalar){0});
+    launch_fill(job->launcher, buffer, LK_U32, words, (Scalar){0});
     return buffer;
 }
 
 static int64_t elements_in_window(const Job *job, const Array *array) {
-    if (!collect_uses(array, METHOD_WIDE))
+    if (!collect_uses(&job->key.shape, array, METHOD_WIDE))
         return 0;
     return clamped(value_elements(job->step->values[array->slot]) - job->fields.window_start, 0,
                    job->fields.window_size);
@@ -214,7 +274,7 @@ static void prepare_collector(Job *job, const Array *collector) {
     Buffer **data = &job->buffers[tag_of(collector, TAG_DATA)];
     Buffer **scratch = &job->buffers[tag_of(collector, TAG_SCRATCH)];
     Type type = collector->type;
-    Method method = collect_method(collector);
+    Method method = collect_method(&job->key.shape, collector);
     if (method == METHOD_LIST) {
         *data = launcher_borrow(launcher, type, step->binding->cells, collector->name, step->place);
         *scratch = borrow_zeros(job, collector, step->binding->cells);
@@ -230,21 +290,26 @@ static void prepare_collector(Job *job, const Array *collector) {
                 ? launch_start(launcher, step, job->index, collector->slot, collector->from->slot)
                 : launcher_output(launcher, value, collector->name, step->place);
     if (!collector->from)
-        launch_fill(launcher, *data, type, 0, value_elements(value),
+        launch_fill(launcher, *data, type, value_elements(value),
                     scalar_cast(type, partial_type(collector), collect_identity(collector)));
     if (method == METHOD_WIDE)
         *scratch =
             launcher_borrow(launcher, LK_U32, WIDE_WORDS * elements_in_window(job, collector),
                             collector->name, collector->place);
+    else if (job->key.shape.is_sparse)
+        *scratch = launcher_borrow(launcher, LK_U32, value_elements(value), collector->name,
+                                   collector->place);
     else if (method == METHOD_CLAIM || collector_is_checked(collector))
         *scratch = borrow_zeros(job, collector, value_elements(value));
+    if (method == METHOD_ATOMIC && type_is_packed(type))
+        *data = launch_widen(launcher, value, collector);
 }
 
 static void finish_collector(Job *job, const Array *collector) {
     Value *value = job->step->values[collector->slot];
     Buffer *data = job->buffers[tag_of(collector, TAG_DATA)];
     Buffer *scratch = job->buffers[tag_of(collector, TAG_SCRATCH)];
-    switch (collect_method(collector)) {
+    switch (collect_method(&job->key.shape, collector)) {
     case METHOD_TOTAL:
         launch_reduce(job->launcher, collector, scratch,
                       collect_total_rows(job->key.kernel, collector).own * job->groups, job->groups,
@@ -253,6 +318,8 @@ static void finish_collector(Job *job, const Array *collector) {
     case METHOD_ATOMIC:
         if (collector_is_checked(collector))
             launch_check(job->launcher, collector, scratch, data, value_elements(value));
+        if (type_is_packed(collector->type))
+            launch_pack(job->launcher, data, value);
         break;
     case METHOD_LIST:
         launch_compact(job->launcher, collector, data, scratch, job->step->binding->cells, value);
@@ -316,11 +383,11 @@ static Buffer *supply(Job *job, const Array *array, const Scalar *setup) {
 
 /* ---- Launching ---- */
 
-static Shader *make_kernel(Arena *arena, const void *key) {
-    return kernel_shader(arena, ((const Key *)key)->kernel, ((const Key *)key)->shape);
+static void make_kernel(Shader *shader, const void *key) {
+    kernel_shader(shader, ((const Key *)key)->kernel, ((const Key *)key)->shape);
 }
 
-static void dispatch_cells(Job *job, const Scalar *setup, Phase phase) {
+static void dispatch_phases(Job *job, const Scalar *setup, Phase phase, Phase last) {
     Launcher *launcher = job->launcher;
     const Function *kernel = job->key.kernel;
     const Program *program = launcher_program(launcher, make_kernel, &job->key, sizeof job->key,
@@ -334,10 +401,11 @@ static void dispatch_cells(Job *job, const Scalar *setup, Phase phase) {
     KernelFields *fields = launcher_fields(launcher, program);
     *fields = job->fields;
     fields->phase = phase;
+    fields->last_phase = last;
     program_set_invariants(program, fields, 0, 0, setup);
     if (job->key.shape.interior)
         program_set_invariants(program, fields, 0, 1,
-                               set_up_interior(launcher, job->step, &fields->margins));
+                               set_up_interior(launcher, job->step, kernel, &fields->margins));
     bool leaves_gpu_idle =
         launcher->device->adapter.is_hardware && job->groups_at_once < job->groups;
     for (int64_t first = 0; first < job->groups; first += job->groups_at_once) {
@@ -350,15 +418,29 @@ static void dispatch_cells(Job *job, const Scalar *setup, Phase phase) {
     }
 }
 
+static void dispatch_cells(Job *job, const Scalar *setup, Phase phase) {
+    dispatch_phases(job, setup, phase, phase);
+}
+
+static void launch_sparse(Job *job, const Scalar *setup) {
+    Phase last =
+        job->key.kernel->results.items->array->collect == COLLECT_SET ? PHASE_MAIN : PHASE_SETTLE;
+    if (job->groups == 1)
+        dispatch_phases(job, setup, PHASE_CLEAR, last);
+    else
+        for (Phase phase = PHASE_CLEAR; phase <= last; phase++)
+            dispatch_cells(job, setup, phase);
+}
+
 /* Runs the cells for one window of the wide collectors. Returns whether there is another. */
 static bool launch_window(Job *job, const Scalar *setup) {
     const Function *kernel = job->key.kernel;
     uint32_t start = job->fields.window_start;
     FOR_EACH (result, kernel->results)
         if (elements_in_window(job, result->array))
-            launch_fill(job->launcher, job->buffers[tag_of(result->array, TAG_SCRATCH)], LK_U32, 0,
+            launch_fill(job->launcher, job->buffers[tag_of(result->array, TAG_SCRATCH)], LK_U32,
                         WIDE_WORDS * elements_in_window(job, result->array), (Scalar){0});
-    if (collect_needs_claims(kernel))
+    if (collect_needs_claims(&job->key.shape, kernel))
         dispatch_cells(job, setup, PHASE_CLAIM);
     dispatch_cells(job, setup, start ? PHASE_WINDOW : PHASE_MAIN);
     bool has_more = false;
@@ -374,8 +456,28 @@ static bool launch_window(Job *job, const Scalar *setup) {
     return has_more;
 }
 
-void launch_kernel(Launcher *launcher, const Step *step, int index) {
+/* A collector that starts from an array in planes stays so, which its kernel does not say. */
+static const Function *with_collectors_in_planes(Launcher *launcher, const Step *step) {
     const Function *kernel = step->binding->kernel;
+    for (int slot = step->input_count; slot < step->count; slot++) {
+        int planes = step->values[slot]->planes, result = slot - step->input_count;
+        if (planes == kernel->results.items[result].array->planes)
+            continue;
+        const uintptr_t key[] = {(uintptr_t)kernel, (uintptr_t)slot, (uintptr_t)planes};
+        void **known =
+            launcher_cached(launcher, (const void *)with_collectors_in_planes, key, sizeof key);
+        if (!*known) {
+            Function *copy = duplicate(&launcher->lasting, kernel);
+            copy->results.items[result].array->planes = planes;
+            *known = copy;
+        }
+        kernel = *known;
+    }
+    return kernel;
+}
+
+void launch_kernel(Launcher *launcher, const Step *step, int index) {
+    const Function *kernel = with_collectors_in_planes(launcher, step);
     Job job = {launcher,
                step,
                index,
@@ -400,7 +502,9 @@ void launch_kernel(Launcher *launcher, const Step *step, int index) {
             job.buffers[tag_of(array, TAG_DATA)] =
                 launcher_output(launcher, step->values[array->slot], array->name, step->place);
     }
-    while (job.groups && launch_window(&job, setup))
+    if (job.key.shape.is_sparse)
+        launch_sparse(&job, setup);
+    while (job.groups && !job.key.shape.is_sparse && launch_window(&job, setup))
         job.fields.window_start += job.fields.window_size;
     FOR_EACH (result, kernel->results)
         if (result->array->kind == ARRAY_COLLECTOR)
@@ -428,9 +532,8 @@ _Noreturn static void interpret_faulty_cell(Launcher *launcher, const Step *step
         void *data =
             value->host ? (void *)value->host : arena_alloc(arena, (size_t)value_bytes(value));
         if (slot < step->input_count && buffer && !value->host)
-            download(&launcher->encoder,
-                     &(Download){buffer->handle, value->type, 0, value_elements(value), data}, 1);
-        launch.windows[slot] = window_dense(data, value->type, value->rank, value->extent);
+            download(&launcher->encoder, &(Download){buffer, 0, value_bytes(value), data}, 1);
+        launch.windows[slot] = value_window(value, data);
     }
     reference_find_fault(arena, binding, launch);
     error_throw(launcher->error, LK_ERROR_RUN, kernel->place,

@@ -5,6 +5,7 @@
 
 #include "backends/reference/scatter.h"
 #include "backends/webgpu/limits.h"
+#include "backends/webgpu/resident.h"
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "ir/interpret.h"
@@ -34,23 +35,63 @@ static int invariant_bytes(const Shader *shader) {
     return shader->invariant_sets * shader_invariant_room(shader) * (int)sizeof(Scalar);
 }
 
-static const Program *find_program(Launcher *launcher, ShaderMaker *make, const void *key,
-                                   size_t key_bytes, size_t field_bytes) {
-    void **known = launcher_cached(launcher, (const void *)make, key, key_bytes);
-    if (*known)
-        return *known;
+static const Program *make_program(Launcher *launcher, Program model, Split split) {
     double start = clock_seconds();
-    const Shader *shader = make(&launcher->scratch, key);
+    const Adapter *adapter = &launcher->device->adapter;
+    Shader *shader = shader_new(&launcher->scratch);
+    shader->abilities = (Abilities){adapter->subgroup_lanes, adapter->has_f16};
+    shader->split = split;
+    model.make(shader, model.key);
     Program *program = NEW(&launcher->lasting, Program);
-    program->uniform_bytes = (int)(sizeof(LaunchHeader) + field_bytes) + invariant_bytes(shader);
+    *program = (Program){.shader = keep_interface(&launcher->lasting, shader),
+                         model.make,
+                         model.key,
+                         model.field_bytes,
+                         .uniform_bytes = (int)sizeof(LaunchHeader) + model.field_bytes +
+                                          invariant_bytes(shader)};
     program->misfit =
         find_misfit(&launcher->lasting, launcher->device, shader, program->uniform_bytes);
-    program->shader = keep_interface(&launcher->lasting, shader);
     PUSH(&launcher->lasting, launcher->programs, program);
     if (!program->misfit)
         program->pipeline = device_pipeline(launcher->device, shader, launcher->error);
     launcher->compile_seconds += clock_seconds() - start;
-    return *known = program;
+    return program;
+}
+
+static const Program *find_program(Launcher *launcher, ShaderMaker *make, const void *key,
+                                   size_t key_bytes, size_t field_bytes) {
+    void **known = launcher_cached(launcher, (const void *)make, key, key_bytes);
+    if (!*known)
+        *known = (void *)make_program(launcher,
+                                      (Program){.make = make,
+                                                arena_copy(&launcher->lasting, key, key_bytes),
+                                                .field_bytes = (int)field_bytes},
+                                      (Split){0});
+    return *known;
+}
+
+/* The program's version for these buffers, some of which may have several parts. */
+static const Program *suit_to_parts(Launcher *launcher, const Program *program,
+                                    Buffer *const *buffers) {
+    int count = program->shader->resources.count;
+    uint8_t *parts = arena_alloc(&launcher->scratch, (size_t)count);
+    bool is_split = false;
+    for (int i = 0; i < count; i++) {
+        parts[i] = (uint8_t)buffers[program->shader->resources.items[i].tag]->parts;
+        is_split |= parts[i] > 1;
+    }
+    if (!is_split)
+        return program;
+    void **known = launcher_cached(launcher, program, parts, (size_t)count);
+    if (!*known)
+        *known =
+            (void *)make_program(launcher, *program, (Split){parts, part_bits(launcher->device)});
+    program = *known;
+    if (program->misfit)
+        error_throw(launcher->error, LK_ERROR_UNAVAILABLE, NOWHERE,
+                    "with a binding for each %" PRId64 " bytes of its arrays, a step %s",
+                    INT64_C(1) << part_bits(launcher->device), program->misfit);
+    return program;
 }
 
 const Program *launcher_program(Launcher *launcher, ShaderMaker *make, const void *key,
@@ -136,21 +177,26 @@ void launcher_dispatch(Launcher *launcher, const Program *program, void *fields,
     launcher->has_unseen_work = true;
     launcher->control_is_fresh = false;
     encoder_dispatch(&launcher->encoder,
-                     &(Dispatch){program, launcher->control, buffers, header, groups,
+                     &(Dispatch){suit_to_parts(launcher, program, buffers), launcher->control,
+                                 buffers, header, groups,
                                  dispatch_seconds(launcher->device->adapter.gpu_class, work)});
 }
 
 /* ---- Buffers ---- */
 
-static Buffer *borrow(Launcher *launcher, Type type, int64_t count, bool unnamed, const char *what,
+/* Shaders number elements and words with a u32, and go a little past the last. */
+static const int64_t MOST_ELEMENTS = (INT64_C(1) << 32) - (1 << 16);
+
+static Buffer *borrow(Launcher *launcher, int size, int64_t count, bool unnamed, const char *what,
                       Place place) {
-    const Adapter *adapter = &launcher->device->adapter;
-    int64_t bytes = capped_product(count, wgsl_element_size(type));
-    if (bytes > adapter->largest_array)
+    int64_t bytes = capped_product(count, size);
+    int64_t largest =
+        least(MOST_ELEMENTS * least(size, 4), (int64_t)MOST_PARTS << part_bits(launcher->device));
+    if (bytes > largest)
         error_throw(launcher->error, LK_ERROR_UNAVAILABLE, place,
-                    "'%s' needs %" PRId64 " bytes on the GPU, which is over the binding limit of "
-                    "'%s': %" PRId64,
-                    what, bytes, adapter->name, adapter->largest_array);
+                    "'%s' needs %" PRId64 " bytes on the GPU, and such an array on '%s' can have "
+                    "at most %" PRId64,
+                    what, bytes, launcher->device->adapter.name, largest);
     PUSH(&launcher->lasting, launcher->borrowed, NULL);
     return launcher->borrowed.items[launcher->borrowed.count - 1] =
                stock_take(&launcher->stock, bytes, unnamed, what, place);
@@ -158,13 +204,18 @@ static Buffer *borrow(Launcher *launcher, Type type, int64_t count, bool unnamed
 
 Buffer *launcher_borrow(Launcher *launcher, Type type, int64_t count, const char *what,
                         Place place) {
-    return borrow(launcher, type, count, false, what, place);
+    return borrow(launcher, wgsl_element_size(type), count, false, what, place);
+}
+
+Buffer *launcher_borrow_packed(Launcher *launcher, Type type, int64_t count, const char *what,
+                               Place place) {
+    return borrow(launcher, type_size(type), count, false, what, place);
 }
 
 Buffer *launcher_borrow_filled(Launcher *launcher, Type type, int64_t count, const void *elements,
                                const char *what, Place place) {
-    Buffer *buffer = borrow(launcher, type, count, true, what, place);
-    upload(&launcher->encoder, buffer, type, elements, count);
+    Buffer *buffer = borrow(launcher, type_size(type), count, true, what, place);
+    upload(&launcher->encoder, buffer, elements, count * type_size(type));
     return buffer;
 }
 
@@ -195,7 +246,7 @@ Buffer *launcher_input(Launcher *launcher, Value *value, const char *what, Place
 
 Buffer *launcher_output(Launcher *launcher, Value *value, const char *what, Place place) {
     return value->storage = buffer_share(
-               launcher_borrow(launcher, value->type, value_elements(value), what, place));
+               launcher_borrow_packed(launcher, value->type, value_elements(value), what, place));
 }
 
 Buffer *launcher_deferred(Launcher *launcher) {
@@ -223,12 +274,12 @@ static const Control FRESH = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX, UI
 
 void launcher_reset_control(Launcher *launcher) {
     if (!launcher->control_is_fresh)
-        upload(&launcher->encoder, launcher->control, LK_U32, &FRESH, sizeof FRESH / 4);
+        upload(&launcher->encoder, launcher->control, &FRESH, sizeof FRESH);
 }
 
 unsigned launcher_settle(Launcher *launcher, const Download *downloads, int count) {
     Download *all = NEW_ARRAY(&launcher->scratch, Download, count + 1);
-    all[0] = (Download){launcher->control->handle, LK_U32, 0, sizeof(Control) / 4, &launcher->seen};
+    all[0] = (Download){launcher->control, 0, sizeof(Control), &launcher->seen};
     for (int i = 0; i < count; i++)
         all[i + 1] = downloads[i];
     download(&launcher->encoder, all, count + 1);
@@ -281,5 +332,6 @@ void launcher_read_value(Launcher *launcher, Value *value, int64_t first, int64_
         return;
     }
     Buffer *buffer = launcher_input(launcher, value, "an argument", NOWHERE);
-    launcher_read(launcher, &(Download){buffer->handle, value->type, first, count, into}, 1);
+    Download wanted = download_of(buffer, value->type, first, count, into);
+    launcher_read(launcher, &wanted, 1);
 }

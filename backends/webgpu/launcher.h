@@ -13,8 +13,6 @@ enum {
     STRETCH_STEPS = 3 * BATCH_LAUNCHES
 };
 
-typedef Shader *ShaderMaker(Arena *arena, const void *key);
-
 /* Something worked out once for a key, and kept for as long as the device is. */
 typedef struct CacheEntry {
     const void *kind;
@@ -84,7 +82,11 @@ void program_set_invariants(const Program *program, void *fields, int set, int p
 void launcher_dispatch(Launcher *launcher, const Program *program, void *fields,
                        Buffer *const *buffers, int64_t first_group, int64_t groups, double work);
 
-/* A buffer for `count` elements, which is released when the step ends. `what` is for messages. */
+/* As launcher_borrow(), for elements that are packed as the host packs them. */
+Buffer *launcher_borrow_packed(Launcher *launcher, Type type, int64_t count, const char *what,
+                               Place place);
+/* A buffer with a word or two for each of `count` elements, which is released when the step ends.
+ * `what` is for messages. */
 Buffer *launcher_borrow(Launcher *launcher, Type type, int64_t count, const char *what,
                         Place place);
 Buffer *launcher_borrow_filled(Launcher *launcher, Type type, int64_t count, const void *elements,
@@ -109,5 +111,6 @@ unsigned launcher_settle(Launcher *launcher, const Download *downloads, int coun
 void launcher_read(Launcher *launcher, const Download *downloads, int count);
 /* Throws the error for any trouble but a fault, which only the interpreter can describe. */
 void launcher_throw_trouble(Launcher *launcher, unsigned trouble);
+/* Of a value that is not stored in planes. */
 void launcher_read_value(Launcher *launcher, Value *value, int64_t first, int64_t count,
                          void *into);

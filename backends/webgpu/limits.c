@@ -26,7 +26,7 @@ const char *find_misfit(Arena *arena, const Device *device, const Shader *shader
         const char *fault, *unit;
         int64_t needed, allowed;
     } needs[] = {
-        {"has too many bindings", "arrays", shader->resources.count, most_resources(device)},
+        {"has too many bindings", "arrays", shader_bindings(shader), most_resources(device)},
         {"has too many scalars", "bytes", uniform_bytes,
          limits->maxUniformBufferBindingSize < LARGEST_UNIFORM
              ? (int64_t)limits->maxUniformBufferBindingSize

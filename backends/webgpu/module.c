@@ -1,7 +1,7 @@
 /* The module's one exported symbol. */
 #include "backends/webgpu/executor.h"
 #include "backends/webgpu/gpu.h"
-#include "backends/webgpu/transfer.h"
+#include "backends/webgpu/resident.h"
 #include "backends/webgpu/wgsl/kernel.h"
 
 static bool holds(const OwnedArray *owned) {
@@ -9,8 +9,9 @@ static bool holds(const OwnedArray *owned) {
 }
 
 static void list(Text *text, const Function *kernel) {
-    text_add(text, "%s",
-             kernel_shader(text->arena, kernel, (KernelShape){1, .columns = 1})->source);
+    Shader *shader = shader_new(text->arena);
+    kernel_shader(shader, kernel, (KernelShape){1, .columns = 1});
+    text_add(text, "%s", shader->source);
 }
 
 LK_API const Bridge lk_webgpu_bridge = {LK_VERSION,          gpu_new,    gpu_free,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "backends/webgpu/built_ins.h"
+#include "backends/webgpu/resident.h"
 #include "base/clock.h"
 #include "base/memory.h"
 
@@ -10,8 +12,8 @@ static const double SALVAGE_SECONDS = 5;
 
 static Download download_of_deferred(Launcher *launcher) {
     Deferred *deferred = launcher->deferred;
-    return (Download){launcher_deferred(launcher)->handle, LK_I64, 0, deferred->entries.count,
-                      deferred->values};
+    return download_of(launcher_deferred(launcher), LK_I64, 0, deferred->entries.count,
+                       deferred->values);
 }
 
 typedef LIST(Download) Downloads;
@@ -19,8 +21,8 @@ typedef LIST(Download) Downloads;
 static void add_download(Launcher *launcher, Downloads *downloads, Readback readback) {
     Value *value = readback.from;
     PUSH(&launcher->scratch, *downloads,
-         (Download){launcher_input(launcher, value, "a result", NOWHERE)->handle, value->type, 0,
-                    value_elements(value), readback.into});
+         (Download){launch_in_order(launcher, value, 0, value_elements(value)), 0,
+                    value_bytes(value), readback.into});
 }
 
 /* Returns where its elements must go now, or null if they can wait. */
@@ -38,7 +40,9 @@ static void *place_result(Launcher *launcher, Result *result) {
         result->owned = owned_from_heap(launcher->error, view);
         return view.data;
     }
-    result->owned = kept_on_device(launcher->device, value->storage, view, launcher->error);
+    result->owned =
+        kept_on_device(launcher->device, launch_in_order(launcher, value, 0, value_elements(value)),
+                       view, launcher->error);
     return view_bytes(&view) <= SMALL_RESULT_BYTES
                ? kept_host_memory(result->owned, launcher->error)
                : NULL;
@@ -70,7 +74,7 @@ int64_t salvage_readbacks(Launcher *launcher) {
     encoder->stop = NULL;
     encoder->deadline = clock_seconds() + SALVAGE_SECONDS;
     encoder->timestamps = NULL;
-    encoder_forget_download(encoder);
+    encoder_forget_transfer(encoder);
     Downloads downloads = {0};
     for (int i = 0; i < launcher->backend->queue->readback_count; i++) {
         Readback readback = launcher->backend->queue->readbacks[i];

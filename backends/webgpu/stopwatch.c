@@ -50,8 +50,8 @@ void stopwatch_stop(Stopwatch *stopwatch, Launcher *launcher, bool now) {
     int64_t ticks[MOST_LAPS][2];
     wgpuCommandEncoderResolveQuerySet(commands, stopwatch->queries, 0, 2 * (uint32_t)laps,
                                       stopwatch->resolved, 0);
-    launcher_read(launcher, &(Download){stopwatch->resolved, LK_I64, 0, 2 * (int64_t)laps, ticks},
-                  1);
+    Buffer resolved = {{stopwatch->resolved}, 1, .part_bytes = sizeof ticks};
+    launcher_read(launcher, &(Download){&resolved, 0, laps * (int64_t)sizeof *ticks, ticks}, 1);
     double period = 1e-9 * wgpuQueueGetTimestampPeriod(launcher->device->queue), seconds = 0;
     for (int lap = 0; lap < laps; lap++) {
         seconds += period * (double)most(ticks[lap][1] - ticks[lap][0], 0);

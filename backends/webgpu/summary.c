@@ -10,6 +10,7 @@ static void summarise(Summary *summary, const uint8_t *variation, const Block *b
         bool repeats = op_is(node->op, REPEATS);
         summary->has_loops |= repeats;
         summary->has_divergent_loops |= repeats && variation[node->id];
+        summary->emits += node->op == OP_EMIT;
         summary->has_locals |= node->op == OP_LOCAL;
         summary->has_tables |= node->op == OP_LOAD && node->array->kind == ARRAY_TABLE;
         if (node->op == OP_LOAD && is_in_loop && variation[node->id] != BY_CELL)
@@ -58,9 +59,10 @@ const Function *interior_of(Launcher *launcher, const Function *kernel) {
     return summary->interior;
 }
 
-const Scalar *set_up_interior(Launcher *launcher, const Step *step, Margins *margins) {
+const Scalar *set_up_interior(Launcher *launcher, const Step *step, const Function *kernel,
+                              Margins *margins) {
     const Binding *binding = step->binding;
-    const Summary *summary = summary_of(launcher, binding->kernel);
+    const Summary *summary = summary_of(launcher, kernel);
     const Function *interior = summary->interior;
     const Scalar *setup = launcher_setup(launcher, step, interior);
     bool is_unknown = binding->late & summary->late.box;

@@ -5,7 +5,7 @@
 #include "backends/webgpu/wgsl/late.h"
 
 typedef struct Summary {
-    int size;
+    int size, emits;
     bool has_loops, has_divergent_loops, has_locals, has_tables;
     int shared_loads; /* BY_ROW, BY_COLUMN: a shared loop has a load that varies only so */
     LateLimits late;
@@ -20,4 +20,5 @@ uint64_t late_parameters(Launcher *launcher, const Function *kernel);
 const Function *interior_of(Launcher *launcher, const Function *kernel);
 /* Widens the margins until that version of a step's kernel is valid between them. Returns the
  * values of its setup block. */
-const Scalar *set_up_interior(Launcher *launcher, const Step *step, Margins *margins);
+const Scalar *set_up_interior(Launcher *launcher, const Step *step, const Function *kernel,
+                              Margins *margins);

@@ -147,8 +147,8 @@ static int choose_depth(Launcher *launcher, const TiledLoop *tiled) {
 
 /* ---- Launching ---- */
 
-static Shader *make_tile(Arena *arena, const void *shape) {
-    return tile_shader(arena, shape);
+static void make_tile(Shader *shader, const void *shape) {
+    tile_shader(shader, shape);
 }
 
 static Buffer *supply(Launcher *launcher, const TiledLoop *tiled, int tag) {
@@ -196,8 +196,9 @@ static void launch(Launcher *launcher, const TiledLoop *tiled, const Program *pr
         const Step *step = &tiled->loop.steps[i];
         program_set_invariants(program, fields, i / period, i % period,
                                launcher_setup(launcher, step, step->binding->kernel));
-        program_set_invariants(program, fields, i / period, i % period + MOST_ROUND_STEPS,
-                               set_up_interior(launcher, step, &fields->margins));
+        program_set_invariants(
+            program, fields, i / period, i % period + MOST_ROUND_STEPS,
+            set_up_interior(launcher, step, step->binding->kernel, &fields->margins));
     }
     Buffer *buffers[TAG_DEFERRED + 1] = {0};
     FOR_EACH (resource, program->shader->resources)

@@ -2,190 +2,156 @@
 
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/numbers.h"
 
-/* A larger transfer goes in pieces, so that it needs no second copy of the array. */
-enum { PIECE_BYTES = 16 << 20, SMALLEST_STAGING = 128 << 10 };
+enum {
+    WORD = 4,                /* WebGPU copies nothing less */
+    LARGEST_WRITE = 1 << 20, /* that goes through the queue's own staging, with no submit */
+    SMALLEST_PIECE = 2 << 20,
+    PIECES = 8, /* that a transfer has if it can, since the first and last overlap nothing */
+    MOST_COPIES = MOST_READBACKS + 64
+};
 
-void upload(Encoder *encoder, const Buffer *buffer, Type type, const void *elements,
-            int64_t count) {
-    int64_t size = wgsl_element_size(type);
-    for (int64_t first = 0; first < count; first += PIECE_BYTES / size) {
-        if (first)
-            encoder_submit(encoder);
-        int64_t piece = least(count - first, PIECE_BYTES / size);
-        const uint8_t *from = (const uint8_t *)elements + first * type_size(type);
-        uint32_t *words = NULL;
-        if (type_size(type) == 1) {
-            words = error_need(encoder->error, memory_new((size_t)(piece * size)));
-            for (int64_t i = 0; i < piece; i++)
-                words[i] = type == LK_BOOL ? from[i] != 0 : from[i];
-        }
-        wgpuQueueWriteBuffer(encoder->device->queue, buffer->handle, (uint64_t)(first * size),
-                             words ? (const void *)words : from, (size_t)(piece * size));
-        memory_free(words);
-        device_check_allocation(encoder->device, encoder->error, piece * size, "an upload",
-                                NOWHERE);
+static int64_t piece_bytes(int64_t bytes) {
+    int64_t piece = SMALLEST_PIECE;
+    while (piece < LARGEST_STAGE && piece * PIECES < bytes)
+        piece *= 2;
+    return piece;
+}
+
+static Stage *stage_for(Encoder *encoder, Direction direction, int64_t piece) {
+    if (!encoder->staging)
+        encoder->staging = staging_take(encoder->device, encoder->error);
+    return &encoder->staging->stages[direction][piece % STAGES];
+}
+
+static void end_transfer(Encoder *encoder) {
+    if (encoder->staging)
+        staging_return(encoder->device, encoder->staging);
+    encoder->staging = NULL;
+}
+
+static char *await_stage(Encoder *encoder, const Stage *stage, Direction direction, int64_t bytes) {
+    ticket_wait(stage->mapping, encoder->device, encoder->error, encoder->stop, encoder->deadline);
+    return stage_memory(stage, direction, bytes, encoder->device, encoder->error);
+}
+
+/* ---- Uploads ---- */
+
+static void write_through_queue(Encoder *encoder, const Buffer *buffer, const char *data,
+                                int64_t bytes) {
+    WGPUQueue queue = encoder->device->queue;
+    size_t whole = (size_t)round_down(bytes, WORD), rest = (size_t)bytes - whole;
+    char last[WORD] = {0};
+    if (whole)
+        wgpuQueueWriteBuffer(queue, buffer->handles[0], 0, data, whole);
+    if (rest)
+        wgpuQueueWriteBuffer(queue, buffer->handles[0], whole, memcpy(last, data + whole, rest),
+                             WORD);
+    device_check_allocation(encoder->device, encoder->error, bytes, "an upload", NOWHERE);
+}
+
+/* A piece never spans two parts of a buffer, since their sizes are powers of two. */
+void upload(Encoder *encoder, const Buffer *buffer, const void *data, int64_t bytes) {
+    if (bytes <= LARGEST_WRITE) {
+        write_through_queue(encoder, buffer, data, bytes);
+        return;
     }
+    int64_t size = piece_bytes(bytes);
+    for (int64_t at = 0; at < bytes; at += size) {
+        int64_t own = least(bytes - at, size), words = round_up(own, WORD);
+        Stage *stage = stage_for(encoder, TO_DEVICE, encoder->uploads++);
+        stage_reserve(stage, TO_DEVICE, words, encoder->device, encoder->error);
+        device_copy(encoder->device, await_stage(encoder, stage, TO_DEVICE, words),
+                    (const char *)data + at, (size_t)own);
+        stage_unmap(stage);
+        wgpuCommandEncoderCopyBufferToBuffer(encoder_commands(encoder), stage->handle, 0,
+                                             buffer->handles[at / buffer->part_bytes],
+                                             (uint64_t)(at % buffer->part_bytes), (uint64_t)words);
+        encoder_submit(encoder);
+        stage_map(stage, TO_DEVICE, encoder->error);
+    }
+    end_transfer(encoder);
 }
 
 /* ---- Downloads ---- */
 
-static int64_t staged_bytes(const Download *download) {
-    return round_up(download->count * wgsl_element_size(download->type), 8);
+/* Downloads, or parts of them, that share a stage. */
+typedef struct Piece {
+    Download copies[MOST_COPIES];
+    int count;
+    int64_t bytes;
+} Piece;
+
+/* What is still to be put in a piece. */
+typedef struct Backlog {
+    const Download *next, *end;
+    int64_t done; /* bytes of the next */
+} Backlog;
+
+static int64_t staged_bytes(const Download *copy) {
+    return round_up(copy->offset % WORD + copy->bytes, WORD);
 }
 
-static void reserve_staging(Encoder *encoder, int64_t bytes) {
-    if (encoder->staging && (int64_t)wgpuBufferGetSize(encoder->staging) >= bytes)
-        return;
-    buffer_handle_free(encoder->staging);
-    bytes = clamped(2 * bytes, SMALLEST_STAGING, PIECE_BYTES);
-    encoder->staging = wgpuDeviceCreateBuffer(
-        encoder->device->handle,
-        &(WGPUBufferDescriptor){.usage = WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst,
-                                .size = (uint64_t)bytes});
-    if (device_has_failure()) {
-        wgpuBufferRelease(encoder->staging);
-        encoder->staging = NULL;
-        device_check_allocation(encoder->device, encoder->error, bytes, "a download", NOWHERE);
+static void fill_piece(Piece *piece, Backlog *backlog, int64_t room) {
+    piece->bytes = piece->count = 0;
+    while (backlog->next < backlog->end && piece->count < MOST_COPIES && piece->bytes < room) {
+        const Download *whole = backlog->next;
+        int64_t offset = whole->offset + backlog->done, part = whole->from->part_bytes;
+        int64_t bytes = least(least(whole->bytes - backlog->done, part - offset % part),
+                              room - piece->bytes - offset % WORD);
+        if (bytes) {
+            Download *copy = &piece->copies[piece->count++];
+            *copy = (Download){whole->from, offset, bytes, (char *)whole->into + backlog->done};
+            piece->bytes += staged_bytes(copy);
+        }
+        backlog->done += bytes;
+        if (backlog->done == whole->bytes)
+            *backlog = (Backlog){whole + 1, backlog->end, 0};
     }
 }
 
-static void unpack(const Download *piece, const void *staged) {
-    if (type_size(piece->type) > 1)
-        memcpy(piece->into, staged, (size_t)(piece->count * type_size(piece->type)));
-    else
-        for (int64_t i = 0; i < piece->count; i++)
-            ((uint8_t *)piece->into)[i] = (uint8_t)((const uint32_t *)staged)[i];
-}
-
-typedef struct Mapped {
-    WGPUBuffer buffer;
-    size_t bytes;
-    const char *data;
-} Mapped;
-
-static void look_up(void *context) {
-    Mapped *mapped = context;
-    mapped->data = wgpuBufferGetConstMappedRange(mapped->buffer, 0, mapped->bytes);
-}
-
-/* The pieces fit in the staging buffer together. */
-static void download_pieces(Encoder *encoder, const Download *pieces, int count, int64_t bytes) {
-    reserve_staging(encoder, bytes);
+static void send_for(Encoder *encoder, const Piece *piece, Stage *stage) {
+    stage_reserve(stage, TO_HOST, piece->bytes, encoder->device, encoder->error);
     int64_t at = 0;
-    for (int i = 0; i < count; at += staged_bytes(&pieces[i++])) {
-        int64_t size = wgsl_element_size(pieces[i].type);
-        wgpuCommandEncoderCopyBufferToBuffer(encoder_commands(encoder), pieces[i].from,
-                                             (uint64_t)(pieces[i].first * size), encoder->staging,
-                                             (uint64_t)at, (uint64_t)(pieces[i].count * size));
+    for (const Download *copy = piece->copies; copy < piece->copies + piece->count; copy++) {
+        int64_t part = copy->from->part_bytes;
+        wgpuCommandEncoderCopyBufferToBuffer(
+            encoder_commands(encoder), copy->from->handles[copy->offset / part],
+            (uint64_t)round_down(copy->offset % part, WORD), stage->handle, (uint64_t)at,
+            (uint64_t)staged_bytes(copy));
+        at += staged_bytes(copy);
     }
     encoder_submit(encoder);
-    encoder->mapping = ticket_for_mapping(encoder->staging, (size_t)bytes, encoder->error);
-    ticket_wait(encoder->mapping, encoder->device, encoder->error, encoder->stop,
-                encoder->deadline);
-    Mapped mapped = {encoder->staging, (size_t)bytes, NULL};
-    device_attempt(encoder->device, look_up, &mapped);
-    device_check(encoder->device, encoder->error);
-    const char *staged = mapped.data;
-    for (int i = 0; i < count; staged += staged_bytes(&pieces[i++]))
-        unpack(&pieces[i], staged);
-    wgpuBufferUnmap(encoder->staging);
-    ticket_release(encoder->mapping);
-    encoder->mapping = NULL;
+    stage_map(stage, TO_HOST, encoder->error);
+}
+
+static void receive(Encoder *encoder, const Piece *piece, Stage *stage) {
+    const char *staged = await_stage(encoder, stage, TO_HOST, piece->bytes);
+    for (const Download *copy = piece->copies; copy < piece->copies + piece->count; copy++) {
+        device_copy(encoder->device, copy->into, staged + copy->offset % WORD, (size_t)copy->bytes);
+        staged += staged_bytes(copy);
+    }
+    stage_unmap(stage);
 }
 
 void download(Encoder *encoder, const Download *downloads, int count) {
-    enum { MOST_PIECES = MOST_READBACKS + 64 };
-    Download pieces[MOST_PIECES];
-    int held = 0;
-    int64_t bytes = 0;
-    for (int i = 0; i < count; i++) {
-        for (Download rest = downloads[i]; rest.count;) {
-            Download *piece = &pieces[held++];
-            *piece = rest;
-            piece->count = least(rest.count, (PIECE_BYTES - bytes) / wgsl_element_size(rest.type));
-            bytes += staged_bytes(piece);
-            rest.first += piece->count;
-            rest.count -= piece->count;
-            rest.into = (char *)rest.into + piece->count * type_size(rest.type);
-            if (bytes == PIECE_BYTES || held == MOST_PIECES) {
-                download_pieces(encoder, pieces, held, bytes);
-                bytes = held = 0;
-            }
+    Piece piece;
+    Backlog to_send = {downloads, downloads + count, 0}, to_receive = to_send;
+    int64_t bytes = 0, sent = 0, received = 0;
+    for (int i = 0; i < count; i++)
+        bytes += downloads[i].bytes;
+    int64_t room = piece_bytes(bytes);
+    do {
+        for (; sent - received < least(STAGES, encoder->most_in_flight); sent++) {
+            fill_piece(&piece, &to_send, room);
+            if (!piece.count)
+                break;
+            send_for(encoder, &piece, stage_for(encoder, TO_HOST, sent));
         }
-    }
-    if (held)
-        download_pieces(encoder, pieces, held, bytes);
-}
-
-/* ---- Arrays that stay on the device ---- */
-
-typedef struct Resident {
-    OwnedArray owned;
-    Device *device;
-    Buffer *buffer;
-    pthread_mutex_t lock; /* for fetching */
-} Resident;
-
-typedef struct Fetch {
-    Resident *resident;
-    Encoder encoder;
-    void *elements;
-} Fetch;
-
-static void fetch_elements(void *context) {
-    Fetch *fetch = context;
-    const lk_view *view = &fetch->resident->owned.view;
-    fetch->elements = error_need(fetch->encoder.error, memory_new((size_t)view_bytes(view)));
-    Download all = {fetch->resident->buffer->handle, view->type, 0,
-                    shape_elements(view->shape, view->rank), fetch->elements};
-    device_check(fetch->encoder.device, fetch->encoder.error);
-    download(&fetch->encoder, &all, 1);
-}
-
-static lk_status fetch(OwnedArray *owned, Error *error) {
-    Resident *resident = (Resident *)owned;
-    lk_status status = LK_OK;
-    pthread_mutex_lock(&resident->lock);
-    if (!owned->view.data) {
-        Fetch job = {resident, .encoder = {resident->device, error, .most_in_flight = 1}};
-        status = error_try(error, fetch_elements, &job);
-        encoder_free(&job.encoder);
-        if (status)
-            memory_free(job.elements);
-        else
-            owned->view.data = job.elements;
-    }
-    pthread_mutex_unlock(&resident->lock);
-    return status;
-}
-
-static void destroy(OwnedArray *owned) {
-    Resident *resident = (Resident *)owned;
-    buffer_release(resident->device, resident->buffer);
-    device_release(resident->device);
-    pthread_mutex_destroy(&resident->lock);
-    memory_free(owned->view.data);
-    memory_free(resident);
-}
-
-OwnedArray *kept_on_device(Device *device, Buffer *buffer, lk_view view, Error *error) {
-    Resident *resident = error_need(error, memory_new(sizeof *resident));
-    *resident =
-        (Resident){{1, view, fetch, .destroy = destroy}, device_hold(device), .buffer = buffer};
-    pthread_mutex_init(&resident->lock, NULL);
-    atomic_fetch_add(&buffer->users, 1);
-    return &resident->owned;
-}
-
-void *kept_host_memory(OwnedArray *owned, Error *error) {
-    return owned->view.data = error_need(error, memory_new((size_t)view_bytes(&owned->view)));
-}
-
-Buffer *kept_buffer(const OwnedArray *owned, const Device *device) {
-    const Resident *resident = (const Resident *)owned;
-    return owned->destroy == destroy && (!device || resident->device == device) ? resident->buffer
-                                                                                : NULL;
+        fill_piece(&piece, &to_receive, room);
+        if (piece.count)
+            receive(encoder, &piece, stage_for(encoder, TO_HOST, received++));
+    } while (piece.count);
+    end_transfer(encoder);
 }

@@ -1,23 +1,21 @@
-/* Moves elements between the host and buffers, and keeps results on the device until asked. */
+/* Moves bytes between the host and buffers. A large transfer goes in pieces, and the engine's
+ * threads copy one piece while others cross the bus. */
 #pragma once
 
 #include "backends/webgpu/encoder.h"
 
 typedef struct Download {
-    WGPUBuffer from;
-    Type type;
-    int64_t first, count; /* in elements */
+    const Buffer *from;
+    int64_t offset, bytes;
     void *into;
 } Download;
 
+static inline Download download_of(const Buffer *from, Type type, int64_t first, int64_t count,
+                                   void *into) {
+    return (Download){from, first * type_size(type), count * type_size(type), into};
+}
+
 /* No unsubmitted command may name the buffer. */
-void upload(Encoder *encoder, const Buffer *buffer, Type type, const void *elements, int64_t count);
+void upload(Encoder *encoder, const Buffer *buffer, const void *data, int64_t bytes);
 /* Submits what is recorded, and waits for it. Small downloads all share that one command buffer. */
 void download(Encoder *encoder, const Download *downloads, int count);
-
-/* An array that becomes a user of the buffer. `view` has no data. */
-OwnedArray *kept_on_device(Device *device, Buffer *buffer, lk_view view, Error *error);
-/* Gives it memory for its elements, which the caller is to fill. */
-void *kept_host_memory(OwnedArray *owned, Error *error);
-/* Its buffer, if it has one on this device, or on any if `device` is null. */
-Buffer *kept_buffer(const OwnedArray *owned, const Device *device);

@@ -78,7 +78,7 @@ static const Configuration WEBGPU_SCHEDULES[] = {
     {.twice = true},
     {.options = {.grain = 1, .disabled = LK_IN_PLACE}, .fence = FENCE_AFTER, .streamed = true},
     {.options = {.tile_depth = 4, .tile = {12, 10, 8}}},
-    {.options = {.forced = LK_INLINE | LK_SPECULATION}, .streamed = true},
+    {.options = {.grain = 1, .forced = EVERY_PASS | LK_SPECULATION}, .streamed = true},
 };
 
 static Configuration adapted(Configuration schedule, int lanes, const lk_run_options *tiles) {

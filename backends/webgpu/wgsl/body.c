@@ -60,10 +60,21 @@ void body_require(Body *body, const char *condition) {
 
 const char *body_position(Body *body, const Array *array, const char *const *index) {
     const char *position = "0u";
-    for (int axis = 0; axis < array->rank; axis++)
+    for (int place = 0; place < array->rank; place++) {
+        int axis = memory_axis(array->rank, array->planes, place);
         position = SHADER_TEXT(body->shader, "lk_at_u32(%s, %s, %s)", position,
-                               axis ? body_value(body, array->extent[axis], 0) : "0", index[axis]);
+                               place ? body_value(body, array->extent[axis], 0) : "0", index[axis]);
+    }
     return position;
+}
+
+const char *body_output_position(Body *body, const Node *output, int cell) {
+    const Array *array = output->array;
+    const char *index[MAX_RANK];
+    for (int axis = 0, cell_axis = 0, next = 1; axis < array->rank; axis++)
+        index[axis] = array->components >> axis & 1 ? argument(body, output, next++, cell)
+                                                    : body->index(body, cell_axis++, cell);
+    return body_position(body, array, index);
 }
 
 /* Whether the index counts up from zero or more to the extent. */
@@ -415,12 +426,13 @@ void body_write_late(Body *body, uint64_t late, int tag) {
     FOR_EACH_NODE (node, body->kernel->setup) {
         if (!late || !body->is_late[node->id])
             continue;
-        const char *value = node->op == OP_ARGUMENT
-                                ? SHADER_TEXT(shader, "lk_unpack_%s(%s[%s])", wgsl_type(node->type),
-                                              shader_resource(shader, (Resource){tag, false},
-                                                              "deferred", "vec2<u32>"),
-                                              passed(body, node, true))
-                                : compute(body, node, 0);
+        const char *value =
+            node->op == OP_ARGUMENT
+                ? SHADER_TEXT(shader, "lk_unpack_%s(%s[%s])", wgsl_type(node->type),
+                              shader_resource(shader, (Resource){tag, .written = false}, "deferred",
+                                              "vec2<u32>"),
+                              passed(body, node, true))
+                : compute(body, node, 0);
         shader_line(shader, "let %s = %s;", body_value(body, node, 0), value);
     }
 }

@@ -40,7 +40,8 @@ struct Body {
 void body_write_late(Body *body, uint64_t late, int tag);
 void body_write(Body *body);
 const char *body_value(Body *body, const Node *node, int cell);
-/* The position of an element in C order, as a u32. */
+/* The position of an element in memory, as a u32. */
 const char *body_position(Body *body, const Array *array, const char *const *index);
+const char *body_output_position(Body *body, const Node *output, int cell);
 /* Notes a fault unless `condition` holds. */
 void body_require(Body *body, const char *condition);

@@ -22,10 +22,10 @@ static const char *compute(Shader *shader, Operation operation) {
     return SHADER_TEXT(shader, "lk_pack_%s(%s)", wgsl_type(operation.type), value);
 }
 
-Shader *calculator_shader(Arena *arena, const OperationList *operations) {
+void calculator_shader(Shader *shader, const OperationList *operations) {
     static const char *const operands[] = {"first.zw", "second.xy", "second.zw"};
-    Shader *shader = shader_new(arena);
-    const char *deferred = shader_resource(shader, (Resource){0, true}, "deferred", "vec2<u32>");
+    const char *deferred =
+        shader_resource(shader, (Resource){0, .written = true}, "deferred", "vec2<u32>");
     shader_begin(shader, 1);
     shader_line(shader, "for (var at = 0u; at < launch.count; at++) {");
     shader_line(shader, "let first = launch.instructions[2u * at];");
@@ -47,5 +47,4 @@ Shader *calculator_shader(Arena *arena, const OperationList *operations) {
     shader_finish(shader, "calculator",
                   SHADER_TEXT(shader, "@size(16) count: u32, instructions: array<vec4<u32>, %d>",
                               2 * MOST_INSTRUCTIONS));
-    return shader;
 }

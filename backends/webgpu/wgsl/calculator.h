@@ -30,4 +30,4 @@ typedef struct CalculatorFields {
 
 typedef LIST(Operation) OperationList;
 
-Shader *calculator_shader(Arena *arena, const OperationList *operations);
+void calculator_shader(Shader *shader, const OperationList *operations);

@@ -3,44 +3,52 @@
 #include <string.h>
 
 #include "backends/webgpu/wgsl/expression.h"
+#include "backends/webgpu/wgsl/storage.h"
 #include "backends/webgpu/wgsl/total.h"
 #include "ir/sink.h"
 
-Method collect_method(const Array *collector) {
+Method collect_method(const KernelShape *shape, const Array *collector) {
     bool is_wide = type_size(collector->type) == 8 || collector_is_float_sum(collector);
+    bool is_direct = collector->slot < 32 && shape->direct >> collector->slot & 1;
     return collector->collect == COLLECT_LIST  ? METHOD_LIST
            : collector->rank == 0              ? METHOD_TOTAL
+           : is_direct                         ? METHOD_DIRECT
            : collector->collect == COLLECT_SET ? METHOD_CLAIM
            : is_wide                           ? METHOD_WIDE
                                                : METHOD_ATOMIC;
 }
 
-bool collect_uses(const Array *array, Method method) {
-    return array->kind == ARRAY_COLLECTOR && collect_method(array) == method;
+bool collect_uses(const KernelShape *shape, const Array *array, Method method) {
+    return array->kind == ARRAY_COLLECTOR && collect_method(shape, array) == method;
 }
 
-bool collect_needs_claims(const Function *kernel) {
+static bool is_total(const Array *array) {
+    return collect_uses(&(KernelShape){0}, array, METHOD_TOTAL);
+}
+
+bool collect_needs_claims(const KernelShape *shape, const Function *kernel) {
     FOR_EACH (result, kernel->results)
-        if (collect_uses(result->array, METHOD_CLAIM) || collect_uses(result->array, METHOD_WIDE))
+        if (collect_uses(shape, result->array, METHOD_CLAIM) ||
+            collect_uses(shape, result->array, METHOD_WIDE))
             return true;
     return false;
 }
 
-static int words_of_bin(const Array *array) {
-    return collect_uses(array, METHOD_WIDE) && array->collect == COLLECT_SUM
+static int words_of_bin(const KernelShape *shape, const Array *array) {
+    return collect_uses(shape, array, METHOD_WIDE) && array->collect == COLLECT_SUM
                ? SUM_WORDS
-               : collect_uses(array, METHOD_ATOMIC);
+               : collect_uses(shape, array, METHOD_ATOMIC);
 }
 
-int collect_private_bytes(const Array *array) {
-    return 4 * MOST_PRIVATE_BINS * words_of_bin(array);
+int collect_private_bytes(const KernelShape *shape, const Array *array) {
+    return 4 * MOST_PRIVATE_BINS * words_of_bin(shape, array);
 }
 
 TotalRows collect_total_rows(const Function *kernel, const Array *collector) {
     TotalRows rows = {0};
     FOR_EACH (result, kernel->results) {
         const Array *other = result->array;
-        if (!collect_uses(other, METHOD_TOTAL) ||
+        if (!is_total(other) ||
             strcmp(total_element_type(other), total_element_type(collector)) != 0)
             continue;
         rows.first = rows.first ? rows.first : other;
@@ -58,15 +66,24 @@ const char *collect_element_count(Body *body, const Array *array) {
     return count;
 }
 
-static const char *buffer(Body *body, const Array *collector, int tag, const char *element) {
-    return shader_resource(body->shader, (Resource){tag_of(collector, tag), true}, collector->name,
-                           element);
+static Storage words_of(Body *body, const Array *collector, int tag, Use use, const char *word) {
+    return storage_of_words(body->shader, tag_of(collector, tag), use, collector->name, word);
+}
+
+static Storage elements_of(Body *body, const Array *collector) {
+    return storage_of_elements(body->shader, tag_of(collector, TAG_DATA), USE_WRITE,
+                               collector->name, collector->type);
+}
+
+static void store(Shader *shader, Storage storage, Type type, const char *at, const char *value) {
+    shader_line(shader, "%s",
+                storage_write(shader, storage, at, wgsl_to_element(shader, type, value)));
 }
 
 /* ---- Atomic updates ---- */
 
-static const char *atomic_type(const Array *collector) {
-    return collector->type == LK_I32 ? "atomic<i32>" : "atomic<u32>";
+static const char *atomic_word(const Array *collector) {
+    return type_is_float(collector->type) ? "u32" : wgsl_element_type(collector->type);
 }
 
 /* Their name, or null. */
@@ -86,79 +103,111 @@ static const char *from_word(Shader *shader, Type type, const char *word) {
 }
 
 /* Combines the variable `value` with the element `at` of `array`. */
-static void update(Body *body, const Array *collector, const char *array) {
+static void update(Body *body, const Array *collector, Storage array) {
     static const char *const atomics[] = {
         [COLLECT_SUM] = "atomicAdd", [COLLECT_MIN] = "atomicMin", [COLLECT_MAX] = "atomicMax"};
     Shader *shader = body->shader;
     Type type = collector->type;
-    const char *word = SHADER_TEXT(shader, "%s[at]", array), *value = "value";
     if (collector_is_checked(collector)) {
-        shader_line(shader, "if lk_wrapped_i32(i32(atomicAdd(&%s, value) + value), i32(value)) {",
-                    word);
-        shader_line(shader, "atomicAdd(&%s[at], sign(i32(value)));",
-                    buffer(body, collector, TAG_SCRATCH, "atomic<i32>"));
+        shader_line(shader, "if lk_wrapped_i32(i32(%s + value), i32(value)) {",
+                    storage_atomic(shader, array, "atomicAdd", "at", "value"));
+        shader_line(shader, "%s;",
+                    storage_atomic(shader,
+                                   words_of(body, collector, TAG_SCRATCH, USE_ATOMIC, "i32"),
+                                   "atomicAdd", "at", "sign(i32(value))"));
         shader_line(shader, "}");
         return;
     }
-    if (type != LK_F32) {
-        shader_line(shader, "%s(&%s, %s);", atomics[collector->collect], word,
-                    to_word(shader, type, value));
+    if (!type_is_float(type)) {
+        shader_line(shader, "%s;",
+                    storage_atomic(shader, array, atomics[collector->collect], "at",
+                                   to_word(shader, type, "value")));
         return;
     }
-    shader_line(shader, "var seen = atomicLoad(&%s);", word);
+    shader_line(shader, "var seen = %s;", storage_read(shader, array, "at"));
     shader_line(shader, "loop {");
     shader_line(shader, "let wanted = %s;",
                 to_word(shader, type,
-                        wgsl_combine(shader, collector, from_word(shader, type, "seen"), value)));
+                        wgsl_combine(shader, collector, from_word(shader, type, "seen"), "value")));
     shader_line(shader, "if wanted == seen { break; }");
-    shader_line(shader, "let attempt = atomicCompareExchangeWeak(&%s, seen, wanted);", word);
-    shader_line(shader, "if attempt.exchanged { break; }");
-    shader_line(shader, "seen = attempt.old_value;");
+    shader_line(shader, "let was = %s;", storage_exchange(shader, array, "at", "seen", "wanted"));
+    shader_line(shader, "if was == seen { break; }");
+    shader_line(shader, "seen = was;");
     shader_line(shader, "}");
 }
 
-static const char *atomic_data(Body *body, const Array *collector) {
-    return buffer(body, collector, TAG_DATA, atomic_type(collector));
+static Storage atomic_data(Body *body, const Array *collector) {
+    return words_of(body, collector, TAG_DATA, USE_ATOMIC, atomic_word(collector));
 }
 
-static const char *atomic_scratch(Body *body, const Array *collector) {
-    return buffer(body, collector, TAG_SCRATCH, "atomic<u32>");
+static Storage atomic_scratch(Body *body, const Array *collector) {
+    return words_of(body, collector, TAG_SCRATCH, USE_ATOMIC, "u32");
 }
 
 /* ---- Emits ---- */
 
-static void emit_wide(Body *body, const Array *collector, const char *bins) {
+static void settle_own_element(Body *body, const Array *collector, const char *words) {
     Shader *shader = body->shader;
-    const char *words = atomic_scratch(body, collector);
+    Storage data = elements_of(body, collector);
+    wide_take(shader, words);
+    shader_line(shader, "if word.x != 0u {");
+    shader_line(shader, "var value = %s;", storage_read(shader, data, "at"));
+    wide_settle(shader, collector);
+    store(shader, data, collector->type, "at", "value");
+    shader_line(shader, "}");
+}
+
+static void emit_wide(Body *body, const Array *collector, const char *bins, bool is_sparse) {
+    Shader *shader = body->shader;
+    const char *words = atomic_scratch(body, collector).name; /* a window fits one binding */
     shader_line(shader, "if at < launch.window_size {");
-    shader_line(shader, "if launch.phase == %du {", PHASE_CLAIM);
+    shader_line(shader, "if phase == %du {", PHASE_CLAIM);
     wide_claim(shader, collector, words);
+    if (is_sparse) {
+        shader_line(shader, "} else if phase == %du {", PHASE_CLEAR);
+        wide_clear(shader, words);
+        shader_line(shader, "} else if phase == %du {", PHASE_SETTLE);
+        settle_own_element(body, collector, words);
+    }
     shader_line(shader, "} else {");
     wide_emit(shader, collector, words, bins);
     shader_line(shader, "}");
     shader_line(shader, "}");
 }
 
-static void emit_claimed(Body *body, const Array *collector, Cell cell) {
+static void emit_claimed(Body *body, const Array *collector, Cell cell, bool is_sparse) {
     Shader *shader = body->shader;
-    const char *owners = atomic_scratch(body, collector);
-    shader_line(shader, "if launch.phase == %du {", PHASE_CLAIM);
-    shader_line(shader, "atomicMax(&%s[at], %s);", owners, cell.number);
-    shader_line(shader, "} else if atomicLoad(&%s[at]) == %s {", owners, cell.number);
-    shader_line(shader, "%s[at] = %s;",
-                buffer(body, collector, TAG_DATA, wgsl_element_type(collector->type)),
-                wgsl_to_element(shader, collector->type, "value"));
+    Storage owners = atomic_scratch(body, collector);
+    shader_line(shader, "if phase == %du {", PHASE_CLAIM);
+    shader_line(shader, "%s;", storage_atomic(shader, owners, "atomicMax", "at", cell.number));
+    if (is_sparse) {
+        shader_line(shader, "} else if phase == %du {", PHASE_CLEAR);
+        store(shader, owners, LK_U32, "at", "0u");
+    }
+    shader_line(shader, "} else if %s == %s {", storage_read(shader, owners, "at"), cell.number);
+    store(shader, elements_of(body, collector), collector->type, "at", "value");
     shader_line(shader, "}");
+}
+
+static void emit_directly(Body *body, const Array *collector) {
+    Shader *shader = body->shader;
+    Storage data = elements_of(body, collector);
+    const char *value = "value";
+    if (collector->collect != COLLECT_SET)
+        value = wgsl_combine(
+            shader, collector,
+            wgsl_from_element(shader, collector->type, storage_read(shader, data, "at")), value);
+    store(shader, data, collector->type, "at", value);
 }
 
 static void emit_listed(Body *body, const Array *collector, Cell cell) {
     Shader *shader = body->shader;
-    const char *flags = buffer(body, collector, TAG_SCRATCH, "u32");
-    body_require(body, SHADER_TEXT(shader, "%s[%s] == 0u", flags, cell.number));
-    shader_line(shader, "%s[%s] = 1u;", flags, cell.number);
-    shader_line(shader, "%s[%s] = %s;",
-                buffer(body, collector, TAG_DATA, wgsl_element_type(collector->type)), cell.number,
-                wgsl_to_element(shader, collector->type, "value"));
+    Storage flags = words_of(body, collector, TAG_SCRATCH, USE_WRITE, "u32");
+    body_require(body, SHADER_TEXT(shader, "%s == 0u", storage_read(shader, flags, cell.number)));
+    store(shader, flags, LK_U32, cell.number, "1u");
+    store(shader,
+          words_of(body, collector, TAG_DATA, USE_WRITE, wgsl_element_type(collector->type)),
+          collector->type, cell.number, "value");
 }
 
 static const char *total_of(Shader *shader, const Array *collector) {
@@ -169,11 +218,11 @@ void collect_emit(Body *body, KernelShape shape, const BoundedAccess *access, Ce
                   const char *value) {
     Shader *shader = body->shader;
     const Array *collector = access->node->array;
-    Method method = collect_method(collector);
+    Method method = collect_method(&shape, collector);
     const char *bins = private_bins(shader, shape, collector);
     const char *valid = access->valid ? access->valid : "true";
-    if (method < METHOD_CLAIM && collect_needs_claims(body->kernel))
-        valid = SHADER_TEXT(shader, "%s & (launch.phase == %du)", valid, PHASE_MAIN);
+    if (method < METHOD_CLAIM && collect_needs_claims(&shape, body->kernel))
+        valid = SHADER_TEXT(shader, "%s & (phase == %du)", valid, PHASE_MAIN);
     shader_line(shader, "if %s & %s {", cell.exists, valid);
     shader_line(shader, "let value = %s;", value);
     if (method >= METHOD_ATOMIC)
@@ -185,9 +234,13 @@ void collect_emit(Body *body, KernelShape shape, const BoundedAccess *access, Ce
                         "value");
         break;
     case METHOD_LIST: emit_listed(body, collector, cell); break;
-    case METHOD_CLAIM: emit_claimed(body, collector, cell); break;
-    case METHOD_WIDE: emit_wide(body, collector, bins); break;
-    case METHOD_ATOMIC: update(body, collector, bins ? bins : atomic_data(body, collector));
+    case METHOD_CLAIM: emit_claimed(body, collector, cell, shape.is_sparse); break;
+    case METHOD_DIRECT: emit_directly(body, collector); break;
+    case METHOD_WIDE: emit_wide(body, collector, bins, shape.is_sparse); break;
+    case METHOD_ATOMIC:
+        update(body, collector,
+               bins ? (Storage){bins, atomic_word(collector), .use = USE_ATOMIC}
+                    : atomic_data(body, collector));
     }
     shader_line(shader, "}");
 }
@@ -203,13 +256,14 @@ void collect_begin(Body *body, KernelShape shape) {
     Shader *shader = body->shader;
     FOR_EACH (result, body->kernel->results) {
         const Array *collector = result->array;
-        if (collect_uses(collector, METHOD_TOTAL))
+        if (is_total(collector))
             total_declare(shader, collector, total_of(shader, collector), shape.has_long_totals);
         const char *bins = private_bins(shader, shape, collector);
         if (!bins)
             continue;
-        int words = words_of_bin(collector);
-        shader_shared(shader, bins, atomic_type(collector), 4, words * MOST_PRIVATE_BINS);
+        int words = words_of_bin(&shape, collector);
+        shader_shared(shader, bins, SHADER_TEXT(shader, "atomic<%s>", atomic_word(collector)), 4,
+                      words * MOST_PRIVATE_BINS);
         for_each_bin(body, collector, words);
         shader_line(shader, "atomicStore(&%s[at], %s);", bins,
                     collector->collect == COLLECT_SUM
@@ -225,18 +279,19 @@ static void store_total(Body *body, const Array *collector) {
     const char *total = total_of(shader, collector);
     TotalRows rows = collect_total_rows(body->kernel, collector);
     total_across_group(shader, collector, total);
-    shader_line(shader,
-                "if lane == 0u && launch.phase == %du { %s[%du * launch.groups + group] = %s; }",
-                PHASE_MAIN, buffer(body, rows.first, TAG_SCRATCH, total_element_type(collector)),
-                rows.own, wgsl_to_element(shader, collector->type, total));
+    shader_line(shader, "if lane == 0u && launch.phase == %du {", PHASE_MAIN);
+    store(shader, words_of(body, rows.first, TAG_SCRATCH, USE_WRITE, total_element_type(collector)),
+          collector->type, SHADER_TEXT(shader, "%du * launch.groups + group", rows.own), total);
+    shader_line(shader, "}");
 }
 
-static void add_private_bins(Body *body, const Array *collector, const char *bins) {
+static void add_private_bins(Body *body, const KernelShape *shape, const Array *collector,
+                             const char *bins) {
     Shader *shader = body->shader;
     shader_line(shader, "workgroupBarrier();");
     for_each_bin(body, collector, 1);
-    if (collect_uses(collector, METHOD_WIDE)) {
-        wide_add_bin(shader, atomic_scratch(body, collector), bins);
+    if (collect_uses(shape, collector, METHOD_WIDE)) {
+        wide_add_bin(shader, atomic_scratch(body, collector).name, bins);
     } else {
         shader_line(
             shader, "let value = %s;",
@@ -251,9 +306,9 @@ static void add_private_bins(Body *body, const Array *collector, const char *bin
 void collect_end(Body *body, KernelShape shape) {
     FOR_EACH (result, body->kernel->results) {
         const char *bins = private_bins(body->shader, shape, result->array);
-        if (collect_uses(result->array, METHOD_TOTAL))
+        if (is_total(result->array))
             store_total(body, result->array);
         else if (bins)
-            add_private_bins(body, result->array, bins);
+            add_private_bins(body, &shape, result->array, bins);
     }
 }

@@ -12,9 +12,11 @@ typedef enum Method {
     /* A list. Each cell has an element of the data, and a flag in the scratch, which starts as
      * zero. A scan of the flags then says where each goes. */
     METHOD_LIST,
-    /* Atomic updates of the elements themselves. For a sum that must not overflow, the scratch
-     * starts as zero, and counts each element's wraps upwards less those downwards. */
+    /* Atomic updates of the elements, each in a whole word. For a sum that must not overflow, the
+     * scratch starts as zero, and counts each element's wraps upwards less those downwards. */
     METHOD_ATOMIC,
+    /* No two cells emit to one element, so each changes its own. */
+    METHOD_DIRECT,
     /* `set`. A first pass leaves in the scratch, for each element, the last cell that emits to it.
      * In the second, that cell alone writes. */
     METHOD_CLAIM,
@@ -24,12 +26,12 @@ typedef enum Method {
 
 enum { MOST_PRIVATE_BINS = 1024 }; /* of a collector that a workgroup gathers in its own memory */
 
-Method collect_method(const Array *collector);
-bool collect_uses(const Array *array, Method method);
+Method collect_method(const KernelShape *shape, const Array *collector);
+bool collect_uses(const KernelShape *shape, const Array *array, Method method);
 /* Whether the kernel needs PHASE_CLAIM. */
-bool collect_needs_claims(const Function *kernel);
+bool collect_needs_claims(const KernelShape *shape, const Function *kernel);
 /* The workgroup memory that its private bins would take, or 0 if it can have none. */
-int collect_private_bytes(const Array *array);
+int collect_private_bytes(const KernelShape *shape, const Array *array);
 
 /* Scalar collectors whose totals are of one type share the first one's scratch, so that any number
  * of them take few bindings. Each has a row, with an element for each workgroup. */

@@ -85,12 +85,15 @@ static const char *on_numbers(Shader *shader, Op op, Type type, const char *cons
     }
 }
 
+const char *wgsl_narrow(Shader *shader, Type type, const char *word) {
+    return type == LK_U8 ? SHADER_TEXT(shader, "(%s & 255u)", word) : word;
+}
+
 const char *wgsl_operation(Shader *shader, Op op, Type type, const char *const *operands) {
     if (type == LK_BOOL)
         return on_bools(shader, op, operands[0], operands[OP_INFO[op].arity > 1]);
     const char *value = on_numbers(shader, op, type, operands);
-    return type == LK_U8 && !op_is(op, COMPARES) ? SHADER_TEXT(shader, "(%s & 255u)", value)
-                                                 : value;
+    return op_is(op, COMPARES) ? value : wgsl_narrow(shader, type, value);
 }
 
 const char *wgsl_cast(Shader *shader, Type to, Type from, const char *value) {
@@ -101,7 +104,7 @@ const char *wgsl_cast(Shader *shader, Type to, Type from, const char *value) {
     if (to == LK_I64 && from != LK_I64)
         return SHADER_TEXT(shader, from == LK_U32 ? "i64(u64(%s))" : "lk_widen_i32(i32(%s))",
                            value);
-    return SHADER_TEXT(shader, to == LK_U8 ? "(%s(%s) & 255u)" : "%s(%s)", wgsl_type(to), value);
+    return wgsl_narrow(shader, to, SHADER_TEXT(shader, "%s(%s)", wgsl_type(to), value));
 }
 
 /* ---- Constants that mislead NVIDIA's driver 580 ---- */

@@ -1,6 +1,7 @@
 #include "backends/webgpu/wgsl/kernel.h"
 
 #include "backends/webgpu/wgsl/collect.h"
+#include "backends/webgpu/wgsl/storage.h"
 #include "backends/webgpu/wgsl/variation.h"
 #include "base/numbers.h"
 
@@ -49,32 +50,49 @@ bool local_is_in_storage(const Array *local) {
     return private_elements(local) > LARGEST_PRIVATE_LOCAL;
 }
 
-static const char *element(Body *body, const Array *array, const char *position) {
+static bool is_private(const Array *array) {
+    return array->kind == ARRAY_LOCAL && !local_is_in_storage(array);
+}
+
+static Storage storage_of(Body *body, const Array *array) {
     Shader *shader = body->shader;
-    bool is_local = array->kind == ARRAY_LOCAL;
-    if (is_local && !local_is_in_storage(array))
-        return SHADER_TEXT(shader, "local%d[%s]", array->id, position);
-    Resource resource = {tag_of(array, TAG_DATA), is_local || array->kind == ARRAY_OUTPUT};
-    const char *name =
-        shader_resource(shader, resource, array->name, wgsl_element_type(array->type));
-    return SHADER_TEXT(shader, is_local ? "%s[%s * launch.invocations + invocation]" : "%s[%s]",
-                       name, position);
+    int tag = tag_of(array, TAG_DATA);
+    if (is_private(array))
+        return (Storage){.name = SHADER_TEXT(shader, "local%d", array->id)};
+    if (array->kind == ARRAY_LOCAL)
+        return storage_of_words(shader, tag, USE_WRITE, array->name,
+                                wgsl_element_type(array->type));
+    return storage_of_elements(shader, tag, array->kind == ARRAY_OUTPUT ? USE_WRITE : USE_READ,
+                               array->name, array->type);
+}
+
+/* The invocations' local arrays are interleaved in storage. */
+static const char *own_place(Body *body, const Array *array, const char *position) {
+    return array->kind == ARRAY_LOCAL && !is_private(array)
+               ? SHADER_TEXT(body->shader, "%s * launch.invocations + invocation", position)
+               : position;
 }
 
 static const char *load(Body *body, const BoundedAccess *access) {
     const Array *array = access->node->array;
-    return element(body, array, body_position(body, array, access->index));
+    return storage_read(body->shader, storage_of(body, array),
+                        own_place(body, array, body_position(body, array, access->index)));
+}
+
+static const char *store(Body *body, const Array *array, const char *position, const char *value) {
+    return storage_write(body->shader, storage_of(body, array), own_place(body, array, position),
+                         value);
 }
 
 static void zero(Body *body, const Array *local) {
     Shader *shader = body->shader;
-    if (!local_is_in_storage(local)) {
+    if (is_private(local)) {
         shader_line(shader, "local%d = array<%s, %d>();", local->id, wgsl_element_type(local->type),
                     (int)private_elements(local));
         return;
     }
-    shader_line(shader, "for (var at = 0u; at < %s; at++) { %s = 0; }",
-                collect_element_count(body, local), element(body, local, "at"));
+    shader_line(shader, "for (var at = 0u; at < %s; at++) { %s }",
+                collect_element_count(body, local), store(body, local, "at", "0"));
 }
 
 static void write(Body *body, const BoundedAccess *access, int cell) {
@@ -84,26 +102,57 @@ static void write(Body *body, const BoundedAccess *access, int cell) {
     if (node->op == OP_EMIT)
         collect_emit(body, ((Writer *)body)->shape, access, cell_of(body, cell), value);
     else
-        shader_line(shader, "if %s { %s = %s; }", access->valid ? access->valid : "true",
-                    load(body, access), wgsl_to_element(shader, node->array->type, value));
+        shader_line(shader, "if %s { %s }", access->valid ? access->valid : "true",
+                    store(body, node->array, body_position(body, node->array, access->index),
+                          wgsl_to_element(shader, node->array->type, value)));
+}
+
+static void write_output(const Writer *writer, const char *statement) {
+    if (collect_needs_claims(&writer->shape, writer->body.kernel))
+        shader_line(writer->body.shader, "if phase == %du { %s }", PHASE_MAIN, statement);
+    else
+        shader_line(writer->body.shader, "%s", statement);
+}
+
+static bool is_stored_in_words(const Writer *writer, const Array *array) {
+    return writer->shape.stores_words && array->kind == ARRAY_OUTPUT && type_is_packed(array->type);
 }
 
 /* A cell beyond the domain stands in for the last one, and so writes what that one does. */
 static void output(Body *body, const Node *node, int cell) {
     Shader *shader = body->shader;
     const Array *array = node->array;
-    const char *position = cell_of(body, cell).number;
-    if (node->count == 2)
-        position = SHADER_TEXT(shader, "lk_at_u32(%s, %s, %s)", position,
-                               body_value(body, array->extent[array->rank - 1], cell),
-                               body_value(body, node->arguments[1], cell));
-    const char *store = SHADER_TEXT(
-        shader, "%s = %s;", element(body, array, position),
-        wgsl_to_element(shader, array->type, body_value(body, node->arguments[0], cell)));
-    if (collect_needs_claims(body->kernel))
-        shader_line(shader, "if launch.phase == %du { %s }", PHASE_MAIN, store);
+    const char *value =
+        wgsl_to_element(shader, array->type, body_value(body, node->arguments[0], cell));
+    int bits = 8 * type_size(array->type) * cell;
+    if (is_stored_in_words((Writer *)body, array))
+        shader_line(shader, "word%d_%d |= %s << %du;", array->slot, bits / 32,
+                    storage_bits(shader, array->type, value), bits % 32);
     else
-        shader_line(shader, "%s", store);
+        write_output((Writer *)body,
+                     store(body, array, body_output_position(body, node, cell), value));
+}
+
+/* Declares the words that the block's cells fill, or stores them. */
+static void write_words(Writer *writer, bool are_full) {
+    Body *body = &writer->body;
+    Shader *shader = body->shader;
+    FOR_EACH (result, body->kernel->results) {
+        const Array *array = result->array;
+        int each = 4 / type_size(array->type);
+        for (int cell = 0; is_stored_in_words(writer, array) && cell < body->rows * body->columns;
+             cell += each) {
+            const char *word = SHADER_TEXT(shader, "word%d_%d", array->slot, cell / each);
+            if (!are_full) {
+                shader_line(shader, "var %s = 0u;", word);
+                continue;
+            }
+            Storage words =
+                storage_of_words(shader, tag_of(array, TAG_DATA), USE_WRITE, array->name, "u32");
+            const char *at = SHADER_TEXT(shader, "%s / %du", cell_of(body, cell).number, each);
+            write_output(writer, storage_write(shader, words, at, word));
+        }
+    }
 }
 
 /* ---- The entry point ---- */
@@ -112,15 +161,16 @@ static const char *extent_of(Body *body, int axis) {
     return SHADER_TEXT(body->shader, "u32(%s)", body_value(body, body->kernel->domain[axis], 0));
 }
 
-static void write_columns(Body *body) {
+static void write_columns(Body *body, bool are_neighbours) {
     Shader *shader = body->shader;
     const char *width = extent_of(body, body->kernel->rank - 1);
     shader_line(shader,
                 "let left = (((piece - down * launch.groups_across) * %du) << launch.width_bits) + "
-                "(lane & ((1u << launch.width_bits) - 1u));",
-                body->columns);
+                "(lane & ((1u << launch.width_bits) - 1u)) * %du;",
+                body->columns, are_neighbours ? body->columns : 1);
     for (int column = 0; column < body->columns; column++) {
-        shader_line(shader, "let left%d = left + (%du << launch.width_bits);", column, column);
+        shader_line(shader, "let left%d = left + (%du << %s);", column, column,
+                    are_neighbours ? "0u" : "launch.width_bits");
         shader_line(shader, "let has_x%d = left%d < %s;", column, column, width);
         shader_line(shader, "let x%d = i32(min(left%d, %s - 1u));", column, column, width);
     }
@@ -197,7 +247,9 @@ static void write_cells(Writer *writer) {
         if ((*array)->kind == ARRAY_LOCAL && has_locals && !local_is_in_storage(*array))
             shader_line(shader, "var local%d: array<%s, %d>;", (*array)->id,
                         wgsl_element_type((*array)->type), (int)private_elements(*array));
+    write_words(writer, false);
     write_body(writer);
+    write_words(writer, true);
     shader_line(shader, "if faulty {");
     shader_line(shader, "lk_trouble_u32(%du);", TROUBLE_FAULT);
     shader_line(shader, "atomicMin(&control.cell, %s);", cell_of(body, 0).number);
@@ -210,32 +262,47 @@ static void write_cells(Writer *writer) {
     shader_line(shader, "}");
 }
 
-Shader *kernel_shader(Arena *arena, const Function *kernel, KernelShape shape) {
-    Shader *shader = shader_new(arena);
+static void write_pieces(Writer *writer) {
+    Shader *shader = writer->body.shader;
+    bool takes_turns = writer->shape.private_bins || writer->shape.is_sparse;
+    shader_line(shader, takes_turns ? "for (var piece = group * launch.turns; piece < "
+                                      "(group + 1u) * launch.turns; piece++) {"
+                                    : "{");
+    if (!takes_turns)
+        shader_line(shader, "let piece = group;");
+    shader_line(shader, "let down = %s;",
+                writer->body.kernel->rank > 1 ? "piece / launch.groups_across" : "0u");
+    write_columns(&writer->body, writer->shape.stores_words);
+    write_rows(&writer->body, writer->shape.row_axis);
+    write_cells(writer);
+    shader_line(shader, "}");
+}
+
+void kernel_shader(Shader *shader, const Function *kernel, KernelShape shape) {
     shape.has_long_totals = shape.private_bins || has_loops(kernel);
     Writer writer = {{shader, kernel, 0, "0", shape.rows, shape.columns, .index = cell_index,
                       .load = load, .write = write, .output = output, .zero = zero},
                      .shape = shape};
     if (shape.rows * shape.columns > 1)
-        writer.body.variation = find_variation(arena, kernel, shape.row_axis);
+        writer.body.variation = find_variation(shader->arena, kernel, shape.row_axis);
     shader_begin(shader, GROUP_SIZE);
     body_write_late(&writer.body, shape.late, tag_of_deferred(kernel));
     collect_begin(&writer.body, shape);
-    shader_line(shader, shape.private_bins ? "for (var piece = group * launch.turns; piece < "
-                                             "(group + 1u) * launch.turns; piece++) {"
-                                           : "{");
-    if (!shape.private_bins)
-        shader_line(shader, "let piece = group;");
-    shader_line(shader, "let down = %s;", kernel->rank > 1 ? "piece / launch.groups_across" : "0u");
-    write_columns(&writer.body);
-    write_rows(&writer.body, shape.row_axis);
-    write_cells(&writer);
-    shader_line(shader, "}");
+    shader->has_barriers = shape.is_sparse;
+    if (shape.is_sparse)
+        shader_line(shader,
+                    "for (var phase = launch.phase; phase <= launch.last_phase; phase++) {");
+    else if (collect_needs_claims(&shape, kernel))
+        shader_line(shader, "let phase = launch.phase;");
+    write_pieces(&writer);
+    if (shape.is_sparse) {
+        shader_line(shader, "storageBarrier();");
+        shader_line(shader, "}");
+    }
     collect_end(&writer.body, shape);
-    shader_finish(
-        shader, kernel->name,
-        "low: vec4<i32>, high: vec4<i32>,\n"
-        "    width_bits: u32, groups_across: u32, lines: u32, invocations: u32,\n"
-        "    turns: u32, groups: u32, phase: u32, window_start: u32, @size(16) window_size: u32");
-    return shader;
+    shader_finish(shader, kernel->name,
+                  "low: vec4<i32>, high: vec4<i32>,\n"
+                  "    width_bits: u32, groups_across: u32, lines: u32, invocations: u32,\n"
+                  "    turns: u32, groups: u32, phase: u32, window_start: u32, window_size: u32,\n"
+                  "    @size(12) last_phase: u32");
 }

@@ -15,14 +15,16 @@ typedef struct KernelFields {
     uint32_t width_bits; /* a workgroup is 2^this invocations wide */
     uint32_t groups_across, lines;
     uint32_t invocations; /* of a dispatch: the stride of local arrays in storage */
-    uint32_t turns;       /* with private bins, the pieces of the domain that a workgroup takes */
-    uint32_t groups;      /* of the whole step */
+    uint32_t
+        turns; /* with private bins or if sparse, the pieces of the domain that a workgroup takes */
+    uint32_t groups; /* of the whole step */
     uint32_t phase;
     uint32_t window_start, window_size; /* of the elements that METHOD_WIDE gathers */
-    uint32_t unused[3];
+    uint32_t last_phase;                /* of a sparse kernel, whose one workgroup may do several */
+    uint32_t unused[2];
 } KernelFields;
 
-Shader *kernel_shader(Arena *arena, const Function *kernel, KernelShape shape);
+void kernel_shader(Shader *shader, const Function *kernel, KernelShape shape);
 
 /* Whether a local array is too large or too variable for an invocation's own memory. */
 bool local_is_in_storage(const Array *local);

@@ -22,6 +22,9 @@ static const Routine ROUTINES[] = {
     /* Indices. An axis with no elements is a fault, which the caller notes. */
     {"at", "u32", "outer: u32, extent: i32, index: i32", "u32",
      "return outer * u32(extent) + u32(index);"},
+    {"planar", "u32", "at: u32, planes: vec2<u32>", "u32",
+     "let cell = at / planes.y;\nlet column = cell % planes.x;\n"
+     "return (cell - column) * planes.y + (at - cell * planes.y) * planes.x + column;"},
     {"inside", "i32", "index: i32, extent: i32", "bool", "return u32(index) < u32(extent);"},
     {"clamp", "i32", TWO, "return max(min(a, b - 1), 0);"},
     {"wrap", "i32", TWO, "if lk_inside_i32(a, b) { return a; }\nreturn lk_mod_i32(a, b);"},

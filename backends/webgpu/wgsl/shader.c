@@ -12,7 +12,8 @@ enum { LONGEST_LABEL = 24 };
 
 Shader *shader_new(Arena *arena) {
     Shader *shader = NEW(arena, Shader);
-    *shader = (Shader){arena, {.arena = arena}, {.arena = arena}, .invariant_sets = 1};
+    *shader = (Shader){arena, .declarations = {.arena = arena}, .code = {.arena = arena},
+                       .invariant_sets = 1};
     return shader;
 }
 
@@ -41,26 +42,50 @@ static const char *tame(Arena *arena, const char *label) {
     return arena_string(arena, label, length);
 }
 
+bool shader_is_new(Shader *shader, const char *name) {
+    FOR_EACH (known, shader->declared)
+        if (strcmp(*known, name) == 0)
+            return false;
+    PUSH(shader->arena, shader->declared, name);
+    return true;
+}
+
+int shader_parts(const Shader *shader, int tag) {
+    FOR_EACH (resource, shader->resources)
+        if (resource->tag == tag)
+            return resource->parts;
+    return 0;
+}
+
+int shader_bindings(const Shader *shader) {
+    int bindings = 0;
+    FOR_EACH (resource, shader->resources)
+        bindings += resource->parts;
+    return bindings;
+}
+
 const char *shader_resource(Shader *shader, Resource resource, const char *label,
                             const char *element) {
     int at = 0;
     while (at < shader->resources.count && shader->resources.items[at].tag != resource.tag)
         at++;
     const char *name = SHADER_TEXT(shader, "b%d_%s", at, tame(shader->arena, label));
-    if (at == shader->resources.count) {
-        PUSH(shader->arena, shader->resources, resource);
-        text_add(&shader->declarations, "@group(0) @binding(%d) var<storage, %s> %s: array<%s>;\n",
-                 at + 2, resource.written ? "read_write" : "read", name, element);
-    }
+    if (at < shader->resources.count)
+        return name;
+    resource.parts = shader->split.parts ? shader->split.parts[at] : 1;
+    for (int part = 0; part < resource.parts; part++)
+        text_add(&shader->declarations,
+                 "@group(0) @binding(%d) var<storage, %s> %s%s: array<%s>;\n",
+                 shader_bindings(shader) + 2 + part, resource.written ? "read_write" : "read",
+                 part ? SHADER_TEXT(shader, "p%d_", part) : "", name, element);
+    PUSH(shader->arena, shader->resources, resource);
     return name;
 }
 
 const char *shader_shared(Shader *shader, const char *name, const char *element, int element_bytes,
                           int count) {
-    FOR_EACH (known, shader->shared)
-        if (strcmp(*known, name) == 0)
-            return name;
-    PUSH(shader->arena, shader->shared, name);
+    if (!shader_is_new(shader, name))
+        return name;
     shader->workgroup_bytes += (int)round_up((int64_t)element_bytes * count, 16);
     text_add(&shader->declarations, "var<workgroup> %s: array<%s, %d>;\n", name, element, count);
     return name;
@@ -83,11 +108,14 @@ int shader_invariant_room(const Shader *shader) {
     return (int)round_up(shader->invariants.count, 2);
 }
 
+int shader_subgroup_lanes(Shader *shader) {
+    shader->uses_subgroups = true;
+    return shader->abilities.subgroup_lanes;
+}
+
 void shader_begin(Shader *shader, int invocations) {
     shader->invocations = invocations;
-    shader_line(shader, "@compute @workgroup_size(%d)", invocations);
-    shader_line(shader, "fn main(@builtin(workgroup_id) folded: vec3<u32>, "
-                        "@builtin(local_invocation_index) lane: u32) {");
+    shader->indent = 1;
     shader_line(shader, "let group = launch.first_group + folded.y * %du + folded.x;",
                 GROUPS_IN_ROW);
     shader_line(shader, "if group >= launch.end_group || is_called_off(lane) { return; }");
@@ -120,7 +148,7 @@ static void add_uniform(Shader *shader, Text *text, const char *fields) {
  * that, so that all of them return or none does. */
 static void add_stop_test(Shader *shader) {
     const char *test = "return launch.step > control.last_step;";
-    if (shader->shared.count) {
+    if (shader->workgroup_bytes || shader->has_barriers) {
         shader_shared(shader, "last_step", "u32", 4, 1);
         test = "if lane == 0u { last_step[0] = control.last_step; }\n"
                "    return launch.step > workgroupUniformLoad(&last_step[0]);";
@@ -152,12 +180,26 @@ static void link_library(Shader *shader, Text *text) {
     }
 }
 
+/* Nothing says which invocations share a subgroup, so `lane` follows from the subgroups. */
+static void add_entry_point(const Shader *shader, Text *text) {
+    text_add(text,
+             "@compute @workgroup_size(%d)\nfn main(@builtin(workgroup_id) folded: vec3<u32>, %s\n",
+             shader->invocations,
+             shader->uses_subgroups
+                 ? "@builtin(subgroup_id) subgroup: u32,\n        @builtin(subgroup_size) lanes: "
+                   "u32, @builtin(subgroup_invocation_id) own_lane: u32) {\n"
+                   "    let lane = subgroup * lanes + own_lane;"
+                 : "@builtin(local_invocation_index) lane: u32) {");
+}
+
 void shader_finish(Shader *shader, const char *title, const char *fields) {
     shader_line(shader, "}");
     Text text = {.arena = shader->arena};
     add_stop_test(shader);
     add_uniform(shader, &text, fields);
-    text_add(&text, "%s\n%s", text_string(&shader->declarations), text_string(&shader->code));
+    text_add(&text, "%s\n", text_string(&shader->declarations));
+    add_entry_point(shader, &text);
+    text_add(&text, "%s", text_string(&shader->code));
     link_library(shader, &text);
     shader->source =
         SHADER_TEXT(shader, "// %s\n%s", tame(shader->arena, title), text_string(&text));

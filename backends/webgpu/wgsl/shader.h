@@ -1,8 +1,7 @@
 /* A compute shader in WGSL, as it is written and as its launcher sees it.
  *
  * Every shader has one bind group: its uniform `launch`, the `control` block, and then its
- * resources. Workgroups are numbered in one line, which a dispatch folds into two axes.
- * `u8` and `bool` elements take a whole u32 each, since WGSL cannot store less without a race. */
+ * resources. Workgroups are numbered in one line, which a dispatch folds into two axes. */
 #pragma once
 
 #include "base/text.h"
@@ -10,8 +9,9 @@
 
 enum {
     SHARED_OVERHEAD = 256, /* bytes of workgroup memory to leave for the stop test and padding */
-    GROUP_SIZE = 256,      /* invocations, in all shaders but tiles */
-    GROUPS_IN_ROW = 32768  /* where the line of workgroups is folded */
+    WIDEST_SUBGROUP = 128,
+    GROUP_SIZE = 256,     /* invocations, in all shaders but tiles */
+    GROUPS_IN_ROW = 32768 /* where the line of workgroups is folded */
 };
 
 /* The start of every shader's uniform. Its own fields follow, and then its invariants. */
@@ -46,7 +46,20 @@ typedef struct Control {
 typedef struct Resource {
     int tag; /* says to the launcher which buffer it is */
     bool written;
+    int parts; /* its bindings; shader_resource() sets this */
 } Resource;
+
+/* The buffers that are too large for one binding. */
+typedef struct Split {
+    const uint8_t *parts; /* by resource, in the order of their first use; null if all have one */
+    int part_bits;        /* each takes 2^this bytes */
+} Split;
+
+/* What a shader may use beyond standard WGSL, other than the types that its program names. */
+typedef struct Abilities {
+    int subgroup_lanes; /* see Adapter */
+    bool has_f16;
+} Abilities;
 
 /* A value of a kernel's setup block. The host works it out, and passes it in eight bytes. */
 typedef struct Invariant {
@@ -57,15 +70,18 @@ typedef struct Invariant {
 
 typedef struct Shader {
     Arena *arena;
+    Abilities abilities;
+    Split split;
     Text declarations, code;
     int indent, deepest;
     int invocations, workgroup_bytes;
     LIST(Resource) resources;
-    LIST(const char *) shared; /* the arrays in workgroup memory */
+    LIST(const char *) declared; /* routines, and arrays in workgroup memory */
     LIST(Invariant) invariants;
     int invariant_sets; /* one for each round that has scalars of its own */
     const char *source; /* once it is finished */
-    bool needs_f64, needs_i64;
+    bool needs_f64, needs_i64, uses_subgroups;
+    bool has_barriers; /* though it may have no workgroup memory */
 } Shader;
 
 Shader *shader_new(Arena *arena);
@@ -74,7 +90,13 @@ Shader *shader_new(Arena *arena);
 PRINTF_LIKE(2, 3) void shader_line(Shader *shader, const char *format, ...);
 #define SHADER_TEXT(shader, ...) text_format((shader)->arena, __VA_ARGS__)
 
-/* Declares a storage array on its first use, and returns its name. */
+/* Whether this is the first time that it is asked about a name. */
+bool shader_is_new(Shader *shader, const char *name);
+/* Of one resource, and of all of them. */
+int shader_parts(const Shader *shader, int tag);
+int shader_bindings(const Shader *shader);
+/* Declares a storage array on its first use, and returns its name. Any that may be large is reached
+ * through backends/webgpu/wgsl/storage.h. */
 const char *shader_resource(Shader *shader, Resource resource, const char *label,
                             const char *element);
 /* Declares an array in workgroup memory, unless that has been done, and returns `name`. */
@@ -85,17 +107,27 @@ const char *shader_invariant(Shader *shader, Invariant wanted);
 /* The Scalars in one set of invariants, with padding. */
 int shader_invariant_room(const Shader *shader);
 
+/* For a shader that is about to shuffle: each run of so many invocations, counted by `lane`, lies
+ * in one subgroup and in order. Its workgroup must be a multiple of the widest subgroup. */
+int shader_subgroup_lanes(Shader *shader);
+
 /* Opens the entry point, in which `group` and `lane` number the workgroup and the invocation. */
 void shader_begin(Shader *shader, int invocations);
 /* `fields` are the uniform's own, and fill a multiple of 16 bytes. */
 void shader_finish(Shader *shader, const char *title, const char *fields);
 
-/* The WGSL type of a value, and of an element in memory. */
+/* The WGSL type of a value, and of an element in a word of its own. */
 const char *wgsl_type(Type type);
 const char *wgsl_element_type(Type type);
 /* Between those two. */
 const char *wgsl_to_element(Shader *shader, Type type, const char *value);
 const char *wgsl_from_element(Shader *shader, Type type, const char *element);
+
+/* The bits of an element of a packed type, when it has a word of its own. */
+static inline uint32_t wgsl_word(Type type, Scalar value) {
+    (void)type;
+    return (uint32_t)value.whole;
+}
 
 static inline int wgsl_element_size(Type type) {
     return type_size(type) == 8 ? 8 : 4;

@@ -16,11 +16,16 @@ static inline int tag_of_deferred(const Function *kernel) {
     return kernel->arrays.count * TAGS_OF_ARRAY;
 }
 
+enum { PACKED_COLUMNS = 4 };
+
 typedef struct KernelShape {
     int rows, columns;        /* of an invocation's block */
     int row_axis;             /* any but the last; unused where there is no other */
     bool has_long_totals;     /* see total_declare(); kernel_shader() works it out */
     uint32_t private_bins;    /* by slot: collectors that a workgroup gathers in its own memory */
+    uint32_t direct;          /* by slot: see METHOD_DIRECT */
+    bool is_sparse;           /* its one result is a collector, of which it touches few elements */
+    bool stores_words;        /* its columns are neighbours, which fill words of packed outputs */
     uint64_t late;            /* see Binding */
     const Function *interior; /* or null */
 } KernelShape;
@@ -28,7 +33,9 @@ typedef struct KernelShape {
 /* Some collectors take several phases, each over the whole domain. One shader does them all, since
  * two might round differently, and so disagree on what a cell emits. */
 typedef enum Phase {
+    PHASE_CLEAR, /* in a sparse kernel, each emit zeroes its own element's scratch */
+    PHASE_CLAIM, /* settles who writes what, or on what scale */
     PHASE_MAIN,
-    PHASE_CLAIM, /* comes first, and settles who writes what, or on what scale */
-    PHASE_WINDOW /* stands for the main phase in each window after the first */
+    PHASE_SETTLE, /* in a sparse kernel, an emit adds what its element has gathered */
+    PHASE_WINDOW  /* stands for the main phase in each window after the first */
 } Phase;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/webgpu/wgsl/body.h"
+#include "backends/webgpu/wgsl/storage.h"
 #include "base/numbers.h"
 #include "ir/access.h"
 #include "ir/range.h"
@@ -181,10 +182,11 @@ static const char *load(Body *body, const BoundedAccess *access) {
         return locate(writer, access->node, &lanes, &cell)
                    ? held_name(body->shader, level, lanes, cell)
                    : load_anywhere(writer, level, access);
-    Resource resource = {TAG_CONSTANT + writer->step * MOST_ROUND_SLOTS + array->slot, false};
-    return SHADER_TEXT(
-        body->shader, "%s[%s]",
-        shader_resource(body->shader, resource, array->name, wgsl_element_type(array->type)),
+    return storage_read(
+        body->shader,
+        storage_of_elements(body->shader,
+                            TAG_CONSTANT + writer->step * MOST_ROUND_SLOTS + array->slot, USE_READ,
+                            array->name, array->type),
         body_position(body, array, access->index));
 }
 
@@ -346,12 +348,10 @@ static void write_indices(Writer *writer) {
     }
 }
 
-static const char *in_memory(Writer *writer, int level, int tag) {
-    Shader *shader = writer->body.shader;
-    const char *name = shader_resource(shader, (Resource){tag + level, tag == TAG_LEVEL_OUT},
-                                       tag == TAG_LEVEL_OUT ? "after" : "before",
-                                       wgsl_element_type(tile_level_type(writer->shape, level)));
-    return SHADER_TEXT(shader, "%s[%s]", name, position_in_domain(writer));
+static Storage in_memory(Writer *writer, int level, int tag) {
+    return storage_of_elements(
+        writer->body.shader, tag + level, tag == TAG_LEVEL_OUT ? USE_WRITE : USE_READ,
+        tag == TAG_LEVEL_OUT ? "after" : "before", tile_level_type(writer->shape, level));
 }
 
 static void declare_level(Writer *writer, int level) {
@@ -365,12 +365,13 @@ static void declare_level(Writer *writer, int level) {
                       writer->cells);
     for (writer->cell = 0; writer->cell < writer->cells; writer->cell++)
         shader_line(shader, "var f%d_%d: %s = %s;", level, writer->cell, type,
-                    writer->shape->round.levels[level].age ? in_memory(writer, level, TAG_LEVEL_IN)
-                                                           : "0");
+                    writer->shape->round.levels[level].age
+                        ? storage_read(shader, in_memory(writer, level, TAG_LEVEL_IN),
+                                       position_in_domain(writer))
+                        : "0");
 }
 
-Shader *tile_shader(Arena *arena, const TileShape *shape) {
-    Shader *shader = shader_new(arena);
+void tile_shader(Shader *shader, const TileShape *shape) {
     shader->invariant_sets = shape->round.scalars_vary ? MOST_TILE_ROUNDS : 1;
     Writer writer = {{shader, .invariant_set = shape->round.scalars_vary ? "turn" : "0", .rows = 1,
                       .columns = 1, .index = cell_index, .load = load, .output = output},
@@ -390,13 +391,14 @@ Shader *tile_shader(Arena *arena, const TileShape *shape) {
     for (int level = 0; level < shape->round.level_count; level++)
         for (writer.cell = 0; shape->round.levels[level].age && writer.cell < writer.cells;
              writer.cell++)
-            shader_line(shader, "if %s { %s = f%d_%d; }", is_kept(&writer),
-                        in_memory(&writer, level, TAG_LEVEL_OUT), level, writer.cell);
+            shader_line(shader, "if %s { %s }", is_kept(&writer),
+                        storage_write(shader, in_memory(&writer, level, TAG_LEVEL_OUT),
+                                      position_in_domain(&writer),
+                                      held_name(shader, level, 0, writer.cell)));
     shader_line(shader, "if faulty { lk_trouble_u32(%du); }", TROUBLE_FAULT);
     shader_line(shader, "if !lk_looping_u32() { lk_trouble_u32(%du); }", TROUBLE_CUT_SHORT);
     shader_finish(shader, shape->round.kernels[0]->name,
                   "low: vec4<i32>, high: vec4<i32>,\n"
                   "    extent: vec3<i32>, rounds: i32, rim: vec4<i32>, kept: vec4<i32>, "
                   "tiles: vec4<u32>");
-    return shader;
 }

@@ -37,7 +37,7 @@ typedef struct TileFields {
     uint32_t tiles[TILE_RANK + 1];
 } TileFields;
 
-Shader *tile_shader(Arena *arena, const TileShape *shape);
+void tile_shader(Shader *shader, const TileShape *shape);
 
 /* The bytes of workgroup memory that each of a tile's cells takes. */
 int tile_shared_bytes(const TileShape *shape);

@@ -53,24 +53,95 @@ void total_add_element(Shader *shader, const Array *collector, const char *total
                         wgsl_from_element(shader, collector->type, element));
 }
 
-void total_across_group(Shader *shader, const Array *collector, const char *total) {
-    if (shader->shared.count) /* the array may still be in use for another collector */
-        shader_line(shader, "workgroupBarrier();");
-    const char *name = collector_is_checked(collector)
-                           ? SHADER_TEXT(shader, "totals%d", total_bytes(collector))
-                           : SHADER_TEXT(shader, "totals_%s", total_element_type(collector));
-    shader_shared(shader, name, total_element_type(collector), total_bytes(collector), GROUP_SIZE);
+/* ---- Across a workgroup ---- */
+
+/* Vulkan has subgroup operations on 64-bit integers only with a feature that wgpu leaves off. */
+static bool suits_subgroups(const Shader *shader, Type type) {
+    return shader->abilities.subgroup_lanes && type != LK_BOOL &&
+           (type_is_float(type) || type_size(type) <= 4);
+}
+
+/* Shuffles, unlike subgroupAdd() and its kin, serve every way of combining, NaN and carries too. */
+static void combine_by_subgroups(Shader *shader, const Array *collector, const char *total,
+                                 const char *totals) {
+    int lanes = shader_subgroup_lanes(shader);
+    for (int distance = lanes / 2; distance; distance /= 2) {
+        shader_line(shader, "{");
+        shader_line(shader, "let other = subgroupShuffleXor(%s, %du);",
+                    wgsl_to_element(shader, collector->type, total), distance);
+        total_add_element(shader, collector, total, "other");
+        shader_line(shader, "}");
+    }
+    shader_line(shader, "if lane %% %du == 0u { %s[lane / %du] = %s; }", lanes, totals, lanes,
+                wgsl_to_element(shader, collector->type, total));
+    shader_line(shader, "workgroupBarrier();");
+    shader_line(shader, "if lane == 0u {");
+    for (int other = 1; other < GROUP_SIZE / lanes; other++)
+        total_add_element(shader, collector, total, SHADER_TEXT(shader, "%s[%d]", totals, other));
+    shader_line(shader, "}");
+}
+
+static void combine_in_memory(Shader *shader, const Array *collector, const char *total,
+                              const char *totals) {
     for (int quarter = GROUP_SIZE / 4; quarter; quarter /= 4) {
-        shader_line(shader, "if lane < %du { %s[lane] = %s; }", 4 * quarter, name,
+        shader_line(shader, "if lane < %du { %s[lane] = %s; }", 4 * quarter, totals,
                     wgsl_to_element(shader, collector->type, total));
         shader_line(shader, "workgroupBarrier();");
         shader_line(shader, "if lane < %du {", quarter);
         for (int other = quarter; other < 4 * quarter; other += quarter)
             total_add_element(shader, collector, total,
-                              SHADER_TEXT(shader, "%s[lane + %du]", name, other));
+                              SHADER_TEXT(shader, "%s[lane + %du]", totals, other));
         shader_line(shader, "}");
     }
 }
+
+void total_across_group(Shader *shader, const Array *collector, const char *total) {
+    if (shader->workgroup_bytes) /* the array may still be in use for another collector */
+        shader_line(shader, "workgroupBarrier();");
+    bool is_checked = collector_is_checked(collector);
+    const char *name = is_checked ? SHADER_TEXT(shader, "totals%d", total_bytes(collector))
+                                  : SHADER_TEXT(shader, "totals_%s", total_element_type(collector));
+    shader_shared(shader, name, total_element_type(collector), total_bytes(collector), GROUP_SIZE);
+    if (suits_subgroups(shader, is_checked ? LK_U32 : collector->type))
+        combine_by_subgroups(shader, collector, total, name);
+    else
+        combine_in_memory(shader, collector, total, name);
+}
+
+static void scan_by_subgroups(Shader *shader, const char *own, const char *before) {
+    int lanes = shader_subgroup_lanes(shader);
+    for (int distance = 1; distance < lanes; distance *= 2)
+        shader_line(
+            shader,
+            "{ let other = subgroupShuffleUp(%s, %du); if lane %% %du >= %du { %s += other; } }",
+            own, distance, lanes, distance, own);
+    shader_line(shader, "let within = subgroupShuffleUp(%s, 1u);", own);
+    shader_line(shader, "if lane %% %du == %du { sums[lane / %du] = %s; }", lanes, lanes - 1, lanes,
+                own);
+    shader_line(shader, "workgroupBarrier();");
+    shader_line(shader, "for (var i = 0u; i < lane / %du; i++) { %s += sums[i]; }", lanes, before);
+    shader_line(shader, "if lane %% %du > 0u { %s += within; }", lanes, before);
+}
+
+void total_scan_group(Shader *shader, Type type, const char *own, const char *before) {
+    shader_shared(shader, "sums", wgsl_type(type), wgsl_element_size(type), GROUP_SIZE);
+    shader_line(shader, "var %s = %s(0);", before, wgsl_type(type));
+    if (suits_subgroups(shader, type)) {
+        scan_by_subgroups(shader, own, before);
+        return;
+    }
+    for (int distance = 1; distance <= GROUP_SIZE; distance *= 2) {
+        shader_line(shader, "sums[lane] = %s;", own);
+        shader_line(shader, "workgroupBarrier();");
+        if (distance == GROUP_SIZE)
+            break;
+        shader_line(shader, "if lane >= %du { %s += sums[lane - %du]; }", distance, own, distance);
+        shader_line(shader, "workgroupBarrier();");
+    }
+    shader_line(shader, "if lane > 0u { %s = sums[lane - 1u]; }", before);
+}
+
+/* ---- Results ---- */
 
 const char *total_result(Shader *shader, const Array *collector, const char *total) {
     if (!collector_is_checked(collector))

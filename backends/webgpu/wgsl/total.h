@@ -21,6 +21,10 @@ void total_add_element(Shader *shader, const Array *collector, const char *total
 /* Combines it over the workgroup, into that of the first invocation. All must reach this. */
 void total_across_group(Shader *shader, const Array *collector, const char *total);
 
+/* Declares `before` as the sum of the variable `own` over the workgroup's earlier invocations, and
+ * spoils `own`. All must reach this. */
+void total_scan_group(Shader *shader, Type type, const char *own, const char *before);
+
 /* An element of the collector's type, and whether that is the whole total: null if it always is. */
 const char *total_result(Shader *shader, const Array *collector, const char *total);
 const char *total_fits(Shader *shader, const Array *collector, const char *total);

@@ -1,18 +1,27 @@
 #include "backends/webgpu/wgsl/utility.h"
 
+#include "backends/webgpu/wgsl/expression.h"
+#include "backends/webgpu/wgsl/storage.h"
 #include "backends/webgpu/wgsl/total.h"
 #include "backends/webgpu/wgsl/wide.h"
 #include "ir/compose.h"
 
 enum { EACH = UTILITY_SPAN / GROUP_SIZE };
 
-static const char *next_array(Shader *shader, const char *label, bool written,
-                              const char *element) {
-    return shader_resource(shader, (Resource){shader->resources.count, written}, label, element);
+static Storage next_words(Shader *shader, const char *label, Use use, const char *word) {
+    return storage_of_words(shader, shader->resources.count, use, label, word);
 }
 
-static const char *next_buffer(Shader *shader, const char *label, bool written, Type type) {
-    return next_array(shader, label, written, wgsl_element_type(type));
+static Storage next_elements(Shader *shader, const char *label, Use use, Type type) {
+    return storage_of_elements(shader, shader->resources.count, use, label, type);
+}
+
+static Storage next_widened(Shader *shader, const char *label, Use use, Type type) {
+    return next_words(shader, label, use, wgsl_element_type(type));
+}
+
+static void store(Shader *shader, Storage storage, const char *position, const char *value) {
+    shader_line(shader, "%s", storage_write(shader, storage, position, value));
 }
 
 static Array collector_of(UtilityShape shape) {
@@ -44,37 +53,50 @@ static void for_own_elements(Shader *shader) {
 }
 
 static void write_fill(Shader *shader, UtilityShape shape) {
-    (void)shape;
+    bool is_packed = type_is_packed(shape.type);
     for_own_elements(shader);
-    shader_line(shader, "%s[launch.second + i] = launch.bits[i & 1u];",
-                next_buffer(shader, "to", true, LK_U32));
+    store(shader, next_elements(shader, "to", USE_WRITE, shape.type), "launch.second + i",
+          is_packed
+              ? SHADER_TEXT(shader, "bitcast<%s>(launch.bits.x)", wgsl_element_type(shape.type))
+              : "launch.bits[i & 1u]");
     shader_line(shader, "}");
 }
 
 static void write_copy(Shader *shader, UtilityShape shape) {
     (void)shape;
-    const char *from = next_buffer(shader, "from", false, LK_U32);
+    Storage from = next_words(shader, "from", USE_READ, "u32");
     for_own_elements(shader);
-    shader_line(shader, "%s[launch.second + i] = %s[launch.first + i];",
-                next_buffer(shader, "to", true, LK_U32), from);
+    store(shader, next_words(shader, "to", USE_WRITE, "u32"), "launch.second + i",
+          storage_read(shader, from, "launch.first + i"));
+    shader_line(shader, "}");
+}
+
+static void write_move(Shader *shader, UtilityShape shape) {
+    Storage from =
+        (shape.from_words ? next_widened : next_elements)(shader, "from", USE_READ, shape.type);
+    Storage to =
+        (shape.to_words ? next_widened : next_elements)(shader, "to", USE_WRITE, shape.type);
+    for_own_elements(shader);
+    store(shader, to, "lk_planar_u32(launch.second + i, launch.planes.zw)",
+          storage_read(shader, from, "lk_planar_u32(launch.first + i, launch.planes.xy)"));
     shader_line(shader, "}");
 }
 
 static void write_reduce(Shader *shader, UtilityShape shape) {
     Array like = collector_of(shape);
-    const char *from = next_array(shader, "from", false, total_element_type(&like));
-    const char *to =
-        next_array(shader, "to", true,
+    Storage from = next_words(shader, "from", USE_READ, total_element_type(&like));
+    Storage to =
+        next_words(shader, "to", USE_WRITE,
                    shape.is_final ? wgsl_element_type(shape.type) : total_element_type(&like));
     total_declare(shader, &like, "total", false);
     for_own_elements(shader);
-    total_add_element(shader, &like, "total", SHADER_TEXT(shader, "%s[launch.first + i]", from));
+    total_add_element(shader, &like, "total", storage_read(shader, from, "launch.first + i"));
     shader_line(shader, "}");
     total_across_group(shader, &like, "total");
     shader_line(shader, "if lane == 0u {");
-    shader_line(shader, "%s[launch.second + group] = %s;", to,
-                shape.is_final ? total_result(shader, &like, "total")
-                               : wgsl_to_element(shader, shape.type, "total"));
+    store(shader, to, "launch.second + group",
+          shape.is_final ? total_result(shader, &like, "total")
+                         : wgsl_to_element(shader, shape.type, "total"));
     require_fit(shader, shape.is_final ? total_fits(shader, &like, "total") : NULL);
     shader_line(shader, "}");
 }
@@ -84,104 +106,104 @@ static void write_block_bounds(Shader *shader) {
     shader_line(shader, "let start = row + group %% launch.second * %du;", UTILITY_SPAN);
 }
 
-/* Each invocation sums a few neighbours, and the workgroup doubles its way through those sums. */
+/* Each invocation sums a few neighbours, and then the workgroup scans those sums. */
 static void write_scan(Shader *shader, UtilityShape shape) {
     Type sum = sum_type(shape.type);
-    const char *type = wgsl_type(sum), *from = next_buffer(shader, "from", false, shape.type);
-    const char *to = next_buffer(shader, "to", true, sum);
-    shader_shared(shader, "sums", type, wgsl_element_size(sum), GROUP_SIZE);
+    const char *type = wgsl_type(sum);
+    Storage from = next_elements(shader, "from", USE_READ, shape.type);
+    Storage to = next_elements(shader, "to", USE_WRITE, sum);
     write_block_bounds(shader);
     shader_line(shader, "let own = start + lane * %du;", EACH);
     shader_line(shader, "let end = row + launch.first;");
     shader_line(shader, "var sum = %s(0);", type);
+    const char *places[EACH];
     for (int i = 0; i < EACH; i++) {
-        shader_line(shader, "if own + %du < end { sum += %s(%s[own + %du]); }", i, type, from, i);
+        places[i] = SHADER_TEXT(shader, "own + %du", i);
+        shader_line(shader, "if %s < end { sum += %s(%s); }", places[i], type,
+                    storage_read(shader, from, places[i]));
         shader_line(shader, "let sum%d = sum;", i);
     }
-    for (int distance = 1; distance <= GROUP_SIZE; distance *= 2) {
-        shader_line(shader, "sums[lane] = sum;");
-        shader_line(shader, "workgroupBarrier();");
-        if (distance == GROUP_SIZE)
-            break;
-        shader_line(shader, "if lane >= %du { sum += sums[lane - %du]; }", distance, distance);
-        shader_line(shader, "workgroupBarrier();");
-    }
-    shader_line(shader, "var before = %s(0);", type);
-    shader_line(shader, "if lane > 0u { before = sums[lane - 1u]; }");
+    total_scan_group(shader, sum, "sum", "before");
     for (int i = 0; i < EACH; i++) {
-        shader_line(shader, "if own + %du < end {", i);
+        shader_line(shader, "if %s < end {", places[i]);
         shader_line(shader, "let running = before + sum%d;", i);
-        shader_line(shader, "%s[own + %du] = running;", to, i);
+        store(shader, to, places[i], "running");
         if (shape.is_final) { /* the later blocks are checked once they have their carries */
             shader_line(shader, "if start == row {");
-            require_no_wrap(shader, shape, "running",
-                            SHADER_TEXT(shader, "%s[own + %du]", from, i));
+            require_no_wrap(shader, shape, "running", storage_read(shader, from, places[i]));
             shader_line(shader, "}");
         }
         shader_line(shader, "}");
     }
-    shader_line(shader, "if lane == %du { %s[group] = sum; }", GROUP_SIZE - 1,
-                next_buffer(shader, "totals", true, sum));
+    shader_line(shader, "if lane == %du { %s }", GROUP_SIZE - 1,
+                storage_write(shader, next_elements(shader, "totals", USE_WRITE, sum), "group",
+                              SHADER_TEXT(shader, "before + sum%d", EACH - 1)));
 }
 
 static void write_carry(Shader *shader, UtilityShape shape) {
-    const char *totals = next_buffer(shader, "totals", false, sum_type(shape.type));
-    const char *to = next_buffer(shader, "to", true, sum_type(shape.type));
+    Storage totals = next_elements(shader, "totals", USE_READ, sum_type(shape.type));
+    Storage to = next_elements(shader, "to", USE_WRITE, sum_type(shape.type));
     write_block_bounds(shader);
     shader_line(shader, "if start == row { return; }");
     for_each_element(shader, "start", "row + launch.first");
-    shader_line(shader, "let running = %s[i] + %s[group - 1u];", to, totals);
-    shader_line(shader, "%s[i] = running;", to);
+    shader_line(shader, "let carry = %s;", storage_read(shader, totals, "group - 1u"));
+    shader_line(shader, "let running = %s + carry;", storage_read(shader, to, "i"));
+    store(shader, to, "i", "running");
     if (shape.is_final)
         require_no_wrap(
             shader, shape, "running",
-            SHADER_TEXT(shader, "%s[i]", next_buffer(shader, "from", false, shape.type)));
+            storage_read(shader, next_elements(shader, "from", USE_READ, shape.type), "i"));
     shader_line(shader, "}");
 }
 
 static void write_compact(Shader *shader, UtilityShape shape) {
-    const char *from = next_buffer(shader, "from", false, shape.type);
-    const char *sums = next_buffer(shader, "sums", false, LK_U32);
+    Storage from = next_widened(shader, "from", USE_READ, shape.type);
+    Storage sums = next_words(shader, "sums", USE_READ, "u32");
+    Storage to = next_elements(shader, "to", USE_WRITE, shape.type);
     for_own_elements(shader);
-    shader_line(shader, "let at = select(%s[max(i, 1u) - 1u], 0u, i == 0u);", sums);
-    shader_line(shader, "if %s[i] != at { %s[at] = %s[i]; }", sums,
-                next_buffer(shader, "to", true, shape.type), from);
+    shader_line(shader, "let at = select(%s, 0u, i == 0u);",
+                storage_read(shader, sums, "max(i, 1u) - 1u"));
+    shader_line(shader, "if %s != at {", storage_read(shader, sums, "i"));
+    store(shader, to, "at", storage_read(shader, from, "i"));
+    shader_line(shader, "}");
     shader_line(shader, "}");
 }
 
 static void write_settle(Shader *shader, UtilityShape shape) {
-    const char *words = next_buffer(shader, "words", false, LK_U32);
-    const char *to = next_buffer(shader, "to", true, shape.type);
+    Storage words = next_words(shader, "words", USE_READ, "vec4<u32>");
+    Storage to = next_elements(shader, "to", USE_WRITE, shape.type);
     for_own_elements(shader);
-    shader_line(shader, "let at = i;");
-    shader_line(shader, "var value = %s[launch.first + i];", to);
+    shader_line(shader, "let word = %s;", storage_read(shader, words, "i"));
+    shader_line(shader, "var value = %s;", storage_read(shader, to, "launch.first + i"));
     Array like = collector_of(shape);
-    require_fit(shader, wide_settle(shader, &like, words));
-    shader_line(shader, "%s[launch.first + i] = value;", to);
+    require_fit(shader, wide_settle(shader, &like));
+    store(shader, to, "launch.first + i", "value");
     shader_line(shader, "}");
 }
 
 static void write_check(Shader *shader, UtilityShape shape) {
-    const char *wraps = next_buffer(shader, "wraps", false, LK_I32);
+    Storage wraps = next_words(shader, "wraps", USE_READ, "i32");
     for_own_elements(shader);
-    require_fit(shader, SHADER_TEXT(shader, "%s[i] == 0", wraps));
-    if (shape.type == LK_U8)
-        require_fit(shader, SHADER_TEXT(shader, "%s[i] <= 255u",
-                                        next_buffer(shader, "sums", false, LK_U8)));
+    require_fit(shader, SHADER_TEXT(shader, "%s == 0", storage_read(shader, wraps, "i")));
+    if (type_is_packed(shape.type)) {
+        shader_line(shader, "let sum = %s;",
+                    storage_read(shader, next_widened(shader, "sums", USE_READ, shape.type), "i"));
+        require_fit(shader,
+                    SHADER_TEXT(shader, "sum == %s", wgsl_narrow(shader, shape.type, "sum")));
+    }
     shader_line(shader, "}");
 }
 
-Shader *utility_shader(Arena *arena, UtilityShape shape) {
+void utility_shader(Shader *shader, UtilityShape shape) {
     static const struct {
         const char *name;
         void (*write)(Shader *shader, UtilityShape shape);
-    } utilities[] = {{"fill", write_fill},     {"copy", write_copy},   {"reduce", write_reduce},
-                     {"scan", write_scan},     {"carry", write_carry}, {"compact", write_compact},
-                     {"settle", write_settle}, {"check", write_check}};
-    Shader *shader = shader_new(arena);
+    } utilities[] = {{"fill", write_fill},       {"copy", write_copy},     {"move", write_move},
+                     {"reduce", write_reduce},   {"scan", write_scan},     {"carry", write_carry},
+                     {"compact", write_compact}, {"settle", write_settle}, {"check", write_check}};
     shader_begin(shader, GROUP_SIZE);
     utilities[shape.utility].write(shader, shape);
     shader_finish(shader, utilities[shape.utility].name,
-                  "count: u32, first: u32, second: u32, slot: u32, @size(16) bits: vec2<u32>");
-    return shader;
+                  "count: u32, first: u32, second: u32, slot: u32, @size(16) bits: vec2<u32>, "
+                  "planes: vec4<u32>");
 }

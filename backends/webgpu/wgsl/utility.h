@@ -5,10 +5,12 @@
 #include "backends/webgpu/wgsl/shader.h"
 
 typedef enum Utility {
-    /* Words: to[second + i] = a half of `bits`, by the parity of i. */
+    /* Words: to[second + i] = a half of `bits`, by the parity of i. For a packed type, elements. */
     UTILITY_FILL, /* to */
     /* Words: to[second + i] = from[first + i]. */
     UTILITY_COPY, /* from, to */
+    /* Elements: the same, between any two layouts. */
+    UTILITY_MOVE, /* from, to */
     /* Combines each run of UTILITY_SPAN totals from `first` on, and stores those from `second` on.
      * See backends/webgpu/wgsl/total.h. */
     UTILITY_REDUCE, /* from, to */
@@ -31,13 +33,20 @@ typedef struct UtilityShape {
     Type type;
     Collect collect;
     int is_final; /* a reduction, scan or carry ends an integer sum, which must fit its type */
+    int from_words, to_words; /* a move has a whole word for each element on that side */
 } UtilityShape;
+
+/* An array [..., length, components] that is stored as [..., components, length]. */
+typedef struct Planes {
+    uint32_t length, components;
+} Planes;
 
 /* Follows the LaunchHeader. */
 typedef struct UtilityFields {
     uint32_t count, first, second;
     uint32_t slot; /* for Control, if a sum overflows */
     uint64_t bits, padding;
+    Planes from, to; /* of a move */
 } UtilityFields;
 
-Shader *utility_shader(Arena *arena, UtilityShape shape);
+void utility_shader(Shader *shader, UtilityShape shape);

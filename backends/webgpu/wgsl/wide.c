@@ -79,10 +79,21 @@ void wide_add_bin(Shader *shader, const char *words, const char *bins) {
     add_term(shader, words, WIDE_WORDS);
 }
 
-const char *wide_settle(Shader *shader, const Array *collector, const char *words) {
+void wide_clear(Shader *shader, const char *words) {
+    for (int word = 0; word < WIDE_WORDS; word++)
+        shader_line(shader, "atomicStore(&%s, 0u);", word_of(shader, words, word));
+}
+
+void wide_take(Shader *shader, const char *words) {
+    shader_line(shader,
+                "let word = vec4(atomicExchange(&%s, 0u), atomicLoad(&%s), atomicLoad(&%s), "
+                "atomicLoad(&%s));",
+                word_of(shader, words, 0), word_of(shader, words, 1), word_of(shader, words, 2),
+                word_of(shader, words, 3));
+}
+
+const char *wide_settle(Shader *shader, const Array *collector) {
     const char *type = type_name(collector->type);
-    shader_line(shader, "let word = vec4(%s, %s, %s, %s);", word_of(shader, words, 0),
-                word_of(shader, words, 1), word_of(shader, words, 2), word_of(shader, words, 3));
     if (collector->collect != COLLECT_SUM) {
         shader_line(shader, "let key = (u64(word.x) << 32u) | u64(word.y);");
         shader_line(

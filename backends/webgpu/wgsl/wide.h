@@ -16,6 +16,10 @@ void wide_claim(Shader *shader, const Array *collector, const char *words);
 void wide_emit(Shader *shader, const Array *collector, const char *words, const char *bins);
 /* Adds element `at` of such bins to the scratch. */
 void wide_add_bin(Shader *shader, const char *words, const char *bins);
-/* Combines the variable `value` with what element `at` has gathered. Returns a condition for the
- * result to fit its type, or null if it always does. */
-const char *wide_settle(Shader *shader, const Array *collector, const char *words);
+/* Combines the variable `value` with an element's words, which are in the vector `word`. Returns a
+ * condition for the result to fit its type, or null if it always does. */
+const char *wide_settle(Shader *shader, const Array *collector);
+/* For a float sum whose cells see to their own elements: one zeroes the words of element `at`, and
+ * the other declares `word`, whose first is zero for all but one of those that ask. */
+void wide_clear(Shader *shader, const char *words);
+void wide_take(Shader *shader, const char *words);
