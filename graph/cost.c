@@ -27,9 +27,13 @@ const Prices PRICES = {.vector = 0.5,
 
 static const double DISPATCH_SECONDS = 5e-6, TRANSFER_BYTE_SECONDS = 2.5e-10;
 static const double GPU_RUN_SECONDS = 1e-3, GPU_OPENING_SECONDS = 0.5; /* with compiling */
-static const double GPU_MOVE_COST = 40, GPU_DISPATCH_COST = 3e8;
-static const double GPU_FILLING_CELLS = 1e6;   /* fewer than these take no less time */
-static const double TILED_SHARE_OF_WORK = 0.5; /* a tile's cells need no addresses or tests */
+static const double GPU_UNITS = 128, GPU_UNIT_RATE = 1.7e11;           /* operations in a second */
+static const double GPU_UNIT_INVOCATIONS = 2048, GPU_UNIT_SHARED_BYTES = 128 << 10;
+static const double GPU_CACHE_BYTES = 24 << 20, GPU_CACHE_RATE = 4e12, GPU_MEMORY_RATE = 2.5e12;
+static const double GPU_CELL_WORK = 10; /* to find it */
+/* What an invocation waits for each of its operations, for an exchange, and for memory. */
+static const double GPU_OPERATION_LATENCY = 1.5e-9, GPU_EXCHANGE_LATENCY = 6e-8,
+                    GPU_MEMORY_LATENCY = 7e-7;
 
 bool is_too_quick_for_passes(StepList steps) {
     double work = 0;
@@ -115,16 +119,34 @@ double gpu_run_seconds(double bytes, double dispatches, bool opens_device) {
            opens_device * GPU_OPENING_SECONDS;
 }
 
-double gpu_steps_cost(const Step *steps, int count) {
-    double moves = 0, work = 0, cells = fmax((double)steps->binding->cells, GPU_FILLING_CELLS);
-    for (int i = 0; i < count; i++) {
-        moves += steps[i].count;
-        work += gpu_cell_work(steps[i].binding);
-    }
-    return cells * fmax(moves * GPU_MOVE_COST, work) + count * GPU_DISPATCH_COST;
+static double gpu_memory_seconds(double bytes, double footprint) {
+    return bytes / (footprint <= GPU_CACHE_BYTES ? GPU_CACHE_RATE : GPU_MEMORY_RATE);
 }
 
-double gpu_tiles_cost(double cells, int moves, double work) {
-    return fmax(cells, GPU_FILLING_CELLS) * (moves * GPU_MOVE_COST + work * TILED_SHARE_OF_WORK) +
-           GPU_DISPATCH_COST;
+double gpu_step_seconds(const Step *step, double cell_work, double footprint) {
+    double bytes = 0, cells = (double)step->binding->cells;
+    for (int slot = 0; slot < step->count; slot++)
+        bytes += (double)value_bytes(step->values[slot]);
+    return DISPATCH_SECONDS +
+           hypot(gpu_memory_seconds(bytes, footprint),
+                 cells * (cell_work + GPU_CELL_WORK) / GPU_UNITS / GPU_UNIT_RATE);
+}
+
+/* A loop's tile waits for memory before and after its rounds, and a stream's in each turn. */
+double gpu_tiles_seconds(const GpuTile *tile) {
+    double invocations = (double)round_up(tile->invocations, 32);
+    double at_once = floor(
+        fmin(fmin(GPU_UNIT_REGISTERS / (double)tile->registers, GPU_UNIT_INVOCATIONS) / invocations,
+             GPU_UNIT_SHARED_BYTES / (tile->shared_bytes + 1)));
+    double each = ceil(tile->count / GPU_UNITS), waves = ceil(each / fmax(at_once, 1));
+    double work = tile->turns * tile->block * tile->work;
+    double busy = each * invocations * work / GPU_UNIT_RATE;
+    double waiting =
+        waves * (work * GPU_OPERATION_LATENCY + GPU_MEMORY_LATENCY +
+                 tile->turns * (tile->is_streamed ? GPU_MEMORY_LATENCY
+                                                  : tile->barriers * GPU_EXCHANGE_LATENCY));
+    double compute = hypot(busy, waiting),
+           memory = gpu_memory_seconds(tile->bytes, tile->footprint);
+    return DISPATCH_SECONDS + (tile->is_streamed || fmin(each, at_once) > 1 ? hypot(compute, memory)
+                                                                            : compute + memory);
 }

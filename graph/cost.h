@@ -92,7 +92,20 @@ double dispatch_seconds(GpuClass gpu, double work);
 /* A run that moves so many bytes to and from the host, with cells that take no time beside that. */
 double gpu_run_seconds(double bytes, double dispatches, bool opens_device);
 
-/* These two are for comparing, in the time of one operation on one cell: steps on one domain that
- * run one by one, and a dispatch of tiles whose cells each load or store `moves` elements. */
-double gpu_steps_cost(const Step *steps, int count);
-double gpu_tiles_cost(double cells, int moves, double work);
+/* The rest are for a large GPU, whose many units each run a few workgroups at once. A footprint is
+ * the bytes that are in use from step to step. */
+
+enum { GPU_UNIT_REGISTERS = 1 << 16 };
+
+/* A dispatch of tiles. */
+typedef struct GpuTile {
+    double count, turns; /* a turn is a round, or a plane of a stream */
+    int invocations, block, registers, shared_bytes;
+    int barriers; /* exchanges in a round */
+    double work;  /* of a cell in a turn */
+    double bytes, footprint;
+    bool is_streamed;
+} GpuTile;
+
+double gpu_step_seconds(const Step *step, double cell_work, double footprint);
+double gpu_tiles_seconds(const GpuTile *tile);

@@ -21,7 +21,7 @@ validate_shaders() {
 }
 
 run_tests() {
-    need_packages mesa-vulkan-drivers libvulkan1
+    need_packages mesa-vulkan-drivers libvulkan1 libegl1 libegl-mesa0 libgl1-mesa-dri
     build webgpu_tests
     local recorder=$BUILD/libwgsl_recorder.so
     export WGSL_FOLDER=$BUILD/shaders

@@ -93,8 +93,7 @@ static void set_element(Launcher *launcher, const Value *array, int64_t offset, 
     bool is_packed = type_is_packed(type);
     UtilityFields fields = {(uint32_t)words_in(type, 1),
                             .second = (uint32_t)(is_packed ? offset : words_in(type, offset)),
-                            .bits =
-                                is_packed ? wgsl_word(type, value) : repeated_bits(type, value)};
+                            .bits = is_packed ? (uint32_t)value.whole : repeated_bits(type, value)};
     launch(launcher, (UtilityShape){UTILITY_FILL, .type = is_packed ? type : LK_U32}, fields,
            (Buffer *[]){array->storage});
 }

@@ -59,7 +59,6 @@ static int launch(Executor *self, Graph *graph, const Group *group, int index) {
     int tiled = self->stopwatch.timed || trusted <= 0
                     ? 0
                     : launch_tiles(launcher, graph, index, (int)least(group->end, index + trusted));
-    graph->applied |= tiled ? LK_TIME_TILING : 0;
     if (tiled)
         return index + tiled;
     launch_entries(launcher, step->entries);
@@ -219,7 +218,7 @@ static void begin(Backend *backend, Result *results, int count) {
     launcher->has_unseen_work = false;
     arena_reset(&launcher->notes);
     launcher->schedule = (Text){.arena = &launcher->notes};
-    launcher->described = (FunctionList){0};
+    launcher->described = (NewsList){0};
     if (!launcher->launched)
         launcher->launched = NEW_ARRAY(&launcher->lasting, Launched, STRETCH_STEPS);
     if (!launcher->control)
@@ -280,17 +279,18 @@ Backend *executor_new(Gpu *gpu, const lk_run_options *options, Error *error,
     Executor *self = memory_new(sizeof *self);
     if (!self)
         return NULL;
-    self->backend = (Backend){BATCH_STEPS,
-                              begin,
-                              run,
-                              read_elements,
-                              deliver,
-                              drop,
-                              end,
-                              report,
-                              destroy,
-                              .takes = TAKES_SIMPLIFIED | TAKES_DEFERRED | TAKES_ELEMENTS,
-                              .queue = &self->queue};
+    self->backend =
+        (Backend){BATCH_STEPS,
+                  begin,
+                  run,
+                  read_elements,
+                  deliver,
+                  drop,
+                  end,
+                  report,
+                  destroy,
+                  .takes = TAKES_SIMPLIFIED | TAKES_VARIANTS | TAKES_DEFERRED | TAKES_ELEMENTS,
+                  .queue = &self->queue};
     self->queue = (Queue){find_late_parameters, settle, .salvage = salvage};
     self->gpu = gpu;
     self->stop = stop;

@@ -23,6 +23,7 @@ enum {
     LARGEST_BLOCKED = 1024, /* operations, for all the cells of a block */
     FEWEST_ROWS = 16,       /* of an axis that is worth cutting into blocks */
     MOST_TURNS = 64,
+    MOST_THIN_CELLS = 1 << 15,
     ELEMENTS_PER_SPARSE_EMIT = 8,
     MOST_SPARSE_TURNS = 4,
     LOCAL_STORAGE_BYTES = 128 << 20,
@@ -166,7 +167,8 @@ static void choose_block(Job *job, int64_t rows, int64_t width) {
     KernelShape *shape = &job->key.shape;
     int64_t room = room_of(job);
     if (!room || options->disabled & LK_ROW_GROUPS || summary->has_locals ||
-        summary->has_divergent_loops || (summary->has_loops && !summary->shared_loads))
+        kernel_sweeps(job->key.kernel) || summary->has_divergent_loops ||
+        (summary->has_loops && !summary->shared_loads))
         return;
     shape->stores_words = can_store_words(job, width);
     if (shape->stores_words) {
@@ -212,6 +214,18 @@ static int64_t choose_turns(const Job *job) {
     return clamped(room_of(job) / 2 / shape->rows / shape->columns, 1, MOST_TURNS);
 }
 
+static bool is_thin(const Job *job) {
+    bool is = job->summary->has_loops && job->step->binding->cells <= MOST_THIN_CELLS &&
+              !job->key.shape.private_bins;
+    FOR_EACH (result, job->key.kernel->results)
+        is &= !collect_uses(&job->key.shape, result->array, METHOD_TOTAL);
+    return is;
+}
+
+static int group_size(const Job *job) {
+    return job->key.shape.is_thin ? THIN_GROUP_SIZE : GROUP_SIZE;
+}
+
 static void lay_out(Job *job, bool plainly) {
     const Binding *binding = job->step->binding;
     const Function *kernel = binding->kernel;
@@ -229,17 +243,18 @@ static void lay_out(Job *job, bool plainly) {
     shape->private_bins = choose_private_bins(job);
     if (!plainly && !shape->is_sparse)
         choose_block(job, rows, width);
+    shape->is_thin = is_thin(job);
     shape->interior = shape->rows * shape->columns > 1 ? choose_interior(job) : NULL;
 
     int64_t across = ceiling_divide(width, shape->columns);
     int64_t down = binding->cells / most(width * rows, 1) * ceiling_divide(rows, shape->rows);
-    int bits = job->summary->shared_loads ? 4 : 6;
+    int bits = job->summary->shared_loads ? 4 : shape->is_thin ? 5 : 6, size = group_size(job);
     while (bits && 1 << (bits - 1) >= across)
         bits--;
-    while (GROUP_SIZE >> bits > 1 && GROUP_SIZE >> (bits + 1) >= down)
+    while (size >> bits > 1 && size >> (bits + 1) >= down)
         bits++;
     int64_t groups_across = ceiling_divide(across, 1 << bits);
-    int64_t pieces = groups_across * ceiling_divide(down, GROUP_SIZE >> bits);
+    int64_t pieces = groups_across * ceiling_divide(down, size >> bits);
     int64_t turns = shape->is_sparse && pieces <= MOST_SPARSE_TURNS ? most(pieces, 1)
                     : plainly                                       ? 1
                                                                     : choose_turns(job);
@@ -289,7 +304,7 @@ static void prepare_collector(Job *job, const Array *collector) {
     *data = collector->from
                 ? launch_start(launcher, step, job->index, collector->slot, collector->from->slot)
                 : launcher_output(launcher, value, collector->name, step->place);
-    if (!collector->from)
+    if (!collector->from && !collector->is_covered)
         launch_fill(launcher, *data, type, value_elements(value),
                     scalar_cast(type, partial_type(collector), collect_identity(collector)));
     if (method == METHOD_WIDE)
@@ -346,10 +361,10 @@ static void limit_invocations(Job *job) {
     bool in_storage = false;
     FOR_EACH (array, job->key.kernel->arrays)
         in_storage |= (*array)->kind == ARRAY_LOCAL && local_is_in_storage(*array);
-    int64_t bytes = capped_product(job->step->binding->local_bytes, 4 * GROUP_SIZE);
+    int64_t bytes = capped_product(job->step->binding->local_bytes, 4 * (int64_t)group_size(job));
     if (in_storage)
         job->groups_at_once = clamped(LOCAL_STORAGE_BYTES / most(bytes, 1), 1, job->groups_at_once);
-    job->fields.invocations = (uint32_t)(job->groups_at_once * GROUP_SIZE);
+    job->fields.invocations = (uint32_t)(job->groups_at_once * group_size(job));
 }
 
 static Buffer *table_buffer(Launcher *launcher, const Array *table) {
@@ -489,7 +504,8 @@ void launch_kernel(Launcher *launcher, const Step *step, int index) {
     job.key.shape.late = step->binding->late;
     const Scalar *setup = launcher_setup(launcher, step, kernel);
     lay_out(&job, index == SUSPECT);
-    if (job.key.shape.rows * job.key.shape.columns > 1 && launcher_is_news(launcher, kernel))
+    if (job.key.shape.rows * job.key.shape.columns > 1 &&
+        launcher_is_news(launcher, kernel, NEWS_OF_BLOCKS))
         text_add(&launcher->schedule, "%s: %d x %d cells for each invocation\n", kernel->name,
                  job.key.shape.rows, job.key.shape.columns);
     limit_duration(&job);

@@ -111,11 +111,11 @@ const Program *launcher_program_if_fit(Launcher *launcher, ShaderMaker *make, co
     return program->misfit ? NULL : program;
 }
 
-bool launcher_is_news(Launcher *launcher, const Function *kernel) {
+bool launcher_is_news(Launcher *launcher, const Function *kernel, Topic topic) {
     FOR_EACH (described, launcher->described)
-        if (*described == kernel)
+        if (described->kernel == kernel && described->topic == topic)
             return false;
-    PUSH(&launcher->notes, launcher->described, kernel);
+    PUSH(&launcher->notes, launcher->described, (News){kernel, topic});
     return true;
 }
 

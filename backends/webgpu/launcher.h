@@ -27,6 +27,15 @@ typedef struct Launched {
     Place call; /* of one of the plan's own */
 } Launched;
 
+typedef enum Topic { NEWS_OF_BLOCKS, NEWS_OF_TILES } Topic;
+
+typedef struct News {
+    const Function *kernel;
+    Topic topic;
+} News;
+
+typedef LIST(News) NewsList;
+
 typedef struct Launcher {
     Backend *backend;
     const lk_run_options *options;
@@ -43,7 +52,7 @@ typedef struct Launcher {
     Stock stock;
     double compile_seconds;
     Text schedule;
-    FunctionList described; /* in that */
+    NewsList described; /* in that */
 
     Deferred *deferred;
     Buffer *entries;           /* its values, or null until they are needed */
@@ -70,7 +79,7 @@ const Program *launcher_program(Launcher *launcher, ShaderMaker *make, const voi
 const Program *launcher_program_if_fit(Launcher *launcher, ShaderMaker *make, const void *key,
                                        size_t key_bytes, size_t field_bytes);
 /* Whether the schedule has yet to speak of a kernel, which it is then taken to have done. */
-bool launcher_is_news(Launcher *launcher, const Function *kernel);
+bool launcher_is_news(Launcher *launcher, const Function *kernel, Topic topic);
 /* Zeroed room for a program's uniform, whose fields it returns. */
 void *launcher_fields(Launcher *launcher, const Program *program);
 /* The values of the setup block of a version of a step's kernel, by node id. */

@@ -54,7 +54,8 @@ static void destroy(OwnedArray *owned) {
 
 OwnedArray *kept_on_device(Device *device, Buffer *buffer, lk_view view, Error *error) {
     Resident *resident = error_need(error, memory_new(sizeof *resident));
-    *resident = (Resident){{1, view, fetch, destroy}, device_hold(device), .buffer = buffer};
+    *resident =
+        (Resident){{1, view, fetch, .destroy = destroy}, device_hold(device), .buffer = buffer};
     pthread_mutex_init(&resident->lock, NULL);
     atomic_fetch_add(&buffer->users, 1);
     return &resident->owned;

@@ -2,6 +2,7 @@
 
 #include "backends/webgpu/wgsl/shape.h"
 #include "backends/webgpu/wgsl/variation.h"
+#include "ir/work.h"
 #include "simd/regions.h"
 
 static void summarise(Summary *summary, const uint8_t *variation, const Block *block,
@@ -54,9 +55,15 @@ const Function *interior_of(Launcher *launcher, const Function *kernel) {
         const Function *interior =
             specialise_region(&launcher->lasting, kernel, REGION_INTERIOR, 0);
         summary->late.box = find_late_limits(&launcher->scratch, interior).box;
+        summary->interior_work = cell_work(interior, NULL).guessed;
         summary->interior = interior;
     }
     return summary->interior;
+}
+
+double interior_work(Launcher *launcher, const Function *kernel) {
+    interior_of(launcher, kernel);
+    return summary_of(launcher, kernel)->interior_work;
 }
 
 const Scalar *set_up_interior(Launcher *launcher, const Step *step, const Function *kernel,

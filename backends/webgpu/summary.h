@@ -10,6 +10,7 @@ typedef struct Summary {
     int shared_loads; /* BY_ROW, BY_COLUMN: a shared loop has a load that varies only so */
     LateLimits late;
     const Function *interior; /* null until interior_of() is asked */
+    double interior_work;
 } Summary;
 
 const Summary *summary_of(Launcher *launcher, const Function *kernel);
@@ -18,6 +19,7 @@ uint64_t late_parameters(Launcher *launcher, const Function *kernel);
 
 /* See simd/interior.h. */
 const Function *interior_of(Launcher *launcher, const Function *kernel);
+double interior_work(Launcher *launcher, const Function *kernel);
 /* Widens the margins until that version of a step's kernel is valid between them. Returns the
  * values of its setup block. */
 const Scalar *set_up_interior(Launcher *launcher, const Step *step, const Function *kernel,

@@ -1,148 +1,130 @@
 #include "backends/webgpu/tiles.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "backends/webgpu/entries.h"
+#include "backends/webgpu/limits.h"
 #include "backends/webgpu/summary.h"
-#include "backends/webgpu/wgsl/tile.h"
+#include "backends/webgpu/tile_size.h"
 #include "base/numbers.h"
 
 enum {
-    MOST_REGISTERS = 72,  /* that an invocation's levels may take */
-    LARGEST_ROUND = 2400, /* operations, for all the cells of a block */
-    SHORTEST_BATCH = 16   /* steps; fewer would not repay compiling a tile */
+    SEEN_ROUNDS = 2 * MOST_VARIED_ROUNDS,
+    MOST_WHOLE_ROUNDS = 1024,
+    FEWEST_STREAMED_CELLS = 1 << 18
 };
 
-/* ---- Which steps could be in a tile ---- */
+/* Tiles must promise to take less than this share of the time, since the prices are rough. */
+static const double GAINFUL_SHARE = 0.85;
+static const double LONGEST_DISPATCH = 0.02; /* seconds, since one cannot be stopped */
 
-/* A stencil loop, with a shape of tile for it. */
-typedef struct TiledLoop {
-    StencilLoop loop;
-    TileShape shape;
-} TiledLoop;
+/* What was chosen for a chain on a domain. */
+typedef struct Verdict {
+    TileChoice choice;
+    int steps;    /* of a stream */
+    double share; /* of the time that the steps would take one by one */
+} Verdict;
 
-static bool suits_tiles(Launcher *launcher, const Round *round) {
-    bool suits = round->rank <= TILE_RANK;
-    for (int step = 0; step < round->step_count && suits; step++) {
-        const Summary *summary = summary_of(launcher, round->kernels[step]);
-        suits = !summary->has_loops && !summary->has_locals && !summary->has_tables &&
-                !(round->late[step] & summary->late.reaches);
+typedef struct Question {
+    Chain chain;
+    int64_t extent[CHAIN_RANK];
+    unsigned round_starts; /* a bit for each step that begins one, and for the step after */
+} Question;
+
+static bool suits_tiles(Launcher *launcher, const Step *step) {
+    if (!step->binding)
+        return false;
+    const Summary *summary = summary_of(launcher, step->binding->kernel);
+    return !summary->has_loops && !summary->has_locals && !summary->has_tables &&
+           !(step->binding->late & summary->late.reaches);
+}
+
+static bool can_write(Launcher *launcher, const ChainRun *run) {
+    for (int step = 0; step < run->chain.step_count; step++)
+        if (!suits_tiles(launcher, &run->steps[step]))
+            return false;
+    return chain_suits_registers(&run->chain);
+}
+
+static Verdict judge(Launcher *launcher, const ChainRun *run) {
+    if (!can_write(launcher, run))
+        return (Verdict){.share = INFINITY};
+    Verdict verdict = {choose_tiles(launcher, run), .steps = run->chain.step_count};
+    verdict.share = verdict.choice.seconds / untiled_seconds(launcher, run);
+    return verdict;
+}
+
+/* The verdict that is kept for the chain. It has no steps until it has been given. */
+static Verdict *verdict_on(Launcher *launcher, const ChainRun *run, unsigned round_starts) {
+    Question question;
+    memset(&question, 0, sizeof question);
+    memcpy(&question.chain, &run->chain, sizeof run->chain);
+    memcpy(question.extent, run->extent, sizeof run->extent);
+    question.round_starts = round_starts;
+    void **known = launcher_cached(launcher, (const void *)judge, &question, sizeof question);
+    if (!*known)
+        *known = NEW(&launcher->lasting, Verdict);
+    return *known;
+}
+
+/* ---- Loops ---- */
+
+static Verdict *judge_loop(Launcher *launcher, const ChainRun *run) {
+    Verdict *verdict = verdict_on(launcher, run, 0);
+    if (!verdict->steps) {
+        *verdict = judge(launcher, run);
+        verdict->steps = run->chain.step_count;
     }
-    return suits;
+    return verdict;
 }
 
-/* ---- The tile's size ---- */
-
-static int64_t product(const int *extent, int rank) {
-    int64_t product = 1;
-    for (int axis = 0; axis < rank; axis++)
-        product = capped_product(product, extent[axis]);
-    return product;
+/* One layout serves every run of a loop, so that it needs one shader. Returns the depth. */
+static int cut_loop(Launcher *launcher, ChainRun *run, const TileChoice *choice) {
+    int depth = choose_depth(launcher, run, choice->layout).depth;
+    if (depth == SEEN_ROUNDS && !run->chain.scalars_vary && !launcher->options->tile_depth)
+        depth = (int)clamped((int64_t)(LONGEST_DISPATCH / choice->seconds *
+                                       gpu_rate(launcher->device->adapter.gpu_class) /
+                                       gpu_rate(GPU_DISCRETE)),
+                             2, MOST_WHOLE_ROUNDS);
+    if (depth != run->rounds)
+        chain_take_rounds(run, depth);
+    if (run->chain.scalars_vary && run->rounds > MOST_VARIED_ROUNDS)
+        chain_take_rounds(run, MOST_VARIED_ROUNDS);
+    return run->rounds;
 }
 
-static int tile_extent(const TileShape *shape, int axis) {
-    return shape->invocations[axis] * shape->block[axis];
+/* ---- Streams ---- */
+
+/* A stream that leaves its round takes whole ones, so that a loop needs few shaders. */
+static bool may_end_after(unsigned round_starts, int steps) {
+    bool leaves_round = round_starts & ((1U << steps) - 2);
+    return !leaves_round || (round_starts & 1 && round_starts >> steps & 1);
 }
 
-/* Halves the extent, among these, of the axis on which the tile is longest. */
-static bool halve(const TileShape *shape, int *extent) {
-    int best = -1;
-    for (int axis = 0; axis < shape->round.rank; axis++)
-        if (extent[axis] > 1 && (best < 0 || tile_extent(shape, axis) > tile_extent(shape, best)))
-            best = axis;
-    if (best >= 0)
-        extent[best] /= 2;
-    return best >= 0;
-}
-
-/* Starts from the best that was measured for a light stencil, and shrinks it until it fits. Blocks
- * are narrow, so that a row of invocations reads memory that lies together. */
-static void choose_extents(Launcher *launcher, TileShape *shape) {
-    static const int invocations[TILE_RANK][TILE_RANK] = {{256}, {8, 32}, {3, 8, 32}};
-    static const int blocks[TILE_RANK][TILE_RANK] = {{4}, {8, 2}, {8, 2, 1}};
-    int rank = shape->round.rank, size = 0, words = 0;
-    for (int axis = 0; axis < rank; axis++) {
-        int from_last = rank - 1 - axis;
-        int wanted =
-            from_last < COUNT_OF(launcher->options->tile) ? launcher->options->tile[from_last] : 0;
-        shape->block[axis] =
-            (int)least(blocks[rank - 1][axis], wanted ? (wanted + 1) / 2 : INT32_MAX);
-        shape->invocations[axis] =
-            wanted ? (int)ceiling_divide(wanted, shape->block[axis]) : invocations[rank - 1][axis];
+static Verdict *judge_streams(Launcher *launcher, const Graph *graph, int first, int end) {
+    ChainRun run;
+    int forced = launcher->options->tile_depth;
+    int longest = chain_find(&run, graph, first, forced ? (int)least(end, first + forced) : end);
+    if (longest < 2 || run.chain.rank < 2)
+        return NULL;
+    unsigned round_starts = 0;
+    for (int step = 0; step <= longest; step++)
+        round_starts |= (unsigned)(first + step == end || run.steps[step].begins_round) << step;
+    Verdict *verdict = verdict_on(launcher, &run, round_starts);
+    if (verdict->steps)
+        return verdict;
+    Verdict best = {.steps = 1, .share = INFINITY};
+    for (int steps = longest; steps >= 2 && !(forced && isfinite(best.share)); steps--) {
+        if (!forced && !may_end_after(round_starts, steps))
+            continue;
+        chain_find(&run, graph, first, first + steps);
+        Verdict other = judge(launcher, &run);
+        best = other.share < best.share ? other : best;
     }
-    for (int step = 0; step < shape->round.step_count; step++)
-        size += summary_of(launcher, shape->round.kernels[step])->size;
-    for (int level = 0; level < shape->round.level_count; level++)
-        words += wgsl_element_size(tile_level_type(shape, level)) / 4;
-    const WGPULimits *limits = &launcher->device->limits;
-    while (product(shape->block, rank) >
-           most(least(MOST_REGISTERS / words, LARGEST_ROUND / most(size, 1)), 1))
-        halve(shape, shape->block);
-    int64_t shared = tile_shared_bytes(shape) * product(shape->block, rank);
-    while (product(shape->invocations, rank) >
-           least(least(limits->maxComputeInvocationsPerWorkgroup, limits->maxComputeWorkgroupSizeX),
-                 (limits->maxComputeWorkgroupStorageSize - SHARED_OVERHEAD) / most(shared, 1)))
-        halve(shape, shape->invocations);
-}
-
-static void size_tile(Launcher *launcher, TiledLoop *tiled) {
-    TileShape *shape = &tiled->shape;
-    void **known = launcher_cached(launcher, (const void *)choose_extents, shape, sizeof *shape);
-    if (*known) {
-        memcpy(shape, *known, sizeof *shape);
-        return;
-    }
-    TileShape *sized = arena_copy(&launcher->lasting, shape, sizeof *shape);
-    choose_extents(launcher, sized);
-    *launcher_cached(launcher, (const void *)choose_extents, shape, sizeof *shape) = sized;
-    memcpy(shape, sized, sizeof *shape);
-}
-
-/* ---- Its depth ---- */
-
-/* Returns the number of tiles, which is zero if the rim would leave nothing. */
-static int64_t lay_out(const TiledLoop *tiled, int rounds, TileFields *fields) {
-    int64_t tiles = 1;
-    fields->rounds = rounds;
-    for (int axis = 0; axis < tiled->shape.round.rank; axis++) {
-        fields->extent[axis] = (int32_t)tiled->loop.steps->binding->domain.high[axis];
-        fields->rim[axis] = rounds * tiled->loop.low[axis];
-        fields->kept[axis] = tile_extent(&tiled->shape, axis) -
-                             rounds * (tiled->loop.low[axis] + tiled->loop.high[axis]);
-        if (fields->kept[axis] <= 0)
-            return 0;
-        fields->tiles[axis] = (uint32_t)ceiling_divide(fields->extent[axis], fields->kept[axis]);
-        tiles *= fields->tiles[axis];
-    }
-    return tiles;
-}
-
-static double work_of_round(const TiledLoop *tiled) {
-    double work = 0;
-    for (int step = 0; step < tiled->shape.round.step_count; step++)
-        work += gpu_cell_work(tiled->loop.steps[step].binding);
-    return work;
-}
-
-/* The rounds in a tile that make a round cheapest, or 0 if it is cheaper without tiles. */
-static int choose_depth(Launcher *launcher, const TiledLoop *tiled) {
-    const TileShape *shape = &tiled->shape;
-    int wanted = launcher->options->tile_depth, best = 0, moves = 0;
-    for (int level = 0; level < shape->round.level_count; level++)
-        moves += shape->round.levels[level].age ? 2 : 0;
-    double lowest = gpu_steps_cost(tiled->loop.steps, shape->round.step_count),
-           work = work_of_round(tiled);
-    int64_t cells =
-        product(shape->invocations, shape->round.rank) * product(shape->block, shape->round.rank);
-    for (int rounds = 2; rounds <= MOST_TILE_ROUNDS; rounds++) {
-        int64_t tiles = lay_out(tiled, rounds, &(TileFields){0});
-        double cost = gpu_tiles_cost((double)(tiles * cells), moves, rounds * work) / rounds;
-        if (tiles && (wanted ? rounds * shape->round.step_count <= wanted : cost < lowest)) {
-            lowest = cost;
-            best = rounds;
-        }
-    }
-    return best;
+    memcpy(verdict, &best, sizeof best);
+    return verdict;
 }
 
 /* ---- Launching ---- */
@@ -151,91 +133,124 @@ static void make_tile(Shader *shader, const void *shape) {
     tile_shader(shader, shape);
 }
 
-static Buffer *supply(Launcher *launcher, const TiledLoop *tiled, int tag) {
-    const char *name = step_name(tiled->loop.steps);
-    Place place = tiled->loop.steps->place;
+static Buffer *supply(Launcher *launcher, const ChainRun *run, int tag) {
+    const char *name = step_name(run->steps);
     if (tag == TAG_DEFERRED)
         return launcher_deferred(launcher);
-    if (tag < TAG_LEVEL_OUT)
-        return launcher_input(launcher, tiled->loop.initial[tag - TAG_LEVEL_IN], name, place);
-    if (tag < TAG_CONSTANT)
-        return launcher_output(launcher, stencil_loop_final(&tiled->loop, tag - TAG_LEVEL_OUT),
-                               name, place);
-    int constant = tag - TAG_CONSTANT;
-    return launcher_input(
-        launcher,
-        tiled->loop.steps[constant / MOST_ROUND_SLOTS].values[constant % MOST_ROUND_SLOTS], name,
-        place);
+    return tag < TAG_AFTER
+               ? launcher_input(launcher, run->values[tag - TAG_BEFORE], name, run->steps->place)
+               : launcher_output(launcher, run->finals[tag - TAG_AFTER], name, run->steps->place);
 }
 
-static void describe(Launcher *launcher, const TiledLoop *tiled) {
-    const TileShape *shape = &tiled->shape;
-    if (!launcher_is_news(launcher, shape->round.kernels[0]))
+static void describe(Launcher *launcher, const ChainRun *run, const TileLayout *layout, int depth) {
+    const Chain *chain = &run->chain;
+    if (!launcher_is_news(launcher, chain->kernels[0], NEWS_OF_TILES))
         return;
     Text *schedule = &launcher->schedule;
-    for (int step = 0; step < shape->round.step_count; step++)
-        text_add(schedule, "%s%s", step ? ", " : "", shape->round.kernels[step]->name);
-    text_add(schedule, ": time tiles of ");
-    for (int axis = 0; axis < shape->round.rank; axis++)
-        text_add(schedule, "%s%d", axis ? " x " : "", tile_extent(shape, axis));
-    text_add(schedule, " cells, %d rounds deep, in registers and workgroup memory\n",
-             tiled->loop.rounds);
+    for (int step = 0; step < chain->step_count; step++)
+        text_add(schedule, "%s%s", step ? ", " : "", chain->kernels[step]->name);
+    text_add(schedule, ": %s tiles of ", chain->is_loop ? "time" : "streamed");
+    for (int axis = 0; axis < chain->rank; axis++)
+        text_add(schedule, "%s%d", axis ? " x " : "",
+                 axis || chain->is_loop ? layout->invocations[axis] * layout->block[axis] : depth);
+    text_add(schedule, " cells, %d %s deep, ", chain->is_loop ? depth : chain->step_count,
+             chain->is_loop ? "rounds" : "steps");
+    text_add(schedule, "%sin blocks of ", tiles_are_whole(chain, layout) ? "with no halo, " : "");
+    for (int axis = !chain->is_loop; axis < chain->rank; axis++)
+        text_add(schedule, "%d%s", layout->block[axis], axis + 1 < chain->rank ? " x " : "\n");
 }
 
-static void launch(Launcher *launcher, const TiledLoop *tiled, const Program *program) {
-    const TileShape *shape = &tiled->shape;
-    int entries = 0;
-    for (int i = 0; i < tiled->loop.rounds * shape->round.step_count; i++)
-        entries = (int)most(entries, tiled->loop.steps[i].entries);
-    launch_entries(launcher, entries);
-    launcher_begin_step(launcher, shape->round.kernels[0]);
-    TileFields *fields = launcher_fields(launcher, program);
-    int64_t tiles = lay_out(tiled, tiled->loop.rounds, fields);
-    int period = shape->round.step_count;
-    for (int i = 0; i < (shape->round.scalars_vary ? tiled->loop.rounds : 1) * period; i++) {
-        const Step *step = &tiled->loop.steps[i];
-        program_set_invariants(program, fields, i / period, i % period,
-                               launcher_setup(launcher, step, step->binding->kernel));
-        program_set_invariants(
-            program, fields, i / period, i % period + MOST_ROUND_STEPS,
-            set_up_interior(launcher, step, step->binding->kernel, &fields->margins));
+/* The tile's extents are the largest of any step's. */
+static void set_up_step(Launcher *launcher, const ChainRun *run, const Program *program,
+                        TileFields *fields, int index) {
+    const Step *step = &run->steps[index];
+    int set = index / run->chain.step_count, part = index % run->chain.step_count;
+    Margins margins = {0};
+    program_set_invariants(program, fields, set, part,
+                           launcher_setup(launcher, step, step->binding->kernel));
+    program_set_invariants(program, fields, set, part + MOST_CHAIN_STEPS,
+                           set_up_interior(launcher, step, step->binding->kernel, &margins));
+    for (int axis = 0; axis < run->chain.rank; axis++) {
+        int64_t high = margins.high[axis] + run->extent[axis] - step->binding->domain.high[axis];
+        fields->margins.low[axis] = (int32_t)most(fields->margins.low[axis], margins.low[axis]);
+        fields->margins.high[axis] = (int32_t)most(fields->margins.high[axis], high);
     }
+}
+
+static const Program *program_for(Launcher *launcher, const ChainRun *run,
+                                  const TileLayout *layout) {
+    TileShape shape;
+    memset(&shape, 0, sizeof shape);
+    memcpy(&shape.chain, &run->chain, sizeof shape.chain);
+    memcpy(&shape.layout, layout, sizeof shape.layout);
+    for (int step = 0; step < shape.chain.step_count; step++)
+        shape.interiors[step] = interior_of(launcher, shape.chain.kernels[step]);
+    return launcher_program_if_fit(launcher, make_tile, &shape, sizeof shape, sizeof(TileFields));
+}
+
+/* An array in several parts takes more bindings than a tile was checked for. */
+static bool has_large_array(const Launcher *launcher, const ChainRun *run) {
+    for (int array = 0; array < run->chain.array_count; array++)
+        if (value_bytes(run->values[array]) > launcher->device->adapter.largest_array)
+            return run->chain.array_count * MOST_PARTS > most_resources(launcher->device);
+    return false;
+}
+
+static int launch(Launcher *launcher, const ChainRun *run, Verdict *verdict, int depth) {
+    const Chain *chain = &run->chain;
+    const TileLayout *layout = &verdict->choice.layout;
+    const Program *program =
+        has_large_array(launcher, run) ? NULL : program_for(launcher, run, layout);
+    if (!program) {
+        verdict->share = INFINITY;
+        return 0;
+    }
+    int steps = run->rounds * chain->step_count, entries = 0;
+    double work = 0;
+    for (int i = 0; i < steps; i++) {
+        entries = (int)most(entries, run->steps[i].entries);
+        work += step_work(&run->steps[i]) / 4;
+    }
+    launch_entries(launcher, entries);
+    launcher_begin_step(launcher, chain->kernels[0]);
+    TileFields *fields = launcher_fields(launcher, program);
+    int64_t tiles = lay_out_tiles(run, layout, depth, fields);
+    for (int i = 0; i < (chain->scalars_vary ? steps : chain->step_count); i++)
+        set_up_step(launcher, run, program, fields, i);
     Buffer *buffers[TAG_DEFERRED + 1] = {0};
     FOR_EACH (resource, program->shader->resources)
-        buffers[resource->tag] = supply(launcher, tiled, resource->tag);
-    launcher_dispatch(launcher, program, fields, buffers, 0, tiles,
-                      (double)tiled->loop.steps->binding->cells * tiled->loop.rounds *
-                          work_of_round(tiled) / 4);
-    describe(launcher, tiled);
+        buffers[resource->tag] = supply(launcher, run, resource->tag);
+    launcher_dispatch(launcher, program, fields, buffers, 0, tiles, work);
+    describe(launcher, run, layout, depth);
+    return steps;
 }
 
-int launch_tiles(Launcher *launcher, const Graph *graph, int first, int end) {
+int launch_tiles(Launcher *launcher, Graph *graph, int first, int end) {
     const lk_run_options *options = launcher->options;
-    TiledLoop tiled;
-    StencilLoop *loop = &tiled.loop;
-    if (options->disabled & LK_TIME_TILING ||
-        (!options->tile_depth &&
-         (!launcher->device->adapter.is_hardware || graph->steps.count < SHORTEST_BATCH)) ||
-        !stencil_loop_find(loop, graph, first, end, 2 * MOST_TILE_ROUNDS) ||
-        !suits_tiles(launcher, &loop->shape))
+    const Step *step = &graph->steps.items[first];
+    bool is_forced = options->tile_depth;
+    if (options->disabled & LK_TIME_TILING || end - first < 2 || !step->binding ||
+        (!is_forced && !(launcher->device->adapter.is_hardware && repays_new_kernel(step))) ||
+        !suits_tiles(launcher, step))
         return 0;
-    memset(&tiled.shape, 0, sizeof tiled.shape);
-    memcpy(&tiled.shape.round, &loop->shape, sizeof loop->shape);
-    size_tile(launcher, &tiled);
-    int depth = choose_depth(launcher, &tiled);
-    if (depth == 0)
-        return 0;
-    /* The last two dispatches share what is left evenly. */
-    stencil_loop_cut(loop, loop->rounds <= depth ? loop->rounds
-                                                 : (int)least(depth, (loop->rounds + 1) / 2));
-    if (loop->rounds < 2)
-        return 0;
-    for (int step = 0; step < loop->shape.step_count; step++)
-        tiled.shape.interiors[step] = interior_of(launcher, loop->shape.kernels[step]);
-    const Program *program = launcher_program_if_fit(launcher, make_tile, &tiled.shape,
-                                                     sizeof tiled.shape, sizeof(TileFields));
-    if (!program)
-        return 0;
-    launch(launcher, &tiled, program);
-    return loop->rounds * loop->shape.step_count;
+    ChainRun run;
+    Verdict *loop =
+        !(options->forced & LK_SKEWING) && chain_find_loop(&run, graph, first, end, SEEN_ROUNDS)
+            ? judge_loop(launcher, &run)
+            : NULL;
+    double share = loop ? loop->share : INFINITY, limit = is_forced ? INFINITY : GAINFUL_SHARE;
+    bool may_stream =
+        !(options->disabled & LK_SKEWING) &&
+        (is_forced ? !isfinite(share) : step->binding->cells >= FEWEST_STREAMED_CELLS);
+    Verdict *stream = may_stream ? judge_streams(launcher, graph, first, end) : NULL;
+    int steps = 0;
+    if (stream && stream->share < fmin(share, limit)) {
+        chain_find(&run, graph, first, first + stream->steps);
+        steps = launch(launcher, &run, stream, stream->choice.depth);
+        graph->applied |= steps ? LK_SKEWING : 0;
+    } else if (share < limit && cut_loop(launcher, &run, &loop->choice) >= 2) {
+        steps = launch(launcher, &run, loop, run.rounds);
+    }
+    graph->applied |= steps ? LK_TIME_TILING : 0;
+    return steps;
 }

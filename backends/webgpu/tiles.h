@@ -1,9 +1,8 @@
-/* Time tiling: decides whether the steps at hand repay tiles, and of what size, and launches them.
- */
+/* Decides whether the steps at hand repay tiles, and of which kind, and launches them. */
 #pragma once
 
 #include "backends/webgpu/launcher.h"
 
 /* Launches as one dispatch some steps of a group, from `first` and before `end`. Returns how
- * many, which is none if they are no stencil loop or tiles would not pay. */
-int launch_tiles(Launcher *launcher, const Graph *graph, int first, int end);
+ * many, which is none if they make no chain or tiles would not pay. */
+int launch_tiles(Launcher *launcher, Graph *graph, int first, int end);

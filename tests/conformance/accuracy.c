@@ -155,7 +155,7 @@ static int count_faults(lk_engine *engine, const BuiltIn *built_in, const Format
 
 static void built_ins_hold_their_bounds(void **state) {
     (void)state;
-    lk_engine *engine = test_engine();
+    lk_engine *engine = test_engine(NULL);
     int faults = 0;
     for (int i = 0; i < COUNT_OF(BUILT_INS); i++)
         for (int format = 0; format < COUNT_OF(FORMATS); format++)

@@ -18,7 +18,7 @@ static Arena arena = {.error = &error};
 
 /* The first element of the first result of the kernel `main`. */
 static double result_of(const char *source, NamedViews arguments, Configuration configuration) {
-    lk_engine *engine = test_engine();
+    lk_engine *engine = test_engine(NULL);
     lk_program *program = NULL;
     lk_plan *plan = NULL;
     assert_int_equal(lk_compile(engine, source, strlen(source), NULL, &program), LK_OK);

@@ -1,4 +1,4 @@
-/* Runs the cases of .lk files: test_conformance [--webgpu] FILE... */
+/* Runs the cases of .lk files: test_conformance [--webgpu | --opengl] FILE... */
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +11,9 @@ static int check_file(void *checker, Arena *arena, const Source *file) {
 }
 
 int main(int argc, char **argv) {
-    Checker checker = {test_engine(), .webgpu = argc > 1 && strcmp(argv[1], "--webgpu") == 0};
+    bool opengl = argc > 1 && strcmp(argv[1], "--opengl") == 0;
+    Checker checker = {test_engine(opengl ? "OpenGL" : NULL), .opengl = opengl,
+                       .webgpu = opengl || (argc > 1 && strcmp(argv[1], "--webgpu") == 0)};
     if (!checker.engine)
         return EXIT_FAILURE;
     checker.takes_turns = !getenv("LOCKSTEP_THOROUGH");

@@ -18,7 +18,7 @@ static lk_program *program;
 
 static int compile(void **state) {
     (void)state;
-    engine = test_engine();
+    engine = test_engine(NULL);
     Error error = {0};
     Arena arena = {.error = &error};
     Source source = file_read(&arena, SOURCE_DIR "/tests/conformance/index_patterns.lk");

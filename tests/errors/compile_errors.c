@@ -75,7 +75,7 @@ static int check_file(void *engine, Arena *arena, const Source *file) {
 }
 
 int main(int argc, char **argv) {
-    lk_engine *engine = test_engine();
+    lk_engine *engine = test_engine(NULL);
     if (!engine)
         return EXIT_FAILURE;
     int status = run_file_tests(check_file, engine, argv + 1, argc - 1);

@@ -99,7 +99,7 @@ int main(void) {
         cmocka_unit_test(great_depth_and_length_are_refused),
         cmocka_unit_test(inlining_cannot_grow_without_end),
     };
-    engine = test_engine();
+    engine = test_engine(NULL);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     lk_engine_free(engine);
     arena_free(&arena);

@@ -18,7 +18,7 @@ static Outcome outcome;
 
 int fixture_setup(void **state) {
     (void)state;
-    engine = test_engine();
+    engine = test_engine(NULL);
     return engine ? 0 : -1;
 }
 

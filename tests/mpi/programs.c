@@ -145,7 +145,7 @@ static void check_all(void *context) {
 int main(int argc, char **argv) {
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &(int){0});
     Error error = {0};
-    Tally tally = {test_engine(), {.error = &error}, {.error = &error}, .words = argv + 1};
+    Tally tally = {test_engine(NULL), {.error = &error}, {.error = &error}, .words = argv + 1};
     if (!tally.engine || error_try(&error, check_all, &tally)) {
         fprintf(stderr, "%s\n", error.message);
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);

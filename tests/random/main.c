@@ -97,7 +97,7 @@ int main(int argc, char **argv) {
         fputs("usage: test_random [--seed FIRST] [--count N] [--webgpu] [--print]\n", stderr);
         return EXIT_FAILURE;
     }
-    search.checker.engine = test_engine();
+    search.checker.engine = test_engine(NULL);
     if (!search.checker.engine)
         return EXIT_FAILURE;
     const struct CMUnitTest tests[] = {cmocka_unit_test_prestate(random_programs_agree, &search)};

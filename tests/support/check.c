@@ -21,8 +21,9 @@ typedef struct Check {
     int faults;
 } Check;
 
-lk_engine *test_engine(void) {
-    lk_engine_options options = {.size = sizeof options, .threads = MOST_THREADS, .no_cache = true};
+lk_engine *test_engine(const char *adapter) {
+    lk_engine_options options = {
+        .size = sizeof options, .threads = MOST_THREADS, .no_cache = true, .adapter = adapter};
     lk_engine *engine = NULL;
     if (lk_engine_create(&options, &engine) != LK_OK)
         fprintf(stderr, "%s\n", lk_last_error());
@@ -149,8 +150,12 @@ static void check_case(Check *check, const Case *test, int turn) {
         if (check->checker->is_chaotic &&
             (outcome.status == LK_OK || outcome.status == LK_ERROR_RUN))
             continue;
+        if (check->checker->opengl && outcome.status == LK_ERROR_UNAVAILABLE &&
+            strstr(outcome.message, "64, a feature that the GPU"))
+            return;
         if (report(check, test, configuration,
-                   outcome_difference(arena, &reference, &outcome, configuration->tolerance)))
+                   outcome_difference(arena, &reference, &outcome, configuration->tolerance)) ||
+            check->checker->opengl)
             return;
     }
     unsigned unused = check->checker->webgpu || skips_passes ? 0 : test->uses & ~applied;

@@ -79,6 +79,7 @@ static const Configuration WEBGPU_SCHEDULES[] = {
     {.options = {.grain = 1, .disabled = LK_IN_PLACE}, .fence = FENCE_AFTER, .streamed = true},
     {.options = {.tile_depth = 4, .tile = {12, 10, 8}}},
     {.options = {.grain = 1, .forced = EVERY_PASS | LK_SPECULATION}, .streamed = true},
+    {.options = {.tile_depth = 3, .tile = {12, 10, 8}, .forced = EVERY_PASS | LK_SKEWING}},
 };
 
 static Configuration adapted(Configuration schedule, int lanes, const lk_run_options *tiles) {

@@ -60,11 +60,11 @@ static void missing_feature(void **state) {
     assert_counts(new_run(COUNTING, ON_GPU));
 }
 
-static void array_over_the_binding_limit(void **state) {
+static void array_with_too_many_elements(void **state) {
     (void)state;
-    lk_run *run = new_counting_run(ON_GPU, INT32_MAX, 1);
-    assert_fails(run, LK_ERROR_UNAVAILABLE, "over the binding limit");
-    assert_counts(run);
+    assert_fails(new_gpu_run("plan vast() -> u { let u = zeros(f32, 65536, 65536); }"),
+                 LK_ERROR_UNAVAILABLE, "can have at most");
+    assert_counts(new_run(COUNTING, ON_GPU));
 }
 
 static void too_many_bindings(void **state) {
@@ -325,7 +325,7 @@ int main(int argc, char **argv) {
         TEST(no_adapter),
         TEST(no_adapter_of_that_name),
         TEST(missing_feature),
-        TEST(array_over_the_binding_limit),
+        TEST(array_with_too_many_elements),
         TEST(too_many_bindings),
         TEST(scalar_collectors_beyond_the_bindings_and_workgroup_memory),
         TEST(strict_math),

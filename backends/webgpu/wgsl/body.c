@@ -357,6 +357,10 @@ static const char *compute(Body *body, const Node *node, int cell) {
         return body_value(body, node->target, cell);
     if (node->op == OP_LOAD)
         return load(body, node, cell);
+    const Node *wide = wgsl_half_arithmetic(body->shader, node);
+    if (wide)
+        return wgsl_in_halves(body->shader, wide->op, argument(body, wide, 0, cell),
+                              argument(body, wide, 1, cell));
     const char *operands[3] = {0};
     for (int i = 0; i < node->count; i++)
         operands[i] = argument(body, node, i, cell);

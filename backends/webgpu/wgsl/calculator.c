@@ -9,15 +9,13 @@ static const char *compute(Shader *shader, Operation operation) {
     const char *operands[3] = {0};
     for (int i = 0; i < OP_INFO[operation.op].arity; i++)
         operands[i] = SHADER_TEXT(shader, "lk_unpack_%s(%c)", wgsl_type(type), 'a' + i);
-    const char *value;
-    if (operation.op == OP_CAST)
-        value = wgsl_cast(shader, operation.type, type, operands[0]);
-    else if (operation.op == OP_DIV && type_is_float(type))
+    const char *value = wgsl_conversion(shader, operation.op, operation.type, type, operands[0]);
+    if (operation.op == OP_DIV && type_is_float(type))
         value =
             SHADER_TEXT(shader, "lk_divide_%s(%s, %s)", wgsl_type(type), operands[0], operands[1]);
     else if (operation.op == OP_SQRT)
         value = SHADER_TEXT(shader, "lk_root_%s(%s)", wgsl_type(type), operands[0]);
-    else
+    else if (!value)
         value = wgsl_operation(shader, operation.op, type, operands);
     return SHADER_TEXT(shader, "lk_pack_%s(%s)", wgsl_type(operation.type), value);
 }

@@ -9,7 +9,8 @@
 
 Method collect_method(const KernelShape *shape, const Array *collector) {
     bool is_wide = type_size(collector->type) == 8 || collector_is_float_sum(collector);
-    bool is_direct = collector->slot < 32 && shape->direct >> collector->slot & 1;
+    bool is_direct =
+        collector->is_swept || (collector->slot < 32 && shape->direct >> collector->slot & 1);
     return collector->collect == COLLECT_LIST  ? METHOD_LIST
            : collector->rank == 0              ? METHOD_TOTAL
            : is_direct                         ? METHOD_DIRECT

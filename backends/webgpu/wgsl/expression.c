@@ -25,6 +25,8 @@ const char *wgsl_constant(Shader *shader, Type type, Scalar value) {
         return float_constant(shader, type, scalar_to_double(type, value));
     if (type == LK_BOOL)
         return value.whole ? "true" : "false";
+    if (type == LK_U64)
+        return SHADER_TEXT(shader, "%" PRIu64 "lu", (uint64_t)value.whole);
     if (value.whole == INT64_MIN)
         return "i64(-9223372036854775807 - 1)";
     if (type == LK_I64 || value.whole < 0)
@@ -46,7 +48,7 @@ static bool is_in_library(Op op, Type type) {
         return op_is(op, ROUTINE) || op == OP_MIN || op == OP_MAX ||
                (type == LK_F64 &&
                 (op == OP_ROUND || op == OP_TRUNC || op == OP_FLOOR || op == OP_CEIL));
-    return op == OP_DIV || op == OP_MOD || (op == OP_POPCOUNT && type == LK_I64);
+    return op == OP_DIV || op == OP_MOD || (op == OP_POPCOUNT && type_size(type) == 8);
 }
 
 static const char *on_bools(Shader *shader, Op op, const char *a, const char *b) {
@@ -80,13 +82,20 @@ static const char *on_numbers(Shader *shader, Op op, Type type, const char *cons
     case OP_SHR:
         return SHADER_TEXT(shader, "(%s %s (u32(%s) & %du))", a, op == OP_SHL ? "<<" : ">>", b,
                            8 * type_size(type) - 1);
-    case OP_POPCOUNT: return call(shader, "countOneBits", 1, operands);
+    case OP_POPCOUNT:
+        return type_size(type) < 4
+                   ? SHADER_TEXT(shader, "countOneBits(%s & %d)", a, (1 << 8 * type_size(type)) - 1)
+                   : call(shader, "countOneBits", 1, operands);
     default: return call(shader, OP_INFO[op].name, arity, operands);
     }
 }
 
 const char *wgsl_narrow(Shader *shader, Type type, const char *word) {
-    return type == LK_U8 ? SHADER_TEXT(shader, "(%s & 255u)", word) : word;
+    if (type_size(type) >= 4 || type == LK_BOOL)
+        return word;
+    int bits = 8 * type_size(type);
+    return type_is_signed(type) ? SHADER_TEXT(shader, "lk_narrow_i32(%s, %du)", word, 32 - bits)
+                                : SHADER_TEXT(shader, "(%s & %uu)", word, (1U << bits) - 1);
 }
 
 const char *wgsl_operation(Shader *shader, Op op, Type type, const char *const *operands) {
@@ -96,15 +105,49 @@ const char *wgsl_operation(Shader *shader, Op op, Type type, const char *const *
     return op_is(op, COMPARES) ? value : wgsl_narrow(shader, type, value);
 }
 
-const char *wgsl_cast(Shader *shader, Type to, Type from, const char *value) {
+static const char *cast(Shader *shader, Type to, Type from, const char *value) {
     if (to == LK_BOOL)
         return SHADER_TEXT(shader, "!(%s == 0)", value);
     if (type_is_float(from) && !type_is_float(to))
         return SHADER_TEXT(shader, "lk_to%s_%s(%s)", type_name(to), type_name(from), value);
-    if (to == LK_I64 && from != LK_I64)
-        return SHADER_TEXT(shader, from == LK_U32 ? "i64(u64(%s))" : "lk_widen_i32(i32(%s))",
-                           value);
+    if (type_is_integer(to) && type_size(to) == 8 && type_size(from) < 8)
+        return SHADER_TEXT(shader, from == LK_U32 ? "%s(u64(%s))" : "%s(lk_widen_i32(i32(%s)))",
+                           type_name(to), value);
     return wgsl_narrow(shader, to, SHADER_TEXT(shader, "%s(%s)", wgsl_type(to), value));
+}
+
+const char *wgsl_conversion(Shader *shader, Op op, Type to, Type from, const char *value) {
+    switch (op) {
+    case OP_CAST: return cast(shader, to, from, value);
+    case OP_FROM_HALF: return SHADER_TEXT(shader, "lk_fromhalf_f32(%s)", value);
+    case OP_TO_HALF: return SHADER_TEXT(shader, "lk_tohalf_f32(%s)", value);
+    case OP_BITCAST:
+        return wgsl_narrow(shader, to,
+                           SHADER_TEXT(shader, "bitcast<%s>(%s)", wgsl_type(to), value));
+    default: return NULL;
+    }
+}
+
+static bool is_half(const Node *node) {
+    return node->op == OP_FROM_HALF ||
+           (node->op == OP_CONSTANT &&
+            scalar_to_double(LK_F16, scalar_cast(LK_F16, LK_F32, node->constant)) ==
+                node->constant.f32);
+}
+
+/* An f32 has so many more bits that rounding to it first changes nothing. */
+const Node *wgsl_half_arithmetic(const Shader *shader, const Node *node) {
+    const Node *wide = node->op == OP_TO_HALF ? node->arguments[0] : NULL;
+    return shader->abilities.has_f16 && wide && !wide->invariant &&
+                   (wide->op == OP_ADD || wide->op == OP_SUB || wide->op == OP_MUL) &&
+                   is_half(wide->arguments[0]) && is_half(wide->arguments[1])
+               ? wide
+               : NULL;
+}
+
+const char *wgsl_in_halves(Shader *shader, Op op, const char *a, const char *b) {
+    shader->uses_f16 = true;
+    return SHADER_TEXT(shader, "lk_half%s_f32(%s, %s)", OP_INFO[op].name, a, b);
 }
 
 /* ---- Constants that mislead NVIDIA's driver 580 ---- */
@@ -117,8 +160,9 @@ static bool misleads(const Node *node, const Node *argument) {
     switch (node->op) {
     case OP_AND: return value == 1;
     case OP_MOD: return value == 2 && argument == node->arguments[1];
-    case OP_MUL: return node->type == LK_I64 && value != (int32_t)value;
-    case OP_SHL: return node->type == LK_I64 && value % 64 == 31 && argument == node->arguments[1];
+    case OP_MUL: return type_size(node->type) == 8 && value != (int32_t)value;
+    case OP_SHL:
+        return type_size(node->type) == 8 && value % 64 == 31 && argument == node->arguments[1];
     default: return false;
     }
 }
@@ -145,8 +189,9 @@ static const char *division_routine(const Node *divisor) {
 const char *wgsl_expression(Shader *shader, const Node *node, const char *const *operands) {
     Node *const *arguments = node->arguments;
     Type type = arguments[node->count - 1]->type;
-    if (node->op == OP_CAST)
-        return wgsl_cast(shader, node->type, type, operands[0]);
+    const char *converted = wgsl_conversion(shader, node->op, node->type, type, operands[0]);
+    if (converted)
+        return converted;
     if (node->op == OP_SELECT)
         return call(shader, "select", 3, (const char *[]){operands[2], operands[1], operands[0]});
     if ((node->op == OP_NE || node->op == OP_EQ) && arguments[0] == arguments[1] &&

@@ -4,11 +4,16 @@
 #include "backends/webgpu/wgsl/shader.h"
 
 const char *wgsl_constant(Shader *shader, Type type, Scalar value);
-/* An operation that is not a cast or a select, on operands of `type`. */
+/* An operation that is not a conversion or a select, on operands of `type`. */
 const char *wgsl_operation(Shader *shader, Op op, Type type, const char *const *operands);
-/* Wraps or rounds a word to a type that may be narrower. */
+/* Wraps a word to a type that may be narrower. */
 const char *wgsl_narrow(Shader *shader, Type type, const char *word);
-const char *wgsl_cast(Shader *shader, Type to, Type from, const char *value);
+/* Null unless the operation converts from one type to another. */
+const char *wgsl_conversion(Shader *shader, Op op, Type to, Type from, const char *value);
+/* The f32 operation that a node rounds to f16, if the GPU can do both in one f16 operation; and
+ * that, on the f32 operation's operands. */
+const Node *wgsl_half_arithmetic(const Shader *shader, const Node *node);
+const char *wgsl_in_halves(Shader *shader, Op op, const char *a, const char *b);
 /* A pure node that has arguments. */
 const char *wgsl_expression(Shader *shader, const Node *node, const char *const *operands);
 

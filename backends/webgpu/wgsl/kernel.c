@@ -62,8 +62,10 @@ static Storage storage_of(Body *body, const Array *array) {
     if (array->kind == ARRAY_LOCAL)
         return storage_of_words(shader, tag, USE_WRITE, array->name,
                                 wgsl_element_type(array->type));
-    return storage_of_elements(shader, tag, array->kind == ARRAY_OUTPUT ? USE_WRITE : USE_READ,
-                               array->name, array->type);
+    return storage_of_elements(
+        shader, tag,
+        array->kind == ARRAY_OUTPUT || array->kind == ARRAY_COLLECTOR ? USE_WRITE : USE_READ,
+        array->name, array->type);
 }
 
 /* The invocations' local arrays are interleaved in storage. */
@@ -178,7 +180,8 @@ static void write_columns(Body *body, bool are_neighbours) {
 
 static void write_rows(Body *body, int row_axis) {
     Shader *shader = body->shader;
-    shader_line(shader, "let line = (down * %du + lane) >> launch.width_bits;", GROUP_SIZE);
+    shader_line(shader, "let line = (down * %du + lane) >> launch.width_bits;",
+                shader->invocations);
     shader_line(shader, "let has_y0 = line < launch.lines;");
     const char *rest = "line";
     for (int axis = body->kernel->rank - 2; axis >= 0; axis--) {
@@ -202,10 +205,10 @@ static void write_rows(Body *body, int row_axis) {
 static const char *is_between_margins(Body *body) {
     Text text = {.arena = body->shader->arena};
     for (int axis = 0; axis < body->kernel->rank; axis++)
-        text_add(&text, "%s(%s >= launch.low[%d]) & (u32(%s) < %s - u32(launch.high[%d]))",
-                 axis ? " & " : "", cell_index(body, axis, 0), axis,
+        text_add(&text, "%s(%s >= %s) & (u32(%s) < %s - u32(%s))", axis ? " & " : "",
+                 cell_index(body, axis, 0), shader_margin(body->shader, "low", axis),
                  cell_index(body, axis, body->rows * body->columns - 1), extent_of(body, axis),
-                 axis);
+                 shader_margin(body->shader, "high", axis));
     return text_string(&text);
 }
 
@@ -242,7 +245,7 @@ static void write_cells(Writer *writer) {
         shader_line(shader, "var fuel = i32(launch.budget & control.budget_mask);");
     if (has_locals)
         shader_line(shader, "let invocation = (group - launch.first_group) * %du + lane;",
-                    GROUP_SIZE);
+                    shader->invocations);
     FOR_EACH (array, body->kernel->arrays)
         if ((*array)->kind == ARRAY_LOCAL && has_locals && !local_is_in_storage(*array))
             shader_line(shader, "var local%d: array<%s, %d>;", (*array)->id,
@@ -285,7 +288,7 @@ void kernel_shader(Shader *shader, const Function *kernel, KernelShape shape) {
                      .shape = shape};
     if (shape.rows * shape.columns > 1)
         writer.body.variation = find_variation(shader->arena, kernel, shape.row_axis);
-    shader_begin(shader, GROUP_SIZE);
+    shader_begin(shader, shape.is_thin ? THIN_GROUP_SIZE : GROUP_SIZE);
     body_write_late(&writer.body, shape.late, tag_of_deferred(kernel));
     collect_begin(&writer.body, shape);
     shader->has_barriers = shape.is_sparse;
@@ -301,8 +304,8 @@ void kernel_shader(Shader *shader, const Function *kernel, KernelShape shape) {
     }
     collect_end(&writer.body, shape);
     shader_finish(shader, kernel->name,
-                  "low: vec4<i32>, high: vec4<i32>,\n"
-                  "    width_bits: u32, groups_across: u32, lines: u32, invocations: u32,\n"
+                  MARGIN_FIELDS
+                  "width_bits: u32, groups_across: u32, lines: u32, invocations: u32,\n"
                   "    turns: u32, groups: u32, phase: u32, window_start: u32, window_size: u32,\n"
                   "    @size(12) last_phase: u32");
 }

@@ -10,9 +10,12 @@ typedef struct Routine {
 } Routine;
 
 #define SIGNED "i32 i64"
+#define WHOLE SIGNED " u32 u64"
 #define FLOATS "f32 f64"
 #define ONE "x: $", "$"
 #define TWO "a: $, b: $", "$"
+#define TWO_TO_HALF(sign)                                                                          \
+    "a: $, b: $", "u32", "return pack2x16float(vec2($(f16(a) " sign " f16(b)), 0.0));"
 #define ROUNDING(name)                                                                             \
     "if abs(x) < 0x1p24 || abs(x) >= 0x1p52 { return " name "(x); }\n"                             \
     "let upper = lk_upper_$(x);\nreturn upper + " name "(x - upper);"
@@ -39,14 +42,15 @@ static const Routine ROUTINES[] = {
     {"div", SIGNED, TWO,
      "if b == 0 { return $(0); }\nlet n = #(abs(a));\nlet d = #(abs(b));\n"
      "if (a < 0) == (b < 0) { return $(n / d); }\nreturn $(0) - $((n + d - 1) / d);"},
-    {"div", "u32", TWO, "return select(a / b, 0u, b == 0u);"},
-    {"mod", SIGNED " u32", TWO, "return select(a - lk_div_$(a, b) * b, $(0), b == 0);"},
+    {"div", "u32 u64", TWO, "return select(a / b, $(0), b == 0);"},
+    {"mod", WHOLE, TWO, "return select(a - lk_div_$(a, b) * b, $(0), b == 0);"},
     /* Mesa 22 miscompiles a comparison of i64(x) with a constant. */
     {"widen", "i32", "x: $", "i64", "return i64(u64(u32(x) ^ 0x80000000u)) - 0x80000000li;"},
     /* The same number, which no compiler can foresee. */
-    {"hidden", SIGNED " u32", ONE, "return x * $(countOneBits(launch.budget));"},
-    {"popcount", "i64", ONE, "return i64(countOneBits(u32(x)) + countOneBits(u32(x >> 32u)));"},
-    {"trips", SIGNED " u32", "start: $, end: $, step: $", "#",
+    {"hidden", WHOLE, ONE, "return x * $(countOneBits(launch.budget));"},
+    {"narrow", "i32", "x: $, unused: u32", "$", "return $(#(x) << unused) >> unused;"},
+    {"popcount", "i64 u64", ONE, "return $(countOneBits(u32(x)) + countOneBits(u32(x >> 32u)));"},
+    {"trips", WHOLE, "start: $, end: $, step: $", "#",
      "if step > 0 && start < end { return (#(end) - #(start) - 1) / #(step) + 1; }\n"
      "if step < 0 && start > end { return (#(start) - #(end) - 1) / (#(0) - #(step)) + 1; }\n"
      "return #(0);"},
@@ -100,6 +104,25 @@ static const Routine ROUTINES[] = {
     {"tou32", FLOATS, "x: $", "u32",
      "if lk_isnan_$(x) { return 0u; }\nreturn select(u32(x), 4294967295u, x >= 4294967296.0);"},
     {"tou8", FLOATS, "x: $", "u32", "return min(lk_tou32_$(x), 255u);"},
+    {"tou16", FLOATS, "x: $", "u32", "return min(lk_tou32_$(x), 65535u);"},
+    {"toi8", FLOATS, "x: $", "i32", "return clamp(lk_toi32_$(x), -128, 127);"},
+    {"toi16", FLOATS, "x: $", "i32", "return clamp(lk_toi32_$(x), -32768, 32767);"},
+    {"tou64", FLOATS, "x: $", "u64",
+     "if lk_isnan_$(x) { return 0lu; }\nreturn select(u64(x), ~0lu, x >= 0x1p64);"},
+    /* WGSL leaves the rounding of its own conversions open, and may flush subnormal halves. */
+    {"fromhalf", "f32", "bits: u32", "$",
+     "let size = bits & 0x7fffu;\n"
+     "let normal = (size << 13u) + select(0x38000000u, 0x70000000u, size >= 0x7c00u);\n"
+     "let wide = select(normal, bitcast<u32>($(size) * 0x1p-24), size < 0x400u);\n"
+     "return bitcast<$>(wide | ((bits & 0x8000u) << 16u));"},
+    {"tohalf", "f32", "x: $", "u32",
+     "let size = bitcast<u32>(x) & 0x7fffffffu;\n"
+     "var half = min((size - 0x37fff001u + ((size >> 13u) & 1u)) >> 13u, 0x7c00u);\n"
+     "half = select(half, u32(round(abs(x) * 0x1p24)), size < 0x38800000u);\n"
+     "return select(half, 0x7e00u, size > 0x7f800000u) | ((bitcast<u32>(x) >> 16u) & 0x8000u);"},
+    {"halfadd", "f32", TWO_TO_HALF("+")},
+    {"halfsub", "f32", TWO_TO_HALF("-")},
+    {"halfmul", "f32", TWO_TO_HALF("*")},
     {"toi64", FLOATS, "x: $", "i64",
      "if lk_isnan_$(x) { return 0li; }\n"
      "return select(i64(x), 9223372036854775807li, x >= 9223372036854775808.0);"},
@@ -324,6 +347,8 @@ static const Routine ROUTINES[] = {
     /* Keys that order as their values do, with NaN above all, and the way back. */
     {"key", "i64", "x: $, falling: bool", "u64",
      "return u64(select(x, ~x, falling)) ^ (1lu << 63u);"},
+    {"key", "u64", "x: $, falling: bool", "$", "return select(x, ~x, falling);"},
+    {"unkey", "u64", "key: $, falling: bool", "$", "return select(key, ~key, falling);"},
     {"key", "f64", "x: $, falling: bool", "u64",
      "if lk_isnan_$(x) { return ~0lu; }\nlet bits = bitcast<i64>(x);\n"
      "return lk_key_i64(bits ^ i64(u64(bits >> 63u) >> 1u), falling);"},
@@ -337,13 +362,15 @@ static const Routine ROUTINES[] = {
     {"double", "i32", "x: $", "vec2<u32>", "return vec2(u32(x), u32(x >> 31u));"},
     {"double", "i64", "x: $", "vec4<u32>",
      "let words = lk_pack_$(x);\nreturn vec4(words, vec2(u32(i32(words.y) >> 31u)));"},
+    {"double", "u64", "x: $", "vec4<u32>", "return vec4(lk_pack_$(x), 0u, 0u);"},
     {"plus", "i32", "a: vec2<u32>, b: vec2<u32>", "vec2<u32>",
      "let sum = a + b;\nreturn vec2(sum.x, sum.y + u32(sum.x < a.x));"},
-    {"plus", "i64", "a: vec4<u32>, b: vec4<u32>", "vec4<u32>",
+    {"plus", "i64 u64", "a: vec4<u32>, b: vec4<u32>", "vec4<u32>",
      "let low = lk_plus_i32(a.xy, b.xy);\n"
      "let carry = ((a.y & b.y) | ((a.y | b.y) & ~low.y)) >> 31u;\n"
      "return vec4(low, lk_plus_i32(lk_plus_i32(a.zw, b.zw), vec2(carry, 0u)));"},
     /* Whether adding `term` to something wrapped round, to give `sum`. */
+    {"wrapped", "u64", "sum: $, term: $", "bool", "return sum < term;"},
     {"wrapped", SIGNED, "sum: $, term: $", "bool",
      "return (((sum - term) ^ sum) & (term ^ sum)) < 0;"},
 
@@ -379,11 +406,11 @@ static const Routine ROUTINES[] = {
     /* To and from the eight bytes of a deferred scalar. */
     {"pack", "bool", "x: bool", "vec2<u32>", "return vec2(u32(x), 0u);"},
     {"pack", "i32 u32 f32", "x: $", "vec2<u32>", "return vec2(bitcast<u32>(x), 0u);"},
-    {"pack", "i64 f64", "x: $", "vec2<u32>",
+    {"pack", "i64 u64 f64", "x: $", "vec2<u32>",
      "let bits = bitcast<u64>(x);\nreturn vec2(u32(bits), u32(bits >> 32u));"},
     {"unpack", "bool", "words: vec2<u32>", "bool", "return words.x != 0u;"},
     {"unpack", "i32 u32 f32", "words: vec2<u32>", "$", "return bitcast<$>(words.x);"},
-    {"unpack", "i64 f64", "words: vec2<u32>", "$",
+    {"unpack", "i64 u64 f64", "words: vec2<u32>", "$",
      "return bitcast<$>((u64(words.y) << 32u) | u64(words.x));"},
 
     /* Stops every later step. All writers of `last_step` write the same number. */

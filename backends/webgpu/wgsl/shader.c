@@ -108,6 +108,10 @@ int shader_invariant_room(const Shader *shader) {
     return (int)round_up(shader->invariants.count, 2);
 }
 
+const char *shader_margin(Shader *shader, const char *side, int axis) {
+    return SHADER_TEXT(shader, "launch.%s[%d][%d]", side, axis / 4, axis % 4);
+}
+
 int shader_subgroup_lanes(Shader *shader) {
     shader->uses_subgroups = true;
     return shader->abilities.subgroup_lanes;
@@ -201,18 +205,18 @@ void shader_finish(Shader *shader, const char *title, const char *fields) {
     add_entry_point(shader, &text);
     text_add(&text, "%s", text_string(&shader->code));
     link_library(shader, &text);
-    shader->source =
-        SHADER_TEXT(shader, "// %s\n%s", tame(shader->arena, title), text_string(&text));
+    shader->source = SHADER_TEXT(shader, "// %s\n%s%s", tame(shader->arena, title),
+                                 shader->uses_f16 ? "enable f16;\n" : "", text_string(&text));
 }
 
 /* ---- Types ---- */
 
 const char *wgsl_type(Type type) {
-    return type == LK_U8 ? "u32" : type_name(type);
+    return type == LK_BOOL ? "bool" : wgsl_element_type(type);
 }
 
 const char *wgsl_element_type(Type type) {
-    return type_size(type) == 1 ? "u32" : type_name(type);
+    return type_size(type) >= 4 ? type_name(type) : type_is_signed(type) ? "i32" : "u32";
 }
 
 const char *wgsl_to_element(Shader *shader, Type type, const char *value) {

@@ -27,6 +27,9 @@ typedef struct Margins {
     int32_t low[MAX_RANK], high[MAX_RANK];
 } Margins;
 
+#define MARGIN_FIELDS "low: array<vec4<i32>, 2>, high: array<vec4<i32>, 2>,\n    "
+_Static_assert(sizeof(Margins) == 4 * sizeof(int32_t[4]), "the fields must hold the margins");
+
 typedef enum Trouble {
     TROUBLE_FAULT = 1,
     TROUBLE_BUDGET = 2,
@@ -80,7 +83,7 @@ typedef struct Shader {
     LIST(Invariant) invariants;
     int invariant_sets; /* one for each round that has scalars of its own */
     const char *source; /* once it is finished */
-    bool needs_f64, needs_i64, uses_subgroups;
+    bool needs_f64, needs_i64, uses_f16, uses_subgroups;
     bool has_barriers; /* though it may have no workgroup memory */
 } Shader;
 
@@ -116,18 +119,15 @@ void shader_begin(Shader *shader, int invocations);
 /* `fields` are the uniform's own, and fill a multiple of 16 bytes. */
 void shader_finish(Shader *shader, const char *title, const char *fields);
 
-/* The WGSL type of a value, and of an element in a word of its own. */
+/* One of the margins in the uniform. The side is "low" or "high". */
+const char *shader_margin(Shader *shader, const char *side, int axis);
+
+/* The WGSL type of a value, and of an element in a word of its own. An f16 is held as its bits. */
 const char *wgsl_type(Type type);
 const char *wgsl_element_type(Type type);
 /* Between those two. */
 const char *wgsl_to_element(Shader *shader, Type type, const char *value);
 const char *wgsl_from_element(Shader *shader, Type type, const char *element);
-
-/* The bits of an element of a packed type, when it has a word of its own. */
-static inline uint32_t wgsl_word(Type type, Scalar value) {
-    (void)type;
-    return (uint32_t)value.whole;
-}
 
 static inline int wgsl_element_size(Type type) {
     return type_size(type) == 8 ? 8 : 4;

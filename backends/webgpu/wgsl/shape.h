@@ -16,17 +16,18 @@ static inline int tag_of_deferred(const Function *kernel) {
     return kernel->arrays.count * TAGS_OF_ARRAY;
 }
 
-enum { PACKED_COLUMNS = 4 };
+enum { PACKED_COLUMNS = 4, THIN_GROUP_SIZE = 32 };
 
 typedef struct KernelShape {
-    int rows, columns;        /* of an invocation's block */
-    int row_axis;             /* any but the last; unused where there is no other */
-    bool has_long_totals;     /* see total_declare(); kernel_shader() works it out */
-    uint32_t private_bins;    /* by slot: collectors that a workgroup gathers in its own memory */
-    uint32_t direct;          /* by slot: see METHOD_DIRECT */
-    bool is_sparse;           /* its one result is a collector, of which it touches few elements */
-    bool stores_words;        /* its columns are neighbours, which fill words of packed outputs */
-    uint64_t late;            /* see Binding */
+    int rows, columns;     /* of an invocation's block */
+    int row_axis;          /* any but the last; unused where there is no other */
+    bool has_long_totals;  /* see total_declare(); kernel_shader() works it out */
+    uint32_t private_bins; /* by slot: collectors that a workgroup gathers in its own memory */
+    uint32_t direct;       /* by slot: see METHOD_DIRECT */
+    bool is_sparse;        /* its one result is a collector, of which it touches few elements */
+    bool is_thin;      /* its workgroups are small, so that a few long cells spread over the GPU */
+    bool stores_words; /* its columns are neighbours, which fill words of packed outputs */
+    uint64_t late;     /* see Binding */
     const Function *interior; /* or null */
 } KernelShape;
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "backends/webgpu/wgsl/expression.h"
+
 static int word_bytes(const char *word) {
     return strstr(word, "vec4") ? 16 : strstr(word, "vec2") || strstr(word, "64") ? 8 : 4;
 }
@@ -97,8 +99,9 @@ const char *storage_bits(Shader *shader, Type type, const char *element) {
 }
 
 static const char *from_bits(Shader *shader, Type type, const char *bits) {
-    const char *low = SHADER_TEXT(shader, "(%s & %uu)", bits, mask_of(type));
-    return type == LK_BOOL ? SHADER_TEXT(shader, "min(%s, 1u)", low) : low;
+    return type == LK_BOOL
+               ? SHADER_TEXT(shader, "min(%s & 255u, 1u)", bits)
+               : wgsl_narrow(shader, type, SHADER_TEXT(shader, "%s(%s)", wgsl_type(type), bits));
 }
 
 const char *storage_read(Shader *shader, Storage storage, const char *position) {

@@ -3,10 +3,12 @@
 #include "backends/webgpu/wgsl/expression.h"
 #include "ir/sink.h"
 
+enum { FAN_IN = 4 };
+
 const char *total_element_type(const Array *collector) {
     if (!collector_is_checked(collector))
         return wgsl_element_type(collector->type);
-    return collector->type == LK_I64 ? "vec4<u32>" : "vec2<u32>";
+    return type_size(collector->type) == 8 ? "vec4<u32>" : "vec2<u32>";
 }
 
 int total_bytes(const Array *collector) {
@@ -15,7 +17,7 @@ int total_bytes(const Array *collector) {
 
 /* Of the library's routines for a checked sum. */
 static const char *routine_type(const Array *collector) {
-    return collector->type == LK_I64 ? "i64" : "i32";
+    return type_size(collector->type) == 8 ? type_name(collector->type) : "i32";
 }
 
 static bool compensates(const Array *collector, bool is_long) {
@@ -61,36 +63,36 @@ static bool suits_subgroups(const Shader *shader, Type type) {
            (type_is_float(type) || type_size(type) <= 4);
 }
 
-/* Shuffles, unlike subgroupAdd() and its kin, serve every way of combining, NaN and carries too. */
-static void combine_by_subgroups(Shader *shader, const Array *collector, const char *total,
-                                 const char *totals) {
+/* Leaves the totals of runs of invocations in `totals`, and returns how many they are. Shuffles,
+ * unlike subgroupAdd() and its kin, serve every way of combining, with NaN and with carries. */
+static int combine_by_subgroups(Shader *shader, const Array *collector, const char *total,
+                                const char *totals) {
     int lanes = shader_subgroup_lanes(shader);
     for (int distance = lanes / 2; distance; distance /= 2) {
         shader_line(shader, "{");
-        shader_line(shader, "let other = subgroupShuffleXor(%s, %du);",
-                    wgsl_to_element(shader, collector->type, total), distance);
+        shader_line(shader, "let other = subgroupShuffleXor(%s, %du);", total, distance);
         total_add_element(shader, collector, total, "other");
         shader_line(shader, "}");
     }
     shader_line(shader, "if lane %% %du == 0u { %s[lane / %du] = %s; }", lanes, totals, lanes,
-                wgsl_to_element(shader, collector->type, total));
-    shader_line(shader, "workgroupBarrier();");
-    shader_line(shader, "if lane == 0u {");
-    for (int other = 1; other < GROUP_SIZE / lanes; other++)
-        total_add_element(shader, collector, total, SHADER_TEXT(shader, "%s[%d]", totals, other));
-    shader_line(shader, "}");
+                total);
+    return GROUP_SIZE / lanes;
 }
 
 static void combine_in_memory(Shader *shader, const Array *collector, const char *total,
-                              const char *totals) {
-    for (int quarter = GROUP_SIZE / 4; quarter; quarter /= 4) {
-        shader_line(shader, "if lane < %du { %s[lane] = %s; }", 4 * quarter, totals,
-                    wgsl_to_element(shader, collector->type, total));
+                              const char *totals, int count) {
+    for (int left = count / FAN_IN; count > 1; count = left, left /= FAN_IN) {
+        left = count <= 2 * FAN_IN ? 1 : left;
         shader_line(shader, "workgroupBarrier();");
-        shader_line(shader, "if lane < %du {", quarter);
-        for (int other = quarter; other < 4 * quarter; other += quarter)
+        shader_line(shader, "if lane < %du {", left);
+        shader_line(
+            shader, "%s = %s;", total,
+            wgsl_from_element(shader, collector->type, SHADER_TEXT(shader, "%s[lane]", totals)));
+        for (int other = left; other < count; other += left)
             total_add_element(shader, collector, total,
                               SHADER_TEXT(shader, "%s[lane + %du]", totals, other));
+        shader_line(shader, "%s[lane] = %s;", totals,
+                    wgsl_to_element(shader, collector->type, total));
         shader_line(shader, "}");
     }
 }
@@ -102,10 +104,13 @@ void total_across_group(Shader *shader, const Array *collector, const char *tota
     const char *name = is_checked ? SHADER_TEXT(shader, "totals%d", total_bytes(collector))
                                   : SHADER_TEXT(shader, "totals_%s", total_element_type(collector));
     shader_shared(shader, name, total_element_type(collector), total_bytes(collector), GROUP_SIZE);
+    int count = GROUP_SIZE;
     if (suits_subgroups(shader, is_checked ? LK_U32 : collector->type))
-        combine_by_subgroups(shader, collector, total, name);
+        count = combine_by_subgroups(shader, collector, total, name);
     else
-        combine_in_memory(shader, collector, total, name);
+        shader_line(shader, "%s[lane] = %s;", name,
+                    wgsl_to_element(shader, collector->type, total));
+    combine_in_memory(shader, collector, total, name, count);
 }
 
 static void scan_by_subgroups(Shader *shader, const char *own, const char *before) {
@@ -153,7 +158,7 @@ const char *total_fits(Shader *shader, const Array *collector, const char *total
     if (!collector_is_checked(collector))
         return NULL;
     const char *type = routine_type(collector);
-    return SHADER_TEXT(shader, "all(%s == lk_double_%s(%s(%s%s)))", total, type, type,
-                       total_result(shader, collector, total),
-                       collector->type == LK_U8 ? " & 255u" : "");
+    return SHADER_TEXT(
+        shader, "all(%s == lk_double_%s(%s(%s)))", total, type, type,
+        wgsl_narrow(shader, collector->type, total_result(shader, collector, total)));
 }

@@ -53,8 +53,8 @@ void wide_emit(Shader *shader, const Array *collector, const char *words, const 
                     first, word_of(shader, words, 1));
         return;
     }
-    if (collector->type == LK_I64) {
-        shader_line(shader, "let term = lk_double_i64(value).xyz;");
+    if (!type_is_float(collector->type)) {
+        shader_line(shader, "let term = lk_double_%s(value).xyz;", type);
         add_term(shader, bins ? bins : words, bins ? SUM_WORDS : WIDE_WORDS);
         return;
     }
@@ -102,7 +102,7 @@ const char *wide_settle(Shader *shader, const Array *collector) {
                          SHADER_TEXT(shader, "lk_unkey_%s(key, %s)", type, is_falling(collector))));
         return NULL;
     }
-    if (collector->type == LK_I64) {
+    if (!type_is_float(collector->type)) {
         shader_line(shader, "var total = vec4(word.yzw, u32(i32(word.w) >> 31u));");
         total_add_value(shader, collector, "total", false, "value");
         shader_line(shader, "value = %s;", total_result(shader, collector, "total"));

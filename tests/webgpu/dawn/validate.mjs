@@ -11,7 +11,7 @@ const shaders = new Map();
 for (const name of readdirSync(folder)) {
   // A listing holds several shaders, each under a comment that names it.
   for (const code of readFileSync(join(folder, name), 'utf8').split(/^(?=\/\/ )/m)) {
-    const needsExtension = /\b[fiu]64\b/.test(code);
+    const needsExtension = /\b([fiu]64|f16|subgroup_id)\b/.test(code);
     if (code.includes('@compute') && !needsExtension) shaders.set(code, name);
   }
 }
