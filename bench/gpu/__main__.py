@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from bench.gpu import resident
-from bench.gpu.rows import rows
+from bench.gpu.rows import rows, solver_rows
 from bench.harness import lockstep, machine, records
 from bench.harness.contest import attempt
 from bench.harness.records import Record
@@ -15,13 +15,13 @@ from bench.report import terminal
 
 
 def _arguments() -> argparse.Namespace:
-    names = [row.name for row in rows(False)]
+    names = [row.name for row in rows(False) + solver_rows()]
     parser = argparse.ArgumentParser("./dev bench gpu", description=__doc__)
     add = parser.add_argument
     add("names", nargs="*", metavar="ROW", help=f"default: {' '.join(names)}")
     add("--rounds", type=int, default=5, metavar="N", help="time everything at least N times")
     add("--small", action="store_true", help="tiny problems, which only check the results")
-    add("--without", default="", metavar="CONTENDER,...", help="of jax, transfers")
+    add("--without", default="", metavar="CONTENDER,...", help="of jax, transfers, cpu, auto")
     add("--variant", default="", metavar="OPTIONS", help="also Lockstep with, say, 'depth=4|8'")
     add("--save", type=Path, metavar="FILE", help="merge the figures into a JSON file")
     arguments = parser.parse_intermixed_args()
@@ -49,7 +49,8 @@ def main() -> int:
         sys.exit(str(error))
     print(hardware)
     settings = _settings(arguments)
-    chosen = [row for row in rows(arguments.small) if row.name in (arguments.names or [row.name])]
+    known = rows(arguments.small) + ([] if arguments.small else solver_rows())
+    chosen = [row for row in known if row.name in (arguments.names or [row.name])]
     taken: list[Record] = []
     for row in chosen:
         if not (record := attempt(row, settings, machine.CORES)):

@@ -1,17 +1,14 @@
 """Lockstep on the GPU as a contender, with its arrays resident there or moved for each run."""
 
-import ctypes
-from collections.abc import Callable
-from ctypes import c_double, c_size_t, c_void_p
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
-from weakref import finalize
 
 import numpy as np
 
-from bench.harness import lockstep, machine, native
+from bench.harness import lockstep, machine
 from bench.harness.contest import Contender, Entrants
-from bench.harness.memory import Array, Arrays
+from bench.harness.memory import Array
 from bench.harness.settings import Settings
 
 
@@ -24,63 +21,32 @@ def adapter() -> dict[str, Any]:
     return dict(next(gpu for gpu in devices["gpus"] if gpu["chosen"]))
 
 
-def _copying_kernel(element: str, rank: int) -> str:
+def _uploaded(array: Array, variant: str) -> Any:
+    element = "bool" if array.dtype == bool else f"{array.dtype.kind}{8 * array.itemsize}"
     extents, domain, index = (
-        ", ".join(pattern.format(axis) for axis in range(rank))
+        ", ".join(pattern.format(axis) for axis in range(array.ndim))
         for pattern in ("n{}", "i{0}: n{0}", "i{}")
     )
-    return (
-        f"kernel copy(a: {element}[{extents}]) -> {element} over ({domain}){{ return a[{index}]; }}"
+    source = f"kernel copy(a: {element}[{extents}]) -> {element} over ({domain})"
+    program = lockstep.form(variant)[0].compile(
+        f"{source} {{ return a[{index}]; }}", engine=lockstep.engine(variant, machine.CORES)
     )
+    return program.copy(array, backend="webgpu", keep_on_device=True)
 
 
-def _create(library: ctypes.CDLL, job: lockstep.Job, variant: str) -> c_void_p:
-    module, options = lockstep.form(variant)
-    disabled = sum(1 << module._options.OPTIMISATIONS.index(n) for n in options.get("disable", ()))
-    tile = (ctypes.c_int * 4)(*reversed(options.get("tile", ())))
-    library.resident_create.restype = c_void_p
-    source, plan = job.path.read_bytes(), job.plan and job.plan.encode()
-    return c_void_p(
-        library.resident_create(source, plan, disabled, options.get("tile_depth", 0), tile)
-    )
-
-
-def _set_array(library: ctypes.CDLL, run: c_void_p, name: str, array: Array) -> None:
-    element = f"{array.dtype.kind}{8 * array.itemsize}"
-    texts = (text.encode() for text in (name, _copying_kernel(element, array.ndim), element))
-    library.resident_set_array(run, *texts, array.ndim, array.ctypes.shape, array.ctypes)
-
-
-def _resident(
-    job: lockstep.Job, variant: str, moving: Callable[[int, str], Contender], threads: int
-) -> Contender:
-    """The same plan with transfers gives the shapes of the results, and the schedule."""
-    twin = moving(threads, f"backend=webgpu,{variant}")
-    flags = (f"-I{machine.INCLUDE}", f"-Wl,--filter={lockstep.library(variant)}")
-    library = native.library(machine.BENCH / "gpu" / "resident.c", flags=flags)
-    run = _create(library, job, variant)
-    for name, value in job.arguments.items():
-        if isinstance(value, np.ndarray):
-            _set_array(library, run, name, value)
-        else:
-            library.resident_set_number(run, name.encode(), c_double(value))
-
-    def results() -> Arrays:
-        arrays = {name: np.empty_like(like) for name, like in twin.results().items()}
-        for name, array in arrays.items():
-            library.resident_read(run, name.encode(), array.ctypes, c_size_t(array.nbytes))
-        return arrays
-
-    schedule = twin.note.partition("; ")[2]
-    contender = Contender(partial(library.resident_execute, run), results, note=schedule)
-    finalize(contender, library.resident_free, run)
-    return contender
+def _resident(job: lockstep.Job, variant: str, threads: int) -> Contender:
+    arguments = {
+        name: _uploaded(value, variant) if isinstance(value, np.ndarray) else value
+        for name, value in job.arguments.items()
+    }
+    resident = replace(job, arguments=arguments, options="backend=webgpu,keep", into_outputs=False)
+    return resident.contender(threads, variant)
 
 
 def entrants(job: lockstep.Job, settings: Settings) -> Entrants:
-    moving = cache(job.contender)
+    job = replace(job, shares_engine=True)
     found: Entrants = {
-        name: partial(_resident, job, variant, moving)
-        for name, variant in lockstep.forms(settings).items()
+        name: partial(_resident, job, variant) for name, variant in lockstep.forms(settings).items()
     }
-    return found | {"transfers": lambda threads: moving(threads, "backend=webgpu,")}
+    hosts = {"transfers": "backend=webgpu", "cpu": "", "auto": "backend=auto"}
+    return found | {name: partial(job.contender, variant=each) for name, each in hosts.items()}

@@ -1,7 +1,10 @@
 """The rows, each with its hand-written form."""
 
+import runpy
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +17,7 @@ from bench.harness.lockstep import Job, program
 from bench.harness.memory import Shape
 from bench.harness.settings import Settings
 from bench.problems import Problem
-from bench.suites import stencils
+from bench.suites import solvers, stencils
 
 # The baseline's workgroups, of which the faster counts.
 PLANES, LINES = ((16, 16), (64, 4)), ((64, 1), (256, 1))
@@ -162,6 +165,23 @@ def _histogram(n: int, settings: Settings) -> Entrants:
 
     job = Job(program("collectors"), {"codes": codes, "bins": BINS}, ("count",), "histogram")
     return _by_hand(by_hand, ((BINS, 1),)) | resident.entrants(job, settings)
+
+
+def _solver(folder: Path, settings: Settings) -> Entrants:
+    problem = runpy.run_path(str(folder / "problem.py"))
+    inputs, name = solvers.inputs_of(problem), problem["RESULT"]
+    job = Job(folder / "plan.lk", inputs, (name,))
+    entrants: Entrants = {"openmp": partial(solvers.rival, folder, job, job.contender)}
+    entrants |= resident.entrants(job, settings)
+    if settings.selects("jax"):
+        from bench.gpu import with_jax
+
+        entrants |= with_jax.solver(folder, inputs, name)
+    return entrants
+
+
+def solver_rows() -> list[Row]:
+    return [replace(solvers.row(each), entrants=partial(_solver, each)) for each in solvers.FOLDERS]
 
 
 def rows(small: bool) -> list[Row]:

@@ -1,8 +1,10 @@
 """JAX as a contender: each whole loop is one jitted function, on arrays that are resident."""
 
 import os
-from collections.abc import Callable
+import runpy
+from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,8 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 import jax
 import jax.numpy as jnp
+
+jax.config.update("jax_enable_x64", True)
 
 Fields = tuple[Any, ...]
 Step = Callable[..., Fields]
@@ -74,9 +78,10 @@ def _contender(function: Step, inputs: list[Array], names: tuple[str, ...], _: i
     latest: list[Any] = []
 
     def run() -> None:
-        latest[:] = jax.block_until_ready(jitted(*resident))
+        latest.clear()
+        latest.extend(jax.block_until_ready(jitted(*resident)))
 
-    return Contender(run, lambda: dict(zip(names, map(np.asarray, latest), strict=True)))
+    return Contender(run, lambda: dict(zip(names, map(np.asarray, latest), strict=False)))
 
 
 def stencil(p: problems.Problem) -> Entrants:
@@ -92,6 +97,19 @@ def stencil(p: problems.Problem) -> Entrants:
         name: partial(_contender, partial(loop, step), inputs, p.results)
         for name, step in STEPS.get(p.kind, {}).items()
     }
+
+
+def solver(folder: Path, inputs: Mapping[str, Any], result: str) -> Entrants:
+    """Scalars are constants to XLA. The result that is checked comes first."""
+    solve = runpy.run_path(str(folder / "with_jax.py"))["solve"]
+
+    def function(*arrays: Any) -> Fields:
+        given = iter(arrays)
+        found = solve(*(next(given) if isinstance(v, np.ndarray) else v for v in inputs.values()))
+        return found if isinstance(found, tuple) else (found,)
+
+    arrays = [value for value in inputs.values() if isinstance(value, np.ndarray)]
+    return {"jax": partial(_contender, function, arrays, (result,))}
 
 
 def matrix_product(a: Array, b: Array) -> Entrants:

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -49,10 +49,24 @@ def form(text: str) -> tuple[ModuleType, dict[str, Any]]:
             options["tile_depth" if name == "depth" else name] = int(value)
         elif name == "backend":
             options[name] = value
+        elif name == "keep":
+            options["keep_on_device"] = True
         elif name != "library":
             raise ValueError(f"there is no option called {name!r}")
     lockstep.Options(**options)  # which checks them
     return lockstep, options
+
+
+def _new_engine(text: str, threads: int) -> Any:
+    return package.load(library(text)).Engine(threads=threads, compile_first=True)
+
+
+_shared_engine = cache(_new_engine)
+
+
+def engine(text: str, threads: int) -> Any:
+    """One for the whole process, since an array stays on the GPU of the engine that made it."""
+    return _shared_engine(f"library={library(text)}", threads)
 
 
 def forms(settings: Settings) -> dict[str, str]:
@@ -76,11 +90,12 @@ class Job:
     options: str = ""  # as a variant's
     into_outputs: bool = True  # results go to the caller's arrays, so their sizes must be fixed
     calls: int = 1  # in one timing, for a plan so short that waking the threads would outweigh it
+    shares_engine: bool = False
 
     def compiled(self, threads: int, variant: str = "") -> Any:
         lockstep, options = form(f"{self.options},{variant}")
-        engine = lockstep.Engine(threads=threads, compile_first=True)
-        plans = lockstep.load(self.path, engine=engine, **options)
+        own = (engine if self.shares_engine else _new_engine)(variant, threads)
+        plans = lockstep.load(self.path, engine=own, **options)
         return plans[self.plan or [name for name in plans if not plans[name].is_kernel][-1]]
 
     def predicted_seconds(self, threads: int) -> float:

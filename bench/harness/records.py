@@ -10,7 +10,16 @@ from bench.harness import machine
 
 PEERS = ("halide", "devito", "taichi", "numba", "pystencils")
 # Lockstep's own forms of a row, and what `explain` predicts of them. All others are rivals.
-OWN = ("lockstep", "variant", "transfers", "as_written", "predicted_direct", "predicted_as_written")
+OWN = (
+    "lockstep",
+    "variant",
+    "transfers",
+    "cpu",
+    "auto",
+    "as_written",
+    "predicted_direct",
+    "predicted_as_written",
+)
 
 
 def family(contender: str) -> str:

@@ -101,6 +101,7 @@ def _parts() -> dict[str, str]:
         "large_others": captioned(race, _of(large, stencils.ROWS, *others)),
         "scaling": captioned(tables.scaling, [r for r in large if thread_counts[r.row] > 1]),
         "gpu": captioned(tables.gpu, _of(gpu, gpu_rows(small=False))),
+        "gpu_solvers": captioned(tables.gpu_solvers, _of(gpu, solvers.ROWS)),
         "node": captioned(tables.node, node),
     }
 

@@ -1,5 +1,6 @@
 """The tables of the performance page, in Markdown. No table mixes machines unless it names each."""
 
+import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from bench.harness.records import Record, family, mean_against
@@ -102,6 +103,27 @@ def memory(records: Sequence[Record]) -> str:
 
 def gpu(records: Sequence[Record]) -> str:
     return _table(*_race(records, {"lockstep": "Lockstep", "transfers": "with transfers"}))
+
+
+def gpu_solvers(records: Sequence[Record]) -> str:
+    """Resident against JAX, with transfers against C, and `auto` against the faster backend."""
+    columns = {"lockstep": "resident", "jax": "JAX", "transfers": "with transfers", "openmp": "C"}
+    ratios = [
+        [
+            record.against("jax"),
+            record.advantage("transfers", "openmp"),
+            record.advantage("auto", record.best("cpu", "transfers")),
+        ]
+        for record in records
+    ]
+    lines = [
+        [record.title, *(_figure(record, name) for name in columns), *map(_ratio, own)]
+        for record, own in zip(records, ratios, strict=True)
+    ]
+    taken = ([ratio for ratio in column if ratio] for column in zip(*ratios, strict=True))
+    means = [_ratio(statistics.geometric_mean(column) if column else None) for column in taken]
+    heading = ["ms", *columns.values(), "over JAX", "over C", "`auto`"]
+    return _table(heading, [*lines, ["geometric mean", *[""] * len(columns), *means]])
 
 
 def node(records: Sequence[Record]) -> str:

@@ -44,21 +44,25 @@ def in_c(folder: Path, inputs: Mapping[str, Any], result: Array, threads: int) -
     return native.bind(library.rival, *arguments, result)
 
 
-def entrants(folder: Path, problem: Mapping[str, Any], settings: Settings) -> Entrants:
-    inputs = {
+def inputs_of(problem: Mapping[str, Any]) -> dict[str, Any]:
+    return {
         name: memory.copy(value) if isinstance(value, np.ndarray) else value
         for name, value in problem["inputs"]().items()
     }
-    name = problem["RESULT"]
-    job = Job(folder / "plan.lk", inputs, (name,))
+
+
+def rival(folder: Path, job: Job, lockstep: Callable[[int], Contender], threads: int) -> Contender:
+    (name,) = job.results
+    like = lockstep(threads).results()[name]  # only the plan knows the result's shape
+    result = memory.zeros(like.shape, like.dtype)
+    run = in_c(folder, job.arguments, result, threads)
+    return Contender(run, lambda: {name: result}, times_itself=True)
+
+
+def entrants(folder: Path, problem: Mapping[str, Any], settings: Settings) -> Entrants:
+    job = Job(folder / "plan.lk", inputs_of(problem), (problem["RESULT"],))
     lockstep = cache(job.contender)
-
-    def openmp(threads: int) -> Contender:
-        like = lockstep(threads).results()[name]  # only the plan knows the result's shape
-        result = memory.zeros(like.shape, like.dtype)
-        run = in_c(folder, inputs, result, threads)
-        return Contender(run, lambda: {name: result}, times_itself=True)
-
+    openmp = partial(rival, folder, job, lockstep)
     return {"openmp": openmp, **job.entrants(settings), "lockstep": lockstep}
 
 

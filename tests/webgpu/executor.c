@@ -133,6 +133,78 @@ static void stencil_loop_is_tiled(void **state) {
     assert_in_range(scheduled(run, "dispatches: "), 8, 12);
 }
 
+static void batch_stays_in_its_workgroups(void **state) {
+    (void)state;
+    lk_run *run = new_run(
+        "kernel up(u: i32[n, h, w] wrap) -> i32 over (b: n, y: h, x: w) {\n"
+        "    return max(u[b, y - 1, x], u[b, y, x + 1]) + 1;\n"
+        "}\n"
+        "plan members() -> total {\n"
+        "    var u = zeros(i32, 3, 16, 32);\n"
+        "    for t in 0..60 { u = up(u); }\n"
+        "    let total = sum(u);\n"
+        "}",
+        (lk_run_options){.backend = LK_BACKEND_WEBGPU, .tile_depth = 60, .tile = {32, 16, 1}});
+    assert_runs(run);
+    assert_int_equal(whole_result(run, "total"), 3 * 16 * 32 * 60);
+    assert_holds(report_of(run).schedule, "60 rounds deep, with no halo");
+}
+
+/* Rows of four invocations are within a subgroup on any GPU that has them. */
+static void tiles_stream_and_shuffle(void **state) {
+    (void)state;
+    lk_run *run = new_run("kernel place() -> i32 over (z: 9, y: 70, x: 21) { return x + y + z; }\n"
+                          "kernel back(u: i32[d, h, w] clamp) -> i32 over (z: d, y: h, x: w) {\n"
+                          "    return max(u[z + 1, y, x], max(u[z, y + 1, x], u[z, y, x + 1]));\n"
+                          "}\n"
+                          "plan cube() -> (first, last) {\n"
+                          "    var u = place();\n"
+                          "    for t in 0..5 { u = back(u); }\n"
+                          "    let (first, last) = (u[8, 69, 3], u[7, 68, 19]);\n"
+                          "}",
+                          (lk_run_options){.backend = LK_BACKEND_WEBGPU,
+                                           .forced = LK_SKEWING,
+                                           .tile_depth = 3,
+                                           .tile = {8, 64, 4}});
+    assert_runs(run);
+    assert_int_equal(whole_result(run, "first"), 8 + 69 + 8);
+    assert_int_equal(whole_result(run, "last"), 8 + 69 + 20);
+    assert_holds(report_of(run).schedule, "streamed tiles of 4 x 64 x 8 cells, 3 steps deep");
+}
+
+/* Lavapipe binds 128 MiB at most. The size is no multiple of a word, or of a piece. */
+static void packed_array_past_one_binding_goes_both_ways(void **state) {
+    (void)state;
+    enum { BYTES = (130 << 20) + 3, STRIDE = 1 << 20 };
+    lk_run *run = new_gpu_run("kernel bump(u: u8[n]) -> (v: set u8[n] from u) over (i: 131) {\n"
+                              "    emit u[n - 1 - i * 1048576] + 1 to v[n - 1 - i * 1048576];\n"
+                              "}");
+    uint8_t *bytes = test_malloc(BYTES);
+    for (int i = 0; i < BYTES; i++)
+        bytes[i] = (uint8_t)(i + i / 251);
+    assert_int_equal(lk_run_set(run, "u", &(lk_view){LK_U8, 1, {BYTES}, .data = bytes}), LK_OK);
+    assert_runs(run);
+    assert_true(report_of(run).peak_bytes < 3 * (uint64_t)BYTES);
+    lk_view view;
+    assert_int_equal(lk_run_result(run, "v", &view), LK_OK);
+    for (int i = BYTES - 1; i >= 0; i -= STRIDE)
+        bytes[i]++;
+    assert_int_equal(memcmp(view.data, bytes, BYTES), 0);
+    test_free(bytes);
+}
+
+static void opengl_is_chosen_by_name(void **state) {
+    (void)state;
+    lk_findings *findings = NULL;
+    assert_int_equal(
+        lk_engine_devices(fresh_engine(&(lk_engine_options){.adapter = "OpenGL"}), &findings),
+        LK_OK);
+    assert_holds(lk_findings_text(findings, LK_FORMAT_JSON), "\"api\":\"OpenGL\",\"chosen\":true");
+    lk_findings_free(findings);
+    assert_fails(new_gpu_run("kernel root() -> f64 over (i: 4) { return sqrt(f64(i)); }"),
+                 LK_ERROR_UNAVAILABLE, "kernel 'root' needs f64");
+}
+
 static void *execute_often(void *run) {
     for (int i = 0; i < 10; i++)
         if (lk_run_execute(run) != LK_OK)
@@ -191,13 +263,24 @@ static void profile_times_each_step(void **state) {
 
 #define TEST(name) cmocka_unit_test_teardown(name, close_engine)
 
-int main(void) {
+int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        TEST(plan_is_one_pass_and_one_submit), TEST(long_plan_is_split),
-        TEST(bound_on_command_buffers_holds),  TEST(arrays_stay_on_the_device),
-        TEST(many_workgroups_are_folded),      TEST(stencil_loop_is_tiled),
-        TEST(threads_share_a_device),          TEST(devices_and_shaders_are_listed),
-        TEST(profile_times_each_step),         TEST(each_execution_has_its_own_scalars),
+        TEST(plan_is_one_pass_and_one_submit),
+        TEST(long_plan_is_split),
+        TEST(bound_on_command_buffers_holds),
+        TEST(arrays_stay_on_the_device),
+        TEST(many_workgroups_are_folded),
+        TEST(stencil_loop_is_tiled),
+        TEST(threads_share_a_device),
+        TEST(devices_and_shaders_are_listed),
+        TEST(profile_times_each_step),
+        TEST(each_execution_has_its_own_scalars),
+        TEST(batch_stays_in_its_workgroups),
+        TEST(tiles_stream_and_shuffle),
+        TEST(packed_array_past_one_binding_goes_both_ways),
+        TEST(opengl_is_chosen_by_name),
     };
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

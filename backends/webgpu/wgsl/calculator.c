@@ -25,7 +25,7 @@ void calculator_shader(Shader *shader, const OperationList *operations) {
     const char *deferred =
         shader_resource(shader, (Resource){0, .written = true}, "deferred", "vec2<u32>");
     shader_begin(shader, 1);
-    shader_line(shader, "for (var at = 0u; at < launch.count; at++) {");
+    shader_line(shader, "for (var at = 0u; at < launch.count.x; at++) {");
     shader_line(shader, "let first = launch.instructions[2u * at];");
     shader_line(shader, "let second = launch.instructions[2u * at + 1u];");
     for (int i = 0; i < 3; i++) {
@@ -43,6 +43,6 @@ void calculator_shader(Shader *shader, const OperationList *operations) {
     shader_line(shader, "}");
     shader_line(shader, "}");
     shader_finish(shader, "calculator",
-                  SHADER_TEXT(shader, "@size(16) count: u32, instructions: array<vec4<u32>, %d>",
+                  SHADER_TEXT(shader, "count: vec4<u32>, instructions: array<vec4<u32>, %d>",
                               2 * MOST_INSTRUCTIONS));
 }

@@ -307,5 +307,5 @@ void kernel_shader(Shader *shader, const Function *kernel, KernelShape shape) {
                   MARGIN_FIELDS
                   "width_bits: u32, groups_across: u32, lines: u32, invocations: u32,\n"
                   "    turns: u32, groups: u32, phase: u32, window_start: u32, window_size: u32,\n"
-                  "    @size(12) last_phase: u32");
+                  "    last_phase: u32, unused: vec2<u32>");
 }

@@ -127,13 +127,17 @@ void shader_begin(Shader *shader, int invocations) {
 
 /* ---- Finishing ---- */
 
+/* Padding is spelt out, since wgpu drops @size on the way to GLSL. */
 static void add_uniform(Shader *shader, Text *text, const char *fields) {
     if (shader->invariants.count) {
         text_add(text, "struct Invariants {\n");
-        FOR_EACH (invariant, shader->invariants)
-            text_add(text, "    @size(8) %s: %s,\n", field_name(shader, *invariant),
-                     wgsl_element_type(invariant->is_entry ? LK_U32 : invariant->node->type));
-        text_add(text, "%s}\n", shader->invariants.count % 2 ? "    @size(8) unused: u32,\n" : "");
+        FOR_EACH (invariant, shader->invariants) {
+            Type type = invariant->is_entry ? LK_U32 : invariant->node->type;
+            const char *name = field_name(shader, *invariant);
+            text_add(text, "    %s: %s,%s\n", name, wgsl_element_type(type),
+                     type_size(type) < 8 ? SHADER_TEXT(shader, " after_%s: u32,", name) : "");
+        }
+        text_add(text, "%s}\n", shader->invariants.count % 2 ? "    unused: vec2<u32>,\n" : "");
     }
     text_add(text,
              "struct Launch {\n    step: u32, first_group: u32, end_group: u32, budget: u32,\n"

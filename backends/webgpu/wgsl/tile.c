@@ -227,7 +227,7 @@ static void write_rounds(TileWriter *writer, bool is_interior) {
         writer->only_checks = false;
         body->is_checked_elsewhere = true;
     }
-    shader_line(body->shader, "for (var turn = 0; turn < launch.rounds; turn++) {");
+    shader_line(body->shader, "for (var turn = 0; turn < launch.rounds.x; turn++) {");
     body->invariant_set = chain->scalars_vary ? "turn" : "0";
     if (chain->scalars_vary)
         write_late_values(writer, is_interior);
@@ -385,5 +385,5 @@ void tile_shader(Shader *shader, const TileShape *shape) {
     shader_line(shader, "if !lk_looping_u32() { lk_trouble_u32(%du); }", TROUBLE_CUT_SHORT);
     shader_finish(shader, shape->chain.kernels[0]->name,
                   MARGIN_FIELDS "extent: vec4<i32>, rim: vec4<i32>, kept: vec4<i32>, "
-                                "tiles: vec4<u32>, @size(16) rounds: i32");
+                                "tiles: vec4<u32>, rounds: vec4<i32>");
 }

@@ -204,6 +204,6 @@ void utility_shader(Shader *shader, UtilityShape shape) {
     shader_begin(shader, GROUP_SIZE);
     utilities[shape.utility].write(shader, shape);
     shader_finish(shader, utilities[shape.utility].name,
-                  "count: u32, first: u32, second: u32, slot: u32, @size(16) bits: vec2<u32>, "
+                  "count: u32, first: u32, second: u32, slot: u32, bits: vec4<u32>, "
                   "planes: vec4<u32>");
 }

@@ -3,6 +3,7 @@ from jax import lax
 
 from bench.gpu.jax_tools import stored
 
+
 def weno(a, b, c, d, e):
     w0 = 0.1 / (1e-6 + 13 / 12 * (a - 2 * b + c) ** 2 + 0.25 * (a - 4 * b + 3 * c) ** 2) ** 2
     w1 = 0.6 / (1e-6 + 13 / 12 * (b - 2 * c + d) ** 2 + 0.25 * (b - d) ** 2) ** 2

@@ -1,5 +1,6 @@
 from bench.gpu.jax_tools import around, repeat, stored
 
+
 def laplacian(a):
     return around(a, "wrap") - 4 * a
 

@@ -2,6 +2,7 @@ import jax.numpy as jnp
 
 from bench.gpu.jax_tools import along, around, indices, is_inside, repeat, stored
 
+
 def across(a, axis):
     return along(a, axis, 1) - along(a, axis, -1)
 

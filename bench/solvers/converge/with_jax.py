@@ -3,6 +3,7 @@ from jax import lax
 
 from bench.gpu.jax_tools import around
 
+
 def solve(f, tolerance, limit):
     def sweep(state):
         u, _, sweeps = state

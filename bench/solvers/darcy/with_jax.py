@@ -3,6 +3,7 @@ from jax import lax
 
 from bench.gpu.jax_tools import along
 
+
 def solve(wells, kz, ky, kx, tolerance, limit):
     faces = [(kz[:-1], kz[1:]), (ky[:, :-1], ky[:, 1:]), (kx[..., :-1], kx[..., 1:])]
     weights = sum(low + high for low, high in faces)

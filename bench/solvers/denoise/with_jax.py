@@ -2,6 +2,7 @@ import jax.numpy as jnp
 
 from bench.gpu.jax_tools import along, repeat, stored
 
+
 def solve(picture, fidelity, rounds):
     noisy = picture.astype(jnp.float32) / 255
 

@@ -2,6 +2,7 @@ import jax.numpy as jnp
 
 from bench.gpu.jax_tools import shift, stored
 
+
 def near(a, y, x):
     return shift(a, (y, x), "clamp").astype(jnp.int16)
 

@@ -2,6 +2,7 @@ import jax.numpy as jnp
 
 from bench.gpu.jax_tools import repeat, stored
 
+
 def low(a, *axes):
     return a[tuple(slice(-1) if axis in axes else slice(None) for axis in range(3))]
 

@@ -2,6 +2,7 @@ import jax.numpy as jnp
 
 from bench.gpu.jax_tools import along, indices, repeat
 
+
 def solve(v, diffusion, stimulus, rate, dt, steps):
     def step(_, state):
         v, r, peak = state

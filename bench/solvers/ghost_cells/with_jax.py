@@ -2,6 +2,7 @@ import jax.numpy as jnp
 
 from bench.gpu.jax_tools import along, around, is_inside, repeat, stored
 
+
 def solve(u, alpha, courant, inlet, outlet, steps):
     def step(_, u):
         new = u + alpha * (around(u) - 4 * u) - courant * (u - along(u, 1, -1))

@@ -2,6 +2,7 @@ import jax.numpy as jnp
 
 from bench.gpu.jax_tools import around, repeat
 
+
 def solve(eta, kappa, dt, steps):
     def step(_, e):
         bulk = e * (2 * (e * e).sum(0) - e * e - 1)

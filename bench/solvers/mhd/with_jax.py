@@ -28,7 +28,9 @@ def fluxes(q, axis):
     low = jnp.minimum(jnp.minimum(slow_l, slow_r), 0)
     high = jnp.maximum(jnp.maximum(fast_l, fast_r), 0)
     scale = 1 / (high - low)
-    return [(high * fl[k] - low * fr[k] + low * high * (right[k] - left[k])) * scale for k in range(8)]
+    return [
+        (high * fl[k] - low * fr[k] + low * high * (right[k] - left[k])) * scale for k in range(8)
+    ]
 
 
 def with_ghosts(inner, k):

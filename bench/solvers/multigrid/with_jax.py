@@ -3,6 +3,7 @@ from jax import lax
 
 from bench.gpu.jax_tools import around, indices, is_inside, repeat, stored
 
+
 def smooth(u, f, h2):
     y, x = indices(u.shape)
     for colour in (0, 1, 0, 1):
@@ -19,7 +20,9 @@ def restrict(r):
 def prolong(e):
     for axis in (0, 1):
         twice = e.repeat(2, axis)
-        e = 0.5 * (lax.slice_in_dim(twice, 0, -1, axis=axis) + lax.slice_in_dim(twice, 1, None, axis=axis))
+        e = 0.5 * (
+            lax.slice_in_dim(twice, 0, -1, axis=axis) + lax.slice_in_dim(twice, 1, None, axis=axis)
+        )
     return e
 
 

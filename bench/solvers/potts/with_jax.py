@@ -3,6 +3,7 @@ from jax import lax
 
 from bench.gpu.jax_tools import along, indices, stored
 
+
 def scramble(v):
     v = (v ^ (v >> 16)) * jnp.uint32(0x7FEB352D)
     v = (v ^ (v >> 15)) * jnp.uint32(0x846CA68B)

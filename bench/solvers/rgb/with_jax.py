@@ -2,6 +2,7 @@ import jax.numpy as jnp
 
 from bench.gpu.jax_tools import along, repeat
 
+
 def solve(image, sharpness, rate, steps):
     def step(_, a):
         changes = [along(a, axis, by, "clamp") - a for axis in (1, 2) for by in (-1, 1)]

@@ -2,6 +2,7 @@ import jax.numpy as jnp
 
 from bench.gpu.jax_tools import around, indices, repeat, stored
 
+
 def advect(a, down, right):
     rows, columns = a.shape
     y, x = indices(a.shape)
@@ -23,7 +24,9 @@ def solve(smoke, u, v, lift, sweeps, steps):
     def step(_, state):
         smoke, u, v, p = state
         new_u = advect(u, jnp.pad(corners(v), sides), u)[:, 1:-1]
-        new_v = advect(v, v, jnp.pad(corners(u), ends))[1:-1] + lift * 0.5 * (smoke[:-1] + smoke[1:])
+        new_v = advect(v, v, jnp.pad(corners(u), ends))[1:-1] + lift * 0.5 * (
+            smoke[:-1] + smoke[1:]
+        )
         u, v = stored((jnp.pad(new_u, sides), jnp.pad(new_v, ends)))
         divergence = stored(jnp.diff(u, axis=1) + jnp.diff(v, axis=0))
         for _ in range(sweeps):

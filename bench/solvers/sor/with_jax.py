@@ -3,6 +3,7 @@ from jax import lax
 
 from bench.gpu.jax_tools import around, indices, stored
 
+
 def imbalance(v):
     return 0.25 * around(v) - v
 

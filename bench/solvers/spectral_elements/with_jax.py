@@ -2,6 +2,7 @@ import jax.numpy as jnp
 
 from bench.gpu.jax_tools import repeat, stored
 
+
 def solve(p, inverse_mass, node, metric, d, dt, steps):
     """The small products are written as sums, which XLA fuses."""
 

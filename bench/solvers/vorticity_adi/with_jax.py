@@ -3,6 +3,7 @@ from jax import lax
 
 from bench.gpu.jax_tools import along, repeat
 
+
 def solve_rows(below, diagonal, above, rhs):
     """By cuSPARSE's batched solver."""
     below, diagonal, above = (jnp.broadcast_to(a, rhs.shape) for a in (below, diagonal, above))

@@ -4,6 +4,7 @@ program = lockstep.load("heat.lk")
 u = program.heat(u, steps=1024)
 """
 
+from lockstep._device import DeviceArray
 from lockstep._engine import Engine, devices
 from lockstep._errors import (
     ArgumentError,
@@ -34,6 +35,7 @@ __all__ = [
     "CheckpointError",
     "CompileError",
     "ConversionWarning",
+    "DeviceArray",
     "DeviceError",
     "Engine",
     "Error",

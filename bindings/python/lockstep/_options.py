@@ -46,6 +46,8 @@ class Options:
     """How a plan runs. Each is a keyword of `load`, `compile`, `with_options` and any call."""
 
     backend: Backend = "cpu"
+    keep_on_device: bool = False
+    """Gives array results as `DeviceArray`s, which leave the GPU only when they are read."""
     threads: int | None = None
     """At most this many of the engine's."""
     timeout: float | None = None
@@ -120,7 +122,7 @@ def tell_progress(options: Options, fraction: float) -> None:
 
 
 def new_run(plan: tuple[object, int], positions: dict[str, int], options: Options) -> _native.Run:
-    return _native.Run(
+    run = _native.Run(
         plan,
         positions,
         BACKENDS.index(options.backend),
@@ -135,3 +137,6 @@ def new_run(plan: tuple[object, int], positions: dict[str, int], options: Option
         options.checkpoint_every or 0,
         options.on_print,
     )
+    if options.keep_on_device:
+        run.keep_on_device()
+    return run

@@ -1,5 +1,6 @@
 /* From a Python call to a run's arguments and outputs, and from its results back. What needs no
  * conversion is handled here; the rest goes through lockstep/_values.py. */
+#include "bindings/python/native/device.h"
 #include "bindings/python/native/run.h"
 
 /* A run holds its last results, so one with more than this is not kept for the next call. */
@@ -44,6 +45,14 @@ static bool set_parameter(Run *run, Port *parameter, bool takes_shapes) {
         return succeeded(lk_run_set_number(run->run, port->name, number));
     if (takes_shapes && port->rank && PyTuple_Check(parameter->value))
         return set_shape(run, port, parameter->value);
+    lk_array *held = held_array(parameter->value);
+    lk_view shape = {0};
+    if (held)
+        lk_array_shape(held, &shape);
+    if (held && shape.type == port->type) {
+        run->is_spent = true;
+        return succeeded(lk_run_set_array(run->run, port->name, held));
+    }
     if (!is_usable_array(parameter->value, port->type)) {
         bool is_list = PyList_Check(parameter->value) || PyTuple_Check(parameter->value);
         replace_reference(&parameter->value, call_package("lockstep._values", "as_argument",
@@ -210,6 +219,10 @@ static PyObject *take_result(Run *run, int index) {
         return Py_NewRef(result->value);
     if (result->port.streamed && run->on_emit)
         Py_RETURN_NONE;
+    if (run->keeps_on_device && result->port.rank && !result->value) {
+        run->is_spent = true;
+        return device_array_of(run->run, result->port.name);
+    }
     lk_view view;
     if (!succeeded(lk_run_result(run->run, result->port.name, &view)))
         return NULL;

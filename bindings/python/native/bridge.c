@@ -160,15 +160,20 @@ static void free_array(PyObject *capsule) {
     lk_array_free(PyCapsule_GetPointer(capsule, NULL));
 }
 
+PyObject *array_kept_by(const lk_view *view, PyObject *keeper) {
+    PyObject *array = borrow_view(view);
+    if (array && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(keeper)) < 0)
+        Py_CLEAR(array);
+    return array;
+}
+
 PyObject *array_over(const lk_view *view, lk_array *owner) {
     PyObject *capsule = PyCapsule_New(owner, NULL, free_array);
     if (!capsule) {
         lk_array_free(owner);
         return NULL;
     }
-    PyObject *array = borrow_view(view);
-    if (array && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(capsule)) < 0)
-        Py_CLEAR(array);
+    PyObject *array = array_kept_by(view, capsule);
     Py_DECREF(capsule);
     return array;
 }

@@ -53,6 +53,8 @@ bool arrays_coincide(PyArrayObject *first, PyArrayObject *second);
 bool has_type(PyArrayObject *array, lk_type type);
 /* The array has at most LK_MAX_RANK axes. */
 lk_view view_of_array(PyArrayObject *array, lk_type type);
+/* A NumPy array over the view's memory, which holds a reference to `keeper`. */
+PyObject *array_kept_by(const lk_view *view, PyObject *keeper);
 /* A NumPy array over the view's memory, which `owner` keeps alive. Takes over the owner. */
 PyObject *array_over(const lk_view *view, lk_array *owner);
 /* A copy: a NumPy array, or a Python number for a scalar. */

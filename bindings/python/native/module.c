@@ -2,6 +2,7 @@
  * package, and its types are in _native.pyi. */
 #define IMPORTS_NUMPY
 #include "bindings/python/native/caller.h"
+#include "bindings/python/native/device.h"
 #include "bindings/python/native/interrupt.h"
 #include "bindings/python/native/run.h"
 #include "bindings/python/native/trace.h"
@@ -113,6 +114,7 @@ PyMODINIT_FUNC PyInit__native(void) {
     import_array();
     PyObject *module = interrupt_setup() ? PyModule_Create(&definition) : NULL;
     if (module && (PyModule_AddFunctions(module, trace_functions) < 0 ||
+                   PyModule_AddFunctions(module, device_functions) < 0 ||
                    !add_type(module, &run_type) || !add_type(module, &caller_type) ||
                    PyModule_AddObjectRef(module, "recorder", caller_setup()) < 0 ||
                    PyModule_AddStringConstant(module, "version", lk_version()) < 0))

@@ -123,6 +123,11 @@ static PyObject *take_results(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return run_results((Run *)self);
 }
 
+static PyObject *keep_on_device(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    ((Run *)self)->keeps_on_device = true;
+    Py_RETURN_NONE;
+}
+
 static PyObject *explain(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return diagnose(EXPLAIN, self, NULL);
 }
@@ -233,7 +238,7 @@ static PyMethodDef methods[] = {
     {"compile", compile, METH_NOARGS, NULL},      {"explain", explain, METH_NOARGS, NULL},
     {"profile", profile, METH_NOARGS, NULL},      {"compare", compare, METH_VARARGS, NULL},
     {"listing", listing, METH_VARARGS, NULL},     {"report", report, METH_NOARGS, NULL},
-    {"results", take_results, METH_NOARGS, NULL}, {0}};
+    {"results", take_results, METH_NOARGS, NULL}, {"keep_on_device", keep_on_device, METH_NOARGS, NULL}, {0}};
 
 static PyType_Slot slots[] = {
     {Py_tp_new, create}, {Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}};

@@ -21,6 +21,7 @@ typedef struct Run {
     Port *parameters, *results;
     int parameter_count, result_count;
     bool has_checkpoint;
+    bool keeps_on_device; /* its results, as DeviceArrays */
     bool is_spent; /* it holds large results, or a cancel that would stop its next execution */
 } Run;
 
