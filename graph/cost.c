@@ -25,8 +25,10 @@ const Prices PRICES = {.vector = 0.5,
                        .list = 14,
                        .running_sum = 2};
 
-static const double DISPATCH_SECONDS = 5e-6, TRANSFER_BYTE_SECONDS = 2.5e-10;
-static const double GPU_RUN_SECONDS = 1e-3, GPU_OPENING_SECONDS = 0.5; /* with compiling */
+static const double DISPATCH_SECONDS = 5e-6, TRANSFER_BYTE_SECONDS = 3e-11, EMITTED_BYTE_SECONDS = 4e-10;
+static const double GPU_RUN_SECONDS = 5e-4, GPU_OPENING_SECONDS = 0.5; /* with compiling */
+static const double UNFUSED_SHARE = 0.4; /* of the dispatches and bytes that passes and tiles leave */
+static const double GPU_LONE_LATENCY = 1e-8;
 static const double GPU_UNITS = 128, GPU_UNIT_RATE = 1.7e11;           /* operations in a second */
 static const double GPU_UNIT_INVOCATIONS = 2048, GPU_UNIT_SHARED_BYTES = 128 << 10;
 static const double GPU_CACHE_BYTES = 24 << 20, GPU_CACHE_RATE = 4e12, GPU_MEMORY_RATE = 2.5e12;
@@ -106,6 +108,23 @@ double step_seconds(const Processor *processor, int lanes, const Step *step) {
     return pass_seconds(processor, cycles, 0, threads_for(processor, cycles));
 }
 
+static double step_bytes(const Step *step) {
+    double bytes = 0;
+    for (int slot = 0; slot < step->count; slot++) {
+        const Slot *own = &step->binding->slots[slot];
+        double touched = (double)step->binding->cells * step->binding->work;
+        bytes += fmin((double)shape_elements(own->extent, own->array->rank), touched) *
+                 type_size(own->array->type);
+    }
+    return bytes;
+}
+
+double step_memory_seconds(const Processor *processor, const Step *step) {
+    double bytes = step_bytes(step);
+    return UNFUSED_SHARE * bytes * byte_cycles(processor, bytes) / running_threads(processor) /
+           CYCLES_PER_SECOND;
+}
+
 double gpu_rate(GpuClass gpu) {
     return gpu == GPU_DISCRETE ? 4e12 : gpu == GPU_INTEGRATED ? 2e11 : 2e9;
 }
@@ -114,8 +133,8 @@ double dispatch_seconds(GpuClass gpu, double work) {
     return DISPATCH_SECONDS + work / gpu_rate(gpu);
 }
 
-double gpu_run_seconds(double bytes, double dispatches, bool opens_device) {
-    return GPU_RUN_SECONDS + bytes * TRANSFER_BYTE_SECONDS + dispatches * DISPATCH_SECONDS +
+double gpu_run_seconds(double moved, double emitted, bool opens_device) {
+    return GPU_RUN_SECONDS + moved * TRANSFER_BYTE_SECONDS + emitted * EMITTED_BYTE_SECONDS +
            opens_device * GPU_OPENING_SECONDS;
 }
 
@@ -124,12 +143,16 @@ static double gpu_memory_seconds(double bytes, double footprint) {
 }
 
 double gpu_step_seconds(const Step *step, double cell_work, double footprint) {
-    double bytes = 0, cells = (double)step->binding->cells;
-    for (int slot = 0; slot < step->count; slot++)
-        bytes += (double)value_bytes(step->values[slot]);
+    double bytes = step_bytes(step), cells = (double)step->binding->cells;
     return DISPATCH_SECONDS +
            hypot(gpu_memory_seconds(bytes, footprint),
                  cells * (cell_work + GPU_CELL_WORK) / GPU_UNITS / GPU_UNIT_RATE);
+}
+
+/* However few the cells are, one must do all of its work, and waits for memory as it goes. */
+double gpu_call_seconds(const Step *step) {
+    double work = likely_work(step->binding);
+    return fmax(UNFUSED_SHARE * gpu_step_seconds(step, work, INFINITY), work * GPU_LONE_LATENCY);
 }
 
 /* A loop's tile waits for memory before and after its rounds, and a stream's in each turn. */

@@ -76,6 +76,8 @@ double pass_seconds(const Processor *processor, double cycles, double bytes, int
 double filled_lanes(int64_t row, int lanes);
 /* A step's time with vectors of so many lanes, if tiles keep its arrays in the cache. */
 double step_seconds(const Processor *processor, int lanes, const Step *step);
+/* What memory is likely to add to that. */
+double step_memory_seconds(const Processor *processor, const Step *step);
 
 /* ---- GPUs ---- */
 
@@ -89,8 +91,10 @@ static inline double gpu_cell_work(const Binding *binding) {
 /* Operations in a second, on the low side: it decides where a long plan is split. */
 double gpu_rate(GpuClass gpu);
 double dispatch_seconds(GpuClass gpu, double work);
-/* A run that moves so many bytes to and from the host, with cells that take no time beside that. */
-double gpu_run_seconds(double bytes, double dispatches, bool opens_device);
+/* A run, apart from its steps, that moves so many bytes, of which some are items that it emits. */
+double gpu_run_seconds(double moved, double emitted, bool opens_device);
+/* A call of a kernel, with what passes and tiles are likely to save. */
+double gpu_call_seconds(const Step *step);
 
 /* The rest are for a large GPU, whose many units each run a few workgroups at once. A footprint is
  * the bytes that are in use from step to step. */

@@ -41,11 +41,12 @@ Backend *gpu_backend(lk_run *run) {
     Error *error = &run->error;
     Backend **backend = &run->backends[LK_BACKEND_WEBGPU];
     refuse_strict_math(run);
-    if (!*backend)
-        *backend =
-            error_need(error, load_bridge(error)->backend_new(gpu_of(run->engine, error),
-                                                              &run->options, error, &run->stop));
-    return *backend;
+    if (*backend)
+        return *backend;
+    Gpu *gpu = gpu_of(run->engine, error);
+    Backend *used = atomic_exchange(&run->plan->program->idle_gpu, NULL);
+    return *backend = error_need(
+               error, load_bridge(error)->backend_new(gpu, used, &run->options, error, &run->stop));
 }
 
 void gpu_time_steps(lk_run *run, StepTimed *timed, void *context) {
@@ -63,14 +64,16 @@ void gpu_list(lk_run *run, Text *text, const Function *kernel) {
 typedef struct Sample {
     Processor processor;
     int lanes;
-    double calls, cells, seconds; /* the last on that processor */
+    double calls, cells, seconds, gpu_seconds; /* `seconds` on that processor */
 } Sample;
 
 static void add_call(void *context, const Step *step) {
     Sample *sample = context;
     sample->calls++;
     sample->cells += (double)step->binding->cells;
-    sample->seconds += step_seconds(&sample->processor, sample->lanes, step);
+    sample->seconds += step_seconds(&sample->processor, sample->lanes, step) +
+ step_memory_seconds(&sample->processor, step);
+    sample->gpu_seconds += gpu_call_seconds(step);
 }
 
 void gpu_require_gain(lk_run *run) {
@@ -80,7 +83,7 @@ void gpu_require_gain(lk_run *run) {
     const Machine *machine = run->engine->machine;
     Sample sample = {machine_processor(machine, &run->options), .lanes = machine->provider.lanes};
     Preview preview = preview_plan(&run->scratch, plan, run->arguments, add_call, &sample);
-    double moved = 0;
+    double moved = 0, emitted = 0;
     for (int i = 0; i < plan->parameters.count + plan->results.count; i++) {
         bool is_given = i < plan->parameters.count;
         const lk_view *view =
@@ -88,11 +91,13 @@ void gpu_require_gain(lk_run *run) {
         const OwnedArray *owned = is_given ? run->arguments[i].owned : NULL;
         if (!gpu_holds(owned))
             moved += (double)view_bytes(view);
+        if (!is_given && plan->results.items[i - plan->parameters.count].streamed)
+            emitted += (double)view_bytes(view);
     }
     double repeats = preview.cells >= 0 ? preview.cells / fmax(sample.cells, 1)
                                         : fmax(UNKNOWN_STEPS / fmax(sample.calls, 1), 1);
     if (repeats * sample.seconds <
-        gpu_run_seconds(moved, repeats * sample.calls, !atomic_load(&run->engine->gpu)))
+        repeats * sample.gpu_seconds + gpu_run_seconds(moved, emitted, !atomic_load(&run->engine->gpu)))
         error_throw(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE,
                     "the plan is too small to repay starting a GPU and moving its arrays there");
 

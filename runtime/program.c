@@ -7,6 +7,7 @@
 #include "base/spelling.h"
 #include "ir/idioms/rewrite.h"
 #include "lang/compile.h"
+#include "plan/backend.h"
 #include "runtime/api.h"
 
 lk_program *program_new(lk_engine *engine, Error *error) {
@@ -36,6 +37,9 @@ static void forget_code(void *jit, const Function *kernel) {
 void lk_program_free(lk_program *program) {
     if (!program || atomic_fetch_sub(&program->holders, 1) > 1)
         return;
+    Backend *gpu = program->idle_gpu;
+    if (gpu)
+        gpu->destroy(gpu);
     derived_kernels_free(&program->derived, forget_code, program->engine->jit);
     FOR_EACH (kernel, program->kernels)
         jit_forget(program->engine->jit, *kernel);

@@ -20,6 +20,7 @@ struct lk_program {
     LIST(const char *) defines; /* that it was compiled with */
     FunctionList kernels;       /* its own, whose code goes with it */
     DerivedKernels derived;     /* for its plans, which may be added to at any time */
+    _Atomic(struct Backend *) idle_gpu; /* of a run that was freed, with its shaders; or null */
     LIST(lk_program *) callees; /* the programs that a traced plan calls into */
 };
 

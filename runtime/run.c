@@ -95,6 +95,9 @@ void lk_run_free(lk_run *run) {
     walker_free(run->walker);
     checkpoint_free(run->checkpoint);
     memory_free(run->checkpoint_path);
+    Backend **gpu = &run->backends[LK_BACKEND_WEBGPU];
+    if (*gpu)
+        *gpu = atomic_exchange(&run->plan->program->idle_gpu, *gpu);
     for (int i = 0; i < LK_BACKEND_AUTO; i++)
         if (run->backends[i])
             run->backends[i]->destroy(run->backends[i]);

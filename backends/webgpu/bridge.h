@@ -44,8 +44,9 @@ typedef struct Bridge {
     /* Gives the one that the engine's options choose, and its index. Throws if there is none. */
     int (*choose)(Gpu *gpu, Adapter *chosen, Error *error);
 
-    /* Null when memory runs out. */
-    Backend *(*backend_new)(Gpu *gpu, const lk_run_options *options, Error *error,
+    /* Takes over `used`, which is null or that of an ended run of the same program, to keep what it
+     * has worked out. Null when memory runs out. */
+    Backend *(*backend_new)(Gpu *gpu, Backend *used, const lk_run_options *options, Error *error,
                             const atomic_int *stop);
     /* From now on gives each step a compute pass of its own, and so no tiles, and times it by
      * timestamp queries. A null `timed` ends that. */

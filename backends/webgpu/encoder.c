@@ -1,12 +1,13 @@
 #include "backends/webgpu/encoder.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
 
 enum { UNIFORM_BYTES = 2 << 20, UNIFORM_RESERVE = 256 << 10, BIND_GROUP_WAYS = 4 };
-static const double COMMAND_BUFFER_SECONDS = 8e-3;
+static const double COMMAND_BUFFER_SECONDS = 8e-3, FIRST_COMMAND_BUFFER_SECONDS = 2e-4;
 
 /* ---- Bind groups ---- */
 
@@ -147,7 +148,11 @@ void encoder_dispatch(Encoder *encoder, const Dispatch *dispatch) {
 /* ---- Submitting ---- */
 
 bool encoder_is_full(const Encoder *encoder) {
-    return encoder->seconds > COMMAND_BUFFER_SECONDS ||
+    double enough = encoder->device->adapter.is_hardware
+                        ? fmin(FIRST_COMMAND_BUFFER_SECONDS + encoder->queued_seconds / 4,
+                               COMMAND_BUFFER_SECONDS)
+                        : COMMAND_BUFFER_SECONDS;
+    return encoder->seconds > enough ||
            encoder->uniforms_used > UNIFORM_BYTES - UNIFORM_RESERVE;
 }
 
@@ -187,6 +192,7 @@ void encoder_submit(Encoder *encoder) {
         wgpuQueueWriteBuffer(device->queue, encoder->uniforms, sent, encoder->uniform_bytes + sent,
                              used - sent);
     WGPUCommandBuffer commands = wgpuCommandEncoderFinish(encoder_commands(encoder), NULL);
+    encoder->queued_seconds += encoder->seconds;
     forget_commands(encoder);
     if (!device_has_failure())
         device_attempt(device, submit, &(Submission){device->queue, commands});

@@ -48,6 +48,7 @@ typedef struct Encoder {
     WGPUComputePassEncoder pass;
     const Program *program; /* that the pass has set */
     double seconds;         /* of what is recorded */
+    double queued_seconds; /* of what was submitted since the host last waited for it all */
     Ticket *in_flight[MOST_IN_FLIGHT];
     int64_t submits, passes, dispatches;
 
@@ -68,7 +69,8 @@ typedef struct Encoder {
 void encoder_dispatch(Encoder *encoder, const Dispatch *dispatch);
 /* Ends any pass, for commands that go between passes. */
 WGPUCommandEncoder encoder_commands(Encoder *encoder);
-/* Whether what is recorded makes a command buffer of several milliseconds. */
+/* Whether what is recorded makes a command buffer. They grow to several milliseconds, but the first
+ * are short, so that the GPU works while the host records. */
 bool encoder_is_full(const Encoder *encoder);
 /* First waits for room among those in flight. */
 void encoder_submit(Encoder *encoder);

@@ -1,6 +1,7 @@
 #include "backends/webgpu/executor.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "backends/webgpu/built_ins.h"
 #include "backends/webgpu/entries.h"
@@ -13,8 +14,10 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "graph/chain.h"
 
 enum { WARP_LANES = 32 }; /* that should read memory which lies together */
+enum { MOST_KEPT_CHOICES = 2048 };
 
 typedef struct Executor {
     Backend backend;
@@ -23,6 +26,7 @@ typedef struct Executor {
     Launcher launcher;
     Queue queue;
     Stopwatch stopwatch;
+    int tile[CHAIN_RANK], tile_depth; /* the options that it was made for */
     Result *results;
     int result_count;
     int64_t suspect; /* in a replay, the first step that may have the fault */
@@ -214,7 +218,7 @@ static void begin(Backend *backend, Result *results, int count) {
     launcher->step = -1;
     launcher->next_number = 0;
     launcher->encoder.stop = self->stop;
-    launcher->encoder.deadline = 0;
+    launcher->encoder.deadline = launcher->encoder.queued_seconds = 0;
     launcher->has_unseen_work = false;
     arena_reset(&launcher->notes);
     launcher->schedule = (Text){.arena = &launcher->notes};
@@ -274,9 +278,19 @@ static void destroy(Backend *backend) {
     memory_free(backend);
 }
 
-Backend *executor_new(Gpu *gpu, const lk_run_options *options, Error *error,
+/* Whether its cached choices of tiles hold for these options, and are not too many to search. */
+static bool can_serve(const Executor *used, const lk_run_options *options) {
+    return used->launcher.cache.count < MOST_KEPT_CHOICES &&
+           used->tile_depth == options->tile_depth &&
+           memcmp(used->tile, options->tile, sizeof options->tile) == 0;
+}
+
+Backend *executor_new(Gpu *gpu, Backend *used, const lk_run_options *options, Error *error,
                       const atomic_int *stop) {
-    Executor *self = memory_new(sizeof *self);
+    bool reuses = used && can_serve((Executor *)used, options);
+    if (used && !reuses)
+        destroy(used);
+    Executor *self = reuses ? (Executor *)used : memory_new(sizeof *self);
     if (!self)
         return NULL;
     self->backend =
@@ -294,9 +308,13 @@ Backend *executor_new(Gpu *gpu, const lk_run_options *options, Error *error,
     self->queue = (Queue){find_late_parameters, settle, .salvage = salvage};
     self->gpu = gpu;
     self->stop = stop;
-    self->launcher.options = options;
-    self->launcher.error = error;
-    self->launcher.faulty_step = -1;
+    self->tile_depth = options->tile_depth;
+    memcpy(self->tile, options->tile, sizeof options->tile);
+    Launcher *launcher = &self->launcher;
+    launcher->options = options;
+    launcher->error = launcher->encoder.error = error;
+    launcher->lasting.error = launcher->scratch.error = launcher->notes.error = error;
+    launcher->faulty_step = -1;
     return &self->backend;
 }
 

@@ -3,6 +3,6 @@
 
 #include "backends/webgpu/bridge.h"
 
-Backend *executor_new(Gpu *gpu, const lk_run_options *options, Error *error,
+Backend *executor_new(Gpu *gpu, Backend *used, const lk_run_options *options, Error *error,
                       const atomic_int *stop);
 void executor_time_steps(Backend *backend, StepTimed *timed, void *context);

@@ -153,5 +153,6 @@ void download(Encoder *encoder, const Download *downloads, int count) {
         if (piece.count)
             receive(encoder, &piece, stage_for(encoder, TO_HOST, received++));
     } while (piece.count);
+    encoder->queued_seconds = 0;
     end_transfer(encoder);
 }

@@ -7,7 +7,7 @@
 enum {
     ALL_CELLS = -1,
     UNROLLED_ROUNDS = 4, /* wgpu guards each loop in a way that keeps drivers from unrolling it */
-    LARGEST_UNROLLED = 1200, /* operations, after unrolling */
+    LARGEST_UNROLLED = 2400, /* operations, after unrolling */
     TALLEST_NEST = 12
 };
 
