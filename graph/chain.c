@@ -60,7 +60,7 @@ static bool find_reach(const Binding *binding, int slot, unsigned components, Ha
                        unsigned *wraps) {
     const Slot *own = &binding->slots[slot];
     *halo = (Halo){0};
-    if (!count_reads(binding->kernel, slot))
+    if (!own->array->map[0].modes) /* it is never read */
         return true;
     for (int axis = 0, along = 0; axis < own->array->rank; axis++) {
         if (components >> axis & 1)
@@ -191,6 +191,7 @@ int chain_find(ChainRun *run, const Graph *graph, int first, int end) {
 /* ---- Loops ---- */
 
 static bool link_rounds(Chain *chain, const History *histories, int rounds) {
+    uint64_t taken = 0;
     for (int array = 0; array < chain->array_count; array++) {
         Value *const *own = histories[array].values;
         if (chain->arrays[array].origin == ORIGIN_MADE || own[0] == own[rounds - 1])
@@ -203,7 +204,8 @@ static bool link_rounds(Chain *chain, const History *histories, int rounds) {
         if (next == chain->array_count)
             return false;
         chain->arrays[array].origin = ORIGIN_CARRIED;
-        chain->arrays[array].is_stored = true;
+        chain->arrays[array].is_stored = !(taken >> next & 1); /* two may end as one */
+        taken |= UINT64_C(1) << next;
         chain->arrays[array].next = (uint8_t)next;
     }
     for (ChainArray *array = chain->arrays; array < chain->arrays + chain->array_count; array++) {

@@ -25,14 +25,17 @@ const Prices PRICES = {.vector = 0.5,
                        .list = 14,
                        .running_sum = 2};
 
-static const double DISPATCH_SECONDS = 5e-6, TRANSFER_BYTE_SECONDS = 3e-11, EMITTED_BYTE_SECONDS = 4e-10;
+static const double DISPATCH_SECONDS = 5e-6, TRANSFER_BYTE_SECONDS = 3e-11,
+                    EMITTED_BYTE_SECONDS = 4e-10;
 static const double GPU_RUN_SECONDS = 5e-4, GPU_OPENING_SECONDS = 0.5; /* with compiling */
-static const double UNFUSED_SHARE = 0.4; /* of the dispatches and bytes that passes and tiles leave */
+static const double UNFUSED_SHARE =
+    0.4; /* of the dispatches and bytes that passes and tiles leave */
 static const double GPU_LONE_LATENCY = 1e-8;
-static const double GPU_UNITS = 128, GPU_UNIT_RATE = 1.7e11;           /* operations in a second */
+static const double GPU_UNITS = 128, GPU_UNIT_RATE = 1.7e11; /* operations in a second */
 static const double GPU_UNIT_INVOCATIONS = 2048, GPU_UNIT_SHARED_BYTES = 128 << 10;
 static const double GPU_CACHE_BYTES = 24 << 20, GPU_CACHE_RATE = 4e12, GPU_MEMORY_RATE = 2.5e12;
-static const double GPU_CELL_WORK = 10; /* to find it */
+static const double GPU_STREAM_SLOWDOWN = 1.8; /* since its rows are short, and start anywhere */
+static const double GPU_CELL_WORK = 10;        /* to find it */
 /* What an invocation waits for each of its operations, for an exchange, and for memory. */
 static const double GPU_OPERATION_LATENCY = 1.5e-9, GPU_EXCHANGE_LATENCY = 6e-8,
                     GPU_MEMORY_LATENCY = 7e-7;
@@ -170,6 +173,7 @@ double gpu_tiles_seconds(const GpuTile *tile) {
                                                   : tile->barriers * GPU_EXCHANGE_LATENCY));
     double compute = hypot(busy, waiting),
            memory = gpu_memory_seconds(tile->bytes, tile->footprint);
-    return DISPATCH_SECONDS + (tile->is_streamed || fmin(each, at_once) > 1 ? hypot(compute, memory)
-                                                                            : compute + memory);
+    if (tile->is_streamed)
+        return DISPATCH_SECONDS + GPU_STREAM_SLOWDOWN * hypot(compute, memory);
+    return DISPATCH_SECONDS + (fmin(each, at_once) > 1 ? hypot(compute, memory) : compute + memory);
 }

@@ -58,10 +58,10 @@ static const Function *fit_to_shapes(Binder *binder, const Function *kernel) {
 }
 
 /* A rewrite gains more than a variant that has none. */
-static const Function *choose_form(Binder *binder, const Function *kernel) {
+static const Function *choose_form(Binder *binder, const Function *kernel, bool has_late) {
     unsigned takes = binder->batch->execution->backend->takes;
     kernel = as_written(kernel)->checks_launch ? fit_to_shapes(binder, kernel) : kernel;
-    if (!(takes & TAKES_VARIANTS))
+    if (!(takes & TAKES_VARIANTS) || has_late) /* whose value a variant's test may need */
         return takes & TAKES_SIMPLIFIED ? kernel : as_written(kernel);
     FOR_EACH (variant, kernel->variants)
         if ((has_rewrite(variant->kernel) || !has_rewrite(kernel)) &&
@@ -95,7 +95,7 @@ const Binding *bind_call(Batch *batch, const KernelCall *call) {
     Arena *scratch = &batch->scratch;
     arena_reset(scratch);
     Binder binder = {batch, call, false};
-    const Function *kernel = choose_form(&binder, call->node->call->callee);
+    const Function *kernel = choose_form(&binder, call->node->call->callee, call->late);
     const Scalar *values = set_up(&binder, kernel);
     if (!call->is_unchecked) {
         const int64_t **shapes = NEW_ARRAY(scratch, const int64_t *, kernel->input_count);

@@ -72,7 +72,7 @@ static void add_call(void *context, const Step *step) {
     sample->calls++;
     sample->cells += (double)step->binding->cells;
     sample->seconds += step_seconds(&sample->processor, sample->lanes, step) +
- step_memory_seconds(&sample->processor, step);
+                       step_memory_seconds(&sample->processor, step);
     sample->gpu_seconds += gpu_call_seconds(step);
 }
 
@@ -97,7 +97,8 @@ void gpu_require_gain(lk_run *run) {
     double repeats = preview.cells >= 0 ? preview.cells / fmax(sample.cells, 1)
                                         : fmax(UNKNOWN_STEPS / fmax(sample.calls, 1), 1);
     if (repeats * sample.seconds <
-        repeats * sample.gpu_seconds + gpu_run_seconds(moved, emitted, !atomic_load(&run->engine->gpu)))
+        repeats * sample.gpu_seconds +
+            gpu_run_seconds(moved, emitted, !atomic_load(&run->engine->gpu)))
         error_throw(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE,
                     "the plan is too small to repay starting a GPU and moving its arrays there");
 

@@ -17,11 +17,11 @@ struct lk_program {
     Arena arena; /* the IR; nothing is added once the program is handed out */
     LIST(lk_plan) plans;
     SourceList sources; /* the main file, and then its imports by their paths; none for a trace */
-    LIST(const char *) defines; /* that it was compiled with */
-    FunctionList kernels;       /* its own, whose code goes with it */
-    DerivedKernels derived;     /* for its plans, which may be added to at any time */
+    LIST(const char *) defines;         /* that it was compiled with */
+    FunctionList kernels;               /* its own, whose code goes with it */
+    DerivedKernels derived;             /* for its plans, which may be added to at any time */
     _Atomic(struct Backend *) idle_gpu; /* of a run that was freed, with its shaders; or null */
-    LIST(lk_program *) callees; /* the programs that a traced plan calls into */
+    LIST(lk_program *) callees;         /* the programs that a traced plan calls into */
 };
 
 /* An empty program whose arena throws to `error`. Null when memory runs out. */

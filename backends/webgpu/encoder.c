@@ -152,8 +152,7 @@ bool encoder_is_full(const Encoder *encoder) {
                         ? fmin(FIRST_COMMAND_BUFFER_SECONDS + encoder->queued_seconds / 4,
                                COMMAND_BUFFER_SECONDS)
                         : COMMAND_BUFFER_SECONDS;
-    return encoder->seconds > enough ||
-           encoder->uniforms_used > UNIFORM_BYTES - UNIFORM_RESERVE;
+    return encoder->seconds > enough || encoder->uniforms_used > UNIFORM_BYTES - UNIFORM_RESERVE;
 }
 
 static void forget_commands(Encoder *encoder) {

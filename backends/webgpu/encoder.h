@@ -48,7 +48,7 @@ typedef struct Encoder {
     WGPUComputePassEncoder pass;
     const Program *program; /* that the pass has set */
     double seconds;         /* of what is recorded */
-    double queued_seconds; /* of what was submitted since the host last waited for it all */
+    double queued_seconds;  /* of what was submitted since the host last waited for it all */
     Ticket *in_flight[MOST_IN_FLIGHT];
     int64_t submits, passes, dispatches;
 

@@ -76,10 +76,14 @@ static const Configuration STRIDED[] = {
 /* On a GPU, a grain of one cell gives every invocation a block of cells. */
 static const Configuration WEBGPU_SCHEDULES[] = {
     {.twice = true},
-    {.options = {.grain = 1, .disabled = LK_IN_PLACE}, .fence = FENCE_AFTER, .streamed = true},
+    {.options = {.grain = 1, .disabled = LK_IN_PLACE, .forced = EVERY_PASS},
+     .fence = FENCE_AFTER,
+     .streamed = true},
     {.options = {.tile_depth = 4, .tile = {12, 10, 8}}},
-    {.options = {.grain = 1, .forced = EVERY_PASS | LK_SPECULATION}, .streamed = true},
-    {.options = {.tile_depth = 3, .tile = {12, 10, 8}, .forced = EVERY_PASS | LK_SKEWING}},
+    {.options = {.tile_depth = 3,
+                 .tile = {12, 10, 8},
+                 .forced = EVERY_PASS | LK_SKEWING | LK_SPECULATION},
+     .streamed = true},
 };
 
 static Configuration adapted(Configuration schedule, int lanes, const lk_run_options *tiles) {

@@ -57,14 +57,17 @@ static int find_component(const Array *model, Node *const *indices, bool has_all
     return (int)component;
 }
 
+static bool is_unmoved(Boundary boundary) {
+    return boundary <= BOUNDARY_INSIDE || boundary == BOUNDARY_FILL;
+}
+
 static void narrow_to_offset(Read *read, const Node *load, int along, bool is_staggered) {
     Boundary boundary = load->boundary[read->axis[along]];
     Affine form = affine_of(load->arguments[read->axis[along]]);
     if (affine_take_index(&form, along) != 1 || form.count)
         return;
     int offset = (int)clamped(form.constant, read->low[along], read->high[along]);
-    bool moves =
-        boundary > BOUNDARY_INSIDE && boundary != BOUNDARY_WRAP && boundary != BOUNDARY_FILL;
+    bool moves = !is_unmoved(boundary) && boundary != BOUNDARY_WRAP;
     if (!moves || (!offset && !is_staggered)) {
         read->low[along] = read->high[along] = offset;
     } else if (boundary == BOUNDARY_CLAMP && !is_staggered) {
@@ -220,17 +223,20 @@ static void visit_load(Node *node, void *context) {
     }
 }
 
+static void visit_version(TileWriter *writer, RegisterVisitor *visit) {
+    for (writer->cell = 0; writer->cell < writer->cells; writer->cell++)
+        block_visit(&writer->body.kernel->body, visit_load, &(Visit){writer, visit});
+}
+
 /* All that any cell of a step may read. A loop's tile is in one version throughout. */
 static void visit_step(TileWriter *writer, int step, RegisterVisitor *visit) {
     bool was_interior = writer->is_interior;
-    for (int is_interior = 0; is_interior < 2; is_interior++) {
-        if (writer->shape->chain.is_loop && is_interior != was_interior)
-            continue;
-        turn_to_step(writer, step, is_interior);
-        for (writer->cell = 0; writer->cell < writer->cells; writer->cell++)
-            block_visit(&writer->body.kernel->body, visit_load, &(Visit){writer, visit});
+    if (!writer->shape->chain.is_loop) {
+        turn_to_step(writer, step, !was_interior);
+        visit_version(writer, visit);
     }
     turn_to_step(writer, step, was_interior);
+    visit_version(writer, visit);
 }
 
 /* A turn exchanges only at its start, when the newest plane is yet to be made. */
@@ -348,7 +354,7 @@ static void shuffle(TileWriter *writer, Register held) {
 }
 
 void registers_shuffle(TileWriter *writer) {
-    visit_step(writer, writer->step, shuffle);
+    visit_version(writer, shuffle);
 }
 
 static void fetch(TileWriter *writer, Register held) {
@@ -387,13 +393,12 @@ static const char *choose(TileWriter *writer, const BoundedAccess *access, const
 static const char *preloaded(TileWriter *writer, const Node *load, int array) {
     const TileShape *shape = writer->shape;
     const ChainArray *own = &shape->chain.arrays[array];
-    if (!writer->is_interior || !writer->ages[array] || own->step != writer->step ||
-        own->slot != load->array->slot)
+    if (!writer->ages[array] || own->step != writer->step || own->slot != load->array->slot)
         return NULL;
     Read read = read_of(&shape->chain, writer->step, load);
     for (int axis = 0; axis < shape->chain.rank; axis++) {
         int place = read.low[axis] + place_in_block(shape, writer->cell, axis);
-        if (read.low[axis] != read.high[axis] || load->boundary[axis] != BOUNDARY_INSIDE ||
+        if (read.low[axis] != read.high[axis] || !is_unmoved(load->boundary[axis]) ||
             (axis && (place < 0 || place >= shape->layout.block[axis])))
             return NULL;
     }

@@ -69,7 +69,7 @@ int preload_lead(const Chain *chain, int array);
 
 /* Puts in workgroup memory what other invocations read in these steps. All must reach it. */
 void registers_exchange(TileWriter *writer, int first, int end);
-/* Fetches by shuffles for both versions of the step. All must reach it. */
+/* Fetches what the step needs by shuffles. All must reach it. */
 void registers_shuffle(TileWriter *writer);
 /* Fetches the rest that the cell needs, ahead of its body, so that branches hold no loads. */
 void registers_fetch(TileWriter *writer);

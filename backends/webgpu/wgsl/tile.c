@@ -45,8 +45,7 @@ static const char *is_between_margins(Shader *shader, int axis, const char *star
                        shader_margin(shader, "high", axis), count);
 }
 
-/* A loop's tile is interior as a whole, since its rounds have barriers. A stream's blocks each are,
- * for as long as the first axis allows. */
+/* A tile is interior as a whole, since all of its invocations must reach its exchanges. */
 static void write_indices(TileWriter *writer) {
     Shader *shader = writer->body.shader;
     const TileShape *shape = writer->shape;
@@ -65,11 +64,8 @@ static void write_indices(TileWriter *writer) {
         shader_line(shader, "let place%d = lane / %du %% %du;", axis,
                     invocation_stride(shape, axis), invocations);
         shader_line(shader, "let start%d = %s + i32(place%d) * %d;", axis, origin, axis, block);
-        shader_line(
-            shader, "is_interior &= %s;",
-            shape->chain.is_loop
-                ? is_between_margins(shader, axis, origin, invocations * block)
-                : is_between_margins(shader, axis, SHADER_TEXT(shader, "start%d", axis), block));
+        shader_line(shader, "is_interior &= %s;",
+                    is_between_margins(shader, axis, origin, invocations * block));
         declare_cells(writer, axis);
     }
 }
@@ -286,32 +282,36 @@ static void find_extras(const Chain *chain, Extra *extras) {
     }
 }
 
-/* Opens a branch for the plane that is `lag` behind the head, which all invocations take or none.
- */
-static void begin_plane(TileWriter *writer, int lag, Extra extra) {
+/* Opens a block for the plane that is `lag` behind the head. */
+static void begin_plane(TileWriter *writer, int lag) {
     Shader *shader = writer->body.shader;
-    shader_line(shader, "if lk_inside_i32(turn + %d, count0 + %d) {", extra.low - lag,
-                extra.low + extra.high);
+    shader_line(shader, "{");
     shader_line(shader, "let start0 = own0 + turn + %d;", -lag);
     declare_cells(writer, 0);
 }
 
-static void write_stage(TileWriter *writer, int step, Extra extra) {
-    Shader *shader = writer->body.shader;
+/* A step runs in every turn, needed or not, so that nothing keeps its loads from starting early. */
+static void write_stages(TileWriter *writer, bool is_interior) {
     const Chain *chain = &writer->shape->chain;
-    begin_plane(writer, writer->lag[step], extra);
-    turn_to_step(writer, step, false);
-    writer->fetched.count = 0;
-    registers_shuffle(writer);
-    shader_line(shader, "if is_interior & %s {", is_between_margins(shader, 0, "start0", 1));
-    write_cells(writer, step, true);
-    shader_line(shader, "} else {");
-    write_cells(writer, step, false);
-    shader_line(shader, "}");
-    for (int array = 0; array < chain->array_count; array++)
-        if (chain->arrays[array].is_stored && chain->arrays[array].step == step)
-            store_array(writer, array);
-    shader_line(shader, "}");
+    for (int step = 0; step < chain->step_count; step++) {
+        begin_plane(writer, writer->lag[step]);
+        turn_to_step(writer, step, is_interior);
+        writer->fetched.count = 0;
+        registers_shuffle(writer);
+        write_cells(writer, step, is_interior);
+        shader_line(writer->body.shader, "}");
+    }
+}
+
+static void write_stores(TileWriter *writer) {
+    const Chain *chain = &writer->shape->chain;
+    for (int array = 0; array < chain->array_count; array++) {
+        if (!chain->arrays[array].is_stored)
+            continue;
+        begin_plane(writer, writer->lag[chain->arrays[array].step]);
+        store_array(writer, array);
+        shader_line(writer->body.shader, "}");
+    }
 }
 
 static void age_registers(TileWriter *writer) {
@@ -329,16 +329,12 @@ static void age_registers(TileWriter *writer) {
     }
 }
 
-static void write_preloads(TileWriter *writer, const Extra *extras) {
+static void write_preloads(TileWriter *writer) {
     const Chain *chain = &writer->shape->chain;
     for (int array = 0; array < chain->array_count; array++) {
-        const ChainArray *own = &chain->arrays[array];
-        const Halo *reach = &chain->reach[own->step][own->slot];
         if (!preload_lead(chain, array))
             continue;
-        begin_plane(writer, writer->lag[own->step] - preload_lead(chain, array),
-                    (Extra){extras[own->step].low + reach->low[0],
-                            extras[own->step].high + reach->high[0]});
+        begin_plane(writer, writer->lag[chain->arrays[array].step] - preload_lead(chain, array));
         load_array(writer, array);
         shader_line(writer->body.shader, "}");
     }
@@ -349,20 +345,28 @@ static void write_stream(TileWriter *writer) {
     const Chain *chain = &writer->shape->chain;
     Extra extras[MOST_CHAIN_STEPS] = {0};
     find_extras(chain, extras);
-    int64_t first = 0, last = 0;
+    int64_t first = 0, last = 0, hindmost = 0;
     for (int array = 0; array < chain->array_count; array++) {
         int step = chain->arrays[array].step;
         int ahead = preload_lead(chain, array) ? writer->ages[array] - 1 : 0;
         first = least(first, writer->lag[step] - extras[step].low - ahead);
+        hindmost = most(hindmost, writer->lag[step]);
         last = most(last, writer->lag[step] + extras[step].high);
     }
     write_late_values(writer, false);
     write_late_values(writer, true);
     shader_line(shader, "for (var turn = %d; turn < count0 + %d; turn++) {", (int)first, (int)last);
-    write_preloads(writer, extras);
+    write_preloads(writer);
     registers_exchange(writer, 0, chain->step_count);
-    for (int step = 0; step < chain->step_count; step++)
-        write_stage(writer, step, extras[step]);
+    shader_line(shader, "if is_interior & %s {",
+                is_between_margins(shader, 0,
+                                   SHADER_TEXT(shader, "own0 + turn - %d", (int)hindmost),
+                                   (int)hindmost + 1));
+    write_stages(writer, true);
+    shader_line(shader, "} else {");
+    write_stages(writer, false);
+    shader_line(shader, "}");
+    write_stores(writer);
     age_registers(writer);
     shader_line(shader, "}");
 }

@@ -233,12 +233,17 @@ static void destroy(PyObject *self) {
     free_instance(self);
 }
 
-static PyMethodDef methods[] = {
-    {"bind", bind, METH_VARARGS, NULL},           {"execute", execute, METH_NOARGS, NULL},
-    {"compile", compile, METH_NOARGS, NULL},      {"explain", explain, METH_NOARGS, NULL},
-    {"profile", profile, METH_NOARGS, NULL},      {"compare", compare, METH_VARARGS, NULL},
-    {"listing", listing, METH_VARARGS, NULL},     {"report", report, METH_NOARGS, NULL},
-    {"results", take_results, METH_NOARGS, NULL}, {"keep_on_device", keep_on_device, METH_NOARGS, NULL}, {0}};
+static PyMethodDef methods[] = {{"bind", bind, METH_VARARGS, NULL},
+                                {"execute", execute, METH_NOARGS, NULL},
+                                {"compile", compile, METH_NOARGS, NULL},
+                                {"explain", explain, METH_NOARGS, NULL},
+                                {"profile", profile, METH_NOARGS, NULL},
+                                {"compare", compare, METH_VARARGS, NULL},
+                                {"listing", listing, METH_VARARGS, NULL},
+                                {"report", report, METH_NOARGS, NULL},
+                                {"results", take_results, METH_NOARGS, NULL},
+                                {"keep_on_device", keep_on_device, METH_NOARGS, NULL},
+                                {0}};
 
 static PyType_Slot slots[] = {
     {Py_tp_new, create}, {Py_tp_dealloc, destroy}, {Py_tp_methods, methods}, {0}};
