@@ -19,9 +19,10 @@
 #include "ir/sink.h"
 
 enum {
-    BUSY_CELLS = 1 << 18,   /* fill a large GPU, with one cell for each invocation */
-    LARGEST_BLOCKED = 1024, /* operations, for all the cells of a block */
-    FEWEST_ROWS = 16,       /* of an axis that is worth cutting into blocks */
+    BUSY_CELLS = 1 << 18,           /* fill a large GPU, with one cell for each invocation */
+    LARGEST_BLOCKED = 1024,         /* operations, for all the cells of a block */
+    LARGEST_SOFTWARE_BLOCKED = 128, /* where a large one takes seconds to compile */
+    FEWEST_ROWS = 16,               /* of an axis that is worth cutting into blocks */
     MOST_TURNS = 64,
     MOST_THIN_CELLS = 1 << 15,
     ELEMENTS_PER_SPARSE_EMIT = 8,
@@ -170,11 +171,13 @@ static void choose_block(Job *job, int64_t rows, int64_t width) {
         kernel_sweeps(job->key.kernel) || summary->has_divergent_loops ||
         (summary->has_loops && !summary->shared_loads))
         return;
+    int largest =
+        job->launcher->device->adapter.is_hardware ? LARGEST_BLOCKED : LARGEST_SOFTWARE_BLOCKED;
     shape->stores_words = can_store_words(job, width);
     if (shape->stores_words) {
         shape->columns = PACKED_COLUMNS;
         shape->rows =
-            room >= 16 && summary->size * PACKED_COLUMNS * 2 <= LARGEST_BLOCKED && rows > 1 ? 2 : 1;
+            room >= 16 && summary->size * PACKED_COLUMNS * 2 <= largest && rows > 1 ? 2 : 1;
         return;
     }
     if (summary->shared_loads == BY_CELL) {
@@ -191,8 +194,7 @@ static void choose_block(Job *job, int64_t rows, int64_t width) {
         shape->rows /= 2;
     while (shape->columns > 1 && shape->columns > width)
         shape->columns /= 2;
-    while ((int64_t)shape->rows * shape->columns >
-           most(LARGEST_BLOCKED / most(summary->size, 1), 1))
+    while ((int64_t)shape->rows * shape->columns > most(largest / most(summary->size, 1), 1))
         *(shape->rows > shape->columns ? &shape->rows : &shape->columns) /= 2;
 }
 

@@ -29,7 +29,8 @@ typedef struct Needs {
     double work, general_work;
     double loaded, stored, reread; /* bytes; the last in each round of a loop */
     double footprint;              /* of all that is loaded and stored */
-    int size, words, working_words;
+    double words;                  /* of registers */
+    int size, working_words;
     bool stores_packed, can_store_words;
     int words_of[MOST_CHAIN_ARRAYS];
 } Needs;
@@ -86,8 +87,10 @@ static void add_array(Needs *needs, const ChainRun *run, int array, int ages) {
     double bytes = (double)value_bytes(value) / (double)run->steps->binding->cells;
     int words = chain_components(&run->chain, array) * wgsl_element_size(value->type) / 4;
     needs->words_of[array] = words;
-    needs->words +=
-        words * (run->chain.is_loop ? 1 + (own->origin == ORIGIN_CARRIED) : 2 * ages) / 2;
+    /* What a round makes takes the place of what it no longer needs, in part. */
+    needs->words += words * (!run->chain.is_loop          ? (double)most(ages, own->is_stored)
+                             : own->origin == ORIGIN_MADE ? 0.5
+                                                          : 1);
     if (own->origin != ORIGIN_OUTSIDE)
         needs->working_words = (int)most(needs->working_words, 4 * (int64_t)words);
     needs->loaded += own->origin == ORIGIN_MADE ? 0 : bytes;
@@ -199,7 +202,7 @@ static bool describe_tile(const Search *search, GpuTile *tile) {
     }
     tile->work += chain->is_loop ? needs->reread : needs->words + needs->loaded + needs->stored;
     tile->shared_bytes = (int)(4 * words * tile->invocations);
-    tile->registers = WORKING_REGISTERS + needs->working_words + needs->words * tile->block;
+    tile->registers = WORKING_REGISTERS + needs->working_words + (int)(needs->words * tile->block);
     return tile->registers <= MOST_REGISTERS &&
            tile->registers * tile->invocations <= GPU_UNIT_REGISTERS &&
            tile->shared_bytes + SHARED_OVERHEAD <=

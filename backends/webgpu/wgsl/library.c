@@ -16,6 +16,13 @@ typedef struct Routine {
 #define TWO "a: $, b: $", "$"
 #define TWO_TO_HALF(sign)                                                                          \
     "a: $, b: $", "u32", "return pack2x16float(vec2($(f16(a) " sign " f16(b)), 0.0));"
+/* Horner's rule is spelt out, since wgpu keeps a driver from unrolling a loop, and so from working
+ * out its quotients beforehand. */
+#define ODD(k) "sum = fma(sum, square, $(1.0 / " #k "));\n"
+#define EXPONENTIAL(k) "sum = (1.0 + sum) * (x * $(1.0 / " #k "));\n"
+#define WAVE(n)                                                                                    \
+    "sum = 1.0 - sum * (square * select($(1.0 / (" #n " * (" #n " - 1))), "                        \
+    "$(1.0 / ((" #n " - 1) * (" #n " - 2))), is_cosine));\n"
 #define ROUNDING(name)                                                                             \
     "if abs(x) < 0x1p24 || abs(x) >= 0x1p52 { return " name "(x); }\n"                             \
     "let upper = lk_upper_$(x);\nreturn upper + " name "(x - upper);"
@@ -234,10 +241,11 @@ static const Routine ROUTINES[] = {
      "if abs(x) > 8192.0 || (abs(angle.x) < least && abs(x) > 1.0) { return lk_farangle_$(x); }\n"
      "return angle;"},
     {"wave", FLOATS, "angle: vec2<$>, quarters: i32", "$", /* sin(angle + quarters * pi / 2) */
-     "let r = angle.x;\nlet quadrant = (i32(angle.y) + quarters) & 3;\nvar sum = $(1);\n"
-     "for (var n = 19 - (quadrant & 1); n > 1; n -= 2) { sum = 1.0 - sum * r * r / $(n * n - n); }"
-     "\nlet size = select(r * sum, sum, (quadrant & 1) == 1);\n"
-     "return select(size, -size, quadrant >= 2);"},
+     "let square = angle.x * angle.x;\nlet quadrant = (i32(angle.y) + quarters) & 3;\n"
+     "let is_cosine = (quadrant & 1) == 1;\nvar sum = $(1);\n" WAVE(19) WAVE(17) WAVE(15) WAVE(13)
+         WAVE(11) WAVE(9) WAVE(7) WAVE(5)
+             WAVE(3) "let size = select(angle.x * sum, sum, is_cosine);\n"
+                     "return select(size, -size, quadrant >= 2);"},
 
     /* a^b for a positive a, with log2(a) as the sum of `high` and `low`. */
     {"widepower", FLOATS, TWO,
@@ -259,8 +267,10 @@ static const Routine ROUTINES[] = {
 
     /* For f64 they are Taylor series, after the usual reductions. */
     {"series", FLOATS, ONE, /* of exp(x) - 1, for x within 1/2 of zero */
-     "var sum = $(0);\nfor (var k = 16; k > 0; k--) { sum = (1.0 + sum) * x / $(k); }\n"
-     "return sum;"},
+     "var sum = $(0);\n" EXPONENTIAL(16) EXPONENTIAL(15) EXPONENTIAL(14) EXPONENTIAL(13)
+         EXPONENTIAL(12) EXPONENTIAL(11) EXPONENTIAL(10) EXPONENTIAL(9) EXPONENTIAL(8)
+             EXPONENTIAL(7) EXPONENTIAL(6) EXPONENTIAL(5) EXPONENTIAL(4) EXPONENTIAL(3)
+                 EXPONENTIAL(2) EXPONENTIAL(1) "return sum;"},
     {"exp", "f64", ONE,
      "let y = lk_max_$(lk_min_$(x, 720.0), -760.0);\nlet k = round(y * 1.4426950408889634);\n"
      "let r = lk_apart_$(k, -1.9082149292705877e-10, fma(k, -0.6931471803691238, y));\n"
@@ -269,8 +279,8 @@ static const Routine ROUTINES[] = {
      "let y = lk_max_$(lk_min_$(x, 1030.0), -1100.0);\nlet k = round(y);\n"
      "return lk_scale_$(1.0 + lk_series_$((y - k) * 0.6931471805599453), k);"},
     {"odd", FLOATS, "x: $, square: $", "$", /* x + x * square / 3 + x * square^2 / 5 ... */
-     "var sum = $(0);\nfor (var k = 25; k > 0; k -= 2) { sum = fma(sum, square, 1.0 / $(k)); }\n"
-     "return x * sum;"},
+     "var sum = $(0);\n" ODD(25) ODD(23) ODD(21) ODD(19) ODD(17) ODD(15) ODD(13) ODD(11) ODD(9)
+         ODD(7) ODD(5) ODD(3) ODD(1) "return x * sum;"},
     {"log", "f64", ONE,
      "if x == 0.0 { return -lk_infinity_$(); }\n"
      "if x < 0.0 || lk_isnan_$(x) { return lk_nan_$(); }\n"

@@ -303,12 +303,14 @@ static void write_stages(TileWriter *writer, bool is_interior) {
     }
 }
 
+/* Of what the last turn made. A barrier waits for all loads and stores, so these and the preloads
+ * come just after one, and take their time together. */
 static void write_stores(TileWriter *writer) {
     const Chain *chain = &writer->shape->chain;
     for (int array = 0; array < chain->array_count; array++) {
         if (!chain->arrays[array].is_stored)
             continue;
-        begin_plane(writer, writer->lag[chain->arrays[array].step]);
+        begin_plane(writer, writer->lag[chain->arrays[array].step] + 1);
         store_array(writer, array);
         shader_line(writer->body.shader, "}");
     }
@@ -355,9 +357,11 @@ static void write_stream(TileWriter *writer) {
     }
     write_late_values(writer, false);
     write_late_values(writer, true);
-    shader_line(shader, "for (var turn = %d; turn < count0 + %d; turn++) {", (int)first, (int)last);
-    write_preloads(writer);
+    shader_line(shader, "for (var turn = %d; turn <= count0 + %d; turn++) {", (int)first,
+                (int)last);
     registers_exchange(writer, 0, chain->step_count);
+    write_stores(writer);
+    write_preloads(writer);
     shader_line(shader, "if is_interior & %s {",
                 is_between_margins(shader, 0,
                                    SHADER_TEXT(shader, "own0 + turn - %d", (int)hindmost),
@@ -366,7 +370,6 @@ static void write_stream(TileWriter *writer) {
     shader_line(shader, "} else {");
     write_stages(writer, false);
     shader_line(shader, "}");
-    write_stores(writer);
     age_registers(writer);
     shader_line(shader, "}");
 }
