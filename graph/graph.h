@@ -101,6 +101,7 @@ struct Step {
     const Binding *binding; /* of a kernel; steps with the same shapes and scalars often share it */
     int64_t offset;         /* in elements, in C order */
     Op op;
+    bool may_stay_unset; /* zeros that a sweep sets all of before it reads any */
     int input_count, count;
     Value **values;   /* the inputs, then the outputs */
     const Part *part; /* or null, for the whole domain */

@@ -24,7 +24,7 @@ const Binding *bind_derived(Optimiser *optimiser, const Derivation *derivation, 
  * Graph.applied if it did anything. */
 typedef StepList GraphPass(Optimiser *optimiser);
 GraphPass view_slices, specialise_steps, pull_pushes, unroll_steps, drop_periodic_faces,
-    invert_steps, forward_ghosts, inline_steps, lay_out_values;
+    invert_steps, forward_ghosts, merge_lines, inline_steps, lay_out_values;
 
 /* Whether `inline` can take the step. */
 bool may_inline(const Step *step);

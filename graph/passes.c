@@ -17,6 +17,7 @@ static const struct {
     {LK_SPECIALISE, "periodic", drop_periodic_faces},
     {LK_INVERT, "invert", invert_steps},
     {LK_INLINE, "ghosts", forward_ghosts},
+    {LK_INLINE, "lines", merge_lines},
     {LK_INLINE, "inline", inline_steps},
     {LK_LAYOUT, "layout", lay_out_values},
 };

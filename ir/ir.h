@@ -72,7 +72,8 @@ typedef struct Array {
     /* Of a `set` collector: each emit is stored at once, and the kernel may load what it holds. No
      * cell touches an element that another sets. A sweep's lines are run so. */
     bool is_swept;
-    bool is_covered;    /* such a one needs no start: each element is set, and before any read */
+    bool is_covered;    /* such a one, or one in its place, needs no start: each element is set, and
+                           before any read */
     struct Array *from; /* the parameter that a collector starts as */
     const void *data;   /* a table's elements */
     bool is_read_on_resuming; /* after its last use, so a run with a checkpoint holds on to it */
@@ -107,8 +108,9 @@ struct Node {
     int id;    /* below the function's node_count, for side tables */
     /* A value of the setup block: the same for every cell of a launch. */
     bool invariant;
-    bool is_assigned; /* a variable that is set after its declaration */
-    bool is_named;    /* by a plan's `let`. See may_fold(). */
+    bool is_assigned;    /* a variable that is set after its declaration */
+    bool is_named;       /* by a plan's `let`. See may_fold(). */
+    bool is_before_loop; /* a sweep's load that never reads what its loop has set */
     Place place;
     int count; /* of arguments. Only a load's unused fill values are null. */
     Node **arguments;

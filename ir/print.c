@@ -156,6 +156,7 @@ static void print_operation(Printer *printer, const Node *node) {
 
     if (op_is(node->op, ACCESSES)) {
         print_access(printer, node);
+        text_add(text, "%s", node->is_before_loop ? " before loop" : "");
     } else if (node->op == OP_CONSTANT) {
         text_add(text, " ");
         print_value(printer, node);
@@ -218,6 +219,8 @@ static void print_array(Printer *printer, const Array *array) {
         text_add(text, " %s", collect_name(array->collect));
     if (array->is_swept)
         text_add(text, " swept");
+    if (array->is_covered)
+        text_add(text, " covered");
     if (array->from)
         text_add(text, " from @%d", array->from->id);
     if (array->kind == ARRAY_TABLE)

@@ -52,6 +52,9 @@ typedef struct Columns {
     Ref vectors;   /* a slot */
     Ref filled_at; /* a slot: the loop's counter when they were loaded */
     Pack *given;   /* instead, in an unrolled round of a steady loop: what the read yields */
+    /* In such a round of a sweep, whose `given` are slots: the lanes that emit, or whose read is
+     * inside its array. */
+    Pack *masks;
 } Columns;
 
 /* One of a kernel's versions. */
@@ -306,6 +309,13 @@ Ref emit_steady_rounds(Emitter *emitter, const Node *loop, Ref start, Ref end);
 bool emit_transposed(Emitter *emitter, const Node *load);
 /* Comes before each node of an instrumented build. */
 void emit_counts(Emitter *emitter, const Node *node);
+
+/* ---- walks.c ---- */
+
+/* As emit_steady_rounds(), for a sweep. */
+Ref emit_walked_rounds(Emitter *emitter, const Node *loop, Ref start, Ref end);
+/* Comes before a load or an emit, and returns whether that is all that it needs. */
+bool emit_walked(Emitter *emitter, const Node *node);
 
 /* ---- prefetch.c ---- */
 

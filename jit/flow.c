@@ -192,6 +192,7 @@ static void emit_plain_count(Emitter *emitter, const Node *loop) {
         bounds[i] = emit_operation(emitter, OP_CAST, LK_I64, loop->type,
                                    (Ref[]){part_of(emitter, loop->arguments[i], 0)});
     bounds[0] = emit_steady_rounds(emitter, loop, bounds[0], bounds[1]);
+    bounds[0] = emit_walked_rounds(emitter, loop, bounds[0], bounds[1]);
     Label top = new_label(emitter, "for");
     Ref slot = new_slot(emitter, emitter->i64);
     put(emitter, slot, bounds[0]);
@@ -373,11 +374,14 @@ void emit_block(Emitter *emitter, const Block *block) {
         case OP_SET: emit_variable(emitter, node); break;
         case OP_LOCAL: emit_local(emitter, node); break;
         case OP_LOAD:
-            if (!emit_transposed(emitter, node))
+            if (!emit_walked(emitter, node) && !emit_transposed(emitter, node))
                 emit_load(emitter, node);
             break;
         case OP_STORE: emit_store(emitter, node); break;
-        case OP_EMIT: emit_emit(emitter, node); break;
+        case OP_EMIT:
+            if (!emit_walked(emitter, node))
+                emit_emit(emitter, node);
+            break;
         case OP_OUTPUT:
             estimates_check(emitter);
             emit_output(emitter, node);

@@ -49,7 +49,7 @@ void emit_local(Emitter *emitter, const Node *local) {
     const Storage *storage = &emitter->storage[local->array->id];
     if (!storage->origin)
         place_local(emitter, local->array);
-    if (is_filled_at_once(local))
+    if (local->array->is_covered || is_filled_at_once(local))
         return;
     Ref bytes = multiply(emitter, storage->pitch[0],
                          widen(emitter, part_of(emitter, local->array->extent[0], 0)));

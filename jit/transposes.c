@@ -2,11 +2,13 @@
  *
  * Pieces of 16 bytes are loaded straight into their places in a few vectors, so that what is left
  * of the transposition stays within such pieces, where every processor shuffles quickly. */
-#include "base/memory.h"
-#include "jit/emitter.h"
+#include "jit/transposes.h"
 
-enum { PIECES = CACHE_LINE / PIECE_BYTES, PREFETCHED_BYTES = 3 * CACHE_LINE, MOST_LANES = 64 };
-enum { SHORT_ROW_BYTES = 1024 };
+#include "base/memory.h"
+#include "base/numbers.h"
+
+enum { PIECES = CACHE_LINE / PIECE_BYTES, PREFETCHED_BYTES = 3 * CACHE_LINE };
+enum { SHORT_ROW_BYTES = 1024, FORWARDED_ADDRESSES = 4 };
 
 static const RowRead *row_read(const Emitter *emitter, const Node *load) {
     return emitter->version->lanes == &emitter->layout->interior && emitter->layout->row_reads
@@ -15,11 +17,6 @@ static const RowRead *row_read(const Emitter *emitter, const Node *load) {
 }
 
 /* ---- One piece of every lane's row ---- */
-
-typedef struct Rows {
-    Ref start[MOST_LANES];
-    Ref slot; /* that holds them too, if they came from a vector */
-} Rows;
 
 static Ref addresses_of(Emitter *emitter, const Node *load, int part) {
     Ref index[MAX_RANK] = {0};
@@ -30,10 +27,16 @@ static Ref addresses_of(Emitter *emitter, const Node *load, int part) {
     return element_address(emitter, load->array, index);
 }
 
-/* Reloading an address costs less than extracting it. */
-static Rows rows_at(Emitter *emitter, Ref addresses) {
+/* Reloading an address costs less than extracting it. A load from the upper half of a wider store
+ * would wait for that to reach the cache. */
+Rows rows_at(Emitter *emitter, Ref addresses) {
     Ref slot = new_slot(emitter, LLVMTypeOf(addresses));
-    put(emitter, slot, addresses);
+    int most = (int)least(emitter->lanes, FORWARDED_ADDRESSES);
+    for (int lane = 0; lane < emitter->lanes; lane += most)
+        LLVMSetVolatile(store_at(emitter,
+                                 offset_by(emitter, slot, whole64(emitter, INT64_C(8) * lane)),
+                                 slice(emitter, addresses, lane, most)),
+                        true);
     Rows rows = {.slot = slot};
     for (int lane = 0; lane < emitter->lanes; lane++) {
         rows.start[lane] = load_as(emitter, emitter->pointer,
@@ -54,11 +57,20 @@ static Ref interleave(Emitter *emitter, Ref a, Ref b, int count, int run, int ha
     return shuffle(emitter, a, b, picks, emitter->lanes);
 }
 
-/* Fills `columns` with a vector for each element of the pieces at `offset` bytes. */
-static void load_pieces(Emitter *emitter, Type type, const Rows *rows, int offset, Ref *columns) {
+/* Within each piece of `count` vectors. */
+static void transpose(Emitter *emitter, int count, const Ref *from, Ref *to) {
+    Ref paired[MOST_IN_PIECE] = {0};
+    for (int i = 0; i < count; i++)
+        paired[i] = interleave(emitter, from[i & 2], from[i | 1], count, 1, i & 1);
+    for (int i = 0; i < count; i++)
+        to[i] = count == 2 ? paired[i]
+                           : interleave(emitter, paired[i / 2], paired[i / 2 + 2], count, 2, i & 1);
+}
+
+void load_pieces(Emitter *emitter, Type type, const Rows *rows, int offset, Ref *columns) {
     int count = PIECE_BYTES / type_size(type);
     LLVMTypeRef piece = LLVMVectorType(element_type(emitter, type), (unsigned)count);
-    Ref loaded[MOST_IN_PIECE] = {0}, pieces[MOST_LANES], paired[MOST_IN_PIECE] = {0};
+    Ref loaded[MOST_IN_PIECE] = {0}, pieces[MOST_LANES];
     for (int row = 0; row < count; row++) {
         for (int i = 0; i < emitter->lanes / count; i++)
             pieces[i] =
@@ -66,12 +78,16 @@ static void load_pieces(Emitter *emitter, Type type, const Rows *rows, int offse
                         offset_by(emitter, rows->start[i * count + row], whole64(emitter, offset)));
         loaded[row] = concatenate(emitter, pieces, emitter->lanes / count);
     }
-    for (int i = 0; i < count; i++)
-        paired[i] = interleave(emitter, loaded[i & 2], loaded[i | 1], count, 1, i & 1);
-    for (int i = 0; i < count; i++)
-        columns[i] = count == 2
-                         ? paired[i]
-                         : interleave(emitter, paired[i / 2], paired[i / 2 + 2], count, 2, i & 1);
+    transpose(emitter, count, loaded, columns);
+}
+
+void store_pieces(Emitter *emitter, Type type, const Rows *rows, int offset, const Ref *columns) {
+    int count = PIECE_BYTES / type_size(type);
+    Ref stored[MOST_IN_PIECE] = {0};
+    transpose(emitter, count, columns, stored);
+    for (int lane = 0; lane < emitter->lanes; lane++)
+        store_at(emitter, offset_by(emitter, rows->start[lane], whole64(emitter, offset)),
+                 slice(emitter, stored[lane % count], lane - lane % count, count));
 }
 
 static void emit_piece(Emitter *emitter, const Node *load, const RowRead *read) {
@@ -127,28 +143,42 @@ static Ref has_room(Emitter *emitter, const Node *load, int part, Ref addresses,
     return all_lanes(emitter, inside);
 }
 
-/* A little further along long rows; for short ones, the same place in the next vector's. */
-static Ref prefetch_distance(Emitter *emitter, const Rows *rows) {
+Ref prefetch_distance(Emitter *emitter, const Rows *rows, int direction) {
     Ref apart =
         LLVMBuildPtrDiff2(emitter->builder, emitter->i8, rows->start[1], rows->start[0], "");
     return choose(emitter, compare(emitter, LLVMIntULE, apart, whole64(emitter, SHORT_ROW_BYTES)),
                   multiply(emitter, apart, whole64(emitter, emitter->lanes)),
-                  whole64(emitter, PREFETCHED_BYTES));
+                  whole64(emitter, (int64_t)direction * PREFETCHED_BYTES));
+}
+
+void prefetch_in_turn(Emitter *emitter, const Rows *rows, int size, Ref done, Ref ahead) {
+    int turns = CACHE_LINE / size / MOST_IN_PIECE, in_turn = emitter->lanes / turns;
+    Ref turn = both(emitter, LLVMBuildLShr(emitter->builder, done, whole64(emitter, 2), ""),
+                    whole64(emitter, turns - 1));
+    Ref first = offset_by(emitter, rows->slot,
+                          multiply(emitter, turn, whole64(emitter, INT64_C(8) * in_turn)));
+    for (int i = 0; i < in_turn; i++)
+        prefetch(emitter,
+                 offset_by(emitter,
+                           load_as(emitter, emitter->pointer,
+                                   offset_by(emitter, first, whole64(emitter, INT64_C(8) * i))),
+                           ahead),
+                 FIRST_CACHE);
 }
 
 /* ---- A steady loop, unrolled so that the columns stay in registers ---- */
 
-typedef struct Walk {
+typedef struct Reader {
     const Node *load;
     Pack addresses;
     Rows rows[MAX_VECTORS];
     Pack columns[MOST_IN_PIECE];
-} Walk;
+} Reader;
 
 typedef struct Steady {
     Emitter *emitter;
     const Node *loop;
-    LIST(Walk *) walks;
+    LIST(Reader *) walks;
     bool *is_inside; /* by node id */
 } Steady;
 
@@ -157,23 +187,23 @@ static void note_walk(Node *node, void *context) {
     steady->is_inside[node->id] = true;
     if (!row_read(steady->emitter, node)->is_steady)
         return;
-    Walk *walk = NEW(steady->emitter->arena, Walk);
+    Reader *walk = NEW(steady->emitter->arena, Reader);
     walk->load = node;
     PUSH(steady->emitter->arena, steady->walks, walk);
 }
 
-static void set_counter(Emitter *emitter, const Node *loop, Ref counter) {
+void set_counter(Emitter *emitter, const Node *loop, Ref counter) {
     emitter->version->open[loop->id].counter = counter;
     emitter->version->packs[loop->id].part[0] =
         LLVMBuildTrunc(emitter->builder, counter, emitter->i32, "");
 }
 
-static void foresee(const Steady *steady, const Node *value) {
-    if (!steady->is_inside[value->id])
+void foresee(Emitter *emitter, const bool *is_inside, const Node *value) {
+    if (!is_inside[value->id])
         return;
     for (int i = 0; i < value->count; i++)
-        foresee(steady, value->arguments[i]);
-    emit_pure(steady->emitter, value);
+        foresee(emitter, is_inside, value->arguments[i]);
+    emit_pure(emitter, value);
 }
 
 /* Finds where each row starts, and returns whether all have room for `count` rounds. */
@@ -182,9 +212,9 @@ static Ref locate_rows(const Steady *steady, Ref count) {
     Ref fits = compare(emitter, LLVMIntULT, add(emitter, count, whole64(emitter, -1)),
                        whole64(emitter, INT32_MAX));
     FOR_EACH (each, steady->walks) {
-        Walk *walk = *each;
+        Reader *walk = *each;
         for (int axis = 0; axis < walk->load->array->rank; axis++)
-            foresee(steady, walk->load->arguments[axis]);
+            foresee(emitter, steady->is_inside, walk->load->arguments[axis]);
         FOR_EACH_PART (part, emitter) {
             if (source_part(emitter, walk->load, part) != part)
                 continue;
@@ -197,25 +227,12 @@ static Ref locate_rows(const Steady *steady, Ref count) {
 }
 
 /* Loads the columns of MOST_IN_PIECE rounds, `done` rounds into the loop. */
-static void load_columns(Emitter *emitter, Walk *walk, int part, Ref done) {
+static void load_columns(Emitter *emitter, Reader *walk, int part, Ref done) {
     int size = type_size(walk->load->type), count = PIECE_BYTES / size;
     Ref offset = multiply(emitter, done, whole64(emitter, size));
     Rows rows = walk->rows[part];
-    Ref ahead = add(emitter, offset, prefetch_distance(emitter, &rows));
-    /* The rows take turns, so that each is asked for once a cache line. */
-    int turns = columns_held(walk->load) / MOST_IN_PIECE, in_turn = emitter->lanes / turns;
-    Ref turn = both(emitter, LLVMBuildLShr(emitter->builder, done, whole64(emitter, 2), ""),
-                    whole64(emitter, turns - 1));
-    Ref first = offset_by(emitter, rows.slot,
-                          multiply(emitter, turn, whole64(emitter, INT64_C(8) * in_turn)));
-    for (int i = 0; i < in_turn; i++)
-        prefetch(emitter,
-                 offset_by(emitter,
-                           load_as(emitter, emitter->pointer,
-                                   offset_by(emitter, first, whole64(emitter, INT64_C(8) * i))),
-                           ahead),
-                 FIRST_CACHE);
-
+    prefetch_in_turn(emitter, &rows, size, done,
+                     add(emitter, offset, prefetch_distance(emitter, &rows, 1)));
     for (int lane = 0; lane < emitter->lanes; lane++)
         rows.start[lane] = offset_by(emitter, rows.start[lane], offset);
     for (int round = 0; round < MOST_IN_PIECE; round += count) {
@@ -289,7 +306,7 @@ static void refill(Emitter *emitter, const Node *load, Ref round) {
         Rows rows = rows_at(emitter, addresses.part[part]);
         for (int lane = 0; lane < emitter->lanes; lane++)
             prefetch(emitter,
-                     offset_by(emitter, rows.start[lane], prefetch_distance(emitter, &rows)),
+                     offset_by(emitter, rows.start[lane], prefetch_distance(emitter, &rows, 1)),
                      FIRST_CACHE);
         for (int piece = 0; piece < PIECES; piece++) {
             Ref columns[MOST_IN_PIECE] = {0};

@@ -32,16 +32,18 @@ static Item *call_inner(Kernel *plan, const Kernel *inner, const Function *calle
 }
 
 /* What an output is before the first front. */
-static Item begin_state(Kernel *plan, const Output *output, Type carried) {
+static Item begin_state(Kernel *plan, const Output *output, Type carried, const Sweep *sweep) {
     Checker *checker = &plan->checker;
     Builder *builder = &plan->builder;
     if (output->named->collects)
         return (Item){.number = new_variables(
                           builder, output->name, carried,
                           collect_identity_number(builder, output->named->collect, carried))};
-    return output->from ? own_array(checker, (Item){.view.array = output->from}, output->name)
-                        : fresh_item(new_array(checker, output->name, output->type, output->rank,
-                                               output->extent));
+    if (output->from)
+        return own_array(checker, (Item){.view.array = output->from}, output->name);
+    Array *array = new_array(checker, output->name, output->type, output->rank, output->extent);
+    array->is_covered = !sweep->reads_start;
+    return fresh_item(array);
 }
 
 /* A parameter that is only a start gets the latest array instead, so that it can be swept in place.
@@ -69,7 +71,7 @@ static Item *call_fronts(Kernel *plan, const Kernel *inner, const Function *call
     Builder *builder = &plan->builder;
     Item *state = NEW_ARRAY(checker->module->scratch, Item, plan->count);
     for (int i = 0; i < plan->count; i++)
-        state[i] = begin_state(plan, &plan->outputs[i], inner->outputs[i].carried);
+        state[i] = begin_state(plan, &plan->outputs[i], inner->outputs[i].carried, sweep);
     Node *front = NULL;
     begin_loops(builder, (Node *[]){count_fronts(plan, sweep)}, 1, &front);
     Item *results = call_inner(plan, inner, callee, list_arguments(plan, callee, state, front),

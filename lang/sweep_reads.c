@@ -137,6 +137,11 @@ static bool is_of_last_cell(const SweptRead *read) {
     return is;
 }
 
+static void mark_before_loop(Node *node, void *context) {
+    (void)context;
+    node->is_before_loop = node->op == OP_LOAD;
+}
+
 /* The last cell's value is still in a register, so the loop need not wait for it to be stored. */
 Number read_swept(Checker *checker, View view, Node *const *index) {
     Builder *builder = checker->builder;
@@ -165,6 +170,7 @@ Number read_swept(Checker *checker, View view, Node *const *index) {
         builder, (Node){OP_IF, ARGUMENTS(build_unary(builder, OP_NOT, sweep->follows_on))});
     set_number(builder, last, load_element(checker, view, index));
     build_end(builder, branch);
+    block_visit(&branch->body, mark_before_loop, NULL);
     return get_number(builder, last);
 }
 

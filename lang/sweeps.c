@@ -3,8 +3,10 @@
  * axis, in the sweep's order. */
 #include "lang/kernel.h"
 
-/* A tile of a 2-D sweep. Its rows give a call enough work; its width sets how many run at once. */
-enum { TILE_ROWS = 8, TILE_WIDTH = 32, DEEP_TILE_WIDTH = 4 };
+/* A tile of a 2-D sweep. Its rows give a call enough work. Its width is such that a diagonal fills
+ * some pairs of vectors, and more of them the longer the rows are. */
+enum { TILE_ROWS = 8, NARROWEST_TILE = 16, USUAL_TILE_WIDTH = 80, DEEP_TILE_WIDTH = 4 };
+enum { VECTOR = 16, WIDTH_UNIT = 4 };
 enum { CHUNK_CELLS = 1 << 16 }; /* so that no call on a GPU runs long */
 
 void begin_sweep(Sweep *sweep, Kernel *kernel) {
@@ -123,38 +125,56 @@ static void open_lines(Loops *loops) {
  * A cell is a block of rows. At each front it goes one tile further along the second axis. Each of
  * its rows lags behind the last by the skew, and each block lags a whole tile more. */
 
+/* The nodes are i64. */
 typedef struct Tiling {
-    int rows, width, lag;
-    Node *blocks, *length; /* as i64; a block's, with its rows' lags */
+    int rows;
+    Node *width, *lag, *blocks;
+    Node *length; /* a block's, with its rows' lags */
 } Tiling;
+
+static Node *round_up_to(Builder *builder, Node *count, int unit) {
+    return build_with(builder, OP_AND, build_with(builder, OP_ADD, count, unit - 1), -unit);
+}
+
+static Node *choose_width(Builder *builder, Node *length, int lags) {
+    Node *pairs = build_with(builder, OP_DIV, length, INT64_C(2) * VECTOR * USUAL_TILE_WIDTH);
+    Node *lanes = build_with(builder, OP_MUL, build_with(builder, OP_MAX, pairs, 1), 2 * VECTOR);
+    Node *lag = divide_up(builder, length, build_with(builder, OP_SUB, lanes, lags > 0));
+    return build_with(builder, OP_MAX,
+                      round_up_to(builder, build_with(builder, OP_SUB, lag, lags), WIDTH_UNIT),
+                      NARROWEST_TILE);
+}
 
 static Tiling tiling_of(Kernel *kernel, const Sweep *sweep) {
     Builder *builder = &kernel->builder;
-    Tiling tiling = {kernel->rank == 2 ? TILE_ROWS : 1,
-                     .width = kernel->rank == 2 ? TILE_WIDTH : DEEP_TILE_WIDTH};
-    tiling.lag = tiling.width + sweep->skew * tiling.rows;
+    Tiling tiling = {.rows = kernel->rank == 2 ? TILE_ROWS : 1};
     tiling.blocks = divide_up(builder, wide(builder, length_of(kernel, 0)),
                               build_number(builder, LK_I64, tiling.rows));
     tiling.length = build_with(builder, OP_ADD, wide(builder, length_of(kernel, 1)),
                                (int64_t)sweep->skew * (tiling.rows - 1));
+    tiling.width = kernel->rank == 2
+                       ? choose_width(builder, tiling.length, sweep->skew * tiling.rows)
+                       : build_number(builder, LK_I64, DEEP_TILE_WIDTH);
+    tiling.lag = build_with(builder, OP_ADD, tiling.width, (int64_t)sweep->skew * tiling.rows);
     return tiling;
 }
 
+/* The domain is whole vectors of blocks. Those past the diagonal's end have no cells. */
 static void open_diagonals(Loops *loops) {
     Sweep *sweep = loops->sweep;
     Kernel *kernel = sweep->kernel;
     Builder *builder = &kernel->builder;
     Tiling tiling = tiling_of(kernel, sweep);
-    Node *lag = build_number(builder, LK_I64, tiling.lag);
-    Node *lead = build_with(builder, OP_MUL, wide(builder, kernel->front), tiling.width);
+    Node *lag = tiling.lag;
+    Node *lead = build_binary(builder, OP_MUL, wide(builder, kernel->front), tiling.width);
     Node *finished =
         build_with(builder, OP_ADD, build_binary(builder, OP_SUB, lead, tiling.length), 1);
     Node *first = build_with(builder, OP_MAX, divide_up(builder, finished, lag), 0);
     Node *end =
         build_binary(builder, OP_MIN, tiling.blocks,
-                     divide_up(builder, build_with(builder, OP_ADD, lead, tiling.width), lag));
-    Node *count = build_cast(
-        builder, LK_I32, build_with(builder, OP_MAX, build_binary(builder, OP_SUB, end, first), 0));
+                     divide_up(builder, build_binary(builder, OP_ADD, lead, tiling.width), lag));
+    Node *count = build_with(builder, OP_MAX, build_binary(builder, OP_SUB, end, first), 0);
+    count = build_cast(builder, LK_I32, round_up_to(builder, count, VECTOR));
     Node *start =
         build_cast(builder, LK_I32,
                    build_binary(builder, OP_SUB, lead, build_binary(builder, OP_MUL, first, lag)));
@@ -166,14 +186,17 @@ static void open_diagonals(Loops *loops) {
     Node *rounds[2] = {build_binary(builder, OP_ADD, block, build_cast(builder, LK_I32, first))};
     rounds[0] =
         build_binary(builder, OP_ADD, build_with(builder, OP_MUL, rounds[0], tiling.rows), row);
-    start = build_binary(builder, OP_SUB, start, build_with(builder, OP_MUL, block, tiling.lag));
+    start = build_binary(builder, OP_SUB, start,
+                         build_binary(builder, OP_MUL, block, build_cast(builder, LK_I32, lag)));
     start = build_binary(builder, OP_SUB, start, build_with(builder, OP_MUL, row, sweep->skew));
     rounds[1] = build_binary(builder, OP_ADD, start,
-                             open_loop(loops, 1, build_number(builder, LK_I32, tiling.width)));
-    Node *is_cell = build_binary(builder, OP_LE, build_number(builder, LK_I32, 0), rounds[1]);
+                             open_loop(loops, 1, build_cast(builder, LK_I32, tiling.width)));
+    Node *is_cell = build_number(builder, LK_BOOL, true);
     for (int axis = 0; axis < 2; axis++) {
-        is_cell = build_binary(builder, OP_AND, is_cell,
-                               build_binary(builder, OP_LT, rounds[axis], length_of(kernel, axis)));
+        is_cell =
+            build_binary(builder, OP_AND, is_cell,
+                         build_binary(builder, OP_LT, build_cast(builder, LK_U32, rounds[axis]),
+                                      build_cast(builder, LK_U32, length_of(kernel, axis))));
         set_round(kernel, axis, rounds[axis]);
     }
     sweep->follows_on =
@@ -218,11 +241,11 @@ Node *count_fronts(Kernel *kernel, const Sweep *sweep) {
         return divide_up(builder, length_of(kernel, 0), chunk_length(kernel));
     if (sweep->schedule == SCHEDULE_DIAGONALS) {
         Tiling tiling = tiling_of(kernel, sweep);
-        Node *last =
-            build_with(builder, OP_MUL, build_with(builder, OP_SUB, tiling.blocks, 1), tiling.lag);
-        return build_cast(builder, LK_I32,
-                          divide_up(builder, build_binary(builder, OP_ADD, last, tiling.length),
-                                    build_number(builder, LK_I64, tiling.width)));
+        Node *last = build_binary(builder, OP_MUL, build_with(builder, OP_SUB, tiling.blocks, 1),
+                                  tiling.lag);
+        return build_cast(
+            builder, LK_I32,
+            divide_up(builder, build_binary(builder, OP_ADD, last, tiling.length), tiling.width));
     }
     Node *count = build_number(builder, LK_I32, 1);
     for (int axis = 0; axis < kernel->rank; axis++)

@@ -107,7 +107,8 @@ static void make_zeros(Frame *frame, const Node *node) {
             check_extent(&frame->arena, frame->facts, node->arguments[axis], "zeros", node->place);
     }
     add_output(frame, node->call->writes.items[0], extent);
-    add_step(frame, node, (Step){.kind = STEP_ZEROS});
+    add_step(frame, node,
+             (Step){.kind = STEP_ZEROS, .may_stay_unset = node->call->writes.items[0]->is_covered});
 }
 
 /* The first element of the slice that the operation's first `count` scalars choose. */

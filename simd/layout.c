@@ -16,6 +16,7 @@ enum {
     LARGEST_GROUP = 1600,         /* nodes times vectors */
     LARGEST_WITH_ENDS = 1200,     /* nodes */
     LONGEST_WHOLE_ROW = 8,        /* vectors */
+    WIDEST_DESCENT = 8,           /* vectors that go down the rows side by side */
     LIGHT_COST = 160,             /* vector instructions */
 };
 
@@ -217,7 +218,7 @@ static double share_to_estimate(const Survey *main, bool is_wide) {
 static bool takes_whole_rows(Arena *arena, Layout *layout, const Survey *general, VectorUnit unit) {
     const Function *kernel = layout->general.kernel;
     const Node *width = kernel->domain[kernel->rank - 1];
-    if (kernel->rank == 1 || width->op != OP_CONSTANT || layout->row_reads)
+    if (kernel->rank == 1 || width->op != OP_CONSTANT || layout->row_reads || layout->walks)
         return false;
     int64_t across = ceiling_divide(width->constant.whole, layout->lanes);
     if (across < 1 || across > LONGEST_WHOLE_ROW ||
@@ -247,6 +248,13 @@ static void add_row_ends(Arena *arena, Layout *layout) {
     }
 }
 
+static bool has_walk(const Layout *layout, WalkKind kind) {
+    for (int id = 0; layout->walks && id < layout->interior.kernel->node_count; id++)
+        if (layout->walks[id].kind == kind)
+            return true;
+    return false;
+}
+
 Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     kernel = in_memory_order(arena, kernel);
     Layout layout = {find_lanes(arena, kernel), .group = {1, 1}};
@@ -259,9 +267,15 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
         /* The edges go in the same groups of rows. */
         main.must_keep_order = general.must_keep_order;
         layout.group = choose_group(&main, unit);
-        layout.row_reads = unit.transposes ? find_row_reads(arena, &layout.interior) : NULL;
-        if (layout.row_reads) /* each lane is a stream of its own, and a core follows only a few */
+        layout.walks = find_walks(arena, &layout.interior, unit.transposes);
+        layout.row_reads =
+            unit.transposes && !layout.walks ? find_row_reads(arena, &layout.interior) : NULL;
+        /* Each lane is a stream of its own, and a core follows only a few. */
+        if (layout.row_reads || has_walk(&layout, WALK_ALONG))
             layout.group.across = 1;
+        else if (has_walk(&layout, WALK_DOWN)) /* memory gives long pieces of a row sooner */
+            layout.group =
+                (VectorGroup){1, (int)clamped(LARGEST_GROUP / main.size, 1, WIDEST_DESCENT)};
     }
     choose_width(&layout, &main, unit);
     layout.is_light = main.cost <= LIGHT_COST && !main.has_loop;
@@ -290,5 +304,6 @@ void instrument_layout(Arena *arena, Layout *layout) {
     layout->interior = layout->head = layout->tail = (Lanes){0};
     layout->has_whole_rows = false;
     layout->row_reads = NULL;
+    layout->walks = NULL;
     layout->group = (VectorGroup){1, 1};
 }

@@ -3,6 +3,7 @@
 
 #include "ir/idioms/origins.h"
 #include "simd/rows.h"
+#include "simd/walks.h"
 
 enum { MAX_VECTORS = 12 }; /* in a group */
 
@@ -35,6 +36,7 @@ typedef struct Layout {
     bool reads_columns;       /* see Code.reads_columns */
     bool is_total;            /* see Code.is_total */
     const RowRead *row_reads; /* the interior's transposed loads, or null */
+    const Walk *walks;        /* instead, those of a sweep */
     const Origins *counted;   /* of the kernel, in an instrumented build; otherwise null */
 } Layout;
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "ir/access.h"
-#include "ir/idioms/origins.h"
 #include "ir/range.h"
 
 enum { LARGEST_STEADY_BODY = 48, DEEPEST_INDEX = 6 };
@@ -19,24 +18,33 @@ static bool has_lanes_apart(const Lanes *lanes, const Node *load) {
     return is_apart;
 }
 
-/* Whether a value can be worked out for any round without running the loop. */
-static bool is_foreseeable(const Origins *origins, const Node *value, const Node *loop, int depth) {
+static bool is_plain_within(const Origins *origins, const Node *value, const Node *loop,
+                            int depth) {
     bool is_plain = op_is(value->op, PURE) && depth < DEEPEST_INDEX;
     for (int i = 0; i < value->count && is_plain; i++)
-        is_plain = is_foreseeable(origins, value->arguments[i], loop, depth + 1);
+        is_plain = is_plain_within(origins, value->arguments[i], loop, depth + 1);
     return is_plain || !is_inside(origins, value, loop);
+}
+
+bool is_foreseeable(const Origins *origins, const Node *value, const Node *loop) {
+    return is_plain_within(origins, value, loop, 0);
+}
+
+bool loop_is_steady(const Origins *origins, const Lanes *lanes, const Node *loop, int most_nodes) {
+    const Origin *origin = origin_of(origins, loop);
+    bool steady = loop->op == OP_FOR && loop->type == LK_I32 && !origin->exits.count &&
+                  is_uniform(lanes, loop->arguments[0]) && is_uniform(lanes, loop->arguments[1]) &&
+                  origin->last - origin->position <= most_nodes;
+    FOR_EACH_INSIDE (node, origins, loop)
+        steady &= !op_is((*node)->op, REPEATS);
+    return steady;
 }
 
 static bool is_steady(const Origins *origins, const Lanes *lanes, const Node *load,
                       const Node *loop) {
-    const Origin *origin = origin_of(origins, loop);
-    bool steady = loop->op == OP_FOR && loop->type == LK_I32 && !origin->exits.count &&
-                  is_uniform(lanes, loop->arguments[0]) && is_uniform(lanes, loop->arguments[1]) &&
-                  origin->last - origin->position <= LARGEST_STEADY_BODY;
-    FOR_EACH_INSIDE (node, origins, loop)
-        steady &= !op_is((*node)->op, REPEATS);
+    bool steady = loop_is_steady(origins, lanes, loop, LARGEST_STEADY_BODY);
     for (int axis = 0; axis < load->array->rank; axis++)
-        steady &= is_foreseeable(origins, load->arguments[axis], loop, 0);
+        steady &= is_foreseeable(origins, load->arguments[axis], loop);
     return steady;
 }
 

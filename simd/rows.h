@@ -2,6 +2,7 @@
  * lane's row, loaded together and transposed, then serve in place of as many gathers. */
 #pragma once
 
+#include "ir/idioms/origins.h"
 #include "simd/lanes.h"
 
 enum { PIECE_BYTES = 16, MOST_IN_PIECE = 4 }; /* loaded from one row at a time */
@@ -18,3 +19,8 @@ typedef struct RowRead {
 
 /* By node id, for an interior version. Null if there are none. */
 RowRead *find_row_reads(Arena *arena, const Lanes *lanes);
+
+/* Whether a loop is short in text and runs alike in all lanes, so that it can be unrolled. */
+bool loop_is_steady(const Origins *origins, const Lanes *lanes, const Node *loop, int most_nodes);
+/* Whether a value can be worked out for any round without running the loop. */
+bool is_foreseeable(const Origins *origins, const Node *value, const Node *loop);

@@ -315,6 +315,6 @@ void schedule_built_in(Executor *executor, const Step *step, int index) {
                     : (Span){window_of(step->values[0]), step->values[0]->rank, step->offset};
     if (step->kind == STEP_SCAN)
         schedule_scan(executor, step);
-    else
+    else if (!step->may_stay_unset)
         schedule_copy(executor, step, whole_of(output), from, value_elements(output), output->type);
 }

@@ -32,7 +32,9 @@ def tridiagonal(shape: tuple[int, ...], axis: int, steps: int, settings: Setting
     def openmp(library: ctypes.CDLL, block: int, threads: int) -> Contender:
         v = memory.zeros(shape, np.float64)
         sizes = (steps, outer, shape[axis], inner, block)
-        return Contender(native.bind(library.tridiagonal, threads, *sizes, u, k, v), lambda: {"u": v})
+        return Contender(
+            native.bind(library.tridiagonal, threads, *sizes, u, k, v), lambda: {"u": v}
+        )
 
     entrants: Entrants = {
         f"{name}:{block} lines": partial(openmp, library, block)

@@ -16,6 +16,7 @@ from bench.suites import (
     fusion,
     gathers,
     kernels,
+    language,
     python,
     solver_costs,
     solvers,
@@ -25,7 +26,7 @@ from bench.suites import (
 SETTINGS = Settings(rounds=0, without=PEERS, variants=("off=all",))
 ROWS = {
     row.name: row for suite in (collectors, fusion, kernels, python, stencils) for row in suite.ROWS
-}
+} | {row.name: row for row in (*language.SHORT_FORMS, *language.SWEEPS)}
 # A row, and its entrants at a small size.
 SMALL = {
     **{
@@ -46,6 +47,11 @@ SMALL = {
         plan: partial(fusion.points, plan, 72, 12)
         for plan in ("heat_source", "wave_source", "wave_receiver")
     },
+    "short_heat_512": partial(language.short_form, "heat", "u", 72, 4),
+    "short_ghosts_512": partial(language.short_form, "ghosts", "v", 72, 4),
+    "tridiagonal_3d_x": partial(language.tridiagonal, (2, 8, 20), 2, 2),
+    "gauss_seidel": partial(language.gauss_seidel, 72, 2),
+    "edit_distance": partial(language.edit_distance, 72),
     "histogram": partial(collectors.histogram, 4096),
     "compaction": partial(collectors.compaction, 2 * max(collectors.COMPACTED_BLOCKS)),
     "poisson": partial(collectors.poisson, 72, 1024, 0.24),  # which converges before the limit
