@@ -13,6 +13,7 @@ lockstep_test(float_mode SOURCES float_mode.c LIBRARIES ${public} LABELS threads
 lockstep_test(fork SOURCES fork.c LIBRARIES ${public})
 lockstep_test(growth SOURCES growth.c LIBRARIES ${public} lockstep_threads)
 lockstep_test(huge SOURCES huge.c LIBRARIES ${public})
+lockstep_test(imports SOURCES imports.c LIBRARIES ${public})
 lockstep_test(in_place SOURCES in_place.c LIBRARIES ${public})
 lockstep_test(limits SOURCES limits.c LIBRARIES ${public} lockstep_base)
 lockstep_test(memory SOURCES memory.c LIBRARIES ${public})

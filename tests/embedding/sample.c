@@ -33,7 +33,7 @@ lk_engine *engine_with(lk_engine_options options) {
     return lk_engine_create(&options, &engine) == LK_OK ? engine : NULL;
 }
 
-static lk_status run_of_program(lk_program *program, const lk_run_options *options, lk_run **run) {
+lk_status run_of_program(lk_program *program, const lk_run_options *options, lk_run **run) {
     int last = 0;
     while (lk_program_plan_at(program, last + 1))
         last++;

@@ -14,6 +14,7 @@ lk_engine *engine_with(lk_engine_options options);
 /* A run of the source's last plan or kernel. */
 lk_status run_from_source(lk_engine *engine, const char *source, const lk_run_options *options,
                           lk_run **run);
+lk_status run_of_program(lk_program *program, const lk_run_options *options, lk_run **run);
 
 /* Programs with different salts have different machine code. */
 lk_status sample_compile(lk_engine *engine, int salt, lk_program **program);
