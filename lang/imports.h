@@ -1,7 +1,7 @@
 /* Reads a program's text and all that it imports. */
 #pragma once
 
-#include "lang/compile.h"
+#include "lang/options.h"
 #include "lang/syntax.h"
 
 /* Each file's declarations come once, after those of its imports. */
