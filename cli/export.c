@@ -10,6 +10,7 @@
 #include "cli/fault.h"
 #include "cli/inputs.h"
 #include "cli/interrupt.h"
+#include "cli/path.h"
 #include "cli/process.h"
 #include "cli/staged.h"
 
@@ -73,8 +74,16 @@ static bool take_file(void *context, const char *name, const void *bytes, size_t
     if (asprintf(path, "%s/%s", exporting->options->into, name) < 0)
         return SYSTEM_FAULT("write", name);
     exporting->count++;
+    if (paths_name_one_file(*path, exporting->options->file))
+        return FAULT("cannot write %s, which is the source", *path);
     const Staged *file = staged_open(*path);
     return file && staged_write(file, bytes, size);
+}
+
+static bool take_note(void *context, const char *line) {
+    (void)context;
+    note("%s", line);
+    return true;
 }
 
 static bool write_files(Exporting *exporting, Job *job) {
@@ -85,7 +94,7 @@ static bool write_files(Exporting *exporting, Job *job) {
         !(job_create_runs(job, &options->run) && inputs_set(job, READ_SHAPES)))
         return false;
     lk_export_options settings = {sizeof settings, exporting->name, options->target, job->runs,
-                                  job->count,      take_file,       exporting};
+                                  job->count,      take_file,       take_note,       exporting};
     return succeeded(lk_export(job->program, &settings)) && !interrupt_status() && staged_commit();
 }
 

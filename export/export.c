@@ -6,7 +6,9 @@
 #include "export/header.h"
 #include "export/kernels.h"
 #include "export/parts.h"
+#include "export/script.h"
 #include "export/table.h"
+#include "export/wasm_linker.h"
 #include "runtime/api.h"
 #include "runtime/run.h"
 #include "standalone/table.h"
@@ -22,6 +24,10 @@ static const ExportTarget TARGETS[] = {
      AARCH64,
      "gcc-aarch64-linux-gnu libc6-dev-arm64-cross",
      {{"aarch64-linux-gnu", 16}}},
+    {"wasm32",
+     WASM32,
+     "clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32 esbuild",
+     {{"wasm32-unknown-wasi", 16}}},
 };
 
 #if defined(__x86_64__)
@@ -61,6 +67,11 @@ static void give_text(const Export *job, const char *extension, const char *text
     give_file(job, "", extension, (Bytes){text, strlen(text)});
 }
 
+static void give_note(const Export *job, const char *note) {
+    if (job->options.take_note && !job->options.take_note(job->options.context, note))
+        error_throw(job->arena->error, LK_ERROR_CANCELLED, NOWHERE, "the export was cancelled");
+}
+
 static Member member_of(const char *name, Object object, const char *const *symbols, int count) {
     return (Member){name, {object.bytes, object.size}, symbols, count};
 }
@@ -84,8 +95,24 @@ static void export_library(Export *job) {
     Bytes executor = read_whole(job->arena, part_path(job, "executor.o"));
     MemberList members = compile_members(job, function_names(job));
     PUSH(job->arena, members, (Member){"executor.o", executor, symbols, COUNT_OF(symbols)});
+    if (uses_routines(job))
+        give_note(job, "the program calls math built-ins, so link it with -lsleef too");
     give_text(job, ".h", write_header(job));
     give_file(job, "lib", ".a", write_archive(job->arena, members));
+}
+
+static void export_module(Export *job) {
+    static const char *table = "exported_table";
+    const char *script = write_script(job), *declarations = write_declarations(job);
+    /* WebAssembly can neither fuse a multiply nor flush a subnormal, so fast math has no gain. */
+    job->math = LK_MATH_STRICT;
+    Bytes module = link_wasm(job, compile_members(job, (NameList){&table, .count = 1}));
+    if (uses_routines(job))
+        give_note(job, "in WebAssembly, math built-ins such as exp and sin are the C library's, "
+                       "and may differ from the JIT's in the last place");
+    give_text(job, ".mjs", script);
+    give_text(job, ".d.mts", declarations);
+    give_file(job, "", ".wasm", module);
 }
 
 static void check_program(const Export *job) {
@@ -107,7 +134,10 @@ static void export_program(void *context) {
     job->prefix = as_identifier(job->arena, job->options.name);
     check_program(job);
     job->math = job->program->plans.items->function->math;
-    export_library(job);
+    if (job->target->architecture == WASM32)
+        export_module(job);
+    else
+        export_library(job);
 }
 
 lk_status lk_export(lk_program *program, const lk_export_options *options) {

@@ -42,8 +42,10 @@ typedef struct Export {
     LIST(ExportedKernel) kernels;
 } Export;
 
-/* Whether a plan, or a kernel as a plan of one step, gets a function of its own in C. */
+/* Whether a plan, or a kernel as a plan of one step, can be called from outside. */
 static inline bool has_function(const Export *job, const lk_plan *plan) {
+    if (job->target->architecture == WASM32)
+        return true;
     FOR_EACH (other, job->program->plans)
         if (plan->kernel && !other->kernel)
             return false;

@@ -58,7 +58,7 @@ static const char *write_kernel(Writer *writer, const ExportedKernel *kernel) {
     Arena *arena = writer->job->arena;
     const char *entry = "null";
     if (kernel->symbol) {
-        entry = text_format(arena, "@\"%s\"", kernel->symbol);
+        entry = text_format(arena, "@\"%s\"", quote(arena, kernel->symbol, strlen(kernel->symbol)));
         text_add(&writer->text, "declare hidden i8 %s(ptr, ptr)\n", entry);
     }
     const char *traits = (const char *)&kernel->object.code + TRAITS_START;

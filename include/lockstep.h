@@ -442,6 +442,7 @@ typedef struct lk_export_options {
     int example_count;
     /* Takes each file, once all are made, and cancels the export by returning false. */
     bool (*take_file)(void *context, const char *name, const void *bytes, size_t size);
+    lk_on_print *take_note; /* of what the user should know; may be null */
     void *context;
 } lk_export_options;
 

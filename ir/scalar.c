@@ -114,6 +114,23 @@ bool math_has_fma(void) {
     return true;
 }
 
+#elif defined(__wasm__)
+
+/* It has one mode, and an export for it has only strict math. */
+enum { MODE_IEEE = 0, MODE_FLUSH = 0, MODE_STICKY_FLAGS = 0 };
+
+static FloatMode read_mode(void) {
+    return MODE_IEEE;
+}
+
+static void write_mode(FloatMode mode) {
+    (void)mode;
+}
+
+bool math_has_fma(void) {
+    return false;
+}
+
 #else
 #error "Lockstep runs on x86-64 and AArch64"
 #endif

@@ -9,7 +9,8 @@ file(GLOB shared_sources CONFIGURE_DEPENDS *.c)
 file(GLOB linux_sources CONFIGURE_DEPENDS linux/*.c)
 list(APPEND shared_sources ${PROJECT_SOURCE_DIR}/jit/routines.c ${PROJECT_SOURCE_DIR}/jit/processors.c)
 
-# The linker takes from the libraries only what the stand-ins here leave undefined.
+# The linker takes from the libraries only what the stand-ins here leave undefined. It calls no
+# code of the host's, so no exception passes through it, and unwinding tables are a tenth of its size.
 function(lockstep_link_executor target linker objcopy)
   cmake_parse_arguments(PARSE_ARGV 3 LINK "" "" "OBJECTS;LIBRARIES")
   set(executor ${executors}/${target}/executor.o)
@@ -18,7 +19,8 @@ function(lockstep_link_executor target linker objcopy)
     COMMAND ${CMAKE_COMMAND} -E make_directory ${executors}/${target}
     COMMAND ${linker} -r --strip-debug --allow-multiple-definition -o ${executor} ${LINK_OBJECTS}
             --start-group ${LINK_LIBRARIES} --end-group
-    COMMAND ${objcopy} --wildcard --keep-global-symbol=lockstep.* ${executor}
+    COMMAND ${objcopy} --wildcard --keep-global-symbol=lockstep.* --remove-section=.eh_frame
+            ${executor}
     DEPENDS ${LINK_OBJECTS} ${LINK_LIBRARIES}
     COMMAND_EXPAND_LISTS VERBATIM)
 endfunction()
@@ -39,6 +41,7 @@ add_dependencies(lockstep_command lockstep_executor)
 
 set(LOCKSTEP_EXPORT_TARGETS "" CACHE STRING
     "Other targets that `lockstep export` can write for: aarch64-linux-gnu x86_64-linux-gnu wasm32")
+set(LOCKSTEP_WASI_SYSROOT /usr CACHE PATH "Where wasi-libc is installed")
 
 set(folders base ir lang simd graph plan threads backends/cpu backends/reference runtime)
 list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.c")
@@ -85,8 +88,50 @@ function(lockstep_linux_executor target)
   add_custom_target(lockstep_executor_${target} ALL DEPENDS ${executors}/${target}/executor.o)
 endfunction()
 
+# WebAssembly's comes with its C library, and with the JavaScript that runs it.
+function(lockstep_wasm_executor)
+  find_program(clang NAMES clang-19 clang NO_CACHE)
+  find_program(esbuild esbuild NO_CACHE)
+  set(compiler ${clang} --target=wasm32-wasi --sysroot=${LOCKSTEP_WASI_SYSROOT})
+  set(libc ${LOCKSTEP_WASI_SYSROOT}/lib/wasm32-wasi/libc.a)
+  execute_process(COMMAND ${compiler} -print-libgcc-file-name OUTPUT_VARIABLE builtins
+                  OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(NOT esbuild OR NOT EXISTS ${libc} OR NOT EXISTS "${builtins}")
+    lockstep_report_missing(clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32 esbuild)
+  endif()
+
+  file(GLOB wasm_sources CONFIGURE_DEPENDS wasm/*.c)
+  list(FILTER library_sources EXCLUDE
+       REGEX "/(base/memory|threads/(affinity|cgroup|resources|thread))\\.c$")
+  lockstep_cross_compile(
+    objects wasm32 SOURCES ${shared_sources} ${wasm_sources} ${library_sources}
+    COMMAND ${compiler} -Os -matomics -mbulk-memory -mnontrapping-fptoint -mexception-handling
+            -mllvm -wasm-enable-sjlj -isystem ${CMAKE_CURRENT_SOURCE_DIR}/wasm/include
+            -DCLOCK_MONOTONIC_COARSE=CLOCK_MONOTONIC)
+
+  set(folder ${executors}/wasm32)
+  set(scripts ${PROJECT_SOURCE_DIR}/bindings/wasm)
+  file(GLOB_RECURSE script_sources CONFIGURE_DEPENDS ${scripts}/*ts
+       ${PROJECT_SOURCE_DIR}/bindings/node/src/*.ts)
+  add_custom_command(
+    OUTPUT ${folder}/executor.a ${folder}/loader.mjs
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
+    COMMAND ${CMAKE_COMMAND} -E copy ${libc} ${scripts}/interface.d.mts ${folder}
+    COMMAND ${CMAKE_COMMAND} -E copy ${builtins} ${folder}/builtins.a
+    COMMAND ${CMAKE_COMMAND} -E rm -f ${folder}/executor.a
+    COMMAND ${CMAKE_AR} qcS ${folder}/executor.a ${objects}
+    COMMAND ${esbuild} wasm/index.ts --bundle --format=esm --target=es2022 --log-level=warning
+            --outfile=${folder}/loader.mjs
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/bindings
+    DEPENDS ${objects} ${script_sources}
+    VERBATIM)
+  add_custom_target(lockstep_executor_wasm32 ALL DEPENDS ${folder}/executor.a)
+endfunction()
+
 foreach(target ${LOCKSTEP_EXPORT_TARGETS})
-  if(NOT target MATCHES "^(aarch64|x86_64)-linux-gnu$")
+  if(target STREQUAL wasm32)
+    lockstep_wasm_executor()
+  elseif(NOT target MATCHES "^(aarch64|x86_64)-linux-gnu$")
     message(FATAL_ERROR "LOCKSTEP_EXPORT_TARGETS has the unknown target '${target}'")
   elseif(NOT target STREQUAL own_target)
     lockstep_linux_executor(${target})

@@ -13,3 +13,11 @@ void table_unload(Table *table);
 lk_status table_report(lk_run *run, lk_report *report);
 /* Comes before each execution. */
 void table_begin_execution(void);
+
+/* Of a view as a host has it. */
+static inline size_t result_bytes(const lk_view *view) {
+    size_t bytes = lk_type_size(view->type);
+    for (int axis = 0; axis < view->rank; axis++)
+        bytes *= (size_t)view->shape[axis];
+    return bytes;
+}

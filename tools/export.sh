@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# `lockstep export`: the toolchains of its other targets, and its tests. Takes deps, test or lint.
+# `lockstep export`: the toolchains of its other targets, and its tests. Takes deps, test,
+# lint or bench.
 source "$(dirname "$0")/common.sh"
 
 # Has $BUILD make an executor for each target whose toolchain can be had.
@@ -12,18 +13,52 @@ enable_targets() {
     else
         skip "exporting for AArch64: install aarch64-linux-gnu-gcc"
     fi
+    need_packages clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32 esbuild
+    if [[ -d /usr/lib/wasm32-wasi ]]; then
+        targets+=(wasm32)
+    else
+        skip "exporting for WebAssembly: install clang, wasm-ld, wasi-libc and esbuild"
+    fi
     configure "-DLOCKSTEP_EXPORT_TARGETS=$(IFS=';' && echo "${targets[*]}")"
+}
+
+bench() {
+    local name
+    if [[ ${1:-} != wasm ]]; then
+        build lockstep_command
+        tools/python.sh deps
+        need_python_packages numpy
+        exec "$VENV/bin/python" -m bench.export "$@"
+    fi
+    enable_targets
+    need_node "the benchmark of WebAssembly"
+    need_npm_packages bench/node
+    build lockstep_command lockstep_executor_wasm32
+    for name in heat gray_scott life; do
+        "$BUILD/lockstep" export "bench/programs/$name.lk" --target wasm32 --into "$BUILD/exports" >&2
+    done
+    node bench/node/wasm.js "$BUILD/exports"
 }
 
 case ${1:-} in
 deps) enable_targets ;;
 test)
     enable_targets
-    need_packages gfortran qemu-user
+    need_packages gfortran qemu-user chromium
+    need_node "the tests of exported programs"
+    need_npm_packages .
     need_python_packages numpy pytest
     build all
-    "$VENV/bin/pytest" --quiet tests/export
+    "$VENV/bin/pytest" --quiet tests/export "${@:2}"
     ;;
-lint | install-check) ;;
-*) fail "usage: $0 deps|test|lint" ;;
+bench) bench "${@:2}" ;;
+lint)
+    need_node "the lint of exported modules"
+    need_npm_packages .
+    npx eslint --config bindings/node/eslint.config.mjs bindings/wasm tests/export/*.mjs
+    npx tsc -p bindings/wasm
+    npx prettier --log-level warn --check bindings/wasm 'tests/export/*.m[jt]s' examples/export/*.html
+    ;;
+install-check) ;;
+*) fail "usage: $0 deps|test|lint|bench" ;;
 esac

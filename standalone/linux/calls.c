@@ -85,9 +85,7 @@ static lk_status give_results(lk_run *run, const lk_plan *plan, void *const *res
     lk_status status = lk_run_result(run, port.name, &view);
     if (status)
         return status;
-    size_t bytes = lk_type_size(view.type);
-    for (int axis = 0; axis < view.rank; axis++)
-        bytes *= (size_t)view.shape[axis];
+    size_t bytes = result_bytes(&view);
     if (results[index] && !port.rank)
         memcpy(results[index], view.data, bytes);
     if (!is_to_allocate(&port, results[index]))

@@ -18,7 +18,7 @@ def run(*words, status=0, **options):
     done = subprocess.run(
         [str(word) for word in words], capture_output=True, text=True, timeout=600, **options
     )
-    assert done.returncode == status, done.stdout + done.stderr
+    assert done.returncode == status, done.stdout[-500:] + done.stderr
     return done
 
 

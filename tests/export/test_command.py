@@ -75,6 +75,12 @@ def test_a_bad_program_leaves_nothing(source, named):
     assert files() == ["bad.lk"]
 
 
+def test_the_source_is_never_replaced():
+    Path("tiny.h").write_text(TINY)
+    assert "is the source" in lockstep("export", "tiny.h", "--into", ".", status=1).stderr
+    assert Path("tiny.h").read_text() == TINY
+
+
 def test_a_failed_write_keeps_the_earlier_files(tiny):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))

@@ -14,6 +14,11 @@ COLLECTED = {"a": noise(50_000, dtype=np.float64), "limit": 0.999, "new": True, 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it emulates other x86 cores")
 
 
+@pytest.fixture
+def assorted(exported):
+    return exported(ASSORTED, "-DGAIN=3", "--plan=smooth", "u=600x700x3")
+
+
 def check(export, plan, emulator=(), compiler=("cc",), **arguments):
     """Compares with the JIT's bits, and returns both reports."""
     results, report = Caller(export, plan, compiler, **arguments)(*emulator)
@@ -40,30 +45,33 @@ def test_threads_can_be_limited(exported):
     assert report["executor"] == "fused-sync"
 
 
-def test_examples_bring_their_passes(exported):
-    export = exported(ASSORTED, "-DGAIN=3", "--plan=smooth", "u=600x700x3")
-    report, _ = check(export, "smooth", u=noise(500, 900, 3), steps=30)
+def test_examples_bring_their_passes(assorted):
+    report, _ = check(assorted, "smooth", u=noise(500, 900, 3), steps=30)
     assert "blur + mix" in report["schedule"]
     assert "exported" not in report["reason"]
 
 
-def test_a_pass_without_its_kernel_declines_and_says_so(exported):
-    export = exported(ASSORTED, "-DGAIN=3", "--plan=smooth", "u=600x700x3")
-    report, _ = check(export, "smooth", u=noise(500, 900, 4), steps=30)
+def test_a_pass_without_its_kernel_declines_and_says_so(assorted):
+    report, _ = check(assorted, "smooth", u=noise(500, 900, 4), steps=30)
     assert "no kernel was exported" in report["reason"]
 
 
-def test_collectors_streams_and_defines(exported):
-    check(exported(ASSORTED, "-DGAIN=3", "--plan=smooth", "u=600x700x3"), "collect", **COLLECTED)
+def test_collectors_streams_and_defines(assorted):
+    check(assorted, "collect", **COLLECTED)
 
 
-def test_errors_are_the_jits(exported):
-    export = exported(ASSORTED, "-DGAIN=3", "--plan=smooth", "u=600x700x3")
+def test_errors_are_the_jits(assorted):
     arguments = {**COLLECTED, "a": 2 * COLLECTED["a"]}
-    error = Caller(export, "collect", **arguments).error()
+    error = Caller(assorted, "collect", **arguments).error()
     assert "assorted.lk:" in error
-    assert error == export.jit_error("collect", **arguments)
-    assert "timed out" in Caller(export, "endless", timeout=0.05, n=64).error()
+    assert error == assorted.jit_error("collect", **arguments)
+    assert "timed out" in Caller(assorted, "endless", timeout=0.05, n=64).error()
+
+
+@pytest.mark.parametrize("length", [1, 300])
+def test_imports_sweeps_and_array_expressions(exported, length):
+    u, row = noise(200, 300, dtype=np.float64), noise(length, dtype=np.float64)
+    check(exported(HERE / "whole_arrays.lk"), "relax", u=u, row=row, steps=4)
 
 
 @pytest.mark.parametrize("math", ["fast", "strict"])
@@ -115,9 +123,8 @@ def test_a_program_is_small_and_needs_only_the_c_library(exported):
     assert all(any(f"[{name}" in line for name in ("libc.", "libm.", "ld-")) for line in needed)
 
 
-def test_two_libraries_share_a_program_with_its_own_names(exported):
+def test_two_libraries_share_a_program_with_its_own_names(exported, assorted):
     heat = exported(HEAT)
-    assorted = exported(ASSORTED, "-DGAIN=3", "--plan=smooth", "u=600x700x3")
     shutil.copytree(assorted.folder, ".", dirs_exist_ok=True)
     link(heat, "libassorted.a", ("c++", "-I.", "-Werror", HERE / "together.cpp"))
     run("./caller")

@@ -1,16 +1,16 @@
 // The arguments and results of programs in the Lockstep language, in JavaScript's terms.
 
-import { addon, ARRAY_TYPES, PARTS } from './engine/addon';
-import type { HostArray, Port, Scalar, ScalarType } from './engine/addon';
+import { ARRAY_TYPES, PARTS } from './engine/types';
+import type { HostArray, PlanSignature, Port, Scalar, ScalarType } from './engine/types';
 import { allocate, countOf, flatten, isList, nest, type Nested } from './engine/arrays';
 import { checkElements } from './engine/elements';
-import type { Operand, Outcome } from './engine/executable';
 import { fromHalf, toHalf } from './engine/halves';
-import { Resident } from './engine/resident';
 
 export type NestedInput = ArrayLike<Scalar> | NestedInput[];
 export type ProgramArgument = Scalar | NestedInput | { data: ArrayLike<Scalar>; shape: number[] };
 export type ProgramResult = Scalar | Nested;
+
+type Operand = number | boolean | HostArray;
 
 function toScalar(type: ScalarType, value: unknown, title: string): Operand {
   const part = PARTS[type];
@@ -46,7 +46,7 @@ function complexShape(shape: number[], rank: number, title: string): number[] {
   throw new TypeError(`${title} needs two numbers for each element, but its rows have ${last}`);
 }
 
-export function toOperand({ name, type, rank }: Port, value: ProgramArgument): Operand {
+function toOperand({ name, type, rank }: Port, value: ProgramArgument): Operand {
   const title = `argument "${name}"`;
   if (rank === 0) return toScalar(type, value, title);
   if (isList(value)) {
@@ -65,6 +65,31 @@ export function toOperand({ name, type, rank }: Port, value: ProgramArgument): O
   return array;
 }
 
+export function toOperands(
+  plan: PlanSignature,
+  values: Record<string, ProgramArgument | undefined>,
+): Operand[] {
+  const names = plan.parameters.map(({ name }) => name);
+  const unknown = Object.keys(values).find((name) => !names.includes(name));
+  if (unknown !== undefined) {
+    throw new TypeError(`${plan.name} has no parameter "${unknown}"; it has ${names.join(', ')}`);
+  }
+  return plan.parameters.map((port) => {
+    const value = values[port.name] ?? port.default;
+    if (value === undefined) throw new TypeError(`${plan.name} needs the argument "${port.name}"`);
+    return toOperand(port, value);
+  });
+}
+
+export function findPlan(plans: PlanSignature[], name: string): PlanSignature {
+  const plan = plans.find((each) => each.name === name);
+  if (!plan) {
+    const names = plans.map((each) => each.name).join(', ');
+    throw new TypeError(`there is no plan or kernel "${name}"; there are ${names}`);
+  }
+  return plan;
+}
+
 function fromArray({ type, shape, data }: HostArray): Nested {
   const part = PARTS[type];
   if (part) return nest({ type: part, shape: shape.with(-1, 2 * shape[shape.length - 1]), data });
@@ -79,11 +104,7 @@ export function fromScalar(type: ScalarType, value: Scalar): Scalar {
   return type === 'f16' ? fromHalf(value as number) : value;
 }
 
-export function toResult({ type }: Port, outcome: Outcome): ProgramResult {
-  if (typeof outcome !== 'object' || Array.isArray(outcome)) return fromScalar(type, outcome);
-  if ('data' in outcome) return fromArray(outcome);
-  const resident = new Resident(outcome, addon.arrayShape(outcome));
-  const result = fromArray(resident.read());
-  resident.release();
-  return result;
+export function toResult({ type }: Port, value: Scalar | HostArray): ProgramResult {
+  const isScalar = typeof value !== 'object' || Array.isArray(value);
+  return isScalar ? fromScalar(type, value) : fromArray(value);
 }

@@ -3,10 +3,19 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { addon, BACKENDS, OPTIMISATIONS } from './engine/addon';
-import type { FindImport, Handle, PlanSignature, Report, Shaped } from './engine/addon';
+import type {
+  FindImport,
+  Handle,
+  HostArray,
+  PlanSignature,
+  Report,
+  Scalar,
+  Shaped,
+} from './engine/addon';
 import { enqueue, Executable } from './engine/executable';
 import type { Job, Outcome, RunSettings } from './engine/executable';
-import { fromScalar, toOperand, toResult } from './program-values';
+import { Resident } from './engine/resident';
+import { findPlan, fromScalar, toOperands, toResult } from './program-values';
 import type { ProgramArgument, ProgramResult } from './program-values';
 
 export interface CompileOptions extends RunSettings {
@@ -61,16 +70,7 @@ function checkRunSettings(settings: RunSettings): void {
 }
 
 function toJob(plan: PlanSignature, values: Record<string, ProgramArgument | undefined>): Job {
-  const names = plan.parameters.map(({ name }) => name);
-  const unknown = Object.keys(values).find((name) => !names.includes(name));
-  if (unknown !== undefined) {
-    throw new TypeError(`${plan.name} has no parameter "${unknown}"; it has ${names.join(', ')}`);
-  }
-  const operands = plan.parameters.map((port) => {
-    const value = values[port.name] ?? port.default;
-    if (value === undefined) throw new TypeError(`${plan.name} needs the argument "${port.name}"`);
-    return toOperand(port, value);
-  });
+  const operands = toOperands(plan, values);
   const ifKnown = (shaped: Shaped) => (shaped.shape.every((extent) => extent >= 0) ? shaped : null);
   return {
     operands,
@@ -79,6 +79,14 @@ function toJob(plan: PlanSignature, values: Record<string, ProgramArgument | und
         rank > 0 && !streamed ? ifKnown(shapeOf(i)) : null,
       ),
   };
+}
+
+function fetched(outcome: Outcome): Scalar | HostArray {
+  if (typeof outcome !== 'object' || Array.isArray(outcome) || 'data' in outcome) return outcome;
+  const resident = new Resident(outcome, addon.arrayShape(outcome));
+  const array = resident.read();
+  resident.release();
+  return array;
 }
 
 export class Program {
@@ -132,11 +140,7 @@ export class Program {
 
   private find(name: string): [PlanSignature, Executable] {
     if (this.destroyed) throw new Error('the program has been destroyed');
-    const plan = this.plans.find((each) => each.name === name);
-    if (!plan) {
-      const names = this.plans.map((each) => each.name).join(', ');
-      throw new TypeError(`there is no plan or kernel "${name}"; there are ${names}`);
-    }
+    const plan = findPlan(this.plans, name);
     const executable =
       this.executables.get(name) ?? new Executable(this.handle, name, this.settings);
     this.executables.set(name, executable);
@@ -146,7 +150,7 @@ export class Program {
   private finish(plan: PlanSignature, executable: Executable, outcomes: Outcome[]): ProgramResults {
     this.report = executable.report;
     return Object.fromEntries(
-      plan.results.map((port, i) => [port.name, toResult(port, outcomes[i])]),
+      plan.results.map((port, i) => [port.name, toResult(port, fetched(outcomes[i]))]),
     );
   }
 }

@@ -1,14 +1,13 @@
 // JavaScript's nested arrays as dense arrays, and back.
 
 import {
-  addon,
   ARRAY_TYPES,
   PARTS,
   type Elements,
   type HostArray,
   type ScalarType,
   type Shaped,
-} from './addon';
+} from './types';
 import { checkElements } from './elements';
 
 /** Rows of numbers, nested to any depth. */
@@ -43,11 +42,12 @@ function view(type: ScalarType, buffer: ArrayBufferLike, offset: number, count?:
   return new ARRAY_TYPES[type](buffer as ArrayBuffer, offset, count);
 }
 
+/** The addon has a faster way, which it puts here. */
+export const buffers = { create: (bytes: number): ArrayBufferLike => new ArrayBuffer(bytes) };
+
 /** The caller must write every element. */
 export function allocate({ type, shape }: Shaped): HostArray {
-  const { buffer } = Buffer.allocUnsafeSlow(bytesOf({ type, shape }));
-  // Faulting in a large new buffer page by page can take longer than a kernel takes to fill it.
-  if (buffer.byteLength >= 2 ** 22) addon.preferHugePages(buffer);
+  const buffer = buffers.create(bytesOf({ type, shape }));
   return { type, shape, data: view(type, buffer, 0) };
 }
 

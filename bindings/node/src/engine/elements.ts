@@ -1,6 +1,6 @@
 // Checks that an array's elements fit the type that they are passed as.
 
-import { ARRAY_TYPES, type ScalarType } from './addon';
+import { ARRAY_TYPES, type ScalarType } from './types';
 import { HALF_OVERFLOW } from './halves';
 
 /** The least value of each integer type, and the first above its greatest. */

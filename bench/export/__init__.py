@@ -1,0 +1,1 @@
+"""Exported programs, beside what they stand in for."""
