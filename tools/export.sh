@@ -1,12 +1,11 @@
 #!/usr/bin/env bash
-# `lockstep export`: the toolchains of its other targets, and its tests. Takes deps, test,
-# lint or bench.
+# `lockstep export`: the toolchains of its other targets, and its tests. Takes targets, deps,
+# test, lint or bench.
 source "$(dirname "$0")/common.sh"
 
-# Has $BUILD make an executor for each target whose toolchain can be had.
-enable_targets() {
+# Prints, as a list for CMake, the targets whose toolchains can be had.
+find_targets() {
     local targets=()
-    need_build_packages
     [[ $(uname -m) == aarch64 ]] || need_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross
     if command -v aarch64-linux-gnu-gcc >/dev/null; then
         targets+=(aarch64-linux-gnu)
@@ -19,7 +18,14 @@ enable_targets() {
     else
         skip "exporting for WebAssembly: install clang, wasm-ld, wasi-libc and esbuild"
     fi
-    configure "-DLOCKSTEP_EXPORT_TARGETS=$(IFS=';' && echo "${targets[*]}")"
+    (IFS=';' && echo "${targets[*]}")
+}
+
+enable_targets() {
+    local targets
+    need_build_packages
+    targets=$(find_targets)
+    configure "-DLOCKSTEP_EXPORT_TARGETS=$targets"
 }
 
 bench() {
@@ -41,6 +47,7 @@ bench() {
 }
 
 case ${1:-} in
+targets) find_targets ;;
 deps) enable_targets ;;
 test)
     enable_targets
@@ -60,5 +67,5 @@ lint)
     npx prettier --log-level warn --check bindings/wasm 'tests/export/*.m[jt]s' examples/export/*.html
     ;;
 install-check) ;;
-*) fail "usage: $0 deps|test|lint|bench" ;;
+*) fail "usage: $0 targets|deps|test|lint|bench" ;;
 esac

@@ -1,6 +1,4 @@
-"""Exported WebAssembly, under Node.js and in a browser.
-
-LOCKSTEP_ALL_CASES=1 replays every conformance test, which takes minutes."""
+"""Exported WebAssembly, under Node.js and in a browser."""
 
 import json
 import os
@@ -54,7 +52,10 @@ def assorted(exported):
 
 @pytest.mark.parametrize(
     "source",
-    [path for path in CONFORMANCE if path.stem in ALWAYS or os.environ.get("LOCKSTEP_ALL_CASES")],
+    [
+        pytest.param(path, marks=() if path.stem in ALWAYS else pytest.mark.long)
+        for path in CONFORMANCE
+    ],
     ids=lambda path: path.stem,
 )
 def test_conformance(exported, source):
