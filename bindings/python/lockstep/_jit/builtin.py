@@ -72,20 +72,12 @@ def _abs(objects: Objects, value: Any) -> Any:
     return Scalar(result.node, float) if type_of(value) is float else result
 
 
-def _of_counter(ufunc: np.ufunc, objects: Objects, value: Any) -> Scalar:
-    """`math` raises errors where a plan cannot, so its argument must be known to raise none."""
-    if not isinstance(value, Scalar) or not _is_safe(ufunc, value.node):
-        raise UnsupportedError(f"`math.{ufunc.__name__}` of a computed number may raise an error")
+def _in_plan(ufunc: np.ufunc, objects: Objects, value: Any) -> Scalar:
+    if not isinstance(value, Scalar):
+        raise refuse("passes an array to", ufunc)
     number = Scalar(operators.node_of(objects.recording, value, F64), np.float64)
-    return Scalar(ufuncs.apply_ufunc(objects.recording, ufunc, [number]).node, float)
-
-
-def _is_safe(ufunc: np.ufunc, node: Any) -> bool:
-    if ufunc is not np.sqrt:
-        return ufunc is np.tanh
-    if node.operation == "reduce":
-        return _is_safe(ufunc, node.operands[0].node)
-    return node.dtype.kind == "f" and node.detail in ("abs({0})", "{0} * {0}")
+    result = ufuncs.apply_ufunc(objects.recording, ufunc, [number])
+    return Scalar(operators.checked(objects.recording, result.node), float)
 
 
 def _extreme(symbol: type[ast.cmpop], objects: Objects, *values: Any) -> Any:
@@ -116,7 +108,7 @@ def _range(objects: Objects, *bounds: Any) -> Range:
 
 
 def _reversed(objects: Objects, items: Any) -> Any:
-    if isinstance(items, Range):
+    if isinstance(items, Range) and not items.is_iterator:
         whole = objects.tape.compute(range, items.start, items.stop, items.step)
         back = objects.tape.compute(operator.getitem, whole, slice(None, None, -1))
         start, stop = (objects.tape.compute(getattr, back, name) for name in ("start", "stop"))
@@ -137,7 +129,9 @@ def _zip(objects: Objects, *iterables: Any, strict: bool = False) -> Stream:
     return objects.stream(zip(*(_settled(objects, each) for each in iterables), strict=strict))
 
 
-def _enumerate(objects: Objects, items: Any, start: Any = 0) -> Stream:
+def _enumerate(objects: Objects, items: Any, start: Any = 0) -> Stream | Range:
+    if isinstance(items, Array) and type(start) is int and start == 0:
+        return Range(0, objects.length(items), 1, True, lambda at: (at, objects.item(items, at)))
     return objects.stream(enumerate(_settled(objects, items), objects.constant(start)))
 
 
@@ -165,8 +159,24 @@ def _getattr(objects: Objects, owner: Any, name: Any) -> Any:
 FUNCTIONS: dict[Any, Function] = {
     **{getattr(math, name): _on_numbers(getattr(math, name)) for name in _MATH.split()},
     **{kind: _on_numbers(kind, functools.partial(_convert, kind)) for kind in NUMBERS},
-    math.sqrt: _on_numbers(math.sqrt, functools.partial(_of_counter, np.sqrt)),
-    math.tanh: _on_numbers(math.tanh, functools.partial(_of_counter, np.tanh)),
+    **{
+        getattr(math, name): _on_numbers(
+            getattr(math, name), functools.partial(_in_plan, getattr(np, name))
+        )
+        for name in (
+            "sqrt",
+            "exp",
+            "log",
+            "log10",
+            "sin",
+            "cos",
+            "tan",
+            "sinh",
+            "cosh",
+            "tanh",
+            "fabs",
+        )
+    },
     round: _on_numbers(round),
     pow: _on_numbers(pow),
     abs: _on_numbers(abs, _abs),

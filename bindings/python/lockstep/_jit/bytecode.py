@@ -90,7 +90,7 @@ def does_the_same(first: types.CodeType, second: types.CodeType) -> bool:
     while pending:
         a, b = pending.pop()
         a, b = landing(one, a), landing(other, b)
-        if (a, b) in seen:
+        if (a, b) in seen or (a, b) == (len(one), len(other)):
             continue
         seen.add((a, b))
         ours, theirs = branches(one, a), branches(other, b)

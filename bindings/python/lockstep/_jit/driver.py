@@ -195,12 +195,9 @@ class _Frame:
         region, slots = sites[key].find((self._cells, self._function, numbers))
         if isinstance(region, Declined):
             return region, None, None
-        if not _QUIET.issuperset(np.geterr().values()):
-            return (
-                Declined(region.length, "NumPy is set to act on floating-point errors"),
-                None,
-                None,
-            )
+        is_quiet = _QUIET.issuperset(np.geterr().values())
+        if reason := region.failure if is_quiet else "NumPy is set to act on floating-point errors":
+            return Declined(region.length, reason), None, None
         if region.trial.wants_numpy and isinstance(body, list) and not call.explains:
             return region, Trial, None
         explanation = None
@@ -209,7 +206,8 @@ class _Frame:
                 explanation = region.plan.explain(*region.arguments(slots)).text
             resume, value, report = region.run(slots)
         except (UnavailableError, RunError) as error:  # a plan that fails has changed nothing
-            return Declined(region.length, f"its plan could not run: {error.cause}"), None, None
+            region.failure = f"its plan could not run: {error.cause}"
+            return Declined(region.length, region.failure), None, None
         call.saving += min(region.trial.saving, 1)
         if report:
             stretch = self._note([body] if isinstance(body, ast.stmt) else body[: region.length])

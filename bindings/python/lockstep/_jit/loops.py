@@ -74,8 +74,10 @@ class _PermutedError(UnsupportedError):
         super().__init__("its names trade arrays in too long a cycle")
 
 
-def is_short(loop: ast.For, items: Range) -> bool:
+def is_short(objects: Objects, loop: ast.For, items: Range) -> bool:
     """Whether it counts through a few components or directions, which the source spells out."""
+    if items.element:
+        return bool(objects.tape.test(operator.le, objects.length(items), SHORT))
     if type(items.start) is not int or type(items.stop) is not int:
         return False
     used = frozenset().union(*map(names_read, loop.body))
@@ -145,6 +147,9 @@ def _successors(pairs: list[tuple[Any, Any]]) -> dict[Buffer, Buffer]:
             is_consistent = found.setdefault(before.buffer, after.buffer) is after.buffer
             if not is_consistent or (before is not after and _form(before) != _form(after)):
                 raise _UnsteadyError
+            is_new_view = before is not after and before.buffer is after.buffer
+            if is_new_view and (before.original or not before.is_view):
+                raise _UnsteadyError
         elif not _is_unchanged(before, after) and not _are_like_scalars(before, after):
             raise _UnsteadyError
     if len(set(found.values())) < len(found):
@@ -199,7 +204,7 @@ class Roller:
         self._exits = 0
         self._done = 0
         """Rounds that have been recorded outside the plan's loop."""
-        if isinstance(loop, ast.For):
+        if isinstance(loop, ast.For) and items and not items.element:
             if not isinstance(loop.target, ast.Name):
                 raise UnsupportedError("its counter is no plain name")
             self._target = scope.box(self._recording, follower.world, loop.target.id)
@@ -275,7 +280,8 @@ class Roller:
     def _round(self, counter: Scalar | None) -> None:
         follower, scope, loop = self._follower, self._scope, self._loop
         if isinstance(loop, ast.For):
-            follower.assign(scope, loop.target, counter)
+            element = self._items and self._items.element
+            follower.assign(scope, loop.target, element(counter) if element else counter)
         else:
             goes_on = follower.condition(scope, loop.test)
             if goes_on is False:
@@ -379,7 +385,8 @@ class Roller:
         counter, rounds, extra = None, GUESSED_ROUNDS, 0
         if items:
             left = tape.compute(operator.sub, self._count, self._done)
-            tape.pin(tape.compute(_magnitude, left))  # for what the loop is worth
+            # What the loop is worth depends on its length.
+            tape.pin(tape.compute(_magnitude if self._leave else int.bit_length, left))
             rounds = max((left.value if type(left) is Host else left) // period, 1)
             # A loop with exits ends by one, after its last round.
             extra = -1 if self._leave else tape.pin(tape.compute(operator.mod, left, period))
@@ -503,4 +510,5 @@ def _counted(start: int, step: int, position: int) -> int:
 
 
 def _magnitude(count: int) -> int:
+    """Coarse, since a loop with exits is entered again with each count that is left."""
     return min(count.bit_length() // 2, 6)

@@ -114,6 +114,7 @@ Operation = Literal[
     "variable",  # of a loop
     "empty",
     "apply",  # detail: the text of an expression, with {0} for the first operand
+    "checked",  # its operand, which must be finite
     "extend",  # detail: the boundary mode of its one operand
     "store",  # operands: the array before, and the new elements. detail: a Part
     "stack",  # operands: a plane for each component, in C order. detail: Components

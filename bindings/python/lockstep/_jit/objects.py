@@ -127,7 +127,8 @@ class Objects:
                 return self.new_list(found) if is_new_list else found
             case Range() if type(key) is not slice:
                 whole = self.tape.compute(range, owner.start, owner.stop, owner.step)
-                return self.tape.compute(operator.getitem, whole, self.constant(key))
+                number = self.tape.compute(operator.getitem, whole, self.constant(key))
+                return owner.element(number) if owner.element else number
             case Outside() if type_of(owner) in (list, dict):
                 return self.value_in(self._entry(owner, key), key)
         if owner is np.s_:
@@ -149,6 +150,9 @@ class Objects:
                 self.recording.put(self._entry(owner, key), value)
             case _:
                 raise refuse("stores into", owner)
+
+    def rows_of(self, array: Array) -> Range:
+        return Range(0, self.length(array), 1, True, lambda number: self.item(array, number))
 
     def new_list(self, items: tuple[Any, ...]) -> Items:
         return Items(list, self.recording.box(items))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lockstep._jit import ufuncs
-from lockstep._jit.nodes import BOOL, F64, I64, Node
+from lockstep._jit.nodes import BOOL, F64, I64, Node, Read
 from lockstep._jit.outside import refuse
 from lockstep._jit.recording import Recording
 from lockstep._jit.tape import Host, UnsupportedError
@@ -67,22 +67,38 @@ def _on_python_numbers(recording: Recording, symbol: type[ast.AST], values: Any)
     """Python raises errors where NumPy gives infinities, and its integers do not wrap."""
     kinds = {type_of(value) for value in values}
     is_whole = float not in kinds
+    if (
+        symbol is ast.Pow
+        and is_whole
+        and is_number(values[1])
+        and recording.tape.pin(values[1]) == 2
+    ):
+        symbol, values = ast.Mult, (values[0], values[0])
+    may_fail = symbol is ast.Pow
     if symbol in (ast.Div, ast.FloorDiv, ast.Mod):
-        if not is_number(values[1]) or not recording.tape.test(bool, values[1]):
-            raise UnsupportedError("it divides by a Python number that may be zero")
-    elif symbol not in (ast.Add, ast.Sub, ast.Mult, ast.USub, ast.UAdd, *COMPARISONS):
-        raise UnsupportedError("it takes a power or the bits of a Python number that changes")
+        may_fail = not is_number(values[1]) or not recording.tape.test(bool, values[1])
+    elif symbol not in (ast.Add, ast.Sub, ast.Mult, ast.Pow, ast.USub, ast.UAdd, *COMPARISONS):
+        raise UnsupportedError("it takes the bits of a Python number that changes")
+    if may_fail and is_whole and symbol is not ast.Div:
+        raise UnsupportedError("it divides by, or takes a power of, a Python integer that changes")
     bits = [bits_of(recording, value) for value in values]
     needed = sum(bits) if symbol is ast.Mult else max(bits) + (symbol in (ast.Add, ast.Sub))
     if needed > EXACT_BITS:
         raise UnsupportedError("a Python integer may grow too large")
     dtype = I64 if is_whole and symbol is not ast.Div else F64
-    typed = [Scalar(node_of(recording, value, dtype), dtype.type) for value in values]
+    typed = [
+        v if is_number(v) else Scalar(node_of(recording, v, dtype), dtype.type) for v in values
+    ]
     node = ufuncs.apply_ufunc(recording, OPERATORS[symbol][1], typed).node
     kind = {"b": bool, "i": int, "f": float}[node.dtype.kind]
     if kind is not int:
-        return Scalar(node, kind)
+        return Scalar(checked(recording, node) if may_fail else node, kind)
     return Scalar(node, int, _bounds(recording, symbol, values), needed)
+
+
+def checked(recording: Recording, node: Node) -> Node:
+    """Where Python would raise an error, a float is not finite. The plan then fails."""
+    return recording.node("checked", node.dtype, (), [Read(node)], "{0}")
 
 
 def _bits_class(number: int) -> int:

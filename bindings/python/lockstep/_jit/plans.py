@@ -153,6 +153,8 @@ class _Writer:
         if not step.shape and not is_patch_node(first):
             value = first.detail.format(*map(self._operand, first.operands))
             self._line(f"let {self._define(first)} = {value};")
+            if first.operation == "checked":
+                self._line(f'assert isfinite({value}), "a Python number is not finite";')
             return STEP_TIME if any(each.indices for each in first.operands) else SCALAR_TIME
         if step.outputs == [first] and is_blank(first):
             extents = ", ".join(map(self._name, first.shape))

@@ -55,6 +55,8 @@ class Compiled:
         self, program: plans.Program, length: int, plan: Plan | None, trial: Trial
     ) -> None:
         self.trial = trial
+        self.failure: str | None = None
+        """Why its plan could not run, after which it is not tried again."""
         self._has_run = self._is_compiled = False
         self.program, self.length, self.plan = program, length, plan
         self._new_results = [

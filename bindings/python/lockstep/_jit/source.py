@@ -118,9 +118,10 @@ def _find(function: types.FunctionType) -> Definition:
     found = [d for d in definitions if (_first_line(d), getattr(d, "name", "<lambda>")) == place]
     twins = [each for each in codes if (each.co_firstlineno, each.co_name) == place]
     has_rewritten_asserts = any(name.startswith("@py") for name in code.co_varnames)
-    if len(found) == len(twins) == 1 and (has_rewritten_asserts or does_the_same(twins[0], code)):
-        return found[0]
-    with contextlib.suppress(Exception):
+    with contextlib.suppress(Exception):  # bytecode differs from release to release
+        is_found = len(found) == len(twins) == 1
+        if is_found and (has_rewritten_asserts or does_the_same(twins[0], code)):
+            return found[0]
         return _from_bytecode(code)
     raise UnsupportedError("its source is missing or has changed; put it in a file")
 

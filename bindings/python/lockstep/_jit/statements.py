@@ -142,8 +142,9 @@ class Recorder(Expressions):
 
     def _for(self, scope: Scope, loop: ast.For) -> Jump | Return | None:
         items = self.value(scope, loop.iter)
+        items = self.objects.rows_of(items) if isinstance(items, Array) else items
         may_roll = isinstance(items, Range) and not scope.source.is_generator
-        if may_roll and not loops.is_short(loop, items):
+        if may_roll and not loops.is_short(self.objects, loop, items):
             mark = self.recording.mark()
             try:
                 loops.Roller(self, scope, loop, items).roll()
@@ -157,7 +158,7 @@ class Recorder(Expressions):
 
     def _unroll(self, scope: Scope, loop: ast.For, items: Any) -> Jump | Return | None:
         values = self.objects.items_of(items)
-        may_change = isinstance(items, Array | Items | Outside)
+        may_change = isinstance(items, Range | Items | Outside)
         for at, value in enumerate(values):
             is_indexed = may_change and type_of(items) is not dict
             self.assign(scope, loop.target, self.objects.item(items, at) if is_indexed else value)

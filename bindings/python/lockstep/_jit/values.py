@@ -136,6 +136,8 @@ class Range:
     stop: Any
     step: int
     is_iterator: bool = False
+    element: Callable[[Any], Any] | None = None
+    """What an iterator gives for each number, if not that."""
 
 
 @dataclass(eq=False, slots=True)

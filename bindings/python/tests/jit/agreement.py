@@ -62,7 +62,7 @@ def check(function, arguments, tolerance=0, calls=1, **options):
             assert (first[0] is second[0]) == (first[1] is second[1])
             assert np.shares_memory(first[0], second[0]) == np.shares_memory(first[1], second[1])
     for stretch in jitted.report.in_numpy:
-        assert not stretch.reason.startswith("its plan"), stretch
+        assert not stretch.reason.startswith("its plan") or "not finite" in stretch.reason, stretch
     return jitted.report
 
 

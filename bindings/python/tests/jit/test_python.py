@@ -4,6 +4,7 @@ import concurrent.futures
 import contextlib
 import functools
 import gc
+import math
 import pickle
 import runpy
 import subprocess
@@ -80,6 +81,10 @@ def test_errors_are_numpys_and_come_after_earlier_changes():
         for t in range(5, -5, -1):
             a += 1 / t
 
+    def domain(a, b):
+        for t in range(20):
+            b[1:] += math.sqrt(9.5 - t) + (7.5 - t) ** 2
+
     def unbound(a, b):
         if a.ndim > 5:
             c = 1
@@ -103,7 +108,7 @@ def test_errors_are_numpys_and_come_after_earlier_changes():
         a.flags.writeable = False
         a += 1
 
-    for function in (mismatch, index, cast, division, caught, overflow, read_only):
+    for function in (mismatch, index, cast, division, domain, caught, overflow, read_only):
         check(function, [grid(20), grid(20, seed=1)], calls=2)
     with pytest.raises(UnboundLocalError) as raised:
         eager(unbound)(grid(20), None)

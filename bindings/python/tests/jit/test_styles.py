@@ -275,3 +275,18 @@ def test_tables_and_lattice_directions():
         return f[f > 1].mean(), x
 
     compiled(stream, grid(12, 20, 3), 4, tolerance=8)
+
+
+def test_a_pulse_from_math_and_loops_over_arrays():
+    def pulse(e, times, out):
+        for step in range(1, len(times)):
+            e[1:] += 0.5 * (e[:-1] - e[1:])
+            e[9] = math.exp(-0.5 * ((12 - step) / 4) ** 2) * math.sin(0.3 * step) + 1 / step**2
+        for t in times:
+            e[1:] += t * e[:-1]
+        for n, t in enumerate(times):
+            e *= 1 - t
+            out[n] = e[4]
+        return n, t
+
+    compiled(pulse, grid(30), grid(40) / 9, np.zeros(40), tolerance=16)
