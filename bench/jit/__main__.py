@@ -25,6 +25,7 @@ def _measure(
     environment = os.environ | ({"XDG_CACHE_HOME": cache} if cache else {})
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode == 0:
+        print(name, contender, done.stdout.splitlines()[-1], file=sys.stderr)
         return {contender: json.loads(done.stdout.splitlines()[-1])}
     if contender not in PEERS:
         raise SystemExit(f"{contender} failed on {name}:\n{done.stderr}")
@@ -38,7 +39,6 @@ def _row(name: str, contenders: list[str], folder: str, rounds: int) -> Figures:
         if contender == "jit":  # the compiler's memory is not the program's
             _measure(contender, name, folder, 0)
         row |= _measure(contender, name, folder, rounds)
-    print(name, {c: round(1e3 * row[c]["seconds"], 4) for c in row}, file=sys.stderr)
     if forms := [row.pop(each) for each in ("numba", "numba_parallel") if each in row]:
         row["numba"] = min(forms, key=lambda figures: figures["seconds"])
     return row
