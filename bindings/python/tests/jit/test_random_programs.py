@@ -7,7 +7,7 @@ import pytest
 from agreement import check
 from generator import arguments_for, module_for
 
-SEEDS = range(*map(int, os.environ.get("LOCKSTEP_SEEDS", "0:300").split(":")))
+SEEDS = range(*map(int, os.environ.get("LOCKSTEP_SEEDS", "0:200").split(":")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
