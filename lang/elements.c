@@ -82,6 +82,21 @@ static Number operation_element(Evaluator *evaluator, const Formula *formula, No
     return formula->operation.apply(checker, &formula->operation, operands);
 }
 
+/* A read from a kernel's own array is checked by itself, or is excused by a mode. */
+static void take_indices(Evaluator *evaluator, const Formula *take, Node *const *index,
+                         Node **into) {
+    const Formula *whole = take->parts[0], *indices = take->parts[1];
+    into[0] = element_at(evaluator, indices, index).real;
+    for (int axis = 1; axis < whole->rank; axis++)
+        into[axis] = index[indices->rank + axis - 1];
+    Node *one = build_number(evaluator->checker->builder, LK_I32, 1);
+    if (evaluator->caller || !whole->view.array)
+        require_inside(evaluator->checker, (Subscript){.place = take->place},
+                       (Span){into[0], one, .length = one},
+                       whole->view.array ? whole->view.array->name : NULL, whole->shape,
+                       whole->rank, 0);
+}
+
 Number element_at(Evaluator *evaluator, const Formula *formula, Node *const *index) {
     Builder *builder = evaluator->checker->builder;
     Node *inner[MOST_AXES] = {0};
@@ -96,6 +111,7 @@ Number element_at(Evaluator *evaluator, const Formula *formula, Node *const *ind
                                     : index[formula->axes[0]]};
     case FORMULA_SLICE: slice_indices(evaluator, formula, index, inner); break;
     case FORMULA_RESHAPE: reshape_indices(builder, formula, index, inner); break;
+    case FORMULA_TAKE: take_indices(evaluator, formula, index, inner); break;
     case FORMULA_AXES:
         for (int axis = 0; axis < formula->rank; axis++)
             if (formula->axes[axis] != NO_AXIS)

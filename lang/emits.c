@@ -70,12 +70,24 @@ static void check_collect(Checker *checker, const Statement *statement) {
              name->text);
 
     Node *index[MOST_AXES];
-    Number value =
-        check_number(checker, statement->value, output->type,
-                     text_format(checker->module->scratch, "a value emitted to '%s'", name->text));
-    if (indexed)
-        check_indices(checker, target, name->text, output->rank, index);
+    const char *role = text_format(checker->module->scratch, "a value emitted to '%s'", name->text);
+    Item item = check_operand(checker, statement->value, output->type);
+    const Subscript *subscripts =
+        indexed ? check_subscripts(checker, target, name->text, output->rank) : NULL;
+    int ranges = 0;
+    for (int axis = 0; axis < output->rank; axis++) {
+        index[axis] = subscripts[axis].start;
+        ranges += subscripts[axis].is_range;
+    }
+    require_item(checker, item, output->type, ranges, role);
     checker->builder->place = target->place;
+    if (ranges) {
+        Item whole = {.view = symbol->view, .place = target->place};
+        store_formula(checker, slice_item(checker, whole, subscripts).formula,
+                      formula_of(checker, cast_item(checker, name, output->carried, item)));
+        return;
+    }
+    Number value = item.number;
     if (output->carried != output->type)
         value = cast_number(checker->builder, output->carried, value);
     write_element_of(checker, symbol->view, index, output->rank, value);

@@ -122,10 +122,19 @@ static Item check_name(Checker *checker, Expression *name, Type wanted) {
 static Item check_subscripted(Checker *checker, Expression *access, Type wanted) {
     Item array = check_operand(checker, access->parts.items[0], wanted);
     require_array(checker, array);
-    return read_subscripted(
-        checker, array,
-        check_subscripts(checker, access, array.view.array ? array.view.array->name : "this array",
-                         item_rank(array)));
+    Expression *first = access->parts.items[1];
+    bool is_lone = access->parts.count == 2 && first->kind != EXPRESSION_RANGE;
+    Subscript *subscripts = check_subscripts(
+        checker, is_lone ? NULL : access, array.view.array ? array.view.array->name : "this array",
+        item_rank(array));
+    if (!is_lone)
+        return read_subscripted(checker, array, subscripts);
+    Item index = check_operand(checker, first, LK_I32);
+    require_item(checker, index, LK_I32, item_rank(index), "an index");
+    checker->builder->place = access->place;
+    *subscripts = (Subscript){.start = index.number.real, .place = first->place};
+    return item_rank(index) ? take_item(checker, array, index)
+                            : read_subscripted(checker, array, subscripts);
 }
 
 static Item check_typed_item(Checker *checker, Expression *expression, Type wanted) {

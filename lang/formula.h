@@ -11,6 +11,7 @@ typedef enum FormulaKind {
     FORMULA_SLICE,
     FORMULA_AXES, /* its part, with the axes in another order, and perhaps new ones of extent 1 */
     FORMULA_RESHAPE, /* its part's elements, in C order */
+    FORMULA_TAKE,    /* its first part, at the indices on axis 0 that its second part gives */
     FORMULA_INDEX    /* each element's own index in its part: on axes[0], or else in C order */
 } FormulaKind;
 
@@ -59,6 +60,7 @@ Item slice_item(Checker *checker, Item array, const Subscript *subscripts);
 Item arrange_item(Checker *checker, Item array, const int *axes, int rank);
 Item reshape_item(Checker *checker, Item array, Node *const *extents, int rank);
 Item index_item(Checker *checker, Item array, int axis);
+Item take_item(Checker *checker, Item array, Item indices);
 bool formula_reads(const Formula *formula, const Array *array);
 
 /* ---- measuring.c, elements.c ---- */

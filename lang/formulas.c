@@ -97,6 +97,16 @@ Item index_item(Checker *checker, Item array, int axis) {
                    array);
 }
 
+Item take_item(Checker *checker, Item array, Item indices) {
+    int rank = item_rank(indices) + item_rank(array) - 1;
+    if (rank > MOST_AXES)
+        FAIL(checker, checker->builder->place, "this would have %d axes, and the most is %d", rank,
+             MOST_AXES);
+    return formula_item(new_formula(checker,
+                                    (Formula){FORMULA_TAKE, item_type(array), rank, .count = 2},
+                                    (Item[]){array, indices}));
+}
+
 bool formula_reads(const Formula *formula, const Array *array) {
     bool reads = formula->view.array == array;
     for (int i = 0; i < formula->count && !reads; i++)

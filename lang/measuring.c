@@ -443,6 +443,11 @@ void measure(Evaluator *evaluator, Formula *formula) {
     case FORMULA_SLICE: measure_slice(evaluator, formula); break;
     case FORMULA_RESHAPE: measure_reshape(evaluator, formula); break;
     case FORMULA_INDEX: measure_indices(evaluator, formula); break;
+    case FORMULA_TAKE:
+        for (int axis = 0, leading = formula->parts[1]->rank; axis < formula->rank; axis++)
+            formula->shape[axis] = axis < leading ? formula->parts[1]->shape[axis]
+                                                  : formula->parts[0]->shape[axis - leading + 1];
+        break;
     case FORMULA_AXES:
         for (int axis = 0; axis < formula->rank; axis++)
             formula->shape[axis] = formula->axes[axis] == NO_AXIS

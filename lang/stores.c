@@ -29,7 +29,7 @@ Node *is_in_span(Builder *builder, Span span, Node *index) {
 }
 
 /* Stores the value's element at an index of the slice. */
-static void store_element(Evaluator *evaluator, Array *array, Formula *target, const Formula *value,
+static void store_element(Evaluator *evaluator, View view, Formula *target, const Formula *value,
                           Node *const *scales, Node *const *index) {
     Node *cell[MOST_AXES];
     slice_indices(evaluator, target, index, cell);
@@ -37,7 +37,7 @@ static void store_element(Evaluator *evaluator, Array *array, Formula *target, c
     Number element = broadcast_element(evaluator, value, scales, index, target->rank);
     target->cell = NULL;
     evaluator->checker->builder->place = target->place;
-    write_element_of(evaluator->checker, (View){.array = array}, cell, array_rank(array), element);
+    write_element_of(evaluator->checker, view, cell, array_rank(view.array), element);
 }
 
 static void store_by_loops(Checker *checker, Formula *target, Formula *value) {
@@ -49,7 +49,9 @@ static void store_by_loops(Checker *checker, Formula *target, Formula *value) {
     measure(&evaluator, target);
     Node **scales = measure_stored(&evaluator, value, target);
     begin_loops(checker->builder, target->shape, target->rank, index);
-    store_element(&evaluator, array, target, value, scales, index);
+    store_element(&evaluator,
+                  array->kind == ARRAY_COLLECTOR ? target->parts[0]->view : (View){.array = array},
+                  target, value, scales, index);
     end_loops(checker->builder, index, target->rank);
 }
 
@@ -70,7 +72,8 @@ static Generated *build_thin_form(Checker *checker, Formula *target, Formula *va
         add_generated_result(kernel, ARRAY_COLLECTOR, whole->type, whole->shape, whole->rank);
     collector->collect = COLLECT_SET;
     collector->from = whole->own_view.array;
-    store_element(&kernel->evaluator, collector, target, value, scales, kernel->cell);
+    store_element(&kernel->evaluator, (View){.array = collector}, target, value, scales,
+                  kernel->cell);
     return kernel;
 }
 

@@ -97,7 +97,7 @@ void write_slice_program(Writer *writer, const char *clauses) {
     SAY(writer, "\ntype T = %s;", type);
     SAY(writer, "\nkernel near(a: T[h %s, ", PICK(writer, MODES));
     SAY(writer, "w low mirror high %s]) -> T over (y: h, x: w) {",
-        MODES[2 * between(writer, 0, 2)]);
+        chance(writer, 50) ? "odd" : "fill(3)");
     SAY(writer, "\nreturn a[y - 1, x] - a[y, x + 1] + a[y + 1, x - 1];\n}");
     SAY(writer, "\nkernel inner(a: T[h, w]) -> T from a over (y: 1..h - 1, x: 1..w - 1) {");
     SAY(writer, "\nreturn a[y - 1, x + %d] + a[y + 1, x] - a[y, x - 1] + a[y, x + 1];\n}",
