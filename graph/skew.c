@@ -291,6 +291,7 @@ static void meet(Skew *skew, SkewedMember *member, int slot, Home *home, int alo
         note_column(skew, member, home, reach);
     if (boxes && reads_widely(member, boxes, slot, along, theirs)) {
         int own_count = own->layers * count, their_count = theirs->layers * meeting.count;
+        member->waits_for_all |= home->is_written && 2 * value_elements(home->latest) > skew->cells;
         if (records)
             meet_all(array_times, their_count, member->times[along], own_count);
         else

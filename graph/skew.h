@@ -34,6 +34,7 @@ typedef struct SkewedMember {
     int skew[FRAME_AXES];  /* how far the middle of the frame lags behind its place */
     int reach[FRAME_AXES]; /* the widest stencil, both sides together */
     bool is_independent;   /* no cell depends on one with another time on the second axis */
+    bool waits_for_all;    /* some member needs all of a grid that an earlier one makes */
     double held_bytes, written_bytes;
     double spent_bytes; /* of those held: inputs that no later step reads, or writes over */
 } SkewedMember;

@@ -27,6 +27,22 @@ static Ref add_strays(Read *read, Ref vector, Ref start, Ref strays, Ref extent)
     return get(emitter, slot);
 }
 
+/* However many lanes are clamped, they have one of two elements. */
+static Ref add_clamped(Read *read, Ref vector, Ref start, Ref strays, Ref extent) {
+    Emitter *emitter = read->emitter;
+    Ref indices = add(emitter, splat(emitter, start), ramp(emitter, emitter->i32, 1));
+    Ref are_below = compare(emitter, LLVMIntSLT, indices, whole_like(indices, 0));
+    for (int side = 0; side < 2; side++) {
+        Ref here = both(emitter, strays, side ? negated(emitter, are_below) : are_below);
+        Ref index = side ? add(emitter, extent, whole32(emitter, -1)) : whole32(emitter, 0);
+        Ref address = choose(emitter, any_lane(emitter, here),
+                             read_address(read, widen(emitter, index)), emitter->launch);
+        vector =
+            choose(emitter, here, splat(emitter, load_as(emitter, read->element, address)), vector);
+    }
+    return vector;
+}
+
 /* Where a mode sends an index that is at most `beyond` outside, with no branch or division. */
 static Ref move_near_index(Emitter *emitter, Boundary boundary, Ref index, Ref extent, int beyond) {
     Ref zero = whole32(emitter, 0), last = add(emitter, extent, whole32(emitter, -1));
@@ -305,5 +321,7 @@ Ref read_contiguous(Read *read) {
     Ref vector = load_masked(emitter, read->array, read_address(read, first), read->wanted);
     if (near)
         return add_near_strays(read, vector, start, strays, extent, near);
+    if (boundary == BOUNDARY_CLAMP)
+        return add_clamped(read, vector, start, strays, extent);
     return moves ? add_strays(read, vector, start, strays, extent) : vector;
 }

@@ -138,7 +138,8 @@ static double size_pipeline(Executor *executor, Skew *skew, const Group *group, 
     double best_share = INFINITY;
     Load load = {0};
     bool goes_on = true;
-    while (goes_on && skew_extend(skew, group)) {
+    while (goes_on && skew_extend(skew, group) &&
+           !skew->members.items[skew->members.count - 1].waits_for_all) {
         Pipeline tried = {skew, skew->members.count, .end = skew->end};
         add_load(executor, &load, skew);
         bool is_last = skew->end == group->end || tried.members == DEEPEST_PIPELINE;
