@@ -69,6 +69,7 @@ static _Atomic uint64_t running_execution;
 /* However late this comes, it cannot stop a later execution. */
 static void interrupt(int number) {
     (void)number;
+    // NOLINTNEXTLINE(bugprone-signal-handler): this call is safe in one
     lk_run_cancel_execution(running, running_execution);
 }
 

@@ -42,8 +42,9 @@ lk_status lk_runs_compile(lk_run *const *runs, int count) {
         return status;
     const Machine *machine = runs[0]->engine->machine;
     Pass pass = {count, .shares = (int)least(count, machine->compilers)};
+    StopFlag never = 0;
     Team *team = team_create(machine->pool, pass.shares);
-    bool has_run = team && team_run(team, &pass, 1, compile_item, (void *)runs, &(StopFlag){0});
+    bool has_run = team && team_run(team, &pass, 1, compile_item, (void *)runs, &never);
     if (team)
         team_free(team);
     if (!has_run)

@@ -129,7 +129,8 @@ static int count_faults(lk_engine *engine, const BuiltIn *built_in, const Format
     lk_plan *plan = lk_program_plan_at(program, 0);
     NamedViews arguments = arguments_for(built_in, format, math);
     Outcome reference = outcome_of(&arena, plan, &arguments, &REFERENCE_CONFIGURATION, NULL);
-    Outcome compiled = outcome_of(&arena, plan, &arguments, &(Configuration){0}, NULL);
+    Outcome compiled =
+        outcome_of(&arena, plan, &arguments, &(Configuration){.compiles = true}, NULL);
     lk_program_free(program);
     const char *difference = outcome_difference(&arena, &reference, &compiled, 0);
     int faults = difference != NULL;

@@ -35,7 +35,7 @@ static double result_of(const char *source, NamedViews arguments, Configuration 
 static void a_hundred_million_ones_sum_exactly(void **state) {
     (void)state;
     const char *source = "kernel main() -> (n: sum f32) over (i: 100000000) { emit 1 to n; }";
-    assert_true(result_of(source, (NamedViews){0}, (Configuration){0}) == 1e8);
+    assert_true(result_of(source, (NamedViews){0}, (Configuration){.compiles = true}) == 1e8);
 }
 
 /* Added one by one in f32, a bin would stop growing at 2^24. */
@@ -44,7 +44,7 @@ static void a_float_bin_counts_past_its_precision(void **state) {
     const char *source = "kernel main() -> (bins: sum f32[2]) over (i: 20000000) {"
                          "    emit 1 to bins[i < 18000000 ? 0 : 1];"
                          "}";
-    assert_true(result_of(source, (NamedViews){0}, (Configuration){0}) == 18e6);
+    assert_true(result_of(source, (NamedViews){0}, (Configuration){.compiles = true}) == 18e6);
 }
 
 static void a_flat_chain_may_have_a_thousand_arms(void **state) {
@@ -57,7 +57,7 @@ static void a_flat_chain_may_have_a_thousand_arms(void **state) {
     for (int arm = 0; arm < 300; arm++)
         text_add(&text, "i == %d ? %d : ", arm, arm);
     text_add(&text, "0 to total; }");
-    assert_true(result_of(text_string(&text), (NamedViews){0}, (Configuration){0}) ==
+    assert_true(result_of(text_string(&text), (NamedViews){0}, (Configuration){.compiles = true}) ==
                 999000 + 7 + 44850);
 }
 
