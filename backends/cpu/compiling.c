@@ -7,8 +7,9 @@
 #include "base/clock.h"
 #include "ir/idioms/rewrite.h"
 
-/* What the interpreter takes for a step, an operation, and a byte that it clears or copies. */
-static const double STEP_SECONDS = 2e-6, OPERATION_SECONDS = 12e-9, BYTE_SECONDS = 5e-10;
+/* What the interpreter takes for a step, an operation, and a byte of an output, which is copied
+ * up to three times. */
+static const double STEP_SECONDS = 2e-6, OPERATION_SECONDS = 12e-9, BYTE_SECONDS = 2e-9;
 /* A graph with more work in its compiled steps would lose more by running without tiles. */
 static const double MOST_UNTILED_WORK = 1e7;
 
