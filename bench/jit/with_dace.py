@@ -2,6 +2,7 @@
 
 import zlib
 from pathlib import Path
+from typing import Any
 
 import dace
 import numpy as np
@@ -49,7 +50,8 @@ def _build(program, arguments):
 
 
 def compiled(function):
-    program, made = dace.program(globals().get(function.__name__, function)), []
+    program = dace.program(globals().get(function.__name__, function))
+    made: list[Any] = []
 
     def call(*arguments):
         if not made:

@@ -82,7 +82,7 @@ def main(contender: str, name: str, folder: str, rounds: str) -> None:
     else:
         plain = getattr(programs, name)
     function, make = CONTENDERS[contender](plain), inputs.ALL[name]
-    place = import_module("jax").device_put if contender == "jax" else lambda each: each
+    place: Function = import_module("jax").device_put if contender == "jax" else list
     arguments = place(make())
     first, returned = _seconds(function, arguments, 1)
     figures = {"first": first, "bytes": peak_bytes(), "seconds": first}

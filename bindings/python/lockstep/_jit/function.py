@@ -41,7 +41,7 @@ def jit(**options: Any) -> Callable[[Callable[P, R]], Jitted[P, R]]: ...
 def jit(function: Any = None, /, **options: Any) -> Any:
     """Makes a NumPy function run its array statements as compiled plans.
 
-    It does what the plain function does. The keywords are `engine`, `math` ("strict" by default),
+    It does what the plain function does. The keywords are `engine`, `math` ("strict" on a CPU),
     `always` (to compile even what would gain nothing), and the `Options` of a plan.
     """
     if function is None:
@@ -57,10 +57,11 @@ def _settings(
     function: types.FunctionType,
     /,
     engine: Engine | None = None,
-    math: Math = "strict",
+    math: Math | None = None,
     always: bool = False,
     **options: Any,
 ) -> Settings:
+    math = math or ("fast" if options.get("backend") == "webgpu" else "strict")
     choice("math", math, ("fast", "strict"))
     for name in ("checkpoint", "on_emit"):
         if options.get(name) is not None:

@@ -264,6 +264,8 @@ def assign(recording: Recording, target: Array, value: Any) -> None:
             raise UnsupportedError("it stores an array to an element")
         if extra:
             value = views.reshaped(value, value.shape[extra:])
+        if views.is_copied_in_order(target, value):
+            raise UnsupportedError("it copies a line over itself with another stride")
     is_narrowed = isinstance(value, Scalar) and not np.can_cast(value.node.dtype, target.dtype)
     if is_narrowed and value.kind is not int and target.dtype.kind in "iu":
         raise UnsupportedError(f"it stores a number that may not fit in {target.dtype}")

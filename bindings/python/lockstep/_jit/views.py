@@ -165,6 +165,15 @@ def _are_apart(first: Part, second: Part) -> bool:
     return False
 
 
+def is_copied_in_order(target: Array, source: Array) -> bool:
+    """Whether NumPy may read elements that the same store has changed, as it does in a line."""
+    if target.buffer is not source.buffer or len(target.shape) != 1 or source.size == 1:
+        return False
+    steps = [[index.step for index in each.indices] for each in (target, source)]
+    is_apart = _are_apart(Part(target.shape, target.indices), Part(source.shape, source.indices))
+    return steps[0] != steps[1] and sum(steps[0]) * sum(steps[1]) > 0 and not is_apart
+
+
 def _cell_inside(outer: Part, inner: Part) -> Indices | None:
     """The cell of `outer` that each one of `inner` is, if they all are."""
     indices = []

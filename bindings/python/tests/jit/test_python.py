@@ -164,6 +164,14 @@ def test_one_function_with_changing_aliases():
         np.testing.assert_array_equal(ours, theirs)
 
 
+def test_a_line_that_is_copied_over_itself():
+    def spread(a):
+        a[1::2] = a[2:12]
+        a[:] = a[::-1]
+
+    check(spread, [grid(20)])
+
+
 def test_what_escapes_is_an_array_with_its_aliases():
     def keep(u, history, table):
         inner = u[1:-1]
