@@ -74,6 +74,8 @@ lockstep_folder(plan lockstep_graph PkgConfig::XXHASH)
 lockstep_folder(diagnose lockstep_plan PkgConfig::CJSON)
 lockstep_folder(jit lockstep_simd lockstep_llvm PkgConfig::XXHASH lockstep_threads)
 lockstep_folder(backends/reference lockstep_plan)
+set_source_files_properties(backends/reference/bins.c PROPERTIES COMPILE_OPTIONS
+                                                                 "-O3;-fno-trapping-math")
 lockstep_folder(backends/cpu lockstep_reference lockstep_threads)
 lockstep_folder(checkpoint lockstep_plan lockstep_threads)
 lockstep_folder(runtime lockstep_lang lockstep_diagnose lockstep_cpu lockstep_jit lockstep_checkpoint

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.harness import lockstep, machine, native, records
 from bench.harness.contest import Measurement, attempt
-from bench.harness.records import PEERS, Record
+from bench.harness.records import OPTIONAL, Record
 from bench.harness.settings import Settings
 from bench.report import page, terminal
 from bench.suites import (
@@ -20,6 +20,7 @@ from bench.suites import (
     language,
     overheads,
     python,
+    scatters,
     solver_costs,
     solvers,
     stencils,
@@ -35,6 +36,7 @@ SUITES: dict[str, Sequence[Measurement]] = {
     "sweeps": language.SWEEPS,
     "kernels": kernels.ROWS,
     "collectors": collectors.ROWS,
+    "scatters": scatters.ROWS,
     "overheads": overheads.ROWS,
     "python": python.ROWS,
     "gathers": gathers.ROWS,
@@ -60,7 +62,7 @@ VARIANT_HELP = """also time Lockstep with these options, such as 'depth=8|16,til
 
 
 def _contenders(text: str) -> tuple[str, ...]:
-    return tuple(text.replace("peers", ",".join(PEERS)).split(","))
+    return tuple(text.replace("peers", ",".join(OPTIONAL)).split(","))
 
 
 def _thread_counts(text: str) -> list[int]:
@@ -101,8 +103,8 @@ def _parser() -> argparse.ArgumentParser:
 def _settings(arguments: argparse.Namespace) -> Settings:
     without = arguments.without
     if arguments.quick and not arguments.only:
-        without += PEERS
-    without += tuple(peer for peer in PEERS if not find_spec(peer))
+        without += OPTIONAL
+    without += tuple(peer for peer in OPTIONAL if not find_spec(peer))
     rounds = max(1, arguments.rounds or (1 if arguments.quick else 3))
     return Settings(rounds, arguments.only, without, tuple(arguments.variant or ()))
 
@@ -127,7 +129,7 @@ def main() -> int:
 
     native.flush_subnormals()
     print(machine.describe())
-    if missing := [peer for peer in PEERS if not find_spec(peer)]:
+    if missing := [peer for peer in OPTIONAL if not find_spec(peer)]:
         print(f"Left out, since they are not installed: {', '.join(missing)}")
     taken: list[Record] = []
     for row in rows:
@@ -139,6 +141,7 @@ def main() -> int:
                     records.save(arguments.save, taken)
     solved = [record for record in taken if ROWS[record.row] in solvers.ROWS]
     summary = terminal.solvers_summary(solvers.sets(solved))
+    summary += terminal.prediction_summary(taken)
     for variant in settings.variants:
         summary += terminal.variant_summary(taken, variant)
     if failed := len(rows) * len(arguments.threads) - len(taken):

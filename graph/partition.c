@@ -6,7 +6,11 @@
 enum {
     MOST_CHUNKS = 64,
     CHUNK_CELLS = 1 << 14, /* the fewest that are worth a chunk */
-    CELLS_PER_BIN = 4      /* below which clearing and merging a private copy costs too much */
+    LOOPING_CHUNK_CELLS = 256,
+    LOOPED_EMITS = 8,  /* a guess, for one cell */
+    CELLS_PER_BIN = 4, /* below which clearing and merging a private copy costs too much */
+    EMITS_PER_PRIVATE_BIN = 16,
+    BINS_PER_EMIT = 8 /* above which one log is quicker than one copy */
 };
 
 Partition partition_of(const Box *domain, int rank, int wanted, int64_t row_unit) {
@@ -53,48 +57,82 @@ Box partition_box(const Partition *partition, int index) {
     return box;
 }
 
-/* The most elements in a float sum into an array, or -1 without one. */
-static int64_t most_summed_bins(const Binding *binding) {
-    int64_t bins = -1;
-    for (int i = binding->kernel->input_count; i < binding->kernel->slot_count; i++) {
-        const Slot *slot = &binding->slots[i];
-        if (collector_is_float_sum(slot->array) && slot->array->rank)
-            bins = most(bins, shape_elements(slot->extent, slot->array->rank));
-    }
-    return bins;
+static int64_t bins_of(const Slot *collector) {
+    return shape_elements(collector->extent, collector->array->rank);
+}
+
+static bool is_summed_array(const Slot *slot) {
+    return collector_is_float_sum(slot->array) && slot->array->rank;
+}
+
+/* Cells that emit in a loop are likely to share out an input, as a graph's nodes do its edges. */
+int64_t scatter_likely_emits(const Binding *binding, const Slot *collector) {
+    int each = collector->array->emits.most;
+    int64_t emits = capped_product(binding->cells, each ? each : LOOPED_EMITS);
+    for (int slot = 0; !each && slot < binding->kernel->input_count; slot++)
+        emits = most(emits, bins_of(&binding->slots[slot]));
+    return emits;
+}
+
+bool scatter_is_dense(const Binding *binding, const Slot *collector) {
+    return bins_of(collector) / BINS_PER_EMIT <= scatter_likely_emits(binding, collector);
+}
+
+/* How many chunks of a float sum may each have bins, or 0. Their number grows as the root of the
+ * emits to a bin, so that their share of the time falls. Cells that are no more than a few for each
+ * bin are likely to be a grid's, which the `pull` pass can take only if they have none. */
+static int64_t chunks_with_bins(const Binding *binding, const Slot *collector) {
+    const Array *array = collector->array;
+    int64_t bins = most(bins_of(collector), 1);
+    int64_t each = scatter_likely_emits(binding, collector) / bins, chunks = 2;
+    if (array->emits.most ? binding->cells <= CELLS_PER_BIN * bins || each < EMITS_PER_PRIVATE_BIN
+                          : each < 2)
+        return 0;
+    while (chunks < MOST_CHUNKS && 8 * chunks * chunks <= each)
+        chunks *= 2;
+    /* A small step with a `from` may be a patch, which is run as one chunk. */
+    bool may_be_small = !array->emits.most && !array->from;
+    return clamped(binding->cells / (may_be_small ? LOOPING_CHUNK_CELLS : CHUNK_CELLS), 1, chunks);
+}
+
+static int64_t fewest_chunks_with_bins(const Binding *binding) {
+    int64_t chunks = MOST_CHUNKS;
+    for (int i = binding->kernel->input_count; i < binding->kernel->slot_count; i++)
+        if (is_summed_array(&binding->slots[i]))
+            chunks = least(chunks, chunks_with_bins(binding, &binding->slots[i]));
+    return chunks;
 }
 
 bool scatter_has_chunks(const Binding *binding) {
-    return most_summed_bins(binding) >= 0;
+    bool has = false;
+    for (int i = binding->kernel->input_count; i < binding->kernel->slot_count; i++)
+        has |= is_summed_array(&binding->slots[i]);
+    return has;
 }
 
 Partition scatter_chunks(const Binding *binding) {
-    int64_t chunks =
-        binding->cells / most(CHUNK_CELLS, most_summed_bins(binding) * 2 * CELLS_PER_BIN);
-    /* With many bins, each chunk starts with a log. */
-    int64_t wanted = chunks >= 2 ? chunks : binding->cells / CHUNK_CELLS;
-    return partition_of(&binding->domain, binding->kernel->rank,
-                        (int)clamped(wanted, 1, MOST_CHUNKS), SUM_BLOCK);
+    int64_t wanted = fewest_chunks_with_bins(binding), row_unit = SHORT_ROW;
+    for (int i = binding->kernel->input_count; i < binding->kernel->slot_count; i++)
+        row_unit = sums_in_blocks(binding->slots[i].array) ? SUM_BLOCK : row_unit;
+    wanted = wanted ? wanted : clamped(binding->cells / CHUNK_CELLS, 1, MOST_CHUNKS);
+    return partition_of(&binding->domain, binding->kernel->rank, (int)wanted, row_unit);
 }
 
 bool scatter_wants_bins(const Binding *binding, const Slot *collector, int sinks) {
-    int64_t bins = shape_elements(collector->extent, collector->array->rank);
-    return collector->array->collect != COLLECT_SET &&
-           capped_product(bins, sinks) <=
-               most(binding->cells / (sinks > 1 ? CELLS_PER_BIN : 1), 1024);
+    int64_t copies = capped_product(bins_of(collector), sinks);
+    if (collector->array->collect == COLLECT_SET)
+        return false;
+    if (copies <= 1024 || (sinks == 1 && scatter_is_dense(binding, collector)))
+        return true;
+    return is_summed_array(collector)
+               ? fewest_chunks_with_bins(binding) || copies <= binding->cells / CELLS_PER_BIN
+               : copies <= scatter_likely_emits(binding, collector) / CELLS_PER_BIN;
 }
 
 bool scatter_adds_in_cell_order(const Binding *binding, const Slot *collector) {
-    Partition chunks = scatter_chunks(binding);
-    int64_t emits = count_operations(binding->kernel, OP_EMIT);
-    int64_t room = longest_log(shape_elements(collector->extent, collector->array->rank));
-    bool has_logs = !scatter_wants_bins(binding, collector, chunks.count);
-    for (int chunk = 1; chunk < chunks.count; chunk++) {
-        Box cells = partition_box(&chunks, chunk);
-        if (!has_logs || capped_product(box_cells(&cells, chunks.rank), emits) > room)
-            return false;
-    }
-    return true;
+    int chunks = scatter_chunks(binding).count;
+    return chunks == 1 ||
+           (collector->array->emits.most && !scatter_wants_bins(binding, collector, chunks));
 }
 
 bool scatter_is_one_to_one(const Binding *binding, const Slot *collector) {

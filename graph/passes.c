@@ -13,6 +13,7 @@ static const struct {
     {LK_LAYOUT, "views", view_slices},
     {LK_SPECIALISE, "specialise", specialise_steps},
     {LK_INVERT, "pull", pull_pushes},
+    {LK_INVERT, "gather", gather_steps},
     {LK_UNROLL, "unroll", unroll_steps},
     {LK_SPECIALISE, "periodic", drop_periodic_faces},
     {LK_INVERT, "invert", invert_steps},

@@ -46,8 +46,9 @@ static bool can_pull(const Step *step, unsigned unrolled) {
         bool can =
             !is_array_collector(own->array)
                 ? own->array->kind == ARRAY_OUTPUT || !unrolled || !collector_is_ordered(own->array)
-            : collector_is_float_sum(own->array) ? scatter_adds_in_cell_order(step->binding, own)
-                                                 : own->array->collect == COLLECT_SET;
+            : collector_is_float_sum(own->array)
+                ? !sums_in_blocks(own->array) && scatter_adds_in_cell_order(step->binding, own)
+                : own->array->collect == COLLECT_SET;
         if (!can)
             return false;
     }

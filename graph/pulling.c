@@ -5,6 +5,7 @@
 #include "graph/pushes.h"
 #include "ir/prepare.h"
 #include "ir/rebuild.h"
+#include "ir/sink.h"
 
 enum { MOST_VALUES_EACH = 9 /* component, so that memory follows the result */, MOST_NODES = 6000 };
 
@@ -290,7 +291,8 @@ static TermList find_terms(Puller *state, const int64_t *component, unsigned unr
 static Node *combine(Puller *state, TermList terms, Node *old) {
     Builder *builder = &state->builder;
     bool adds = state->collector->collect == COLLECT_SUM;
-    Node *zero = build_number(builder, old->type, 0), *nothing = build_number(builder, LK_F64, 0);
+    Type wide = partial_type(state->collector);
+    Node *zero = build_number(builder, old->type, 0), *nothing = build_number(builder, wide, 0);
     Node *total = nothing, *latest = old;
     for (int turn = 0; turn < terms.count; turn++) {
         latest = adds ? zero : latest;
@@ -302,14 +304,14 @@ static Node *combine(Puller *state, TermList terms, Node *old) {
                 builder, is_filled ? is_due : build_binary(builder, OP_AND, is_due, term->is_made),
                 term->value, latest);
         }
-        total = adds ? build_binary(builder, OP_ADD, total, build_cast(builder, LK_F64, latest))
+        total = adds ? build_binary(builder, OP_ADD, total, build_cast(builder, wide, latest))
                      : total;
     }
     if (!adds)
         return latest;
     Node *sum = build_cast(
         builder, old->type,
-        state->from ? build_binary(builder, OP_ADD, build_cast(builder, LK_F64, old), total)
+        state->from ? build_binary(builder, OP_ADD, build_cast(builder, wide, old), total)
                     : total);
     sum = build_select(builder, build_binary(builder, OP_EQ, sum, zero), zero, sum);
     return state->from

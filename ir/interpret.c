@@ -14,6 +14,7 @@ typedef struct Gathered {
     Partial cell; /* the present cell's emits, combined */
     bool listed;  /* the present cell has emitted to this list */
     double partials[SUM_LANES];
+    int64_t row_element; /* one more than the element that those are for, or 0 */
 } Gathered;
 
 Interpreter interpreter_new(Arena *arena, const Function *function, const Launch *launch) {
@@ -222,7 +223,8 @@ static void emit(Interpreter *interpreter, const Node *node) {
             return;
         scalar_store(collector->type, sink->list, value);
         sink->list += type_size(collector->type);
-    } else if (collector->rank == 0) {
+    } else if (collector->rank == 0 || sums_in_blocks(collector)) {
+        gathered->row_element = collector->rank ? interpret_position(interpreter, node) + 1 : 0;
         gathered->cell =
             partial_combine(collector, gathered->cell, partial_of_emit(collector, value));
     } else {
@@ -337,7 +339,9 @@ static void pass_on_emits(Interpreter *interpreter, const Array *collector) {
     }
     gathered->partials[x % SUM_LANES] += gathered->cell.value.f64;
     if ((x + 1) % SUM_BLOCK == 0 || x + 1 == interpreter->launch->box.high[last]) {
-        sink_add_block(sink, gathered->partials);
+        if (!collector->rank || gathered->row_element)
+            sink_add_block(sink, gathered->row_element - 1, gathered->partials);
+        gathered->row_element = 0;
         memset(gathered->partials, 0, sizeof gathered->partials);
     }
 }
@@ -352,7 +356,7 @@ static void run_cell(Interpreter *interpreter) {
     }
     interpret_block(interpreter, &kernel->body);
     FOR_EACH (result, kernel->results)
-        if (result->rank == 0)
+        if (result->rank == 0 || sums_in_blocks(result->array))
             pass_on_emits(interpreter, result->array);
 }
 

@@ -52,6 +52,14 @@ typedef struct AxisMap {
     unsigned modes; /* a bit for each Boundary that the accesses have */
 } AxisMap;
 
+/* How a source kernel emits to a collector. The order of a float sum follows from this, so every
+ * form of the kernel keeps it as it is. See ir/emits.h. */
+typedef struct Emits {
+    int most;    /* that one cell makes, or 0 if a loop decides */
+    bool by_row; /* all the cells of a row emit to one element of an array */
+    bool are_few; /* no element gets more than a few: one for each place in the kernel */
+} Emits;
+
 typedef struct Array {
     ArrayKind kind;
     int id;   /* its position in the function's arrays */
@@ -69,6 +77,7 @@ typedef struct Array {
     int planes;          /* how it is stored: see memory_axis() */
     bool is_complex;     /* in the source, where it lacks the last axis: that has the two parts */
     Collect collect;
+    Emits emits;
     /* Of a `set` collector: each emit is stored at once, and the kernel may load what it holds. No
      * cell touches an element that another sets. A sweep's lines are run so. */
     bool is_swept;

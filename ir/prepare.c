@@ -1,6 +1,7 @@
 #include "ir/prepare.h"
 
 #include "ir/access.h"
+#include "ir/emits.h"
 #include "ir/idioms/recognise.h"
 #include "ir/rebuild.h"
 #include "ir/simplify.h"
@@ -51,6 +52,7 @@ Function *prepare_kernel(Arena *arena, Arena *scratch, Function *written) {
     drop_launch_checks(kernel);
     kernel = simplest_form(arena, scratch, kernel);
     kernel->written = written;
+    note_emits(kernel, written);
     bool is_as_user_wrote = !written->is_built_in && !kernel_sweeps(written);
     if (is_as_user_wrote)
         find_variants(arena, scratch, kernel);

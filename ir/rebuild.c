@@ -402,6 +402,7 @@ static Array *build_array_like(Builder *builder, const Array *model) {
     array->collect = model->collect;
     array->is_swept = model->is_swept;
     array->is_covered = model->is_covered;
+    array->emits = model->emits;
     array->data = model->data;
     return array;
 }

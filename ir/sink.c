@@ -64,10 +64,6 @@ static bool is_nothing(const Array *collector, Partial partial) {
 /* An element that gets nothing keeps every bit, whatever the method. A zero's sign would depend on
  * the order, so it is dropped. */
 bool partial_apply(const Array *collector, char *address, Partial partial) {
-    if (collector_is_float_sum(collector)) {
-        totals_apply(collector->type, address, 0, &partial.value.f64, 1);
-        return true;
-    }
     if (is_nothing(collector, partial))
         return true;
     Type type = collector->type, wide = partial_type(collector);
@@ -81,20 +77,6 @@ bool partial_apply(const Array *collector, char *address, Partial partial) {
                                                 total.high == high_half(collector, element.whole));
 }
 
-void totals_apply(Type type, char *address, int64_t pitch, const double *totals, int64_t count) {
-    for (int64_t i = 0; i < count; i++, address += pitch) {
-        if (totals[i] == 0)
-            continue;
-        if (type == LK_F32) {
-            float sum = (float)(*(float *)address + totals[i]);
-            *(float *)address = sum == 0 ? 0 : sum;
-        } else {
-            double sum = *(double *)address + totals[i];
-            *(double *)address = sum == 0 ? 0 : sum;
-        }
-    }
-}
-
 /* ---- Bins ---- */
 
 void bins_clear(const Array *collector, char *bins, int64_t count) {
@@ -102,8 +84,10 @@ void bins_clear(const Array *collector, char *bins, int64_t count) {
     int size = bin_size(collector);
     if (identity.whole == 0)
         memset(bins, 0, (size_t)(count * size));
-    for (int64_t i = 0; identity.whole && i < count; i++)
-        scalar_store(collector->type, bins + i * size, identity);
+    else if (count)
+        scalar_store(collector->type, bins, identity);
+    for (int64_t done = 1; identity.whole && done < count; done *= 2)
+        memcpy(bins + done * size, bins, (size_t)(least(done, count - done) * size));
 }
 
 Partial bin_read(const Array *collector, const char *bins, int64_t index) {
@@ -114,7 +98,7 @@ Partial bin_read(const Array *collector, const char *bins, int64_t index) {
 }
 
 void bin_add(const Array *collector, char *bins, int64_t index, Partial partial) {
-    if (collector_is_float_sum(collector)) {
+    if (sums_doubles(collector)) {
         ((double *)bins)[index] += partial.value.f64;
         return;
     }
@@ -129,7 +113,7 @@ void bin_add(const Array *collector, char *bins, int64_t index, Partial partial)
 /* ---- A sink's memory ---- */
 
 Sink sink_new(const Array *collector, int64_t elements, ExactSum *exact) {
-    return (Sink){collector, elements, partial_of_nothing(collector), .exact = exact};
+    return (Sink){collector, elements, 0, elements, partial_of_nothing(collector), .exact = exact};
 }
 
 _Atomic int64_t *sink_allowance(Arena *arena, int64_t limit) {
@@ -229,14 +213,18 @@ void sinks_check_memory(Error *error, const Sink *sinks, int count, int stride) 
 
 /* ---- Emits ---- */
 
-int64_t longest_log(int64_t elements) {
-    return most(elements / 2, SHORTEST_FULL_LOG);
+/* The records at which a log becomes bins. That regroups a float sum, so it is done there only if
+ * nothing else bounds the log. */
+static int64_t longest_log(const Sink *sink) {
+    return collector_is_float_sum(sink->collector) && sink->collector->emits.most
+               ? INT64_MAX
+               : most(sink->elements / 2, SHORTEST_FULL_LOG);
 }
 
 void sink_put(Sink *sink, int64_t element, Scalar value) {
     if (sink->discards)
         return;
-    int64_t full = longest_log(sink->elements);
+    int64_t full = longest_log(sink);
     if (sink->bins || (sink->log.count == full && sink_make_bins(sink)))
         bin_add(sink->collector, sink->bins, element, partial_of_emit(sink->collector, value));
     else if (!sink->discards && reserve(sink, &sink->log, sink->log.count + 1, full))
@@ -245,7 +233,7 @@ void sink_put(Sink *sink, int64_t element, Scalar value) {
 
 static void put_all(Sink *sink, const Record *records, int64_t count) {
     Records *log = &sink->log;
-    if (sink->bins && collector_is_float_sum(sink->collector)) {
+    if (sink->bins && sums_doubles(sink->collector)) {
         for (int64_t i = 0; i < count; i++)
             ((double *)sink->bins)[records[i].element] += records[i].value.f64;
     } else if (!sink->bins && count && log->count + count <= log->capacity) {
@@ -276,6 +264,10 @@ void sink_put_lanes(Sink *sink, const int64_t *elements, const void *values, uin
     Type type = partial_type(sink->collector);
     Records *staged = &sink->staged;
     Record records[64];
+    for (uint64_t rest = sink->has_rivals ? lanes : 0; rest; rest &= rest - 1)
+        if ((uint64_t)(elements[__builtin_ctzll(rest)] - sink->first_owned) >=
+            (uint64_t)sink->owned)
+            lanes ^= rest & -rest;
     int64_t count = staged->count + __builtin_popcountll(lanes);
     if (sink->discards)
         return;
@@ -306,12 +298,15 @@ void sink_settle(Sink *sink) {
     put_all(sink, sorted, count);
 }
 
-void sink_add_block(Sink *sink, const double *partials) {
+void sink_add_block(Sink *sink, int64_t element, const double *partials) {
     double sums[SUM_LANES / 2];
     for (int half = SUM_LANES / 2; half; half /= 2, partials = sums)
         for (int i = 0; i < half; i++)
             sums[i] = partials[i] + partials[i + half];
-    exact_sum_add(sink->exact, sums[0]);
+    if (sink->collector->rank)
+        sink_put(sink, element, (Scalar){.f64 = sums[0]});
+    else
+        exact_sum_add(sink->exact, sums[0]);
 }
 
 void sink_add_lanes(Sink *sink, const int64_t *low, const int64_t *high, int64_t count) {

@@ -8,7 +8,9 @@
  *    added as a butterfly, and the blocks exactly.
  *  - To an array. The domain is cut into chunks by its shape (see graph/partition.h), and emits
  *    are added in cell order. A chunk that has bins adds up its own emits first. Last comes the
- *    `from` element. */
+ *    `from` element. If a whole row emits to one element, each of its blocks is added up as for a
+ *    scalar, and counts as one emit. Where an element gets only a few emits, as from a stencil's
+ *    transpose, they are added in its own type. */
 #pragma once
 
 #include "ir/exact_sum.h"
@@ -41,6 +43,8 @@ typedef struct Records {
 typedef struct Sink {
     const Array *collector;
     int64_t elements;         /* of an array */
+    /* Where sinks share bins or a window, each has only these elements. */
+    int64_t first_owned, owned;
     Partial total;            /* of a scalar */
     ON_EIGHT ExactSum *exact; /* instead, for a float sum */
     ON_EIGHT char *bins;      /* of an array: a private copy, of bin_size() bytes an element */
@@ -56,7 +60,8 @@ typedef struct Sink {
     Records staged;
     bool lost_order, has_one_lane;
 
-    bool is_direct; /* machine code stores its emits straight into the collector's window */
+    bool is_direct;  /* machine code stores its emits straight into the collector's window */
+    bool has_rivals; /* its cells also emit to elements that are not its own, and it drops those */
     bool discards;
     int64_t refused_bytes;      /* of a request for memory that failed, after which it discards */
     _Atomic int64_t *allowance; /* bytes that a step's sinks may still take; null: any number */
@@ -65,6 +70,10 @@ typedef struct Sink {
 static inline bool collector_is_float_sum(const Array *array) {
     return array->kind == ARRAY_COLLECTOR && array->collect == COLLECT_SUM &&
            type_is_float(array->type);
+}
+
+static inline bool sums_in_blocks(const Array *array) {
+    return collector_is_float_sum(array) && (array->rank == 0 || array->emits.by_row);
 }
 
 static inline bool sum_is_checked(Type type) {
@@ -82,9 +91,13 @@ static inline int64_t high_half(const Array *collector, int64_t value) {
 
 /* The type in which a collector's partial results are kept. */
 static inline Type partial_type(const Array *collector) {
-    return collector_is_float_sum(collector) ? LK_F64
+    return collector_is_float_sum(collector) && !collector->emits.are_few ? LK_F64
            : collector_is_checked(collector) ? LK_I64
                                              : collector->type;
+}
+
+static inline bool sums_doubles(const Array *collector) {
+    return collector->collect == COLLECT_SUM && partial_type(collector) == LK_F64;
 }
 
 /* A bin is a whole Partial where it needs `high`, and otherwise just the value. */
@@ -96,9 +109,6 @@ static inline int bin_size(const Array *collector) {
                : type_size(partial_type(collector));
 }
 
-/* The records at which a sink for so many elements turns its log into bins. */
-int64_t longest_log(int64_t elements);
-
 /* In the partial type. */
 Scalar collect_identity(const Array *collector);
 
@@ -109,8 +119,6 @@ Partial partial_combine(const Array *collector, Partial earlier, Partial later);
 /* Combines a partial result into an element of the collector's result. Returns false if a checked
  * sum does not fit there. */
 bool partial_apply(const Array *collector, char *address, Partial partial);
-/* The same for a float sum of this type, and elements that lie `pitch` bytes apart. */
-void totals_apply(Type type, char *address, int64_t pitch, const double *totals, int64_t count);
 
 void bins_clear(const Array *collector, char *bins, int64_t count);
 Partial bin_read(const Array *collector, const char *bins, int64_t index);
@@ -131,8 +139,8 @@ void sink_put(Sink *sink, int64_t element, Scalar value);
 void sink_put_lanes(Sink *sink, const int64_t *elements, const void *values, uint64_t lanes,
                     int64_t first_lane);
 void sink_settle(Sink *sink);
-/* Adds one block's SUM_LANES partial sums. */
-void sink_add_block(Sink *sink, const double *partials);
+/* Adds one block's SUM_LANES partial sums, to a scalar or to this element. */
+void sink_add_block(Sink *sink, int64_t element, const double *partials);
 /* Adds the lanes of a checked sum to a scalar. `high` is null where the lanes have no upper half.
  */
 void sink_add_lanes(Sink *sink, const int64_t *low, const int64_t *high, int64_t count);

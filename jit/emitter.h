@@ -29,11 +29,21 @@ typedef struct Storage {
     Pack *components; /* of an output, held until all of a cell's can be stored together */
 } Storage;
 
-/* A collector's state while a box runs. Each Ref is a slot, but for `sink`, `bins` and `is_direct`.
- */
+/* What one part's lanes emit at one place in a kernel, in slots. */
+typedef struct HeldEmit {
+    Ref places, values, mask;
+    const Node *emit; /* and, not in slots, where its indices led */
+    Ref index[MAX_RANK];
+} HeldEmit;
+
+/* A collector's state while a box runs. Each Ref is a slot, but for the first six. */
 typedef struct Gatherer {
-    Ref sink, bins, list;
-    Ref is_direct; /* an i1, or null if it cannot be */
+    Ref sink, bins, first_owned, owned, has_rivals; /* as in the Sink */
+    Ref has_place; /* an i1: emits go straight to the bins or the window. Null if they cannot */
+    Ref list;
+    Ref row_element; /* where all of a row emits to one: which, or -1 before it has. Else null */
+    HeldEmit *held;  /* by site and part, where emits wait for the group's end; or null */
+    int held_count;
     Ref partial[SUM_LANES];
     Ref high; /* the upper halves of a checked sum whose lanes might pass 64 bits; or null */
     Pack cell, listed;
@@ -85,7 +95,8 @@ typedef struct Emitter {
     LLVMBuilderRef prologue; /* for slots, and for what is loaded once */
     LLVMTypeRef i1, i8, i32, i64, pointer, mask_type;
     Ref function, launch, routines, stop, hidden_zero, zero_row, streaming, prefetching;
-    Ref workspace; /* what no local array has yet */
+    Ref workspace;    /* what no local array has yet */
+    Ref spare_places; /* a slot, or null until one is needed. See scatters.c */
     Label failed;
     int lanes;
     Storage *storage;    /* by array id */
@@ -316,6 +327,10 @@ void emit_counts(Emitter *emitter, const Node *node);
 Ref emit_walked_rounds(Emitter *emitter, const Node *loop, Ref start, Ref end);
 /* Comes before a load or an emit, and returns whether that is all that it needs. */
 bool emit_walked(Emitter *emitter, const Node *node);
+/* ---- lookahead.c ---- */
+
+/* Comes before each node. */
+void look_ahead(Emitter *emitter, const Node *node);
 
 /* ---- prefetch.c ---- */
 
@@ -336,6 +351,22 @@ void collectors_end_group(Emitter *emitter);
 bool collectors_need_blocks(const Emitter *emitter);
 void collectors_end_block(Emitter *emitter);
 void collectors_end_box(Emitter *emitter);
+
+/* Combines two values of a collector's partial type. */
+Ref combine_emits(Emitter *emitter, const Array *collector, Ref partial, Ref value);
+
+/* ---- scatters.c: emits to an array ---- */
+
+/* A vector's copy in memory, from which single lanes are quick to load. */
+Ref spill(Emitter *emitter, Ref vector);
+void scatter_begin_box(Emitter *emitter, const Array *collector);
+void scatter_begin_group(Emitter *emitter, const Array *collector);
+/* The value is of the partial type. */
+void scatter_emit(Emitter *emitter, const Node *emit, int part, Ref value);
+void scatter_end_group(Emitter *emitter, const Array *collector);
+/* For a collector with a row_element: notes which it is, and passes on what a block came to. */
+void scatter_note_row(Emitter *emitter, const Node *emit, int part);
+void scatter_row_total(Emitter *emitter, const Array *collector, Ref total);
 
 /* ---- nest.c, kernel.c ---- */
 

@@ -364,6 +364,7 @@ void emit_block(Emitter *emitter, const Block *block) {
     FOR_EACH_NODE (node, *block) {
         if (emitter->layout->counted)
             emit_counts(emitter, node);
+        look_ahead(emitter, node);
         switch (node->op) {
         case OP_EXTENT:
             emitter->version->packs[node->id].part[0] =

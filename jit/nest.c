@@ -164,7 +164,7 @@ static void emit_middle(Nest *nest, const RowGroup *rows, Span span) {
     }
     vectors.value = get(emitter, x);
     emit_row_by_row(nest, &nest->general, 1, rows, vectors.value,
-                    lanes_in_span(emitter, vectors.value, span));
+                    emitter->lanes > 1 ? lanes_in_span(emitter, vectors.value, span) : NULL);
     end_loop(emitter, &vectors, whole64(emitter, emitter->lanes));
 }
 

@@ -69,7 +69,8 @@ static Lane lane_of_value(const Analysis *state, const Node *node) {
     const Lanes *lanes = &state->lanes;
     int rank = lanes->kernel->rank;
     if (node->op == OP_INDEX)
-        return (Lane){.step = node->number == rank - 1, .by_row = node->number == rank - 2};
+        return (Lane){.step = node->number == rank - 1 && !lanes->is_single,
+                      .by_row = node->number == rank - 2};
     if (node->op == OP_GET)
         return lanes->of[node->target->id];
     if (node->op == OP_VARIABLE)
@@ -149,9 +150,9 @@ static void analyse_block(Analysis *state, const Block *block, const Around *aro
     }
 }
 
-Lanes find_lanes(Arena *arena, const Function *kernel) {
+static Lanes analyse(Arena *arena, const Function *kernel, bool is_single) {
     Analysis state = {{kernel, NEW_ARRAY(arena, Lane, kernel->node_count),
-                       NEW_ARRAY(arena, Flow, kernel->node_count)},
+                       NEW_ARRAY(arena, Flow, kernel->node_count), is_single},
                       NEW_ARRAY(arena, int, kernel->node_count),
                       .last_read = NEW_ARRAY(arena, int, kernel->node_count)};
     function_visit(kernel, number, &state);
@@ -161,6 +162,14 @@ Lanes find_lanes(Arena *arena, const Function *kernel) {
         analyse_block(&state, &kernel->body, NULL, false);
     } while (state.changed);
     return state.lanes;
+}
+
+Lanes find_lanes(Arena *arena, const Function *kernel) {
+    return analyse(arena, kernel, false);
+}
+
+Lanes find_single_lane(Arena *arena, const Function *kernel) {
+    return analyse(arena, kernel, true);
 }
 
 Access classify_access(const Lanes *lanes, const Node *node) {
@@ -188,6 +197,26 @@ Access classify_access(const Lanes *lanes, const Node *node) {
     else if (access.step == 1 && access.axis == array->rank - 1)
         access.kind = ACCESS_CONTIGUOUS;
     return access;
+}
+
+static bool follows_counter(const Node *value, int depth) {
+    bool follows = value->op == OP_FOR;
+    for (int i = 0; depth && op_is(value->op, PURE) && i < value->count; i++)
+        follows |= follows_counter(value->arguments[i], depth - 1);
+    return follows;
+}
+
+bool walks_column(const Lanes *lanes, const Node *node) {
+    enum { DEEPEST_INDEX = 4 };
+    if (node->op != OP_LOAD || node->array->kind != ARRAY_PARAMETER)
+        return false;
+    bool walks = false;
+    for (int axis = 0; axis < node->array->rank; axis++) {
+        const AxisMap *map = &node->array->map[axis];
+        walks |= (!map->low || map->cell_axis == NO_AXIS) &&
+                 follows_counter(node->arguments[axis], DEEPEST_INDEX);
+    }
+    return walks && classify_access(lanes, node).kind == ACCESS_CONTIGUOUS;
 }
 
 Stretch stretch_of(const Lanes *lanes, const Node *load) {

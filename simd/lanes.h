@@ -23,11 +23,13 @@ typedef struct Flow {
 
 typedef struct Lanes {
     const Function *kernel;
-    Lane *of;   /* by node id */
-    Flow *flow; /* by node id */
+    Lane *of;       /* by node id */
+    Flow *flow;     /* by node id */
+    bool is_single; /* there is one lane, so all is uniform. See simd/single.h */
 } Lanes;
 
 Lanes find_lanes(Arena *arena, const Function *kernel);
+Lanes find_single_lane(Arena *arena, const Function *kernel);
 
 static inline bool is_uniform(const Lanes *lanes, const Node *value) {
     return !lanes->of[value->id].varying && lanes->of[value->id].step == 0;
@@ -51,6 +53,9 @@ enum { WIDEST_SHUFFLED_STEP = 4 }; /* lanes this close are read as whole vectors
 
 /* For a node that ACCESSES, leaving aside what its boundary modes do at the edges. */
 Access classify_access(const Lanes *lanes, const Node *node);
+
+/* Whether a loop takes a contiguous read from one row or block to another, as down a column. */
+bool walks_column(const Lanes *lanes, const Node *node);
 
 /* A read along one row at ((x + before) >> shift) + after, as a prolongation makes. The shift is 0
  * for any other. */

@@ -10,6 +10,7 @@
 #include "simd/halves.h"
 #include "simd/planes.h"
 #include "simd/regions.h"
+#include "simd/single.h"
 
 enum {
     LARGEST_WITH_INTERIOR = 4000, /* nodes; beyond this a second version costs more than it saves */
@@ -36,7 +37,7 @@ typedef struct Survey {
     bool has_loop, has_routine, has_locals, has_gather, diverges, emits, must_keep_order;
     bool needs_single_rows; /* scalar code would have to differ between rows */
     bool shares_in_loop;    /* a loop loads vectors that all rows need */
-    bool reads_columns;
+    bool reads_columns, walks_column;
     bool may_fault, is_steered, trusts_data;
 } Survey;
 
@@ -54,6 +55,7 @@ static void survey_access(Survey *found, const Node *node, double weight) {
                             node->array->rank > 1 &&
                             lanes->of[node->arguments[node->array->rank - 1]->id].by_row;
     found->cost += weight * (kind >= ACCESS_STRIDED ? 12 : 0);
+    found->walks_column |= walks_column(lanes, node);
     found->emits |= node->op == OP_EMIT;
     if (node->op == OP_EMIT && (collector_is_ordered(node->array) || node->array->rank)) {
         found->must_keep_order = true;
@@ -163,6 +165,10 @@ static VectorGroup choose_group(const Survey *found, VectorUnit unit) {
         room == MAX_VECTORS)
         return (VectorGroup){4, found->carried == 1 && found->cost < 8 * GUESSED_TRIPS ? 2 + roomy
                                                                                        : 1};
+    /* Memory gives a few lines of a row little sooner than it gives many. */
+    if (found->walks_column && found->carried <= 2 && found->size < 24 && !found->must_keep_order &&
+        !found->has_locals && !found->diverges && !found->has_gather && !found->has_routine)
+        return (VectorGroup){1, COLUMN_VECTORS};
     /* A dependent chain leaves the core waiting unless it has other vectors to work on. */
     if (found->has_loop || found->has_routine || found->longest_chain > 40) {
         int across =
@@ -261,6 +267,9 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     Survey general = survey(arena, &layout.general), main = general;
     layout.is_total =
         !general.trusts_data && !general.emits && !(general.may_fault && general.is_steered);
+    if (unit.transposes && suits_single_lane(&layout.general))
+        return (Layout){find_single_lane(arena, kernel), .lanes = 1, .lane_bytes = 4,
+                        .group = {1, 1}, .cost = 2 + general.cost / 4};
     if (general.size <= LARGEST_WITH_INTERIOR) {
         layout.interior = find_lanes(arena, specialise_region(arena, kernel, REGION_INTERIOR, 1));
         main = survey(arena, &layout.interior);

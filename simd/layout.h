@@ -5,7 +5,7 @@
 #include "simd/rows.h"
 #include "simd/walks.h"
 
-enum { MAX_VECTORS = 12 }; /* in a group */
+enum { MAX_VECTORS = 12, COLUMN_VECTORS = 8 }; /* in a group, and in one that walks down columns */
 
 /* Vectors that run together, instruction by instruction: `across` in each of `rows` rows. */
 typedef struct VectorGroup {

@@ -5,7 +5,7 @@
 source "$(dirname "$0")/common.sh"
 
 # Pinned, since the peers' schedules were tuned for these releases.
-PEERS=(halide==21.0.0 devito==4.8.23 taichi==1.7.4 numba==0.68.1 pystencils==2.0)
+PEERS=(halide==21.0.0 devito==4.8.23 taichi==1.7.4 numba==0.68.1 pystencils==2.0 scipy)
 
 case ${1:-} in
 lint)

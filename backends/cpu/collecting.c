@@ -1,5 +1,6 @@
 /* A kernel's collectors: sinks for its items, and the passes that merge them. */
 #include "backends/cpu/executor.h"
+#include "backends/cpu/sharing.h"
 #include "base/numbers.h"
 
 enum { SHARE_OF_LIMIT = 4 }; /* the sinks of one step plan on a part of the memory limit */
@@ -57,69 +58,69 @@ bool has_growing_list(const Executor *executor, const Step *step) {
     return bytes > memory_for_sinks(executor);
 }
 
-Buffer *give_sinks_room(Executor *executor, const Step *step, Sink *sinks, const Partition *boxes) {
+Buffer *give_sinks_room(Executor *executor, const Step *step, Sink *sinks, const Sharing *sharing) {
+    const Partition *boxes = &sharing->boxes;
     Buffer *buffers = NULL;
     FOR_EACH_COLLECTOR (index, step) {
         const Slot *slot = &step->binding->slots[index];
         bool is_list = slot->array->collect == COLLECT_LIST;
+        Destination destination = destination_of(executor, step, slot, sharing);
         if (slot->array->rank == 0 ||
-            (is_list ? has_growing_list(executor, step)
-                     : !scatter_wants_bins(step->binding, slot, boxes->count)))
+            (is_list ? has_growing_list(executor, step) : destination < TO_PRIVATE_BINS))
             continue;
+        int copies = destination == TO_SHARED_BINS ? 1 : boxes->count;
         int64_t bytes = 0;
-        for (int item = 0; item < boxes->count; item++)
-            bytes += room_for(&sinks[index], boxes, item);
+        for (int box = 0; box < copies; box++)
+            bytes += room_for(&sinks[index], boxes, box);
         Buffer *buffer = take_buffer(executor, bytes, "a kernel's emits");
         buffer->next = buffers;
         buffers = buffer;
         bytes = 0;
-        for (int item = 0; item < boxes->count && !executor->is_dry; item++) {
+        for (int item = 0; item < boxes->count * sharing->owners; item++) {
             Sink *sink = &sinks[item * step->count + index];
+            char *room = executor->is_dry ? NULL : buffer->data + bytes;
             if (is_list)
-                sink->list = sink->list_start = buffer->data + bytes;
+                sink->list = sink->list_start = room;
             else
-                sink->bins = buffer->data + bytes;
-            bytes += room_for(sink, boxes, item);
+                sink->bins = room;
+            assign_elements(sink, slot, sharing, destination, item);
+            if (copies > 1 && (item + 1) % sharing->owners == 0)
+                bytes += room_for(sink, boxes, item / sharing->owners);
         }
     }
     return buffers;
 }
 
-static bool is_read(const Step *step, const Value *value) {
-    for (int slot = 0; slot < step->input_count; slot++)
-        if (step->values[slot] == value && count_reads(step->binding->kernel, slot))
-            return true;
-    return false;
-}
-
 /* A kernel that reads what its collector starts from needs a copy of all that to store to. */
 Window open_collector(Executor *executor, const Step *step, int index, int slot, Sink *sinks,
-                      int count) {
+                      const Sharing *sharing) {
     const Slot *own = &step->binding->slots[slot];
     Value *output = step->values[slot];
     const Value *from = own->array->from ? step->values[own->array->from->slot] : NULL;
-    bool is_direct = own->array->collect == COLLECT_SET && !step->part && !output->planes &&
-                     is_enabled(executor, LK_INVERT) && scatter_is_one_to_one(step->binding, own);
-    bool needs_copy = own->array->collect == COLLECT_SET && (!from || is_read(step, from));
-    if (!own->array->is_swept &&
-        (!is_direct || (from && needs_copy && step_work(step) < (double)value_elements(output))))
+    if (destination_of(executor, step, own, sharing) != TO_RESULT)
         return window_dense(NULL, output->type, output->rank, output->extent);
     if (own->array->is_covered || output->room)
         place_value(executor, output);
-    else if (needs_copy)
+    else if (!from || step_reads(step, from))
         place_copy(executor, step, output, from);
     else
         start_as_copy(executor, step, index, slot, own->array->from->slot);
-    for (int item = 0; item < count; item++)
-        sinks[item * step->count + slot].is_direct = true;
+    for (int item = 0; item < sharing->boxes.count * sharing->owners; item++) {
+        Sink *sink = &sinks[item * step->count + slot];
+        sink->is_direct = true;
+        assign_elements(sink, own, sharing, TO_RESULT, item);
+    }
     uses(executor, LK_INVERT, !own->array->is_swept);
     return window_of(output);
 }
 
 void clear_bins(const Step *step, Sink *sinks) {
-    FOR_EACH_COLLECTOR (slot, step)
-        if (sinks[slot].bins)
-            bins_clear(sinks[slot].collector, sinks[slot].bins, sinks[slot].elements);
+    FOR_EACH_COLLECTOR (slot, step) {
+        const Sink *sink = &sinks[slot];
+        if (sink->bins)
+            bins_clear(sink->collector, sink->bins + sink->first_owned * bin_size(sink->collector),
+                       sink->owned);
+    }
 }
 
 bool reserve_lists(const Step *step, Sink *sinks, int64_t cells) {
@@ -152,6 +153,9 @@ bool emit_cell_by_cell(const Step *step, Launch launch, bool (*run)(void *contex
             sink_free(sink);
         again[slot] = sink_new(sink->collector, sink->elements, &unused_sum);
         again[slot].bins = sink->lost_order ? sink->bins : NULL;
+        again[slot].first_owned = sink->first_owned;
+        again[slot].owned = sink->owned;
+        again[slot].has_rivals = sink->has_rivals;
         again[slot].allowance = sink->allowance;
         again[slot].has_one_lane = true;
         again[slot].discards = !sink->lost_order;
@@ -178,7 +182,7 @@ bool emit_cell_by_cell(const Step *step, Launch launch, bool (*run)(void *contex
 typedef struct Merge {
     Task task;
     Sink *sinks; /* of one collector */
-    int count, items;
+    int count, stride, items;
     Window result; /* none while the first sink absorbs the others */
     atomic_bool failed;
     _Atomic int64_t refused_bytes;
@@ -187,7 +191,7 @@ typedef struct Merge {
 static bool run_merge(const Task *task, int item, Worker *worker) {
     (void)worker;
     Merge *merge = (Merge *)task;
-    int stride = task->step->count;
+    int stride = merge->stride;
     int64_t elements = merge->sinks->elements, piece = ceiling_divide(elements, merge->items);
     int64_t first = least(piece * item, elements), end = least(first + piece, elements),
             refused = 0;
@@ -201,7 +205,7 @@ static bool run_merge(const Task *task, int item, Worker *worker) {
     return true;
 }
 
-static Merge *add_merge(Executor *executor, const Step *step, Sink *sinks, int count,
+static Merge *add_merge(Executor *executor, const Step *step, Sink *sinks, int count, int owners,
                         Window result) {
     double elements = (double)sinks->elements;
     double cycles =
@@ -210,7 +214,8 @@ static Merge *add_merge(Executor *executor, const Step *step, Sink *sinks, int c
     int shares =
         (int)clamped(sinks->elements, 1, shares_for(executor, cycles / 4, sinks->elements));
     Merge *merge = NEW(&executor->arena, Merge);
-    *merge = (Merge){{run_merge, .step = step}, sinks, count, shares, .result = result};
+    *merge = (Merge){{run_merge, .step = step}, sinks,  count,
+                     owners * step->count,      shares, .result = result};
     add_task(executor, &merge->task, (Pass){shares, .shares = shares}, 0);
     return merge;
 }
@@ -222,7 +227,10 @@ int items_in_wave(const Executor *executor, const Step *step, const Sink *sinks,
         const Sink *sink = &sinks[slot];
         if (sink->collector->rank && sink->collector->collect != COLLECT_LIST && !sink->bins &&
             !sink->is_direct)
-            bytes += sink->elements * ((int64_t)sizeof(Record) / 2 + bin_size(sink->collector));
+            bytes +=
+                most(sink->elements / 2, step_cells(step) / items * sink->collector->emits.most) *
+                    (int64_t)sizeof(Record) +
+                sink->elements * bin_size(sink->collector);
     }
     return bytes && !executor->is_dry ? (int)clamped(memory_for_sinks(executor) / bytes, 1, shares)
                                       : items;
@@ -234,7 +242,7 @@ void end_wave(Executor *executor, const Step *step, Sink *sinks, int count) {
         if (step_may_absorb(step, sinks[slot].collector) &&
             scatter_should_absorb(&sinks[slot], count, step->count) &&
             sink_make_bins(&sinks[slot])) {
-            add_merge(executor, step, &sinks[slot], count, (Window){0});
+            add_merge(executor, step, &sinks[slot], count, 1, (Window){0});
             flush_tasks(executor);
             for (int item = 1; item < count; item++)
                 sink_free(&sinks[item * step->count + slot]);
@@ -244,7 +252,8 @@ void end_wave(Executor *executor, const Step *step, Sink *sinks, int count) {
 }
 
 static void merge_array(Executor *executor, const Step *step, int index, int slot, Sink *sinks,
-                        int count) {
+                        int boxes, int owners) {
+    int count = boxes * owners;
     Value *output = step->values[slot];
     const Array *collector = sinks->collector;
     if (collector->from)
@@ -253,7 +262,7 @@ static void merge_array(Executor *executor, const Step *step, int index, int slo
         place_value(executor, output);
     if (sinks->elements == 0)
         return;
-    const Merge *merge = add_merge(executor, step, sinks, count, window_of(output));
+    const Merge *merge = add_merge(executor, step, sinks, boxes, owners, window_of(output));
     flush_tasks(executor);
     sinks_check_memory(executor->error, sinks, count, step->count);
     if (merge->failed)
@@ -304,7 +313,7 @@ static void schedule_join(Executor *executor, const Step *step, Value *list, con
 }
 
 void schedule_merges(Executor *executor, const Step *step, int index, Sink *sinks, int count,
-                     Buffer *room) {
+                     int owners, Buffer *room) {
     if (step->part) { /* the ranks merge all but lists together */
         flush_tasks(executor);
         step->part->take_sinks(step->part->context, step, sinks, count);
@@ -319,10 +328,10 @@ void schedule_merges(Executor *executor, const Step *step, int index, Sink *sink
         } else if (step->part || sinks[slot].is_direct) {
             continue;
         } else if (collector->rank) {
-            merge_array(executor, step, index, slot, &sinks[slot], count);
+            merge_array(executor, step, index, slot, &sinks[slot], count, owners);
         } else {
             flush_tasks(executor);
-            if (scatter_total(&sinks[slot], count, step->count, &output->single))
+            if (scatter_total(&sinks[slot], count, owners * step->count, &output->single))
                 continue;
             if (!executor->backend.replaying) /* an earlier step, run out of turn, may fail too */
                 throw_fault(executor);

@@ -18,6 +18,7 @@
 #include "graph/skew.h"
 
 typedef struct Executor Executor;
+typedef struct Sharing Sharing;
 
 /* A value's storage. */
 typedef struct Placed {
@@ -293,12 +294,12 @@ Box strip_box(Strips strips, const Partition *boxes, int item);
 
 /* A row of sinks, by slot, for each of `count` items. They have no bins and no room for lists. */
 Sink *new_sinks(Executor *executor, const Step *step, int count);
-/* Gives them those, for the boxes of a partition. Returns the buffers, as a list. */
-Buffer *give_sinks_room(Executor *executor, const Step *step, Sink *sinks, const Partition *boxes);
+/* Gives them those, for the items of a step. Returns the buffers, as a list. */
+Buffer *give_sinks_room(Executor *executor, const Step *step, Sink *sinks, const Sharing *sharing);
 /* A collector's window. It has memory only if cells can store straight to it, which its sinks are
  * then told. */
 Window open_collector(Executor *executor, const Step *step, int index, int slot, Sink *sinks,
-                      int count);
+                      const Sharing *sharing);
 void clear_bins(const Step *step, Sink *sinks);
 /* Lists that are too long for that grow instead, before each piece of a box. */
 bool has_growing_list(const Executor *executor, const Step *step);
@@ -312,9 +313,10 @@ void end_wave(Executor *executor, const Step *step, Sink *sinks, int count);
 bool has_lost_order(const Step *step, const Sink *sinks);
 bool emit_cell_by_cell(const Step *step, Launch launch, bool (*run)(void *context, Launch launch),
                        void *context);
-/* Makes the step's collectors from its sinks, once its tasks are added, and frees the room. */
+/* Makes the step's collectors from its sinks, once its tasks are added, and frees the room. There
+ * are `owners` sinks for each of `count` boxes, of which the first speaks for all. */
 void schedule_merges(Executor *executor, const Step *step, int index, Sink *sinks, int count,
-                     Buffer *room);
+                     int owners, Buffer *room);
 
 /* ---- schedule.c, results.c ---- */
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "backends/cpu/executor.h"
+#include "backends/cpu/sharing.h"
 #include "backends/reference/reference.h"
 #include "base/numbers.h"
 
@@ -16,6 +17,7 @@ typedef struct KernelTask {
     const Code *code;
     Partition boxes;
     Sink *sinks;
+    int owners;     /* see Sharing */
     Strips strips;  /* each box is an item for each of these */
     int first_item; /* of the wave under way */
     bool streams, prefetches, is_vast, grows_lists;
@@ -105,8 +107,9 @@ static bool run_item(const Task *base, int item, Worker *worker) {
     const KernelTask *task = (const KernelTask *)base;
     const Step *step = base->step;
     item += task->first_item;
-    Launch launch = launch_of(task, worker, strip_box(task->strips, &task->boxes, item),
-                              task->sinks ? &task->sinks[(ptrdiff_t)item * step->count] : NULL);
+    Launch launch =
+        launch_of(task, worker, strip_box(task->strips, &task->boxes, item / task->owners),
+                  task->sinks ? &task->sinks[(ptrdiff_t)item * step->count] : NULL);
     if (launch.sinks)
         clear_bins(step, launch.sinks);
     bool succeeded =
@@ -123,18 +126,28 @@ static bool run_item(const Task *base, int item, Worker *worker) {
 bool has_block_sum(const Function *kernel) {
     bool found = false;
     FOR_EACH (port, kernel->results)
-        found |= port->rank == 0 && collector_is_ordered(port->array);
+        found |= sums_in_blocks(port->array);
     return found;
 }
 
 /* ---- Scheduling ---- */
+
+/* Loops that the data bounds are likely to go through an input, however few the cells are. */
+static double likely_cycles(const Step *step, const Code *code) {
+    double cycles = cell_cycles(step, code) * (double)step_cells(step);
+    for (int slot = 0;
+         step->binding->kernel->may_run_long && code->lanes == 1 && slot < step->input_count;
+         slot++)
+        cycles = fmax(cycles, (double)value_elements(step->values[slot]));
+    return cycles;
+}
 
 static Partition choose_boxes(const Executor *executor, const Step *step, const Code *code,
                               int *shares) {
     const Binding *binding = step->binding;
     const Function *kernel = binding->kernel;
     Box box = step_box(step);
-    double cycles = cell_cycles(step, code) * (double)step_cells(step);
+    double cycles = likely_cycles(step, code);
     *shares = shares_for(executor, cycles, step_cells(step));
     if (*shares == 1 && cycles < ITEM_CYCLES &&
         binding->slots[step->count - 1].array->kind == ARRAY_OUTPUT)
@@ -144,7 +157,7 @@ static Partition choose_boxes(const Executor *executor, const Step *step, const 
     int64_t in_share = (int64_t)fmin(cycles / *shares / ITEM_CYCLES, INT32_MAX);
     int64_t limit = scatters         ? (code->is_light ? 1 : MOST_COLLECTING_ITEMS)
                     : code->is_light ? most(4, in_share / 64)
-                                     : 64;
+                                     : (kernel->may_run_long ? 512 : 64);
     int items = *shares * (int)clamped(in_share, 1, least(limit, MOST_ITEMS_IN_SHARE));
     int64_t units[MAX_RANK];
     for (int axis = 0; axis < MAX_RANK; axis++)
@@ -157,17 +170,15 @@ static Partition choose_boxes(const Executor *executor, const Step *step, const 
         units[kernel->rank - 1] = least(units[kernel->rank - 1], code->lanes);
     if (kernel->rank > 1 && !executor->options.grain)
         units[kernel->rank - 2] = code->group_rows;
-    Partition boxes = scatter_has_chunks(binding)
-                          ? scatter_chunks(binding)
-                          : partition_in_units(&box, kernel->rank, items, units);
-    *shares = (int)least(*shares, boxes.count);
-    return boxes;
+    return scatter_has_chunks(binding) ? scatter_chunks(binding)
+                                       : partition_in_units(&box, kernel->rank, items, units);
 }
 
 int kernel_shares(Executor *executor, const Step *step) {
     int shares = 1;
-    choose_boxes(executor, step, code_for(executor, step->binding->kernel), &shares);
-    return (int)most(shares, 1);
+    const Code *code = code_for(executor, step->binding->kernel);
+    Partition boxes = choose_boxes(executor, step, code, &shares);
+    return (int)most(choose_sharing(executor, step, code, boxes, shares).shares, 1);
 }
 
 static bool has_rows_outermost(const Value *value) {
@@ -269,7 +280,12 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     task->task = (Task){run_item, .step = step};
     task->code = code_for(executor, binding->kernel);
     task->boxes = choose_boxes(executor, step, task->code, &shares);
-    task->sinks = new_sinks(executor, step, task->boxes.count);
+    Sharing sharing = choose_sharing(executor, step, task->code, task->boxes, shares);
+    int sink_count = sharing.boxes.count * sharing.owners;
+    shares = sharing.shares;
+    task->boxes = sharing.boxes;
+    task->owners = sharing.owners;
+    task->sinks = new_sinks(executor, step, sink_count);
     task->task.can_repeat = !task->sinks;
     task->streams = task->code->is_light;
     task->grows_lists = task->sinks && has_growing_list(executor, step);
@@ -285,6 +301,8 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     for (int slot = 0; slot < step->count && shares == executor->processor.threads; slot++)
         bytes += value_bytes(step->values[slot]);
     task->prefetches = should_prefetch(executor, bytes);
+    /* A transpose writes a little of each row, and would wait to read each of those lines. */
+    bool is_turned = task->prefetches && task->code->reads_columns;
     for (int slot = 0; slot < step->input_count; slot++) {
         task->windows[slot] = window_of(step->values[slot]);
         task->prefetches =
@@ -294,7 +312,7 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
         Value *output = step->values[slot];
         if (binding->slots[slot].array->kind == ARRAY_COLLECTOR) {
             task->windows[slot] =
-                open_collector(executor, step, index, slot, task->sinks, task->boxes.count);
+                open_collector(executor, step, index, slot, task->sinks, &sharing);
             continue;
         }
         int input = input_to_take(executor, step, index, slot);
@@ -302,17 +320,18 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
                                          : place_value(executor, output);
         task->streams = task->streams && input < 0 &&
                         !(step->part && overwrites_input(task, slot)) &&
-                        should_stream(executor, output, bytes);
+                        should_stream(executor, output, is_turned ? INT64_MAX : bytes);
     }
     uses(executor, LK_STREAMING_STORES, task->streams);
+    uses(executor, LK_REWRITES, task->code->lanes == 1);
     uses(executor, LK_ROW_GROUPS, task->code->group_rows > 1);
-    Buffer *room = task->sinks ? give_sinks_room(executor, step, task->sinks, &task->boxes) : NULL;
+    Buffer *room = task->sinks ? give_sinks_room(executor, step, task->sinks, &sharing) : NULL;
 
     Locality locality = locality_of(executor, task, shares);
     bool follows = uses(executor, LK_NEIGHBOUR_WAITS,
                         locality.rows && locality.rows == executor->locality.rows &&
                             locality.shares == executor->locality.shares);
-    int items = task->boxes.count * task->strips.count;
+    int items = task->boxes.count * task->strips.count * task->owners;
     int wave = task->sinks ? items_in_wave(executor, step, task->sinks, items, shares) : items;
     for (;; task->first_item += wave) {
         int count = (int)least(wave, items - task->first_item);
@@ -330,5 +349,5 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     executor->locality = locality;
     note_if_alone(executor, task);
     if (task->sinks)
-        schedule_merges(executor, step, index, task->sinks, task->boxes.count, room);
+        schedule_merges(executor, step, index, task->sinks, task->boxes.count, task->owners, room);
 }

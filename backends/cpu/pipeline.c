@@ -252,6 +252,6 @@ void schedule_pipeline(Executor *executor, const Pipeline *pipeline) {
         if (own->sinks)
             schedule_merges(executor, own->member->step,
                             (int)(own->member->step - skew->graph->steps.items), own->sinks,
-                            pipeline->strips, NULL);
+                            pipeline->strips, 1, NULL);
     finish_probes(executor, skew->graph, skew->first, pipeline->end, plan->members[0].points);
 }

@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "graph/footprint.h"
 
-enum { SMALLEST_GRID = 1 << 16, COLUMNS_AT_ONCE = 64, MOST_STRIPS = 1 << 12 };
+enum { SMALLEST_GRID = 1 << 16, COLUMNS_AT_ONCE = 32, MOST_STRIPS = 1 << 12 };
 
 /* What one row of cells in the middle of the domain touches, by slot; with one more index on axis
  * `longer`, unless that is NO_AXIS. */

@@ -497,7 +497,7 @@ void schedule_tiles(Executor *executor, const TiledPiece *tiled) {
         const Step *step = piece->members.items[i].step;
         if (tiles->members[i].sinks)
             schedule_merges(executor, step, (int)(step - piece->graph->steps.items),
-                            tiles->members[i].sinks, count, NULL);
+                            tiles->members[i].sinks, count, 1, NULL);
     }
     finish_probes(executor, piece->graph, piece->first, piece->end, tiles->points);
 }

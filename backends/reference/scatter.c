@@ -2,10 +2,11 @@
 
 #include <string.h>
 
+#include "backends/reference/bins.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 
-enum { LEAST_ABSORBED_BYTES = 1 << 20 };
+enum { LEAST_ABSORBED_BYTES = 1 << 20, MERGED_AT_ONCE = 2048 /* elements, which stay in cache */ };
 
 char *window_at(const Window *window, int rank, int64_t element) {
     int64_t index[MAX_RANK] = {0};
@@ -48,26 +49,6 @@ static inline void add_each(const Merge *merge, Adder *add, void *context) {
     }
 }
 
-/* Adds what the sinks of a float sum hold to a total for each element, from the first on. */
-static void add_floats(const Merge *merge, double *totals) {
-    int64_t count = merge->end - merge->first;
-    for (int index = 0; index < merge->count; index++) {
-        const Sink *sink = sink_at(merge, index);
-        for (int64_t i = 0; sink->bins && i < count; i++)
-            totals[i] += ((const double *)sink->bins)[merge->first + i];
-        for (int64_t i = 0; i < sink->log.count; i++) {
-            int64_t at = sink->log.items[i].element - merge->first;
-            if (at >= 0 && at < count)
-                totals[at] += sink->log.items[i].value.f64;
-        }
-    }
-}
-
-static void add_to_sink(void *context, int64_t element, Partial partial) {
-    const Sink *sink = context;
-    bin_add(sink->collector, sink->bins, element, partial);
-}
-
 bool scatter_should_absorb(const Sink *sinks, int count, int stride) {
     int64_t bytes = 0;
     for (int i = 1; i < count; i++)
@@ -77,11 +58,12 @@ bool scatter_should_absorb(const Sink *sinks, int count, int stride) {
 }
 
 void scatter_absorb(Sink *sinks, int count, int stride, int64_t first, int64_t end) {
-    Merge merge = {sinks->collector, sinks + stride, count - 1, stride, first, .end = end};
-    if (collector_is_float_sum(sinks->collector))
-        add_floats(&merge, (double *)sinks->bins + first);
-    else
-        add_each(&merge, add_to_sink, sinks);
+    for (int index = 1; index < count; index++) {
+        const Sink *sink = &sinks[(ptrdiff_t)index * stride];
+        if (sink->bins && sink->bins != sinks->bins)
+            bins_add(sinks->collector, sinks->bins, sink->bins, first, end);
+        bins_add_log(sinks->collector, sinks->bins, &sink->log, first, end);
+    }
 }
 
 static bool apply(const Merge *merge, int64_t element, Partial partial) {
@@ -93,31 +75,39 @@ static void apply_at_once(void *merge, int64_t element, Partial partial) {
     apply(merge, element, partial);
 }
 
-/* The first sink's bins become the totals. */
-static void merge_floats(const Merge *merge, Sink *sinks) {
-    const Window *result = merge->result;
-    int last = merge->collector->rank - 1;
-    double *totals = (double *)merge->sinks->bins;
-    scatter_absorb(sinks, merge->count, merge->stride, merge->first, merge->end);
-    for (int64_t element = merge->first, end = 0; element < merge->end; element = end) {
-        end = least(merge->end, round_up(element + 1, result->extent[last]));
-        totals_apply(merge->collector->type, window_at(result, last + 1, element),
-                     result->pitch[last], totals + element, end - element);
+/* Calls `visit` for pieces of the result's rows. Returns whether it always returned true. */
+static bool visit_pieces(const Merge *merge, bool (*visit)(const Merge *piece, char *address)) {
+    int rank = merge->collector->rank;
+    int64_t row = merge->result->extent[rank - 1];
+    bool are_joined = true, succeeded = true;
+    for (int axis = 1; axis < rank; axis++)
+        are_joined &= merge->result->pitch[axis - 1] ==
+                      merge->result->pitch[axis] * merge->result->extent[axis];
+    for (Merge piece = *merge; piece.first < merge->end; piece.first = piece.end) {
+        piece.end = least(merge->end, piece.first + MERGED_AT_ONCE);
+        piece.end = are_joined ? piece.end : least(piece.end, round_up(piece.first + 1, row));
+        succeeded &= visit(&piece, window_at(merge->result, rank, piece.first));
     }
+    return succeeded;
 }
 
-static bool merge_bins(const Merge *merge) {
-    const Array *collector = merge->collector;
-    bool fits = true;
-    for (int64_t element = merge->first; element < merge->end; element++) {
-        Partial partial = partial_of_nothing(collector);
-        for (int i = 0; i < merge->count; i++)
-            if (sink_at(merge, i)->bins)
-                partial = partial_combine(collector, partial,
-                                          bin_read(collector, sink_at(merge, i)->bins, element));
-        fits &= apply(merge, element, partial);
-    }
-    return fits;
+static bool start_piece(const Merge *piece, char *address) {
+    const Array *collector = piece->collector;
+    if (collector->collect == COLLECT_MIN || collector->collect == COLLECT_MAX)
+        bins_clear(collector, address, piece->end - piece->first);
+    else
+        memset(address, 0, (size_t)((piece->end - piece->first) * type_size(collector->type)));
+    return true;
+}
+
+/* The first sink's bins become the totals. */
+static bool merge_piece(const Merge *piece, char *address) {
+    const Array *collector = piece->collector;
+    scatter_absorb((Sink *)piece->sinks, piece->count, piece->stride, piece->first, piece->end);
+    if (!collector->from)
+        start_piece(piece, address);
+    return bins_apply(collector, address, piece->result->pitch[collector->rank - 1],
+                      piece->sinks->bins, piece->first, piece->end);
 }
 
 /* The totals of a sum's elements: one for each, or a hash table if few get anything. */
@@ -138,7 +128,7 @@ static void add_to_totals(void *context, int64_t element, Partial partial) {
             at = (at + 1) % table->size;
         table->keys[at] = element + 1;
     }
-    if (type_is_float(table->merge->collector->type))
+    if (sums_doubles(table->merge->collector))
         table->totals[at].value.f64 += partial.value.f64;
     else
         table->totals[at] = partial_combine(table->merge->collector, table->totals[at], partial);
@@ -178,28 +168,17 @@ bool scatter_merge(Sink *sinks, int count, int stride, const Window *result, int
                    int64_t end, int64_t *refused_bytes) {
     const Array *collector = sinks->collector;
     Merge merge = {collector, sinks, count, stride, first, end, result};
-    Scalar identity = identity_element(collector);
-    for (int64_t element = first; element < end && !collector->from;) {
-        char *address = window_at(result, collector->rank, element);
-        int64_t row_end = least(end, round_up(element + 1, result->extent[collector->rank - 1]));
-        if (identity.whole == 0)
-            memset(address, 0, (size_t)((row_end - element) * type_size(collector->type)));
-        for (; identity.whole && element < row_end;
-             element++, address += type_size(collector->type))
-            scalar_store(collector->type, address, identity);
-        element = row_end;
-    }
-    if (collector_is_float_sum(collector) && sinks->bins) {
-        merge_floats(&merge, sinks);
-        return true;
-    }
-    bool has_bins = false, has_logs = false;
-    for (int i = 0; i < count; i++) {
-        has_bins |= sink_at(&merge, i)->bins != NULL;
+    bool has_logs = false;
+    for (int i = 0; i < count; i++)
         has_logs |= sink_at(&merge, i)->log.count > 0;
+    if (sinks->bins && has_logs) { /* each piece would go through all of a log */
+        scatter_absorb(sinks, count, stride, first, end);
+        merge.count = 1;
     }
-    if (!has_logs)
-        return !has_bins || merge_bins(&merge);
+    if (sinks->bins)
+        return visit_pieces(&merge, merge_piece);
+    if (!collector->from)
+        visit_pieces(&merge, start_piece);
     if (collector_is_float_sum(collector) || collector_is_checked(collector))
         return merge_sums(&merge, refused_bytes);
     add_each(&merge, apply_at_once, &merge);

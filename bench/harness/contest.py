@@ -2,6 +2,7 @@
 
 import gc
 import math
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -38,6 +39,7 @@ class Contender:
     is_warm: bool = False  # already compiled, so that its checked run counts as its first timing
     times_itself: bool = False  # `run` returns its seconds, which leave out its setting up
     expected: Arrays | None = None  # its right results, if they are not the first contender's
+    predict: Callable[[], float] | None = None  # the seconds that `explain` expects of `run`
 
 
 # Each makes a contender for a number of threads. The first gives the reference results.
@@ -81,7 +83,10 @@ class Row:
         _time_in_turns(contenders, settings.rounds, seconds)
         samples = {name: [self._figure(s) for s in each] for name, each in seconds.items()}
         notes = {name: c.note for name, c in contenders.items() if c.note}
-        return Record(self.name, self.title, threads, self.unit, samples, notes, self.is_cost)
+        record = Record(self.name, self.title, threads, self.unit, samples, notes, self.is_cost)
+        if seconds.get("lockstep") and (predict := contenders["lockstep"].predict):
+            record.predicted = round(predict() / statistics.median(seconds["lockstep"]), 3)
+        return record
 
     def _figure(self, seconds: float) -> float:
         return round(seconds / self.work if self.is_cost else self.work / seconds, 4)
@@ -115,7 +120,8 @@ def attempt(row: Measurement, settings: Settings, threads: int) -> Record | None
 
 def _takes_part(name: str, settings: Settings, threads: int) -> bool:
     # Peers size their pools once in a process, so they run only on all cores.
-    return settings.selects(name) and (family(name) not in PEERS or threads == machine.CORES)
+    has_pool = family(name) in PEERS and not name.endswith(":serial")
+    return settings.selects(name) and (not has_pool or threads == machine.CORES)
 
 
 def disagreement(actual: Array, expected: Array, tolerance: Tolerance) -> str | None:

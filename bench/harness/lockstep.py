@@ -98,9 +98,8 @@ class Job:
         plans = lockstep.load(self.path, engine=own, **options)
         return plans[self.plan or [name for name in plans if not plans[name].is_kernel][-1]]
 
-    def predicted_seconds(self, threads: int) -> float:
-        """What `explain` expects of the plan as it is written."""
-        findings = self.compiled(threads, "off=rewrites").explain(**self.arguments)
+    def predicted_seconds(self, threads: int, variant: str) -> float:
+        findings = self.compiled(threads, variant).explain(**self.arguments)
         return float(findings.data["predicted_ms"]) / 1e3
 
     def named(self, plan: Any, returned: Any) -> Arrays:
@@ -125,7 +124,12 @@ class Job:
                 returned = None  # so that the engine can use its memory again
                 returned = plan(**keywords)
 
-        return Contender(run, lambda: self.named(plan, returned), note=_describe(report))
+        return Contender(
+            run,
+            lambda: self.named(plan, returned),
+            note=_describe(report),
+            predict=lambda: self.calls * self.predicted_seconds(threads, variant),
+        )
 
     def entrants(self, settings: Settings) -> Entrants:
         return {name: partial(self.contender, variant=v) for name, v in forms(settings).items()}

@@ -9,6 +9,7 @@ from pathlib import Path
 from bench.harness import machine
 
 PEERS = ("halide", "devito", "taichi", "numba", "pystencils")
+OPTIONAL = (*PEERS, "scipy")  # rivals that may not be installed
 # Lockstep's own forms of a row, and what `explain` predicts of them. All others are rivals.
 OWN = (
     "lockstep",
@@ -39,6 +40,7 @@ class Record:
     notes: dict[str, str] = field(default_factory=dict)
     is_cost: bool = False  # less is better
     machine: str = field(default_factory=machine.describe)
+    predicted: float | None = None  # the time that `explain` gives, over Lockstep's own
 
     def median(self, contender: str) -> float:
         return statistics.median(self.samples[contender])

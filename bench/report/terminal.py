@@ -32,7 +32,18 @@ def text(record: Record, verbose: bool) -> str:
             verbose or family(name) not in ("variant", "direct", "as_written")
         ):
             lines.append(f"      {record.notes[name]}")
+    if record.predicted:
+        lines.append(f"  explain predicts {record.predicted:.2f}x lockstep's time")
     return "\n".join(lines)
+
+
+def prediction_summary(records: Sequence[Record]) -> list[str]:
+    ratios = sorted((record.predicted, record.row) for record in records if record.predicted)
+    if len(ratios) < 2:
+        return []
+    near = sum(1 / 2 <= ratio <= 2 for ratio, _ in ratios)
+    ends = " to ".join(f"{ratio:.2f}x ({row})" for ratio, row in (ratios[0], ratios[-1]))
+    return [f"explain is within a factor of 2 on {near} of {len(ratios)} rows, from {ends}"]
 
 
 def solvers_summary(sets: Mapping[str, Sequence[Record]]) -> list[str]:

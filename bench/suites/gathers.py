@@ -60,7 +60,7 @@ class Pair:
         row = Row(self.name, self.title, work * calls, "Gelement/s", entrants)
         record = row.measure(settings, threads)
         for name, job in (("predicted_direct", direct), ("predicted_as_written", gather)):
-            record.samples[name] = [round(work / job.predicted_seconds(threads), 4)]
+            record.samples[name] = [round(work / job.predicted_seconds(threads, "off=rewrites"), 4)]
         return record
 
 

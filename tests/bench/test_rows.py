@@ -9,7 +9,7 @@ import pytest
 from bench import problems
 from bench.harness import lockstep
 from bench.harness.contest import WrongResultError
-from bench.harness.records import PEERS
+from bench.harness.records import OPTIONAL
 from bench.harness.settings import Settings
 from bench.suites import (
     collectors,
@@ -18,12 +18,13 @@ from bench.suites import (
     kernels,
     language,
     python,
+    scatters,
     solver_costs,
     solvers,
     stencils,
 )
 
-SETTINGS = Settings(rounds=0, without=PEERS, variants=("off=all",))
+SETTINGS = Settings(rounds=0, without=OPTIONAL, variants=("off=all",))
 ROWS = {
     row.name: row for suite in (collectors, fusion, kernels, python, stencils) for row in suite.ROWS
 } | {row.name: row for row in (*language.SHORT_FORMS, *language.SWEEPS)}
@@ -78,6 +79,18 @@ def test_the_contenders_agree(name):
 def test_a_gather_agrees_with_its_scatter(row, monkeypatch):
     monkeypatch.setattr(gathers, "TIMED_ELEMENTS", 1)
     assert {"direct", "as_written", "predicted_as_written"} <= check(replace(row, size=4096))
+
+
+def shrunk(size):
+    if isinstance(size, tuple) and min(size) > 2:  # a shape, and not a list of axes
+        return tuple(min(extent, 16) for extent in size)
+    return min(size, 64) if isinstance(size, int) else size
+
+
+@pytest.mark.parametrize("row", scatters.ROWS, ids=lambda row: row.name)
+def test_a_scatter_agrees_with_numpy(row):
+    entrants = partial(row.entrants.func, *map(shrunk, row.entrants.args))
+    assert "lockstep" in replace(row, entrants=entrants).measure(Settings(0, without=OPTIONAL), 2).samples
 
 
 @pytest.mark.parametrize("folder", solvers.FOLDERS, ids=lambda folder: folder.name)

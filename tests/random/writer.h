@@ -150,6 +150,7 @@ void write_pattern_program(Writer *writer, const char *clauses);
 void write_system_program(Writer *writer, const char *clauses);
 void write_pixel_program(Writer *writer, const char *clauses);
 void write_push_program(Writer *writer, const char *clauses);
+void write_scatter_program(Writer *writer, const char *clauses);
 void write_scalar_program(Writer *writer, const char *clauses);
 void write_slice_program(Writer *writer, const char *clauses);
 void write_sweep_program(Writer *writer, const char *clauses);

@@ -1,0 +1,29 @@
+/* How threads share a kernel that emits to an array, with no two of them touching one element.
+ *
+ * Few bins are copied for each box of cells. For many, one copy is cut into ranges. If the boxes
+ * emit to ranges of their own, that is all. Otherwise each range has an *owner*, which runs all of
+ * the cells and keeps only the emits to its range: so they arrive in cell order, and into a part
+ * that is more likely to fit its cache. Where cells are too costly to run twice, or emits are few,
+ * each box logs them. */
+#pragma once
+
+#include "backends/cpu/executor.h"
+
+/* An item is one owner of one box. */
+struct Sharing {
+    Partition boxes;
+    int owners, shares;
+    bool keeps_order; /* there is one box, and its code can store a `set` in cell order */
+};
+
+/* Starts from the boxes that the step would have, and the threads that it is worth. */
+Sharing choose_sharing(const Executor *executor, const Step *step, const Code *code,
+                       Partition boxes, int shares);
+
+Destination destination_of(const Executor *executor, const Step *step, const Slot *collector,
+                           const Sharing *sharing);
+/* Tells an item's sink which elements are its own. */
+void assign_elements(Sink *sink, const Slot *collector, const Sharing *sharing,
+                     Destination destination, int item);
+
+bool step_reads(const Step *step, const Value *value);

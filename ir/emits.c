@@ -1,0 +1,124 @@
+#include "ir/emits.h"
+
+#include <stdlib.h>
+
+#include "base/numbers.h"
+#include "ir/range.h"
+#include "ir/work.h"
+
+enum { MOST_COUNTED = 1024, FEW_TERMS = 32, LARGEST_INDEX = 64 /* nodes */ };
+
+static bool is_emit_to(const Node *node, const Array *collector) {
+    return node->op == OP_EMIT && node->array->id == collector->id;
+}
+
+static bool has_constant_bounds(const Node *loop) {
+    bool has = loop->op == OP_FOR;
+    for (int i = 0; i < loop->count; i++)
+        has &= loop->arguments[i]->op == OP_CONSTANT;
+    return has;
+}
+
+/* Above MOST_COUNTED if there is no such bound. */
+static double most_emits(const Block *block, const Array *collector, bool counts_rounds) {
+    double count = 0;
+    FOR_EACH_NODE (node, *block) {
+        double inside = most_emits(&node->body, collector, counts_rounds) +
+                        most_emits(&node->otherwise, collector, counts_rounds);
+        if (op_is(node->op, REPEATS) && inside > 0)
+            inside *= counts_rounds && has_constant_bounds(node) ? likely_trips(node, NULL)
+                                                                 : MOST_COUNTED + 1;
+        count += is_emit_to(node, collector) + inside;
+    }
+    return count > MOST_COUNTED ? MOST_COUNTED + 1 : count;
+}
+
+static bool is_same_along_row(const Function *kernel, const Node *value, int *budget) {
+    if (!value || value->invariant)
+        return true;
+    if (value->op == OP_INDEX)
+        return value->number < kernel->rank - 1;
+    bool is_same = --*budget > 0 && (op_is(value->op, PURE) ||
+                                     (value->op == OP_LOAD && value->array->kind != ARRAY_LOCAL));
+    for (int i = 0; is_same && i < value->count; i++)
+        is_same = is_same_along_row(kernel, value->arguments[i], budget);
+    return is_same;
+}
+
+typedef struct RowSearch {
+    const Array *collector;
+    const Node *first;
+    bool differs;
+} RowSearch;
+
+static void compare_emit(Node *node, void *context) {
+    RowSearch *search = context;
+    if (!is_emit_to(node, search->collector))
+        return;
+    search->first = search->first ? search->first : node;
+    for (int axis = 0; axis < search->collector->rank; axis++)
+        search->differs |= node->arguments[axis] != search->first->arguments[axis];
+}
+
+static bool emits_by_row(const Function *kernel, const Array *collector) {
+    RowSearch search = {.collector = collector};
+    block_visit(&kernel->body, compare_emit, &search);
+    bool does = search.first && !search.differs && collector->collect < COLLECT_SET;
+    for (int axis = 0, budget = LARGEST_INDEX; does && axis < collector->rank; axis++)
+        does = is_same_along_row(kernel, search.first->arguments[axis], &budget);
+    return does && collector->rank;
+}
+
+/* The bit of the cell's axis that an index moves in step with, and never comes round on; or 0. */
+static unsigned axis_followed(const Function *kernel, const Node *emit, int axis) {
+    Node *index = emit->arguments[axis], *extent = emit->array->extent[axis];
+    bool is_remainder = index->op == OP_MOD && index->arguments[1] == extent;
+    Affine form = affine_of(is_remainder ? index->arguments[0] : index);
+    int along = affine_axis(&form);
+    bool follows = along >= 0 && llabs(affine_take_index(&form, along)) == 1 &&
+                   (kernel->domain[along] == extent ||
+                    !(is_remainder || emit->boundary[axis] == BOUNDARY_WRAP));
+    for (int i = 0; i < form.count; i++)
+        follows &= form.terms[i].value->invariant;
+    return follows ? 1U << along : 0;
+}
+
+static bool are_one_to_one(const Function *kernel, const Block *block, const Array *collector) {
+    bool are = true;
+    FOR_EACH_NODE (node, *block) {
+        unsigned followed = 0;
+        for (int axis = 0; is_emit_to(node, collector) && axis < collector->rank; axis++)
+            followed |= axis < node_index_count(node) ? axis_followed(kernel, node, axis) : 0;
+        are &= (!is_emit_to(node, collector) || followed == (1U << kernel->rank) - 1) &&
+               are_one_to_one(kernel, &node->body, collector) &&
+               are_one_to_one(kernel, &node->otherwise, collector);
+    }
+    return are;
+}
+
+Emits find_emits(const Function *kernel, const Array *collector) {
+    int count = (int)most_emits(&kernel->body, collector, true);
+    return (Emits){count > MOST_COUNTED ? 0 : (int)most(count, 1), emits_by_row(kernel, collector),
+                   collector->rank && count <= FEW_TERMS &&
+                       are_one_to_one(kernel, &kernel->body, collector)};
+}
+
+void note_emits(Function *kernel, Function *written) {
+    for (int i = 0; i < kernel->results.count; i++) {
+        Array *array = kernel->results.items[i].array;
+        if (array->kind == ARRAY_COLLECTOR)
+            array->emits = written->results.items[i].array->emits = find_emits(kernel, array);
+    }
+}
+
+int count_emit_sites(const Function *kernel, const Array *collector) {
+    return (int)most_emits(&kernel->body, collector, false);
+}
+
+bool emits_may_be_apart(const Function *kernel, const Array *collector) {
+    unsigned followed = 0;
+    for (int axis = 0; axis < collector->rank; axis++)
+        if (collector->map[axis].low && collector->map[axis].cell_axis != NO_AXIS)
+            followed |= 1U << collector->map[axis].cell_axis;
+    return followed == (1U << kernel->rank) - 1;
+}
