@@ -267,8 +267,9 @@ static bool find_facts(Arena *arena, const Step *step, signed char *facts) {
     const Slot *slot = &binding->slots[step->count - 1];
     const Array *collector = slot->array;
     Route routes[MAX_RANK] = {0};
-    if (kernel->results.count != 1 || !kernel_scatters(kernel) || collector->is_swept || binding->late ||
-        collector->collect == COLLECT_LIST || count_emit_sites(kernel, collector) != 1 ||
+    if (kernel->results.count != 1 || !kernel_scatters(kernel) || collector->is_swept ||
+        binding->late || collector->collect == COLLECT_LIST ||
+        count_emit_sites(kernel, collector) != 1 ||
         (collector_is_checked(collector) && type_size(collector->type) == 8) ||
         !find_routes(kernel, routes))
         return false;

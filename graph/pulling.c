@@ -304,15 +304,14 @@ static Node *combine(Puller *state, TermList terms, Node *old) {
                 builder, is_filled ? is_due : build_binary(builder, OP_AND, is_due, term->is_made),
                 term->value, latest);
         }
-        total = adds ? build_binary(builder, OP_ADD, total, build_cast(builder, wide, latest))
-                     : total;
+        total =
+            adds ? build_binary(builder, OP_ADD, total, build_cast(builder, wide, latest)) : total;
     }
     if (!adds)
         return latest;
     Node *sum = build_cast(
         builder, old->type,
-        state->from ? build_binary(builder, OP_ADD, build_cast(builder, wide, old), total)
-                    : total);
+        state->from ? build_binary(builder, OP_ADD, build_cast(builder, wide, old), total) : total);
     sum = build_select(builder, build_binary(builder, OP_EQ, sum, zero), zero, sum);
     return state->from
                ? build_select(builder, build_binary(builder, OP_EQ, total, nothing), old, sum)

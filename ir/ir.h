@@ -55,8 +55,8 @@ typedef struct AxisMap {
 /* How a source kernel emits to a collector. The order of a float sum follows from this, so every
  * form of the kernel keeps it as it is. See ir/emits.h. */
 typedef struct Emits {
-    int most;    /* that one cell makes, or 0 if a loop decides */
-    bool by_row; /* all the cells of a row emit to one element of an array */
+    int most;     /* that one cell makes, or 0 if a loop decides */
+    bool by_row;  /* all the cells of a row emit to one element of an array */
     bool are_few; /* no element gets more than a few: one for each place in the kernel */
 } Emits;
 

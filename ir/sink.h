@@ -92,8 +92,8 @@ static inline int64_t high_half(const Array *collector, int64_t value) {
 /* The type in which a collector's partial results are kept. */
 static inline Type partial_type(const Array *collector) {
     return collector_is_float_sum(collector) && !collector->emits.are_few ? LK_F64
-           : collector_is_checked(collector) ? LK_I64
-                                             : collector->type;
+           : collector_is_checked(collector)                              ? LK_I64
+                                                                          : collector->type;
 }
 
 static inline bool sums_doubles(const Array *collector) {

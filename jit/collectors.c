@@ -66,7 +66,8 @@ void collectors_begin_box(Emitter *emitter) {
             load_as(emitter, emitter->pointer,
                     sink_field(emitter, gatherer, offsetof(Sink, list))));
         bool emits_often = count_emit_sites(emitter->layout->general.kernel, collector) > 1;
-        gatherer->is_staged = collector_is_ordered(collector) && emits_often && !collector->is_swept;
+        gatherer->is_staged =
+            collector_is_ordered(collector) && emits_often && !collector->is_swept;
         if (combines_rows(emitter, collector)) {
             gatherer->row_element = new_slot(emitter, emitter->i64);
             put(emitter, gatherer->row_element, whole64(emitter, -1));

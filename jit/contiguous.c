@@ -279,7 +279,8 @@ Ref read_contiguous(Read *read) {
     Boundary boundary = read->load->boundary[read->last];
     resolve_row(read);
     const Neighbours *neighbours = &emitter->version->neighbours;
-    if (neighbours->leads && neighbours->leads[read->load->id] && !walks_column(emitter->version->lanes, read->load))
+    if (neighbours->leads && neighbours->leads[read->load->id] &&
+        !walks_column(emitter->version->lanes, read->load))
         note_stream(emitter, read->load, read->part,
                     read_address(read, first_index(emitter, read->load, read->last, read->part)));
     if (is_in_whole_row(read))

@@ -2,7 +2,11 @@
 #include "base/memory.h"
 #include "jit/emitter.h"
 
-enum { ROUNDS_AHEAD = 24, ROWS_AHEAD = 4, NEAR_BYTES = 1 << 20 /* an array that is likely to be in cache */ };
+enum {
+    ROUNDS_AHEAD = 24,
+    ROWS_AHEAD = 4,
+    NEAR_BYTES = 1 << 20 /* an array that is likely to be in cache */
+};
 
 /* The load of `columns[k]` that is an access's first index, or null. */
 static const Node *index_list(const Emitter *emitter, const Node *access) {
@@ -54,12 +58,13 @@ static void look_along_list(Emitter *emitter, const Node *node) {
 static void look_down_column(Emitter *emitter, const Node *load) {
     Ref index[MAX_RANK] = {0}, previous = new_slot(emitter, emitter->pointer);
     LLVMBuildStore(emitter->prologue, emitter->launch, previous);
-    Branch branch = begin_if(emitter, LLVMBuildIsNotNull(emitter->builder, emitter->prefetching, ""),
-                             EITHER_WAY);
+    Branch branch = begin_if(
+        emitter, LLVMBuildIsNotNull(emitter->builder, emitter->prefetching, ""), EITHER_WAY);
     for (int axis = 0; axis < load->array->rank; axis++)
         index[axis] = first_index(emitter, load, axis, 0);
     Ref address = element_address(emitter, load->array, index);
-    Ref apart = LLVMBuildPtrDiff2(emitter->builder, emitter->i8, address, get(emitter, previous), "");
+    Ref apart =
+        LLVMBuildPtrDiff2(emitter->builder, emitter->i8, address, get(emitter, previous), "");
     put(emitter, previous, address);
     address = offset_by(emitter, address, multiply(emitter, apart, whole64(emitter, ROWS_AHEAD)));
     int bytes = COLUMN_VECTORS * emitter->lanes * type_size(load->type);

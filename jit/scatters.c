@@ -108,7 +108,9 @@ static void update(Emitter *emitter, const Array *collector, Ref address, Ref va
         LLVMTypeRef bin = bin_type(emitter, collector);
         Ref old = load_as(emitter, bin, address);
         value = bin != LLVMTypeOf(value)
-                    ? add(emitter, old, LLVMBuildIntCast2(emitter->builder, value, bin, collector->type != LK_U64, ""))
+                    ? add(emitter, old,
+                          LLVMBuildIntCast2(emitter->builder, value, bin, collector->type != LK_U64,
+                                            ""))
                     : to_element(emitter, type,
                                  combine_emits(emitter, collector, from_element(emitter, type, old),
                                                from_element(emitter, type, value)));

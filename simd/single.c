@@ -57,5 +57,6 @@ bool suits_single_lane(const Lanes *lanes) {
     bool is_short = row->op == OP_CONSTANT && row->constant.whole <= FEW_CELLS;
     Race race = {.lanes = lanes};
     race_block(&race, &lanes->kernel->body, 1, is_short ? USUAL_LANES : 1);
-    return race.has_cause && !race.has_locals && !kernel_sweeps(lanes->kernel) && race.scalar < race.vector;
+    return race.has_cause && !race.has_locals && !kernel_sweeps(lanes->kernel) &&
+           race.scalar < race.vector;
 }

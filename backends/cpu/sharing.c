@@ -141,7 +141,8 @@ Sharing choose_sharing(const Executor *executor, const Step *step, const Code *c
                        Partition boxes, int shares) {
     const Function *kernel = step->binding->kernel;
     Sharing apart = {boxes, 1, .shares = (int)least(shares, boxes.count)};
-    if (!kernel_scatters(kernel) || kernel_sweeps(kernel) || step->part || !is_enabled(executor, LK_INVERT))
+    if (!kernel_scatters(kernel) || kernel_sweeps(kernel) || step->part ||
+        !is_enabled(executor, LK_INVERT))
         return apart;
     double cycles = add_owners(executor, step, code, shares, &apart);
     if (!outlook_of(executor, step, &apart).logged || !may_join(step))

@@ -51,7 +51,7 @@ DEFINE_LOOPS(i32_maxima, int32_t, int32_t, most, INT32_MIN, false)
 static const Loops *loops_for(const Array *collector) {
     static const Loops ALL[] = {{COLLECT_SUM, LK_F32, LK_F64, add_f32_sums, apply_f32_sums},
                                 {COLLECT_SUM, LK_F32, LK_F32, add_short_sums, apply_short_sums},
-{COLLECT_SUM, LK_F64, LK_F64, add_f64_sums, apply_f64_sums},
+                                {COLLECT_SUM, LK_F64, LK_F64, add_f64_sums, apply_f64_sums},
                                 {COLLECT_SUM, LK_I32, LK_I64, add_i32_sums, apply_i32_sums},
                                 {COLLECT_MIN, LK_F32, LK_F32, add_f32_minima, apply_f32_minima},
                                 {COLLECT_MIN, LK_F64, LK_F64, add_f64_minima, apply_f64_minima},
@@ -60,7 +60,8 @@ static const Loops *loops_for(const Array *collector) {
                                 {COLLECT_MAX, LK_F64, LK_F64, add_f64_maxima, apply_f64_maxima},
                                 {COLLECT_MAX, LK_I32, LK_I32, add_i32_maxima, apply_i32_maxima}};
     for (const Loops *loops = ALL; loops < ALL + COUNT_OF(ALL); loops++)
-        if (loops->collect == collector->collect && loops->type == collector->type && loops->partial == partial_type(collector))
+        if (loops->collect == collector->collect && loops->type == collector->type &&
+            loops->partial == partial_type(collector))
             return loops;
     return NULL;
 }

@@ -33,7 +33,9 @@ def _race(job: Job, right: Array, rivals: Entrants, settings: Settings) -> Entra
 
 
 def _plain(job: Job, right: Array) -> Entrants:
-    return {"plain": lambda threads: replace(job.contender(threads), expected={job.results[0]: right})}
+    return {
+        "plain": lambda threads: replace(job.contender(threads), expected={job.results[0]: right})
+    }
 
 
 def _serial(result: str, run: Callable[[], Any], right: Array) -> Contender:
@@ -62,7 +64,9 @@ def move(plan: str, shape: Shape, settings: Settings) -> Entrants:
     right = {"store_reversed": a[::-1, ::-1], "store_shifted": np.roll(a, (by, by), (0, 1))}
     arguments: Arguments = {"a": a, "by": by} if plan == "store_shifted" else {"a": a}
     job = _job(plan, "result" if plan == "turn" else "b", arguments)
-    return _race(job, right.get(plan, a.T), _plain(_job("flip", "result", {"a": a}), a[::-1]), settings)
+    return _race(
+        job, right.get(plan, a.T), _plain(_job("flip", "result", {"a": a}), a[::-1]), settings
+    )
 
 
 def pushes(n: int, steps: int, settings: Settings) -> Entrants:
@@ -110,7 +114,11 @@ def bincount(n: int, bins: int, settings: Settings) -> Entrants:
     wide = memory.copy(np.random.default_rng(1).integers(0, bins, n))  # which NumPy need not cast
     weight = memory.uniform((n,), np.float64)
     run = partial(np.bincount, wide, weight, bins)
-    arguments: Arguments = {"at": memory.copy(wide.astype(np.int32)), "weight": weight, "bins": bins}
+    arguments: Arguments = {
+        "at": memory.copy(wide.astype(np.int32)),
+        "weight": weight,
+        "bins": bins,
+    }
     rivals: Entrants = {"numpy:serial": lambda _: _serial("total", run, run())}
     return _race(_job("weigh", "total", arguments), run(), rivals, settings)
 
@@ -132,7 +140,9 @@ def product(n: int, settings: Settings) -> Entrants:
         matrix = import_module("scipy.sparse").csr_array((values, columns, starts), (n, n))
         return _serial("result", lambda: matrix @ v, right)
 
-    job = _job("product", "result", {"starts": starts, "columns": columns, "values": values, "v": v})
+    job = _job(
+        "product", "result", {"starts": starts, "columns": columns, "values": values, "v": v}
+    )
     return _race(job, right, {"scipy:serial": scipy}, settings)
 
 
@@ -158,9 +168,19 @@ ROWS = [
     _row("row_sums", "4096² summed to `b[y]`", reduction, "row_sums", "sum", (1,), SQUARE),
     _row("column_sums", "4096² summed to `b[x]`", reduction, "column_sums", "sum", (0,), SQUARE),
     _row("row_maxima", "4096², maxima to `b[y]`", reduction, "row_maxima", "max", (1,), SQUARE),
-    _row("column_minima", "4096², minima to `b[x]`", reduction, "column_minima", "min", (0,), SQUARE),
+    _row(
+        "column_minima", "4096², minima to `b[x]`", reduction, "column_minima", "min", (0,), SQUARE
+    ),
     _row("short_rows", "2^22 rows of 4 summed", reduction, "row_sums", "sum", (1,), (2**22, 4)),
-    _row("short_columns", "2^22 columns of 4 summed", reduction, "column_sums", "sum", (0,), (4, 2**22)),
+    _row(
+        "short_columns",
+        "2^22 columns of 4 summed",
+        reduction,
+        "column_sums",
+        "sum",
+        (0,),
+        (4, 2**22),
+    ),
     _row("along_z", "256³ summed to `b[y, x]`", reduction, "along_z", "sum", (0,), CUBE),
     _row("along_y", "256³ summed to `b[z, x]`", reduction, "along_y", "sum", (1,), CUBE),
     _row("along_x", "256³, maxima to `b[z, y]`", reduction, "along_x", "max", (2,), CUBE),

@@ -10,7 +10,7 @@ typedef uint64_t Sources;
 enum {
     FROM_AXES = (1 << MAX_RANK) - 1, /* a bit for each of the cell's indices */
     FROM_CELL_DATA = 1 << MAX_RANK,  /* an element that was chosen by those */
-    FIRST_ARRAY_BIT = 8
+    FIRST_ARRAY_BIT = MAX_RANK + 1
 };
 #define FROM_DATA (UINT64_MAX << FIRST_ARRAY_BIT)
 

@@ -90,7 +90,10 @@ def shrunk(size):
 @pytest.mark.parametrize("row", scatters.ROWS, ids=lambda row: row.name)
 def test_a_scatter_agrees_with_numpy(row):
     entrants = partial(row.entrants.func, *map(shrunk, row.entrants.args))
-    assert "lockstep" in replace(row, entrants=entrants).measure(Settings(0, without=OPTIONAL), 2).samples
+    assert (
+        "lockstep"
+        in replace(row, entrants=entrants).measure(Settings(0, without=OPTIONAL), 2).samples
+    )
 
 
 @pytest.mark.parametrize("folder", solvers.FOLDERS, ids=lambda folder: folder.name)

@@ -38,12 +38,14 @@ static void write_by_data(Writer *writer, const char *type) {
         has_output ? type : "", has_output ? ", " : "");
     SAY(writer, "b: %s %s[bins] wrap, total: sum %s) over (i: n) {\nvar s = v[i];",
         PICK(writer, COLLECTS), type, type);
-    SAY(writer, is_ragged ? "\nfor k in at[i] %% 7..min(at[i] %% 11, n) {" : "\nif true { let k = i;");
+    SAY(writer,
+        is_ragged ? "\nfor k in at[i] %% 7..min(at[i] %% 11, n) {" : "\nif true { let k = i;");
     for (int count = between(writer, 1, 4); count; count--) {
         SAY(writer, "\nif %s {", chance(writer, 60) ? "true" : "v[k] > 0");
         SAY(writer, " emit v[k] + s to b[at[k] + i / 9 + %d]; }", between(writer, 0, 2));
     }
-    SAY(writer, "\ns = s / 2 + v[at[k] %% n];\n}\nemit s to total;%s\n}", has_output ? " return s;" : "");
+    SAY(writer, "\ns = s / 2 + v[at[k] %% n];\n}\nemit s to total;%s\n}",
+        has_output ? " return s;" : "");
 }
 
 void write_scatter_program(Writer *writer, const char *clauses) {
