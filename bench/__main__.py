@@ -13,6 +13,7 @@ from bench.harness.records import OPTIONAL, Record
 from bench.harness.settings import Settings
 from bench.report import page, terminal
 from bench.suites import (
+    advice,
     collectors,
     fusion,
     gathers,
@@ -40,6 +41,7 @@ SUITES: dict[str, Sequence[Measurement]] = {
     "overheads": overheads.ROWS,
     "python": python.ROWS,
     "gathers": gathers.ROWS,
+    "advice": advice.ROWS,
 }
 ROWS = {row.name: row for rows in SUITES.values() for row in rows}
 # Suites that are programs of their own, and take their own arguments.

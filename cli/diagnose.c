@@ -46,13 +46,24 @@ static bool ignore_item(void *context, const char *result, const lk_view *item) 
     return true;
 }
 
-static bool report(const Options *options, Inquire *inquire) {
+static bool prepare(Job *job, const Options *options, Inquire *inquire) {
     lk_run_options run = options->run;
     run.on_emit = inquire == profile ? ignore_item : NULL;
-    Job job;
+    return job_open(job, options) && job_create_runs(job, &run) &&
+           inputs_set(job, inquire == explain ? READ_SHAPES : READ_DATA);
+}
+
+/* With --versus, each run is a job of its own, since it may be compiled otherwise. */
+static bool report(const Options *options, Inquire *inquire) {
+    Options first = *options, second = options->versus ? *options->versus : first;
+    first.plans[1] = options->versus ? NULL : first.plans[1];
+    second.plans[0] = second.plans[second.plans[1] != NULL];
+    second.plans[1] = NULL;
+    Job job, rival = {0};
     lk_findings *findings = NULL;
-    bool done = job_open(&job, options) && job_create_runs(&job, &run) &&
-                inputs_set(&job, inquire == explain ? READ_SHAPES : READ_DATA);
+    bool done =
+        prepare(&job, &first, inquire) && (!options->versus || prepare(&rival, &second, inquire));
+    job.runs[1] = options->versus ? rival.runs[0] : job.runs[1];
     interrupt_watch(job.runs[0], job.runs[1]);
     done = done && inquire(&job, &findings);
     interrupt_watch(NULL, NULL);
@@ -60,6 +71,7 @@ static bool report(const Options *options, Inquire *inquire) {
     if (done)
         fputs(lk_findings_text(findings, options->json ? LK_FORMAT_JSON : LK_FORMAT_TEXT), stdout);
     lk_findings_free(findings);
+    job_free(&rival);
     job_free(&job);
     return done;
 }

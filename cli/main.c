@@ -17,7 +17,7 @@ static const Command commands[] = {
      command_explain},
     {"profile", "Run a plan, and measure each kernel.", TAKES_A_RUN | TAKES_PROFILING,
      command_profile},
-    {"compare", "Run two plans, check that they agree, and account for their times.",
+    {"compare", "Run two plans, or one in two ways, and account for their times.",
      TAKES_FILE | TAKES_TWO_PLANS | TAKES_VALUES, command_compare},
     {"export", "Compile a file ahead of time, as a C library or as WebAssembly.",
      TAKES_EXPORT | TAKES_PLAN | TAKES_VALUES, command_export},

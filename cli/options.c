@@ -199,6 +199,7 @@ static const Flag flags[] = {
     {"target", "TRIPLE[:CPU]", TAKES_TARGET, set_text, AT(target),
      "print or export them for another machine", NULL},
     {"into", "DIR", TAKES_EXPORT, set_text, AT(into), "the folder to export into", NULL},
+    {"versus", NULL, TAKES_TWO_PLANS, NULL, 0, "what follows it is for the second run alone", NULL},
     {"trace", "PATH", TAKES_PROFILING, set_text, AT(trace_path),
      "write a profile's threads, for Perfetto", NULL},
     {"roofline", "PATH", TAKES_PROFILING, set_text, AT(roofline_path),
@@ -256,7 +257,7 @@ static bool takes(const Command *command, OptionGroup group) {
 static void print_command(const Command *command) {
     printf("  %s %s%s%s%s%s [options]\n      %s\n", program_invocation_short_name, command->name,
            takes(command, TAKES_SOURCE) ? " FILE" : "",
-           takes(command, TAKES_TWO_PLANS) ? " PLAN_A PLAN_B" : "",
+           takes(command, TAKES_TWO_PLANS) ? " [PLAN_A [PLAN_B]]" : "",
            takes(command, TAKES_VALUES) ? " [NAME=VALUE]..." : "",
            takes(command, TAKES_OUTPUTS) ? " [--out NAME=PATH]..." : "", command->purpose);
 }
@@ -294,6 +295,8 @@ typedef struct Reader {
     const Command *commands;
     Options *options;
     bool given[FLAGS], help, version;
+    bool is_second, is_past_versus; /* it is reading for the second run; and where it has got to */
+    int shared_values;              /* that came before --versus */
 } Reader;
 
 static bool read_command(const Reader *reader, const char *word) {
@@ -324,6 +327,11 @@ static bool read_word(const Reader *reader, const char *word) {
 
 static bool read_flag(Reader *reader, const Flag *flag, const char *value) {
     reader->given[flag - flags] = true;
+    if (!flag->set) {
+        reader->shared_values = reader->options->values.count;
+        return reader->is_past_versus ? USAGE_FAULT("--versus is given twice")
+                                      : (reader->is_past_versus = true);
+    }
     return flag->set(flag, value, reader->options) ||
            USAGE_FAULT("--%s takes %s, not '%s'", flag->name,
                        flag->expected ? flag->expected : flag->value, value);
@@ -338,6 +346,8 @@ static const Flag *define_flag(void) {
 
 /* `word` is the last that getopt_long() has finished with. */
 static bool read_item(Reader *reader, int item, const char *word) {
+    if (reader->is_past_versus && !reader->is_second && item != HELP)
+        return true;
     switch (item) {
     case WORD: return read_word(reader, optarg);
     case HELP: return reader->help = true;
@@ -362,10 +372,11 @@ static bool read_all(Reader *reader, int count, char **words) {
         known[i + 2] = (struct option){
             flags[i].name, flags[i].value ? required_argument : no_argument, NULL, FIRST_FLAG + i};
     bool valid = true;
+    optind = 0;
     for (int item; (item = getopt_long(count, words, "-:hD:", known, NULL)) != -1;)
         valid &= read_item(reader, item, words[optind - 1]);
     for (int i = optind; i < count; i++)
-        valid &= read_word(reader, words[i]);
+        valid &= (reader->is_past_versus && !reader->is_second) || read_word(reader, words[i]);
     return valid;
 }
 
@@ -379,8 +390,8 @@ static bool is_complete(const Reader *reader) {
             return USAGE_FAULT("%s does not take --%s", command->name, flags[i].name);
     if (takes(command, TAKES_SOURCE) && !options->file)
         return USAGE_FAULT("%s needs a .lk file", command->name);
-    if (takes(command, TAKES_TWO_PLANS) && !options->plans[1])
-        return USAGE_FAULT("%s needs the names of two plans", command->name);
+    if (takes(command, TAKES_TWO_PLANS) && !options->plans[1] && !reader->is_past_versus)
+        return USAGE_FAULT("%s needs the names of two plans, or --versus", command->name);
     if (options->run.checkpoint_every && !options->run.checkpoint)
         return USAGE_FAULT("--checkpoint-every needs --checkpoint");
     if (options->run.checkpoint && options->repeat > 1)
@@ -391,7 +402,23 @@ static bool is_complete(const Reader *reader) {
            USAGE_FAULT("--target needs --print");
 }
 
-bool options_parse(int count, char **words, const Command *commands, Options *options) {
+/* A value after --versus takes the place of one of its name before. */
+static void drop_replaced(Assignments *values, int shared) {
+    int kept = 0;
+    for (int i = 0; i < values->count; i++) {
+        bool is_replaced = false;
+        for (int later = shared; i < shared && later < values->count; later++)
+            is_replaced |= strcmp(values->items[i].name, values->items[later].name) == 0;
+        if (is_replaced)
+            free(values->items[i].name);
+        else
+            values->items[kept++] = values->items[i];
+    }
+    values->count = kept;
+}
+
+static bool parse(int count, char **words, const Command *commands, Options *options,
+                  bool is_second) {
     size_t room = (size_t)count + 1;
     *options = (Options){
         .values.items = allocate(room * sizeof(Assignment), "the command line", ""),
@@ -404,9 +431,17 @@ bool options_parse(int count, char **words, const Command *commands, Options *op
     };
     if (!options->values.items || !options->outputs.items || !options->defines)
         return false;
-    Reader reader = {.commands = commands, .options = options};
+    Reader reader = {.commands = commands, .options = options, .is_second = is_second};
     if (!read_all(&reader, count, words))
         return false;
+    drop_replaced(&options->values, reader.shared_values);
+    if (reader.is_past_versus && !is_second && !reader.help) {
+        options->versus = allocate(sizeof *options, "the command line", "");
+        bool is_read = options->versus && parse(count, words, commands, options->versus, true);
+        options->json |= options->versus && options->versus->json;
+        if (!is_read)
+            return false;
+    }
     options->run.repeats = options->repeat;
     options->repeat += !options->repeat;
     options->compile.name = options->file;
@@ -421,6 +456,10 @@ bool options_parse(int count, char **words, const Command *commands, Options *op
     return true;
 }
 
+bool options_parse(int count, char **words, const Command *commands, Options *options) {
+    return parse(count, words, commands, options, false);
+}
+
 static void free_assignments(Assignments *list) {
     for (int i = 0; i < list->count; i++)
         free(list->items[i].name);
@@ -431,4 +470,7 @@ void options_free(Options *options) {
     free_assignments(&options->values);
     free_assignments(&options->outputs);
     free((void *)options->defines);
+    if (options->versus)
+        options_free(options->versus);
+    free(options->versus);
 }

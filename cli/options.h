@@ -8,7 +8,7 @@
 typedef enum OptionGroup {
     TAKES_FILE = 1 << 0,      /* FILE, and how it is compiled and scheduled */
     TAKES_PLAN = 1 << 1,      /* --plan */
-    TAKES_TWO_PLANS = 1 << 2, /* PLAN_A PLAN_B */
+    TAKES_TWO_PLANS = 1 << 2, /* PLAN_A PLAN_B, or --versus */
     TAKES_VALUES = 1 << 3,    /* NAME=VALUE, and how long and how often to run with them */
     TAKES_OUTPUTS = 1 << 4,   /* --out and its colours */
     TAKES_LISTING = 1 << 5,   /* --print */
@@ -43,6 +43,7 @@ struct Options {
     const char *file;
     const char *plans[2]; /* the second is for two plans; a null first one is the file's last */
     Assignments values, outputs;
+    Options *versus; /* these again, with what follows --versus; or null */
     const char **defines;
 
     lk_engine_options engine;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "diagnose/locality.h"
 #include "diagnose/wording.h"
 
 static void classify(AccessNote *note, const Lanes *lanes, const Node *node,
@@ -77,6 +78,24 @@ AccessNote compiled_access(const Account *account, const Node *node) {
     return note;
 }
 
+static void add_counts(AccessNote *note, const Account *account, const Node *node) {
+    const Analysis *analysis = &account->analysis;
+    note->lands_anywhere |= lands_anywhere(&analysis->origins, node);
+    note->is_in_loop |= loop_round(&analysis->origins, node) != NULL;
+    if (account->compiled && account->compiled->layout.lanes == 1 && node->op != OP_OUTPUT)
+        note->kind = note->lands_anywhere ? ACCESS_GATHER : ACCESS_CONTIGUOUS;
+    if (account->nodes && !account->is_rewritten) {
+        const NodeCounts *counts = counts_of(account, node);
+        note->count += (double)counts->lanes;
+        note->misses += (double)counts->misses;
+        note->collisions += (double)counts->collisions;
+        return;
+    }
+    note->count += times_run(account, node);
+    note->misses += likely_misses(account->processor, analysis, account->largest, node,
+                                  times_run(account, node));
+}
+
 AccessNotes accesses_of(Arena *arena, const Account *account) {
     AccessNotes notes = {0};
     if (!account->largest)
@@ -90,7 +109,7 @@ AccessNotes accesses_of(Arena *arena, const Account *account) {
             at++;
         if (at == notes.count)
             PUSH(arena, notes, compiled_access(account, node));
-        notes.items[at].count += times_run(account, node);
+        add_counts(&notes.items[at], account, node);
         notes.items[at].by_data |= runs_by_data(&account->analysis, node);
     }
     return notes;
@@ -112,6 +131,9 @@ AccessNotes merge_by_line(Arena *arena, AccessNotes notes) {
             PUSH(arena, lines, *note);
         } else {
             lines.items[at].count += note->count;
+            lines.items[at].misses += note->misses;
+            lines.items[at].collisions += note->collisions;
+            lines.items[at].lands_anywhere |= note->lands_anywhere;
             lines.items[at].by_data |= note->by_data;
         }
     }

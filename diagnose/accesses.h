@@ -12,8 +12,9 @@ typedef struct AccessNote {
     int64_t step;       /* in elements, if it is strided */
     bool is_transposed; /* see simd/rows.h */
     bool in_registers;  /* a pass has left nothing of it. It counts as contiguous at most */
-    double count;
-    bool by_data; /* the data decides the count, so it is a guess */
+    bool lands_anywhere, is_in_loop;  /* see diagnose/locality.h */
+    double count, misses, collisions; /* as a run counted them, if one did */
+    bool by_data;                     /* the data decides the count, so it is a guess */
 } AccessNote;
 
 typedef LIST(AccessNote) AccessNotes;

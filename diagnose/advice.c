@@ -4,6 +4,8 @@
 
 #include "base/numbers.h"
 #include "diagnose/accesses.h"
+#include "diagnose/direct_form.h"
+#include "diagnose/forecast.h"
 #include "diagnose/guess.h"
 #include "diagnose/wording.h"
 #include "ir/idioms/rewrite.h"
@@ -41,6 +43,8 @@ static Case case_of(Arena *arena, const Account *account, const Pattern *pattern
         pattern->load->array->name,
         account->kernel->index_name[pattern->axis],
         .extent = (double)most(account->largest->domain.high[pattern->axis], 1)};
+    FOR_EACH (other, pattern->others)
+        found.extent *= (double)most(account->largest->domain.high[other->axis], 1);
     FOR_EACH (node, origins->nodes) {
         if (!is_read(*node) || (pattern->loop && !is_inside(origins, *node, pattern->loop)))
             continue;
@@ -48,17 +52,6 @@ static Case case_of(Arena *arena, const Account *account, const Pattern *pattern
         found.own_reads += (*node)->array == pattern->load->array ? times_run(account, *node) : 0;
     }
     return found;
-}
-
-static const char *accumulated_type(const Case *found) {
-    return found->pattern->accumulations.count
-               ? type_name(found->pattern->accumulations.items[0].variable->type)
-               : "i32";
-}
-
-static const char *collector_word(const Pattern *pattern) {
-    Op op = pattern->accumulations.count ? pattern->accumulations.items[0].op : OP_ADD;
-    return op == OP_MIN ? "min" : op == OP_MAX ? "max" : op == OP_SET ? "set" : "sum";
 }
 
 static void advise_on_scan(const Case *found, Advice *advice) {
@@ -74,19 +67,7 @@ static void advise_on_scan(const Case *found, Advice *advice) {
         arena, "%s scans '%s' once for each of %s, so it makes %s where one pass would make %s.",
         found->kernel, found->array, say_count(arena, found->extent, "bin"),
         say_count(arena, work->reads, "read"), say_number(arena, advice->direct_reads));
-    bool counts = pattern->accumulations.count &&
-                  !(sources_of(origins, pattern->accumulations.items[0].weight) & FROM_DATA &
-                    ~from_array(pattern->load->array));
-    bool is_plain = pattern->key == pattern->load && pattern->load->type == LK_I32;
-    advice->direct =
-        text_format(arena,
-                    "kernel direct(%s: %s[n], ...) -> (total: %s %s[bins]) over (i: n) {\n"
-                    "    let bin = %s%s[i]%s;\n"
-                    "    if bin >= 0 && bin < bins { emit %s to total[bin]; }\n}%s",
-                    found->array, type_name(pattern->load->type), collector_word(pattern),
-                    accumulated_type(found), is_plain ? "" : "bin_of(", found->array,
-                    is_plain ? "" : ")", counts ? "1" : "weight[i]",
-                    pattern->match == MATCH_BEYOND ? "\nand then, in the plan, scan(total)" : "");
+    advice->direct = direct_scatter(arena, &found->account->analysis, pattern);
     advice->rewrite = "one scatter pass";
 }
 
@@ -170,6 +151,12 @@ Advice advise(Arena *arena, const Account *account, bool rewrites_are_on) {
               ? account->compiled && account->compiled->layout.row_reads
               : account->is_rewritten))
         advice.rewrite = NULL;
+    double direct = advice.pattern->kind == ROW_PER_LANE
+                        ? account->forecast.times.memory +
+                              account->forecast.times.arithmetic / (advice.rewrite ? 2 : 8)
+                        : PRICES.scatter * advice.direct_reads /
+                              fmax(account->forecast.threads, 1) / CYCLES_PER_SECOND;
+    advice.saved = seconds_of(account) * fmax(1 - ratio_of(direct, predicted_seconds(account)), 0);
     advice.outcome = outcome_of(&found, &advice, rewrites_are_on);
     return advice;
 }
@@ -177,7 +164,7 @@ Advice advise(Arena *arena, const Account *account, bool rewrites_are_on) {
 const Account *costliest_with_pattern(const PlanCosts *costs) {
     const Account *worst = NULL;
     FOR_EACH (account, costs->accounts)
-        if (slow_pattern(*account) && (!worst || (*account)->work.seconds > worst->work.seconds))
+        if (slow_pattern(*account) && (!worst || seconds_of(*account) > seconds_of(worst)))
             worst = *account;
-    return worst && worst->work.seconds >= NOTABLE_SHARE * total_work(costs).seconds ? worst : NULL;
+    return worst && seconds_of(worst) >= NOTABLE_SHARE * total_seconds(costs) ? worst : NULL;
 }

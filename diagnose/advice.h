@@ -8,6 +8,7 @@ typedef struct Advice {
     const char *finding;    /* a sentence: what the kernel does, and what that costs */
     double direct_reads;    /* that the direct form would need */
     const char *direct;     /* lines of source */
+    double saved;           /* the seconds that the direct form would save */
     const char *rewrite;    /* what runs in its place, or null */
     double rewritten_reads;
     const char *outcome; /* a sentence: that, or why it runs as written */
@@ -15,6 +16,5 @@ typedef struct Advice {
 
 Advice advise(Arena *arena, const Account *account, bool rewrites_are_on);
 
-/* The scatter-shaped kernel that takes longest as written, or null if none takes a notable share.
- */
+/* The scatter-shaped kernel that takes longest, or null if none takes a notable share. */
 const Account *costliest_with_pattern(const PlanCosts *costs);

@@ -32,7 +32,7 @@ _Noreturn static void throw_difference(Arena *arena, const char *const *plans, c
     for (int i = 0; i < 2; i++) {
         text_add(&text, i ? " and " : " is ");
         print_scalar(&text, views[i].type, element_of(&views[i], element));
-        text_add(&text, " in '%s'", plans[i]);
+        text_add(&text, " in %s", plans[i]);
     }
     error_throw(arena->error, LK_ERROR_RUN, NOWHERE, "the plans disagree: %s%s%s", result,
                 views->rank ? shape_text(arena, index, views->rank) : "", text_string(&text));
@@ -45,7 +45,7 @@ static void check_shapes(Arena *arena, const char *const *plans, const char *res
         alike = views[0].shape[axis] == views[1].shape[axis];
     if (!alike)
         error_throw(arena->error, LK_ERROR_RUN, NOWHERE,
-                    "the plans disagree: '%s' has the shape %s in '%s' and %s in '%s'", result,
+                    "the plans disagree: '%s' has the shape %s in %s and %s in %s", result,
                     shape_text(arena, views[0].shape, views[0].rank), plans[0],
                     shape_text(arena, views[1].shape, views[1].rank), plans[1]);
 }

@@ -10,7 +10,7 @@ typedef struct Agreement {
     double difference; /* the greatest, as a share of its element's scale */
 } Agreement;
 
-/* Adds one result, given as a view from each of the two named plans. Throws, with the first element
- * that differs, if they disagree. */
+/* Adds one result, given as a view from each of the two plans, as a message names them. Throws,
+ * with the first element that differs, if they disagree. */
 void check_agreement(Arena *arena, const char *const *plans, const char *result,
                      const lk_view *views, Agreement *agreement);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "diagnose/locality.h"
 #include "diagnose/static_counts.h"
 #include "ir/interpret.h"
 
@@ -19,6 +20,8 @@ Account *account_of(PlanCosts *costs, const Step *step) {
     Account *account = NEW(arena, Account);
     *account = (Account){step_name(step), kernel ? kernel->place : step->place, .kernel = kernel};
     account->unread = NEW_ARRAY(arena, int64_t, step->count);
+    account->measures.merging = NEW_ARRAY(arena, double, step->count);
+    account->processor = &costs->processor;
     if (kernel) {
         account->analysis = analyse_kernel(arena, kernel);
         account->layout = choose_layout(arena, kernel, costs->unit);
@@ -94,6 +97,7 @@ static Work work_of(Arena *arena, const Account *account, const Binding *binding
         if (is_read(node) || is_write(node))
             accesses[node->array->slot] += count;
         work.operations += count * operations_of(analysis, node);
+        work.misses += likely_misses(account->processor, analysis, binding, node, count);
     }
     for (int index = 0; index < binding->kernel->slot_count; index++) {
         const Slot *slot = &binding->slots[index];
@@ -109,7 +113,7 @@ static Work work_of(Arena *arena, const Account *account, const Binding *binding
     return work;
 }
 
-static void count_call(PlanCosts *costs, Account *account, const Binding *binding, int threads) {
+static void count_call(PlanCosts *costs, Account *account, const Binding *binding) {
     Arena *scratch = costs->scratch;
     arena_reset(scratch);
     const Scalar *setup = evaluate_setup(scratch, binding->kernel, binding);
@@ -127,9 +131,6 @@ static void count_call(PlanCosts *costs, Account *account, const Binding *bindin
     memcpy(account->last_counts, counted.counts,
            sizeof(double) * (size_t)account->analysis.segment_count);
     account->last_work = work_of(scratch, account, binding);
-    account->last_work.seconds = price_kernel(
-        &costs->processor, &(CountedCall){&account->analysis, &account->layout, binding,
-                                          counted.counts, account->last_work.bytes, threads});
 }
 
 static void add_work(Work *sum, const Work *more, double times) {
@@ -138,12 +139,12 @@ static void add_work(Work *sum, const Work *more, double times) {
     sum->elements += times * more->elements;
     sum->operations += times * more->operations;
     sum->bytes += times * more->bytes;
-    sum->seconds += times * more->seconds;
+    sum->misses += times * more->misses;
 }
 
 static void enter_kernel(PlanCosts *costs, Account *account, const Binding *binding,
                          Scheduling scheduling) {
-    count_call(costs, account, binding, scheduling.threads);
+    count_call(costs, account, binding);
     double times = scheduling.times * ratio_of((double)binding->cells, account->last_work.cells);
     add_work(&account->work, &account->last_work, times);
     for (int segment = 0; segment < account->analysis.segment_count; segment++)
@@ -156,15 +157,13 @@ static void enter_kernel(PlanCosts *costs, Account *account, const Binding *bind
 
 /* ---- Steps ---- */
 
-static void enter_built_in(const PlanCosts *costs, Account *account, const Step *step, int times) {
+static void enter_built_in(Account *account, const Step *step, int times) {
     const Value *output = step->values[step->count - 1];
     const Value *moved = step->kind == STEP_SET_SLICE ? step->values[1] : output;
     Work work = {.cells = (double)value_elements(moved)};
     work.reads = work.elements = step->kind == STEP_ZEROS ? 0 : work.cells;
     work.operations = step->kind == STEP_SCAN ? work.cells : 0;
     work.bytes = (double)value_bytes(moved) + work.reads * type_size(step->values[0]->type);
-    work.seconds = pass_seconds(&costs->processor, work.operations * PRICES.running_sum, work.bytes,
-                                costs->processor.threads);
     add_work(&account->work, &work, times);
 }
 
@@ -173,7 +172,7 @@ void costs_add_step(PlanCosts *costs, const Step *step, int index, Scheduling sc
     if (step->binding)
         enter_kernel(costs, account, step->binding, scheduling);
     else
-        enter_built_in(costs, account, step, scheduling.times);
+        enter_built_in(account, step, scheduling.times);
     int64_t bytes = 0;
     for (int slot = 0; slot < step->count; slot++) {
         bytes += value_bytes(step->values[slot]);
@@ -190,4 +189,14 @@ Work total_work(const PlanCosts *costs) {
     FOR_EACH (account, costs->accounts)
         add_work(&total, &(*account)->work, 1);
     return total;
+}
+
+void scale_measures(const PlanCosts *costs, double factor) {
+    FOR_EACH (account, costs->accounts) {
+        Measures *measures = &(*account)->measures;
+        measures->seconds *= factor;
+        measures->waiting *= factor;
+        for (int slot = 0; (*account)->kernel && slot < (*account)->kernel->slot_count; slot++)
+            measures->merging[slot] *= factor;
+    }
 }

@@ -4,28 +4,51 @@
 
 #include "diagnose/accesses.h"
 #include "diagnose/advice.h"
+#include "diagnose/forecast.h"
 #include "diagnose/wording.h"
 
 enum { MOST_LINES_OF_ACCESSES = 8 }; /* in the text, for one kernel */
 
+static const double WORTH_CHANGING = 1.2; /* a gain */
+
+/* The kernel whose pattern the report starts with, or null. */
+static const Account *leading_pattern(const PlanCosts *costs) {
+    const Account *worst = costliest_with_pattern(costs);
+    return worst == costliest_account(costs) ? worst : NULL;
+}
+
+/* The worst bottleneck, if it is the costliest kernel's or costs half as much as that; or null. */
+static const Bottleneck *leading_bottleneck(const Explanation *explanation) {
+    const Account *costliest = costliest_account(explanation->costs);
+    const Bottleneck *worst =
+        explanation->bottlenecks.count ? explanation->bottlenecks.items : NULL;
+    return worst && !leading_pattern(explanation->costs) &&
+                   (worst->account == costliest || 2 * worst->seconds >= seconds_of(costliest))
+               ? worst
+               : NULL;
+}
+
 static const char *main_finding(Arena *arena, const Explanation *explanation) {
-    const Account *worst = costliest_with_pattern(explanation->costs);
-    if (worst)
-        return advise(arena, worst, explanation->rewrites_are_on).finding;
-    if (explanation->bottlenecks.count)
-        return bottleneck_sentence(arena, explanation->bottlenecks.items);
-    FOR_EACH (account, explanation->costs->accounts)
-        if (!worst || (*account)->work.seconds > worst->work.seconds)
-            worst = *account;
+    const Account *worst = costliest_account(explanation->costs);
     if (!worst)
         return text_format(arena, "'%s' calls no kernel with these arguments.", explanation->plan);
+    if (leading_pattern(explanation->costs))
+        return advise(arena, worst, explanation->rewrites_are_on).finding;
+    if (leading_bottleneck(explanation))
+        return bottleneck_sentence(arena, leading_bottleneck(explanation));
+    const Times *times = &worst->forecast.times;
+    const Work *work = &worst->work;
     return text_format(
         arena,
-        "No empty lanes, masks, gathers or breaks in tiling cost the plan much. Its costliest "
-        "kernel, '%s' (%s), has %s and %s a cell.",
+        "'%s' (%s) takes %s of the time, and most of that goes to %s. It has %s, %s and %s a cell.",
         worst->name, say_place(arena, worst->place),
-        say_count(arena, ratio_of(worst->work.operations, worst->work.cells), "operation"),
-        say_count(arena, ratio_of(worst->work.reads, worst->work.cells), "read"));
+        say_percent(arena, seconds_of(worst) / total_seconds(explanation->costs)),
+        2 * (times->arithmetic + times->memory) < times->all ? "starting its calls"
+        : times->arithmetic > times->memory                  ? "arithmetic"
+                                                             : "moving its arrays",
+        say_count(arena, ratio_of(work->operations, work->cells), "operation"),
+        say_count(arena, ratio_of(work->reads, work->cells), "read"),
+        say_count(arena, ratio_of(work->bytes, work->cells), "byte"));
 }
 
 /* ---- A kernel ---- */
@@ -68,7 +91,7 @@ static void add_access_lines(Text *text, const Account *account, AccessNotes not
                  say_count(arena, hidden, "more line"));
 }
 
-static void add_advice_json(Json json, const Advice *advice) {
+static void add_advice_json(Json json, const Advice *advice, double total) {
     json_string(json, "pattern", advice->pattern ? pattern_name(advice->pattern->kind) : NULL);
     json_string(json, "rewrite", advice->rewrite);
     if (!advice->pattern)
@@ -77,16 +100,22 @@ static void add_advice_json(Json json, const Advice *advice) {
     json_string(json, "outcome", advice->outcome);
     json_string(json, "direct_form", advice->direct);
     json_number(json, "direct_reads", advice->direct_reads);
+    json_number(json, "predicted_gain", gain_of(total, advice->saved));
     if (advice->rewrite)
         json_number(json, "rewritten_reads", advice->rewritten_reads);
 }
 
-static void add_advice_text(Text *text, const Advice *advice, int indent) {
+static void add_advice_text(Text *text, const Advice *advice, double total, int indent) {
     Arena *arena = text->arena;
     add_paragraph(text, indent,
                   text_format(arena, "The pattern is %s. %s", pattern_name(advice->pattern->kind),
                               advice->outcome));
-    add_paragraph(text, indent, "The direct form is:");
+    double gain = gain_of(total, advice->saved);
+    add_paragraph(text, indent,
+                  gain < WORTH_CHANGING
+                      ? "The direct form is:"
+                      : text_format(arena, "In this direct form, the plan would run %s:",
+                                    say_gain(arena, gain)));
     add_indented(text, indent + 4, advice->direct);
 }
 
@@ -106,8 +135,8 @@ static void add_kernel(Text *text, Json kernels, const Explanation *explanation,
     json_number(json, "read_amplification", ratio_of(work->reads, work->elements));
     json_number(json, "operations_per_cell", ratio_of(work->operations, work->cells));
     json_number(json, "bytes_per_cell", ratio_of(work->bytes, work->cells));
-    json_number(json, "predicted_ms", 1e3 * work->seconds);
-    add_advice_json(json, &advice);
+    json_number(json, "predicted_ms", 1e3 * predicted_seconds(account));
+    add_advice_json(json, &advice, total_seconds(explanation->costs));
     Json accesses = json_array(json, "accesses");
     FOR_EACH (note, notes)
         add_access_json(accesses, account, note);
@@ -120,10 +149,12 @@ static void add_kernel(Text *text, Json kernels, const Explanation *explanation,
              say_count(arena, ratio_of(work->bytes, work->cells), "byte"),
              has_estimated_reads(account) ? "about " : "",
              say_number(arena, ratio_of(work->reads, work->elements)));
+    if (account->compiled && account->compiled->layout.lanes == 1)
+        text_add(text, "  It runs one cell at a time, as its loops do not suit vectors.\n");
     add_access_lines(text, account, notes);
-    if (advice.pattern && account != costliest_with_pattern(explanation->costs)) {
+    if (advice.pattern && account != leading_pattern(explanation->costs)) {
         add_paragraph(text, 2, advice.finding);
-        add_advice_text(text, &advice, 2);
+        add_advice_text(text, &advice, total_seconds(explanation->costs), 2);
     }
 }
 
@@ -154,15 +185,16 @@ static void add_plan(Text *text, Json json, const Explanation *explanation) {
     json_number(json, "threads", report->threads);
     json_number(json, "lanes", report->lanes);
     json_number(json, "reads", total.reads);
-    json_number(json, "predicted_ms", 1e3 * total.seconds);
+    json_number(json, "predicted_ms", 1e3 * predicted_total(explanation->costs));
     json_string(json, "schedule", report->schedule);
     json_string(json, "caveat", explanation->caveat);
 
     text_add(text, "\nplan %s: %s, %s, %s at the peak\n", explanation->plan,
              say_count(arena, steps, "step"), say_count(arena, explanation->buffers, "buffer"),
              say_bytes(arena, (double)report->peak_bytes));
-    text_add(text, "  Roughly %s as written, before any rewrite, fusion or tiling.\n",
-             say_seconds(arena, total.seconds));
+    text_add(text, "  It takes roughly %s, on %s.\n",
+             say_seconds(arena, predicted_total(explanation->costs)),
+             say_count(arena, report->threads, "thread"));
     add_indented(text, 2, *report->schedule ? report->schedule : "Nothing is fused or tiled.");
     Json unread = json_array(json, "unread_results");
     FOR_EACH (account, explanation->costs->accounts)
@@ -178,14 +210,13 @@ const char *write_explanation(const Explanation *explanation, Json json) {
     json_string(json, "plan", explanation->plan);
     json_string(json, "finding", finding);
     add_paragraph(&text, 0, finding);
-    const Account *worst = costliest_with_pattern(explanation->costs);
+    const Account *worst = leading_pattern(explanation->costs);
     if (worst) {
         Advice advice = advise(json.arena, worst, explanation->rewrites_are_on);
         text_add(&text, "\n");
-        add_advice_text(&text, &advice, 0);
+        add_advice_text(&text, &advice, total_seconds(explanation->costs), 0);
     }
-    add_bottlenecks(&text, json, explanation->bottlenecks,
-                    worst ? NULL : explanation->bottlenecks.items);
+    add_bottlenecks(&text, json, explanation->bottlenecks, leading_bottleneck(explanation));
     add_plan(&text, json, explanation);
     Json kernels = json_array(json, "kernels");
     FOR_EACH (account, explanation->costs->accounts)

@@ -1,64 +1,74 @@
 #include "diagnose/price.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-typedef struct Pricing {
-    const CountedCall *call;
-    const Lanes *lanes;
-    double filled; /* lanes of an average vector that have a cell */
-    double parts;  /* vectors that share their scalar code */
-} Pricing;
+#include "diagnose/locality.h"
+#include "ir/sink.h"
 
-static double access_cycles(const Pricing *state, const Node *node) {
+static double access_cycles(const CountedCall *call, const Node *node, double wide) {
+    const Layout *layout = call->layout;
+    Access access = classify_access(call->lanes, node);
     if (node->op == OP_EMIT)
         return node->array->collect == COLLECT_LIST ? PRICES.list
-               : node->array->rank                  ? PRICES.scatter * state->filled
-                                                    : 2 * PRICES.vector;
-    Access access = classify_access(state->lanes, node);
-    bool is_near = access.step && access.step >= -4 && access.step <= 4;
-    return access.kind == ACCESS_UNIFORM      ? 2 * PRICES.scalar / state->parts
-           : access.kind == ACCESS_CONTIGUOUS ? PRICES.vector
-           : is_near                          ? 4 * PRICES.vector
-                                              : PRICES.gather * state->call->layout->lanes;
+               : !node->array->rank || node->array->emits.by_row ||
+                       (access.kind == ACCESS_CONTIGUOUS && layout->lanes > 1)
+                   ? 4 * PRICES.vector
+                   : PRICES.scatter * layout->lanes;
+    if (access.kind == ACCESS_UNIFORM && node->array->kind != ARRAY_LOCAL)
+        return 3 * PRICES.scalar / call->parts;
+    const RowRead *row = layout->row_reads && call->lanes == &layout->interior
+                             ? &layout->row_reads[node->id]
+                             : &(RowRead){0};
+    bool is_shuffled = (access.step && llabs(access.step) <= WIDEST_SHUFFLED_STEP) || row->loop ||
+                       row->piece[0] || row->follows || stretch_of(call->lanes, node).shift;
+    if (access.kind <= ACCESS_CONTIGUOUS || is_shuffled)
+        return wide * PRICES.load * (access.kind <= ACCESS_CONTIGUOUS ? 1 : 3);
+    /* A computed index mostly turns out to run in order, which the code looks for. */
+    bool may_be_in_order = access.kind == ACCESS_GATHER &&
+                           !call->lanes->of[node->arguments[access.axis]->id].from_memory;
+    return PRICES.gather * layout->lanes * (may_be_in_order ? 0.3 : 1);
 }
 
-static double node_cycles(const Pricing *state, const Node *node) {
+static double node_cycles(const CountedCall *call, const Node *node) {
+    const Layout *layout = call->layout;
+    double wide = fmax((double)type_size(node->type) / layout->lane_bytes, 1);
+    wide = layout->lane_bytes == 2 ? 1 : wide;
     if (op_is(node->op, ACCESSES))
-        return access_cycles(state, node);
+        return access_cycles(call, node, wide);
     if (op_is(node->op, NESTS))
-        return state->lanes->flow[node->id].parks ? PRICES.divergence : 0;
-    if (node->op == OP_SELECT) /* it becomes the mask of the instruction before */
-        return 0;
-    bool is_vector = state->lanes->of[node->id].varying || node->op == OP_OUTPUT;
-    return OP_INFO[node->op].cost * (is_vector ? PRICES.vector : PRICES.scalar / state->parts);
+        return call->lanes->flow[node->id].parks                                 ? PRICES.divergence
+               : layout->lanes == 1 && is_ragged(&call->analysis->origins, node) ? PRICES.mispredict
+                                                                                 : 0;
+    if (node->op == OP_OUTPUT)
+        return wide * PRICES.load;
+    double cost = OP_INFO[node->op].cost;
+    if (type_is_float(node->type) && (node->op == OP_DIV || node->op == OP_SQRT))
+        cost = PRICES.division / PRICES.vector;
+    if (call->lanes->of[node->id].varying)
+        return cost * PRICES.vector * wide;
+    /* What only leads to an address is folded into that. */
+    return call->analysis->computes[node->id] ? cost * PRICES.scalar / call->parts : 0;
 }
 
 /* `most_vectors` is how often a vector can get to the block, which it does if any lane does. */
-static double block_cycles(const Pricing *state, const Block *block, double most_vectors) {
-    const CountedCall *call = state->call;
-    double cycles = 0;
+static double block_cycles(const CountedCall *call, const Block *block, double most_vectors) {
+    double cycles = 0, lanes = call->layout->lanes;
     FOR_EACH_NODE (node, *block) {
         double count = call->counts[call->analysis->segment[node->id]];
-        double vectors = most_vectors > 0 ? fmin(count, most_vectors) : count / state->filled;
-        bool splits = node->op == OP_IF && state->lanes->flow[node->id].parks;
-        cycles += vectors * node_cycles(state, node);
+        double vectors = most_vectors > 0 ? fmin(count, most_vectors) : count / lanes;
+        bool splits = node->op == OP_IF && call->lanes->flow[node->id].parks;
+        cycles += vectors * node_cycles(call, node);
         if (node == block->first && most_vectors < 0)
-            cycles += vectors * PRICES.round / state->parts;
+            cycles += vectors * PRICES.round / call->parts;
         double inner = op_is(node->op, REPEATS) ? -1 : splits || most_vectors > 0 ? vectors : 0;
-        cycles += block_cycles(state, &node->body, inner);
-        cycles += block_cycles(state, &node->otherwise, inner);
+        bool waits = lanes > 1 && is_ragged(&call->analysis->origins, node);
+        cycles += block_cycles(call, &node->body, inner) * (waits ? RAGGED_SLOWDOWN : 1);
+        cycles += block_cycles(call, &node->otherwise, inner);
     }
     return cycles;
 }
 
-double price_kernel(const Processor *processor, const CountedCall *call) {
-    const Layout *layout = call->layout;
-    int64_t width = most(call->binding->domain.high[call->binding->kernel->rank - 1], 1);
-    int parts = layout->group.rows * layout->group.across;
-    bool has_groups = width >= (int64_t)layout->lanes * layout->group.across &&
-                      call->binding->cells >= (int64_t)call->threads * parts * layout->lanes;
-    Pricing state = {call, &layout->general, filled_lanes(width, layout->lanes),
-                     has_groups ? parts : 1};
-    double cycles = block_cycles(&state, &call->binding->kernel->body, 0);
-    return pass_seconds(processor, cycles, call->bytes, call->threads);
+double price_cells(const CountedCall *call) {
+    return block_cycles(call, &call->lanes->kernel->body, 0);
 }

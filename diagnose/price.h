@@ -1,6 +1,4 @@
-/* Predicts times from static counts, for kernels as they are written, one call after another.
- *
- * It is meant for ratios between ways of writing one thing. The prices are graph/cost.h's. */
+/* Prices one version of a kernel from its static counts. The prices are graph/cost.h's. */
 #pragma once
 
 #include "diagnose/analysis.h"
@@ -9,12 +7,11 @@
 
 typedef struct CountedCall {
     const Analysis *analysis;
+    const Lanes *lanes;
     const Layout *layout;
-    const Binding *binding;
     const double *counts; /* by segment */
-    double bytes;
-    int threads;
+    int parts;            /* vectors that run together, and share their scalar code */
 } CountedCall;
 
-/* In seconds. */
-double price_kernel(const Processor *processor, const CountedCall *call);
+/* In cycles, if every lane has a cell and all that it reads is in cache. */
+double price_cells(const CountedCall *call);

@@ -6,6 +6,7 @@
 #include "diagnose/accesses.h"
 #include "diagnose/advice.h"
 #include "diagnose/wording.h"
+#include "diagnose/writes.h"
 
 enum { MOST_ROWS = 12 }; /* of a table in the text */
 
@@ -34,7 +35,8 @@ static double occupancy_of(const Account *account) {
 static double lines_per_gather(Arena *arena, const Account *account) {
     AccessNotes notes = accesses_of(arena, account);
     FOR_EACH (note, notes)
-        if (note->kind >= ACCESS_STRIDED && account->measures.gathers > 0)
+        if (note->kind >= ACCESS_STRIDED && account->measures.gathers > 0 &&
+            account->layout.lanes > 1)
             return account->measures.lines / account->measures.gathers;
     return NAN;
 }
@@ -73,7 +75,7 @@ static const char *main_finding(Arena *arena, const Profile *profile, const Acco
     const char *total = say_seconds(arena, profile->report.run_ms / 1e3);
     if (!slowest || between > slowest->measures.seconds)
         return text_format(arena,
-                           "%s of the %s goes between passes, to scheduling, merging and the "
+                           "%s of the %s goes between passes, to scheduling and the "
                            "plan's own code: the kernels have little to do.",
                            say_percent(arena, share_of(profile, between)), total);
     return text_format(arena, "'%s' takes %s of the %s%s", slowest->name,
@@ -99,6 +101,8 @@ static void add_kernel_json(Json list, const Profile *profile, const Account *ac
     json_number(json, "ceiling_share", ceiling.share);
     json_string(json, "ceiling", ceiling.limit);
     json_number(json, "reads", measures->reads);
+    json_number(json, "writes", measures->writes);
+    json_number(json, "cache_misses", measures->misses);
     json_number(json, "read_amplification", ratio_of(measures->reads, account->work.elements));
     json_number(json, "lane_occupancy", account->kernel ? occupancy_of(account) : NAN);
     json_number(json, "lines_per_gather", lines_per_gather(list.arena, account));
@@ -107,7 +111,7 @@ static void add_kernel_json(Json list, const Profile *profile, const Account *ac
 }
 
 static const char TIMES_ROW[] = "%-22s %9s %9s %6s %8s %9s %10s  %s\n";
-static const char COUNTS_ROW[] = "%-22s %9s %14s %13s %15s  %s\n";
+static const char COUNTS_ROW[] = "%-22s %9s %9s %14s %13s %15s  %s\n";
 
 static void add_times(Text *text, const Profile *profile, const Account *account) {
     Arena *arena = text->arena;
@@ -127,6 +131,7 @@ static void add_counts(Text *text, const Profile *profile, const Account *accoun
     Advice advice = advise(arena, account, profile->rewrites_are_on);
     double lines = lines_per_gather(arena, account);
     text_add(text, COUNTS_ROW, account->name, say_amount(arena, measures->reads, ""),
+             say_amount(arena, measures->writes, ""),
              say_number(arena, ratio_of(measures->reads, account->work.elements)),
              say_percent(arena, occupancy_of(account)),
              isnan(lines) ? "-" : say_number(arena, lines),
@@ -189,11 +194,12 @@ const char *write_profile(const Profile *profile, Json json) {
         text_add(&text, "and %d quicker ones, which --json lists\n", count - MOST_ROWS);
     text_add(&text, "%-32s %9s %6s\n\n", "between passes", say_seconds(arena, between),
              say_percent(arena, share_of(profile, between)));
-    text_add(&text, COUNTS_ROW, "kernel", "reads", "amplification", "active lanes",
+    text_add(&text, COUNTS_ROW, "kernel", "reads", "writes", "amplification", "active lanes",
              "lines a gather", "pattern");
     for (int i = 0; i < count && i < MOST_ROWS; i++)
         if (accounts[i]->kernel)
             add_counts(&text, profile, accounts[i]);
+    add_collectors(&text, json, profile->costs);
     add_machine(&text, json, profile);
     return text_string(&text);
 }

@@ -10,11 +10,13 @@ typedef struct Counted {
     Analysis analysis;
     NodeCounts *counts; /* a row for each worker */
     int row;
+    bool makes_results; /* and not a rewrite's tables */
 } Counted;
 
 typedef struct RunCounts {
     PlanCosts *costs;
     LIST(Counted) kernels;
+    struct Tally **tallies; /* by worker */
 } RunCounts;
 
 /* Makes room for the steps of a batch, before it runs. */

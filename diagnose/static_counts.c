@@ -54,9 +54,9 @@ static bool is_over_budget(const Counter *state) {
 }
 
 int64_t spread_sample(int64_t sample, int axis, int64_t count) {
-    static const double irrationals[] = {0.6180339887498949, 0.4142135623730951, 0.7320508075688772,
-                                         0.6457513110645907};
-    return (int64_t)(fmod(0.5 + (double)sample * irrationals[axis], 1) * (double)count);
+    static const int PRIMES[MAX_RANK] = {5, 2, 3, 7, 11, 13, 17, 19};
+    double irrational = axis ? sqrt(PRIMES[axis]) : (sqrt(PRIMES[0]) - 1) / 2;
+    return (int64_t)(fmod(0.5 + (double)sample * irrational, 1) * (double)count);
 }
 
 static int part_count(Cut cut, Progression steps) {

@@ -26,6 +26,8 @@ static void widen(Interval *interval, Interval more) {
     interval->start = interval->end == 0 ? more.start : fmin(interval->start, more.start);
     interval->end = fmax(interval->end, more.end);
     interval->busy += more.busy;
+    for (int i = 0; i < TIMED_COLLECTORS; i++)
+        interval->merging[i] += more.merging[i];
 }
 
 /* A merged step's time is shared among those that it does, by their work. */
@@ -54,6 +56,15 @@ void timeline_record(void *context, int worker, const Step *step, int64_t cells,
         records->events[records->event_count++] = (Event){step_name(step), start, end};
 }
 
+void timeline_record_merge(void *context, int worker, const Step *step, int slot, double start,
+                           double end) {
+    timeline_record(context, worker, step, 0, start, end);
+    int from_last = step->count - 1 - slot;
+    if (from_last < TIMED_COLLECTORS && !step->merged[0])
+        ((Timeline *)context)->workers[worker]->intervals[step->source].merging[from_last] +=
+            end - start;
+}
+
 static int by_start(const void *a, const void *b) {
     double first = ((const Interval *)a)->start, second = ((const Interval *)b)->start;
     return (first > second) - (first < second);
@@ -67,6 +78,9 @@ static void share_stretch(const Timeline *timeline, const Interval *first, const
         Measures *measures = &account_of(timeline->costs, at->source)->measures;
         double seconds = (whole.end - whole.start) * ratio_of(at->busy, whole.busy);
         measures->seconds += seconds;
+        for (int i = 0; i < TIMED_COLLECTORS && i < at->source->count; i++)
+            if (at->merging[i] > 0)
+                measures->merging[at->source->count - 1 - i] += seconds * at->merging[i] / at->busy;
         measures->waiting += fmax(seconds - at->busy / timeline->costs->processor.threads, 0);
     }
 }

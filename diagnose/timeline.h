@@ -7,9 +7,12 @@
 #include "diagnose/costs.h"
 #include "diagnose/json.h"
 
+enum { TIMED_COLLECTORS = 8 }; /* the last of a step's */
+
 typedef struct Interval {
     double start, end, busy;
-    const Step *source; /* set as the batch ends */
+    double merging[TIMED_COLLECTORS]; /* parts of `busy`, from the last slot back */
+    const Step *source;               /* set as the batch ends */
 } Interval;
 
 typedef struct Event {
@@ -35,6 +38,9 @@ Timeline timeline_new(PlanCosts *costs, int batch_steps);
 /* A CpuObserver, whose context is the timeline. */
 void timeline_record(void *timeline, int worker, const Step *step, int64_t cells, double start,
                      double end);
+/* A CpuMergeObserver. */
+void timeline_record_merge(void *timeline, int worker, const Step *step, int slot, double start,
+                           double end);
 /* Adds the batch's times to the accounts. */
 void timeline_end_batch(Timeline *timeline, StepList sources);
 

@@ -55,6 +55,12 @@ const char *say_percent(Arena *arena, double share) {
     return text_format(arena, "%.0f%%", 100 * share);
 }
 
+const char *say_gain(Arena *arena, double gain) {
+    double unit = pow(10, floor(log10(gain)) - 1);
+    return text_format(arena, "about %s times as fast",
+                       say_number(arena, round(gain / unit) * unit));
+}
+
 const char *say_count(Arena *arena, double count, const char *noun) {
     const char *number = say_number(arena, count);
     return text_format(arena, "%s %s%s", number, noun, strcmp(number, "1") == 0 ? "" : "s");

@@ -10,6 +10,8 @@ const char *say_amount(Arena *arena, double amount, const char *unit);
 const char *say_bytes(Arena *arena, double bytes);
 const char *say_seconds(Arena *arena, double seconds);
 const char *say_percent(Arena *arena, double share);
+/* "about 2.5 times as fast", to two figures. */
+const char *say_gain(Arena *arena, double gain);
 /* "1 call", "2 calls". */
 const char *say_count(Arena *arena, double count, const char *noun);
 /* "FILE:LINE". */

@@ -13,7 +13,6 @@ static const double CYCLES_PER_THREAD = 4000;
 static const double CYCLES_PER_CROWDED_THREAD = 250000;
 static const double NEAR_L3_BYTE_CYCLES = 0.04, FAR_L3_BYTE_CYCLES = 0.25, MEMORY_BYTE_CYCLES = 0.3;
 static const double THREADS_THAT_FILL_MEMORY = 8;
-static const double CYCLES_PER_SECOND = 3e9;
 static const double START_CYCLES = 500; /* of a pass, on one thread */
 
 const Prices PRICES = {.vector = 0.5,
@@ -23,7 +22,15 @@ const Prices PRICES = {.vector = 0.5,
                        .gather = 1.5,
                        .scatter = 2.5,
                        .list = 14,
-                       .running_sum = 2};
+                       .running_sum = 2,
+                       .load = 1,
+                       .division = 11,
+                       .miss = 16,
+                       .mispredict = 20,
+                       .logged = 30,
+                       .folded = 3.5,
+                       .folded_alone = 8,
+                       .shared_search = 0.5};
 
 static const double DISPATCH_SECONDS = 5e-6, TRANSFER_BYTE_SECONDS = 3e-11,
                     EMITTED_BYTE_SECONDS = 4e-10;

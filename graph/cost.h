@@ -46,9 +46,18 @@ typedef struct Prices {
     double gather, scatter; /* for each lane */
     double list;            /* a vector's emits to one */
     double running_sum;     /* of an element */
+    double load, division;  /* of a vector */
+    double miss;            /* of the second cache, at a place that nothing foresees */
+    double mispredict;      /* the end of a loop whose length the data decides */
+    double logged;          /* an emit */
+    double folded,
+        folded_alone;     /* a round of a rewritten scan; and one that is applied by itself */
+    double shared_search; /* a rewritten search, as a share of its time as written */
 } Prices;
 
 extern const Prices PRICES;
+static const double CYCLES_PER_SECOND = 3e9;
+static const double RAGGED_SLOWDOWN = 2.5; /* the longest of a vector's loops, over their mean */
 
 typedef enum CacheLevel { LEVEL_2, LEVEL_3, LEVEL_MEMORY, LEVEL_COUNT } CacheLevel;
 

@@ -293,7 +293,8 @@ static bool find_facts(Arena *arena, const Step *step, signed char *facts) {
 
 StepList gather_steps(Optimiser *optimiser) {
     FOR_EACH (step, optimiser->graph->steps) {
-        if (!pass_applies(optimiser, LK_INVERT, step))
+        /* On ranks, the new kernel would read what others hold. */
+        if (!optimiser->target.shares_memory || !pass_applies(optimiser, LK_INVERT, step))
             continue;
         Derivation derivation = {{step->binding->kernel}, .pass = PASS};
         const Binding *binding = find_facts(optimiser->graph->arena, step, derivation.facts)

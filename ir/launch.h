@@ -85,7 +85,10 @@ static inline char *window_element(const Window *window, int rank, const int64_t
 /* What an instrumented build counts of one node. */
 typedef struct NodeCounts {
     int64_t vectors, lanes; /* that ran it, and those of their lanes that were active */
-    int64_t lines;          /* of the cache that each touched, for a read whose lanes lie apart */
+    /* For a read whose lanes lie apart, or an emit to an array. See ir/tally.h. */
+    int64_t lines, misses; /* of the cache: that each vector touched, and that were not in it */
+    int64_t collisions;    /* emits to an element that one of the last few went to */
+    ON_EIGHT struct Tally *tally;
 } NodeCounts;
 
 typedef struct Launch {

@@ -42,7 +42,7 @@ typedef struct Records {
 
 typedef struct Sink {
     const Array *collector;
-    int64_t elements;         /* of an array */
+    int64_t elements; /* of an array */
     /* Where sinks share bins or a window, each has only these elements. */
     int64_t first_owned, owned;
     Partial total;            /* of a scalar */

@@ -19,6 +19,7 @@ void routines_start(Routines *routines) {
     routines->settle = sink_settle;
     routines->add_exactly = exact_sum_add;
     routines->add_lanes = sink_add_lanes;
+    routines->tally = tally_access;
     routines->mend_lanes = math_mend_lanes;
     for (int lanes = 0; lanes < 256; lanes++)
         for (int lane = 0, packed = 0; lane < 8; lane++)

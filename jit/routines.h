@@ -4,6 +4,7 @@
 
 #include "ir/math.h"
 #include "ir/sink.h"
+#include "ir/tally.h"
 
 typedef struct Routines {
     int64_t zero;         /* which LLVM cannot see is zero */
@@ -13,6 +14,7 @@ typedef struct Routines {
     ON_EIGHT __typeof__(&exact_sum_add) add_exactly;
     ON_EIGHT __typeof__(&sink_add_lanes) add_lanes;
     ON_EIGHT __typeof__(&math_mend_lanes) mend_lanes;
+    ON_EIGHT __typeof__(&tally_access) tally;
     /* For each set of eight lanes, their numbers in order: a permutation that packs them. */
     ON_EIGHT uint8_t packing[256][8];
     struct {

@@ -20,25 +20,27 @@ lk_status diagnostic_check(const lk_run *run, const char *command, bool needs_da
     return run_check_arguments(run, needs_data);
 }
 
-/* Each account is of one of the user's kernels, and is shared among threads as what ran for it is.
- */
-static void enter_step(Proxy *proxy, const Graph *graph, const Step *step, int shares) {
-    const Step *source = &graph->sources.items[step->source];
+/* Each account is of one of the user's kernels. */
+static void enter_step(PlanCosts *costs, const Graph *graph, const Step *step, bool is_rewritten) {
     if (step->merged[0]) {
-        enter_step(proxy, graph, step->merged[0], shares);
-        enter_step(proxy, graph, step->merged[1], shares);
+        enter_step(costs, graph, step->merged[0], false);
+        enter_step(costs, graph, step->merged[1], false);
     } else if (step->kind != STEP_ELEMENT && !step->is_added) {
-        costs_add_step(&((Diagnostic *)proxy)->costs, source, step->source,
-                       (Scheduling){shares, source->binding && cpu_rewrites(proxy->inner, source),
-                                    graph->times});
+        costs_add_step(costs, &graph->sources.items[step->source], step->source,
+                       (Scheduling){is_rewritten, graph->times});
     }
 }
 
 void diagnostic_add_graph(Proxy *proxy, const Graph *graph) {
     link_steps(graph->sources);
-    FOR_EACH (step, graph->steps)
-        enter_step(proxy, graph, step, step->binding ? cpu_shares(proxy->inner, step) : 0);
+    for (int index = 0; index < graph->steps.count; index++)
+        enter_step(&((Diagnostic *)proxy)->costs, graph, &graph->steps.items[index],
+                   cpu_schedules(proxy->inner)[index].is_rewritten);
     link_steps(graph->steps);
+}
+
+void diagnostic_add_bottlenecks(Proxy *proxy, const Graph *graph) {
+    bottlenecks_add_graph(&((Diagnostic *)proxy)->bottlenecks, graph, cpu_schedules(proxy->inner));
 }
 
 void diagnostic_renew_backend(Diagnostic *diagnostic) {
@@ -47,6 +49,7 @@ void diagnostic_renew_backend(Diagnostic *diagnostic) {
         &run->error, cpu_new(run->engine->machine, &run->options, &run->error, &run->stop));
     if (diagnostic->proxy.inner)
         diagnostic->proxy.inner->destroy(diagnostic->proxy.inner);
+    cpu_describe(backend);
     diagnostic->proxy = proxy_new(backend);
 }
 
@@ -59,8 +62,7 @@ void diagnostic_open(Diagnostic *diagnostic, lk_run *run) {
         (PlanCosts){&diagnostic->arena, &diagnostic->scratch,
                     machine_processor(run->engine->machine, &run->options),
                     .unit = jit_vector_unit(&diagnostic->arena, cpu_code_options(&run->options))};
-    diagnostic->bottlenecks =
-        (Bottlenecks){&diagnostic->costs, .processor = diagnostic->costs.processor};
+    diagnostic->bottlenecks = (Bottlenecks){.costs = &diagnostic->costs};
 }
 
 void diagnostic_close(Diagnostic *diagnostic) {

@@ -30,6 +30,8 @@ lk_status diagnostic_try(lk_run *run, void (*body)(void *context), void *context
 
 /* Adds a graph that has run to the accounts. */
 void diagnostic_add_graph(Proxy *proxy, const Graph *graph);
+/* And to the forecast and the bottlenecks, after that. */
+void diagnostic_add_bottlenecks(Proxy *proxy, const Graph *graph);
 
 static inline bool rewrites_are_on(const lk_run *run) {
     return !(run->options.disabled & LK_REWRITES);

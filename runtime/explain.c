@@ -43,7 +43,7 @@ static void after_batch(Proxy *proxy, const Graph *graph) {
     Explaining *state = (Explaining *)proxy;
     if (!state->only_compiles) {
         diagnostic_add_graph(proxy, graph);
-        bottlenecks_add_graph(&state->diagnostic.bottlenecks, graph);
+        diagnostic_add_bottlenecks(proxy, graph);
     }
     if (state->text)
         print_graph(state->text, graph);

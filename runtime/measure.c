@@ -48,10 +48,6 @@ static void prepare_counts(Proxy *proxy, const Graph *graph) {
     run_counts_prepare(&((Measurement *)proxy)->run_counts, graph->steps);
 }
 
-static void add_bottlenecks_of(Proxy *proxy, const Graph *graph) {
-    bottlenecks_add_graph(&((Diagnostic *)proxy)->bottlenecks, graph);
-}
-
 void measure_counts(Measurement *measurement) {
     Diagnostic *diagnostic = &measurement->diagnostic;
     measurement->run_counts.costs = &diagnostic->costs;
@@ -62,7 +58,7 @@ void measure_counts(Measurement *measurement) {
     run_counts_close(&measurement->run_counts);
     /* The instrumented build had no passes. This run also compiles for those that follow. */
     diagnostic_renew_backend(diagnostic);
-    diagnostic->proxy.after = add_bottlenecks_of;
+    diagnostic->proxy.after = diagnostic_add_bottlenecks;
     execute(diagnostic->run, &diagnostic->proxy.backend, false);
 }
 
@@ -96,16 +92,13 @@ void measure_shares(Measurement *measurement) {
     Timeline *timeline = &measurement->timeline;
     *timeline = timeline_new(&diagnostic->costs, diagnostic->proxy.backend.batch_steps);
     diagnostic->proxy.after = end_batch;
-    cpu_observe(diagnostic->proxy.inner, timeline_record, timeline);
+    cpu_observe(diagnostic->proxy.inner, timeline_record, timeline_record_merge, timeline);
     double milliseconds = 0;
     for (int done = 0; done == 0 || !is_enough(run, done, milliseconds); done++) {
         milliseconds += execute(run, &diagnostic->proxy.backend, false).run_ms;
         timeline->keeps_events = false;
     }
-    FOR_EACH (account, diagnostic->costs.accounts) {
-        (*account)->measures.seconds /= milliseconds / 1e3;
-        (*account)->measures.waiting /= milliseconds / 1e3;
-    }
+    scale_measures(&diagnostic->costs, 1e3 / milliseconds);
 }
 
 static void execute_quietly(void *run) {

@@ -12,19 +12,22 @@ typedef struct Profiling {
     lk_findings **findings;
 } Profiling;
 
+static void measure_plan(void *context) {
+    Profiling *state = context;
+    Measurement *measurement = &state->measurement;
+    diagnostic_open(&measurement->diagnostic, state->run);
+    measure_counts(measurement);
+    measure_shares(measurement);
+    measure_time(measurement);
+    scale_measures(&measurement->diagnostic.costs, measurement->report.run_ms / 1e3);
+}
+
 static void profile(void *context) {
     Profiling *state = context;
     Measurement *measurement = &state->measurement;
     Diagnostic *diagnostic = &measurement->diagnostic;
     lk_run *run = state->run;
-    diagnostic_open(diagnostic, run);
-    measure_counts(measurement);
-    measure_shares(measurement);
-    measure_time(measurement);
-    FOR_EACH (account, diagnostic->costs.accounts) {
-        (*account)->measures.seconds *= measurement->report.run_ms / 1e3;
-        (*account)->measures.waiting *= measurement->report.run_ms / 1e3;
-    }
+    measure_plan(state);
     Profile found = {run->plan->function->name,
                      &diagnostic->costs,
                      worst_bottlenecks(&diagnostic->bottlenecks),
@@ -72,13 +75,6 @@ lk_status lk_run_profile(lk_run *run, lk_findings **findings) {
 
 /* ---- Comparing ---- */
 
-static void measure_plan(void *context) {
-    Profiling *state = context;
-    diagnostic_open(&state->measurement.diagnostic, state->run);
-    measure_counts(&state->measurement);
-    measure_time(&state->measurement);
-}
-
 static int result_named(const lk_run *run, const char *name) {
     const PortList *results = &run->plan->function->results;
     FOR_EACH (port, *results)
@@ -100,7 +96,7 @@ static Agreement compare_results(const Profiling *sides, Arena *arena,
                     "'%s' and '%s' cannot be compared: no result of one has the name of a result "
                     "of the other, and they have %d and %d",
                     compared[0].plan, compared[1].plan, first->count, second->count);
-    const char *plans[] = {compared[0].plan, compared[1].plan};
+    const char *plans[] = {compared[0].label, compared[1].label};
     Agreement agreement = {.has_same_bits = true};
     for (int i = 0; i < first->count; i++) {
         const char *name = first->items[i].name;
@@ -113,16 +109,39 @@ static Agreement compare_results(const Profiling *sides, Arena *arena,
     return agreement;
 }
 
+typedef struct Verdict {
+    const Profiling *sides;
+    ComparedPlan compared[2];
+    Agreement agreement;
+} Verdict;
+
+static void judge(void *context) {
+    Verdict *verdict = context;
+    verdict->agreement = compare_results(
+        verdict->sides, verdict->sides->measurement.diagnostic.json.arena, verdict->compared);
+}
+
+/* Two runs of one plan differ in their values or options, so their results may differ too. */
 static void conclude(void *context) {
     Profiling *sides = context;
-    ComparedPlan compared[2];
-    for (int i = 0; i < 2; i++)
-        compared[i] = (ComparedPlan){
-            sides[i].run->plan->function->name, &sides[i].measurement.diagnostic.costs,
-            sides[i].measurement.report.run_ms / 1e3, rewrites_are_on(sides[i].run)};
     Json json = sides->measurement.diagnostic.json;
-    Agreement agreement = compare_results(sides, json.arena, compared);
-    Texts texts = {{write_comparison(compared, agreement, json)}};
+    Error *error = json.arena->error;
+    const char *names[] = {sides[0].run->plan->function->name, sides[1].run->plan->function->name};
+    bool is_one_plan = strcmp(names[0], names[1]) == 0;
+    Verdict verdict = {.sides = sides};
+    for (int i = 0; i < 2; i++)
+        verdict.compared[i] =
+            (ComparedPlan){names[i],
+                           is_one_plan ? text_format(json.arena, "Run %d", i + 1)
+                                       : text_format(json.arena, "'%s'", names[i]),
+                           &sides[i].measurement.diagnostic.costs,
+                           sides[i].measurement.report.run_ms / 1e3, rewrites_are_on(sides[i].run)};
+    lk_status status = error_try(error, judge, &verdict);
+    if (status && (!is_one_plan || status != LK_ERROR_RUN))
+        error_rethrow(error);
+    const char *difference =
+        status ? text_format(json.arena, "%s", strchr(error->cause, ':') + 2) : NULL;
+    Texts texts = {{write_comparison(verdict.compared, verdict.agreement, difference, json)}};
     texts.of[LK_FORMAT_JSON] = json_print(json);
     *sides->findings = findings_new(&sides->run->error, texts);
 }

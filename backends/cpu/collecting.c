@@ -1,6 +1,7 @@
 /* A kernel's collectors: sinks for its items, and the passes that merge them. */
 #include "backends/cpu/executor.h"
 #include "backends/cpu/sharing.h"
+#include "base/clock.h"
 #include "base/numbers.h"
 
 enum { SHARE_OF_LIMIT = 4 }; /* the sinks of one step plan on a part of the memory limit */
@@ -114,12 +115,25 @@ Window open_collector(Executor *executor, const Step *step, int index, int slot,
     return window_of(output);
 }
 
-void clear_bins(const Step *step, Sink *sinks) {
+static double start_observing(const Worker *worker) {
+    return worker && worker->executor->merge_observer ? clock_seconds() : 0;
+}
+
+static void end_observing(const Worker *worker, const Step *step, const Sink *sink, double start) {
+    if (start > 0)
+        worker->executor->merge_observer(worker->executor->observer_context, worker->number, step,
+                                         sink->collector->slot, start, clock_seconds());
+}
+
+void clear_bins(const Worker *worker, const Step *step, Sink *sinks) {
     FOR_EACH_COLLECTOR (slot, step) {
         const Sink *sink = &sinks[slot];
-        if (sink->bins)
-            bins_clear(sink->collector, sink->bins + sink->first_owned * bin_size(sink->collector),
-                       sink->owned);
+        if (!sink->bins)
+            continue;
+        double start = start_observing(worker);
+        bins_clear(sink->collector, sink->bins + sink->first_owned * bin_size(sink->collector),
+                   sink->owned);
+        end_observing(worker, step, sink, start);
     }
 }
 
@@ -160,7 +174,7 @@ bool emit_cell_by_cell(const Step *step, Launch launch, bool (*run)(void *contex
         again[slot].has_one_lane = true;
         again[slot].discards = !sink->lost_order;
     }
-    clear_bins(step, again);
+    clear_bins(NULL, step, again);
     Box box = launch.box;
     int rank = step->binding->kernel->rank;
     bool succeeded = true;
@@ -189,7 +203,7 @@ typedef struct Merge {
 } Merge;
 
 static bool run_merge(const Task *task, int item, Worker *worker) {
-    (void)worker;
+    double start = start_observing(worker);
     Merge *merge = (Merge *)task;
     int stride = merge->stride;
     int64_t elements = merge->sinks->elements, piece = ceiling_divide(elements, merge->items);
@@ -202,6 +216,7 @@ static bool run_merge(const Task *task, int item, Worker *worker) {
         merge->failed = true;
         merge->refused_bytes += refused;
     }
+    end_observing(worker, task->step, merge->sinks, start);
     return true;
 }
 
@@ -279,12 +294,13 @@ typedef struct Join {
 } Join;
 
 static bool run_join(const Task *task, int item, Worker *worker) {
-    (void)worker;
+    double start = start_observing(worker);
     const Join *join = (const Join *)task;
     const Sink *sink = &join->sinks[(ptrdiff_t)item * task->step->count];
     Span to = {.window.origin = join->into[item]},
          from = {.window.origin = (uintptr_t)sink->list_start};
     copy_span(to, from, sink->list - sink->list_start, LK_U8);
+    end_observing(worker, task->step, sink, start);
     return true;
 }
 

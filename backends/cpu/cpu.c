@@ -120,12 +120,12 @@ void cpu_let_interpret(Backend *backend, bool may_interpret) {
     ((Executor *)backend)->may_interpret = may_interpret;
 }
 
-int cpu_shares(Backend *backend, const Step *step) {
-    return kernel_shares((Executor *)backend, step);
+void cpu_describe(Backend *backend) {
+    ((Executor *)backend)->describes = true;
 }
 
-bool cpu_rewrites(Backend *backend, const Step *step) {
-    return is_rewritten((Executor *)backend, step);
+const StepSchedule *cpu_schedules(const Backend *backend) {
+    return ((const Executor *)backend)->schedules;
 }
 
 int cpu_steps_in_one_pass(Backend *backend, Graph *graph, const Group *group) {
@@ -158,7 +158,9 @@ void cpu_count(Backend *backend, CpuCounter *counter, void *context) {
     backend->target.allowed = backend->target.forced = 0;
 }
 
-void cpu_observe(Backend *backend, CpuObserver *observer, void *context) {
+void cpu_observe(Backend *backend, CpuObserver *observer, CpuMergeObserver *merge_observer,
+                 void *context) {
+    ((Executor *)backend)->merge_observer = merge_observer;
     ((Executor *)backend)->observer = observer;
     ((Executor *)backend)->observer_context = context;
 }

@@ -3,6 +3,7 @@
 
 #include "backends/cpu/hooks.h"
 #include "backends/cpu/machine.h"
+#include "graph/schedule.h"
 #include "plan/backend.h"
 
 /* Null when memory runs out. */
@@ -15,9 +16,9 @@ void cpu_make_dry(Backend *backend);
 /* Otherwise the backend waits for machine code, however small a graph is. */
 void cpu_let_interpret(Backend *backend, bool may_interpret);
 
-/* How many threads would share a kernel's step as it is written, and whether it is rewritten. */
-int cpu_shares(Backend *backend, const Step *step);
-bool cpu_rewrites(Backend *backend, const Step *step);
+/* Makes the backend note how it runs each step. The notes are the last graph's, in its arena. */
+void cpu_describe(Backend *backend);
+const StepSchedule *cpu_schedules(const Backend *backend);
 /* How many of a group's first steps it would run together, with no storage for what passes between.
  */
 int cpu_steps_in_one_pass(Backend *backend, Graph *graph, const Group *group);
@@ -32,4 +33,5 @@ void cpu_copy_loan(const Loan *to, const Loan *from);
 
 /* Makes the backend run instrumented builds. */
 void cpu_count(Backend *backend, CpuCounter *counter, void *context);
-void cpu_observe(Backend *backend, CpuObserver *observer, void *context);
+void cpu_observe(Backend *backend, CpuObserver *observer, CpuMergeObserver *merge_observer,
+                 void *context);

@@ -15,6 +15,7 @@
 #include "base/numbers.h"
 #include "graph/cost.h"
 #include "graph/in_place.h"
+#include "graph/schedule.h"
 #include "graph/skew.h"
 
 typedef struct Executor Executor;
@@ -77,7 +78,10 @@ struct Executor {
     Processor processor;
     bool is_dry, may_interpret;
     bool interprets; /* some steps of this graph */
+    bool describes;
+    StepSchedule *schedules; /* if so: of the last graph, by step */
     CpuObserver *observer;
+    CpuMergeObserver *merge_observer;
     void *observer_context;
     CpuCounter *counter;
     void *counter_context;
@@ -273,7 +277,8 @@ void schedule_built_in(Executor *executor, const Step *step, int index);
 /* ---- kernels.c ---- */
 
 void schedule_kernel(Executor *executor, const Step *step, int index);
-int kernel_shares(Executor *executor, const Step *step);
+/* Fills in how a kernel's step runs by itself. */
+void describe_kernel(Executor *executor, const Step *step, StepSchedule *schedule);
 bool has_block_sum(const Function *kernel);
 
 /* ---- strips.c ---- */
@@ -300,7 +305,8 @@ Buffer *give_sinks_room(Executor *executor, const Step *step, Sink *sinks, const
  * then told. */
 Window open_collector(Executor *executor, const Step *step, int index, int slot, Sink *sinks,
                       const Sharing *sharing);
-void clear_bins(const Step *step, Sink *sinks);
+/* `worker` may be null, for work that is not to be observed. */
+void clear_bins(const Worker *worker, const Step *step, Sink *sinks);
 /* Lists that are too long for that grow instead, before each piece of a box. */
 bool has_growing_list(const Executor *executor, const Step *step);
 bool reserve_lists(const Step *step, Sink *sinks, int64_t cells);

@@ -98,7 +98,15 @@ static void scatter_terms(const Fold *fold, char *bins, const Terms *terms, lk_m
 /* ---- A line's cells ---- */
 
 static char *element_of(Line *line, const Window *table, int64_t position) {
-    line->cell[line->task->rewrite->axis] = position;
+    const Rewrite *rewrite = line->task->rewrite;
+    const Binding *binding = line->task->binding;
+    line->cell[rewrite->axis] = position;
+    for (int axis = binding->kernel->rank - 1; rewrite->other_axes && axis >= 0; axis--) {
+        if (!is_line_axis(rewrite, axis))
+            continue;
+        line->cell[axis] = (uint32_t)position % (uint32_t)binding->domain.high[axis];
+        position = (uint32_t)position / (uint32_t)binding->domain.high[axis];
+    }
     return window_element(table, line->task->binding->kernel->rank, line->cell);
 }
 
@@ -126,7 +134,7 @@ static int64_t enter_line(Line *line, int64_t number) {
     const FoldTask *task = line->task;
     const Function *kernel = task->binding->kernel;
     for (int axis = kernel->rank - 1; axis >= 0; axis--) {
-        int64_t extent = axis == task->rewrite->axis ? 1 : task->binding->domain.high[axis];
+        int64_t extent = is_line_axis(task->rewrite, axis) ? 1 : task->binding->domain.high[axis];
         line->cell[axis] = number % extent;
         number /= extent;
     }
@@ -370,7 +378,7 @@ void schedule_folds(Executor *executor, const Step *step, Value *const *tables, 
                        binding,
                        code_for(executor, rewrite->terms),
                        NEW_ARRAY(arena, Window, step->input_count),
-                       .extent = binding->domain.high[rewrite->axis],
+                       .extent = rewrite_line(rewrite, &binding->domain),
                        .is_adding = NEW(arena, atomic_flag)};
     task->lines = binding->cells / task->extent;
     for (int slot = 0; slot < step->input_count; slot++)

@@ -21,3 +21,6 @@ typedef NodeCounts *CpuCounter(void *context, int worker, const Function *kernel
 /* Hears of each piece of work as it ends, on the worker that did it. Times are clock_seconds(). */
 typedef void CpuObserver(void *context, int worker, const Step *step, int64_t cells, double start,
                          double end);
+/* Likewise for the work of clearing and merging what a step's collector gets. */
+typedef void CpuMergeObserver(void *context, int worker, const Step *step, int slot, double start,
+                              double end);

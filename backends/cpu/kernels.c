@@ -111,7 +111,7 @@ static bool run_item(const Task *base, int item, Worker *worker) {
         launch_of(task, worker, strip_box(task->strips, &task->boxes, item / task->owners),
                   task->sinks ? &task->sinks[(ptrdiff_t)item * step->count] : NULL);
     if (launch.sinks)
-        clear_bins(step, launch.sinks);
+        clear_bins(worker, step, launch.sinks);
     bool succeeded =
         step->binding->cells == 0 || run_cells(&(Item){task, .worker = worker}, launch);
     if (succeeded && launch.sinks && has_lost_order(step, launch.sinks))
@@ -174,11 +174,20 @@ static Partition choose_boxes(const Executor *executor, const Step *step, const 
                                        : partition_in_units(&box, kernel->rank, items, units);
 }
 
-int kernel_shares(Executor *executor, const Step *step) {
+void describe_kernel(Executor *executor, const Step *step, StepSchedule *schedule) {
     int shares = 1;
     const Code *code = code_for(executor, step->binding->kernel);
     Partition boxes = choose_boxes(executor, step, code, &shares);
-    return (int)most(choose_sharing(executor, step, code, boxes, shares).shares, 1);
+    Sharing sharing = choose_sharing(executor, step, code, boxes, shares);
+    schedule->threads = sharing.shares;
+    schedule->boxes = sharing.boxes.count;
+    schedule->owners = sharing.owners;
+    if (!kernel_scatters(step->binding->kernel))
+        return;
+    Destination *destinations = NEW_ARRAY(executor->graph->arena, Destination, step->count);
+    for (int slot = step->input_count; slot < step->count; slot++)
+        destinations[slot] = destination_of(executor, step, &step->binding->slots[slot], &sharing);
+    schedule->destinations = destinations;
 }
 
 static bool has_rows_outermost(const Value *value) {

@@ -17,14 +17,15 @@ static int64_t guess_line_rounds(const Step *step) {
     for (int slot = 0; slot < step->input_count; slot++)
         elements = most(elements, value_elements(step->values[slot]));
     const Rewrite *rewrite = binding->kernel->rewrite;
-    return most(elements / (binding->cells / binding->domain.high[rewrite->axis]),
+    return most(elements / (binding->cells / rewrite_line(rewrite, &binding->domain)),
                 rewrite->shared_slot < 0 ? 0 : value_elements(step->values[rewrite->shared_slot]));
 }
 
 bool is_rewritten(const Executor *executor, const Step *step) {
     const Rewrite *rewrite = step->binding ? step->binding->kernel->rewrite : NULL;
     if (!rewrite || rewrite->obstacle || !is_enabled(executor, LK_REWRITES) ||
-        !step->binding->cells || step->part)
+        !step->binding->cells || step->part ||
+        rewrite_line(rewrite, &step->binding->domain) > INT32_MAX)
         return false;
     int64_t fewest = rewrite->kind == SEARCH_PER_SLOT   ? FEWEST_SLOTS
                      : rewrite->walks_columns           ? FEWEST_COLUMN_CELLS
@@ -32,7 +33,7 @@ bool is_rewritten(const Executor *executor, const Step *step) {
                                                         : FEWEST_BINS;
     /* A grain that is given says that even the smallest work is worth the trouble. */
     return executor->options.grain ||
-           (step->binding->domain.high[rewrite->axis] >= fewest &&
+           (rewrite_line(rewrite, &step->binding->domain) >= fewest &&
             (!rewrite->terms || guess_line_rounds(step) >= FEWEST_ROUNDS));
 }
 

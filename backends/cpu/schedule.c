@@ -163,8 +163,45 @@ static void steer_results(Executor *executor, SectionList sections) {
     }
 }
 
+static double overlap_of(const TiledPiece *tiled) {
+    const Piece *piece = &tiled->front->piece;
+    double overlap = 1;
+    for (int axis = 0; axis < piece->rank; axis++)
+        if (tiled->tiling.cuts[axis] > 1)
+            overlap *= 1 + (double)(piece->halo.low[axis] + piece->halo.high[axis]) / 2 /
+                               (double)tiled->tiling.size[axis];
+    return overlap;
+}
+
+static void describe_section(Executor *executor, const Section *section) {
+    for (int index = section->first; index < section->end; index++) {
+        const Step *step = &section->graph->steps.items[index];
+        StepSchedule *schedule = &executor->schedules[index];
+        *schedule = (StepSchedule){section->first,
+                                   section->end,
+                                   1,
+                                   executor->processor.threads,
+                                   is_rewritten(executor, step),
+                                   1,
+                                   .owners = 1};
+        if (section->tiled)
+            schedule->overlap = overlap_of(section->tiled);
+        if (section->tiled || section->pipeline)
+            schedule->threads =
+                section->tiled ? section->tiled->tiling.shares : section->pipeline->shares;
+        else if (step->binding && !schedule->is_rewritten)
+            describe_kernel(executor, step, schedule);
+    }
+}
+
 static void schedule_graph(Executor *executor) {
     SectionList sections = find_sections(executor);
+    if (executor->describes) {
+        executor->schedules =
+            NEW_ARRAY(executor->graph->arena, StepSchedule, executor->graph->steps.count + 1);
+        FOR_EACH (section, sections)
+            describe_section(executor, section);
+    }
     steer_results(executor, sections);
     FOR_EACH (section, sections)
         schedule_section(executor, section);

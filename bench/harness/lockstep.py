@@ -98,9 +98,12 @@ class Job:
         plans = lockstep.load(self.path, engine=own, **options)
         return plans[self.plan or [name for name in plans if not plans[name].is_kernel][-1]]
 
-    def predicted_seconds(self, threads: int, variant: str) -> float:
-        findings = self.compiled(threads, variant).explain(**self.arguments)
-        return float(findings.data["predicted_ms"]) / 1e3
+    def predicted_seconds(self, threads: int, variant: str, steps: int | None = None) -> float:
+        """Where the data ends a loop, `explain` sees one round. That is scaled to `steps` calls."""
+        found = self.compiled(threads, variant).explain(**self.arguments).data
+        calls = sum(kernel["calls"] for kernel in found["kernels"])
+        scale = steps / calls if steps and calls and found["caveat"] else 1
+        return scale * float(found["predicted_ms"]) / 1e3
 
     def named(self, plan: Any, returned: Any) -> Arrays:
         """The results to check, from what a call returned."""
@@ -128,7 +131,7 @@ class Job:
             run,
             lambda: self.named(plan, returned),
             note=_describe(report),
-            predict=lambda: self.calls * self.predicted_seconds(threads, variant),
+            predict=lambda: self.calls * self.predicted_seconds(threads, variant, report.steps),
         )
 
     def entrants(self, settings: Settings) -> Entrants:

@@ -34,7 +34,9 @@ def _race(job: Job, right: Array, rivals: Entrants, settings: Settings) -> Entra
 
 def _plain(job: Job, right: Array) -> Entrants:
     return {
-        "plain": lambda threads: replace(job.contender(threads), expected={job.results[0]: right})
+        "plain_form": lambda threads: replace(
+            job.contender(threads), expected={job.results[0]: right}
+        )
     }
 
 

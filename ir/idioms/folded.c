@@ -9,7 +9,8 @@ typedef struct Deriving {
     /* Variables, for the results. */
     Node *totals[MOST_FOLDS], *trips[MOST_LEVELS];
     Node *targets[MOST_FOLDS], *terms[MOST_FOLDS][2];
-    Node *candidate; /* the bin that the key points to, while that is being looked for */
+    Node *candidate;       /* the bin that the key points to, while that is being looked for */
+    const Folding *sought; /* whose key that is */
     Array *tables[MOST_FOLDS + 1];
 } Deriving;
 
@@ -62,6 +63,8 @@ static Node *trips_of(Deriving *state, int level) {
     Node *fits = by_number(builder, OP_LE, trips, INT32_MAX);
     if (pattern->test)
         fits = build_binary(builder, OP_AND, fits, ramp_is_exact(copier, &folding->bin));
+    FOR_EACH (other, folding->others)
+        fits = build_binary(builder, OP_AND, fits, ramp_is_exact(copier, &other->bin));
     return build_select(builder, fits, build_cast(builder, LK_I32, trips),
                         build_number(builder, LK_I32, -1));
 }
@@ -151,12 +154,12 @@ static Node *nearest_to_product(Copier *copier, const Pattern *pattern) {
 static void record_candidate(Deriving *state) {
     Copier *copier = &state->copier;
     Builder *builder = &copier->builder;
-    const Pattern *pattern = state->folding->pattern;
-    const Ramp *bin = &state->folding->bin;
+    const Pattern *pattern = state->sought->pattern;
+    const Ramp *bin = &state->sought->bin;
     Node *key =
         pattern->fused ? nearest_to_product(copier, pattern) : copy_of(copier, pattern->key);
-    if (pattern->match == MATCH_NEAR || state->folding->is_centred)
-        key = build_unary(builder, state->folding->is_centred ? OP_FLOOR : OP_ROUND, key);
+    if (pattern->match == MATCH_NEAR || state->sought->is_centred)
+        key = build_unary(builder, state->sought->is_centred ? OP_FLOOR : OP_ROUND, key);
     Node *offset =
         build_cast(builder, LK_I32, ramp_at(copier, bin, build_number(builder, LK_I32, 0)));
     Node *rise = build_binary(builder, OP_SUB, build_cast(builder, LK_I32, key), offset);
@@ -166,12 +169,32 @@ static void record_candidate(Deriving *state) {
     build_set(builder, state->candidate, index);
 }
 
+static bool is_bin_axis(const Folding *folding, int axis) {
+    bool is = axis == folding->pattern->axis;
+    FOR_EACH (other, folding->others)
+        is |= axis == other->pattern->axis;
+    return is;
+}
+
+/* The present cell's position in its line, or else the line's length. */
+static Node *place_in_line(Deriving *state, bool is_length) {
+    Copier *copier = &state->copier;
+    Builder *builder = &copier->builder;
+    Node *place = build_number(builder, LK_I32, is_length);
+    for (int axis = 0; axis < copier->old->rank; axis++) {
+        if (!is_bin_axis(state->folding, axis))
+            continue;
+        place = build_binary(builder, OP_MUL, place, copy_of(copier, copier->old->domain[axis]));
+        place = is_length ? place : build_binary(builder, OP_ADD, place, copier->cell[axis]);
+    }
+    return place;
+}
+
 static void record_update(Deriving *state, int number) {
     Copier *copier = &state->copier;
     Builder *builder = &copier->builder;
     const Update *update = &state->folding->updates.items[number];
-    int axis = state->folding->pattern->axis;
-    Node *target = copier->cell[axis], *nowhere = copy_of(copier, copier->old->domain[axis]);
+    Node *target = place_in_line(state, false), *nowhere = place_in_line(state, true);
     FOR_EACH (gate, update->gates)
         target = build_select(builder, copy_of(copier, gate->condition),
                               gate->holds ? target : nowhere, gate->holds ? nowhere : target);
@@ -186,7 +209,7 @@ static bool intercept_terms(Copier *copier, const Node *node) {
     int level = level_of(folding, node);
     if (level >= 0)
         copy_one_round(state, level);
-    if (state->candidate && node == folding->pattern->test)
+    if (state->candidate && node == state->sought->pattern->test)
         record_candidate(state);
     for (int i = 0; !state->candidate && i < folding->updates.count; i++)
         if (node == folding->updates.items[i].set)
@@ -195,12 +218,14 @@ static bool intercept_terms(Copier *copier, const Node *node) {
 }
 
 /* Goes through the round as the given cell, to see its key, and makes the key's bin the cell. */
-static void move_to_bin(Deriving *state, Node *extent) {
+static void move_to_bin(Deriving *state, const Folding *sought) {
     Copier *copier = &state->copier;
     Builder *builder = &copier->builder;
+    Node *extent = copy_of(copier, copier->old->domain[sought->pattern->axis]);
+    state->sought = sought;
     state->candidate = build_variable(builder, "bin", LK_I32, NULL);
     copy_block(copier, &copier->old->body);
-    copier->cell[state->folding->pattern->axis] = build_binary(
+    copier->cell[sought->pattern->axis] = build_binary(
         builder, OP_MIN, by_number(builder, OP_MAX, build_get(builder, state->candidate), 0),
         by_number(builder, OP_SUB, extent, 1));
     state->candidate = NULL;
@@ -211,7 +236,6 @@ static Function *derive_terms(Arena *arena, Arena *scratch, const Folding *foldi
     Copier *copier = &state->copier;
     Builder *builder = &copier->builder;
     Function *kernel = builder->function;
-    Node *extent = kernel->domain[folding->pattern->axis];
     kernel->rank = folding->levels;
     for (int level = 0; level < MAX_RANK; level++) {
         kernel->domain[level] = level < folding->levels ? copier_add_scalar(copier) : NULL;
@@ -221,13 +245,15 @@ static Function *derive_terms(Arena *arena, Arena *scratch, const Folding *foldi
         copier->cell[axis] = copier_add_scalar(copier);
     for (int i = 0; i < folding->updates.count; i++) {
         const Fold *fold = &folding->updates.items[i].fold;
-        state->targets[i] = build_variable(builder, "target", LK_I32, extent);
+        state->targets[i] = build_variable(builder, "target", LK_I32, place_in_line(state, true));
         for (int term = 0; term < fold_term_count(fold); term++)
             state->terms[i][term] = build_variable(builder, "term", fold->type, NULL);
     }
     copier->intercept = intercept_terms;
     if (folding->pattern->kind == SCAN_PER_BIN)
-        move_to_bin(state, extent);
+        move_to_bin(state, folding);
+    FOR_EACH (other, folding->others)
+        move_to_bin(state, other);
     copy_block(copier, &copier->old->body);
     for (int i = 0; i < folding->updates.count; i++) {
         copier_output(copier, state->targets[i]);
@@ -273,7 +299,9 @@ void derive_folded(Arena *arena, Arena *scratch, const Folding *folding, Rewrite
     const Origins *origins = folding->origins;
     const Node *load = folding->pattern->load;
     rewrite->levels = folding->levels;
-    Sources other_axes = FROM_AXES & ~from_axis(rewrite->axis);
+    FOR_EACH (other, folding->others)
+        rewrite->other_axes |= 1U << other->pattern->axis;
+    Sources other_axes = FROM_AXES & ~from_axis(rewrite->axis) & ~(Sources)rewrite->other_axes;
     rewrite->shared_slot = sources_of(origins, load) & other_axes ? -1 : load->array->slot;
     FOR_EACH_INSIDE (each, origins, folding->loops[0]) {
         const Node *node = *each;

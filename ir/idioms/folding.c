@@ -204,6 +204,38 @@ static const char *check_scan(Arena *scratch, Folding *folding) {
                    : check_idle_rounds(folding, follows, true);
 }
 
+/* Whether the cell's index on an axis has no part in coming to a scan's test, or in its outcome. */
+static bool test_ignores(Arena *scratch, const Folding *folding, int axis) {
+    const Origins *origins = folding->origins;
+    const Pattern *pattern = folding->pattern;
+    const bool *follows = find_followers(scratch, origins, pattern->loop, axis, NULL);
+    return !follows[pattern->test->id] && !follows[origin_of(origins, pattern->test)->parent->id];
+}
+
+static bool do_all_cells_enter(const Origins *origins, const Node *loop) {
+    for (int at = 0; at < origin_of(origins, loop)->position; at++)
+        if (origins->nodes.items[at]->op == OP_EXIT)
+            return false;
+    const Node *parent = origin_of(origins, loop)->parent;
+    return !parent || (parent->op == OP_BLOCK && do_all_cells_enter(origins, parent));
+}
+
+/* The keys lead to a cell axis by axis, in the order of their tests. An axis that cannot be taken
+ * so is left as one of lines. */
+static void add_other_axes(Arena *scratch, Folding *folding) {
+    FOR_EACH (pattern, folding->pattern->others) {
+        Folding other = *folding;
+        other.pattern = pattern;
+        other.is_centred = false;
+        bool is_free = do_all_cells_enter(folding->origins, folding->loops[0]) &&
+                       test_ignores(scratch, folding, pattern->axis);
+        FOR_EACH (earlier, folding->others)
+            is_free &= test_ignores(scratch, earlier, pattern->axis);
+        if (is_free && !check_scan(scratch, &other))
+            PUSH(scratch, folding->others, other);
+    }
+}
+
 /* ---- A prefix per cell ---- */
 
 /* Takes a test such as `k <= i` as one more bound of the loop. */
@@ -264,5 +296,8 @@ const char *read_folding(Arena *scratch, const Origins *origins, const Pattern *
         return obstacle;
     if (!terms_stand_alone(scratch, folding))
         return "what a round adds depends on the total so far";
-    return (pattern->kind == SCAN_PER_BIN ? check_scan : check_prefix)(scratch, folding);
+    obstacle = (pattern->kind == SCAN_PER_BIN ? check_scan : check_prefix)(scratch, folding);
+    if (!obstacle)
+        add_other_axes(scratch, folding);
+    return obstacle;
 }

@@ -23,8 +23,9 @@ typedef struct Folding {
     const Node *loops[MOST_LEVELS]; /* from the outermost */
     int levels;
     LIST(Update) updates;
-    Ramp bin;        /* where the pattern has a test */
-    bool is_centred; /* a half is then added to the bin */
+    Ramp bin;                    /* where the pattern has a test */
+    bool is_centred;             /* a half is then added to the bin */
+    LIST(struct Folding) others; /* of a scan: one for each further axis of its bins */
     /* Of a prefix. */
     bool is_reversed;  /* the cells share the rounds at the loop's end */
     bool includes_bin; /* its test passes the round whose counter equals the bin */

@@ -200,6 +200,18 @@ static bool is_scan(const Origins *origins, Pattern *pattern) {
                                            : !(bin & FROM_CELL_DATA);
 }
 
+static void find_other_axes(Arena *arena, const Origins *origins, Pattern *pattern) {
+    Sources tied = from_axis(pattern->axis);
+    FOR_EACH_INSIDE (test, origins, pattern->loop) {
+        Pattern other = {SCAN_PER_BIN, .loop = pattern->loop, .test = *test};
+        if (origin_of(origins, *test)->position <= origin_of(origins, pattern->test)->position ||
+            !is_scan(origins, &other) || tied & from_axis(other.axis))
+            continue;
+        tied |= from_axis(other.axis);
+        PUSH(arena, pattern->others, other);
+    }
+}
+
 static bool find_scan(Arena *arena, const Origins *origins, Pattern *pattern) {
     Node *loop = pattern->loop;
     FOR_EACH_INSIDE (test, origins, loop) {
@@ -215,6 +227,7 @@ static bool find_scan(Arena *arena, const Origins *origins, Pattern *pattern) {
                 pattern->is_pure = false;
         }
         pattern->is_pure &= !failing.multiplied;
+        find_other_axes(arena, origins, pattern);
         return true;
     }
     return false;

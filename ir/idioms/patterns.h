@@ -48,6 +48,8 @@ typedef struct Pattern {
     bool is_pure;
 
     Match match; /* of a scan */
+    /* Later tests in the loop, that each tie a key of their own to another axis. */
+    LIST(struct Pattern) others;
     Node *tolerance;
     /* The difference of key and bin, if it is a fused multiply-add. One of the two is then just a
      * factor of its product. */

@@ -4,7 +4,7 @@
  * some cell of the kernel would have computed too, so they fail only if it does.
  *
  * A scan per bin or a prefix per cell is *folded*. A *line* is the cells that differ only on
- * `axis`.
+ * `axis`, and on the other axes of a scan's bins. A cell's *position* in it is in C order.
  *  - `start` gives each cell's accumulators as it enters the loop, and the rounds that it would
  * run.
  *  - `terms` gives, for one line, what each round does: to which cell's accumulator, and with what.
@@ -18,6 +18,7 @@
 #pragma once
 
 #include "ir/idioms/patterns.h"
+#include "ir/launch.h"
 
 enum { MOST_FOLDS = 8, MOST_LEVELS = 3, SEARCH_BLOCK = 16 };
 
@@ -32,9 +33,10 @@ typedef struct Rewrite {
     PatternKind kind;
     const char *obstacle; /* why there is no rewrite; all that follows is then unset */
     int axis;
-    bool walks_columns; /* its loop goes across the rows of the data */
-    int shared_slot;    /* of an array that every line goes through, or -1 */
-    int levels;         /* nested loops, which are the axes of `terms` */
+    unsigned other_axes; /* a bit for each */
+    bool walks_columns;  /* its loop goes across the rows of the data */
+    int shared_slot;     /* of an array that every line goes through, or -1 */
+    int levels;          /* nested loops, which are the axes of `terms` */
     int fold_count;
     Fold folds[MOST_FOLDS];
 
@@ -42,8 +44,8 @@ typedef struct Rewrite {
      * search they are all the tables that `finish` takes. */
     const Function *start;
     /* Its last scalars are the indices of the line's cell with the most rounds. Each fold has as
-     * results an i32 target and its terms. A target is a cell's index on `axis`, or the axis's
-     * extent for a round that does nothing. */
+     * results an i32 target and its terms. A target is a cell's position, or the line's
+     * length for a round that does nothing. */
     const Function *terms;
     /* Its last arrays are the first `table_count` results of `start`. */
     const Function *finish;
@@ -53,6 +55,13 @@ typedef struct Rewrite {
 static inline bool has_rewrite(const Function *kernel) {
     return kernel->rewrite && !kernel->rewrite->obstacle;
 }
+
+static inline bool is_line_axis(const Rewrite *rewrite, int axis) {
+    return axis == rewrite->axis || rewrite->other_axes >> axis & 1;
+}
+
+/* The cells in each line of a domain. */
+int64_t rewrite_line(const Rewrite *rewrite, const Box *domain);
 
 /* A kernel, and then those of its rewrite. */
 typedef struct Forms {

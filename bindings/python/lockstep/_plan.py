@@ -87,11 +87,21 @@ class Plan(_native.Caller):
         return findings
 
     def compare(self, other: "Plan", /, *arguments: Any, **keywords: Any) -> Findings:
-        """Runs both plans, checks that they agree, and accounts for the ratio of their times."""
+        """Runs both plans, checks that they agree, and accounts for the ratio of their times.
+
+        `versus` is a dict of values and options for the second run alone. A plan that is compared
+        with itself need not agree.
+        """
+        versus = {} if "versus" in self._positions else keywords.pop("versus", {})
         first, _, outputs = self._bind(arguments, keywords)
         # If both wrote to one output, they would always agree.
         no_output = {} if "out" in other._positions else {"out": None}
-        second, _, _ = other._bind(arguments, keywords | no_output)
+        names = (port.name for port in other.parameters)
+        others = tuple(versus.get(next(names, None), argument) for argument in arguments)
+        by_name = {
+            k: v for k, v in versus.items() if other._positions.get(k, len(others)) >= len(others)
+        }
+        second, _, _ = other._bind(others, keywords | by_name | no_output)
         findings = Findings(*first.compare(second))
         outputs.deliver(first)
         return findings
