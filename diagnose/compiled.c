@@ -96,36 +96,40 @@ static void find_unmasked(Arena *scratch, const Layout *layout, const Binding *b
 }
 
 /* As if that version ran all the cells. */
-static double price_version(Arena *scratch, const Compiled *compiled, const Binding *binding,
-                            bool is_interior) {
+static double price_version(const PlanCosts *costs, const Compiled *compiled,
+                            const Binding *binding, bool is_interior) {
     const Layout *layout = &compiled->layout;
+    Arena *scratch = costs->scratch;
     const Analysis *analysis = &compiled->analyses[is_interior];
     const Lanes *lanes = is_interior ? &layout->interior : &layout->general;
     StaticCounts counted =
         count_statically(scratch, analysis, keep_binding(scratch, binding),
                          evaluate_setup(scratch, lanes->kernel, binding), CALL_BUDGET);
-    return price_cells(&(CountedCall){analysis, lanes, layout, counted.counts,
+    return price_cells(&(CountedCall){&costs->processor, binding, analysis, lanes, layout,
+                                      counted.counts,
                                       is_interior ? layout->group.rows * layout->group.across : 1});
 }
 
-static CallPrice price_afresh(Arena *scratch, const Compiled *compiled, const Binding *binding) {
+static CallPrice price_afresh(const PlanCosts *costs, const Compiled *compiled,
+                              const Binding *binding) {
     const Layout *layout = &compiled->layout;
     int last = binding->kernel->rank - 1;
     CallPrice price = {.filled = filled_share(layout, binding), .unmasked = 1, .worst_axis = last};
     double shares[MAX_RANK] = {0};
-    arena_reset(scratch);
+    arena_reset(costs->scratch);
     if (layout->interior.kernel)
-        find_unmasked(scratch, layout, binding, shares);
+        find_unmasked(costs->scratch, layout, binding, shares);
     for (int axis = 0; axis <= last && !binding->reads_elements && layout->lanes > 1; axis++) {
         price.unmasked *= shares[axis];
         price.worst_axis = shares[axis] < shares[price.worst_axis] ? axis : price.worst_axis;
     }
     price.ideal =
-        price_version(scratch, compiled, binding, layout->interior.kernel && price.unmasked > 0);
+        price_version(costs, compiled, binding, layout->interior.kernel && price.unmasked > 0);
     double masked =
-        price.unmasked < 1 ? MASKED_SLOWDOWN * price_version(scratch, compiled, binding, false) : 0;
+        price.unmasked < 1 ? MASKED_SLOWDOWN * price_version(costs, compiled, binding, false) : 0;
     price.cycles = (price.unmasked * price.ideal + (1 - price.unmasked) * masked) / price.filled +
-                   ROW_CYCLES * (double)binding->cells / (double)binding->domain.high[last];
+                   (layout->has_whole_rows ? 1 : ROW_CYCLES) * (double)binding->cells /
+                       (double)binding->domain.high[last];
     return price;
 }
 
@@ -136,7 +140,7 @@ CallPrice price_call(PlanCosts *costs, Compiled *compiled, const Binding *bindin
             boxes_are_equal(&known->domain, &binding->domain, binding->kernel->rank))
             return known->price;
     if (compiled->priced.count < MOST_PRICED) {
-        CallPrice price = price_afresh(costs->scratch, compiled, binding);
+        CallPrice price = price_afresh(costs, compiled, binding);
         PUSH(costs->arena, compiled->priced, (PricedCall){binding->domain, binding->work, price});
         return price;
     }

@@ -7,7 +7,6 @@
 
 static const double WALK_CYCLES = 700; /* for each step of a batch that is not repeated */
 static const double RUN_CYCLES = 5000;
-static const double WRITTEN_BYTE = 1.3; /* as a multiple of one that is read */
 
 static double running(const PlanCosts *costs, int threads) {
     return fmax(fmin(threads, costs->processor.cores), 1);
@@ -74,7 +73,7 @@ static Traffic traffic_of(const Graph *graph, int index, const StepSchedule *sch
             traffic.outside += is_read_earlier(graph, schedule->first, index, value) ? 0 : bytes;
         else if (value->holders || value->last_step >= schedule->end ||
                  schedule->end == schedule->first + 1)
-            traffic.outside += WRITTEN_BYTE * bytes;
+            traffic.outside += bytes;
     }
     return traffic;
 }
@@ -157,19 +156,23 @@ static StepForecast forecast_step(PlanCosts *costs, const Graph *graph, int inde
     double members = schedule->end - schedule->first;
     double arithmetic =
         schedule->overlap * forecast.call.cycles * (1 + 0.3 * (schedule->owners - 1));
-    double near = schedule->overlap * traffic.passed * 2 * L2_BYTE_CYCLES;
+    /* A stencil's planes do not stay in the first cache, as its rows do. */
+    bool has_planes = forecast.compiled && step->binding->kernel->rank > 2 &&
+                      !forecast.compiled->layout.has_whole_rows;
+    double near = schedule->overlap * traffic.passed * (has_planes ? 6 : 2) * L2_BYTE_CYCLES;
     double far = traffic.outside * byte_cycles(&costs->processor, fmax(live, traffic.passed));
     Account *own = step->binding && !step->merged[0]
                        ? account_of(costs, &graph->sources.items[step->source])
                        : NULL;
     double merging = merging_cycles(costs, step, schedule, own);
-    double shared = step_by_step_cycles(arithmetic, near + far) + merging;
+    double memory = hypot(near, far);
+    double shared = step_by_step_cycles(arithmetic, memory) + merging;
     double once = CALL_CYCLES + pass_cycles((int)forecast.threads) / members +
                   (graph->times > 1 ? 0 : WALK_CYCLES * step_sources(step));
     double scale = graph->times / forecast.threads / CYCLES_PER_SECOND;
     forecast.account = charge(costs, graph, step, &forecast,
                               (Times){scale * (shared + once * forecast.threads),
-                                      scale * arithmetic, scale * (near + far), scale * merging});
+                                      scale * arithmetic, scale * memory, scale * merging});
     return forecast;
 }
 

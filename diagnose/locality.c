@@ -7,27 +7,31 @@
 
 enum { MOST_VISITS = 200, NEAR_ELEMENTS = 4 };
 
-/* A hash of an index, as random() makes, is near nothing. */
-static bool follows_index(const Origins *origins, const Node *value, int *budget) {
-    if (value->op == OP_INDEX || value->op == OP_FOR)
-        return true;
+enum { FOLLOWS_INDEX = 1, JUMPS = 2 };
+
+/* What a value is made from, apart from the conditions that choose. A hash is as good as data. */
+static unsigned makings_of(const Origins *origins, const Node *value, int *budget) {
     if (value->invariant || --*budget < 0)
-        return false;
-    bool follows = value->op == OP_GET && is_counter(origins, value->target);
+        return 0;
+    if (value->op == OP_INDEX || value->op == OP_FOR ||
+        (value->op == OP_GET && is_counter(origins, value->target)))
+        return FOLLOWS_INDEX;
+    if (is_read(value) || (value->op == OP_XOR && value->type == LK_U32))
+        return JUMPS;
+    unsigned makings = 0;
     if (value->op == OP_GET)
         FOR_EACH (assignment, origin_of(origins, value->target)->assignments)
-            follows = follows || ((*assignment)->count &&
-                                  follows_index(origins, (*assignment)->arguments[0], budget));
-    bool is_hash = value->op == OP_XOR && value->type == LK_U32;
-    for (int i = value->op == OP_SELECT; op_is(value->op, PURE) && !is_hash && i < value->count;
-         i++)
-        follows = follows || follows_index(origins, value->arguments[i], budget);
-    return follows;
+            makings |=
+                (*assignment)->count ? makings_of(origins, (*assignment)->arguments[0], budget) : 0;
+    for (int i = value->op == OP_SELECT; op_is(value->op, PURE) && i < value->count; i++)
+        makings |= makings_of(origins, value->arguments[i], budget);
+    return makings;
 }
 
 static bool is_far(const Origins *origins, const Node *index) {
     int budget = MOST_VISITS;
-    return sources_of(origins, index) & FROM_AXES && !follows_index(origins, index, &budget);
+    return sources_of(origins, index) & from_axis(origins->kernel->rank - 1) &&
+           makings_of(origins, index, &budget) == JUMPS;
 }
 
 bool lands_anywhere(const Origins *origins, const Node *access) {

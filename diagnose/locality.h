@@ -4,7 +4,7 @@
 #include "diagnose/analysis.h"
 #include "graph/cost.h"
 
-/* Whether an index is not a cell's own, nor a loop's, nor near either. */
+/* Whether an index comes from each cell's own data, and is not an offset from a cell or a loop. */
 bool lands_anywhere(const Origins *origins, const Node *access);
 /* Whether the loop's rounds are counted out by data that differs from cell to cell. */
 bool is_ragged(const Origins *origins, const Node *loop);

@@ -6,6 +6,18 @@
 #include "diagnose/locality.h"
 #include "ir/sink.h"
 
+/* Each group of rows goes through a matrix product's second factor afresh. */
+static double rereading_cycles(const CountedCall *call, const Node *load) {
+    if (call->lanes->kernel->rank < 2 || call->lanes->of[load->id].by_row ||
+        !walks_column(call->lanes, load))
+        return 0;
+    const Slot *slot = &call->binding->slots[load->array->slot];
+    double size = type_size(load->type),
+           bytes = size * (double)shape_elements(slot->extent, load->array->rank);
+    return size * call->layout->lanes / call->layout->group.rows *
+           tile_byte_cycles(call->processor, bytes, 1);
+}
+
 static double access_cycles(const CountedCall *call, const Node *node, double wide) {
     const Layout *layout = call->layout;
     Access access = classify_access(call->lanes, node);
@@ -23,7 +35,8 @@ static double access_cycles(const CountedCall *call, const Node *node, double wi
     bool is_shuffled = (access.step && llabs(access.step) <= WIDEST_SHUFFLED_STEP) || row->loop ||
                        row->piece[0] || row->follows || stretch_of(call->lanes, node).shift;
     if (access.kind <= ACCESS_CONTIGUOUS || is_shuffled)
-        return wide * PRICES.load * (access.kind <= ACCESS_CONTIGUOUS ? 1 : 3);
+        return wide * PRICES.load * (access.kind <= ACCESS_CONTIGUOUS ? 1 : 3) +
+               rereading_cycles(call, node);
     /* A computed index mostly turns out to run in order, which the code looks for. */
     bool may_be_in_order = access.kind == ACCESS_GATHER &&
                            !call->lanes->of[node->arguments[access.axis]->id].from_memory;
@@ -45,6 +58,10 @@ static double node_cycles(const CountedCall *call, const Node *node) {
     double cost = OP_INFO[node->op].cost;
     if (type_is_float(node->type) && (node->op == OP_DIV || node->op == OP_SQRT))
         cost = PRICES.division / PRICES.vector;
+    /* A routine needs twice the terms for f64, and a multiply of integers is two operations. */
+    if (op_is(node->op, ROUTINE) ? node->type == LK_F64
+                                 : node->op == OP_MUL && type_is_integer(node->type))
+        cost *= 2;
     if (call->lanes->of[node->id].varying)
         return cost * PRICES.vector * wide;
     /* What only leads to an address is folded into that. */
@@ -65,6 +82,8 @@ static double block_cycles(const CountedCall *call, const Block *block, double m
         bool waits = lanes > 1 && is_ragged(&call->analysis->origins, node);
         cycles += block_cycles(call, &node->body, inner) * (waits ? RAGGED_SLOWDOWN : 1);
         cycles += block_cycles(call, &node->otherwise, inner);
+        if (op_is(node->op, NESTS) && call->lanes->flow[node->id].escapes) /* the rest go on */
+            most_vectors = vectors;
     }
     return cycles;
 }

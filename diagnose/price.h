@@ -6,6 +6,8 @@
 #include "simd/layout.h"
 
 typedef struct CountedCall {
+    const Processor *processor;
+    const Binding *binding;
     const Analysis *analysis;
     const Lanes *lanes;
     const Layout *layout;
@@ -13,5 +15,5 @@ typedef struct CountedCall {
     int parts;            /* vectors that run together, and share their scalar code */
 } CountedCall;
 
-/* In cycles, if every lane has a cell and all that it reads is in cache. */
+/* In cycles, if every lane has a cell and what it reads once is in cache. */
 double price_cells(const CountedCall *call);
