@@ -23,8 +23,8 @@ const Binding *bind_derived(Optimiser *optimiser, const Derivation *derivation, 
 /* Each returns the new steps, which may be the old ones changed in place, and adds itself to
  * Graph.applied if it did anything. */
 typedef StepList GraphPass(Optimiser *optimiser);
-GraphPass view_slices, specialise_steps, pull_pushes, gather_steps, unroll_steps, drop_periodic_faces,
-    invert_steps, forward_ghosts, merge_lines, inline_steps, lay_out_values;
+GraphPass view_slices, specialise_steps, pull_pushes, gather_steps, unroll_steps,
+    drop_periodic_faces, invert_steps, forward_ghosts, merge_lines, inline_steps, lay_out_values;
 
 /* Whether `inline` can take the step. */
 bool may_inline(const Step *step);

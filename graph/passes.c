@@ -10,16 +10,11 @@ static const struct {
     const char *name;
     GraphPass *run;
 } PASSES[] = {
-    {LK_LAYOUT, "views", view_slices},
-    {LK_SPECIALISE, "specialise", specialise_steps},
-    {LK_INVERT, "pull", pull_pushes},
-    {LK_INVERT, "gather", gather_steps},
-    {LK_UNROLL, "unroll", unroll_steps},
-    {LK_SPECIALISE, "periodic", drop_periodic_faces},
-    {LK_INVERT, "invert", invert_steps},
-    {LK_INLINE, "ghosts", forward_ghosts},
-    {LK_INLINE, "lines", merge_lines},
-    {LK_INLINE, "inline", inline_steps},
+    {LK_LAYOUT, "views", view_slices},     {LK_SPECIALISE, "specialise", specialise_steps},
+    {LK_INVERT, "pull", pull_pushes},      {LK_INVERT, "gather", gather_steps},
+    {LK_UNROLL, "unroll", unroll_steps},   {LK_SPECIALISE, "periodic", drop_periodic_faces},
+    {LK_INVERT, "invert", invert_steps},   {LK_INLINE, "ghosts", forward_ghosts},
+    {LK_INLINE, "lines", merge_lines},     {LK_INLINE, "inline", inline_steps},
     {LK_LAYOUT, "layout", lay_out_values},
 };
 

@@ -327,6 +327,7 @@ void emit_counts(Emitter *emitter, const Node *node);
 Ref emit_walked_rounds(Emitter *emitter, const Node *loop, Ref start, Ref end);
 /* Comes before a load or an emit, and returns whether that is all that it needs. */
 bool emit_walked(Emitter *emitter, const Node *node);
+
 /* ---- lookahead.c ---- */
 
 /* Comes before each node. */

@@ -76,6 +76,7 @@ static void look_down_column(Emitter *emitter, const Node *load) {
 void look_ahead(Emitter *emitter, const Node *node) {
     if (emitter->lanes == 1)
         look_along_list(emitter, node);
-    else if (emitter->group.across == COLUMN_VECTORS && walks_column(emitter->version->lanes, node))
+    else if (emitter->group.across == COLUMN_VECTORS && !emitter->layout->walks &&
+             walks_column(emitter->version->lanes, node))
         look_down_column(emitter, node);
 }

@@ -20,9 +20,9 @@ const char *random_program(Arena *arena, uint64_t seed, Floats floats) {
     typedef void Kind(Writer *, const char *);
     static Kind *const KINDS[] = {
         write_kernel_program,  write_kernel_program,  write_scatter_program, write_sweep_program,
-        write_stencil_program, write_stencil_program, write_slice_program,  write_plan_program,
-        write_plan_program,    write_pattern_program, write_scalar_program, write_system_program,
-        write_system_program,  write_system_program,  write_pixel_program,  write_push_program,
+        write_stencil_program, write_stencil_program, write_slice_program,   write_plan_program,
+        write_plan_program,    write_pattern_program, write_scalar_program,  write_system_program,
+        write_system_program,  write_system_program,  write_pixel_program,   write_push_program,
     };
     Dice dice = {seed};
     Text text = {.arena = arena};
