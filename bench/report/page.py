@@ -12,6 +12,7 @@ from bench.harness.contest import Measurement
 from bench.harness.records import Record
 from bench.report import tables
 from bench.suites import (
+    advice,
     collectors,
     fusion,
     gathers,
@@ -19,6 +20,7 @@ from bench.suites import (
     language,
     overheads,
     python,
+    scatters,
     solver_costs,
     solvers,
     stencils,
@@ -95,6 +97,8 @@ def _parts() -> dict[str, str]:
         "sweeps": captioned(race, _of(small, language.SWEEPS)),
         "kernels": captioned(race, _of(small, kernels.ROWS)),
         "collectors": captioned(race, _of(small, collectors.ROWS)),
+        "scatters": captioned(tables.scatters, _of(small, scatters.ROWS)),
+        "advice": captioned(tables.advice, _of(small, advice.ROWS)),
         "overheads": captioned(race, _of(small, overheads.ROWS, python.ROWS)),
         "gathers": captioned(tables.gathers, _of(small, gathers.ROWS)),
         "large_solvers": captioned(_solvers, _of(large, solvers.ROWS)),

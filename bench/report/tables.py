@@ -156,6 +156,31 @@ def gathers(records: Sequence[Record]) -> str:
     return _table(["", "direct, Gelement/s", "as written", "predicted", "rewritten"], lines)
 
 
+def scatters(records: Sequence[Record]) -> str:
+    """Lockstep's time on one thread over the others', and what more threads gain."""
+    most = {record.row: record for record in sorted(records, key=lambda r: r.threads)}
+
+    def line(record: Record) -> list[str]:
+        time, serial = record.median("lockstep"), record.best("numba", "numpy", "scipy")
+        plain = record.advantage("plain_form", "lockstep")
+        rival = f"{_ratio(time / record.median(serial))} {NAMES[family(serial)]}" if serial else ""
+        gain = time / most[record.row].median("lockstep")
+        ratios = _ratio(plain), rival or ABSENT, _ratio(gain), _ratio(record.predicted)
+        return [record.title, figure(time), *ratios]
+
+    heading = ["", "ms", "over its plain form", "over a serial loop", "threads gain", "predicted"]
+    return _table(heading, (line(record) for record in records if record.threads == 1))
+
+
+def advice(records: Sequence[Record]) -> str:
+    lines = (
+        [f"`{r.row}`: {r.title}", _figure(r, "lockstep"), _figure(r, "changed"), r.notes["changed"]]
+        for r in records
+        if r.threads == 1
+    )
+    return _table(["", "ms before", "ms after", "the change"], lines)
+
+
 def scaling(records: Sequence[Record]) -> str:
     counts = sorted({record.threads for record in records})
     lines = []
