@@ -9,7 +9,7 @@
 #include "diagnose/wording.h"
 
 static const double FEW_REREADS = 256; /* of each element */
-static const double ITEM_CYCLES = 12;  /* to emit one to the cells near it */
+static const double ITEM_CYCLES = 30;  /* to emit one to the cells near it */
 
 static double seconds_for(const Account *account, double cycles) {
     return cycles / fmax(account->forecast.threads, 1) / CYCLES_PER_SECOND;
@@ -153,7 +153,7 @@ static void add_rereads(Arena *arena, BottleneckList *list, const Account *accou
         items < FEW_REREADS * (double)account->calls ||
         times_run(account, worst) < 0.25 * cells * (double)slot->extent[0] * (double)account->calls)
         return;
-    double direct = seconds_for(account, ITEM_CYCLES * items + account->work.cells);
+    double direct = seconds_for(account, ITEM_CYCLES * items + 4 * account->work.cells);
     PUSH(arena, *list,
          (Bottleneck){
              REREADS, worst->place, account,
