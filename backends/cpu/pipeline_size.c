@@ -188,6 +188,21 @@ static bool suits_overlapped_tiles(const Skew *skew, const Group *group, const G
     return skew->rank == FRAME_AXES || !has_halo;
 }
 
+/* Reads that are no stencil are followed slice by slice, which on a few long rows takes longer than
+ * the step does. */
+static bool is_too_thin_to_plan(const Skew *skew, const Step *step) {
+    enum { FEWEST_ROWS = 16 };
+    if (skew->rank > FRAME_AXES || skew->extent[0] >= FEWEST_ROWS)
+        return false;
+    for (int slot = 0; slot < step->input_count; slot++) {
+        const Slot *input = &step->binding->slots[slot];
+        if (value_elements(step->values[slot]) >= skew->cells &&
+            !input->reach[input->array->rank - 1].bounded)
+            return true;
+    }
+    return false;
+}
+
 static const Pipeline *best_pipeline(Executor *executor, const Graph *loose, const Group *group,
                                      const Group *tight, int first) {
     KnownTiling *known = known_tiling(executor, &loose->steps.items[first]);
@@ -198,6 +213,7 @@ static const Pipeline *best_pipeline(Executor *executor, const Graph *loose, con
         return NULL;
     Skew *skew = new_skew(executor, loose, group, first);
     if (!skew || skew->cells < SHORTEST_SLICE * skew->extent[0] ||
+        is_too_thin_to_plan(skew, &loose->steps.items[first]) ||
         suits_overlapped_tiles(skew, group, tight))
         return NULL;
     Pipeline pipeline = {0};

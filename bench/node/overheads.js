@@ -97,7 +97,9 @@ async function main(wanted) {
     if (wanted.length > 0 && !wanted.some((part) => name.includes(part))) continue;
     const [first, second] = make();
     check(name, await first(), await second(), { tolerance: 1e-3 });
-    const times = [await time(first), await time(second)];
+    const times = [Infinity, Infinity];
+    // In turn and twice, since the first would otherwise pay for the check's garbage.
+    for (const i of [0, 1, 0, 1]) times[i] = Math.min(times[i], await time([first, second][i]));
     const figures = [...times, times[0] / times[1]].map((figure) => Number(figure.toPrecision(3)));
     console.log(`| ${[name, ...figures].join(' | ')} |`);
   }

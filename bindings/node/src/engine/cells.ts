@@ -43,19 +43,22 @@ function withGetters(length: number, make: Make, touch: () => void): Nested[] {
 
 /** An array whose holes are filled when they are read, and all at once for any other use. */
 function withHoles(length: number, make: Make, touch: () => void): Nested[] {
-  const list = printable(new Array<Nested>(length));
+  // Even its holes take a while to make, so it is empty until one is needed.
+  const list = printable([]);
   const filled = () => {
     touch();
     // Without traps a proxy is much faster.
     for (const trap of Object.keys(traps)) Reflect.deleteProperty(traps, trap);
+    list.length = length;
     for (let i = 0; i < length; i++) list[i] ??= make(i);
     return list;
   };
   const traps: ProxyHandler<Nested[]> = {
     get(_, key): unknown {
       const index = typeof key === 'string' ? Number(key) : NaN;
-      if (index >>> 0 === index && index < length) return (list[index] ??= make(index));
-      return Reflect.get(list, key);
+      if (index >>> 0 !== index || index >= length) return key === 'length' ? length : Reflect.get(list, key);
+      if (list.length === 0) list.length = length;
+      return (list[index] ??= make(index));
     },
     has: (_, key) => Reflect.has(filled(), key),
     ownKeys: () => Reflect.ownKeys(filled()),
