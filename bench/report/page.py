@@ -39,6 +39,10 @@ def _of(saved: Sequence[Record], *suites: Sequence[Measurement]) -> list[Record]
     return [by_row[row.name] for rows in suites for row in rows if row.name in by_row]
 
 
+def _on_any_threads(saved: Sequence[Record], suite: Sequence[Measurement]) -> list[Record]:
+    return [record for row in suite for record in saved if record.row == row.name]
+
+
 def _node() -> list[Record]:
     saved = json.loads((RESULTS / "node.json").read_text())
     found = []
@@ -97,8 +101,8 @@ def _parts() -> dict[str, str]:
         "sweeps": captioned(race, _of(small, language.SWEEPS)),
         "kernels": captioned(race, _of(small, kernels.ROWS)),
         "collectors": captioned(race, _of(small, collectors.ROWS)),
-        "scatters": captioned(tables.scatters, _of(small, scatters.ROWS)),
-        "advice": captioned(tables.advice, _of(small, advice.ROWS)),
+        "scatters": captioned(tables.scatters, _on_any_threads(small, scatters.ROWS)),
+        "advice": captioned(tables.advice, _on_any_threads(small, advice.ROWS)),
         "overheads": captioned(race, _of(small, overheads.ROWS, python.ROWS)),
         "gathers": captioned(tables.gathers, _of(small, gathers.ROWS)),
         "large_solvers": captioned(_solvers, _of(large, solvers.ROWS)),
