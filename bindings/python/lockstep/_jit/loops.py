@@ -148,7 +148,7 @@ def _successors(pairs: list[tuple[Any, Any]]) -> dict[Buffer, Buffer]:
             if not is_consistent or (before is not after and _form(before) != _form(after)):
                 raise _UnsteadyError
             is_new_view = before is not after and before.buffer is after.buffer
-            if is_new_view and (before.original or not before.is_view):
+            if is_new_view and any(each.original or not each.is_view for each in (before, after)):
                 raise _UnsteadyError
         elif not _is_unchanged(before, after) and not _are_like_scalars(before, after):
             raise _UnsteadyError
@@ -451,11 +451,13 @@ class _State:
 
     def _general(self, before: Any, after: Any, arrays: dict[Array, Array]) -> Any:
         if isinstance(before, Array):
-            if before.buffer not in self._roles:
+            if before is after:
                 return before
-            role = Array(self._roles[before.buffer], before.shape, before.indices)
+            role = Array(
+                self._roles.get(before.buffer, before.buffer), before.shape, before.indices
+            )
             role.is_writable, role.is_view = before.is_writable, after.is_view
-            return arrays.setdefault(before, role)
+            return arrays.setdefault(after, role)
         if _is_unchanged(before, after):
             return before
         if operators.bits_of(self._recording, before) > CARRIED_BITS + 8:

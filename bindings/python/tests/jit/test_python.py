@@ -188,6 +188,18 @@ def test_what_escapes_is_an_array_with_its_aliases():
     check(keep, [grid(6, 5), [], {}])
 
 
+def test_a_view_that_a_loop_makes_is_a_new_object():
+    def windows(u, steps):
+        first = last = u[1:]
+        whole = u
+        for _ in range(steps):
+            last, whole = u[1:], whole[:]
+            last += 1
+        return first, last, whole
+
+    check(windows, [grid(20), 5])
+
+
 def test_other_kinds_of_array_are_left_to_numpy():
     def scale(a):
         a *= 2
