@@ -102,9 +102,10 @@ static double price_version(const PlanCosts *costs, const Compiled *compiled,
     Arena *scratch = costs->scratch;
     const Analysis *analysis = &compiled->analyses[is_interior];
     const Lanes *lanes = is_interior ? &layout->interior : &layout->general;
-    StaticCounts counted =
-        count_statically(scratch, analysis, keep_binding(scratch, binding),
-                         evaluate_setup(scratch, lanes->kernel, binding), CALL_BUDGET);
+    Binding own = *keep_binding(scratch, binding);
+    own.kernel = lanes->kernel;
+    StaticCounts counted = count_statically(
+        scratch, analysis, &own, evaluate_setup(scratch, lanes->kernel, binding), CALL_BUDGET);
     return price_cells(&(CountedCall){&costs->processor, binding, analysis, lanes, layout,
                                       counted.counts,
                                       is_interior ? layout->group.rows * layout->group.across : 1});
