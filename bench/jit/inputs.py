@@ -39,7 +39,7 @@ NO_GAIN: dict[str, Callable[[], list[Any]]] = {
     "elements": lambda: [field(250, 250)],
 }
 LONG = "long_expression"
-ALL = {**GRIDS, **NO_GAIN, LONG: lambda: _fields(4, 1_000_000)}
+ALL: dict[str, Callable[[], list[Any]]] = {**GRIDS, **NO_GAIN, LONG: lambda: _fields(4, 1_000_000)}
 
 
 def long_function() -> str:

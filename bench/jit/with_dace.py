@@ -11,11 +11,11 @@ from dace.transformation.auto.auto_optimize import auto_optimize
 
 
 def relax(u, f, tolerance):
-    change = 1.0
-    while change > tolerance:
+    excess = 1.0
+    while excess > 0:
         old = np.copy(u)
         u[1:-1, 1:-1] = 0.2 * (old[2:, 1:-1] + old[:-2, 1:-1] + old[1:-1, 2:] + old[1:-1, :-2]) + f
-        change = np.max(np.absolute(u - old))
+        excess = np.max(np.absolute(u - old)) - tolerance
 
 
 def laplacian(f):
