@@ -99,7 +99,9 @@ static lk_status give_results(lk_run *run, const lk_plan *plan, void *const *res
         return status;
     }
     CallArray *array = results[index];
-    array->data = bytes ? memcpy(data, view.data, bytes) : data;
+    array->data = data;
+    if (data && bytes)
+        memcpy(data, view.data, bytes);
     memcpy(array->shape, view.shape, sizeof *array->shape * (size_t)port.rank);
     return LK_OK;
 }

@@ -53,7 +53,7 @@ test('bad calls are refused, and the program goes on', async () => {
 
 test('a signal or a timeout stops a run, and the program goes on', async () => {
   const program = await load({ timeout: 1.5 });
-  const signal = AbortSignal.timeout(20);
+  const signal = globalThis.AbortSignal.timeout(20);
   await assert.rejects(program.runAsync('endless', {}, { signal }), { name: 'TimeoutError' });
   await assert.rejects(program.runAsync('endless'), { status: 'timed out' });
   assert.deepEqual(await program.runAsync('collect', VALUES), RESULTS);

@@ -2,7 +2,8 @@
 //
 //   replay.mjs MODULE [--unshared] [--near]
 import assert from 'node:assert/strict';
-
+import { Buffer } from 'node:buffer';
+import { log } from 'node:console';
 import { argv, stdin } from 'node:process';
 import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
@@ -71,7 +72,7 @@ async function replay(program, { line, plan, status, message, values, results })
   for (const [name, view] of Object.entries(results)) {
     checkResult(`line ${line}: ${plan}'s ${name}`, actual[name], view);
   }
-  console.log(JSON.stringify(program.report));
+  log(JSON.stringify(program.report));
 }
 
 if (argv.includes('--unshared')) delete globalThis.SharedArrayBuffer;
