@@ -27,20 +27,26 @@ static Ref addresses_of(Emitter *emitter, const Node *load, int part) {
     return element_address(emitter, load->array, index);
 }
 
+static int64_t address_bytes(const Emitter *emitter) {
+    return emitter->target->is_wasm ? 4 : 8;
+}
+
 /* Reloading an address costs less than extracting it. A load from the upper half of a wider store
  * would wait for that to reach the cache. */
 Rows rows_at(Emitter *emitter, Ref addresses) {
     Ref slot = new_slot(emitter, LLVMTypeOf(addresses));
     int most = (int)least(emitter->lanes, FORWARDED_ADDRESSES);
     for (int lane = 0; lane < emitter->lanes; lane += most)
-        LLVMSetVolatile(store_at(emitter,
-                                 offset_by(emitter, slot, whole64(emitter, INT64_C(8) * lane)),
-                                 slice(emitter, addresses, lane, most)),
-                        true);
+        LLVMSetVolatile(
+            store_at(emitter,
+                     offset_by(emitter, slot, whole64(emitter, address_bytes(emitter) * lane)),
+                     slice(emitter, addresses, lane, most)),
+            true);
     Rows rows = {.slot = slot};
     for (int lane = 0; lane < emitter->lanes; lane++) {
-        rows.start[lane] = load_as(emitter, emitter->pointer,
-                                   offset_by(emitter, slot, whole64(emitter, INT64_C(8) * lane)));
+        rows.start[lane] =
+            load_as(emitter, emitter->pointer,
+                    offset_by(emitter, slot, whole64(emitter, address_bytes(emitter) * lane)));
         LLVMSetVolatile(rows.start[lane], true);
     }
     return rows;
@@ -155,13 +161,15 @@ void prefetch_in_turn(Emitter *emitter, const Rows *rows, int size, Ref done, Re
     int turns = CACHE_LINE / size / MOST_IN_PIECE, in_turn = emitter->lanes / turns;
     Ref turn = both(emitter, LLVMBuildLShr(emitter->builder, done, whole64(emitter, 2), ""),
                     whole64(emitter, turns - 1));
-    Ref first = offset_by(emitter, rows->slot,
-                          multiply(emitter, turn, whole64(emitter, INT64_C(8) * in_turn)));
+    Ref first =
+        offset_by(emitter, rows->slot,
+                  multiply(emitter, turn, whole64(emitter, address_bytes(emitter) * in_turn)));
     for (int i = 0; i < in_turn; i++)
         prefetch(emitter,
                  offset_by(emitter,
                            load_as(emitter, emitter->pointer,
-                                   offset_by(emitter, first, whole64(emitter, INT64_C(8) * i))),
+                                   offset_by(emitter, first,
+                                             whole64(emitter, address_bytes(emitter) * i))),
                            ahead),
                  FIRST_CACHE);
 }

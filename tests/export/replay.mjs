@@ -46,7 +46,7 @@ function toValue(view) {
 /** Any NaN is like any other. With `--near`, floats may be a few units in the last place apart. */
 function isSame(actual, expected, type) {
   if (Object.is(typeof actual === 'boolean' ? Number(actual) : actual, expected)) return true;
-  const unit = { f32: 2 ** -23, f64: 2 ** -52 }[type];
+  const unit = { f32: 2 ** -23, c64: 2 ** -23, f64: 2 ** -52, c128: 2 ** -52 }[type];
   const size = unit && Math.max(Math.abs(expected), 1);
   return argv.includes('--near') && unit && Math.abs(actual - expected) <= 8 * unit * size;
 }

@@ -16,7 +16,7 @@ from exporting import ASSORTED, BUILD, HEAT, HERE, ROOT, lockstep, noise, run
 WASM = ("--target=wasm32", "--math=strict")
 EXAMPLES = ROOT / "examples/export"
 CONFORMANCE = [*ROOT.glob("tests/conformance/*.lk"), *ROOT.glob("tests/errors/run_*.lk")]
-ALWAYS = ("reductions", "scatters")
+ALWAYS = ("reductions", "sweeps")
 SHARES = min(len(os.sched_getaffinity(0)), 2)
 
 
