@@ -10,6 +10,12 @@ import pytest
 ROOT = Path(__file__).parents[2]
 STENCIL = ["run", ROOT / "examples/gray_scott.lk", "n=64", "steps=10"]
 FILES = {"v.png": b"\x89PNG", "u.nc": b"\x89HDF", "u.h5": b"\x89HDF"}
+AS_THE_EXAMPLE = """
+import sys, lockstep, numpy as np
+plate = np.zeros((300, 400), np.float32)
+plate[0] = 100
+print(f"mean temperature {lockstep.load(sys.argv[1]).heat(plate, 500).mean(dtype=float):.4f}")
+"""
 
 
 def test_one_small_file_serves_every_python(wheel):
@@ -44,6 +50,12 @@ def test_on_glibc_2_28(home, run, pytestconfig):
     loader = [glibc / "ld-linux-x86-64.so.2", "--library-path", f"{glibc}:others"]
     run(*loader, home.package / "bin/lockstep", *STENCIL, "--out", "u=u.nc", LD_BIND_NOW="1")
     assert Path("u.nc").read_bytes().startswith(FILES["u.nc"])
+
+
+def test_an_export(home, run):
+    run(home.command, "export", ROOT / "examples/heat.lk", "--into", ".", PATH="")
+    run("c++", ROOT / "examples/export/heat.cpp", "-I.", "-L.", "-lheat", "-lm", "-pthread")
+    assert run("./a.out") == run(home.python, "-c", AS_THE_EXAMPLE, ROOT / "examples/heat.lk")
 
 
 def test_only_the_api_is_exported(home, run):
