@@ -43,19 +43,20 @@ def conda_projects(prefix: Path) -> list[Project]:
     ]
 
 
-def debian_project(library: str) -> Project:
-    def query(*words: str) -> str:
-        return subprocess.check_output(["dpkg-query", *words], text=True)
+def query(*words: str) -> str:
+    return subprocess.check_output(["dpkg-query", *words], text=True)
 
-    name = query("--search", f"*/{library}").partition(":")[0]
+
+def debian_project(name: str) -> Project:
     version = query("--show", "--showformat=${Version}", name)
     texts = tuple(path.parent for path in Path("/usr/share/doc").glob(f"{name}/copyright"))
-    return Project(name, version, "see its folder", "Debian", texts, frozenset([library]))
+    return Project(name, version, "see its folder", "Debian", texts, frozenset())
 
 
 def owner_of(library: Path, known: list[Project]) -> Project:
     name = HASH.sub("", library.name)
-    return next((each for each in known if name in each.libraries), None) or debian_project(name)
+    owner = next((each for each in known if name in each.libraries), None)
+    return owner or debian_project(query("--search", f"*/{name}").partition(":")[0])
 
 
 def copy_texts(project: Project, folder: Path) -> None:
@@ -85,10 +86,12 @@ def main() -> None:
     parser.add_argument("--conda", type=Path, nargs="+", required=True, help="environments")
     parser.add_argument("--packages", nargs="+", required=True, help="of those environments")
     parser.add_argument("--libraries", type=Path, nargs="+", required=True)
+    parser.add_argument("--debian", nargs="*", default=[], help="more packages, of the system")
     options = parser.parse_args()
     known = [project for prefix in options.conda for project in conda_projects(prefix)]
     by_name = {project.name: project for project in known}
     projects = {by_name[name] for name in options.packages}
+    projects |= {debian_project(name) for name in options.debian}
     write(projects | {owner_of(library, known) for library in options.libraries}, options.into)
 
 

@@ -40,17 +40,17 @@ describe_other_libraries() {
     describe hwloc 2 "-I$PREFIX/include" "-L$PREFIX/lib -lhwloc" # its own asks for libxml2's headers
 }
 
-# compile [CMAKE_SETTING]...: leaves a wheel that still uses the libraries under $PREFIX.
+# compile CMAKE_SETTING...: leaves a wheel that still uses the libraries under $PREFIX.
 compile() {
-    local settings=(LOCKSTEP_NODE=OFF LOCKSTEP_STATIC_LLVM=ON LOCKSTEP_LLVM_VERSION=19
+    local settings=(LOCKSTEP_STATIC_LLVM=ON LOCKSTEP_LLVM_VERSION=19
         "LOCKSTEP_LLVM_CONFIG=$PREFIX/bin/llvm-config"
         "CMAKE_C_STANDARD_LIBRARIES=-L$PREFIX/lib -Wl,--as-needed -liconv" "$@")
     CC=$PREFIX/bin/x86_64-conda-linux-gnu-gcc \
         LDFLAGS="-pthread -Wl,-rpath,$PREFIX/lib,-rpath-link,$PREFIX/lib" \
         PKG_CONFIG_LIBDIR=$BUILD/extra:$PREFIX/lib/pkgconfig:$PREFIX/share/pkgconfig \
-        SKBUILD_BUILD_DIR=$BUILD/cmake SKBUILD_CMAKE_DEFINE=$(IFS=';' && echo "${settings[*]}") \
-        "$VENV/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation \
-        --wheel-dir "$BUILD/linked" "$ROOT"
+        SKBUILD_BUILD_DIR=$BUILD/cmake "$VENV/bin/pip" wheel --quiet --disable-pip-version-check \
+        --no-deps --no-build-isolation --wheel-dir "$BUILD/linked" \
+        "${settings[@]/#/--config-settings=cmake.define.}" "$ROOT"
 }
 
 # auditwheel gives each library a name of its own, so that another copy may share the process.
@@ -63,33 +63,46 @@ bundle() {
     mv "$BUILD"/repaired/lockstep-*/ "$TREE"
 }
 
-# add_licences FOLDER LIBRARY...: writes those of these libraries, and of what is linked statically.
+# add_licences FOLDER LIBRARY... [--debian PACKAGE...]: theirs, and those of what is linked in.
 add_licences() {
     "$VENV/bin/python" tools/licences.py --into "$1" --conda "$PREFIX" "$DEPS/webgpu" \
         --packages llvmdev libstdcxx libatomic_ops wgpu-native --libraries "${@:2}"
 }
 
-# build_wheel [CMAKE_SETTING]...: leaves the wheel in $BUILD/dist, and its files in $TREE.
+# build_wheel NODE TARGETS: leaves the wheel in $BUILD/dist, and its files in $TREE. NODE is ON to
+# build the addon too, and TARGETS lists those of `lockstep export` besides x86-64.
 build_wheel() {
+    local for_wasm=()
+    [[ $2 != *wasm32* ]] || for_wasm=(wasi-libc libclang-rt-19-dev-wasm32)
     need_packages cmake ninja-build pkg-config
     need_conda_packages webgpu wgpu-native=27 webgpu-headers
     need_python_packages scikit-build-core numpy 'auditwheel>=6.4' wheel
     need_python_headers
-    rm -rf "$TREE" "$BUILD"/{linked,repaired,dist}
+    rm -rf "$TREE" "$BUILD"/{linked,repaired,dist,cmake/lockstep-executors}
     describe_other_libraries
     say "compiling for glibc 2.28"
-    compile "$@"
+    compile "LOCKSTEP_NODE=$1" "LOCKSTEP_EXPORT_TARGETS=$2"
     say "bundling the libraries"
     bundle
-    add_licences "$(echo "$TREE"/lockstep-*.dist-info)/licenses/bundled" "$TREE"/lockstep.libs/*
+    add_licences "$(echo "$TREE"/lockstep-*.dist-info)/licenses/bundled" "$TREE"/lockstep.libs/* \
+        --debian "${for_wasm[@]}"
     mkdir "$BUILD/dist"
     "$VENV/bin/wheel" pack --dest-dir "$BUILD/dist" "$TREE" >/dev/null
+}
+
+write_wheel() {
+    local targets
+    targets=$(tools/export.sh targets)
+    build_wheel OFF "$targets"
+    mkdir -p dist
+    cp "$BUILD"/dist/*.whl dist
+    echo "The wheel is dist/$(basename "$BUILD"/dist/*.whl)"
 }
 
 prebuild() {
     local library=$TREE/lockstep/lib/liblockstep.so.0 bundled
     need_npm_packages .
-    build_wheel LOCKSTEP_NODE=ON
+    build_wheel ON ""
     mapfile -t bundled < <(ldd "$library" | grep -oP '=> \K.*/lockstep\.libs/\S+')
     rm -rf "$PREBUILT"
     mkdir "$PREBUILT"
@@ -99,7 +112,7 @@ prebuild() {
     add_licences "$PREBUILT/licenses" "${bundled[@]}"
 }
 
-# check_packages [PYTEST_OPTION]...
+# check_packages [PYTEST_OPTION]...: by default on the wheel that the tarball was made from.
 check_packages() {
     need_node "the prebuilt package"
     need_npm_packages .
@@ -121,16 +134,14 @@ check_thoroughly() {
         options+=(--python "$DEPS/python$version/bin/python")
     done
     BUILD=$LOCKSTEP_BUILD build test_conformance test_accuracy
-    check_packages --thorough "${options[@]}"
+    write_wheel
+    check_packages --wheel "$(echo "$BUILD"/dist/*.whl)" --thorough "${options[@]}"
 }
 
 case ${1:-} in
 wheel)
     find_toolchain || fail "the wheel: $HOW"
-    build_wheel
-    mkdir -p dist
-    cp "$BUILD"/dist/*.whl dist
-    echo "The wheel is dist/$(basename "$BUILD"/dist/*.whl)"
+    write_wheel
     ;;
 prebuild) if find_toolchain; then prebuild >&2; else skip "the prebuilt library: $HOW"; fi ;;
 install-check) if find_toolchain; then check_packages; else skip "the wheel: $HOW"; fi ;;

@@ -14,6 +14,7 @@ ALWAYS_THERE = re.compile(r"(ld-linux-x86-64|lib(c|m|dl|rt|pthread|resolv|gcc_s|
 
 def pytest_addoption(parser):
     parser.addoption("--packages", type=Path, help="the folder of the wheel and the tarball")
+    parser.addoption("--wheel", type=Path, help="another wheel, in place of that one")
     parser.addoption("--toolchain", type=Path, help="the environment that built them")
     parser.addoption("--python", action="append", help="each Python to try, in place of this one")
     parser.addoption("--thorough", action="store_true", help="also collect test_product.py")
@@ -57,7 +58,7 @@ class Home:
 
 @pytest.fixture(scope="session")
 def wheel(pytestconfig):
-    return next(pytestconfig.getoption("packages").glob("*.whl"))
+    return pytestconfig.getoption("wheel") or next(pytestconfig.getoption("packages").glob("*.whl"))
 
 
 @pytest.fixture(scope="session")
