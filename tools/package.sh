@@ -123,7 +123,7 @@ check_packages() {
     LOCKSTEP_BUILD=$WORK/build npm pack --silent --pack-destination "$WORK" >/dev/null
     mv "$WORK"/build-wheel/dist/*.whl "$WORK"
     rm -r "$WORK/build-wheel"
-    VENV=$DEPS/venv need_python_packages pytest
+    VENV=$DEPS/venv need_python_packages pytest numpy tqdm
     "$DEPS/venv/bin/pytest" --quiet tests/install --packages "$WORK" --toolchain "$PREFIX" "$@"
 }
 

@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 STENCIL = ["run", ROOT / "examples/gray_scott.lk", "n=64", "steps=10"]
+COMPILED = [*STENCIL, "--lanes", "4"]  # or so small a run would be interpreted
 FILES = {"v.png": b"\x89PNG", "u.nc": b"\x89HDF", "u.h5": b"\x89HDF"}
 AS_THE_EXAMPLE = """
 import sys, lockstep, numpy as np
@@ -32,7 +33,7 @@ def test_the_module(each_home, taken_from_outside):
 def test_the_command_writes_each_format(home, taken_from_outside, name):
     output = f"{Path(name).stem}={name}"
     assert not taken_from_outside(
-        home.site, home.package / "bin/lockstep", *STENCIL, "--out", output
+        home.site, home.package / "bin/lockstep", *COMPILED, "--out", output
     )
     assert Path(name).read_bytes().startswith(FILES[name])
 
@@ -48,7 +49,7 @@ def test_on_glibc_2_28(home, run, pytestconfig):
     for name in ("libgcc_s.so.1", "libz.so.1"):
         Path("others", name).symlink_to(pytestconfig.getoption("toolchain") / "lib" / name)
     loader = [glibc / "ld-linux-x86-64.so.2", "--library-path", f"{glibc}:others"]
-    run(*loader, home.package / "bin/lockstep", *STENCIL, "--out", "u=u.nc", LD_BIND_NOW="1")
+    run(*loader, home.package / "bin/lockstep", *COMPILED, "--out", "u=u.nc", LD_BIND_NOW="1")
     assert Path("u.nc").read_bytes().startswith(FILES["u.nc"])
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 u = np.zeros((5, 5), np.float32)
 u[2, 2] = 1
-u = lockstep.load(sys.argv[1]).heat(u, steps=1, alpha=0.25)
+engine = lockstep.Engine(compile_first=True)
+u = lockstep.load(sys.argv[1], engine=engine).heat(u, steps=1, alpha=0.25)
 assert u[1:4, 1:4].tolist() == [[0, 0.25, 0], [0.25, 0, 0.25], [0, 0.25, 0]]
 
 package = Path(lockstep.__file__).resolve().parent

@@ -152,7 +152,8 @@ PEERS = """
     def with_lockstep():
         import lockstep
         a = np.ones((64, 64), np.float32)
-        return lockstep.compile(SOURCE, engine=lockstep.Engine(cache=False)).add(a, a)[0, 0]
+        engine = lockstep.Engine(cache=False, compile_first=True)
+        return lockstep.compile(SOURCE, engine=engine).add(a, a)[0, 0]
     def with_numba():
         import numba
         return numba.njit(lambda v: v + v)(1)
