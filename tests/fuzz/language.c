@@ -53,7 +53,7 @@ static void fill(const lk_view *view) {
 /* Defaults are replaced too, since real ones ask for long runs. */
 static void set_arguments(const lk_plan *plan, lk_run *run) {
     static Elements arrays[MOST_ARRAYS];
-    static const int64_t extents[] = {0, 37, 19, 11, 5};
+    static const int64_t extents[] = {0, 37, 19, 11, 5, 3, 3, 2};
     lk_port port = {.size = sizeof port};
     for (int i = 0; i < MOST_ARRAYS && lk_plan_parameter(plan, i, &port); i++) {
         lk_view view = {.type = port.type, .rank = port.rank, .data = arrays[i].bytes};
@@ -73,8 +73,17 @@ static lk_status execute(lk_plan *plan, const lk_run_options *options, lk_run **
     return checked(lk_run_execute(*run));
 }
 
+/* A complex number is compared part by part. */
+static lk_view in_parts(lk_view view) {
+    if (view.type != LK_C64 && view.type != LK_C128)
+        return view;
+    return (lk_view){
+        view.type == LK_C64 ? LK_F32 : LK_F64, 1, {2 * (int64_t)element_count(&view)}, view.data};
+}
+
 static bool is_nan(const lk_view *view, size_t i) {
-    return (view->type == LK_F32 && isnan(((const float *)view->data)[i])) ||
+    return (view->type == LK_F16 && (((const uint16_t *)view->data)[i] & 0x7FFF) > 0x7C00) ||
+           (view->type == LK_F32 && isnan(((const float *)view->data)[i])) ||
            (view->type == LK_F64 && isnan(((const double *)view->data)[i]));
 }
 
@@ -84,6 +93,8 @@ static void compare_result(lk_run *reference, lk_run *cpu, const char *name) {
         return;
     REQUIRE(a.type == b.type && a.rank == b.rank, name);
     REQUIRE(memcmp(a.shape, b.shape, (size_t)a.rank * sizeof *a.shape) == 0, name);
+    a = in_parts(a);
+    b = in_parts(b);
     size_t size = lk_type_size(a.type), count = element_count(&a);
     for (size_t i = 0; i < count; i++)
         REQUIRE(memcmp((char *)a.data + i * size, (char *)b.data + i * size, size) == 0 ||
