@@ -6,7 +6,12 @@ import lockstep
 import numpy as np
 import pytest
 
-SOURCE = "kernel twice(a: i32[n]) -> (i32, total: sum i32) over (i: n) { emit a[i] to total; return 2 * a[i]; }"
+SOURCE = """
+kernel twice(a: i32[n]) -> (i32, total: sum i32) over (i: n) {
+    emit a[i] to total;
+    return 2 * a[i];
+}
+"""
 
 
 @pytest.fixture
