@@ -41,7 +41,7 @@ static const double GPU_LONE_LATENCY = 1e-8;
 static const double GPU_UNITS = 128, GPU_UNIT_RATE = 1.7e11; /* operations in a second */
 static const double GPU_UNIT_INVOCATIONS = 2048, GPU_UNIT_SHARED_BYTES = 128 << 10;
 static const double GPU_CACHE_BYTES = 24 << 20, GPU_CACHE_RATE = 4e12, GPU_MEMORY_RATE = 2.5e12;
-static const double GPU_STREAM_SLOWDOWN = 1.8; /* since its rows are short, and start anywhere */
+static const double GPU_STREAM_SLOWDOWN = 1.8; /* as measured, beside the rest of this model */
 static const double GPU_CELL_WORK = 10;        /* to find it */
 /* What an invocation waits for each of its operations, for an exchange, and for memory. */
 static const double GPU_OPERATION_LATENCY = 1.5e-9, GPU_EXCHANGE_LATENCY = 6e-8,

@@ -141,7 +141,8 @@ static Failure walk_once(Walker *walker, Execution *execution, int64_t replay_fr
         salvage_items(walker);
     float_mode_restore(mode);
 
-    failure.step = batch->before.steps;
+    /* A queue's fault may be in any earlier step, and its message needs that step's counters. */
+    failure.step = backend->queue && backend->wants_replay ? 0 : batch->before.steps;
     free_items(walker);
     batch_clear(batch);
     backend->end(backend);

@@ -1,7 +1,6 @@
 #include "backends/webgpu/tile_size.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "backends/webgpu/summary.h"
@@ -297,7 +296,10 @@ static void try_extent(Search *search, int axis, int64_t invocations, int block,
 static void try_axes(Search *search, int axis, int64_t invocations_left, int64_t cells_left) {
     const Chain *chain = &search->run->chain;
     if (axis < !chain->is_loop) {
-        if (product(search->layout.invocations, chain->rank) >= FEWEST_INVOCATIONS)
+        int64_t cells = search->run->steps->binding->cells;
+        int64_t fewest =
+            least(FEWEST_INVOCATIONS, chain->is_loop ? cells : cells / search->run->extent[0]);
+        if (product(search->layout.invocations, chain->rank) >= fewest)
             try_depths(search);
         return;
     }

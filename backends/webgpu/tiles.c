@@ -1,7 +1,6 @@
 #include "backends/webgpu/tiles.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "backends/webgpu/entries.h"

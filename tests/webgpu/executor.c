@@ -184,7 +184,8 @@ static void packed_array_past_one_binding_goes_both_ways(void **state) {
         bytes[i] = (uint8_t)(i + i / 251);
     assert_int_equal(lk_run_set(run, "u", &(lk_view){LK_U8, 1, {BYTES}, .data = bytes}), LK_OK);
     assert_runs(run);
-    assert_true(report_of(run).peak_bytes < 3 * (uint64_t)BYTES);
+    /* A byte an element for each array, and four for the claims of `set`. */
+    assert_true(report_of(run).peak_bytes < 7 * (uint64_t)BYTES);
     lk_view view;
     assert_int_equal(lk_run_result(run, "v", &view), LK_OK);
     for (int i = BYTES - 1; i >= 0; i -= STRIDE)

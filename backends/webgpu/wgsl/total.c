@@ -3,7 +3,10 @@
 #include "backends/webgpu/wgsl/expression.h"
 #include "ir/sink.h"
 
-enum { FAN_IN = 4 };
+enum {
+    FAN_IN = 4,
+    LONGEST_SHUFFLING_CODE = 1 << 14 /* bytes; lavapipe takes minutes over many totals' shuffles */
+};
 
 const char *total_element_type(const Array *collector) {
     if (!collector_is_checked(collector))
@@ -105,7 +108,8 @@ void total_across_group(Shader *shader, const Array *collector, const char *tota
                                   : SHADER_TEXT(shader, "totals_%s", total_element_type(collector));
     shader_shared(shader, name, total_element_type(collector), total_bytes(collector), GROUP_SIZE);
     int count = GROUP_SIZE;
-    if (suits_subgroups(shader, is_checked ? LK_U32 : collector->type))
+    if (suits_subgroups(shader, is_checked ? LK_U32 : collector->type) &&
+        shader->code.length < LONGEST_SHUFFLING_CODE)
         count = combine_by_subgroups(shader, collector, total, name);
     else
         shader_line(shader, "%s[lane] = %s;", name,
