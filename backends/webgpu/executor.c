@@ -195,7 +195,8 @@ static void take_device(Executor *self) {
 static void begin(Backend *backend, Result *results, int count) {
     Executor *self = (Executor *)backend;
     Launcher *launcher = &self->launcher;
-    self->suspect = launcher->faulty_step >= 0 ? launcher->faulty_step : INT64_MAX / 2;
+    self->suspect =
+        backend->replaying && launcher->faulty_step >= 0 ? launcher->faulty_step : INT64_MAX / 2;
     launcher->faulty_step = -1;
     take_device(self);
     self->results = results;

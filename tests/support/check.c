@@ -145,6 +145,9 @@ static void check_case(Check *check, const Case *test, int turn) {
     FOR_EACH (configuration, configurations) {
         if (skips_passes && configuration->options.forced & LK_SPECIALISE)
             continue;
+        /* Unrolling every short axis makes shaders that lavapipe compiles for minutes. */
+        if (check->checker->webgpu && !(test->uses & (LK_UNROLL | LK_LAYOUT)))
+            configuration->options.forced &= ~LK_UNROLL;
         Outcome outcome = outcome_of(arena, plan, &arguments, configuration, &reference);
         check->checker->applied |= applied |= outcome.applied;
         if (check->checker->is_chaotic &&
