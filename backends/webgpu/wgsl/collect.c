@@ -84,7 +84,7 @@ static void store(Shader *shader, Storage storage, Type type, const char *at, co
 /* ---- Atomic updates ---- */
 
 static const char *atomic_word(const Array *collector) {
-    return type_is_float(collector->type) ? "u32" : wgsl_element_type(collector->type);
+    return type_is_signed(collector->type) && type_size(collector->type) <= 4 ? "i32" : "u32";
 }
 
 /* Their name, or null. */
