@@ -80,7 +80,8 @@ def pushes(n: int, steps: int, settings: Settings) -> Entrants:
 
 def adjoint(n: int, steps: int, settings: Settings) -> Entrants:
     def laplacian(u: Array) -> Array:
-        return np.add(sum(np.roll(u, by, axis) for by in (-1, 1) for axis in (0, 1)), -4 * u)
+        around: Array = np.sum([np.roll(u, by, axis) for by in (-1, 1) for axis in (0, 1)], axis=0)
+        return around - 4 * u
 
     a = memory.uniform((n, n))
     forwards = backwards = a.astype(np.float64)
