@@ -168,7 +168,7 @@ static bool outlasts(const Value *value, int end) {
 }
 
 int chain_find(ChainRun *run, const Graph *graph, int first, int end) {
-    History histories[MOST_CHAIN_ARRAYS];
+    History histories[MOST_CHAIN_ARRAYS] = {0};
     Chain *chain = &run->chain;
     begin(run, graph, first, end);
     for (int at = 0; at < least(end - first, MOST_CHAIN_STEPS); at++) {
@@ -305,7 +305,7 @@ static int count_rounds(const Step *steps, int count, int period) {
 }
 
 static bool find_round(ChainRun *run, int period, int rounds) {
-    History histories[MOST_CHAIN_ARRAYS];
+    History histories[MOST_CHAIN_ARRAYS] = {0};
     Chain *chain = &run->chain;
     chain->is_loop = true;
     chain->step_count = period;
