@@ -33,7 +33,8 @@ test('a loop that ends on convergence, in f64, off the event loop', async () => 
   });
   assert.deepEqual(u, [Float64Array.of(1, 1)]);
   assert.equal(sweeps, 32);
-  assert.deepEqual([program.report.backend, program.report.steps], ['cpu', 32]);
+  // One more step measures the change.
+  assert.deepEqual([program.report.backend, program.report.steps], ['cpu', 33]);
   await program.destroy();
   assert.throws(() => program.run('poisson'), /destroyed/);
 });

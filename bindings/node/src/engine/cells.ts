@@ -56,7 +56,8 @@ function withHoles(length: number, make: Make, touch: () => void): Nested[] {
   const traps: ProxyHandler<Nested[]> = {
     get(_, key): unknown {
       const index = typeof key === 'string' ? Number(key) : NaN;
-      if (index >>> 0 !== index || index >= length) return key === 'length' ? length : Reflect.get(list, key);
+      if (index >>> 0 !== index || index >= length)
+        return key === 'length' ? length : Reflect.get(list, key);
       if (list.length === 0) list.length = length;
       return (list[index] ??= make(index));
     },
