@@ -6,6 +6,8 @@
 #include "diagnose/locality.h"
 #include "ir/sink.h"
 
+static const double PARTING_SLOWDOWN = 1.4; /* of a loop that neighbours leave at about one time */
+
 /* Each group of rows goes through a matrix product's second factor afresh. */
 static double rereading_cycles(const CountedCall *call, const Node *load) {
     if (call->lanes->kernel->rank < 2 || call->lanes->of[load->id].by_row ||
@@ -79,8 +81,11 @@ static double block_cycles(const CountedCall *call, const Block *block, double m
         if (node == block->first && most_vectors < 0)
             cycles += vectors * PRICES.round / call->parts;
         double inner = op_is(node->op, REPEATS) ? -1 : splits || most_vectors > 0 ? vectors : 0;
+        bool parts = op_is(node->op, REPEATS) && call->lanes->flow[node->id].parks;
         bool waits = lanes > 1 && is_ragged(&call->analysis->origins, node);
-        cycles += block_cycles(call, &node->body, inner) * (waits ? RAGGED_SLOWDOWN : 1);
+        cycles += block_cycles(call, &node->body, inner) * (waits   ? RAGGED_SLOWDOWN
+                                                            : parts ? PARTING_SLOWDOWN
+                                                                    : 1);
         cycles += block_cycles(call, &node->otherwise, inner);
         if (op_is(node->op, NESTS) && call->lanes->flow[node->id].escapes) /* the rest go on */
             most_vectors = vectors;
