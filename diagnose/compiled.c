@@ -6,7 +6,7 @@
 #include "diagnose/price.h"
 #include "diagnose/static_counts.h"
 
-static const double MASKED_SLOWDOWN = 2.5; /* beyond the tests that the general version has */
+static const double MASKED_SLOWDOWN = 2.2; /* beyond the tests that the general version has */
 enum { CALL_BUDGET = 1 << 18, MOST_PRICED = 64 };
 
 typedef struct PricedCall {

@@ -159,7 +159,7 @@ static StepForecast forecast_step(PlanCosts *costs, const Graph *graph, int inde
     /* A stencil's planes do not stay in the first cache, as its rows do. */
     bool has_planes = forecast.compiled && step->binding->kernel->rank > 2 &&
                       !forecast.compiled->layout.has_whole_rows;
-    double near = schedule->overlap * traffic.passed * (has_planes ? 7 : 2) * L2_BYTE_CYCLES;
+    double near = schedule->overlap * traffic.passed * (has_planes ? 4 : 2) * L2_BYTE_CYCLES;
     double far = traffic.outside * byte_cycles(&costs->processor, fmax(live, traffic.passed));
     Account *own = step->binding && !step->merged[0]
                        ? account_of(costs, &graph->sources.items[step->source])
