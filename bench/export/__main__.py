@@ -26,7 +26,7 @@ def export(source: Path, name: str) -> Path:
     library = machine.BUILD / "exports" / name / f"lib{source.stem}.a"
     newest = max(path.stat().st_mtime for path in (source, package.LIBRARY))
     if not library.exists() or library.stat().st_mtime < newest:
-        command = [machine.BUILD / "lockstep", "export", source, "--into", library.parent]
+        command = (machine.BUILD / "lockstep", "export", source, "--into", library.parent)
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return library
 

@@ -81,7 +81,8 @@ def pushes(n: int, steps: int, settings: Settings) -> Entrants:
 def adjoint(n: int, steps: int, settings: Settings) -> Entrants:
     def laplacian(u: Array) -> Array:
         around: Array = np.sum([np.roll(u, by, axis) for by in (-1, 1) for axis in (0, 1)], axis=0)
-        return around - 4 * u
+        around -= 4 * u
+        return around
 
     a = memory.uniform((n, n))
     forwards = backwards = a.astype(np.float64)
