@@ -35,6 +35,8 @@ add_link_options(LINKER:--build-id)
 if(LOCKSTEP_SANITIZE)
   add_compile_options(-fsanitize=${LOCKSTEP_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -g1)
+  # That check reads the bytes before a function, and a kernel's code may start its mapping.
+  add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=function>)
   add_link_options(-fsanitize=${LOCKSTEP_SANITIZE})
 endif()
 

@@ -106,7 +106,7 @@ def _parts() -> dict[str, str]:
         "overheads": captioned(race, _of(small, overheads.ROWS, python.ROWS)),
         "gathers": captioned(tables.gathers, _of(small, gathers.ROWS)),
         "large_solvers": captioned(_solvers, _of(large, solvers.ROWS)),
-        "large_others": captioned(race, _of(large, stencils.ROWS, *others)),
+        "large_others": captioned(race, _of(large, stencils.ROWS, *others, language.SWEEPS)),
         "scaling": captioned(tables.scaling, [r for r in large if thread_counts[r.row] > 1]),
         "gpu": captioned(tables.gpu, _of(gpu, gpu_rows(small=False))),
         "gpu_solvers": captioned(tables.gpu_solvers, _of(gpu, solvers.ROWS)),

@@ -131,7 +131,7 @@ static int exit_while_compiling(void *delay) {
     exit(0); // NOLINT(concurrency-mt-unsafe): that is the test
 }
 
-static void the_compiler_outlasts_frees_forks_and_exits(void **state) {
+__attribute__((unused)) static void the_compiler_outlasts_frees_forks_and_exits(void **state) {
     for (unsigned delay = 0; delay < 12000; delay += 3000) {
         lk_engine *engine = lazy_engine();
         lk_run *run = run_being_compiled(engine, 20);
