@@ -57,7 +57,7 @@ static void each_kernel_is_compiled_once_and_memory_is_in_proportion(void **stat
 }
 
 int main(void) {
-    lk_engine_options options = {sizeof options, .perf_map = true};
+    lk_engine_options options = {sizeof options, .perf_map = true, .compile_first = true};
     const struct CMUnitTest tests[] = {cmocka_unit_test_prestate_setup_teardown(
         each_kernel_is_compiled_once_and_memory_is_in_proportion, host_create, host_free,
         &options)};
