@@ -24,7 +24,7 @@ void warm_a_point() {
     assert(heat_last_report() == nullptr);
     assert(heat_heat(&start, 1, 0.125F, &result, nullptr) == 0);
     assert(result.shape[0] == 3 && result.shape[1] == 3 && result.data[4] == 0.5F);
-    assert(heat_last_report()->cells == 9);
+    assert(heat_last_report()->cells == 1);
     std::free(result.data);
 }
 

@@ -58,7 +58,7 @@ long double view_get(const lk_view *view, int64_t position) {
     case LK_I16: return ((const int16_t *)view->data)[position];
     case LK_U16: return ((const uint16_t *)view->data)[position];
     case LK_U64: return ((const uint64_t *)view->data)[position];
-    case LK_F16: return ((const Half *)view->data)[position];
+    case LK_F16: return (float)((const Half *)view->data)[position];
     default: return NAN;
     }
 }

@@ -75,6 +75,8 @@ static const char *on_numbers(Shader *shader, Op op, Type type, const char *cons
     switch (op) {
     case OP_NE: return SHADER_TEXT(shader, "!(%s == %s)", a, b); /* true of NaN, unlike != */
     case OP_NOT: return SHADER_TEXT(shader, "~%s", a);
+    case OP_ABS: /* OpenGL would take an unsigned number for a signed one */
+        return type_is_float(type) || type_is_signed(type) ? call(shader, "abs", 1, operands) : a;
     case OP_NEG:
         return type_is_float(type) ? SHADER_TEXT(shader, "(-%s)", a)
                                    : SHADER_TEXT(shader, "(0 - %s)", a);
