@@ -35,6 +35,9 @@ add_link_options(LINKER:--build-id)
 if(LOCKSTEP_SANITIZE)
   add_compile_options(-fsanitize=${LOCKSTEP_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -g1)
+  if(LOCKSTEP_SANITIZE STREQUAL thread)
+    add_compile_options(-O1) # which compiles twice as fast
+  endif()
   # That check reads the bytes before a function, and a kernel's code may start its mapping.
   add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=function>)
   add_link_options(-fsanitize=${LOCKSTEP_SANITIZE})
@@ -56,6 +59,8 @@ function(lockstep_folder folder)
   target_include_directories(lockstep_${name} PUBLIC ${PROJECT_SOURCE_DIR}
                                                      ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(lockstep_${name} PUBLIC ${ARGN})
+  # So that an export holds only what it can reach.
+  target_compile_options(lockstep_${name} PRIVATE -ffunction-sections -fdata-sections)
 endfunction()
 
 # Hides every symbol of a shared library or module but those that start with lk_.
@@ -71,6 +76,8 @@ lockstep_folder(threads lockstep_base Threads::Threads PkgConfig::HWLOC PkgConfi
 lockstep_folder(ir lockstep_base lockstep_sleef PkgConfig::XXHASH m ${CMAKE_DL_LIBS})
 lockstep_folder(simd lockstep_ir)
 lockstep_folder(lang lockstep_ir)
+# Every export holds the parser, and runs it once.
+target_compile_options(lockstep_lang BEFORE PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Os>)
 lockstep_folder(graph lockstep_simd)
 lockstep_folder(plan lockstep_graph PkgConfig::XXHASH)
 lockstep_folder(diagnose lockstep_plan PkgConfig::CJSON)

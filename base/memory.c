@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/numbers.h"
 
@@ -42,8 +43,14 @@ void *memory_new_aligned(size_t bytes) {
     return noted(block ? memset(block, 0, whole) : NULL, bytes);
 }
 
+/* The advice covers the block's pages wholly, so that they stay one mapping that can be moved. */
 void *memory_resize(void *block, size_t bytes) {
-    return noted(memory_request_fails() ? NULL : realloc(block, bytes ? bytes : 1), bytes);
+    char *resized = memory_request_fails() ? NULL : realloc(block, bytes ? bytes : 1);
+    if (resized && bytes >= 2 * (size_t)HUGE_PAGE) {
+        size_t before = (uintptr_t)resized % (size_t)getpagesize();
+        madvise(resized - before, before + bytes, MADV_HUGEPAGE);
+    }
+    return noted(resized, bytes);
 }
 
 void memory_free(void *block) {

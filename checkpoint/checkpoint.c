@@ -57,7 +57,7 @@ static void see_item(Saver *saver, int result, const ArrayShare *item) {
         log_item(checkpoint, result, item);
 }
 
-/* ---- When to save. All ranks look at the same rounds, and go by the first one's clock ---- */
+/* ---- When to save. All ranks look at the same places, and go by the first one's clock ---- */
 
 static bool is_time_to_look(Checkpoint *checkpoint) {
     const Batch *batch = &checkpoint->walker->batch;
@@ -112,15 +112,15 @@ _Noreturn static void suspend(Checkpoint *checkpoint) {
                 checkpoint->files.state.name);
 }
 
-static void before_round(Saver *saver, Frame *frame) {
+static void pause_at(Saver *saver, const Node *place) {
     Checkpoint *checkpoint = (Checkpoint *)saver;
-    const Walker *walker = frame->walker;
+    const Walker *walker = checkpoint->walker;
     if (checkpoint->is_resuming || walker->batch.replay_from >= 0 || walker->speculation.run ||
-        walker->speculation.answered || !frame->innermost->loop->site)
+        walker->speculation.answered || !place->site)
         return;
     if (is_time_to_look(checkpoint))
         look_at_clock(checkpoint);
-    if (!checkpoint->wants_saving || !save_run(checkpoint))
+    if (!checkpoint->wants_saving || !save_run(checkpoint, place))
         return;
     if (checkpoint->wants_suspending)
         suspend(checkpoint);
@@ -136,7 +136,7 @@ Checkpoint *checkpoint_new(Error *error, CheckpointOptions options) {
     Arena empty = {.error = error};
     if (checkpoint)
         *checkpoint = (Checkpoint){
-            {resume, before_round, see_item}, options, error, empty, empty, .reading = empty};
+            {resume, pause_at, see_item}, options, error, empty, empty, .reading = empty};
     return checkpoint;
 }
 

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "ir/scalar.h"
 
-enum { FORMAT_VERSION = 1, MAGIC_BYTES = 8, HEADER_BYTES = 40, PIECE_BYTES = 1 << 20 };
+enum { FORMAT_VERSION = 2, MAGIC_BYTES = 8, HEADER_BYTES = 40, PIECE_BYTES = 1 << 20 };
 
 #define STATE_MAGIC "\x89LKSAVE\n"
 #define ITEMS_MAGIC "\x89LKITEM\n"

@@ -51,10 +51,10 @@ static Header read_header(Checkpoint *checkpoint) {
         error_throw(checkpoint->error, LK_ERROR_CHECKPOINT, NOWHERE,
                     "%s is not a checkpoint, or its start is damaged; give this run another path",
                     file->name);
-    if (size >= sizeof header && header.version != FORMAT_VERSION)
+    if (size >= sizeof header && (!header.version || header.version > FORMAT_VERSION))
         error_throw(checkpoint->error, LK_ERROR_CHECKPOINT, NOWHERE,
                     "the checkpoint %s has format version %" PRIu64 ", and Lockstep " LK_VERSION
-                    " reads only version %d: it is from a later release, or is damaged",
+                    " reads none after %d: it is from a later release, or is damaged",
                     file->name, header.version, FORMAT_VERSION);
     if (size < sizeof header || header.index_offset > size ||
         header.index_bytes > size - header.index_offset)
@@ -207,7 +207,7 @@ static void arrive(Resuming *resuming) {
     batch->progress = batch->before = checkpoint->saved_progress;
     backend_of(walker)->replaying =
         batch->replay_from >= 0 && batch->progress.steps >= batch->replay_from;
-    checkpoint->look_steps = batch->progress.steps;
+    checkpoint->look_steps = batch->round_first_step = batch->progress.steps;
     checkpoint->is_resuming = false;
 }
 
@@ -275,6 +275,8 @@ static const Node *follow_route(Journey *journey, int depth) {
     }
     if (nest->op == OP_CALL)
         resume_call(journey, nest);
+    else if (nest->op == OP_SITE)
+        arrive(journey->resuming);
     else if (op_is(nest->op, REPEATS))
         leaving = resume_loop(journey, depth);
     else

@@ -13,21 +13,20 @@ typedef struct Written {
 typedef struct Saving {
     Checkpoint *checkpoint;
     Arena *arena;
+    const Node *place;     /* of the innermost call */
     int64_t end;           /* of the arrays so far */
     LIST(Written) written; /* so that an array with several names is written once */
 } Saving;
 
-/* A frame is at a call, or else before a round of its innermost loop. */
-static const Node *place_of(const Frame *frame) {
-    return frame->call ? frame->call : frame->innermost->loop;
+static const Node *place_of(const Saving *saving, const Frame *frame) {
+    return frame->call ? frame->call : saving->place;
 }
 
 static Frame *next_frame(const Frame *frame) {
     return frame->call ? frame->callee : NULL;
 }
 
-static bool can_resume(Checkpoint *checkpoint, const Frame *frame) {
-    const Node *node = place_of(frame);
+static bool can_resume(Checkpoint *checkpoint, const Frame *frame, const Node *node) {
     if (!node->site)
         return false;
     FOR_EACH (blocked, checkpoint->blocked)
@@ -94,7 +93,7 @@ static void save_declared(Saving *saving, Frame *frame, SavedCall *call, const D
     if (declared->scalar)
         add_value(saving, call, declared,
                   save_scalar(saving, frame, ROLE_VARIABLE, declared->scalar));
-    else if (site_needs(place_of(frame)->site, declared->array))
+    else if (site_needs(place_of(saving, frame)->site, declared->array))
         add_value(saving, call, declared, save_array(saving, value_of(frame, declared->array)));
     for (int axis = 0; axis < FILL_COUNT; axis++)
         if (declared->fill[axis])
@@ -155,7 +154,7 @@ static void save_loops(Saving *saving, const LoopRun *run, SavedCall *call) {
 }
 
 static SavedCall save_call(Saving *saving, Frame *frame) {
-    const Site *site = place_of(frame)->site;
+    const Site *site = place_of(saving, frame)->site;
     SavedCall call = {frame->interpreter.function->name, .place = (uint64_t)site->offset};
     save_loops(saving, frame->innermost, &call);
     if (frame->depth)
@@ -178,12 +177,13 @@ static void write_index(Saving *saving, const Index *index) {
     disk_write(file, 0, &header, sizeof header);
 }
 
-bool save_run(Checkpoint *checkpoint) {
+bool save_run(Checkpoint *checkpoint, const Node *place) {
     Walker *walker = checkpoint->walker;
     Files *files = &checkpoint->files;
-    arena_reset(&checkpoint->scratch);
+    Saving saving = {checkpoint, &checkpoint->scratch, place, .end = HEADER_BYTES};
+    arena_reset(saving.arena);
     for (const Frame *frame = &walker->root; frame; frame = next_frame(frame))
-        if (!can_resume(checkpoint, frame))
+        if (!can_resume(checkpoint, frame, place_of(&saving, frame)))
             return false;
     settle(walker);
     files_have_committed(files, true);
@@ -193,7 +193,6 @@ bool save_run(Checkpoint *checkpoint) {
     if (!is_first_process(checkpoint))
         disk_open_to_write(&files->next);
 
-    Saving saving = {checkpoint, &checkpoint->scratch, .end = HEADER_BYTES};
     double progress = *checkpoint->options.progress;
     Index index = {checkpoint->identity, progress > 0 ? progress : 0,
                    .items_bytes = (uint64_t)checkpoint->items_bytes};

@@ -88,7 +88,8 @@ void replay_items(Checkpoint *checkpoint, const Index *index, const lk_view *str
 
 /* ---- save.c and resume.c ---- */
 
-/* Starts the commit of a state, unless the run could not be resumed from where it is. */
-bool save_run(Checkpoint *checkpoint);
+/* Starts the commit of a state, unless the run could not be resumed from where it is. That
+ * `place` is a loop or an OP_SITE, in the innermost call. */
+bool save_run(Checkpoint *checkpoint, const Node *place);
 /* Walks the plan from the saved state to its end. Returns false if none has been saved. */
 bool resume_run(Checkpoint *checkpoint);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "diagnose/locality.h"
+#include "diagnose/sweeps.h"
 #include "diagnose/wording.h"
 
 static void classify(AccessNote *note, const Lanes *lanes, const Node *node,
@@ -22,11 +23,18 @@ static void classify(AccessNote *note, const Lanes *lanes, const Node *node,
         for (int axis = 0; axis < node_index_count(node); axis++)
             note->step = note->step * extent[axis] + lanes->of[node->arguments[axis]->id].step;
     }
+    if (note->array->is_complex && note->kind == ACCESS_STRIDED && note->step == 2)
+        note->kind = ACCESS_CONTIGUOUS; /* the two parts are one element */
+}
+
+/* A sweep's reads of its own output are shown too. */
+static bool is_shown_read(const Node *node) {
+    return is_read(node) || (node->op == OP_LOAD && node->array->is_swept);
 }
 
 /* Passes keep places and names, but not arrays' numbers. */
 static bool is_noted_by(const AccessNote *note, const Node *node) {
-    return (note->writes ? is_write(node) : is_read(node)) &&
+    return (note->writes ? is_write(node) : is_shown_read(node)) &&
            node->place.source == note->place.source && node->place.offset == note->place.offset &&
            strcmp(node->array->name, note->array->name) == 0;
 }
@@ -78,6 +86,11 @@ AccessNote compiled_access(const Account *account, const Node *node) {
     return note;
 }
 
+bool follows_sweep(const Account *account, const AccessNote *note) {
+    return is_sweep(account) && !note->lands_anywhere &&
+           (note->kind >= ACCESS_STRIDED || sweep_is_serial(account));
+}
+
 static void add_counts(AccessNote *note, const Account *account, const Node *node) {
     const Analysis *analysis = &account->analysis;
     note->lands_anywhere |= lands_anywhere(&analysis->origins, node);
@@ -102,7 +115,7 @@ AccessNotes accesses_of(Arena *arena, const Account *account) {
         return notes;
     FOR_EACH (each, account->analysis.origins.nodes) {
         const Node *node = *each;
-        if (!is_read(node) && !is_write(node))
+        if (!is_shown_read(node) && !is_write(node))
             continue;
         int at = 0;
         while (at < notes.count && !is_noted_by(&notes.items[at], node))
@@ -116,8 +129,8 @@ AccessNotes accesses_of(Arena *arena, const Account *account) {
 }
 
 static bool share_a_line(const AccessNote *a, const AccessNote *b) {
-    return a->array == b->array && a->kind == b->kind && a->in_registers == b->in_registers &&
-           line_of(a->place) == line_of(b->place) &&
+    return a->array == b->array && a->writes == b->writes && a->kind == b->kind &&
+           a->in_registers == b->in_registers && line_of(a->place) == line_of(b->place) &&
            (a->kind != ACCESS_STRIDED || a->step == b->step);
 }
 

@@ -24,6 +24,8 @@ AccessNotes accesses_of(Arena *arena, const Account *account);
 AccessNotes merge_by_line(Arena *arena, AccessNotes notes);
 /* For a node of the account's own kernel. */
 AccessNote compiled_access(const Account *account, const Node *node);
+/* Whether each lane goes along a line of its own there, as the order of a sweep demands. */
+bool follows_sweep(const Account *account, const AccessNote *note);
 
 /* Whether any of the kernel's counts of reads is not exact. */
 bool has_estimated_reads(const Account *account);

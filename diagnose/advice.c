@@ -7,6 +7,7 @@
 #include "diagnose/direct_form.h"
 #include "diagnose/forecast.h"
 #include "diagnose/guess.h"
+#include "diagnose/sweeps.h"
 #include "diagnose/wording.h"
 #include "ir/idioms/rewrite.h"
 
@@ -23,8 +24,11 @@ typedef struct Case {
     double own_reads;  /* those of its one array */
 } Case;
 
-/* A row that was unrolled and stored in planes is walked no more. */
+/* A row that was unrolled and stored in planes is walked no more. Only loops that the user wrote
+ * can be written another way. */
 static const Pattern *slow_pattern(const Account *account) {
+    if (!account->kernel || account->kernel->is_built_in || is_sweep(account))
+        return NULL;
     FOR_EACH (pattern, account->analysis.patterns)
         if (account->largest && !pattern->is_product &&
             (pattern->kind != ROW_PER_LANE ||

@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "diagnose/forecast.h"
+#include "diagnose/sweeps.h"
 #include "diagnose/wording.h"
 
 static const double NOTABLE_SHARE = 0.1; /* of the time */
@@ -42,6 +43,13 @@ static Bottleneck *add(Arena *arena, BottleneckList *list, Bottleneck more) {
 
 /* ---- Lanes and masks ---- */
 
+static void word_sweep(Bottleneck *entry, const Account *account) {
+    entry->words = sweep_is_serial(account)
+                       ? "is a sweep whose cells run one at a time, on one thread"
+                       : "is a sweep along diagonals, whose ends leave lanes empty";
+    entry->change = "Sweep a batch of problems at once, along an axis that has no order";
+}
+
 static void add_kernel(Bottlenecks *state, const Step *step, const StepForecast *forecast,
                        int times) {
     Arena *arena = state->costs->arena;
@@ -53,8 +61,8 @@ static void add_kernel(Bottlenecks *state, const Step *step, const StepForecast 
     double lost = forecast->call.cycles - forecast->call.ideal;
     int last = kernel->rank - 1, worst = forecast->call.worst_axis;
     bool is_short = filled < FEW_LANES;
-    if (step->is_added || account->is_rewritten || lost < SLIGHT_CYCLES ||
-        (!is_short && unmasked == 1))
+    if (step->is_added || account->is_rewritten || account->is_part_of_built_in ||
+        lost < SLIGHT_CYCLES || (!is_short && unmasked == 1))
         return;
 
     Place edge = forecast->compiled->edges[worst];
@@ -65,6 +73,10 @@ static void add_kernel(Bottlenecks *state, const Step *step, const StepForecast 
                          .seconds = lost / forecast->threads / CYCLES_PER_SECOND, .count = times});
     if (!entry)
         return;
+    if (is_sweep(account) && !sweep_has_own_axis(account)) {
+        word_sweep(entry, account);
+        return;
+    }
     entry->change =
         is_short ? "Put the longest axis last"
         : layout->interior.kernel
@@ -137,6 +149,8 @@ static void add_group(Bottlenecks *state, const Graph *graph, const Group *group
     }
     if (group->is_joined || !heaviest || heaviest->account->is_rewritten)
         return;
+    if (is_sweep(heaviest->account) || heaviest->account->is_part_of_built_in)
+        return; /* whose steps the user cannot arrange */
     Bottleneck end = end_of(state, graph, group, heaviest->account, heaviest->threads);
     if (group->end == graph->steps.count) {
         end.kind = WAIT;

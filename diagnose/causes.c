@@ -21,12 +21,16 @@ static void add_gathers(Arena *arena, BottleneckList *list, const Account *accou
                         const AccessNote *note) {
     int lanes = account->compiled->layout.lanes;
     if (note->kind < ACCESS_STRIDED || note->is_transposed || lanes == 1 ||
+        follows_sweep(account, note) ||
         (note->lands_anywhere && PRICES.miss * note->misses > PRICES.gather * note->count))
         return;
     bool is_strided = note->kind == ACCESS_STRIDED;
     double step = (double)llabs(note->step);
     double cycles = is_strided && step <= WIDEST_SHUFFLED_STEP ? step / lanes : PRICES.gather;
     const char *name = note->array->name;
+    const char *order = account->kernel->is_built_in
+                            ? "its elements in the order that this line takes them"
+                            : "the cell's last index last";
     PUSH(arena, *list,
          (Bottleneck){
              GATHERS, note->place, account,
@@ -37,8 +41,7 @@ static void add_gathers(Arena *arena, BottleneckList *list, const Account *accou
                        note->writes ? "writes" : "reads", name, say_number(arena, step))
                  : text_format(arena, "%s '%s' one lane at a time",
                                note->writes ? "scatters to" : "gathers from", name),
-             is_strided ? text_format(arena, "Store '%s' with the cell's last index last", name)
-                        : NULL,
+             is_strided ? text_format(arena, "Store '%s' with %s", name, order) : NULL,
              .seconds = seconds_for(account, note->count * cycles)});
 }
 
@@ -195,7 +198,7 @@ static void add_merging(Arena *arena, BottleneckList *list, const Account *accou
 }
 
 void add_causes(Arena *arena, BottleneckList *list, const Account *account) {
-    if (!account->compiled || account->is_rewritten)
+    if (!account->compiled || account->is_rewritten || account->is_part_of_built_in)
         return;
     AccessNotes notes = merge_by_line(arena, accesses_of(arena, account));
     FOR_EACH (note, notes) {

@@ -14,11 +14,16 @@ enum { CALL_BUDGET = 1 << 21, PLAN_BUDGET = 1 << 25 };
 Account *account_of(PlanCosts *costs, const Step *step) {
     const Function *kernel = step->binding ? step->binding->kernel : NULL;
     FOR_EACH (account, costs->accounts)
-        if ((*account)->kernel == kernel && (*account)->name == step_name(step))
+        if ((*account)->kernel == kernel && (*account)->name == step_name(step) &&
+            (!(*account)->is_part_of_built_in || (*account)->place.offset == step->place.offset))
             return *account;
     Arena *arena = costs->arena;
     Account *account = NEW(arena, Account);
     *account = (Account){step_name(step), kernel ? kernel->place : step->place, .kernel = kernel};
+    if (kernel && kernel->is_built_in && kernel->place.source != step->place.source) {
+        account->is_part_of_built_in = true;
+        account->place = step->place;
+    }
     account->unread = NEW_ARRAY(arena, int64_t, step->count);
     account->measures.merging = NEW_ARRAY(arena, double, step->count);
     account->processor = &costs->processor;

@@ -56,7 +56,8 @@ typedef struct Account {
     const Function *kernel; /* null for a built-in step, which has none of the next three */
     Analysis analysis;
     Layout layout;
-    double *counts; /* by segment */
+    double *counts;           /* by segment */
+    bool is_part_of_built_in; /* such as `sort`, whose source the user does not have */
 
     int64_t calls;
     Work work;

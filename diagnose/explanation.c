@@ -5,6 +5,7 @@
 #include "diagnose/accesses.h"
 #include "diagnose/advice.h"
 #include "diagnose/forecast.h"
+#include "diagnose/sweeps.h"
 #include "diagnose/wording.h"
 
 enum { MOST_LINES_OF_ACCESSES = 8 }; /* in the text, for one kernel */
@@ -38,6 +39,7 @@ static const char *main_finding(Arena *arena, const Explanation *explanation) {
         return bottleneck_sentence(arena, leading_bottleneck(explanation));
     const Times *times = &worst->forecast.times;
     const Work *work = &worst->work;
+    double cells = source_cells(worst);
     return text_format(
         arena,
         "'%s' (%s) takes %s of the time, and most of that goes to %s. It has %s, %s and %s a cell.",
@@ -46,9 +48,9 @@ static const char *main_finding(Arena *arena, const Explanation *explanation) {
         2 * (times->arithmetic + times->memory) < times->all ? "starting its calls"
         : times->arithmetic > times->memory                  ? "arithmetic"
                                                              : "moving its arrays",
-        say_count(arena, ratio_of(work->operations, work->cells), "operation"),
-        say_count(arena, ratio_of(work->reads, work->cells), "read"),
-        say_count(arena, ratio_of(work->bytes, work->cells), "byte"));
+        say_count(arena, ratio_of(work->operations, cells), "operation"),
+        say_count(arena, ratio_of(work->reads, cells), "read"),
+        say_count(arena, ratio_of(work->bytes, cells), "byte"));
 }
 
 /* ---- A kernel ---- */
@@ -63,8 +65,18 @@ static void add_access_json(Json list, const Account *account, const AccessNote 
     if (note->kind == ACCESS_STRIDED)
         json_number(json, "step", (double)note->step);
     json_flag(json, "in_registers", note->in_registers);
-    json_number(json, "per_cell", ratio_of(note->count, account->work.cells));
+    json_number(json, "per_cell", ratio_of(note->count, source_cells(account)));
     json_flag(json, "estimated", note->by_data || account->is_estimate);
+}
+
+static const char *say_kind(Arena *arena, const Account *account, const AccessNote *note) {
+    if (note->in_registers)
+        return "in registers";
+    if (follows_sweep(account, note))
+        return "along the sweep";
+    if (note->kind == ACCESS_STRIDED)
+        return text_format(arena, "strided by %" PRId64, note->step);
+    return note->kind == ACCESS_GATHER && note->writes ? "scatter" : access_name(note->kind);
 }
 
 static void add_access_lines(Text *text, const Account *account, AccessNotes notes) {
@@ -76,15 +88,11 @@ static void add_access_lines(Text *text, const Account *account, AccessNotes not
             hidden++;
             continue;
         }
-        const char *kind = note->in_registers ? "in registers"
-                           : note->kind == ACCESS_STRIDED
-                               ? text_format(arena, "strided by %" PRId64, note->step)
-                           : note->kind == ACCESS_GATHER && note->writes ? "scatter"
-                                                                         : access_name(note->kind);
         text_add(text, "  line %-4d %-6s %-14s %-17s %s%s a cell\n", line_of(note->place),
-                 note->writes ? "writes" : "reads", note->array->name, kind,
+                 note->writes ? "writes" : "reads", note->array->name,
+                 say_kind(arena, account, note),
                  note->by_data || account->is_estimate ? "about " : "",
-                 say_number(arena, ratio_of(note->count, account->work.cells)));
+                 say_number(arena, ratio_of(note->count, source_cells(account))));
     }
     if (hidden)
         text_add(text, "  and %s, all uniform or contiguous\n",
@@ -119,38 +127,56 @@ static void add_advice_text(Text *text, const Advice *advice, double total, int 
     add_indented(text, indent + 4, advice->direct);
 }
 
+static void add_heading(Text *text, const Account *account) {
+    Arena *arena = text->arena;
+    double calls = (double)account->calls, cells = source_cells(account);
+    text_add(text, "\n%s (%s): ", account->name, say_place(arena, account->place));
+    if (is_sweep(account))
+        text_add(text, "%s, in %s\n  %s\n", say_count(arena, cells, "cell"),
+                 say_count(arena, calls, "step"), describe_sweep(arena, account));
+    else if (account->is_part_of_built_in)
+        text_add(text, "%s of the built-in function\n", say_count(arena, calls, "step"));
+    else
+        text_add(text, "%s of %s\n", say_count(arena, calls, "call"),
+                 say_count(arena, cells / calls, "cell"));
+}
+
 static void add_kernel(Text *text, Json kernels, const Explanation *explanation,
                        const Account *account) {
     Arena *arena = text->arena;
     const Work *work = &account->work;
+    double cells = source_cells(account);
     Advice advice = advise(arena, account, explanation->rewrites_are_on);
     AccessNotes notes = accesses_of(arena, account);
     Json json = json_object(kernels, NULL);
     json_string(json, "name", account->name);
     json_number(json, "line", line_of(account->place));
     json_number(json, "calls", (double)account->calls);
-    json_number(json, "cells", work->cells);
+    json_number(json, "cells", cells);
     json_number(json, "reads", work->reads);
     json_flag(json, "estimated", has_estimated_reads(account));
     json_number(json, "read_amplification", ratio_of(work->reads, work->elements));
-    json_number(json, "operations_per_cell", ratio_of(work->operations, work->cells));
-    json_number(json, "bytes_per_cell", ratio_of(work->bytes, work->cells));
+    json_number(json, "operations_per_cell", ratio_of(work->operations, cells));
+    json_number(json, "bytes_per_cell", ratio_of(work->bytes, cells));
     json_number(json, "predicted_ms", 1e3 * predicted_seconds(account));
+    json_string(json, "sweep", is_sweep(account) ? describe_sweep(arena, account) : NULL);
     add_advice_json(json, &advice, total_seconds(explanation->costs));
     Json accesses = json_array(json, "accesses");
     FOR_EACH (note, notes)
         add_access_json(accesses, account, note);
 
-    text_add(text, "\n%s (%s): %s of %s\n", account->name, say_place(arena, account->place),
-             say_count(arena, (double)account->calls, "call"),
-             say_count(arena, work->cells / (double)account->calls, "cell"));
+    add_heading(text, account);
+    if (account->is_part_of_built_in)
+        return;
     text_add(text, "  %s and %s a cell; read amplification %s%s\n",
-             say_count(arena, ratio_of(work->operations, work->cells), "operation"),
-             say_count(arena, ratio_of(work->bytes, work->cells), "byte"),
+             say_count(arena, ratio_of(work->operations, cells), "operation"),
+             say_count(arena, ratio_of(work->bytes, cells), "byte"),
              has_estimated_reads(account) ? "about " : "",
              say_number(arena, ratio_of(work->reads, work->elements)));
-    if (account->compiled && account->compiled->layout.lanes == 1)
-        text_add(text, "  It runs one cell at a time, as its loops do not suit vectors.\n");
+    if (account->compiled && account->compiled->layout.lanes == 1 && !is_sweep(account))
+        text_add(text, "  It runs one cell at a time, %s.\n",
+                 account->compiled->layout.loops ? "with vectors along its loops"
+                                                 : "as its loops do not suit vectors");
     add_access_lines(text, account, notes);
     if (advice.pattern && account != leading_pattern(explanation->costs)) {
         add_paragraph(text, 2, advice.finding);
@@ -198,7 +224,7 @@ static void add_plan(Text *text, Json json, const Explanation *explanation) {
     add_indented(text, 2, *report->schedule ? report->schedule : "Nothing is fused or tiled.");
     Json unread = json_array(json, "unread_results");
     FOR_EACH (account, explanation->costs->accounts)
-        if ((*account)->kernel)
+        if ((*account)->kernel && !(*account)->is_part_of_built_in)
             add_unread(text, unread, *account);
     if (explanation->caveat)
         add_paragraph(text, 2, explanation->caveat);

@@ -7,6 +7,8 @@
 
 static const double WALK_CYCLES = 700; /* for each step of a batch that is not repeated */
 static const double RUN_CYCLES = 5000;
+static const double SWEPT_TRAFFIC = 3; /* over the bytes set: they are read first, in short runs */
+static const double STALLS = 1.25;     /* of a kernel's traffic with memory, over the best rate */
 
 static double running(const PlanCosts *costs, int threads) {
     return fmax(fmin(threads, costs->processor.cores), 1);
@@ -152,7 +154,16 @@ static StepForecast forecast_step(PlanCosts *costs, const Graph *graph, int inde
     } else if (step->kind == STEP_SCAN) {
         forecast.call.cycles = PRICES.running_sum * (double)value_elements(step->values[0]);
     }
+    Account *own = step->binding && !step->merged[0]
+                       ? account_of(costs, &graph->sources.items[step->source])
+                       : NULL;
     Traffic traffic = traffic_of(graph, index, schedule);
+    /* A diagonal touches far less than the box round it. */
+    if (own && kernel_sweeps(step->binding->kernel)) {
+        double bytes = SWEPT_TRAFFIC * ratio_of(own->work.bytes, own->work.cells) *
+                       (double)step->binding->cells;
+        traffic = (Traffic){fmin(traffic.passed, bytes), fmin(traffic.outside, bytes)};
+    }
     double members = schedule->end - schedule->first;
     double arithmetic =
         schedule->overlap * forecast.call.cycles * (1 + 0.3 * (schedule->owners - 1));
@@ -160,10 +171,8 @@ static StepForecast forecast_step(PlanCosts *costs, const Graph *graph, int inde
     bool has_planes = forecast.compiled && step->binding->kernel->rank > 2 &&
                       !forecast.compiled->layout.has_whole_rows;
     double near = schedule->overlap * traffic.passed * (has_planes ? 4 : 2) * L2_BYTE_CYCLES;
-    double far = traffic.outside * byte_cycles(&costs->processor, fmax(live, traffic.passed));
-    Account *own = step->binding && !step->merged[0]
-                       ? account_of(costs, &graph->sources.items[step->source])
-                       : NULL;
+    double far =
+        STALLS * traffic.outside * byte_cycles(&costs->processor, fmax(live, traffic.passed));
     double merging = merging_cycles(costs, step, schedule, own);
     double memory = hypot(near, far);
     double shared = step_by_step_cycles(arithmetic, memory) + merging;

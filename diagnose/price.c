@@ -7,6 +7,7 @@
 #include "ir/sink.h"
 
 static const double PARTING_SLOWDOWN = 1.4; /* of a loop that neighbours leave at about one time */
+static const double WALKED_LOADS = 8;       /* for a sweep's access, with its transpose */
 
 /* Each group of rows goes through a matrix product's second factor afresh. */
 static double rereading_cycles(const CountedCall *call, const Node *load) {
@@ -17,12 +18,16 @@ static double rereading_cycles(const CountedCall *call, const Node *load) {
     double size = type_size(load->type),
            bytes = size * (double)shape_elements(slot->extent, load->array->rank);
     return size * call->layout->lanes / call->layout->group.rows *
-           tile_byte_cycles(call->processor, bytes, 1);
+           (tile_byte_cycles(call->processor, bytes) +
+            missed_byte_cycles(call->processor, bytes, 1));
 }
 
 static double access_cycles(const CountedCall *call, const Node *node, double wide) {
     const Layout *layout = call->layout;
     Access access = classify_access(call->lanes, node);
+    if (layout->walks && call->lanes == &layout->interior && layout->walks[node->id].kind &&
+        access.kind >= ACCESS_STRIDED)
+        return wide * PRICES.load * WALKED_LOADS;
     if (node->op == OP_EMIT)
         return node->array->collect == COLLECT_LIST ? PRICES.list
                : !node->array->rank || node->array->emits.by_row ||
@@ -49,7 +54,8 @@ static double node_cycles(const CountedCall *call, const Node *node) {
     const Layout *layout = call->layout;
     double wide = fmax((double)type_size(node->type) / layout->lane_bytes, 1);
     wide = layout->lane_bytes == 2 ? 1 : wide;
-    if (op_is(node->op, ACCESSES))
+    bool is_ahead = skips_its_turn(layout->loops, node);
+    if (op_is(node->op, ACCESSES) && !is_ahead)
         return access_cycles(call, node, wide);
     if (op_is(node->op, NESTS))
         return call->lanes->flow[node->id].parks                                 ? PRICES.divergence
@@ -64,6 +70,8 @@ static double node_cycles(const CountedCall *call, const Node *node) {
     if (op_is(node->op, ROUTINE) ? node->type == LK_F64
                                  : node->op == OP_MUL && type_is_integer(node->type))
         cost *= 2;
+    if (is_ahead)
+        return cost * PRICES.vector * wide / layout->loops->width;
     if (call->lanes->of[node->id].varying)
         return cost * PRICES.vector * wide;
     /* What only leads to an address is folded into that. */

@@ -5,6 +5,7 @@
 
 #include "diagnose/accesses.h"
 #include "diagnose/advice.h"
+#include "diagnose/sweeps.h"
 #include "diagnose/wording.h"
 #include "diagnose/writes.h"
 
@@ -91,11 +92,11 @@ static void add_kernel_json(Json list, const Profile *profile, const Account *ac
     json_string(json, "name", account->name);
     json_number(json, "line", line_of(account->place));
     json_number(json, "calls", (double)account->calls);
-    json_number(json, "cells", account->work.cells);
+    json_number(json, "cells", source_cells(account));
     json_number(json, "time_ms", 1e3 * measures->seconds);
     json_number(json, "share", share_of(profile, measures->seconds));
     json_number(json, "waiting_ms", 1e3 * measures->waiting);
-    json_number(json, "cells_per_second", ratio_of(account->work.cells, measures->seconds));
+    json_number(json, "cells_per_second", ratio_of(source_cells(account), measures->seconds));
     json_number(json, "bytes_per_second", ratio_of(account->work.bytes, measures->seconds));
     json_number(json, "operations_per_second", ratio_of(measures->operations, measures->seconds));
     json_number(json, "ceiling_share", ceiling.share);
@@ -120,7 +121,7 @@ static void add_times(Text *text, const Profile *profile, const Account *account
     text_add(text, TIMES_ROW, account->name, say_number(arena, (double)account->calls),
              say_seconds(arena, seconds), say_percent(arena, share_of(profile, seconds)),
              say_percent(arena, ratio_of(account->measures.waiting, seconds)),
-             say_amount(arena, ratio_of(account->work.cells, seconds), ""),
+             say_amount(arena, ratio_of(source_cells(account), seconds), ""),
              say_amount(arena, ratio_of(account->work.bytes, seconds), "B"),
              text_format(arena, "%s of %s", say_percent(arena, ceiling.share), ceiling.limit));
 }

@@ -30,16 +30,11 @@ static const ExportTarget TARGETS[] = {
      {{"wasm32-unknown-wasi", 16}}},
 };
 
-#if defined(__x86_64__)
-static const Architecture HOST = X86_64;
-#else
-static const Architecture HOST = AARCH64;
-#endif
-
 static const ExportTarget *find_target(Arena *arena, const char *name) {
     Text names = {.arena = arena};
     for (int i = 0; i < COUNT_OF(TARGETS); i++) {
-        if (name ? strcmp(TARGETS[i].name, name) == 0 : TARGETS[i].architecture == HOST)
+        if (name ? strcmp(TARGETS[i].name, name) == 0
+                 : TARGETS[i].architecture == HOST_ARCHITECTURE)
             return &TARGETS[i];
         text_add(&names, "%s%s", i ? ", " : "", TARGETS[i].name);
     }
@@ -95,8 +90,6 @@ static void export_library(Export *job) {
     Bytes executor = read_whole(job->arena, part_path(job, "executor.o"));
     MemberList members = compile_members(job, function_names(job));
     PUSH(job->arena, members, (Member){"executor.o", executor, symbols, COUNT_OF(symbols)});
-    if (uses_routines(job))
-        give_note(job, "the program calls math built-ins, so link it with -lsleef too");
     give_text(job, ".h", write_header(job));
     give_file(job, "lib", ".a", write_archive(job->arena, members));
 }
@@ -104,12 +97,13 @@ static void export_library(Export *job) {
 static void export_module(Export *job) {
     static const char *table = "exported_table";
     const char *script = write_script(job), *declarations = write_declarations(job);
-    /* WebAssembly can neither fuse a multiply nor flush a subnormal, so fast math has no gain. */
+    /* WebAssembly can neither fuse a multiply nor flush a subnormal, so its arithmetic is strict.
+     */
     job->math = LK_MATH_STRICT;
     Bytes module = link_wasm(job, compile_members(job, (NameList){&table, .count = 1}));
-    if (uses_routines(job))
-        give_note(job, "in WebAssembly, math built-ins such as exp and sin are the C library's, "
-                       "and may differ from the JIT's in the last place");
+    if (uses_routines(job) && !has_sleef(job))
+        give_note(job, "in fast math, WebAssembly's math built-ins are the C library's. For the "
+                       "JIT's bits, export with `--math strict`");
     give_text(job, ".mjs", script);
     give_text(job, ".d.mts", declarations);
     give_file(job, "", ".wasm", module);

@@ -183,10 +183,9 @@ const char *write_header(const Export *job) {
     Text text = {.arena = arena};
     text_add(&text,
              "/* The plans of %s, as exported by Lockstep " LK_VERSION " for %s.\n"
-             " * Link with: -l%s %s-lm -pthread\n%s",
+             " * Link with: -l%s -lm -pthread\n%s",
              in_comment(arena, job->program->sources.items->name), job->target->name,
-             in_comment(arena, job->options.name), uses_routines(job) ? "-lsleef " : "",
-             INTRODUCTION);
+             in_comment(arena, job->options.name), INTRODUCTION);
     text_add(&text,
              "#ifndef LOCKSTEP_EXPORT_%s_H\n#define LOCKSTEP_EXPORT_%s_H\n\n"
              "#include <stdbool.h>\n#include <stdint.h>\n\n"

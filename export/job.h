@@ -9,6 +9,12 @@ enum { MOST_LEVELS_OF_CODE = 3 };
 
 typedef enum Architecture { X86_64, AARCH64, WASM32 } Architecture;
 
+#if defined(__x86_64__)
+#define HOST_ARCHITECTURE X86_64
+#else
+#define HOST_ARCHITECTURE AARCH64
+#endif
+
 typedef struct ExportTarget {
     const char *name; /* as the user gives it, and the folder of its executor */
     Architecture architecture;
@@ -50,6 +56,12 @@ static inline bool has_function(const Export *job, const lk_plan *plan) {
         if (plan->kernel && !other->kernel)
             return false;
     return true;
+}
+
+/* In fast math, WebAssembly takes its C library's routines, which need no fused multiply-add. */
+static inline bool has_sleef(const Export *job) {
+    return job->target->architecture != WASM32 ||
+           job->program->plans.items->function->math == LK_MATH_STRICT;
 }
 
 static inline bool uses_routines(const Export *job) {

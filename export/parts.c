@@ -7,20 +7,34 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-const char *part_path(const Export *job, const char *name) {
+static const char *path_of(const Export *job, const char *name) {
     static const char FOLDER[] = "lockstep-executors";
     Dl_info library;
     dladdr(FOLDER, &library);
     const char *slash = strrchr(library.dli_fname, '/');
-    const char *path =
-        text_format(job->arena, "%.*s%s/%s/%s", slash ? (int)(slash + 1 - library.dli_fname) : 0,
-                    library.dli_fname, FOLDER, job->target->name, name);
+    return text_format(job->arena, "%.*s%s/%s/%s", slash ? (int)(slash + 1 - library.dli_fname) : 0,
+                       library.dli_fname, FOLDER, job->target->name, name);
+}
+
+const char *part_path(const Export *job, const char *name) {
+    const char *path = path_of(job, name);
     if (access(path, F_OK) != 0)
         error_throw(job->arena->error, LK_ERROR_UNAVAILABLE, NOWHERE,
                     "this Lockstep was built without its executor for %s (%s). Install the "
                     "toolchain, with `sudo apt-get install %s`, and then build Lockstep again with "
                     "`./dev build`, or with CMake's -DLOCKSTEP_EXPORT_TARGETS=%s",
                     job->target->name, path, job->target->packages, job->target->name);
+    return path;
+}
+
+const char *math_part_path(const Export *job, const char *name) {
+    const char *path = path_of(job, name);
+    if (access(path, F_OK) != 0)
+        error_throw(job->arena->error, LK_ERROR_UNAVAILABLE, NOWHERE,
+                    "the program calls math built-ins, and this Lockstep was built without SLEEF "
+                    "for %s (%s). Build Lockstep again with `./dev build`, or name SLEEF's library "
+                    "for AArch64 in CMake's -DLOCKSTEP_AARCH64_SLEEF",
+                    job->target->name, path);
     return path;
 }
 

@@ -6,4 +6,6 @@
 
 /* Throws, with what to install, if this Lockstep has no such part. */
 const char *part_path(const Export *job, const char *name);
+/* Likewise, of a part that only programs with math built-ins need. */
+const char *math_part_path(const Export *job, const char *name);
 Bytes read_whole(Arena *arena, const char *path);

@@ -9,3 +9,6 @@ typedef LIST(Argument *) SampleList;
  * and no data. Some samples may not suit the plan. Throws. */
 SampleList sample_arguments(Arena *arena, const Function *plan, const Argument *own,
                             const bool *given);
+
+/* More, for a plan that seems to take a batch of small grids, or cells of a few components. */
+SampleList sample_small_extents(Arena *arena, const Function *plan);

@@ -77,27 +77,42 @@ static void walk_sample(Survey *survey, const Function *plan, const Argument *sa
     }
 }
 
-static void walk_samples(Survey *survey, const Function *plan, const lk_run *example) {
-    SampleList samples =
-        sample_arguments(survey->job->arena, plan, example ? example->arguments : NULL,
-                         example ? example->is_set : NULL);
+static void walk_samples(Survey *survey, const Function *plan, SampleList samples) {
     FOR_EACH (sample, samples)
         walk_sample(survey, plan, *sample);
+}
+
+/* Returns whether the plan has any. */
+static bool walk_examples(Survey *survey, const lk_plan *plan) {
+    const Export *job = survey->job;
+    bool has_example = false;
+    for (int i = 0; i < job->options.example_count; i++) {
+        const lk_run *example = job->options.examples[i];
+        if (strcmp(lk_plan_name(plan), lk_plan_name(example->plan)) != 0)
+            continue;
+        walk_samples(
+            survey, plan->function,
+            sample_arguments(job->arena, plan->function, example->arguments, example->is_set));
+        has_example = true;
+    }
+    return has_example;
 }
 
 /* Examples come first, since a kernel has only so many versions. */
 static void walk_plans(void *context) {
     Survey *survey = context;
-    const Export *job = survey->job;
-    for (int i = 0; i < job->options.example_count; i++) {
-        const lk_run *example = job->options.examples[i];
-        FOR_EACH (plan, survey->program->plans)
-            if (strcmp(lk_plan_name(plan), lk_plan_name(example->plan)) == 0)
-                walk_samples(survey, plan->function, example);
-    }
+    Arena *arena = survey->job->arena;
+    const lk_plan *plans = survey->program->plans.items;
+    bool *has_example = NEW_ARRAY(arena, bool, survey->program->plans.count);
     FOR_EACH (plan, survey->program->plans)
-        if (has_function(job, plan))
-            walk_samples(survey, plan->function, NULL);
+        has_example[plan - plans] = walk_examples(survey, plan);
+    FOR_EACH (plan, survey->program->plans) {
+        if (!has_function(survey->job, plan))
+            continue;
+        walk_samples(survey, plan->function, sample_arguments(arena, plan->function, NULL, NULL));
+        if (!has_example[plan - plans])
+            walk_samples(survey, plan->function, sample_small_extents(arena, plan->function));
+    }
 }
 
 void survey_plans(Export *job, int level) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "export/header.h"
+#include "export/sleef_image.h"
 #include "ir/sleef.h"
 #include "standalone/table.h"
 
@@ -12,16 +13,20 @@ typedef struct Writer {
     const Export *job;
     Text text;
     int constants;
+    SleefImage sleef; /* empty unless the table holds it */
 } Writer;
 
 static const char *quote(Arena *arena, const char *bytes, size_t count) {
-    Text text = {.arena = arena};
-    for (const char *byte = bytes; byte < bytes + count; byte++)
-        if (*byte >= ' ' && *byte <= '~' && *byte != '"' && *byte != '\\')
-            text_add(&text, "%c", *byte);
+    static const char DIGITS[] = "0123456789ABCDEF";
+    char *text = NEW_ARRAY(arena, char, 3 * count + 1), *end = text;
+    for (size_t i = 0; i < count; i++) {
+        unsigned char byte = (unsigned char)bytes[i];
+        if (byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\')
+            *end++ = (char)byte;
         else
-            text_add(&text, "\\%02X", (unsigned char)*byte);
-    return text_string(&text);
+            end = mempcpy(end, (char[]){'\\', DIGITS[byte >> 4], DIGITS[byte & 15]}, 3);
+    }
+    return text;
 }
 
 /* Each of these four adds a global, and returns a pointer to it as an operand. */
@@ -66,33 +71,60 @@ static const char *write_kernel(Writer *writer, const ExportedKernel *kernel) {
                        (int64_t)kernel->identity, entry, add_bytes(writer, traits, TRAITS_BYTES));
 }
 
-static const char *routine_name(const Export *job, Op op, Type type, int bytes, lk_math math,
-                                int widest) {
-    if (job->target->architecture == WASM32)
-        return text_format(job->arena, "%s%s", OP_INFO[op].name, type == LK_F32 ? "f" : "");
+static const char *routine_in_image(const Writer *writer, Op op, Type type, int bytes, lk_math math,
+                                    int widest) {
+    const Export *job = writer->job;
     bool is_x86 = job->target->architecture == X86_64;
-    return text_format(job->arena, "%s",
-                       sleef_name(op, type, bytes, math, is_x86, !is_x86 || widest > 16).text);
+    SleefName name = sleef_name(op, type, bytes, math, is_x86, !is_x86 || widest > 16);
+    return text_format(job->arena, "getelementptr (i8, ptr @sleef, i64 %zu)",
+                       sleef_image_find(job, &writer->sleef, name.text));
 }
 
-static const char *write_routine(Writer *writer, Op op, Type type, size_t slot, const char *name) {
+static const char *declare_wasm_routine(Writer *writer, Op op, Type type) {
     Arena *arena = writer->job->arena;
     const char *real = type == LK_F32 ? "float" : "double";
-    if (!strstr(text_string(&writer->text), text_format(arena, " @%s(", name)))
-        text_add(&writer->text, "declare %s @%s(%s%s%s)\n", real, name, real,
-                 OP_INFO[op].arity == 2 ? ", " : "", OP_INFO[op].arity == 2 ? real : "");
-    return text_format(arena, "%%TabledRoutine {i32 %zu, ptr @%s}", slot, name);
+    const char *name =
+        has_sleef(writer->job)
+            ? text_format(arena, "@%s",
+                          sleef_name(op, type, type_size(type), LK_MATH_STRICT, false, true).text)
+            : text_format(arena, "@%s%s", OP_INFO[op].name, type == LK_F32 ? "f" : "");
+    text_add(&writer->text, "declare %s %s(%s%s%s)\n", real, name, real,
+             OP_INFO[op].arity == 2 ? ", " : "", OP_INFO[op].arity == 2 ? real : "");
+    return name;
 }
 
 /* Constants are worked out in either mode, whatever the program's. */
 static void write_routines(Writer *writer, Operands *routines, Op op, Type type, int widest) {
-    const Export *job = writer->job;
-    int last = job->target->architecture == WASM32 ? type_size(type) : widest;
+    Arena *arena = writer->job->arena;
+    const char *only =
+        writer->job->target->architecture == WASM32 ? declare_wasm_routine(writer, op, type) : NULL;
+    int last = only ? type_size(type) : widest;
     for (lk_math math = LK_MATH_FAST; math <= LK_MATH_STRICT; math++)
         for (int bytes = type_size(type); bytes <= last; bytes = bytes < 16 ? 16 : 2 * bytes)
-            PUSH(job->arena, *routines,
-                 write_routine(writer, op, type, math_slot(op, type, bytes, math),
-                               routine_name(job, op, type, bytes, math, widest)));
+            PUSH(arena, *routines,
+                 text_format(
+                     arena, "%%TabledRoutine {i32 %zu, ptr %s}", math_slot(op, type, bytes, math),
+                     only ? only : routine_in_image(writer, op, type, bytes, math, widest)));
+}
+
+/* Linkers put the section among the code, by its name. */
+static const char *write_image(Writer *writer) {
+    const SleefImage *image = &writer->sleef;
+    if (!image->memory.size)
+        return "ptr null";
+    Arena *arena = writer->job->arena;
+    text_add(&writer->text,
+             "@sleef = internal constant [%zu x i8] c\"%s\", section \".text.sleef\", align %zu\n",
+             image->memory.size, quote(arena, image->memory.data, image->memory.size),
+             image->alignment);
+    Operands pointers = {0};
+    FOR_EACH (pointer, image->pointers)
+        PUSH(arena, pointers,
+             text_format(arena, "{i32, i32} {i32 %d, i32 %d}", pointer->place, pointer->target));
+    return add_constant(writer,
+                        text_format(arena, "%%MathImage {ptr @sleef, %s, i32 %zu, i32 %zu, i32 %d}",
+                                    add_array(writer, "{i32, i32}", pointers), image->memory.size,
+                                    image->writable_start, pointers.count));
 }
 
 static const char *write_level(Writer *writer, int level) {
@@ -118,7 +150,8 @@ static void write_program(Writer *writer) {
                             "%%TabledRoutine = type {i32, ptr}\n"
                             "%%Level = type {i32, i32, i32, ptr, ptr}\n"
                             "%%Source = type {ptr, ptr, ptr}\n"
-                            "%%Table = type {i32, i32, i32, i32, i32, ptr, ptr, ptr, ptr}\n");
+                            "%%MathImage = type {ptr, ptr, i32, i32, i32}\n"
+                            "%%Table = type {i32, i32, i32, i32, i32, ptr, ptr, ptr, ptr, ptr}\n");
     Operands levels = {0}, defines = {0}, sources = {0};
     for (int level = 0; job->target->levels[level].target; level++)
         PUSH(job->arena, levels, write_level(writer, level));
@@ -133,12 +166,13 @@ static void write_program(Writer *writer) {
     const char *source_array = add_array(writer, "%Source", sources);
     const char *define_array = add_array(writer, "ptr", defines);
     const char *level_array = add_array(writer, "%Level", levels);
+    const char *image = write_image(writer);
     text_add(
         &writer->text,
         "@exported_table = %s global %%Table {i32 %d, i32 %d, i32 %d, i32 %d, i32 %d, %s, %s, %s, "
-        "ptr null}\n",
+        "%s, ptr null}\n",
         job->target->architecture == WASM32 ? "hidden" : "internal", CODE_INTERFACE, job->math,
-        sources.count, defines.count, levels.count, source_array, define_array, level_array);
+        sources.count, defines.count, levels.count, source_array, define_array, level_array, image);
 }
 
 /* ---- The header's functions ---- */
@@ -204,6 +238,8 @@ static void write_functions(Writer *writer) {
 
 Object write_table(const Export *job) {
     Writer writer = {job, .text = {.arena = job->arena}};
+    if (uses_routines(job) && job->target->architecture != WASM32)
+        writer.sleef = sleef_image_read(job);
     write_program(&writer);
     if (job->target->architecture != WASM32)
         write_functions(&writer);

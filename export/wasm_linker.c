@@ -22,6 +22,7 @@ typedef struct Linking {
 /* Returns 0 or an errno. */
 static int start_linker(const Linking *linking, const char *linker, pid_t *process) {
     const Export *job = linking->job;
+    bool needs_sleef = uses_routines(job) && has_sleef(job);
     /* The sizes are also in bindings/wasm/memory.ts. The C library is built without atomics, and is
      * called under a lock or from one thread. */
     const char *words[] = {linker,
@@ -44,6 +45,7 @@ static int start_linker(const Linking *linking, const char *linker, pid_t *proce
                            "/proc/self/fd/0",
                            part_path(job, "libc.a"),
                            part_path(job, "builtins.a"),
+                           needs_sleef ? math_part_path(job, "sleef.o") : NULL,
                            NULL};
     posix_spawn_file_actions_t actions;
     int failure = posix_spawn_file_actions_init(&actions);

@@ -15,6 +15,12 @@ typedef struct Reach {
     bool moves; /* or lands nearby, as with `clamp` and `mirror` */
 } Reach;
 
+/* Whether each cell touches one index of the axis alone: its own on `cell_axis`, plus `low`. */
+static inline bool reach_is_own_index(Reach reach, int cell_axis) {
+    return reach.bounded && reach.cell_axis == cell_axis && reach.times == 1 && reach.over == 1 &&
+           reach.low == reach.high;
+}
+
 typedef struct Slot {
     const Array *array;
     int64_t extent[MAX_RANK];

@@ -9,13 +9,6 @@
 
 enum { MOST_COMPONENTS = 32, WIDEST_REACH = 8, SEEN_ROUNDS = 3 };
 
-static const Array *array_in_slot(const Function *kernel, int slot) {
-    FOR_EACH (array, kernel->arrays)
-        if ((*array)->slot == slot)
-            return *array;
-    return NULL;
-}
-
 const Array *chain_model(const Chain *chain, int array) {
     return array_in_slot(chain->kernels[chain->arrays[array].step], chain->arrays[array].slot);
 }
@@ -82,6 +75,14 @@ static void widen(Halo *halo, const Halo *a, const Halo *b) {
     }
 }
 
+/* A tile goes on round the domain's ends, and so has no cell for an element past them. */
+static bool lies_within_domain(const Step *step, const Value *value) {
+    bool does = value->rank == step->binding->kernel->rank;
+    for (int axis = 0; does && axis < value->rank; axis++)
+        does = value->extent[axis] <= step->binding->domain.high[axis];
+    return does;
+}
+
 /* Works out what follows from a step's arrays. It changes nothing that matters if it fails. */
 static bool measure_step(ChainRun *run, int index) {
     Chain *chain = &run->chain;
@@ -92,7 +93,7 @@ static bool measure_step(ChainRun *run, int index) {
         int array = chain->array_of[index][slot];
         Halo *reach = &chain->reach[index][slot];
         if (chain->arrays[array].origin == ORIGIN_OUTSIDE) {
-            if (step->values[slot]->rank != chain->rank ||
+            if (!lies_within_domain(step, step->values[slot]) ||
                 !find_reach(step->binding, slot, 0, reach, &unused))
                 *reach = (Halo){0};
             continue;

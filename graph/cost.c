@@ -12,7 +12,9 @@ static const double CYCLES_PER_THREAD = 4000;
  * they join only passes that are too large for that to matter. */
 static const double CYCLES_PER_CROWDED_THREAD = 250000;
 static const double NEAR_L3_BYTE_CYCLES = 0.04, FAR_L3_BYTE_CYCLES = 0.25, MEMORY_BYTE_CYCLES = 0.3;
-static const double THREADS_THAT_FILL_MEMORY = 8;
+/* How full the second cache is when a tile starts to miss it, and when it always does. */
+static const double FIRST_MISSES = 0.7, ALL_MISSES = 2.2;
+static const double THREADS_THAT_FILL_MEMORY = 16;
 static const double START_CYCLES = 500; /* of a pass, on one thread */
 
 const Prices PRICES = {.vector = 0.5,
@@ -25,15 +27,15 @@ const Prices PRICES = {.vector = 0.5,
                        .running_sum = 2,
                        .load = 1.1,
                        .division = 11,
-                       .miss = 16,
+                       .miss = 44,
                        .mispredict = 20,
                        .logged = 30,
                        .folded = 3.5,
                        .folded_alone = 8,
                        .shared_search = 0.5};
 
-static const double DISPATCH_SECONDS = 5e-6, TRANSFER_BYTE_SECONDS = 3e-11,
-                    EMITTED_BYTE_SECONDS = 4e-10;
+static const double DISPATCH_SECONDS = 5e-6, TRANSFER_BYTE_SECONDS = 2.3e-11,
+                    EMITTED_BYTE_SECONDS = 5e-11;
 static const double GPU_RUN_SECONDS = 5e-4, GPU_OPENING_SECONDS = 0.5; /* with compiling */
 static const double UNFUSED_SHARE =
     0.4; /* of the dispatches and bytes that passes and tiles leave */
@@ -42,7 +44,8 @@ static const double GPU_UNITS = 128, GPU_UNIT_RATE = 1.7e11; /* operations in a 
 static const double GPU_UNIT_INVOCATIONS = 2048, GPU_UNIT_SHARED_BYTES = 128 << 10;
 static const double GPU_CACHE_BYTES = 24 << 20, GPU_CACHE_RATE = 4e12, GPU_MEMORY_RATE = 2.5e12;
 static const double GPU_STREAM_SLOWDOWN = 1.8; /* as measured, beside the rest of this model */
-static const double GPU_CELL_WORK = 10;        /* to find it */
+static const double GPU_SERIES_FACTOR = 5;
+static const double GPU_CELL_WORK = 10; /* to find it */
 /* What an invocation waits for each of its operations, for an exchange, and for memory. */
 static const double GPU_OPERATION_LATENCY = 1.5e-9, GPU_EXCHANGE_LATENCY = 6e-8,
                     GPU_MEMORY_LATENCY = 7e-7;
@@ -84,17 +87,25 @@ double byte_cycles(const Processor *processor, double bytes) {
     }
 }
 
-/* Arithmetic and memory overlap, but not wholly. */
-double tile_byte_cycles(const Processor *processor, double bytes, int threads) {
-    if (bytes <= 0.75 * (double)processor->cache[1])
-        return bytes <= (double)processor->cache[0] ? 0 : L2_BYTE_CYCLES;
-    return fmax(byte_cycles(processor, bytes * threads), shared_byte_cycles(processor));
+static double missed_share(const Processor *processor, double bytes) {
+    double fill = bytes / (double)processor->cache[1];
+    return fmin(fmax((fill - FIRST_MISSES) / (ALL_MISSES - FIRST_MISSES), 0), 1);
+}
+
+double missed_byte_cycles(const Processor *processor, double bytes, int threads) {
+    return missed_share(processor, bytes) *
+           fmax(byte_cycles(processor, bytes * threads), shared_byte_cycles(processor));
+}
+
+double tile_byte_cycles(const Processor *processor, double bytes) {
+    return bytes <= (double)processor->cache[0] ? 0 : L2_BYTE_CYCLES;
 }
 
 double shared_byte_cycles(const Processor *processor) {
     return processor->has_near_l3 ? NEAR_L3_BYTE_CYCLES : FAR_L3_BYTE_CYCLES;
 }
 
+/* Arithmetic and memory overlap, but not wholly. */
 double step_by_step_cycles(double compute, double memory) {
     return compute + memory - 0.5 * fmin(compute, memory);
 }
@@ -146,6 +157,18 @@ double dispatch_seconds(GpuClass gpu, double work) {
 double gpu_run_seconds(double moved, double emitted, bool opens_device) {
     return GPU_RUN_SECONDS + moved * TRANSFER_BYTE_SECONDS + emitted * EMITTED_BYTE_SECONDS +
            opens_device * GPU_OPENING_SECONDS;
+}
+
+static void add_series_work(Node *node, void *work) {
+    if (node->type == LK_F64 &&
+        (op_is(node->op, ROUTINE) || node->op == OP_DIV || node->op == OP_SQRT))
+        *(double *)work += GPU_SERIES_FACTOR * OP_INFO[node->op].cost;
+}
+
+double gpu_series_work(const Function *kernel) {
+    double work = 0;
+    block_visit(&kernel->body, add_series_work, &work);
+    return work;
 }
 
 static double gpu_memory_seconds(double bytes, double footprint) {

@@ -70,9 +70,11 @@ double pass_cycles(int threads);
 static const double L2_BYTE_CYCLES = 0.025;
 /* What more than that a byte costs each thread to read or write, in a working set of this size. */
 double byte_cycles(const Processor *processor, double bytes);
-/* All that it costs, in a tile of this size that each of some threads works on. */
-double tile_byte_cycles(const Processor *processor, double bytes, int threads);
-/* The same, for one that another core has just written. */
+/* What it costs in a tile of this size, if that stays in the second cache; and what misses add, if
+ * each of some threads works on such a tile. */
+double tile_byte_cycles(const Processor *processor, double bytes);
+double missed_byte_cycles(const Processor *processor, double bytes, int threads);
+/* What one costs that another core has just written. */
 double shared_byte_cycles(const Processor *processor);
 /* Passes over whole arrays do part of their arithmetic while they wait for memory. */
 double step_by_step_cycles(double compute, double memory);
@@ -109,6 +111,9 @@ double gpu_call_seconds(const Step *step);
  * the bytes that are in use from step to step. */
 
 enum { GPU_UNIT_REGISTERS = 1 << 16 };
+
+/* What a cell's f64 divisions and routines cost beyond their count in ir/work.h. */
+double gpu_series_work(const Function *kernel);
 
 /* A dispatch of tiles. */
 typedef struct GpuTile {

@@ -4,6 +4,7 @@
  * short axis needs no bins. A long axis is better left to those, as memory is then read in order.
  */
 #include "base/numbers.h"
+#include "graph/collected.h"
 #include "graph/outputs.h"
 #include "graph/partition.h"
 #include "graph/pass.h"
@@ -108,18 +109,8 @@ static Node *solve(Gatherer *state, const Splice *setup, Route route, int axis) 
         build_binary(builder, OP_LT, cell, splice_value(setup, state->old->domain[route.along])));
 }
 
-static Node *nothing(Gatherer *state) {
-    return build_constant(&state->builder, partial_type(state->collector),
-                          collect_identity(state->collector));
-}
-
 static Node *combine(Gatherer *state, Node *earlier, Node *later) {
-    static const Op ops[] = {
-        [COLLECT_SUM] = OP_ADD, [COLLECT_MIN] = OP_MIN, [COLLECT_MAX] = OP_MAX};
-    return earlier && later
-               ? build_binary(&state->builder, ops[state->collector->collect], earlier, later)
-           : earlier ? earlier
-                     : later;
+    return build_combined(&state->builder, state->collector, earlier, later);
 }
 
 /* Runs one cell, and returns what it emits. A `set` that it does not make leaves the total. */
@@ -127,7 +118,8 @@ static Node *run_cell(Gatherer *state) {
     Builder *builder = &state->builder;
     state->value = state->collector->collect == COLLECT_SET
                        ? state->total
-                       : build_variable(builder, "value", state->total->type, nothing(state));
+                       : build_variable(builder, "value", state->total->type,
+                                        build_nothing(builder, state->collector));
     splice_body(splice_begin(builder, state->old, state->arrays, replace, state));
     return state->value == state->total ? NULL : build_get(builder, state->value);
 }
@@ -139,10 +131,7 @@ static Node *run_row(Gatherer *state, int last) {
         state->cell[last] = build_number(&state->builder, LK_I32, x);
         partials[x % SUM_LANES] = combine(state, partials[x % SUM_LANES], run_cell(state));
     }
-    for (int half = SUM_LANES / 2; half; half /= 2)
-        for (int i = 0; i < half; i++)
-            partials[i] = combine(state, partials[i], partials[i + half]);
-    return partials[0];
+    return build_block_total(&state->builder, state->collector, partials);
 }
 
 /* Runs the cells that differ on the reduced axes from `axis` on. */
@@ -162,25 +151,6 @@ static void run_cells(Gatherer *state, int axis) {
             state->cell[axis] = build_number(builder, LK_I32, index);
         run_cells(state, axis + 1);
     }
-}
-
-/* See partial_apply(). A sum that does not fit fails, and the replay then says why. */
-static Node *apply(Gatherer *state, Node *old, Node *partial) {
-    Builder *builder = &state->builder;
-    Node *total = combine(state, old ? build_cast(builder, partial->type, old) : NULL, partial);
-    Node *element = build_cast(builder, state->collector->type, total);
-    if (collector_is_checked(state->collector))
-        build(builder, (Node){OP_ASSERT, LK_BOOL,
-                              ARGUMENTS(build_binary(builder, OP_EQ, total,
-                                                     build_cast(builder, total->type, element))),
-                              .text = "a sum overflows"});
-    if (!type_is_float(element->type))
-        return element;
-    Node *zero = build_number(builder, element->type, 0);
-    element = build_select(builder, build_binary(builder, OP_EQ, element, zero), zero, element);
-    return old ? build_select(builder, build_binary(builder, OP_EQ, partial, nothing(state)), old,
-                              element)
-               : element;
 }
 
 static Function *gathering_kernel(Arena *arena, Arena *scratch, const Derivation *derivation) {
@@ -212,14 +182,15 @@ static Function *gathering_kernel(Arena *arena, Arena *scratch, const Derivation
         collector->from ? build_load(builder, state.arrays[collector->from->slot], own) : NULL;
     bool sets = collector->collect == COLLECT_SET;
     state.total = build_variable(builder, collector->name, partial_type(collector),
-                                 sets && start ? start : nothing(&state));
+                                 sets && start ? start : build_nothing(builder, collector));
     Node *branch = build_begin(builder, (Node){OP_IF, ARGUMENTS(exists)});
     run_cells(&state, 0);
     build_end(builder, branch);
     Node *total = build_get(builder, state.total);
-    store_output(builder, output,
-                 &(HeldOutput){.value = sets ? total : apply(&state, start, total),
-                               .place = collector->place});
+    store_output(
+        builder, output,
+        &(HeldOutput){.value = sets ? total : build_applied(builder, collector, start, total),
+                      .place = collector->place});
     return prepare_derived(arena, scratch, kernel);
 }
 
@@ -293,8 +264,8 @@ static bool find_facts(Arena *arena, const Step *step, signed char *facts) {
 
 StepList gather_steps(Optimiser *optimiser) {
     FOR_EACH (step, optimiser->graph->steps) {
-        /* On ranks, the new kernel would read what others hold. */
-        if (!optimiser->target.shares_memory || !pass_applies(optimiser, LK_INVERT, step))
+        if (!optimiser->target.has_whole_arrays || !pass_applies(optimiser, LK_INVERT, step) ||
+            !can_hold_partials(optimiser, step))
             continue;
         Derivation derivation = {{step->binding->kernel}, .pass = PASS};
         const Binding *binding = find_facts(optimiser->graph->arena, step, derivation.facts)

@@ -22,7 +22,17 @@ int64_t value_elements(const Value *value) {
                       : shape_elements(value->extent, value->rank);
 }
 
+static Window window_of_one_row(const Value *value, const void *data) {
+    Window window = window_dense((void *)data, value->type, value->rank, value->extent);
+    window.end = window.begin + (uintptr_t)window.pitch[value->rank - 2];
+    for (int axis = 0; axis < value->rank - 1; axis++)
+        window.pitch[axis] = 0;
+    return window;
+}
+
 Window value_window(const Value *value, const void *data) {
+    if (value->is_one_row)
+        return window_of_one_row(value, data);
     if (!value->box && !value->planes)
         return window_dense((void *)data, value->type, value->rank, value->extent);
     Box box = value_box(value), room = value->room ? *value->room : box;

@@ -20,6 +20,7 @@ typedef struct Value {
     int last_step;        /* of this graph, that reads or writes it; or -1 */
     bool is_result;       /* of the run */
     const void *host;     /* if given from outside: its elements, dense and read-only */
+    bool is_one_row;      /* those are one row, which stands for every row */
     struct OwnedArray *owned; /* and their owner, if they have one */
     void *storage;            /* the backend's own */
     Scalar single;            /* room for a scalar's value */
@@ -118,6 +119,7 @@ struct Step {
     bool sets_few;         /* it copies all but a few cells of an input, and cannot fail */
     const Binding *thin;   /* of such a one that is not merged: the kernel that sets only those */
     Role role;
+    unsigned halved; /* a bit for each axis on which its cells are every other one of its group's */
 };
 
 /* Of a kernel's step, or of its part. */

@@ -17,7 +17,7 @@ typedef struct Grower {
     Graph *graph;
     Group group;
     const Binding *leader;
-    bool is_forced, is_loose;
+    bool is_forced, is_loose, coarsens;
     bool wraps, is_staggered; /* on the first axis */
 } Grower;
 
@@ -37,11 +37,24 @@ Maker maker_of(const Graph *graph, int first, const Value *value) {
     return (Maker){-1, 0};
 }
 
+Reach reach_in_group(const Step *step, int slot, int axis, int cell_axis) {
+    if (!(step->halved >> cell_axis & 1) || axis == NO_AXIS)
+        return binding_stencil(step->binding, slot, axis, cell_axis);
+    Reach reach = step->binding->slots[slot].reach[axis];
+    if (!reach.bounded || reach.cell_axis != cell_axis || reach.times != 2 || reach.over != 1 ||
+        reach.wraps)
+        return (Reach){0};
+    int furthest = (int)most(llabs(reach.low), llabs(reach.high));
+    reach.low = reach.moves ? -furthest : (int)least(reach.low, 0);
+    reach.high = reach.moves ? furthest : (int)most(reach.high, 0);
+    return reach;
+}
+
 Reach reach_of_made(const Graph *graph, const Step *step, int slot, Maker maker, int cell_axis) {
     const Array *written = graph->steps.items[maker.step].binding->slots[maker.slot].array;
     int axis = axis_following(written, cell_axis);
-    Reach reach = binding_stencil(step->binding, slot, axis, cell_axis);
-    reach.bounded &= axis == axis_following(step->binding->slots[slot].array, cell_axis) &&
+    Reach reach = reach_in_group(step, slot, axis, cell_axis);
+    reach.bounded &= axis == axis_moving_with(step->binding->slots[slot].array, cell_axis) &&
                      -reach.low <= WIDEST_HALO && reach.high <= WIDEST_HALO;
     return reach;
 }
@@ -78,7 +91,9 @@ static Obstacle obstacle_to_tiles(const Step *step) {
         return (Obstacle){"a rewrite takes the place of", kernel->name, step->place};
     FOR_EACH (port, kernel->results)
         if (port->array->kind == ARRAY_COLLECTOR && port->rank)
-            return (Obstacle){"cells emit to the array", port->name, step->place};
+            return (Obstacle){port->array->is_swept ? "a sweep sets, in order, the array"
+                                                    : "cells emit to the array",
+                              port->name, step->place};
     return (Obstacle){0};
 }
 
@@ -130,6 +145,43 @@ static Obstacle add_member(Grower *grower, const Step *step) {
     grower->wraps = wraps;
     grower->is_staggered = is_staggered;
     return (Obstacle){0};
+}
+
+/* Whether it reads something that the group makes, and all of that near its own cells. */
+static bool reads_nearby(const Grower *grower, const Step *step) {
+    bool reads_made = false;
+    for (int slot = 0; slot < step->input_count; slot++) {
+        const Value *value = step->values[slot];
+        Maker maker = maker_of(grower->graph, grower->group.first, value);
+        if (is_late(grower, value))
+            return false;
+        reads_made |= maker.step >= 0;
+        for (int along = 0; maker.step >= 0 && along < step->binding->kernel->rank; along++) {
+            Reach reach = reach_of_made(grower->graph, step, slot, maker, along);
+            if (!reach.bounded || reach.wraps ||
+                value->extent[axis_moving_with(step->binding->slots[slot].array, along)] <=
+                    (step->binding->domain.high[along] - 1) << (step->halved >> along & 1))
+                return false;
+        }
+    }
+    return reads_made;
+}
+
+/* Sets the axes on which a step has half of the group's cells, if it can be a member so. */
+static bool add_coarse_member(const Grower *grower, Step *step) {
+    const Binding *binding = step->binding, *leader = grower->leader;
+    if (!grower->coarsens || obstacle_to_tiles(step).reason || step->part ||
+        kernel_collects(binding->kernel) || binding->kernel->rank != leader->kernel->rank ||
+        leader->kernel->rank < 2)
+        return false;
+    bool fits = true;
+    for (int axis = 0; axis < leader->kernel->rank; axis++) {
+        int64_t fine = leader->domain.high[axis], own = binding->domain.high[axis];
+        step->halved |= (unsigned)(own != fine) << axis;
+        fits &= own == fine || llabs(2 * own - fine) <= 1;
+    }
+    step->halved = fits && reads_nearby(grower, step) ? step->halved : 0;
+    return step->halved;
 }
 
 /* ---- Small steps ---- */
@@ -193,14 +245,12 @@ static const char *const GRAPH_ENDS[] = {
     [BATCH_IS_LAST] = "the plan ends there",
 };
 
-static Group grow_group(Graph *graph, int first, bool is_forced, bool is_loose) {
+static Group grow_group(Grower grower, int first) {
+    Graph *graph = grower.graph;
     Step *leader = &graph->steps.items[first];
-    Grower grower = {graph,
-                     {first, first + 1, .ended_by = obstacle_to_tiles(leader)},
-                     leader->binding,
-                     .is_forced = is_forced,
-                     .is_loose = is_loose};
     Group *group = &grower.group;
+    *group = (Group){first, first + 1, .ended_by = obstacle_to_tiles(leader)};
+    grower.leader = leader->binding;
     leader->role = ROLE_MEMBER;
     if (group->ended_by.reason)
         return *group;
@@ -210,25 +260,30 @@ static Group grow_group(Graph *graph, int first, bool is_forced, bool is_loose) 
         step->role = group->ended_by.reason && is_small(&grower, step)
                          ? role_of_small(&grower, step, group->end)
                          : ROLE_MEMBER;
-        if (group->ended_by.reason && step->role == ROLE_MEMBER)
+        if (group->ended_by.reason && step->role == ROLE_MEMBER) {
+            group->end += add_coarse_member(&grower, step);
             return *group;
+        }
     }
     group->ended_by =
         (Obstacle){GRAPH_ENDS[graph->occasion], NULL, graph->steps.items[group->end - 1].place};
     return *group;
 }
 
-static void cut_into_groups(Graph *graph, bool is_forced, bool is_loose) {
+static void cut_into_groups(Grower grower) {
+    Graph *graph = grower.graph;
+    FOR_EACH (step, graph->steps)
+        step->halved = 0;
     for (int first = 0; first < graph->steps.count;) {
-        Group group = grow_group(graph, first, is_forced, is_loose);
+        Group group = grow_group(grower, first);
         PUSH(graph->arena, graph->groups, group);
         first = group.end;
     }
 }
 
-void find_groups(Graph *graph, bool is_forced) {
+void find_groups(Graph *graph, bool is_forced, bool coarsens) {
     graph->groups.count = 0;
-    cut_into_groups(graph, is_forced, false);
+    cut_into_groups((Grower){graph, .is_forced = is_forced, .coarsens = coarsens});
 }
 
 Graph *with_loose_groups(const Graph *graph, bool is_forced) {
@@ -238,7 +293,7 @@ Graph *with_loose_groups(const Graph *graph, bool is_forced) {
     loose->steps.capacity = graph->steps.count;
     loose->groups.items = NULL;
     loose->groups.count = loose->groups.capacity = 0;
-    cut_into_groups(loose, is_forced, true);
+    cut_into_groups((Grower){loose, .is_forced = is_forced, .is_loose = true});
     return loose;
 }
 

@@ -14,8 +14,9 @@ enum {
     WIDEST_HALO = 64  /* of one read */
 };
 
-/* With `is_forced`, steps of any modest size count as small. */
-void find_groups(Graph *graph, bool is_forced);
+/* With `is_forced`, steps of any modest size count as small. With `coarsens`, a restriction to half
+ * the grid may be a group's last member. */
+void find_groups(Graph *graph, bool is_forced, bool coarsens);
 /* A copy of the graph with loose groups, whose members may have any domains and read each other
  * anywhere. Only tiles that depend on each other can run those: see graph/skew.h. */
 Graph *with_loose_groups(const Graph *graph, bool is_forced);
@@ -30,6 +31,8 @@ Maker maker_of(const Graph *graph, int first, const Value *value);
 /* The slot of the array that a patch changes. */
 int patched_slot(const Step *patch);
 
+/* How a member reads an axis of an input, from where its cell lies in the group's domain. */
+Reach reach_in_group(const Step *step, int slot, int axis, int cell_axis);
 /* How a step reads an array that a member makes, along one axis of their domains. */
 Reach reach_of_made(const Graph *graph, const Step *step, int slot, Maker maker, int cell_axis);
 

@@ -50,3 +50,49 @@ int input_to_replace(const Step *step, int index, int slot, bool only_starts) {
     }
     return -1;
 }
+
+typedef struct Overlap {
+    const Function *kernel;
+    const Array *collector;
+    const Scalar *setup;
+    const Node *emit;
+    bool is_possible;
+} Overlap;
+
+/* An index that all cells share, and that no boundary mode moves; or else -1. */
+static int64_t fixed_index(const Overlap *overlap, const Node *access, int axis) {
+    const Node *index = access->arguments[axis];
+    if (index->op != OP_CONSTANT && !index->invariant)
+        return -1;
+    int64_t value = (index->op == OP_CONSTANT ? index->constant : overlap->setup[index->id]).whole;
+    const Node *extent = access->array->extent[axis];
+    return value < (extent->op == OP_CONSTANT ? extent->constant : overlap->setup[extent->id]).whole
+               ? value
+               : -1;
+}
+
+static void compare_load(Node *load, void *context) {
+    Overlap *overlap = context;
+    if (load->op != OP_LOAD || load->array != overlap->collector->from)
+        return;
+    for (int axis = 0; axis < load->array->rank; axis++) {
+        int64_t read = fixed_index(overlap, load, axis),
+                set = fixed_index(overlap, overlap->emit, axis);
+        if (read >= 0 && set >= 0 && read != set)
+            return;
+    }
+    overlap->is_possible = true;
+}
+
+static void compare_emit(Node *emit, void *context) {
+    Overlap *overlap = context;
+    overlap->emit = emit;
+    if (emit->op == OP_EMIT && emit->array == overlap->collector && !overlap->is_possible)
+        block_visit(&overlap->kernel->body, compare_load, overlap);
+}
+
+bool sets_apart_from_reads(const Function *kernel, const Array *collector, const Scalar *setup) {
+    Overlap overlap = {kernel, collector, .setup = setup};
+    block_visit(&kernel->body, compare_emit, &overlap);
+    return !overlap.is_possible;
+}

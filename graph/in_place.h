@@ -16,3 +16,7 @@ int sole_start(const Step *step, int slot);
 /* The input that the output in this slot is made from, or can be written over; or -1. No two
  * outputs get the same value. With `only_starts`, only one that the output starts as counts. */
 int input_to_replace(const Step *step, int index, int slot, bool only_starts);
+
+/* Whether a kernel's collector shares no element with what it reads of the input that it starts as,
+ * as when ghost cells are set from the cells inside. `setup` has the values of the setup block. */
+bool sets_apart_from_reads(const Function *kernel, const Array *collector, const Scalar *setup);

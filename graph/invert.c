@@ -1,19 +1,23 @@
 /* The invert pass turns a thin kernel that sets some elements of an array, as a boundary condition
- * does, into a kernel over the whole array. Each of its cells works out which of the old cells
- * would have set it, and otherwise keeps its value. That is a stencil, which `inline` then merges
- * into the step before or after, so that it costs only its own cells and ends no group. */
+ * does, or adds to them, as an absorbing layer does, into a kernel over the whole array. Each of
+ * its cells works out which of the old cells would have set it, and otherwise keeps its value. That
+ * is a stencil, which `inline` then merges into the step before or after, so that it costs only its
+ * own cells and ends no group. */
 #include <string.h>
 
 #include "base/numbers.h"
+#include "graph/collected.h"
 #include "graph/outputs.h"
 #include "graph/pass.h"
 #include "ir/access.h"
 #include "ir/build_affine.h"
+#include "ir/emits.h"
 #include "ir/interpret.h"
 #include "ir/prepare.h"
 #include "ir/rebuild.h"
 #include "ir/sink.h"
 
+enum { MOST_ADDED = 2 }; /* emits of a sum, whose order then does not matter */
 enum { MOST_EMITS = 12, MOST_CELLS = 1 << 18, CELLS_PER_OLD_CELL = 8 };
 
 /* ---- The kernel ---- */
@@ -47,7 +51,12 @@ static Node *replace(void *context, Builder *builder, const Node *old, Node *mod
             model->arguments[old->array->rank + axis] = build_number(builder, old->type, 0);
         }
     }
-    if (old == inverter->emit) {
+    if (old == inverter->emit && old->array->collect != COLLECT_SET) {
+        Node *value =
+            build_cast(builder, inverter->value->type, model->arguments[model->count - 1]);
+        build_set(builder, inverter->value,
+                  build_combined(builder, old->array, build_get(builder, inverter->value), value));
+    } else if (old == inverter->emit) {
         Node *order = build_get(builder, inverter->order),
              *value = build_get(builder, inverter->value);
         Node *wins = build_binary(builder, OP_LE, order, inverter->cell_order);
@@ -149,7 +158,10 @@ static Function *invert(Arena *arena, Arena *scratch, const Derivation *derivati
         kernel->domain[kernel->rank] = output->extent[kernel->rank] = from->extent[kernel->rank];
         own[kernel->rank] = build_index(builder, kernel->rank);
     }
-    inverter.value = build_variable(builder, "value", from->type, build_load(builder, from, own));
+    bool sets = collector->collect == COLLECT_SET;
+    Node *start = build_load(builder, from, own);
+    inverter.value = build_variable(builder, "value", partial_type(collector),
+                                    sets ? start : build_nothing(builder, collector));
     inverter.order = build_variable(builder, "order", LK_I32, NULL);
     FOR_EACH (emit, inverter.emits) {
         Node *exists = solve(&inverter, inverter.emit = *emit);
@@ -159,7 +171,10 @@ static Function *invert(Arena *arena, Arena *scratch, const Derivation *derivati
         splice_body(splice_begin(builder, old, inverter.arrays, replace, &inverter));
         build_end(builder, branch);
     }
-    store_output(builder, output, &(HeldOutput){.value = build_get(builder, inverter.value)});
+    Node *value = build_get(builder, inverter.value);
+    store_output(
+        builder, output,
+        &(HeldOutput){.value = sets ? value : build_applied(builder, collector, start, value)});
     kernel = prepare_derived(scratch, scratch, kernel);
     return prepare_derived(arena, scratch, rebuild(scratch, kernel, restore_checks, (void *)old));
 }
@@ -200,8 +215,10 @@ static const Value *thinly_set(const Optimiser *optimiser, const Step *step) {
         binding->reads_elements || binding->cells > MOST_CELLS)
         return NULL;
     const Array *collector = binding->kernel->results.items[0].array;
-    if (collector->kind != ARRAY_COLLECTOR || collector->collect != COLLECT_SET ||
-        !collector->from || collector->is_swept)
+    if (collector->kind != ARRAY_COLLECTOR || !collector->from || collector->is_swept ||
+        !(collector->collect == COLLECT_SET ||
+          (collector_is_float_sum(collector) && !sums_in_blocks(collector) &&
+           count_emit_sites(binding->kernel, collector) <= MOST_ADDED)))
         return NULL;
     const Value *from = step->values[collector->from->slot];
     return optimiser->target.forced & LK_INVERT ||
@@ -210,28 +227,29 @@ static const Value *thinly_set(const Optimiser *optimiser, const Step *step) {
                : NULL;
 }
 
-static bool may_take_in(const Optimiser *optimiser, int index, int rank) {
+/* The rank of a step's domain, if it could take in another that has the same; or else 0. */
+static int rank_as_host(const Optimiser *optimiser, int index) {
     const Step *step = index < 0 ? NULL : &optimiser->graph->steps.items[index];
-    return step && may_inline(step) && step->binding->kernel->rank == rank &&
-           pass_applies(optimiser, LK_INVERT, step);
+    return step && may_inline(step) && pass_applies(optimiser, LK_INVERT, step)
+               ? step->binding->kernel->rank
+               : 0;
 }
 
-/* Whether it could be merged into the step that makes its array, or the one that then reads that.
- */
-static bool has_host(const Optimiser *optimiser, const Step *step) {
+/* That of the step that makes its array, or else of the one that then reads that. */
+static int host_rank(const Optimiser *optimiser, const Step *step) {
     const Value *from = thinly_set(optimiser, step);
-    if (!from || may_take_in(optimiser, from->first_step, from->rank))
-        return from != NULL;
+    if (!from || rank_as_host(optimiser, from->first_step))
+        return from ? rank_as_host(optimiser, from->first_step) : 0;
     const Step *steps = optimiser->graph->steps.items;
     for (int chain = 0; chain < MOST_EMITS && optimiser->target.allowed & LK_INLINE; chain++) {
         const Value *made = step->values[step->count - 1];
         if (made->holders || made->last_step <= step - steps)
-            return false;
+            return 0;
         step = &steps[made->last_step];
         if (thinly_set(optimiser, step) != made)
-            return may_take_in(optimiser, made->last_step, from->rank);
+            return rank_as_host(optimiser, made->last_step);
     }
-    return false;
+    return 0;
 }
 
 /* Whether the new kernel reads its array only nearby. */
@@ -248,7 +266,8 @@ static bool is_local(const Binding *binding, int slot) {
 StepList invert_steps(Optimiser *optimiser) {
     LIST(const Binding *) sound = {0};
     FOR_EACH (step, optimiser->graph->steps) {
-        if (!has_host(optimiser, step))
+        int rank = host_rank(optimiser, step);
+        if (!rank || !can_hold_partials(optimiser, step))
             continue;
         const Function *kernel = step->binding->kernel;
         const Binding *binding = bind_derived(optimiser, &(Derivation){{kernel}, .pass = LK_INVERT},
@@ -263,9 +282,17 @@ StepList invert_steps(Optimiser *optimiser) {
             continue;
         if (!is_sound)
             PUSH(optimiser->graph->arena, sound, step->binding);
-        step->thin = step->binding;
-        step->binding = binding;
-        step->sets_few = true;
+        Step whole = *step;
+        whole.thin = step->binding;
+        whole.binding = binding;
+        whole.sets_few = true;
+        if (binding->kernel->rank > rank) {
+            specialise_step(optimiser, &whole);
+            unroll_to_rank(optimiser, &whole, rank);
+        }
+        if (whole.binding->kernel->rank != rank)
+            continue;
+        *step = whole;
         optimiser->graph->applied |= LK_INVERT;
     }
     return optimiser->graph->steps;

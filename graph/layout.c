@@ -114,12 +114,13 @@ static bool can_read_planes(const Step *step, int slot) {
     if (!step->binding)
         return step->kind != STEP_SCAN;
     const Array *array = step->binding->slots[slot].array;
-    int filled = 0; /* at a corner the earlier axis's fill wins, so the axes' order would show */
-    for (int axis = 0; axis < array->rank; axis++)
+    int along = axis_following(array, step->binding->kernel->rank - 1);
+    /* At a corner the earlier axis's fill wins, so the order of the axes that move would show. */
+    int filled = 0, first = along == NO_AXIS ? 0 : along;
+    for (int axis = first; axis < array->rank; axis++)
         filled += array->map[axis].modes >> BOUNDARY_FILL & 1;
-    bool fills_last = array->map[array->rank - 1].modes >> BOUNDARY_FILL & 1;
     return slot < MOST_FACTS && !step->binding->kernel->rewrite && !step->binding->reads_elements &&
-           !(filled > 1 && (fills_last || array->rank > step->binding->kernel->rank + 1));
+           filled < 2;
 }
 
 bool chooses_layout(const Optimiser *optimiser, const Step *step) {

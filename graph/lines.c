@@ -99,10 +99,7 @@ static Function *join_lines(Arena *arena, Arena *scratch, const Derivation *deri
                 arrays[i][result->array->slot]->from = arrays[i][result->array->from->slot];
 
     Splice *splice = splice_begin(&builder, first, arrays[0], replace, &joiner);
-    for (; kernel->rank < first->rank; kernel->rank++) {
-        kernel->index_name[kernel->rank] = first->index_name[kernel->rank];
-        kernel->domain[kernel->rank] = splice_value(splice, first->domain[kernel->rank]);
-    }
+    splice_domain(splice);
     FOR_EACH (result, first->results)
         if (cell_axes(&joiner, result->array->slot))
             add_local(&joiner, &builder, splice, result->array);
@@ -133,8 +130,8 @@ static int own_axis(const Binding *binding, int slot, int along) {
     const Slot *own = &binding->slots[slot];
     for (int axis = 0; axis < own->array->rank; axis++) {
         Reach reach = own->reach[axis];
-        if (reach.bounded && reach.cell_axis == along && reach.times == 1 && reach.over == 1 &&
-            !reach.low && !reach.high && own->extent[axis] == binding->domain.high[along])
+        if (reach_is_own_index(reach, along) && !reach.low &&
+            own->extent[axis] == binding->domain.high[along])
             return axis;
     }
     return NO_AXIS;

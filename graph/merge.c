@@ -71,11 +71,6 @@ static Node *replace_in_first(void *context, Builder *builder, const Node *old, 
                                 : NULL;
 }
 
-static const Array *array_in_slot(const Function *kernel, int slot) {
-    return slot < kernel->input_count ? kernel->arrays.items[slot]
-                                      : kernel->results.items[slot - kernel->input_count].array;
-}
-
 static Node *made_element(Merger *merger, HeldOutputs outputs, int slot, const Node *load) {
     const Array *output = array_in_slot(merger->first, slot);
     FOR_EACH (held, outputs) {
@@ -212,13 +207,6 @@ static bool can_be_merged(Arena *scratch, const Merger *merger) {
            (is_forwarded || !recomputes_in_interior(scratch, merger));
 }
 
-static void take_domain(Function *kernel, const Function *model, const Splice *splice) {
-    for (; kernel->rank < model->rank; kernel->rank++) {
-        kernel->index_name[kernel->rank] = model->index_name[kernel->rank];
-        kernel->domain[kernel->rank] = splice_value(splice, model->domain[kernel->rank]);
-    }
-}
-
 Function *merge_kernels(Arena *arena, Arena *scratch, const Derivation *derivation) {
     const Function *first = derivation->kernels[0], *second = derivation->kernels[1];
     Merger merger = {
@@ -236,13 +224,13 @@ Function *merge_kernels(Arena *arena, Arena *scratch, const Derivation *derivati
     Copy own = {0};
     Splice *splice = splice_begin(builder, first, merger.first_arrays, replace_in_first, &own);
     if (!merger.facts[IS_FORWARDED]) {
-        take_domain(kernel, first, splice);
+        splice_domain(splice);
         splice_body(splice);
     }
     merger.own = splice;
     merger.made = own.outputs;
     splice = splice_begin(builder, second, merger.second_arrays, replace_in_second, &merger);
-    take_domain(kernel, second, splice);
+    splice_domain(splice);
     splice_body(splice);
     FOR_EACH (held, merger.made)
         if (merger.first_arrays[held->slot])

@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "graph/cost.h"
 #include "ir/interpret.h"
+#include "ir/sink.h"
 
 enum { REMEMBERED = 64 }; /* bindings */
 
@@ -14,6 +15,16 @@ bool pass_applies(const Optimiser *optimiser, lk_optimisation pass, const Step *
            !binding->reads_elements && !binding->kernel->rewrite &&
            !kernel_sweeps(binding->kernel) &&
            (optimiser->target.forced & pass || repays_new_kernel(step));
+}
+
+bool can_hold_partials(const Optimiser *optimiser, const Step *step) {
+    for (int slot = step->input_count; optimiser->target.keeps_types && slot < step->count;
+         slot++) {
+        const Array *array = step->binding->slots[slot].array;
+        if (array->kind == ARRAY_COLLECTOR && array->rank && partial_type(array) != array->type)
+            return false;
+    }
+    return true;
 }
 
 /* ---- Bindings, which the rounds of a loop share as they share the plan's own ---- */

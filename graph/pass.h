@@ -14,6 +14,8 @@ typedef struct Optimiser {
 
 /* Whether a pass is to look at a kernel's step: it is forced, or the step is worth its trouble. */
 bool pass_applies(const Optimiser *optimiser, lk_optimisation pass, const Step *step);
+/* Whether the backend takes the types in which a step's array collectors are added up. */
+bool can_hold_partials(const Optimiser *optimiser, const Step *step);
 
 /* The binding of a derived kernel, for a step that stands in for one or two others and has their
  * scalars, in turn, and these inputs. Either may be null. Null if there is no such kernel. */
@@ -23,8 +25,13 @@ const Binding *bind_derived(Optimiser *optimiser, const Derivation *derivation, 
 /* Each returns the new steps, which may be the old ones changed in place, and adds itself to
  * Graph.applied if it did anything. */
 typedef StepList GraphPass(Optimiser *optimiser);
-GraphPass view_slices, specialise_steps, pull_pushes, gather_steps, unroll_steps,
-    drop_periodic_faces, invert_steps, forward_ghosts, merge_lines, inline_steps, lay_out_values;
+GraphPass find_views, specialise_steps, pull_pushes, gather_steps, unroll_steps,
+    drop_periodic_faces, invert_steps, forward_ghosts, merge_lines, inline_steps, pair_tables,
+    lay_out_values;
+
+/* For a step that a later pass has made. The second unrolls small axes until so many are left. */
+void specialise_step(Optimiser *optimiser, Step *step);
+void unroll_to_rank(Optimiser *optimiser, Step *step, int rank);
 
 /* Whether `inline` can take the step. */
 bool may_inline(const Step *step);

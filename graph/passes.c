@@ -10,12 +10,12 @@ static const struct {
     const char *name;
     GraphPass *run;
 } PASSES[] = {
-    {LK_LAYOUT, "views", view_slices},     {LK_SPECIALISE, "specialise", specialise_steps},
-    {LK_INVERT, "pull", pull_pushes},      {LK_INVERT, "gather", gather_steps},
-    {LK_UNROLL, "unroll", unroll_steps},   {LK_SPECIALISE, "periodic", drop_periodic_faces},
-    {LK_INVERT, "invert", invert_steps},   {LK_INLINE, "ghosts", forward_ghosts},
-    {LK_INLINE, "lines", merge_lines},     {LK_INLINE, "inline", inline_steps},
-    {LK_LAYOUT, "layout", lay_out_values},
+    {LK_LAYOUT, "views", find_views},    {LK_SPECIALISE, "specialise", specialise_steps},
+    {LK_INVERT, "pull", pull_pushes},    {LK_INVERT, "gather", gather_steps},
+    {LK_UNROLL, "unroll", unroll_steps}, {LK_SPECIALISE, "periodic", drop_periodic_faces},
+    {LK_INVERT, "invert", invert_steps}, {LK_INLINE, "ghosts", forward_ghosts},
+    {LK_INLINE, "lines", merge_lines},   {LK_INLINE, "inline", inline_steps},
+    {LK_LAYOUT, "pair", pair_tables},    {LK_LAYOUT, "layout", lay_out_values},
 };
 
 /* A value that an earlier graph stored in planes needs `layout` whatever the options. */
@@ -49,7 +49,7 @@ void optimise_graph(Graph *graph, GraphTarget target, DerivedKernels *kernels) {
         if (target.forced)
             verify_graph(graph, PASSES[i].name);
     }
-    find_groups(graph, target.forced & LK_TIME_TILING);
+    find_groups(graph, target.forced & LK_TIME_TILING, target.coarsens);
     if (target.forced)
         verify_graph(graph, "group");
 }

@@ -25,7 +25,7 @@ Reach member_reach(const Piece *piece, const Member *member, int slot, int cell_
     const Grid *grid = &piece->grids.items[member->grids[slot]];
     return piece->is_whole[cell_axis]
                ? (Reach){0}
-               : binding_stencil(member->step->binding, slot, grid->axis[cell_axis], cell_axis);
+               : reach_in_group(member->step, slot, grid->axis[cell_axis], cell_axis);
 }
 
 int64_t grid_cell_bytes(const Piece *piece, const Grid *grid) {
@@ -77,6 +77,8 @@ static int add_read(Arena *arena, Piece *piece, const Step *step, int slot) {
  */
 static void extend_region(Piece *piece, const Step *step) {
     Box box = step_box(step);
+    for (int axis = 0; axis < piece->rank; axis++)
+        box.high[axis] += step->halved >> axis & 1 ? box.high[axis] - 1 : 0;
     if (piece->rank == 1)
         box.low[0] = round_down(box.low[0], SUM_BLOCK);
     if (piece->members.count == 0)
@@ -138,8 +140,9 @@ Piece piece_of(Arena *arena, const Graph *graph, int first, int end) {
     }
     for (int axis = 1; axis < piece.rank; axis++)
         FOR_EACH (member, piece.members)
-            piece.is_whole[axis] |= piece.extent[axis] - member->step->binding->domain.high[axis] >
-                                    (piece.wraps[axis] ? 0 : 2 * MOST_STAGGER);
+            piece.is_whole[axis] |= !member->step->halved &&
+                                    piece.extent[axis] - member->step->binding->domain.high[axis] >
+                                        (piece.wraps[axis] ? 0 : 2 * MOST_STAGGER);
     FOR_EACH (grid, piece.grids)
         grid->outlives =
             grid->maker >= 0 && (grid->value->holders || grid->value->last_step >= end);

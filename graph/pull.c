@@ -163,6 +163,7 @@ StepList pull_pushes(Optimiser *optimiser) {
     FOR_EACH (step, graph->steps) {
         int count = steps.count;
         if (pass_applies(optimiser, LK_INVERT, step) && kernel_scatters(step->binding->kernel) &&
+            can_hold_partials(optimiser, step) &&
             add_halves(optimiser, &steps, step, axes_of_components(step->binding))) {
             graph->applied |= LK_INVERT;
             continue;

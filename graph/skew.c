@@ -21,6 +21,7 @@ enum {
 typedef struct Home {
     Value *latest;
     int last_use;                /* a member */
+    bool is_met;                 /* see SkewedMember */
     bool is_written, is_crossed; /* see note_column() */
     Slicing slicing;
     int *written[FRAME_AXES], *read[FRAME_AXES]; /* the latest times, by layer and then by slice */
@@ -146,7 +147,6 @@ static Home *add_home(Skew *skew, SkewedMember *member, int slot) {
             NEW_ARRAY(arena, int, home->slicing.count[along] * home->slicing.layers);
     }
     member->held_bytes += (double)value_bytes(value);
-    member->met_slots |= (uint64_t)(SMALLEST_FIRST * value_elements(value) >= skew->cells) << slot;
     PUSH(arena, skew->homes, home);
     return home;
 }
@@ -355,6 +355,21 @@ static void find_times(Skew *skew, SkewedMember *member, Home *const *homes, int
 
 /* ---- Steps ---- */
 
+/* Whether a member goes through all of a large array, row by row. */
+static bool sweeps(const Skew *skew, const SkewedMember *member, int slot) {
+    const Binding *binding = member->step->binding;
+    const Slot *own = &binding->slots[slot];
+    int followed = 0;
+    for (int axis = 0; axis < own->array->rank; axis++) {
+        Reach reach = own->reach[axis];
+        if (reach.bounded && reach.cell_axis != NO_AXIS)
+            followed += own->extent[axis] <=
+                        (binding->domain.high[reach.cell_axis] + MOST_STAGGER) * reach.times;
+    }
+    return followed == binding->kernel->rank && member->slicing.axis[0] != NO_AXIS &&
+           SMALLEST_FIRST * value_elements(member->step->values[slot]) >= skew->cells;
+}
+
 static void add_member(Skew *skew, const Step *step) {
     Arena *arena = skew->graph->arena;
     SkewedMember member = skew->members.count ? skew->members.items[skew->members.count - 1]
@@ -373,6 +388,9 @@ static void add_member(Skew *skew, const Step *step) {
         member.replaces[slot] = home && is_output ? home->latest : NULL;
         home = homes[slot] = home ? home : add_home(skew, &member, slot);
         member.written_bytes += is_output && !home->is_written ? (double)value_bytes(value) : 0;
+        bool meets = !home->is_met && sweeps(skew, &member, slot);
+        member.met_slots |= (uint64_t)meets << slot;
+        home->is_met |= meets;
         home->is_written |= is_output;
         home->latest = value;
         home->last_use = skew->members.count;

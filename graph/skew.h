@@ -29,7 +29,7 @@ typedef struct SkewedMember {
     Slicing slicing;
     int *times[FRAME_AXES]; /* by layer, then by slice */
     Value **replaces;       /* by slot: the value whose storage an output takes over, or null */
-    uint64_t met_slots;     /* a bit for each large array that it is the first to touch */
+    uint64_t met_slots;     /* a bit for each large array that it is the first to go through */
     /* Of the piece, up to this member. */
     int skew[FRAME_AXES];  /* how far the middle of the frame lags behind its place */
     int reach[FRAME_AXES]; /* the widest stencil, both sides together */

@@ -66,19 +66,22 @@ static bool find_facts(const Step *step, signed char *facts) {
     return found;
 }
 
-StepList specialise_steps(Optimiser *optimiser) {
-    FOR_EACH (step, optimiser->graph->steps) {
-        if (!pass_applies(optimiser, LK_SPECIALISE, step))
-            continue;
-        Derivation derivation = {{step->binding->kernel}, .pass = LK_SPECIALISE};
-        const Binding *binding = find_facts(step, derivation.facts)
-                                     ? bind_derived(optimiser, &derivation, specialise,
-                                                    step->binding, NULL, step->values)
-                                     : NULL;
-        if (binding) {
-            step->binding = binding;
-            optimiser->graph->applied |= LK_SPECIALISE;
-        }
+void specialise_step(Optimiser *optimiser, Step *step) {
+    if (!pass_applies(optimiser, LK_SPECIALISE, step))
+        return;
+    Derivation derivation = {{step->binding->kernel}, .pass = LK_SPECIALISE};
+    const Binding *binding =
+        find_facts(step, derivation.facts)
+            ? bind_derived(optimiser, &derivation, specialise, step->binding, NULL, step->values)
+            : NULL;
+    if (binding) {
+        step->binding = binding;
+        optimiser->graph->applied |= LK_SPECIALISE;
     }
+}
+
+StepList specialise_steps(Optimiser *optimiser) {
+    FOR_EACH (step, optimiser->graph->steps)
+        specialise_step(optimiser, step);
     return optimiser->graph->steps;
 }

@@ -13,7 +13,11 @@ typedef struct GraphTarget {
     int lanes;          /* 32-bit lanes in a vector */
     int most_arrays;    /* of one step */
     bool shares_memory; /* with the caller, so that any part of an argument can be read in place */
-    bool keeps_order;   /* no step may pass another */
+    bool coarsens;      /* a group may end with a member on a grid of half the size */
+    bool sums_by_cell;  /* see Emits.is_by_cell */
+    bool has_whole_arrays; /* so that a cell may be made to read any element */
+    bool keeps_types;      /* no sum may be worked out in 64 bits unless the plan has it so */
+    bool keeps_order;      /* no step may pass another */
 } GraphTarget;
 
 /* For a backend that can take these passes. */

@@ -2,7 +2,9 @@
  * would leave most lanes empty or that other kernels have no lanes along, or any other whose cells
  * then share their work. A last axis that is too long to copy the body for becomes a loop. */
 #include "base/numbers.h"
+#include "graph/collected.h"
 #include "graph/cost.h"
+#include "graph/footprint.h"
 #include "graph/outputs.h"
 #include "graph/pass.h"
 #include "ir/access.h"
@@ -25,6 +27,10 @@ typedef struct Unrolling {
     Node *loop; /* over the axis, or null */
     Array **arrays;
     HeldOutputs outputs;
+    struct RowSum {
+        Node *cell; /* a variable, for the copy under way; or null if the slot is no float sum's */
+        Node *partials[SUM_LANES];
+    } *sums;
 } Unrolling;
 
 static Node *replace(void *context, Builder *builder, const Node *old, Node *model) {
@@ -33,6 +39,12 @@ static Node *replace(void *context, Builder *builder, const Node *old, Node *mod
         return state->loop ? state->loop : build_number(builder, LK_I32, state->index);
     if (old->op == OP_INDEX)
         return build_index(builder, old->number - (old->number > state->axis));
+    Node *cell = old->op == OP_EMIT ? state->sums[old->array->slot].cell : NULL;
+    if (cell) {
+        Node *value = build_cast(builder, LK_F64, model->arguments[0]);
+        build_set(builder, cell, build_binary(builder, OP_ADD, build_get(builder, cell), value));
+        return value;
+    }
     if (old->op != OP_OUTPUT)
         return NULL;
     if (state->loop)
@@ -45,10 +57,37 @@ static Node *replace(void *context, Builder *builder, const Node *old, Node *mod
     return held.value;
 }
 
+/* A short row is one block of a float sum, so the new cell works out what that comes to. */
+static void splice_component(Unrolling *state, Builder *builder, Splice *splice) {
+    const PortList *results = &builder->function->results;
+    FOR_EACH (port, *results)
+        if (port->array->emits.is_by_cell)
+            state->sums[port->array->slot].cell = build_variable(builder, port->name, LK_F64, NULL);
+    splice_body(splice);
+    FOR_EACH (port, *results) {
+        struct RowSum *sum = &state->sums[port->array->slot];
+        Node **partial = &sum->partials[state->index % SUM_LANES];
+        if (sum->cell)
+            *partial =
+                build_combined(builder, port->array, *partial, build_get(builder, sum->cell));
+    }
+}
+
+static void emit_row_sums(Unrolling *state, Builder *builder) {
+    FOR_EACH (port, builder->function->results) {
+        struct RowSum *sum = &state->sums[port->array->slot];
+        if (sum->cell)
+            build(builder, (Node){OP_EMIT, LK_F64,
+                                  ARGUMENTS(build_block_total(builder, port->array, sum->partials)),
+                                  .array = port->array});
+    }
+}
+
 static Function *unroll(Arena *arena, Arena *scratch, const Derivation *derivation) {
     const Function *old = derivation->kernels[0];
     Unrolling state = {derivation->facts[AXIS],
-                       .arrays = NEW_ARRAY(scratch, Array *, old->slot_count)};
+                       .arrays = NEW_ARRAY(scratch, Array *, old->slot_count),
+                       .sums = NEW_ARRAY(scratch, struct RowSum, old->slot_count)};
     int64_t count = old->domain[state.axis]->constant.whole;
     bool loops = count > LONGEST_AXIS;
     if ((!loops && count * block_size(&old->body) > MOST_NODES) || !outputs_can_be_held(old))
@@ -64,6 +103,7 @@ static Function *unroll(Arena *arena, Arena *scratch, const Derivation *derivati
         Array *array = state.arrays[(*each)->slot] = build_port_like(&builder, *each);
         if (array->kind == ARRAY_OUTPUT)
             array->components |= 1U << axis_following(*each, state.axis);
+        array->emits.is_by_cell = collector_is_float_sum(array);
     }
     for (state.index = 0; state.index < (loops ? 1 : count); state.index++) {
         Splice *splice = splice_begin(&builder, old, state.arrays, replace, &state);
@@ -79,10 +119,11 @@ static Function *unroll(Arena *arena, Arena *scratch, const Derivation *derivati
                                              ARGUMENTS(build_number(&builder, LK_I32, 0),
                                                        build_number(&builder, LK_I32, count),
                                                        build_number(&builder, LK_I32, 1))});
-        splice_body(splice);
+        splice_component(&state, &builder, splice);
         if (loops)
             build_end(&builder, state.loop);
     }
+    emit_row_sums(&state, &builder);
     kernel->stores_early = loops;
     FOR_EACH (held, state.outputs)
         store_output(&builder, state.arrays[held->slot], held);
@@ -135,12 +176,46 @@ static bool is_wanted_in_planes(const Optimiser *optimiser, const Step *step) {
 }
 
 /* Another order of cells would change what an ordered collector gets. */
-static bool keeps_cell_order(const Function *kernel) {
-    FOR_EACH (port, kernel->results)
+static bool keeps_cell_order(const Optimiser *optimiser, const Binding *binding, int axis) {
+    bool takes_sums = optimiser->target.sums_by_cell && axis == binding->kernel->rank - 1 &&
+                      binding->domain.high[axis] <= LONGEST_AXIS;
+    FOR_EACH (port, binding->kernel->results)
         if (port->array->kind == ARRAY_COLLECTOR &&
-            (port->rank || collector_is_ordered(port->array)))
+            (port->rank ||
+             (collector_is_ordered(port->array) && !(takes_sums && sums_in_blocks(port->array)))))
             return true;
     return false;
+}
+
+static bool can_unroll(const Optimiser *optimiser, const Binding *binding, int axis) {
+    const Function *kernel = binding->kernel;
+    return kernel->rank >= 2 && kernel->domain[axis]->op == OP_CONSTANT &&
+           binding->domain.high[axis] <= (axis == kernel->rank - 1 ? MOST_PLANES : LONGEST_AXIS) &&
+           !keeps_cell_order(optimiser, binding, axis);
+}
+
+/* Whether each index of the axis reads all of some field again, as each direction of a lattice does
+ * the density. */
+static bool rereads_field(const Step *step, int cell_axis) {
+    const Binding *binding = step->binding;
+    for (int slot = 0; slot < step->input_count; slot++) {
+        const Slot *own = &binding->slots[slot];
+        bool does = axis_following(own->array, cell_axis) == NO_AXIS &&
+                    2 * value_elements(step->values[slot]) * binding->domain.high[cell_axis] >
+                        binding->cells;
+        for (int axis = 0; axis < own->array->rank; axis++)
+            does &= reach_is_tight(own->reach[axis]);
+        if (does)
+            return true;
+    }
+    return false;
+}
+
+static const Binding *bind_unrolled(Optimiser *optimiser, const Step *step, int axis,
+                                    bool is_needed) {
+    Derivation derivation = {
+        {step->binding->kernel}, LK_UNROLL, {[AXIS] = (signed char)axis, [IS_NEEDED] = is_needed}};
+    return bind_derived(optimiser, &derivation, unroll, step->binding, NULL, step->values);
 }
 
 static const Binding *unroll_axis(Optimiser *optimiser, const Step *step, int axis) {
@@ -148,8 +223,7 @@ static const Binding *unroll_axis(Optimiser *optimiser, const Step *step, int ax
     const Function *kernel = binding->kernel;
     int64_t count = binding->domain.high[axis];
     bool is_last = axis == kernel->rank - 1;
-    if (kernel->rank < 2 || kernel->domain[axis]->op != OP_CONSTANT ||
-        count > (is_last ? MOST_PLANES : LONGEST_AXIS) || keeps_cell_order(kernel))
+    if (!can_unroll(optimiser, binding, axis))
         return NULL;
     bool serves_reader =
         is_last && chooses_layout(optimiser, step) && is_wanted_in_planes(optimiser, step);
@@ -163,9 +237,18 @@ static const Binding *unroll_axis(Optimiser *optimiser, const Step *step, int ax
     if (!is_needed &&
         ((is_last && count >= optimiser->target.lanes) || is_grid_axis(binding, axis)))
         return NULL;
-    Derivation derivation = {
-        {kernel}, LK_UNROLL, {[AXIS] = (signed char)axis, [IS_NEEDED] = is_needed}};
-    return bind_derived(optimiser, &derivation, unroll, binding, NULL, step->values);
+    return bind_unrolled(optimiser, step, axis, is_needed || rereads_field(step, axis));
+}
+
+void unroll_to_rank(Optimiser *optimiser, Step *step, int rank) {
+    for (int axis = step->binding->kernel->rank - 1; axis >= 0; axis--) {
+        if (step->binding->kernel->rank == rank || !pass_applies(optimiser, LK_UNROLL, step) ||
+            !can_unroll(optimiser, step->binding, axis) ||
+            step->binding->domain.high[axis] > LONGEST_AXIS)
+            continue;
+        const Binding *binding = bind_unrolled(optimiser, step, axis, true);
+        step->binding = binding ? binding : step->binding;
+    }
 }
 
 static void unroll_step(Optimiser *optimiser, Step *step, bool is_backward) {

@@ -307,7 +307,8 @@ LK_API lk_status lk_run_set_number(lk_run *run, const char *parameter, double va
 LK_API lk_status lk_run_set_array(lk_run *run, const char *parameter, lk_array *array);
 
 /* Has an array result written into the caller's memory, which the run also uses as working space.
- * It may not overlap an argument or another output. A null view undoes this. */
+ * It may not overlap an argument or another output. A streamed result's items must fill it exactly.
+ * A null view undoes this. */
 LK_API lk_status lk_run_set_output(lk_run *run, const char *result, const lk_view *memory);
 /* The same with strides, as for lk_run_set_strided(). What lies between the elements is not
  * written. The view that lk_run_result() then gives has those strides too. If it may
@@ -364,6 +365,13 @@ LK_API lk_status lk_run_result(lk_run *run, const char *result, lk_view *view);
 /* An array result as a handle that outlives the run. Not for one written into an output. */
 LK_API lk_status lk_run_result_array(lk_run *run, const char *result, lk_array **array);
 
+/* IEEE 754's exceptions, as bits. */
+typedef enum lk_float_exception {
+    LK_FLOAT_INVALID = 1,
+    LK_FLOAT_DIVIDE_BY_ZERO = 2,
+    LK_FLOAT_OVERFLOW = 4
+} lk_float_exception;
+
 /* How the last execution went. Its texts are valid until the next. */
 typedef struct lk_report {
     size_t size;
@@ -384,6 +392,9 @@ typedef struct lk_report {
     bool resumed;                /* from a checkpoint; the figures are of this execution alone */
     uint64_t copied_bytes; /* from strided arguments or into outputs, that were not used in place */
     uint64_t interpreted_steps; /* of `steps`, that ran without machine code */
+    /* The set of lk_float_exception that kernels raised on the CPU backend. A lane whose result
+     * is dropped may raise one too, so it only tells a host when the results are worth a look. */
+    unsigned float_exceptions;
 } lk_report;
 
 LK_API lk_status lk_run_report(lk_run *run, lk_report *report);

@@ -193,6 +193,16 @@ void find_access_maps(Arena *arena, Function *kernel) {
     block_visit(&kernel->body, find_long_loop, kernel);
 }
 
+int axis_moving_with(const Array *array, int cell_axis) {
+    int found = axis_following(array, cell_axis);
+    for (int axis = 0; found == NO_AXIS && axis < array->rank; axis++) {
+        const AxisMap *map = &array->map[axis];
+        if (map->low && map->cell_axis == cell_axis && map->times == 2 && map->over == 1)
+            found = axis;
+    }
+    return found;
+}
+
 int axis_following(const Array *array, int cell_axis) {
     for (int axis = 0; axis < array->rank; axis++)
         if (map_is_stencil(&array->map[axis]) && array->map[axis].cell_axis == cell_axis)
@@ -233,4 +243,28 @@ bool is_oblivious_to(Arena *arena, const Function *kernel, uint64_t slots) {
         function_visit(kernel, spread_taint, &taint);
     }
     return !taint.steers;
+}
+
+const Array *array_in_slot(const Function *kernel, int slot) {
+    FOR_EACH (array, kernel->arrays)
+        if ((*array)->slot == slot)
+            return *array;
+    return NULL;
+}
+
+static bool ignores_axis(const Node *value, int axis, bool may_load, int *budget) {
+    if (!value || value->invariant)
+        return true;
+    if (value->op == OP_INDEX)
+        return value->number != axis;
+    bool does = --*budget > 0 && (op_is(value->op, PURE) || (may_load && value->op == OP_LOAD &&
+                                                             value->array->kind != ARRAY_LOCAL));
+    for (int i = 0; does && i < value->count; i++)
+        does = ignores_axis(value->arguments[i], axis, may_load, budget);
+    return does;
+}
+
+bool is_same_along_row(const Function *kernel, const Node *value, bool may_load) {
+    enum { MOST_NODES = 64 };
+    return ignores_axis(value, kernel->rank - 1, may_load, &(int){MOST_NODES});
 }

@@ -19,6 +19,8 @@ static inline bool map_is_stencil(const AxisMap *map) {
 
 /* The first axis of the array that does so with this one, or NO_AXIS. */
 int axis_following(const Array *array, int cell_axis);
+/* The same, or failing that the first that moves twice as fast. */
+int axis_moving_with(const Array *array, int cell_axis);
 
 /* By node id: a bit for each scalar parameter that a value follows from by pure operations. */
 uint64_t *find_scalar_sources(Arena *arena, const Function *kernel);
@@ -26,3 +28,9 @@ uint64_t *find_scalar_sources(Arena *arena, const Function *kernel);
 /* Whether a kernel touches the same elements, and fails in the same way, whatever the parameters in
  * `slots`, a set of bits, hold. */
 bool is_oblivious_to(Arena *arena, const Function *kernel, uint64_t slots);
+
+/* A parameter or a result. */
+const Array *array_in_slot(const Function *kernel, int slot);
+/* Whether all the cells of a row have one value, as far as a short search can tell. Unless it
+ * `may_load`, no element of an array goes into it. */
+bool is_same_along_row(const Function *kernel, const Node *value, bool may_load);

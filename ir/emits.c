@@ -3,10 +3,11 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "ir/access.h"
 #include "ir/range.h"
 #include "ir/work.h"
 
-enum { MOST_COUNTED = 1024, FEW_TERMS = 32, LARGEST_INDEX = 64 /* nodes */ };
+enum { MOST_COUNTED = 1024, FEW_TERMS = 32 };
 
 static bool is_emit_to(const Node *node, const Array *collector) {
     return node->op == OP_EMIT && node->array->id == collector->id;
@@ -33,18 +34,6 @@ static double most_emits(const Block *block, const Array *collector, bool counts
     return count > MOST_COUNTED ? MOST_COUNTED + 1 : count;
 }
 
-static bool is_same_along_row(const Function *kernel, const Node *value, int *budget) {
-    if (!value || value->invariant)
-        return true;
-    if (value->op == OP_INDEX)
-        return value->number < kernel->rank - 1;
-    bool is_same = --*budget > 0 && (op_is(value->op, PURE) ||
-                                     (value->op == OP_LOAD && value->array->kind != ARRAY_LOCAL));
-    for (int i = 0; is_same && i < value->count; i++)
-        is_same = is_same_along_row(kernel, value->arguments[i], budget);
-    return is_same;
-}
-
 typedef struct RowSearch {
     const Array *collector;
     const Node *first;
@@ -64,8 +53,8 @@ static bool emits_by_row(const Function *kernel, const Array *collector) {
     RowSearch search = {.collector = collector};
     block_visit(&kernel->body, compare_emit, &search);
     bool does = search.first && !search.differs && collector->collect < COLLECT_SET;
-    for (int axis = 0, budget = LARGEST_INDEX; does && axis < collector->rank; axis++)
-        does = is_same_along_row(kernel, search.first->arguments[axis], &budget);
+    for (int axis = 0; does && axis < collector->rank; axis++)
+        does = is_same_along_row(kernel, search.first->arguments[axis], true);
     return does && collector->rank;
 }
 
@@ -99,8 +88,8 @@ static bool are_one_to_one(const Function *kernel, const Block *block, const Arr
 Emits find_emits(const Function *kernel, const Array *collector) {
     int count = (int)most_emits(&kernel->body, collector, true);
     return (Emits){count > MOST_COUNTED ? 0 : (int)most(count, 1), emits_by_row(kernel, collector),
-                   collector->rank && count <= FEW_TERMS &&
-                       are_one_to_one(kernel, &kernel->body, collector)};
+                   .are_few = collector->rank && count <= FEW_TERMS &&
+                              are_one_to_one(kernel, &kernel->body, collector)};
 }
 
 void note_emits(Function *kernel, Function *written) {

@@ -210,6 +210,10 @@ static void emit(Interpreter *interpreter, const Node *node) {
     const Array *collector = node->array;
     Sink *sink = &interpreter->launch->sinks[collector->slot];
     Gathered *gathered = &interpreter->gathered[collector->slot];
+    if (collector->emits.is_by_cell) {
+        exact_sum_add(sink->exact, argument(interpreter, node, 0).f64);
+        return;
+    }
     Scalar value = scalar_cast(partial_type(collector), collector->type,
                                argument(interpreter, node, node->count - 1));
     if (collector->collect == COLLECT_LIST) {

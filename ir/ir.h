@@ -58,6 +58,9 @@ typedef struct Emits {
     int most;     /* that one cell makes, or 0 if a loop decides */
     bool by_row;  /* all the cells of a row emit to one element of an array */
     bool are_few; /* no element gets more than a few: one for each place in the kernel */
+    /* Of a float sum to a scalar, whose rows have become cells: each emits the f64 that its block
+     * comes to, which is added exactly. */
+    bool is_by_cell;
 } Emits;
 
 typedef struct Array {
@@ -132,7 +135,7 @@ struct Node {
     Array *array;
     Boundary boundary[MAX_RANK];
     Call *call;
-    struct Site *site; /* of a loop or a call of a plan, in a plan's source. See ir/site.h. */
+    struct Site *site; /* of a loop, an OP_SITE or a call of a plan. See ir/site.h. */
     Block body, otherwise;
     Block *home; /* the block that it was built in */
     Node *next;

@@ -91,6 +91,18 @@ typedef struct NodeCounts {
     ON_EIGHT struct Tally *tally;
 } NodeCounts;
 
+/* Some memory, by its addresses. */
+typedef struct MemoryRun {
+    uint64_t next, end;
+} MemoryRun;
+
+/* What later launches will touch. Code that is not light asks for a little of it after each group
+ * of vectors, so that it comes from memory while the core is busy. An empty run is the last. */
+typedef struct Upcoming {
+    MemoryRun run;
+    ON_EIGHT const MemoryRun *later;
+} Upcoming;
+
 typedef struct Launch {
     Box box;
     ON_EIGHT const Scalar *scalars;
@@ -101,5 +113,7 @@ typedef struct Launch {
     ON_EIGHT bool streaming;  /* outputs are aligned, and should bypass the cache */
     uint64_t
         prefetching; /* a bit for each slot that comes from beyond the second cache, in long runs */
-    NodeCounts *counts; /* for an instrumented build: by the order of the nodes in the body */
+    ON_EIGHT Upcoming *upcoming;
+    ON_EIGHT int64_t pace; /* the bytes of that to ask for at a time, or 0 if there is none */
+    NodeCounts *counts;    /* for an instrumented build: by the order of the nodes in the body */
 } Launch;

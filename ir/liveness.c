@@ -49,24 +49,27 @@ static void release(const Liveness *state, Block *block, Node *after, ArrayList 
     insert(block, after, node);
 }
 
-/* Releases what is in `before` but not in `now`. */
+/* `excepted` may be null. */
+static ArrayList members(const Liveness *state, const uint64_t *set, const uint64_t *excepted) {
+    ArrayList list = {0};
+    for (size_t i = 0; i < state->words; i++)
+        for (uint64_t left = excepted ? set[i] & ~excepted[i] : set[i]; left; left &= left - 1)
+            PUSH(state->builder->arena, list,
+                 state->builder->function->arrays.items[64 * i + (size_t)__builtin_ctzll(left)]);
+    return list;
+}
+
 static void release_lost(const Liveness *state, Block *block, Node *after, const uint64_t *before,
                          const uint64_t *now) {
-    ArrayList dead = {0};
-    for (size_t i = 0; i < state->words; i++)
-        for (uint64_t lost = before[i] & ~now[i]; lost; lost &= lost - 1)
-            PUSH(state->builder->arena, dead,
-                 state->builder->function->arrays.items[64 * i + (size_t)__builtin_ctzll(lost)]);
-    release(state, block, after, dead);
+    release(state, block, after, members(state, before, now));
 }
 
 static void note_needs(const Liveness *state, Site *site, const uint64_t *live) {
-    Set needed = copy(state, NEW_ARRAY(state->builder->arena, uint64_t, state->words), live);
+    site->needed = members(state, live, NULL);
     FOR_EACH (array, site->named_before) {
         (*array)->is_read_on_resuming |= !has(live, *array);
-        put(needed, *array, true);
+        PUSH(state->builder->arena, site->needed, *array);
     }
-    site->needed = needed;
 }
 
 /* Each of these turns what is live after something into what is live before it. They change the

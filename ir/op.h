@@ -106,6 +106,7 @@ enum {
     X(CALL, "call", VARIOUS, 0, PLANS)           /* the scalar arguments */                        \
     X(MOVE, "move", 0, 0, PLANS)                 /* assigns one array to another */                \
     X(RELEASE, "release", 0, 0, PLANS)           /* the arrays read are dead */                    \
+    X(SITE, "site", 0, 0, PLANS)                 /* the start of a statement: see ir/site.h */     \
     X(ZEROS, "zeros", VARIOUS, 0, PLANS)         /* the extents */                                 \
     X(SCAN, "scan", 0, 0, PLANS)                                                                   \
     X(SLICE, "slice", VARIOUS, 0, PLANS)         /* the leading indices */                         \

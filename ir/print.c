@@ -217,7 +217,10 @@ static void print_array(Printer *printer, const Array *array) {
     text_add(text, "]");
     if (array->kind == ARRAY_COLLECTOR)
         text_add(text, " %s%s%s", collect_name(array->collect),
-                 array->emits.by_row ? " by row" : "", array->emits.are_few ? " of few" : "");
+                 array->emits.by_row       ? " by row"
+                 : array->emits.is_by_cell ? " by cell"
+                                           : "",
+                 array->emits.are_few ? " of few" : "");
     if (array->is_swept)
         text_add(text, " swept");
     if (array->is_covered)

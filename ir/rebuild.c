@@ -1,6 +1,7 @@
 #include "ir/rebuild.h"
 
 #include "base/numbers.h"
+#include "ir/range.h"
 
 enum {
     MOST_UNROLLED_TRIPS = 32,
@@ -8,6 +9,7 @@ enum {
     DEEPEST_PROBE = 6,
     MOST_UNROLLED_NODES = 1200, /* from one loop, with those inside it */
     MOST_FOLDED_NODES = 6000,   /* the same, if it then needs no table or local array */
+    MOST_UNROLLED_SPILLS = 64,  /* accesses to local arrays that stay in memory */
     MOST_SCALARISED = 128       /* elements of a local array */
 };
 
@@ -169,10 +171,11 @@ static int64_t constant_trips(Node *const *bounds) {
 
 typedef struct Survey {
     const Node *loop;
-    bool blocked;  /* by an exit from the loop, or by a loop inside it */
-    bool searches; /* each round waits for the last, and neighbouring cells can share rounds */
-    bool folds;    /* its counter is an index of a table or a short local array */
-    int size;
+    bool blocked;       /* by an exit from the loop, or by a loop inside it */
+    bool searches;      /* each round waits for the last, and neighbouring cells can share rounds */
+    bool folds;         /* its counter is an index of a table or a short local array */
+    bool is_triangular; /* a loop inside it is as long as its counter says */
+    int size, spills;
 } Survey;
 
 /* Whether the block may or may not set the variable, as a branch or a select decides. */
@@ -207,16 +210,33 @@ static bool is_held_in_registers(const Array *array) {
            elements <= MOST_SCALARISED;
 }
 
+/* Whether a loop's bounds are constants once the outer one's counter is, but not before. */
+static bool is_bounded_by(const Node *inner, const Node *outer) {
+    bool follows = false;
+    for (int i = 0; i < inner->count; i++) {
+        Affine bound = affine_of(inner->arguments[i]);
+        if (bound.count > 1 || (bound.count && bound.terms[0].value != outer))
+            return false;
+        follows |= bound.count;
+    }
+    return follows;
+}
+
 static void survey(Node *node, void *context) {
     Survey *found = context;
     found->size++;
+    found->spills += op_is(node->op, ACCESSES) && node->array->kind == ARRAY_LOCAL &&
+                     !is_held_in_registers(node->array);
     for (int axis = 0; op_is(node->op, ACCESSES) && axis < node_index_count(node); axis++)
         found->folds |= node->arguments[axis] == found->loop && is_held_in_registers(node->array);
     if (node->op == OP_LOAD && node->array->kind == ARRAY_PARAMETER &&
         found->size < MOST_UNROLLED_NODES)
         found->searches |= follows_choice(found->loop, node->arguments[node->array->rank - 1], 0);
-    found->blocked |=
-        op_is(node->op, REPEATS) || (node->op == OP_EXIT && node->target == found->loop);
+    bool is_triangular =
+        node->op == OP_FOR && node->type == LK_I32 && is_bounded_by(node, found->loop);
+    found->is_triangular |= is_triangular;
+    found->blocked |= (op_is(node->op, REPEATS) && !is_triangular) ||
+                      (node->op == OP_EXIT && node->target == found->loop);
 }
 
 /* Unrolls from the inside out: an outer loop's turn comes in the next rebuild. */
@@ -225,9 +245,10 @@ static bool should_unroll(const Node *loop, int64_t trips) {
         return false;
     Survey found = {.loop = loop};
     block_visit(&loop->body, survey, &found);
-    return trips == 0 ||
-           (!found.blocked && !(found.searches && trips >= SHORTEST_SEARCH) &&
-            trips * found.size <= (found.folds ? MOST_FOLDED_NODES : MOST_UNROLLED_NODES));
+    return trips == 0 || (!found.blocked && !(found.searches && trips >= SHORTEST_SEARCH) &&
+                          (found.folds || trips * found.spills <= MOST_UNROLLED_SPILLS) &&
+                          trips * (found.is_triangular ? trips : 1) * found.size <=
+                              (found.folds ? MOST_FOLDED_NODES : MOST_UNROLLED_NODES));
 }
 
 /* Each of these returns whether control can reach the end of what it copied. */
@@ -439,6 +460,14 @@ Splice *splice_begin(Builder *builder, const Function *kernel, Array *const *arr
 
 Node *splice_value(const Splice *splice, const Node *old) {
     return splice->copy[old->id];
+}
+
+void splice_domain(const Splice *splice) {
+    const Function *old = splice->kernel;
+    for (Function *kernel = splice->builder->function; kernel->rank < old->rank; kernel->rank++) {
+        kernel->index_name[kernel->rank] = old->index_name[kernel->rank];
+        kernel->domain[kernel->rank] = splice_value(splice, old->domain[kernel->rank]);
+    }
 }
 
 void splice_body(Splice *splice) {

@@ -26,6 +26,8 @@ Splice *splice_begin(Builder *builder, const Function *kernel, Array *const *arr
                      Replacer *replace, void *context);
 /* The copy of one of the kernel's values. */
 Node *splice_value(const Splice *splice, const Node *old);
+/* Gives the kernel that is being built those axes of the domain that it lacks. */
+void splice_domain(const Splice *splice);
 /* Copies the body to where the builder is. */
 void splice_body(Splice *splice);
 

@@ -92,6 +92,14 @@ static void write_mode(FloatMode mode) {
     _mm_setcsr((unsigned)mode);
 }
 
+unsigned float_exceptions_take(void) {
+    enum { INVALID = 1, DIVIDE_AND_OVERFLOW = 4 | 8 };
+    unsigned status = _mm_getcsr(), raised = status & (INVALID | DIVIDE_AND_OVERFLOW);
+    if (raised)
+        _mm_setcsr(status ^ raised);
+    return (raised & INVALID) | raised >> 1;
+}
+
 bool math_has_fma(void) {
     return __builtin_cpu_supports("fma") && __builtin_cpu_supports("avx2");
 }
@@ -110,6 +118,15 @@ static void write_mode(FloatMode mode) {
     __asm__ volatile("msr fpcr, %0" : : "r"(mode));
 }
 
+unsigned float_exceptions_take(void) {
+    uint64_t status;
+    __asm__ volatile("mrs %0, fpsr" : "=r"(status));
+    unsigned raised = status & (LK_FLOAT_INVALID | LK_FLOAT_DIVIDE_BY_ZERO | LK_FLOAT_OVERFLOW);
+    if (raised)
+        __asm__ volatile("msr fpsr, %0" : : "r"(status ^ raised));
+    return raised;
+}
+
 bool math_has_fma(void) {
     return true;
 }
@@ -125,6 +142,10 @@ static FloatMode read_mode(void) {
 
 static void write_mode(FloatMode mode) {
     (void)mode;
+}
+
+unsigned float_exceptions_take(void) {
+    return 0;
 }
 
 bool math_has_fma(void) {

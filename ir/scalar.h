@@ -28,7 +28,7 @@ typedef enum TypeKind {
 } TypeKind;
 
 typedef struct TypeInfo {
-    const char *name;
+    char name[8]; /* not a pointer, which each file's copy of the table would have to relocate */
     TypeKind kind;
     int size;       /* in bytes */
     int64_t lowest; /* of a whole type, with `highest`, each as a Scalar holds it */
@@ -127,6 +127,8 @@ void scalar_store(Type type, void *element, Scalar value);
 typedef uint64_t FloatMode;
 FloatMode float_mode_enter(lk_math math);
 void float_mode_restore(FloatMode mode);
+/* The set of lk_float_exception that this thread has raised since it last took them. */
+unsigned float_exceptions_take(void);
 
 /* Whether this processor has fused multiply-add, on its vectors too. */
 bool math_has_fma(void);

@@ -73,7 +73,8 @@ static inline bool collector_is_float_sum(const Array *array) {
 }
 
 static inline bool sums_in_blocks(const Array *array) {
-    return collector_is_float_sum(array) && (array->rank == 0 || array->emits.by_row);
+    return collector_is_float_sum(array) && (array->rank == 0 || array->emits.by_row) &&
+           !array->emits.is_by_cell;
 }
 
 static inline bool sum_is_checked(Type type) {

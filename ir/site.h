@@ -1,5 +1,6 @@
-/* A plan's loops and its calls of plans, as the source has them. A checkpoint says where a run is,
- * and what it holds, in these terms alone, because they outlast any change to the compiler. */
+/* A plan's loops, its calls of plans and its statements that work on arrays, as the source has
+ * them. A checkpoint says where a run is, and what it holds, in these terms alone, because they
+ * outlast any change to the compiler. */
 #pragma once
 
 #include "ir/ir.h"
@@ -19,10 +20,9 @@ typedef struct Declared {
 } Declared;
 
 typedef struct Site {
-    int offset;               /* of `for` or `while`, or of the name of the plan that is called */
+    int offset;               /* of a statement's keyword or `=`, or of the called plan's name */
     const Declared *declared; /* the latest in scope */
-    /* By array id, those that the run needs to go on from here. See ir/liveness.h. */
-    const uint64_t *needed;
+    ArrayList needed;         /* for the run to go on from here. See ir/liveness.h. */
 
     /* A run resumes inside a call by going through its statement again, apart from the arguments.
      * These are the ids at which the nodes of each begin, and the arrays named in between. */
@@ -31,5 +31,8 @@ typedef struct Site {
 } Site;
 
 static inline bool site_needs(const Site *site, const Array *array) {
-    return site->needed[array->id / 64] >> array->id % 64 & 1;
+    FOR_EACH (needed, site->needed)
+        if (*needed == array)
+            return true;
+    return false;
 }

@@ -48,11 +48,15 @@ SleefName sleef_name(Op op, Type type, int bytes, lk_math math, bool is_x86, boo
     return name;
 }
 
-/* Looks in the SLEEF that this library is linked with, which a host may have loaded privately. */
-static MathRoutine find(const char *name) {
+const char *sleef_library_path(void) {
     Dl_info library;
     dladdr((const void *)Sleef_sinf_u10, &library);
-    void *sleef = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    return library.dli_fname;
+}
+
+/* Looks in the SLEEF that this library is linked with, which a host may have loaded privately. */
+static MathRoutine find(const char *name) {
+    void *sleef = dlopen(sleef_library_path(), RTLD_LAZY | RTLD_NOLOAD);
     void *routine = dlsym(sleef, name);
     dlclose(sleef);
     return (MathRoutine)routine;

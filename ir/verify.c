@@ -35,9 +35,10 @@ static const char *access_fault(const Node *node) {
     bool to_list = node->op == OP_EMIT && array->collect == COLLECT_LIST;
     if (node->count != (node->op == OP_LOAD ? 2 * array->rank : to_list ? 1 : array->rank + 1))
         return "the number of indices is not the array's rank";
+    Type element = array->emits.is_by_cell ? LK_F64 : array->type;
     for (int i = 0; i < node->count; i++)
         if (node->arguments[i] &&
-            node->arguments[i]->type != (i < node_index_count(node) ? LK_I32 : array->type))
+            node->arguments[i]->type != (i < node_index_count(node) ? LK_I32 : element))
             return "an index or element has the wrong type";
     return NULL;
 }

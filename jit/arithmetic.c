@@ -210,10 +210,13 @@ static Ref operate_on_reals(Emitter *emitter, Op op, Type type, Ref *arguments) 
     case OP_NEG: return LLVMBuildFNeg(builder, a, "");
     case OP_ABS: return apply_intrinsic(emitter, "llvm.fabs", arguments, 1);
     case OP_MIN:
-    case OP_MAX: { /* all ones is a NaN */
-        Ref chosen = as_bits(emitter, type, first_if_beyond(emitter, op, type, a, b));
-        Ref nan = LLVMBuildSExt(builder, compare_reals(emitter, LLVMRealUNO, a, a),
-                                LLVMTypeOf(chosen), "");
+    case OP_MAX: {
+        Ref chosen = first_if_beyond(emitter, op, type, a, b);
+        Ref is_nan = compare_reals(emitter, LLVMRealUNO, a, a);
+        if (emitter->target->has_mask_registers)
+            return choose(emitter, is_nan, a, chosen);
+        chosen = as_bits(emitter, type, chosen); /* all ones is a NaN, and quicker than a blend */
+        Ref nan = LLVMBuildSExt(builder, is_nan, LLVMTypeOf(chosen), "");
         return LLVMBuildBitCast(builder, either(emitter, chosen, nan), LLVMTypeOf(a), "");
     }
     case OP_FMA: return apply_intrinsic(emitter, "llvm.fma", arguments, 3);
@@ -303,7 +306,7 @@ static Ref operate_on_halves(Emitter *emitter, const Node *node, Half half, Ref 
                                                      half == SIGNED_HALF, "");
 }
 
-static Ref pure_in_part(Emitter *emitter, const Node *node, int part) {
+Ref pure_in_part(Emitter *emitter, const Node *node, int part) {
     const Lanes *lanes = emitter->version->lanes;
     if (node->op == OP_CONSTANT)
         return constant(emitter, node->type, node->constant);
@@ -323,9 +326,10 @@ static Ref pure_in_part(Emitter *emitter, const Node *node, int part) {
     const Half *halves = emitter->version->halves;
     if (halves && halves[node->id] && node->op != OP_CAST)
         return operate_on_halves(emitter, node, halves[node->id], arguments);
-    Ref quotient = estimate_quotient(emitter, node, arguments);
-    if (quotient)
-        return quotient;
+    Ref without_divider = node->op == OP_SQRT ? iterate_root(emitter, node, arguments[0])
+                                              : estimate_quotient(emitter, node, arguments);
+    if (without_divider)
+        return without_divider;
     if (node->op == OP_SELECT && looks_like_extreme(emitter, node))
         arguments[1] = disguised(emitter, node->type, arguments[1]);
     if ((node->op == OP_MIN || node->op == OP_MAX) && type_is_float(node->type) &&

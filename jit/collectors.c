@@ -42,13 +42,19 @@ static bool combines_rows(const Emitter *emitter, const Array *collector) {
 static int partial_count(const Emitter *emitter, const Array *collector) {
     VectorGroup group = emitter->layout->group;
     return collector->rank && !emitter->gatherers[collector->id].row_element ? 0
+           : collector->emits.is_by_cell                                     ? 2
            : sums_in_blocks(collector)       ? SUM_LANES / emitter->lanes
            : collector_is_checked(collector) ? 1
                                              : (int)least((int64_t)group.rows * group.across, 4);
 }
 
+/* How many sets of those there are. */
+static int partial_rows(const Emitter *emitter, const Array *collector) {
+    return sums_in_blocks(collector) && !collector->rank ? emitter->layout->group.rows : 1;
+}
+
 static void clear_partials(Emitter *emitter, const Array *collector, const Gatherer *gatherer) {
-    for (int i = 0; i < partial_count(emitter, collector); i++)
+    for (int i = 0; i < partial_rows(emitter, collector) * partial_count(emitter, collector); i++)
         put(emitter, gatherer->partial[i], identity(emitter, collector));
 }
 
@@ -79,7 +85,8 @@ void collectors_begin_box(Emitter *emitter) {
             gatherer->high = new_slot(emitter, vector_type(emitter, LK_I64));
             put(emitter, gatherer->high, identity(emitter, collector));
         }
-        for (int i = 0; i < partial_count(emitter, collector); i++)
+        for (int i = 0; i < partial_rows(emitter, collector) * partial_count(emitter, collector);
+             i++)
             gatherer->partial[i] = new_slot(emitter, vector_type(emitter, partial_type(collector)));
         clear_partials(emitter, collector, gatherer);
     }
@@ -121,9 +128,9 @@ void emit_emit(Emitter *emitter, const Node *emit) {
     const Array *collector = emit->array;
     const Gatherer *gatherer = &emitter->gatherers[collector->id];
     FOR_EACH_PART (part, emitter) {
-        Ref value =
-            emit_operation(emitter, OP_CAST, partial_type(collector), collector->type,
-                           (Ref[]){vector_of(emitter, emit->arguments[emit->count - 1], part)});
+        Ref value = emit_operation(
+            emitter, OP_CAST, partial_type(collector), emit->arguments[emit->count - 1]->type,
+            (Ref[]){vector_of(emitter, emit->arguments[emit->count - 1], part)});
         Ref active = active_lanes(emitter, part);
         if (gatherer->row_element)
             scatter_note_row(emitter, emit, part);
@@ -137,6 +144,8 @@ void emit_emit(Emitter *emitter, const Node *emit) {
             put(emitter, gatherer->listed.part[part], either(emitter, listed, active));
         } else if (collector->rank && !gatherer->row_element) {
             scatter_emit(emitter, emit, part, value);
+        } else if (collector->emits.is_by_cell) {
+            add_lanes_exactly(emitter, gatherer, value, active);
         } else if (gatherer->high) {
             add_with_carry(emitter, gatherer, collector->type,
                            choose(emitter, active, value, whole_like(value, 0)));
@@ -199,11 +208,26 @@ static void append_to_list(Emitter *emitter, const Array *list, const Gatherer *
 static void add_to_block(Emitter *emitter, const Array *collector, const Gatherer *gatherer,
                          int part) {
     int count = partial_count(emitter, collector);
-    Ref sum = combine_emits(emitter, collector, get(emitter, gatherer->partial[0]),
+    const Ref *partial = &gatherer->partial[(ptrdiff_t)part / emitter->group.across * count];
+    Ref sum = combine_emits(emitter, collector, get(emitter, partial[0]),
                             get(emitter, gatherer->cell.part[part]));
     for (int i = 1; i < count; i++)
-        put(emitter, gatherer->partial[i - 1], get(emitter, gatherer->partial[i]));
-    put(emitter, gatherer->partial[count - 1], sum);
+        put(emitter, partial[i - 1], get(emitter, partial[i]));
+    put(emitter, partial[count - 1], sum);
+}
+
+/* The sets go round, so that the first is always that of the row under way. */
+void collectors_next_row(Emitter *emitter, Ref is_full) {
+    FOR_EACH_COLLECTOR (collector, gatherer, emitter) {
+        int count = partial_count(emitter, collector),
+            all = partial_rows(emitter, collector) * count;
+        Ref old[COUNT_OF(gatherer->partial)] = {0};
+        for (int i = 0; all > count && i < all; i++)
+            old[i] = get(emitter, gatherer->partial[i]);
+        for (int i = 0; all > count && i < all; i++)
+            put(emitter, gatherer->partial[i],
+                choose(emitter, is_full, old[(i + count) % all], old[i]));
+    }
 }
 
 void collectors_end_group(Emitter *emitter) {
@@ -227,11 +251,12 @@ bool collectors_need_blocks(const Emitter *emitter) {
 
 /* Each round combines lanes that lie half way round from each other, so it does not matter how far
  * a float sum's partial sums have been rotated. */
-static Ref combine_partials(Emitter *emitter, const Array *collector, const Gatherer *gatherer) {
+static Ref combine_partials(Emitter *emitter, const Array *collector, const Gatherer *gatherer,
+                            int row) {
     Ref partials[SUM_LANES] = {0};
     int count = partial_count(emitter, collector);
     for (int i = 0; i < count; i++)
-        partials[i] = get(emitter, gatherer->partial[i]);
+        partials[i] = get(emitter, gatherer->partial[row * count + i]);
     for (; count > 1; count -= count / 2)
         for (int i = 0; i < count / 2; i++)
             partials[i] =
@@ -249,13 +274,13 @@ void collectors_end_block(Emitter *emitter) {
     FOR_EACH_COLLECTOR (collector, gatherer, emitter) {
         if (!sums_in_blocks(collector) && !gatherer->row_element)
             continue;
-        Ref total = combine_partials(emitter, collector, gatherer);
-        if (gatherer->row_element) {
-            scatter_row_total(emitter, collector, total);
-        } else {
-            Ref exact = load_as(emitter, emitter->pointer,
-                                sink_field(emitter, gatherer, offsetof(Sink, exact)));
-            call_routine(emitter, offsetof(Routines, add_exactly), NULL, (Ref[]){exact, total}, 2);
+        for (int row = 0; row < partial_rows(emitter, collector); row++) {
+            Ref total = combine_partials(emitter, collector, gatherer, row);
+            if (gatherer->row_element) {
+                scatter_row_total(emitter, collector, total);
+                continue;
+            }
+            add_exactly(emitter, gatherer, total);
         }
         clear_partials(emitter, collector, gatherer);
     }
@@ -267,7 +292,7 @@ static void add_to_total(Emitter *emitter, const Array *collector, const Gathere
     Ref value = combine_emits(
         emitter, collector,
         from_element(emitter, type, load_as(emitter, element_type(emitter, type), total)),
-        combine_partials(emitter, collector, gatherer));
+        combine_partials(emitter, collector, gatherer, 0));
     store_at(emitter, total,
              type_is_float(type) ? value : emit_operation(emitter, OP_CAST, LK_I64, type, &value));
 }
@@ -286,6 +311,8 @@ void collectors_end_box(Emitter *emitter) {
         if (collector->collect == COLLECT_LIST)
             store_at(emitter, sink_field(emitter, gatherer, offsetof(Sink, list)),
                      get(emitter, gatherer->list));
+        else if (collector->emits.is_by_cell)
+            end_exact_lanes(emitter, gatherer);
         else if (collector->rank == 0 && collector_is_checked(collector))
             add_checked_lanes(emitter, gatherer);
         else if (collector->rank == 0 && !sums_in_blocks(collector))

@@ -113,7 +113,12 @@ static void list_versions(Text *text, const Layout *layout) {
         return;
     text_add(text, "\n; in the interior: groups of %d by %d vectors\n", layout->group.rows,
              layout->group.across);
-    print_function(text, layout->interior.kernel, lanes_remark, &layout->interior);
+    if (layout->reuse)
+        text_add(text, "; with terms that are reused from neighbouring cells\n");
+    if (layout->paired.kernel)
+        text_add(text, "; with the cells of one colour from two rows in each vector\n");
+    const Lanes *inner = layout->paired.kernel ? &layout->paired : &layout->interior;
+    print_function(text, inner->kernel, lanes_remark, inner);
     const Lanes *ends[] = {&layout->head, &layout->tail};
     for (int i = 0; i < COUNT_OF(ends); i++) {
         if (!ends[i]->kernel)

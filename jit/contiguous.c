@@ -163,6 +163,9 @@ static Ref read_in_whole_row(Read *read) {
                     part_offset(emitter, emitter->version->kernel->rank - 1, read->part);
     for (int lane = 0; lane < lanes; lane++)
         sources[lane] = (int)boundary_index(boundary, start + lane, width);
+    /* The ends' shuffles leave the load units idle. */
+    if (start > 0 && start % lanes && start + lanes <= width)
+        return load_masked(emitter, read->array, read_address(read, whole64(emitter, start)), NULL);
     LLVMTypeRef bits =
         LLVMVectorType(LLVMIntTypeInContext(emitter->context, 8 * (unsigned)type_size(load->type)),
                        (unsigned)lanes);
@@ -243,7 +246,7 @@ static bool is_row_of_group(const Read *read, int axis) {
         return false;
     int64_t row = form.constant + part_offset(emitter, rows, read->part);
     return read->array->extent[axis] == kernel->domain[rows] && row >= 0 &&
-           row < emitter->group.rows;
+           row < emitter->group.rows << emitter->version->is_paired;
 }
 
 static void resolve_row(Read *read) {

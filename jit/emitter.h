@@ -44,7 +44,7 @@ typedef struct Gatherer {
     Ref row_element; /* where all of a row emits to one: which, or -1 before it has. Else null */
     HeldEmit *held;  /* by site and part, where emits wait for the group's end; or null */
     int held_count;
-    Ref partial[SUM_LANES];
+    Ref partial[MOST_GROUP_ROWS * SUM_LANES]; /* a float sum has a set for each row */
     Ref high; /* the upper halves of a checked sum whose lanes might pass 64 bits; or null */
     Pack cell, listed;
     bool is_staged; /* a cell may emit more than once, so lanes get out of cell order */
@@ -76,6 +76,7 @@ typedef struct Version {
     Columns *columns;      /* by node id */
     Neighbours neighbours; /* of a region; otherwise null */
     const Half *halves;    /* null unless lanes are 16 bits wide */
+    bool is_paired;        /* each row of its groups stands for two */
 } Version;
 
 /* The quotients that a group has worked out without the divider. */
@@ -94,7 +95,7 @@ typedef struct Emitter {
     LLVMBuilderRef builder;
     LLVMBuilderRef prologue; /* for slots, and for what is loaded once */
     LLVMTypeRef i1, i8, i32, i64, pointer, mask_type;
-    Ref function, launch, routines, stop, hidden_zero, zero_row, streaming, prefetching;
+    Ref function, launch, routines, stop, hidden_zero, zero_row, streaming, prefetching, pace;
     Ref workspace;    /* what no local array has yet */
     Ref spare_places; /* a slot, or null until one is needed. See scatters.c */
     Label failed;
@@ -111,7 +112,10 @@ typedef struct Emitter {
     Pack mask;          /* slots: the active lanes */
     bool is_full;       /* every lane is known to be active */
     Estimates estimates;
-    int uneven_loops; /* that are open, and in which some lanes may have counted past their end */
+    double roots_due;
+    const Reuse *reuse; /* or null */
+    Ref *carries;       /* its slots */
+    int uneven_loops;   /* that are open, and in which some lanes may have counted past their end */
     LIST(struct Stream {
         const Array *array;
         Ref address;
@@ -226,6 +230,7 @@ void end_each_lane(Emitter *emitter, const Loop *loop);
 /* ---- arithmetic.c: on scalars and vectors alike ---- */
 
 Ref emit_operation(Emitter *emitter, Op op, Type result, Type operand, Ref *arguments);
+Ref pure_in_part(Emitter *emitter, const Node *node, int part);
 void emit_pure(Emitter *emitter, const Node *node);
 Ref as_bits(Emitter *emitter, Type type, Ref real);
 /* a < b ? a : b for OP_MIN, or a > b: one instruction, which also flushes subnormals. */
@@ -244,6 +249,11 @@ Ref estimate_quotient(Emitter *emitter, const Node *node, Ref *arguments);
 /* Comes before the group's first store. */
 void estimates_check(Emitter *emitter);
 
+/* ---- roots.c ---- */
+
+/* Null unless it is this square root's turn. */
+Ref iterate_root(Emitter *emitter, const Node *node, Ref x);
+
 /* ---- math.c ---- */
 
 Ref emit_math(Emitter *emitter, Op op, Type type, Ref *arguments);
@@ -254,7 +264,13 @@ Ref active_lanes(Emitter *emitter, int part);
 void fail_if_stopped(Emitter *emitter);
 /* The same, if the loop may run long. */
 void poll_stop_flag(Emitter *emitter, const Node *loop);
+void emit_node(Emitter *emitter, const Node *node);
 void emit_block(Emitter *emitter, const Block *block);
+
+/* ---- loop_lanes.c ---- */
+
+/* All of a loop that the layout's `loops` take. Its bounds are i64. */
+void emit_in_lanes(Emitter *emitter, const Node *loop, Ref start, Ref end);
 
 /* ---- indices.c ---- */
 
@@ -267,6 +283,8 @@ typedef struct Resolved {
 
 /* Resolves the first `count` axes. */
 Resolved resolve_indices(Emitter *emitter, const Node *access, int part, int count);
+/* Resolves one more. */
+void resolve_axis(Emitter *emitter, const Node *access, int part, int axis, Resolved *resolved);
 /* Whether an index is one of the cell's own, give or take less than a vector. */
 bool is_near_cell(const Emitter *emitter, Node *index);
 /* What the part's first lane holds of an index, as an i64. */
@@ -297,6 +315,7 @@ Ref to_element(Emitter *emitter, Type type, Ref value);
 
 /* ---- loads.c, stores.c ---- */
 
+Ref read_for_rows(Emitter *emitter, const Node *load, int part);
 void emit_load(Emitter *emitter, const Node *load);
 /* Work out where a group's rows start, once for the versions that run along them. */
 void find_rows_read(Emitter *emitter);
@@ -308,7 +327,8 @@ void emit_local(Emitter *emitter, const Node *local);
 void emit_store(Emitter *emitter, const Node *store);
 /* An emit, straight into its collector's window. */
 void store_emit(Emitter *emitter, const Node *emit, int part, Ref value);
-void emit_output(Emitter *emitter, const Node *output);
+/* This one, and those that follow it at once. */
+void emit_outputs(Emitter *emitter, const Node *first);
 
 /* ---- transposes.c, counters.c ---- */
 
@@ -328,6 +348,13 @@ Ref emit_walked_rounds(Emitter *emitter, const Node *loop, Ref start, Ref end);
 /* Comes before a load or an emit, and returns whether that is all that it needs. */
 bool emit_walked(Emitter *emitter, const Node *node);
 
+/* ---- reuse.c ---- */
+
+/* Comes before the interior's loop, with the cell at its first group. */
+void reuse_begin_loop(Emitter *emitter);
+/* Comes before the rest of the body, which leaves the terms out. */
+void emit_terms(Emitter *emitter);
+
 /* ---- lookahead.c ---- */
 
 /* Comes before each node. */
@@ -341,6 +368,8 @@ void prefetch(Emitter *emitter, Ref address, CacheWanted cache);
 void note_stream(Emitter *emitter, const Node *load, int part, Ref address);
 /* At the end of a block: for the streams that were noted, from number `first` on. */
 void emit_prefetches(Emitter *emitter, int first);
+/* After a group: see Upcoming. */
+void prefetch_upcoming(Emitter *emitter);
 
 /* ---- collectors.c ---- */
 
@@ -350,11 +379,20 @@ void emit_emit(Emitter *emitter, const Node *emit);
 void collectors_end_group(Emitter *emitter);
 /* Whether rows must be cut into blocks of SUM_BLOCK cells, each ended by the next call. */
 bool collectors_need_blocks(const Emitter *emitter);
+/* Where a group's rows run one by one: after each. `is_full` is an i1. */
+void collectors_next_row(Emitter *emitter, Ref is_full);
 void collectors_end_block(Emitter *emitter);
 void collectors_end_box(Emitter *emitter);
 
 /* Combines two values of a collector's partial type. */
 Ref combine_emits(Emitter *emitter, const Array *collector, Ref partial, Ref value);
+
+/* ---- exact.c: sums of f64s with no rounding ---- */
+
+void add_exactly(Emitter *emitter, const Gatherer *gatherer, Ref term);
+/* The same for a vector. The gatherer's first two partial sums hold what they can of it. */
+void add_lanes_exactly(Emitter *emitter, const Gatherer *gatherer, Ref terms, Ref active);
+void end_exact_lanes(Emitter *emitter, const Gatherer *gatherer);
 
 /* ---- scatters.c: emits to an array ---- */
 

@@ -191,6 +191,11 @@ static void emit_plain_count(Emitter *emitter, const Node *loop) {
     for (int i = 0; i < 2; i++)
         bounds[i] = emit_operation(emitter, OP_CAST, LK_I64, loop->type,
                                    (Ref[]){part_of(emitter, loop->arguments[i], 0)});
+    if (emitter->layout->loops && emitter->layout->loops->part[loop->id]) {
+        emit_in_lanes(emitter, loop, bounds[0], bounds[1]);
+        jump(emitter, open->end, open->end);
+        return;
+    }
     bounds[0] = emit_steady_rounds(emitter, loop, bounds[0], bounds[1]);
     bounds[0] = emit_walked_rounds(emitter, loop, bounds[0], bounds[1]);
     Label top = new_label(emitter, "for");
@@ -359,38 +364,50 @@ static void emit_assert(Emitter *emitter, const Node *node) {
     fail_if(emitter, negated(emitter, holds));
 }
 
+void emit_node(Emitter *emitter, const Node *node) {
+    switch (node->op) {
+    case OP_EXTENT:
+        emitter->version->packs[node->id].part[0] =
+            emitter->storage[node->array->id].extent[node->number];
+        break;
+    case OP_VARIABLE:
+    case OP_GET:
+    case OP_SET: emit_variable(emitter, node); break;
+    case OP_LOCAL: emit_local(emitter, node); break;
+    case OP_LOAD:
+        if (!emit_walked(emitter, node) && !emit_transposed(emitter, node))
+            emit_load(emitter, node);
+        break;
+    case OP_STORE: emit_store(emitter, node); break;
+    case OP_EMIT:
+        if (!emit_walked(emitter, node))
+            emit_emit(emitter, node);
+        break;
+    case OP_OUTPUT:
+        estimates_check(emitter);
+        emit_outputs(emitter, node);
+        break;
+    case OP_ASSERT: emit_assert(emitter, node); break;
+    case OP_EXIT: emit_exit(emitter, node); break;
+    default: (op_is(node->op, NESTS) ? emit_nest : emit_pure)(emitter, node);
+    }
+}
+
 void emit_block(Emitter *emitter, const Block *block) {
     int streams = emitter->streams.count;
-    FOR_EACH_NODE (node, *block) {
+    if (emitter->reuse && block == &emitter->version->kernel->body)
+        emit_terms(emitter);
+    for (const Node *node = block->first, *previous = NULL; node;
+         previous = node, node = node->next) {
         if (emitter->layout->counted)
             emit_counts(emitter, node);
+        if (skips_its_turn(emitter->layout->loops, node))
+            continue;
         look_ahead(emitter, node);
-        switch (node->op) {
-        case OP_EXTENT:
-            emitter->version->packs[node->id].part[0] =
-                emitter->storage[node->array->id].extent[node->number];
-            break;
-        case OP_VARIABLE:
-        case OP_GET:
-        case OP_SET: emit_variable(emitter, node); break;
-        case OP_LOCAL: emit_local(emitter, node); break;
-        case OP_LOAD:
-            if (!emit_walked(emitter, node) && !emit_transposed(emitter, node))
-                emit_load(emitter, node);
-            break;
-        case OP_STORE: emit_store(emitter, node); break;
-        case OP_EMIT:
-            if (!emit_walked(emitter, node))
-                emit_emit(emitter, node);
-            break;
-        case OP_OUTPUT:
-            estimates_check(emitter);
-            emit_output(emitter, node);
-            break;
-        case OP_ASSERT: emit_assert(emitter, node); break;
-        case OP_EXIT: emit_exit(emitter, node); break;
-        default: (op_is(node->op, NESTS) ? emit_nest : emit_pure)(emitter, node);
-        }
+        bool is_done = (emitter->reuse && emitter->reuse->terms[node->id].kind) ||
+                       (node->op == OP_OUTPUT && previous && previous->op == OP_OUTPUT);
+        if (!is_done)
+            emit_node(emitter, node);
     }
     emit_prefetches(emitter, streams);
 }

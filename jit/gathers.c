@@ -1,6 +1,7 @@
 /* Reads whose lanes may lie anywhere, though at run time they often turn out to lie in order. */
 #include "base/memory.h"
 #include "base/numbers.h"
+#include "ir/range.h"
 #include "jit/read.h"
 
 /* ---- Gathers with 32-bit offsets, which take half as many instructions ---- */
@@ -217,14 +218,76 @@ static Ref agree(const Read *read, Ref a, Ref b) {
     return in_wanted_lanes(read, compare(read->emitter, LLVMIntEQ, a, b));
 }
 
-/* Opens a branch for lanes that all lie in two vectors, from the one that holds the first lane, as
- * those of a butterfly do. It leaves them in `slot`. */
-static Branch begin_if_close(Read *read, Ref row, Ref columns, Ref slot) {
+/* A read's last index, as a vector plus a number. Reads that differ only in the number, as those of
+ * a butterfly do, then come to the same tests of the vector, which LLVM makes once. */
+typedef struct Split {
+    Ref vector, number;
+    Ref extent; /* unless it is null, some lanes may be outside it, and the index is unresolved */
+} Split;
+
+static Split split_unresolved(const Read *read) {
+    Emitter *emitter = read->emitter;
+    Affine form = affine_of(read->load->arguments[read->last]);
+    Split split = {LLVMConstNull(vector_type(emitter, LK_I32)),
+                   .number = whole32(emitter, form.constant)};
+    for (int i = 0; i < form.count; i++) {
+        const Node *term = form.terms[i].value;
+        bool is_shared = is_uniform(emitter->version->lanes, term);
+        Ref value =
+            is_shared ? part_of(emitter, term, read->part) : vector_of(emitter, term, read->part);
+        Ref *sum = is_shared ? &split.number : &split.vector;
+        *sum =
+            add(emitter, *sum, multiply(emitter, value, whole_like(value, form.terms[i].factor)));
+    }
+    if (read->load->boundary[read->last] != BOUNDARY_INSIDE)
+        split.extent = part_of(emitter, read->array->extent[read->last], 0);
+    return split;
+}
+
+static Ref and_inside(const Read *read, const Split *split, Ref holds) {
+    Emitter *emitter = read->emitter;
+    if (!split->extent)
+        return holds;
+    Ref columns = add(emitter, split->vector, splat(emitter, split->number));
+    return both(emitter, holds,
+                in_wanted_lanes(
+                    read, compare(emitter, LLVMIntULT, columns, splat(emitter, split->extent))));
+}
+
+static Ref column_address(const Read *read, Ref column) {
+    return LLVMBuildGEP2(read->emitter->builder, read->element, read_address(read, NULL), &column,
+                         1, "");
+}
+
+/* Each of these three opens a branch for lanes that lie in some way, and leaves them in `slot`. */
+
+static Branch begin_if_ordered(Read *read, const Split *split, Ref slot) {
+    Emitter *emitter = read->emitter;
+    Ref first = first_lane(emitter, split->vector), column = add(emitter, first, split->number);
+    Ref holds = agree(read, subtract(emitter, split->vector, splat(emitter, first)),
+                      ramp(emitter, emitter->i32, 1));
+    if (split->extent && !read->wanted) {
+        Ref starts =
+            greater(emitter, add(emitter, split->extent, whole32(emitter, 1 - emitter->lanes)),
+                    whole32(emitter, 0));
+        holds = both(emitter, holds, compare(emitter, LLVMIntULT, column, starts));
+    } else {
+        holds = and_inside(read, split, holds);
+    }
+    Branch branch = begin_if(emitter, holds, EITHER_WAY);
+    put(emitter, slot,
+        load_masked(emitter, read->array, column_address(read, column), read->wanted));
+    return branch;
+}
+
+/* In two vectors, from the one that holds the first lane. */
+static Branch begin_if_close(Read *read, const Split *split, Ref slot) {
     Emitter *emitter = read->emitter;
     const Storage *storage = &emitter->storage[read->array->id];
-    Ref start = both(emitter, first_lane(emitter, columns), whole32(emitter, -emitter->lanes));
-    Ref offsets = subtract(emitter, columns, splat(emitter, start));
-    Ref address = LLVMBuildGEP2(emitter->builder, read->element, row, &start, 1, "");
+    Ref start =
+        both(emitter, first_lane(emitter, split->vector), whole32(emitter, -emitter->lanes));
+    Ref offsets = subtract(emitter, split->vector, splat(emitter, start));
+    Ref address = column_address(read, add(emitter, start, split->number));
     Ref last = offset_by(emitter, storage->end,
                          whole64(emitter, INT64_C(-2) * emitter->target->vector_bytes));
     Ref is_stored = both(emitter, compare(emitter, LLVMIntUGE, address, storage->begin),
@@ -232,38 +295,45 @@ static Branch begin_if_close(Read *read, Ref row, Ref columns, Ref slot) {
     Ref are_close =
         in_wanted_lanes(read, compare(emitter, LLVMIntULT, offsets,
                                       whole_like(offsets, INT64_C(2) * emitter->lanes)));
-    Branch branch = begin_if(emitter, both(emitter, are_close, is_stored), EITHER_WAY);
+    Branch branch =
+        begin_if(emitter, and_inside(read, split, both(emitter, are_close, is_stored)), EITHER_WAY);
     put(emitter, slot, permute(read, address, NULL, offsets));
     return branch;
 }
 
+/* Some lane is wanted, or they would have counted as ordered. */
+static Branch begin_if_same(Read *read, const Split *split, Ref slot) {
+    Emitter *emitter = read->emitter;
+    Ref first = first_lane(emitter, split->vector);
+    Ref are_same = agree(read, split->vector, splat(emitter, first));
+    Branch branch = begin_if(emitter, and_inside(read, split, are_same), EITHER_WAY);
+    Ref address = column_address(read, add(emitter, first, split->number));
+    put(emitter, slot, splat(emitter, load_as(emitter, read->element, address)));
+    return branch;
+}
+
+static bool is_looked_up(const Read *read) {
+    return read->emitter->version->lanes->of[read->load->arguments[read->last]->id].from_memory;
+}
+
 /* Indices that are computed, and not looked up, often turn out to run in order, to lie close
- * together, or to be all the same. */
+ * together, or to be all the same. The last may be unresolved, and then null. */
 static Ref read_from_row(Read *read) {
     Emitter *emitter = read->emitter;
-    Ref row = read_address(read, NULL), columns = read->at.index[read->last];
-    if (emitter->version->lanes->of[read->load->arguments[read->last]->id].from_memory)
-        return gather_in_row(read, row, columns);
+    Ref *columns = &read->at.index[read->last];
+    if (is_looked_up(read))
+        return gather_in_row(read, read_address(read, NULL), *columns);
 
-    Ref slot = new_slot(emitter, type_like(read->element, columns));
-    Ref first = first_lane(emitter, columns);
-    Ref address = LLVMBuildGEP2(emitter->builder, read->element, row, &first, 1, "");
-    Ref apart = subtract(emitter, columns, splat(emitter, first));
-    /* With no lane wanted, the first test holds; so in the second, `first` is a wanted lane's
-     * index. */
-    Branch ordered =
-        begin_if(emitter, agree(read, apart, ramp(emitter, emitter->i32, 1)), EITHER_WAY);
-    put(emitter, slot, load_masked(emitter, read->array, address, read->wanted));
+    Split split =
+        *columns ? (Split){*columns, .number = whole32(emitter, 0)} : split_unresolved(read);
+    Ref slot = new_slot(emitter, type_like(read->element, split.vector));
+    Branch ordered = begin_if_ordered(read, &split, slot);
     begin_else(emitter, &ordered);
-    Branch close;
-    if (can_permute(read)) {
-        close = begin_if_close(read, row, columns, slot);
-    } else {
-        close = begin_if(emitter, agree(read, apart, whole_like(apart, 0)), EITHER_WAY);
-        put(emitter, slot, splat(emitter, load_as(emitter, read->element, address)));
-    }
+    Branch close = (can_permute(read) ? begin_if_close : begin_if_same)(read, &split, slot);
     begin_else(emitter, &close);
-    put(emitter, slot, gather_in_row(read, row, columns));
+    if (!*columns)
+        resolve_axis(emitter, read->load, read->part, read->last, &read->at);
+    put(emitter, slot, gather_in_row(read, read_address(read, NULL), *columns));
     end_if(emitter, &close);
     end_if(emitter, &ordered);
     return get(emitter, slot);
@@ -306,7 +376,21 @@ static Ref read_backwards(Read *read) {
     return reversed(emitter, read_from_row(read));
 }
 
+/* Whether the lanes lie in one row, and are seldom outside it. */
+static bool may_resolve_late(const Read *read, Access access) {
+    const Boundary *modes = read->load->boundary, mode = modes[read->last];
+    bool may = access.kind == ACCESS_GATHER && access.axis == read->last && !is_looked_up(read) &&
+               (mode == BOUNDARY_INSIDE || mode == BOUNDARY_CLAMP || mode == BOUNDARY_CHECK);
+    for (int axis = 0; axis < read->last; axis++)
+        may &= modes[axis] != BOUNDARY_FILL;
+    return may;
+}
+
 Ref read_gathered(Read *read, Access access) {
+    if (may_resolve_late(read, access)) {
+        read_resolve(read, read->last);
+        return read_from_row(read);
+    }
     read_resolve(read, read->last + 1);
     bool rows_exist = is_vector(read->at.index[read->last]), may_share_row = true;
     for (int axis = 0; axis < read->last; axis++) {

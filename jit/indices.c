@@ -102,8 +102,7 @@ Ref move_index(Emitter *emitter, const Node *access, int axis, Ref index, Ref ex
                                      : get(emitter, slot);
 }
 
-static void resolve_axis(Emitter *emitter, const Node *access, int part, int axis,
-                         Resolved *resolved) {
+void resolve_axis(Emitter *emitter, const Node *access, int part, int axis, Resolved *resolved) {
     bool uniform = is_uniform(emitter->version->lanes, access->arguments[axis]);
     Boundary boundary = access->boundary[axis];
     if (uniform && boundary == BOUNDARY_INSIDE) {

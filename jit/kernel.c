@@ -11,6 +11,12 @@ static void set_attribute(Emitter *emitter, const char *name, const char *value)
                                                       (unsigned)strlen(value)));
 }
 
+static void set_number(Emitter *emitter, const char *name, int value) {
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    LLVMAddAttributeAtIndex(emitter->function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
+                            LLVMCreateEnumAttribute(emitter->context, kind, (uint64_t)value));
+}
+
 static void begin_function(Emitter *emitter, const char *name) {
     LLVMContextRef context = emitter->context;
     emitter->i1 = LLVMInt1TypeInContext(context);
@@ -30,10 +36,10 @@ static void begin_function(Emitter *emitter, const char *name) {
                          false));
     emitter->launch = LLVMGetParam(emitter->function, 0);
     emitter->routines = LLVMGetParam(emitter->function, 1);
-    LLVMAddAttributeAtIndex(
-        emitter->function, (LLVMAttributeIndex)LLVMAttributeFunctionIndex,
-        LLVMCreateEnumAttribute(
-            context, LLVMGetEnumAttributeKindForName("nounwind", strlen("nounwind")), 0));
+    set_number(emitter, "nounwind", 0);
+    /* LLVM does not align the stack for spills alone, and then each may span two cache lines. */
+    if (emitter->target->vector_bytes > 16)
+        set_number(emitter, "alignstack", emitter->target->vector_bytes);
     set_attribute(emitter, "prefer-vector-width", "512");
     set_attribute(emitter, "min-legal-vector-width", "512");
 
@@ -58,6 +64,7 @@ static void load_launch(Emitter *emitter) {
     emitter->streaming = load_flag(emitter, offsetof(Launch, streaming));
     emitter->prefetching =
         load_field(emitter, emitter->i64, emitter->launch, offsetof(Launch, prefetching));
+    emitter->pace = load_field(emitter, emitter->i64, launch, offsetof(Launch, pace));
     emitter->hidden_zero =
         load_field(emitter, emitter->i64, emitter->routines, offsetof(Routines, zero));
     emitter->zero_row =

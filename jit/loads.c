@@ -156,7 +156,7 @@ static Ref read_part(Emitter *emitter, const Node *load, int part) {
 }
 
 /* A load that the rows of a group share is made for the lanes that any of them has active. */
-static Ref read_for_rows(Emitter *emitter, const Node *load, int part) {
+Ref read_for_rows(Emitter *emitter, const Node *load, int part) {
     if (emitter->is_full || emitter->group.rows == 1)
         return read_part(emitter, load, part);
     Ref own = active_lanes(emitter, part), all = own;

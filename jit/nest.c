@@ -14,7 +14,7 @@ typedef struct Span {
 
 typedef struct Nest {
     Emitter *emitter;
-    Version general, interior, head, tail;
+    Version general, interior, head, tail, paired;
     int last;
     Span box[MAX_RANK];
     Span valid[MAX_RANK]; /* the interior; and on all axes but the last, the other regions too */
@@ -63,26 +63,38 @@ static void use_group(Emitter *emitter, Version *version, VectorGroup group, Ref
     }
 }
 
+static void move_to(Nest *nest, Ref row, Ref x) {
+    if (nest->last)
+        nest->emitter->cell[nest->last - 1] = row;
+    nest->emitter->cell[nest->last] = x;
+}
+
 static void emit_group(Nest *nest, Version *version, VectorGroup group, Ref row, Ref x, Ref mask) {
     Emitter *emitter = nest->emitter;
-    if (nest->last)
-        emitter->cell[nest->last - 1] = row;
-    emitter->cell[nest->last] = x;
+    move_to(nest, row, x);
     use_group(emitter, version, group, mask);
     collectors_begin_group(emitter);
     emit_block(emitter, &emitter->version->kernel->body);
     collectors_end_group(emitter);
+    if (!emitter->layout->is_light &&
+        (version == &nest->interior || version->is_paired || !nest->interior.kernel))
+        prefetch_upcoming(emitter);
 }
 
 static Loop begin_each_row(Emitter *emitter, const RowGroup *rows) {
     return begin_loop(emitter, rows->first, add(emitter, rows->first, rows->count));
 }
 
+static void end_each_row(Emitter *emitter, const RowGroup *rows, const Loop *row) {
+    collectors_next_row(emitter, rows->is_full);
+    end_loop(emitter, row, whole64(emitter, 1));
+}
+
 static void emit_row_by_row(Nest *nest, Version *version, int across, const RowGroup *rows, Ref x,
                             Ref mask) {
     Loop row = begin_each_row(nest->emitter, rows);
     emit_group(nest, version, (VectorGroup){1, across}, row.value, x, mask);
-    end_loop(nest->emitter, &row, whole64(nest->emitter, 1));
+    end_each_row(nest->emitter, rows, &row);
 }
 
 static void emit_row_end(Nest *nest, Version *version, const RowGroup *rows, Ref x, Ref mask) {
@@ -95,18 +107,39 @@ static void emit_row_end(Nest *nest, Version *version, const RowGroup *rows, Ref
 
 /* ---- Along the rows ---- */
 
+/* Runs the groups that start before `end`, and returns where they stopped. */
+static Ref emit_groups(Nest *nest, Ref row, Ref x, Ref end) {
+    Emitter *emitter = nest->emitter;
+    VectorGroup group = emitter->layout->group;
+    Ref reached = new_slot(emitter, emitter->i64);
+    put(emitter, reached, x);
+    Branch any = begin_if(emitter, compare(emitter, LLVMIntSLT, x, end), NEARLY_ALWAYS);
+    emitter->reuse = emitter->layout->reuse;
+    if (emitter->reuse) {
+        move_to(nest, row, x);
+        use_group(emitter, &nest->interior, group, NULL);
+        reuse_begin_loop(emitter);
+    }
+    Loop groups = begin_hot_loop(emitter, x, end);
+    estimates_begin_group(emitter, groups.end);
+    if (nest->paired.kernel)
+        emit_group(nest, &nest->paired, (VectorGroup){group.rows / 2, 1}, row, groups.value, NULL);
+    else
+        emit_group(nest, &nest->interior, group, row, groups.value, NULL);
+    emitter->reuse = NULL;
+    end_loop(emitter, &groups, whole64(emitter, (int64_t)group.across * emitter->lanes));
+    put(emitter, reached, get(emitter, groups.slot));
+    end_if(emitter, &any);
+    return get(emitter, reached);
+}
+
 /* Runs the interior from `x` up to `end` as far as it can, and returns how far that was. */
 static Ref emit_interior(Nest *nest, const RowGroup *rows, Ref x, Ref end) {
     Emitter *emitter = nest->emitter;
-    VectorGroup group = emitter->layout->group;
-    int width = group.across * emitter->lanes;
-    Loop groups = begin_hot_loop(
-        emitter, x,
+    int width = emitter->layout->group.across * emitter->lanes;
+    x = emit_groups(
+        nest, rows->first, x,
         choose(emitter, rows->is_full, add(emitter, end, whole64(emitter, 1 - width)), x));
-    estimates_begin_group(emitter, groups.end);
-    emit_group(nest, &nest->interior, group, rows->first, groups.value, NULL);
-    end_loop(emitter, &groups, whole64(emitter, width));
-    x = get(emitter, groups.slot);
     if (!emitter->layout->has_single)
         return x;
 
@@ -115,7 +148,7 @@ static Ref emit_interior(Nest *nest, const RowGroup *rows, Ref x, Ref end) {
     Loop singles = begin_loop(emitter, x, end);
     emit_group(nest, &nest->interior, (VectorGroup){1, 1}, row.value, singles.value, NULL);
     end_loop(emitter, &singles, whole64(emitter, emitter->lanes));
-    end_loop(emitter, &row, whole64(emitter, 1));
+    end_each_row(emitter, rows, &row);
     end_if(emitter, &left_over);
     return end;
 }
@@ -173,8 +206,7 @@ static void emit_span(Nest *nest, const RowGroup *rows, Span span) {
     Span box = nest->box[nest->last];
     Ref usual = rows->is_full, zero = whole64(emitter, 0);
     if (nest->tail.kernel && emitter->layout->end_rows == emitter->layout->group.rows) {
-        emitter->cell[nest->last - 1] = rows->first;
-        emitter->cell[nest->last] = zero;
+        move_to(nest, rows->first, zero);
         use_group(emitter, &nest->interior, (VectorGroup){emitter->layout->end_rows, 1}, NULL);
         find_rows_read(emitter);
         find_rows_written(emitter);
@@ -364,6 +396,9 @@ void emit_loop_nest(Emitter *emitter) {
     set_up(emitter, &nest.general, &layout->general);
     if (layout->interior.kernel)
         nest.valid[nest.last] = set_up_region(&nest, &nest.interior, &layout->interior);
+    if (layout->paired.kernel)
+        set_up_region(&nest, &nest.paired, &layout->paired);
+    nest.paired.is_paired = true;
     Span box = nest.box[nest.last], valid = nest.valid[nest.last];
     Ref is_inside = LLVMConstAllOnes(emitter->i1);
     if (layout->has_whole_rows)

@@ -79,3 +79,35 @@ void emit_prefetches(Emitter *emitter, int first) {
     end_if(emitter, &any);
     emitter->streams.count = first;
 }
+
+static Ref field_of(Emitter *emitter, Ref base, size_t offset) {
+    return offset_by(emitter, base, whole64(emitter, (int64_t)offset));
+}
+
+static void take_later_run(Emitter *emitter, Ref upcoming) {
+    Ref cursor = field_of(emitter, upcoming, offsetof(Upcoming, later));
+    Ref later = load_as(emitter, emitter->pointer, cursor);
+    store_at(emitter, upcoming, load_as(emitter, LLVMVectorType(emitter->i64, 2), later));
+    store_at(emitter, cursor, field_of(emitter, later, sizeof(MemoryRun)));
+}
+
+/* The state stays in memory, since the kernel has better uses for the registers. */
+void prefetch_upcoming(Emitter *emitter) {
+    Branch wanted =
+        begin_if(emitter, LLVMBuildIsNotNull(emitter->builder, emitter->pace, ""), RARELY);
+    Ref upcoming =
+        load_field(emitter, emitter->pointer, emitter->launch, offsetof(Launch, upcoming));
+    Ref next = load_as(emitter, emitter->i64, upcoming);
+    Ref end = load_as(emitter, emitter->i64, field_of(emitter, upcoming, offsetof(MemoryRun, end)));
+    jump_if(emitter, compare(emitter, LLVMIntUGE, next, end), wanted.otherwise, EITHER_WAY);
+    Loop lines = begin_loop(emitter, next, add(emitter, next, emitter->pace));
+    prefetch(emitter, LLVMBuildIntToPtr(emitter->builder, lines.value, emitter->pointer, ""),
+             SECOND_CACHE);
+    end_loop(emitter, &lines, whole64(emitter, CACHE_LINE));
+    next = get(emitter, lines.slot);
+    store_at(emitter, upcoming, next);
+    Branch ended = begin_if(emitter, compare(emitter, LLVMIntUGE, next, end), RARELY);
+    take_later_run(emitter, upcoming);
+    end_if(emitter, &ended);
+    end_if(emitter, &wanted);
+}

@@ -11,7 +11,7 @@ static void load_window(Emitter *emitter, const Array *array, Ref windows) {
                          .end = FIELD(pointer, end), .first_column = FIELD(i32, first_column),
                          .unwrapped = FIELD(i64, unwrapped)};
     int rank = emitter->layout->general.kernel->rank;
-    storage->fold_axis = rank > 1 && array->rank >= rank ? axis_following(array, 0) : NO_AXIS;
+    storage->fold_axis = rank > 1 && array->rank >= rank ? axis_moving_with(array, 0) : NO_AXIS;
     if (storage->fold_axis != NO_AXIS) {
         storage->fold_row = FIELD(i64, fold_row);
         storage->fold_bytes = FIELD(i64, fold_bytes);

@@ -97,8 +97,9 @@ static Ref cell_address(Emitter *emitter, const Array *output, int part, const N
     Ref index[MAX_RANK] = {0};
     for (int axis = 0, along = 0, component = 1; axis < output->rank; axis++) {
         if (!(output->components >> axis & 1)) {
+            int row = node && along == emitter->version->kernel->rank - 2 ? node->number : 0;
             index[axis] = add(emitter, emitter->cell[along],
-                              whole64(emitter, part_offset(emitter, along, part)));
+                              whole64(emitter, part_offset(emitter, along, part) + row));
             along++;
         } else if (node) {
             index[axis] = widen(emitter, part_of(emitter, node->arguments[component++], part));
@@ -186,23 +187,36 @@ static void store_component(Emitter *emitter, const Node *node, Pack values) {
 static bool may_stream(const Emitter *emitter) {
     const Layout *layout = emitter->layout;
     return layout->is_light && !layout->has_whole_rows &&
-           emitter->version->lanes == &layout->interior;
+           (emitter->version->lanes == &layout->interior || emitter->version->is_paired);
 }
 
-void emit_output(Emitter *emitter, const Node *node) {
+static void store_output(Emitter *emitter, const Node *node, bool streams) {
     Pack values = {0};
     FOR_EACH_PART (part, emitter)
         values.part[part] =
             to_element(emitter, node->type, vector_of(emitter, node->arguments[0], part));
-    if (node->array->components >> (node->array->rank - 1) & 1) {
+    if (node->array->components >> (node->array->rank - 1) & 1)
         store_component(emitter, node, values);
-    } else if (emitter->is_full && may_stream(emitter)) {
-        Branch branch = begin_if(emitter, emitter->streaming, RARELY);
-        store_vectors(emitter, node, values, true);
-        begin_else(emitter, &branch);
-        store_vectors(emitter, node, values, false);
-        end_if(emitter, &branch);
-    } else {
-        store_vectors(emitter, node, values, false);
+    else
+        store_vectors(emitter, node, values, streams);
+}
+
+static void store_outputs(Emitter *emitter, const Node *node, bool streams) {
+    for (; node && node->op == OP_OUTPUT; node = node->next)
+        store_output(emitter, node, streams);
+}
+
+void emit_outputs(Emitter *emitter, const Node *first) {
+    bool are_interleaved = false; /* those wait for each other, so no branch may part them */
+    for (const Node *node = first; node && node->op == OP_OUTPUT; node = node->next)
+        are_interleaved |= node->array->components >> (node->array->rank - 1) & 1;
+    if (are_interleaved || !emitter->is_full || !may_stream(emitter)) {
+        store_outputs(emitter, first, false);
+        return;
     }
+    Branch branch = begin_if(emitter, emitter->streaming, RARELY);
+    store_outputs(emitter, first, true);
+    begin_else(emitter, &branch);
+    store_outputs(emitter, first, false);
+    end_if(emitter, &branch);
 }

@@ -286,7 +286,9 @@ Ref call_routine(Emitter *emitter, size_t offset, LLVMTypeRef result, Ref *argum
 
 int part_offset(const Emitter *emitter, int axis, int part) {
     int from_last = emitter->version->kernel->rank - 1 - axis, across = emitter->group.across;
-    return from_last == 0 ? part % across * emitter->lanes : from_last == 1 ? part / across : 0;
+    return from_last == 0   ? part % across * emitter->lanes
+           : from_last == 1 ? part / across << emitter->version->is_paired
+                            : 0;
 }
 
 int source_part(const Emitter *emitter, const Node *node, int part) {

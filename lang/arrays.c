@@ -66,19 +66,14 @@ Array *new_declared_array(Checker *checker, const char *name, const TypeSyntax *
 }
 
 void require_extent(Checker *checker, Node *actual, Node *wanted, const char *name) {
-    Builder *builder = checker->builder;
-    Node *same = build_binary(builder, OP_EQ, actual, wanted);
-    if (node_is_whole(same, 0))
-        FAIL(checker, builder->place,
-             "mismatched extents: '%s' has %d on an axis where %d is needed", name,
-             (int)actual->constant.whole, (int)wanted->constant.whole);
-    if (!node_is_whole(same, 1))
-        build(builder,
-              (Node){OP_ASSERT, ARGUMENTS(same),
-                     .text = text_format(
-                         checker->module->arena,
-                         "mismatched extents: '%s' does not have the shape that is needed here",
-                         name)});
+    Message message = {.text.arena = checker->module->arena};
+    text_add(&message.text, "mismatched extents: '%s' has ", name);
+    add_value(&message, actual);
+    text_add(&message.text, " on an axis where ");
+    add_value(&message, wanted);
+    text_add(&message.text, " is needed");
+    require_at_run(checker, build_binary(checker->builder, OP_EQ, actual, wanted), &message,
+                   checker->builder->place);
 }
 
 void begin_loops(Builder *builder, Node *const *extents, int rank, Node **index) {

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "lang/checker.h"
+#include "lang/powers.h"
 
 struct BuiltIn {
     const char *name;
@@ -109,39 +110,6 @@ static Node *make_zero(Builder *builder, Node **arguments) {
 }
 
 /* By squaring. It wraps, as a product does. */
-static Node *whole_power(Builder *builder, Node *base, Node *exponent) {
-    Type type = base->type;
-    Node *power = build_number(builder, type, 1);
-    if (exponent->op == OP_CONSTANT && exponent->constant.whole >= 0) {
-        for (int64_t bits = exponent->constant.whole; bits; bits >>= 1) {
-            power = bits & 1 ? build_binary(builder, OP_MUL, power, base) : power;
-            base = build_binary(builder, OP_MUL, base, base);
-        }
-        return power;
-    }
-    build(builder,
-          (Node){OP_ASSERT,
-                 ARGUMENTS(build_binary(builder, OP_LE, build_number(builder, type, 0), exponent)),
-                 .text = "an integer has no negative powers; convert it with f32(...)"});
-    Node *product = build_variable(builder, "power", type, power), *round = NULL;
-    Node *square = build_variable(builder, "square", type, base);
-    begin_loops(builder, (Node *[]){build_number(builder, LK_I32, INT64_C(8) * type_size(type))}, 1,
-                &round);
-    Node *bits = build_binary(builder, OP_SHR, exponent, build_cast(builder, type, round));
-    Node *done =
-        build_begin(builder, (Node){OP_IF, ARGUMENTS(build_with(builder, OP_EQ, bits, 0))});
-    build_exit(builder, round);
-    build_end(builder, done);
-    base = build_get(builder, square);
-    Node *is_set = build_with(builder, OP_NE, build_with(builder, OP_AND, bits, 1), 0);
-    build_set(builder, product,
-              build_binary(builder, OP_MUL, build_get(builder, product),
-                           build_select(builder, is_set, base, power)));
-    build_set(builder, square, build_binary(builder, OP_MUL, base, base));
-    end_loops(builder, &round, 1);
-    return build_get(builder, product);
-}
-
 #define PLAIN(spelling, operation) {.name = (spelling), .op = OP_##operation}
 
 static const BuiltIn BUILT_INS[] = {{"min", OP_MIN, 2, INT_MAX, NULL},
@@ -228,6 +196,8 @@ static Node *apply_to_reals(Checker *checker, const Operation *operation, Node *
     if (built_in->op == OP_POW && type_is_integer(type))
         return whole_power(builder, arguments[0], arguments[1]);
     require_operand(checker, operation->token, built_in->op, type);
+    if (built_in->op == OP_POW)
+        return real_power(builder, arguments[0], arguments[1]);
     if (built_in->make)
         return built_in->make(builder, arguments);
     if (built_in->most != INT_MAX)

@@ -215,6 +215,8 @@ Array *constant_table(Checker *checker, const Constant *constant, const Expressi
 
 /* It may be wrong only for an expression that has a fault. */
 int rank_of(Checker *checker, Expression *expression);
+/* `a[i][j]` is not `a[i, j]` if an index is an array. It then gets `a[i]` as its array. */
+void separate_brackets(Checker *checker, Expression *access);
 /* Whether it is made of literals and untyped constants, and so takes the type wanted. */
 bool takes_any_type(Checker *checker, Expression *expression);
 /* Whether it is a scalar of that kind, which is worked out in i64 or f64. */
@@ -407,6 +409,9 @@ void check_print(Checker *checker, const Token *token, ExpressionList parts);
 /* ---- sites.c ---- */
 
 /* Comes before a statement, and before a condition that is tested apart from its start. */
+/* Checks a statement, and if it works on a plan's arrays, makes its start a site. */
+void check_with_site(Checker *checker, const Statement *statement,
+                     void (*check)(Checker *, const Statement *));
 void begin_statement(Checker *checker);
 void note_named_array(Checker *checker, Array *array);
 /* For a loop that is about to begin, or a call whose arguments are. Null outside a plan. */

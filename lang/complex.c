@@ -26,13 +26,22 @@ static Node *combine(Builder *builder, Op op, Type type, Node *a, Node *b) {
                           : b;
 }
 
+/* Each use of a variable reads it afresh. */
+static bool is_same(const Node *first, const Node *second) {
+    if (first->op != OP_GET || second->op != OP_GET || first->target != second->target)
+        return first == second;
+    while (first && first != second && first->op == OP_GET)
+        first = first->next;
+    return first == second;
+}
+
 static Number multiply(Builder *builder, Number a, Number b) {
     Type type = a.real->type;
     Node *products[] = {
         product(builder, a.real, b.real), product(builder, a.imaginary, b.imaginary),
         product(builder, a.real, b.imaginary), product(builder, a.imaginary, b.real)};
     Node *real = combine(builder, OP_SUB, type, products[0], products[1]);
-    if (a.real == b.real && a.imaginary == b.imaginary && products[2]) /* a square */
+    if (is_same(a.real, b.real) && is_same(a.imaginary, b.imaginary) && products[2]) /* a square */
         return (Number){real,
                         build_binary(builder, OP_MUL, build_binary(builder, OP_ADD, a.real, a.real),
                                      a.imaginary)};

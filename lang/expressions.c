@@ -120,6 +120,7 @@ static Item check_name(Checker *checker, Expression *name, Type wanted) {
 }
 
 static Item check_subscripted(Checker *checker, Expression *access, Type wanted) {
+    separate_brackets(checker, access);
     Item array = check_operand(checker, access->parts.items[0], wanted);
     require_array(checker, array);
     Expression *first = access->parts.items[1];

@@ -29,6 +29,31 @@ static int rank_of_call(Checker *checker, Expression *call) {
     return port_rank(callee->results.items);
 }
 
+void separate_brackets(Checker *checker, Expression *access) {
+    Expression *before = access->before_last_brackets;
+    bool has_array = false;
+    for (int i = 1; before && i < access->parts.count; i++)
+        has_array |= rank_of(checker, access->parts.items[i]) > 0;
+    if (!has_array)
+        return;
+    ExpressionList parts = {0};
+    PUSH(checker->module->scratch, parts, before);
+    for (int i = before->parts.count; i < access->parts.count; i++)
+        PUSH(checker->module->scratch, parts, access->parts.items[i]);
+    access->parts = parts;
+    access->before_last_brackets = NULL;
+}
+
+static int rank_of_subscripted(Checker *checker, Expression *access) {
+    separate_brackets(checker, access);
+    ExpressionList parts = access->parts;
+    int rank = rank_of(checker, parts.items[0]);
+    for (int i = 1; i < parts.count; i++)
+        if (parts.items[i]->kind != EXPRESSION_RANGE)
+            rank += rank_of(checker, parts.items[i]) - 1;
+    return (int)most(rank, 0);
+}
+
 static int find_rank(Checker *checker, Expression *expression) {
     ExpressionList parts = expression->parts;
     switch (expression->kind) {
@@ -44,12 +69,7 @@ static int find_rank(Checker *checker, Expression *expression) {
     case EXPRESSION_CHOICE: return highest_rank(checker, parts);
     case EXPRESSION_LIST: return 1 + highest_rank(checker, parts);
     case EXPRESSION_CALL: return rank_of_call(checker, expression);
-    case EXPRESSION_INDEX: {
-        int rank = rank_of(checker, parts.items[0]);
-        for (int i = 1; i < parts.count; i++)
-            rank -= parts.items[i]->kind != EXPRESSION_RANGE;
-        return (int)most(rank, 0);
-    }
+    case EXPRESSION_INDEX: return rank_of_subscripted(checker, expression);
     default: return 0;
     }
 }

@@ -101,8 +101,11 @@ static Array *take_run(Checker *checker, const Formula *slice) {
 }
 
 static Array *realise_by_kernel(Checker *checker, Formula *formula) {
-    Generated *kernel = begin_generated(
-        checker, formula->kind == FORMULA_OPERATION ? "expression" : "slice", formula->place);
+    const char *name = formula->kind == FORMULA_SLICE     ? "slice"
+                       : formula->kind == FORMULA_AXES    ? "transpose"
+                       : formula->kind == FORMULA_RESHAPE ? "reshape"
+                                                          : "expression";
+    Generated *kernel = begin_generated(checker, name, formula->place);
     measure(&kernel->evaluator, formula);
     set_domain(kernel, formula->shape, formula->rank);
     Array *output =

@@ -183,10 +183,15 @@ void require_inside(Checker *checker, Subscript subscript, Span span, const char
         text_add(&message.text, " by ");
         add_value(&message, span.step);
     }
-    text_add(&message.text, " %s outside %s%s%s on axis %d; its shape is ",
+    text_add(&message.text, " %s outside %s%s%s on axis %d; ",
              subscript.is_range ? "reaches" : "is", name ? "'" : "", name ? name : "the array",
              name ? "'" : "", axis);
-    add_shape(&message, shape, rank);
+    if (span.start->op == OP_CONSTANT && span.start->constant.whole < 0) {
+        text_add(&message.text, "a negative index does not count from the end");
+    } else {
+        text_add(&message.text, "its shape is ");
+        add_shape(&message, shape, rank);
+    }
     require_at_run(checker, span_is_inside(checker->builder, span, shape[axis]), &message,
                    subscript.place);
 }

@@ -101,6 +101,8 @@ static Expression *subscripted(Parser *parser, Expression *made) {
             Expression *array = made;
             made = new_expression(parser, EXPRESSION_INDEX, parser->token);
             add_part(parser, made, array);
+        } else {
+            made->before_last_brackets = arena_copy(parser->arena, made, sizeof *made);
         }
         if (token_is(++parser->token, "]"))
             fail_expected(parser, "an index");

@@ -129,7 +129,7 @@ static Item fold_locally(Checker *checker, Item array, int axis, Operation opera
 static Item collect_by_kernel(Checker *checker, const Token *name, Collect collect, Item array,
                               int axis) {
     Formula *formula = formula_of(checker, array);
-    Generated *kernel = begin_generated(checker, collect_name(collect), name->place);
+    Generated *kernel = begin_generated(checker, name->text, name->place);
     Node *shape[MOST_AXES], *index[MOST_AXES];
     measure(&kernel->evaluator, formula);
     set_domain(kernel, formula->shape, formula->rank);

@@ -1,4 +1,5 @@
-/* Notes where a plan's loops and calls of plans are, and what is in scope there. */
+/* Notes where a plan's loops, statements and calls of plans are, and what is in scope there. */
+#include "ir/compose.h"
 #include "lang/checker.h"
 
 static void note_fills(Declared *declared, const Modes *modes) {
@@ -60,4 +61,28 @@ void note_named_array(Checker *checker, Array *array) {
             return;
     if (in_plan(checker))
         PUSH(checker->module->scratch, checker->named_arrays, array);
+}
+
+static void note_work(Node *node, void *does_work) {
+    *(bool *)does_work |= node->call && node->op != OP_MOVE && node->op != OP_SITE;
+}
+
+void check_with_site(Checker *checker, const Statement *statement,
+                     void (*check)(Checker *, const Statement *)) {
+    Site *site = new_site(checker, statement->token);
+    Block *block = checker->builder->block;
+    Node *before = block->last;
+    Node *start = site ? compose_operation(checker->builder, OP_SITE, NULL, 0) : NULL;
+    begin_statement(checker);
+    check(checker, statement);
+    if (!start)
+        return;
+    start->site = site;
+    bool does_work = false;
+    block_visit(&(Block){.first = start}, note_work, &does_work);
+    if (does_work)
+        return;
+    /* Statements on scalars take no time, and a branch of those alone can be taken both ways. */
+    *(before ? &before->next : &block->first) = start->next;
+    block->last = start->next ? block->last : before;
 }

@@ -192,15 +192,15 @@ static void check_jump(Checker *checker, const Statement *statement) {
 
 static bool check_statement(Checker *checker, const Statement *statement) {
     switch (statement->kind) {
-    case STATEMENT_DECLARE: check_declaration(checker, statement); return true;
-    case STATEMENT_ASSIGN: check_assignment(checker, statement); return true;
+    case STATEMENT_DECLARE: check_with_site(checker, statement, check_declaration); return true;
+    case STATEMENT_ASSIGN: check_with_site(checker, statement, check_assignment); return true;
     case STATEMENT_CALL: check_call_statement(checker, statement->value); return true;
     case STATEMENT_BLOCK: return check_scope(checker, statement->body);
     case STATEMENT_IF: return check_branch(checker, statement);
     case STATEMENT_FOR: check_for(checker, statement); return true;
     case STATEMENT_WHILE: return check_while(checker, statement);
     case STATEMENT_RETURN: check_return(checker, statement); return false;
-    case STATEMENT_EMIT: check_emit(checker, statement); return true;
+    case STATEMENT_EMIT: check_with_site(checker, statement, check_emit); return true;
     case STATEMENT_ASSERT: return check_assert(checker, statement);
     case STATEMENT_PRINT: check_print(checker, statement->token, statement->shown); return true;
     default: check_jump(checker, statement); return false;

@@ -42,6 +42,7 @@ struct Expression {
     Place place;        /* where it starts */
     const char *text;   /* as written, if it is an extent or an assert's value */
     ExpressionList parts;
+    Expression *before_last_brackets; /* of `a[i][j]`, which is parsed as `a[i, j]` */
     int height;
     /* What the checker has found: see lang/foresight.c. */
     Typing typing;

@@ -20,6 +20,7 @@ typedef struct Result {
     OwnedArray *owned;        /* an array, once delivered, unless it went to `output` */
     lk_view view;             /* what the caller sees */
     Scalar scalar, imaginary; /* with room for a complex one's second part */
+    bool is_streamed;         /* so the walker fills `output`, which is no working space */
 } Result;
 
 /* What a backend takes, beyond kernels as written and one wait for each scalar. */
@@ -54,6 +55,7 @@ struct Backend {
     void (*destroy)(Backend *backend);
 
     unsigned takes;
+    _Atomic unsigned float_exceptions; /* for the report; any thread adds to it */
     GraphTarget target;
     struct Queue *queue;             /* if `run` does not wait for the steps; or null */
     const struct Ranked *ranked;     /* if its arrays are spread over processes; or null */
@@ -84,6 +86,8 @@ typedef struct Queue {
     /* After a failure or a stop: waits briefly for the steps that were launched, and fetches what
      * they made of those. Returns the number of the first step that did not run. */
     int64_t (*salvage)(Backend *backend);
+    /* Stacks values of one shape, whose steps have been launched, in an array on the device. */
+    OwnedArray *(*stack)(Backend *backend, Value *const *items, int count, lk_view view);
     bool computes_wide; /* scalars of eight bytes */
 
     /* The walker sets these. */

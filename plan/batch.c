@@ -72,6 +72,7 @@ bool batch_is_full(const Batch *batch) {
 bool batch_mark_round(Batch *batch) {
     int count = batch->steps.count, last_round = count - batch->round_start;
     batch->round_start = count;
+    batch->round_first_step = batch->progress.steps;
     batch->begins_round = true;
     return count + last_round > batch->execution->backend->batch_steps ||
            count >= batch->most_steps ||
@@ -131,8 +132,10 @@ static int run_steps(Batch *batch, Occasion occasion, const Repetition *repetiti
     Execution *execution = batch->execution;
     Backend *backend = execution->backend;
     batch->running = true;
-    if (batch->number == 0 && execution->look_ahead &&
-        (occasion != BATCH_IS_LAST || may_pass_limit(batch)))
+    bool is_first = batch->number == 0 && execution->look_ahead;
+    bool looks_later = is_first && backend->queue && occasion == BATCH_IS_FULL &&
+                       !may_pass_limit(batch); /* while the device works */
+    if (is_first && !looks_later && (occasion != BATCH_IS_LAST || may_pass_limit(batch)))
         execution->look_ahead(execution->context);
     Graph graph = {&batch->arena,       execution->plan->math,    batch->steps,
                    batch->steps,        .repetition = repetition, .times = 1,
@@ -161,8 +164,11 @@ static int run_steps(Batch *batch, Occasion occasion, const Repetition *repetiti
     execution->applied |= batch->applied = graph.applied;
     backend->replaying = batch->replay_from >= 0 && progress->steps >= batch->replay_from;
     batch->number++;
+    batch->unawaited = occasion == BATCH_IS_FULL ? batch->unawaited + 1 : 0;
     batch->running = false;
     empty(batch);
+    if (looks_later)
+        execution->look_ahead(execution->context);
     if (execution->after_batch)
         execution->after_batch(execution->context);
     return graph.times;

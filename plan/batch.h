@@ -22,8 +22,10 @@ typedef struct Batch {
     Deferred deferred;
     Progress progress, before; /* and as the batch began */
     int round_start;           /* the step at which a loop's round last began */
+    int64_t round_first_step;  /* the same in the run's count; see reach_statement() */
     bool begins_round;         /* the next step does */
     int64_t number;            /* of batches that have been run */
+    int64_t unawaited;         /* those of them since the plan last waited */
     int64_t replay_from;       /* the first step to be run by itself, or -1 */
     int64_t most_steps;        /* to run at once, so that a checkpoint is not kept waiting */
     bool running;              /* or it threw while it was */

@@ -108,9 +108,10 @@ void check_slice(Arena *arena, const Node *set_slice, const int64_t *whole, cons
     const int64_t *slice = whole + array->rank - rank;
     for (int axis = 0; axis < rank; axis++)
         if (differ(slice[axis], part[axis]))
-            error_throw_as(arena->error, LK_ERROR_RUN, LK_FAULT_SHAPE, set_slice->place,
-                           "mismatched extents: a slice of '%s' has the shape %s, but the array "
-                           "stored in it has %s",
-                           array->name, shape_text(arena, slice, rank),
-                           shape_text(arena, part, rank));
+            error_throw_as(
+                arena->error, LK_ERROR_RUN, LK_FAULT_SHAPE, set_slice->place,
+                "mismatched extents: a slice of '%s' has the shape %s, but the array "
+                "stored in it has %s%s",
+                array->name, shape_text(arena, slice, rank), shape_text(arena, part, rank),
+                part[axis] == 1 ? "; to broadcast it, end the subscripts with '..'" : "");
 }

@@ -225,6 +225,24 @@ static void make_room(Walker *walker, int entries) {
     }
 }
 
+static bool take_answer(Speculation *speculation, Guess *guess) {
+    for (int at = speculation->answers_taken; at < speculation->guesses.count; at++) {
+        const Guess *answer = &speculation->guesses.items[at];
+        if (answer->round > guess->round)
+            return false;
+        if (answer->round == guess->round && answer->test == guess->test) {
+            guess->outcome = answer->outcome;
+            speculation->answers_taken = at + 1;
+            if (speculation->answers_taken == speculation->guesses.count)
+                speculation->answered = NULL;
+            return true;
+        }
+    }
+    if (speculation->guesses.items[speculation->guesses.count - 1].round < guess->round)
+        speculation->answered = NULL;
+    return false;
+}
+
 /* Gives a test its outcome with no wait, if it can. */
 static bool guess_outcome(Frame *frame, const Node *test) {
     Speculation *speculation = &frame->walker->speculation;
@@ -232,12 +250,11 @@ static bool guess_outcome(Frame *frame, const Node *test) {
     if (!run)
         return false;
     run->tests++;
-    Guess guess = {(int)operand_of(frame, test).scalar.whole,
+    Guess guess = {test, run->done, (int)operand_of(frame, test).scalar.whole,
                    frame->interpreter.values[test->id].whole};
     if (run == speculation->answered) {
-        guess = speculation->guesses.items[speculation->answers_taken++];
-        if (speculation->answers_taken == speculation->guesses.count)
-            speculation->answered = NULL;
+        if (!take_answer(speculation, &guess))
+            return false;
     } else if (run == speculation->run && speculation->may_guess) {
         PUSH(&frame->walker->batch.lasting, speculation->guesses, guess);
     } else {

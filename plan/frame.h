@@ -69,6 +69,8 @@ typedef struct Item {
 } Item;
 
 typedef struct Guess {
+    const Node *test;
+    uint64_t round; /* a walk that comes to these again may find some tests settled, and not ask */
     int entry;
     bool outcome;
 } Guess;
@@ -163,6 +165,8 @@ Scalar read_element(Interpreter *interpreter, const Node *load, const int64_t *i
 const Node *walk_nest(Interpreter *interpreter, const Node *nest);
 const Node *walk_loop(Frame *frame, const Node *nest, Rounds left);
 const Node *walk_round(Frame *frame, LoopRun *run);
+/* Does OP_SITE: a run with a checkpoint pauses there, if no round has begun for a whole batch. */
+void reach_statement(Walker *walker, const Node *site);
 
 /* Has the backend repeat rounds that are all alike. Returns whether it took any. */
 bool repeat_rounds(Frame *frame, LoopRun *run);
@@ -198,6 +202,15 @@ void salvage_items(Walker *walker);
 void free_items(Walker *walker);
 /* Whether the host takes the frame's items, which are otherwise gathered. */
 bool items_are_taken(const Frame *frame);
+
+/* ---- device_items.c ---- */
+
+/* Does OP_APPEND with no wait, or else returns false. */
+bool leave_item_on_device(Frame *frame, const Node *append, Value *array);
+/* Gathers on the host those of a result that were left. */
+void fetch_device_items(Frame *frame, int result);
+/* Once the plan has ended: makes the result ready for stream_keep(). */
+void stack_device_items(Frame *frame, int result);
 
 /* ---- messages.c ---- */
 

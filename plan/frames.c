@@ -74,6 +74,7 @@ Value *result_value(Frame *frame, int index) {
     }
     if (frame->walker->owed.count)
         settle(frame->walker);
+    stack_device_items(frame, index);
     Value *value = batch_value(&frame->walker->batch, port->type, port->rank,
                                frame->streams[index].view.shape);
     value->owned = stream_keep(&frame->streams[index], frame->walker->error, port);

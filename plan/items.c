@@ -26,6 +26,31 @@ static void show_saver(const Item *item, const ArrayShare *share) {
         saver->see_item(saver, item->append->number, share);
 }
 
+/* Counts the item. One that does not fit the caller's output is dropped, so that the error at the
+ * end can give the result's whole shape. */
+static void *room_for_item(const Item *item, const lk_view *view) {
+    Frame *frame = item->frame;
+    const Execution *execution = frame->walker->execution;
+    int number = item->append->number;
+    const Port *port = &frame->interpreter.function->results.items[number];
+    Stream *stream = &frame->streams[number];
+    const lk_view *output = frame->depth ? &(lk_view){0} : &execution->results[number].output;
+    int64_t before = stream->view.shape[0];
+    bool fits = output->data && before < output->shape[0];
+    for (int axis = 1; axis < port->rank; axis++)
+        fits &= output->shape[axis] == view->shape[axis - 1];
+    if (fits) {
+        stream_count(stream, &frame->arena, port, view->shape, item->append->place);
+        return (char *)output->data + before * view_bytes(view);
+    }
+    bool is_kept = !items_are_taken(frame) && !output->data;
+    int64_t gathered = capped_product(before + 1, view_bytes(view));
+    if (is_kept && execution->memory_limit && gathered > execution->memory_limit)
+        throw_over_limit(frame->walker->error, gathered, execution->memory_limit,
+                         "the items that it emits");
+    return stream_add(stream, &frame->arena, port, view->shape, is_kept, item->append->place);
+}
+
 void pass_on(const Item *item, const void *elements) {
     Frame *frame = item->frame;
     Walker *walker = frame->walker;
@@ -43,11 +68,8 @@ void pass_on(const Item *item, const void *elements) {
         hand_over(walker, port, &share.view);
         return;
     }
-    int64_t gathered = capped_product(stream->view.shape[0] + 1, view_bytes(&view));
-    if (!is_taken && execution->memory_limit && gathered > execution->memory_limit)
-        throw_over_limit(walker->error, gathered, execution->memory_limit,
-                         "the items that it emits");
-    view.data = stream_add(stream, &frame->arena, port, view.shape, !is_taken, append->place);
+    fetch_device_items(frame, append->number);
+    view.data = room_for_item(item, &view);
     if (elements)
         memcpy(view.data, elements, (size_t)view_bytes(&view));
     else if (item->array)
@@ -63,8 +85,9 @@ static bool is_on_device(const Walker *walker, const Value *array) {
     return backend_of(walker)->queue && array && !array->host && value_elements(array);
 }
 
+/* Ranks must settle together, and their limits may differ. */
 static int64_t room_for_items(const Walker *walker) {
-    int64_t limit = walker->execution->memory_limit;
+    int64_t limit = backend_of(walker)->ranked ? 0 : walker->execution->memory_limit;
     return least(backend_of(walker)->queue ? MOST_READBACK_BYTES : MOST_HELD_BYTES,
                  limit ? limit / SHARE_OF_LIMIT : INT64_MAX);
 }
@@ -87,6 +110,8 @@ static void owe(Walker *walker, Item item) {
 void emit_item(Frame *frame, const Node *append, Value *array) {
     Walker *walker = frame->walker;
     const Backend *backend = backend_of(walker);
+    if (leave_item_on_device(frame, append, array))
+        return;
     Item item = {frame, append, array, .entries = deferred_of(walker)->entries.count,
                  .steps = walker->batch.progress.steps};
     if (!array)
@@ -95,7 +120,7 @@ void emit_item(Frame *frame, const Node *append, Value *array) {
                      walker->speculation.run || (array && array->first_step >= 0);
     if (!must_wait || !(backend->takes & TAKES_DEFERRED) || walker->batch.replay_from >= 0) {
         pass_on(&item, NULL);
-    } else if (array && (backend->ranked || value_bytes(array) > room_for_items(walker))) {
+    } else if (array && value_bytes(array) > room_for_items(walker)) {
         settle(walker); /* so that it is not copied twice, or held */
         if (!walker->speculation.has_failed)
             pass_on(&item, NULL);

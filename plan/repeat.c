@@ -42,6 +42,7 @@ static bool is_steady(const Stretch *stretch, const Node *node) {
     case OP_SET: return stretch->depth || is_declared_in(&stretch->loop->body, node->target);
     case OP_MOVE:
     case OP_RELEASE:
+    case OP_SITE:
     case OP_BLOCK:
     case OP_IF:
     case OP_FOR:
@@ -129,7 +130,7 @@ bool repeat_rounds(Frame *frame, LoopRun *run) {
                       has_steady_rounds(frame, run->loop);
     if (!run->may_repeat || !can_begin(frame))
         return false;
-    flush(walker);
+    (walker->owed.count && walker->execution->take_item ? settle : flush)(walker);
     Stretch *stretch = frame->stretch;
     for (int i = 0; i < stretch->written.count; i++) {
         stretch->starts[i] = frame->arrays[stretch->written.items[i]->id];

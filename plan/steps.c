@@ -44,11 +44,18 @@ static void end_step(Walker *walker, const Step *step, bool leaves_scalar) {
         flush(walker);
 }
 
+/* What a built-in plan does is put at its call. */
+static Place place_in_source(const Frame *frame, const Node *node) {
+    return frame->interpreter.function->is_built_in && frame->caller
+               ? place_in_source(frame->caller, frame->caller->call)
+               : node->place;
+}
+
 /* Adds a step on the frame's values, and assigns its outputs. */
 static void add_step(Frame *frame, const Node *node, Step step) {
     Batch *batch = &frame->walker->batch;
     const Call *call = node->call;
-    step.place = node->place;
+    step.place = place_in_source(frame, node);
     step.times = frame->walker->times;
     step.values = frame->values.items;
     step.count = frame->values.count;
@@ -215,6 +222,10 @@ void perform(Interpreter *interpreter, const Node *node) {
     const Call *call = node->call;
     if (node->op == OP_RELEASE) {
         release_last_uses(frame, node);
+        return;
+    }
+    if (node->op == OP_SITE) {
+        reach_statement(frame->walker, node);
         return;
     }
     if (node->op == OP_MOVE) {

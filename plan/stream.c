@@ -20,19 +20,30 @@ void stream_count(Stream *stream, Arena *arena, const Port *port, const int64_t 
     view->shape[0]++;
 }
 
+static int64_t item_bytes(const Stream *stream, const Port *port) {
+    return shape_elements(stream->view.shape + 1, port->rank - 1) * type_size(port->type);
+}
+
+static void reserve(Stream *stream, Error *error, int64_t bytes) {
+    if (stream->view.data && bytes <= stream->capacity)
+        return;
+    int64_t capacity = most(bytes, stream->capacity + stream->capacity / 2);
+    stream->view.data = error_need_for(error, memory_resize(stream->view.data, (size_t)capacity),
+                                       "the items that a plan emits");
+    stream->capacity = capacity;
+}
+
+void stream_reserve(Stream *stream, Error *error, const Port *port) {
+    reserve(stream, error, stream->view.shape[0] * item_bytes(stream, port));
+}
+
 void *stream_add(Stream *stream, Arena *arena, const Port *port, const int64_t *extent,
                  bool gathered, Place place) {
     stream_count(stream, arena, port, extent, place);
-    lk_view *view = &stream->view;
-    int64_t bytes = shape_elements(extent, port->rank - 1) * type_size(port->type);
-    int64_t at = gathered ? (view->shape[0] - 1) * bytes : 0;
-    if (!view->data || at + bytes > stream->capacity) {
-        int64_t capacity = at + most(bytes, at / 2);
-        view->data = error_need_for(arena->error, memory_resize(view->data, (size_t)capacity),
-                                    "the items that a plan emits");
-        stream->capacity = capacity;
-    }
-    return (char *)view->data + at;
+    int64_t bytes = item_bytes(stream, port);
+    int64_t at = gathered ? (stream->view.shape[0] - 1) * bytes : 0;
+    reserve(stream, arena->error, at + bytes);
+    return (char *)stream->view.data + at;
 }
 
 lk_view stream_shape(const Stream *stream, const Port *port) {
@@ -44,6 +55,11 @@ lk_view stream_shape(const Stream *stream, const Port *port) {
 }
 
 OwnedArray *stream_keep(Stream *stream, Error *error, const Port *port) {
+    OwnedArray *stacked = stream->stacked;
+    if (stacked) {
+        *stream = (Stream){0};
+        return stacked;
+    }
     lk_view view = stream_shape(stream, port);
     view.data = stream->view.data ? stream->view.data : error_need(error, memory_new(0));
     *stream = (Stream){0};
@@ -52,5 +68,6 @@ OwnedArray *stream_keep(Stream *stream, Error *error, const Port *port) {
 
 void stream_free(Stream *stream) {
     memory_free(stream->view.data);
+    owned_release(stream->stacked);
     *stream = (Stream){0};
 }

@@ -8,13 +8,17 @@
 typedef struct Stream {
     lk_view view; /* of all the items; its data is those that are gathered */
     int64_t capacity;
+    LIST(Value *) on_device; /* the last items, which are held and not yet gathered */
+    OwnedArray *stacked;     /* all of them, if they ended there; or null */
 } Stream;
 
 /* Counts one more item, which must have the shape of the earlier ones, and returns room for it. If
  * it is not to be `gathered`, that room is reused. */
 void *stream_add(Stream *stream, Arena *arena, const Port *port, const int64_t *extent,
                  bool gathered, Place place);
-/* The same, with no room for the item. */
+/* Makes room for all the gathered items that have been counted. */
+void stream_reserve(Stream *stream, Error *error, const Port *port);
+/* Counts an item, with no room for it. */
 void stream_count(Stream *stream, Arena *arena, const Port *port, const int64_t *extent,
                   Place place);
 

@@ -50,8 +50,20 @@ static void take_other_result(Frame *root, int index) {
                          result->scalar);
     } else if (port->streamed) {
         result->view = stream_shape(&root->streams[index], port);
-        if (!items_are_taken(root))
+        result->view.data = result->output.data;
+        if (result->output.data)
+            check_output(&root->arena, port, result->output.shape, result->view.shape);
+        else if (!items_are_taken(root))
             result->owned = stream_keep(&root->streams[index], root->walker->error, port);
+    }
+}
+
+/* Items that are still owed may follow those that were left on the device. */
+static void stack_streams(Walker *walker) {
+    for (int i = 0; i < walker->root.stream_count; i++) {
+        if (walker->root.streams[i].on_device.count && walker->owed.count)
+            settle(walker);
+        stack_device_items(&walker->root, i);
     }
 }
 
@@ -73,6 +85,8 @@ static void execute(void *context) {
     if (execution->loans)
         give_up_arguments(walker, false);
     batch_run(&walker->batch, BATCH_IS_LAST);
+    if (backend->queue)
+        stack_streams(walker);
     ask_for_readbacks(walker);
     if (!backend->queue) /* while the items' arrays are still where the steps left them */
         take_in_deferred(walker);
@@ -102,7 +116,7 @@ static void start_walk(Walker *walker, Execution *execution, int64_t replay_from
     walker->speculation.run = walker->speculation.answered = NULL;
     walker->speculation.has_failed = false;
     walker->speculation.guesses.count = 0;
-    batch->number = 0;
+    batch->number = batch->unawaited = batch->round_first_step = 0;
     batch->most_steps = INT64_MAX;
     batch->progress = batch->before = (Progress){0};
     batch->replay_from = replay_from;
@@ -111,7 +125,8 @@ static void start_walk(Walker *walker, Execution *execution, int64_t replay_from
     execution->steps = execution->cells = 0;
     for (int i = 0; i < execution->plan->results.count; i++) {
         owned_release(execution->results[i].owned);
-        execution->results[i] = (Result){.output = execution->results[i].output};
+        execution->results[i] = (Result){.output = execution->results[i].output,
+                                         .is_streamed = execution->plan->results.items[i].streamed};
     }
 }
 

@@ -85,7 +85,8 @@ static const char *walk_dry(Explaining *state) {
     proxy->backend.read = guess_elements;
     state->results = NEW_ARRAY(arena, Result, plan->results.count);
     for (int i = 0; i < plan->results.count; i++)
-        state->results[i].output = run->results[i].output;
+        if (!plan->results.items[i].streamed) /* which even a dry run would fill */
+            state->results[i].output = run->results[i].output;
     state->walker = error_need(&run->error, walker_new(&run->error));
     Execution execution = {plan,
                            run->arguments,

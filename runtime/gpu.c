@@ -96,7 +96,9 @@ void gpu_require_gain(lk_run *run) {
     }
     double repeats = preview.cells >= 0 ? preview.cells / fmax(sample.cells, 1)
                                         : fmax(UNKNOWN_STEPS / fmax(sample.calls, 1), 1);
-    if (repeats * sample.seconds <
+    /* No fusion spares the CPU its one pass over what the GPU would have to be sent. */
+    double first_pass = pass_seconds(&sample.processor, 0, moved, sample.processor.threads);
+    if (repeats * sample.seconds + first_pass <
         repeats * sample.gpu_seconds +
             gpu_run_seconds(moved, emitted, !atomic_load(&run->engine->gpu)))
         error_throw(&run->error, LK_ERROR_UNAVAILABLE, NOWHERE,

@@ -91,6 +91,9 @@ static void lend_output(Lending *lending, int result) {
     bool is_shared = check_output_loan(lending, result);
     if (!loan->view.data || (!is_shared && loan->given_up < 0 && loan_is_dense(loan)))
         return;
+    if (lending->plan->results.items[result].streamed)
+        error_throw(&lending->run->error, LK_ERROR_ARGUMENT, NOWHERE, STREAM_NEEDS_OWN_OUTPUT,
+                    lending->plan->results.items[result].name);
     if (lending->run->execution.backend->ranked)
         error_throw(&lending->run->error, LK_ERROR_USAGE, NOWHERE,
                     "'%s' has an output; with ranks, use lk_mpi_copy_result() instead",

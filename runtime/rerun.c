@@ -166,8 +166,11 @@ bool rerun_try(lk_run *run) {
             lone->scalars[i] = run->arguments[rerun->passed_on[i]].scalar;
     static const StopFlag never_stops;
     FloatMode mode = float_mode_enter(plan->math);
+    float_exceptions_take();
     bool succeeded = code_run(
         lone->code, &(Launch){lone->box, lone->scalars, lone->windows, .stop = &never_stops});
+    atomic_store_explicit(&run->execution.backend->float_exceptions, float_exceptions_take(),
+                          memory_order_relaxed);
     float_mode_restore(mode);
     return succeeded;
 }

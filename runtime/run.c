@@ -308,9 +308,9 @@ lk_status lk_run_set_output(lk_run *run, const char *result, const lk_view *memo
     if (status)
         return status;
     const Port *port = &run->plan->function->results.items[index];
-    if (memory && (port->rank == 0 || port->streamed))
-        return api_fail(LK_ERROR_ARGUMENT, "'%s' is %s, so it takes no output memory", result,
-                        port->streamed ? "emitted item by item" : "a scalar");
+    if (memory && port->rank == 0)
+        return api_fail(LK_ERROR_ARGUMENT, "'%s' is a scalar, so it takes no output memory",
+                        result);
     status = memory ? api_check_view(memory, result, true) : LK_OK;
     status = status || !memory ? status : check_kind(port, memory);
     if (status)
@@ -327,6 +327,8 @@ static lk_status set_output_loan(lk_run *run, const char *result, const lk_view 
     lk_status status = run_find_port(run, true, result, &index);
     if (status)
         return status;
+    if (run->plan->function->results.items[index].streamed)
+        return api_fail(LK_ERROR_ARGUMENT, STREAM_NEEDS_OWN_OUTPUT, result);
     Loan *own = loan_of(run, run->plan->function->parameters.count + index);
     if (!own)
         return api_out_of_memory();

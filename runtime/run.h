@@ -11,6 +11,9 @@
 #include "threads/event_count.h"
 #include "threads/fork.h"
 
+#define STREAM_NEEDS_OWN_OUTPUT                                                                    \
+    "'%s' is emitted item by item, so its output must be dense, and no argument's"
+
 struct lk_run {
     const lk_plan *plan;
     lk_engine *engine;

@@ -48,10 +48,10 @@ static void join(Analysis *state, const Node *node, Lane lane) {
 }
 
 /* The step of an i32 whose arguments do not vary, or false if it does. */
-static bool find_step(const Analysis *state, const Node *node, uint32_t *step) {
+static bool find_step(const Lanes *lanes, const Node *node, uint32_t *step) {
     const Node *last = node->arguments[node->count - 1];
-    uint32_t a = (uint32_t)state->lanes.of[node->arguments[0]->id].step,
-             b = (uint32_t)state->lanes.of[last->id].step;
+    uint32_t a = (uint32_t)lanes->of[node->arguments[0]->id].step,
+             b = (uint32_t)lanes->of[last->id].step;
     switch (node->op) {
     case OP_ADD: *step = a + b; return true;
     case OP_SUB: *step = a - b; return true;
@@ -59,14 +59,13 @@ static bool find_step(const Analysis *state, const Node *node, uint32_t *step) {
     case OP_NOT: *step = -a; return true;
     case OP_MUL: *step = a * (uint32_t)last->constant.whole; return last->op == OP_CONSTANT;
     case OP_SHL: *step = a << (last->constant.whole & 31); return last->op == OP_CONSTANT;
-    case OP_SELECT: *step = b; return (uint32_t)state->lanes.of[node->arguments[1]->id].step == b;
+    case OP_SELECT: *step = b; return (uint32_t)lanes->of[node->arguments[1]->id].step == b;
     case OP_FOR: *step = a; return b == 0;
     default: return false;
     }
 }
 
-static Lane lane_of_value(const Analysis *state, const Node *node) {
-    const Lanes *lanes = &state->lanes;
+Lane lane_of_value(const Lanes *lanes, const Node *node) {
     int rank = lanes->kernel->rank;
     if (node->op == OP_INDEX)
         return (Lane){.step = node->number == rank - 1 && !lanes->is_single,
@@ -93,7 +92,7 @@ static Lane lane_of_value(const Analysis *state, const Node *node) {
     uint32_t step = 0;
     if (strided && !lane.varying)
         lane.varying =
-            node->type != LK_I32 || node->op == OP_LOAD || !find_step(state, node, &step);
+            node->type != LK_I32 || node->op == OP_LOAD || !find_step(lanes, node, &step);
     lane.step = lane.varying ? 0 : (int32_t)step;
     return lane;
 }
@@ -131,7 +130,7 @@ static void analyse_set(Analysis *state, const Node *set, const Around *around) 
 static void analyse_block(Analysis *state, const Block *block, const Around *around, bool first) {
     FOR_EACH_NODE (node, *block) {
         if (op_is(node->op, VALUE) || node->op == OP_VARIABLE) {
-            Lane lane = lane_of_value(state, node);
+            Lane lane = lane_of_value(&state->lanes, node);
             if (first)
                 state->lanes.of[node->id] = lane;
             join(state, node, lane);

@@ -30,6 +30,8 @@ typedef struct Lanes {
 
 Lanes find_lanes(Arena *arena, const Function *kernel);
 Lanes find_single_lane(Arena *arena, const Function *kernel);
+/* From its arguments'. */
+Lane lane_of_value(const Lanes *lanes, const Node *node);
 
 static inline bool is_uniform(const Lanes *lanes, const Node *value) {
     return !lanes->of[value->id].varying && lanes->of[value->id].step == 0;

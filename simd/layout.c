@@ -7,6 +7,8 @@
 #include "base/numbers.h"
 #include "ir/range.h"
 #include "ir/work.h"
+#include "simd/colours.h"
+#include "simd/differences.h"
 #include "simd/halves.h"
 #include "simd/planes.h"
 #include "simd/regions.h"
@@ -21,6 +23,9 @@ enum {
     LIGHT_COST = 160,             /* vector instructions */
 };
 
+static const double REUSE_SHARE = 0.92;  /* of the cycles without it, below which it is taken */
+static const double PAIRED_SHARE = 0.72; /* likewise */
+
 /* What one walk over a version finds. */
 typedef struct Survey {
     Arena *arena;
@@ -28,15 +33,18 @@ typedef struct Survey {
     const Half *halves;
     int size;
     double cost;
+    double rounds;                       /* of the statement that runs most often */
     double operations, divisions, roots; /* on vectors; the first leaves out loads and the others */
     int by_size[9];                      /* varying values of each size in bytes */
     int *depth; /* by id: the longest chain of instructions that ends here */
     int longest_chain;
     int carried;    /* varying variables */
     NodeList loads; /* contiguous ones from parameters */
-    bool has_loop, has_routine, has_locals, has_gather, diverges, emits, must_keep_order;
-    bool needs_single_rows; /* scalar code would have to differ between rows */
-    bool shares_in_loop;    /* a loop loads vectors that all rows need */
+    bool has_loop, has_routine, has_locals, diverges, emits, must_keep_order;
+    bool emits_to_array;
+    bool needs_single_rows;          /* scalar code would have to differ between rows */
+    bool shares_in_loop;             /* a loop loads vectors that all rows need */
+    int gathers, gathers_along_rows; /* the second are at the same columns in every row */
     bool reads_columns, walks_column;
     bool may_fault, is_steered, trusts_data;
 } Survey;
@@ -50,7 +58,10 @@ static void survey_access(Survey *found, const Node *node, double weight) {
     AccessKind kind = is_shuffled ? ACCESS_UNIFORM : access.kind;
     found->cost += weight * (is_shuffled ? 2 * (double)most(llabs(access.step), 1) : 0);
     found->has_locals |= node->array->kind == ARRAY_LOCAL;
-    found->has_gather |= kind == ACCESS_GATHER;
+    found->gathers += kind == ACCESS_GATHER;
+    found->gathers_along_rows += kind == ACCESS_GATHER && node->op == OP_LOAD &&
+                                 access.axis == node->array->rank - 1 &&
+                                 !lanes->of[node->arguments[access.axis]->id].by_row;
     found->reads_columns |= node->op == OP_LOAD && kind == ACCESS_STRIDED &&
                             node->array->rank > 1 &&
                             lanes->of[node->arguments[node->array->rank - 1]->id].by_row;
@@ -59,6 +70,7 @@ static void survey_access(Survey *found, const Node *node, double weight) {
     found->emits |= node->op == OP_EMIT;
     if (node->op == OP_EMIT && (collector_is_ordered(node->array) || node->array->rank)) {
         found->must_keep_order = true;
+        found->emits_to_array |= node->array->rank > 0;
         found->by_size[4]++;
     }
     if (node->op == OP_LOAD && kind == ACCESS_CONTIGUOUS && node->array->kind == ARRAY_PARAMETER) {
@@ -95,9 +107,9 @@ static void survey_block(Survey *found, const Block *block, double weight) {
         int cost =
             varying || node->op == OP_EMIT || node->op == OP_OUTPUT ? OP_INFO[node->op].cost : 0;
         found->size++;
+        found->rounds = fmax(found->rounds, weight);
         found->cost += weight * cost;
-        bool divides =
-            varying && type_is_float(node->type) && (node->op == OP_DIV || node->op == OP_SQRT);
+        bool divides = varying && uses_divider(node);
         *(!divides             ? &found->operations
           : node->op == OP_DIV ? &found->divisions
                                : &found->roots) += weight * (divides                 ? 1
@@ -154,20 +166,39 @@ static int shared_loads(const Survey *found) {
     return shared;
 }
 
+static bool may_group_rows(const Survey *found, VectorUnit unit) {
+    return unit.row_groups && found->lanes->kernel->rank > 1 && !found->needs_single_rows &&
+           !found->emits_to_array && !found->has_locals;
+}
+
+/* Up to `across` vectors, such that groups leave little over of a row whose length is known. */
+static int fit_across(const Function *kernel, VectorUnit unit, int across) {
+    const Node *width = kernel->domain[kernel->rank - 1];
+    int64_t vectors = width->op == OP_CONSTANT ? width->constant.whole / (unit.bytes / 4) : 0;
+    while (width->op == OP_CONSTANT && across > 1 &&
+           (!vectors || 12 * (vectors % across) > vectors))
+        across--;
+    return across;
+}
+
 static VectorGroup choose_group(const Survey *found, VectorUnit unit) {
     const Function *kernel = found->lanes->kernel;
     bool roomy = unit.registers >= 32;
     int room = (int)clamped(LARGEST_GROUP / most(found->size, 1), 1, MAX_VECTORS);
-    bool rows_allowed = unit.row_groups && kernel->rank > 1 && !found->needs_single_rows &&
-                        !found->must_keep_order && !found->has_locals;
+    bool rows_allowed = may_group_rows(found, unit);
 
     if (rows_allowed && found->shares_in_loop && !found->diverges && found->carried <= 2 &&
         room == MAX_VECTORS)
-        return (VectorGroup){4, found->carried == 1 && found->cost < 8 * GUESSED_TRIPS ? 2 + roomy
-                                                                                       : 1};
+        return (VectorGroup){4, found->carried == 1 && found->cost < 8 * found->rounds
+                                    ? fit_across(kernel, unit, 2 + roomy)
+                                    : 1};
+    /* Rows share the work of finding the columns, and all of a read from a table. */
+    if (rows_allowed && room >= 2 && !found->has_loop &&
+        2 * found->gathers_along_rows > found->gathers)
+        return (VectorGroup){2, 1};
     /* Memory gives a few lines of a row little sooner than it gives many. */
     if (found->walks_column && found->carried <= 2 && found->size < 24 && !found->must_keep_order &&
-        !found->has_locals && !found->diverges && !found->has_gather && !found->has_routine)
+        !found->has_locals && !found->diverges && !found->gathers && !found->has_routine)
         return (VectorGroup){1, COLUMN_VECTORS};
     /* A dependent chain leaves the core waiting unless it has other vectors to work on. */
     if (found->has_loop || found->has_routine || found->longest_chain > 40) {
@@ -183,7 +214,7 @@ static VectorGroup choose_group(const Survey *found, VectorUnit unit) {
     if (rows_allowed && found->loads.count <= 200 && room >= 2 &&
         INT64_C(6) * shared_loads(found) >= most(found->loads.count, 1))
         return (VectorGroup){room >= 4 && found->loads.count <= (roomy ? 32 : 10) ? 4 : 2, 1};
-    return (VectorGroup){1, found->has_gather || room < 4 ? 1 : found->cost <= 12 ? 4 : 2};
+    return (VectorGroup){1, found->gathers || room < 4 ? 1 : found->cost <= 12 ? 4 : 2};
 }
 
 /* A float sum has its SUM_LANES partial sums even if the kernel never emits to it. */
@@ -199,26 +230,117 @@ static void choose_width(Layout *layout, const Survey *main, VectorUnit unit) {
     bool may_narrow = (count[1] || count[2]) && !main->must_keep_order &&
                       !has_ordered_collector(layout->general.kernel);
     int words = count[4] + count[2];
-    layout->lane_bytes = count[8] > words                                                 ? 8
-                         : !may_narrow                                                    ? 4
-                         : !words                                                         ? 1
-                         : 4 * (count[4] + 2 * count[8]) <= count[2] && !main->has_gather ? 2
-                                                                                          : 4;
+    layout->lane_bytes = count[8] > words                                              ? 8
+                         : !may_narrow                                                 ? 4
+                         : !words                                                      ? 1
+                         : 4 * (count[4] + 2 * count[8]) <= count[2] && !main->gathers ? 2
+                                                                                       : 4;
     /* The math routines have no form for two f32s. */
     layout->lanes =
         unit.forced_lanes ? unit.forced_lanes : (int)most(4, unit.bytes / layout->lane_bytes);
+}
+
+static double cycles_beside_divider(const Survey *main) {
+    return 0.55 * main->operations + 1.5 * (main->divisions + main->roots) +
+           0.25 * main->loads.count;
 }
 
 /* So many that the divider and the other units finish together. In cycles. */
 static double share_to_estimate(const Survey *main, bool is_wide) {
     double division = is_wide ? 16 : 11, estimate = is_wide ? 16 : 14;
     double divider = division * (main->divisions + 1.5 * main->roots);
-    double others =
-        0.55 * main->operations + 1.5 * (main->divisions + main->roots) + 0.25 * main->loads.count;
+    double others = cycles_beside_divider(main);
     return main->divisions && divider > 1.25 * others
                ? fmin((divider - others) / (division + estimate) / main->divisions, 1)
                : 0;
 }
+
+/* Likewise, of the square roots of f32. */
+static double share_to_iterate(const Survey *main) {
+    double division = 11, root = 19, iteration = 5.5;
+    double divider = division * main->divisions + root * main->roots;
+    double others = cycles_beside_divider(main);
+    return main->roots && divider > 1.25 * others
+               ? fmin((divider - others) / (root + iteration) / main->roots, 1)
+               : 0;
+}
+
+/* ---- Reuse between cells ---- */
+
+/* Of one vector, on a core whose divider and other units do not quite overlap. */
+static double cycles_with(const Survey *found, const Reuse *reuse) {
+    double divider =
+        12 * (found->divisions - reuse->divisions + 1.5 * (found->roots - reuse->roots));
+    double others = 0.5 * (found->operations - reuse->operations) + 0.5 * found->loads.count + 2;
+    return hypot(divider, others);
+}
+
+/* Takes this form of the interior, in the group that suits it, if that beats `*best` cycles. */
+static const Term *try_reuse(Layout *layout, Lanes interior, const Survey *main, VectorUnit unit,
+                             double *best) {
+    Survey found = survey(main->arena, &interior);
+    const Term *terms = find_terms(main->arena, &interior);
+    VectorGroup groups[] = {layout->group, {2, 1}, {4, 1}};
+    for (int i = 0; i < (may_group_rows(main, unit) ? COUNT_OF(groups) : 1); i++) {
+        if (i && groups[i].rows * found.size > LARGEST_GROUP * unit.registers / 32)
+            break;
+        const Reuse *reuse = plan_reuse(main->arena, &interior, terms, groups[i], layout->lanes);
+        double cycles = cycles_with(&found, reuse);
+        if (cycles > REUSE_SHARE * *best)
+            continue;
+        *best = cycles;
+        layout->interior = interior;
+        layout->group = groups[i];
+        layout->reuse = reuse;
+    }
+    return terms;
+}
+
+/* Leaves `main` with the work that is left. */
+static void choose_reuse(Layout *layout, Survey *main, VectorUnit unit) {
+    if (!unit.row_groups || layout->lane_bytes < 4 || layout->walks || layout->row_reads ||
+        main->has_loop || layout->has_whole_rows)
+        return;
+    Lanes written = layout->interior;
+    double best = cycles_with(main, &(Reuse){0});
+    if (main->divisions + main->roots >= 2) /* its order is better, even if nothing is reused */
+        best /= REUSE_SHARE * REUSE_SHARE;
+    const Term *terms = try_reuse(layout, written, main, unit, &best);
+    const Function *other = with_unsigned_differences(main->arena, &written, terms);
+    if (other)
+        try_reuse(layout, find_lanes(main->arena, other), main, unit, &best);
+    const Reuse *reuse = layout->reuse;
+    if (!reuse)
+        return;
+    *main = survey(main->arena, &layout->interior);
+    main->operations -= reuse->operations;
+    main->divisions -= reuse->divisions;
+    main->roots -= reuse->roots;
+    main->cost -= reuse->operations + OP_INFO[OP_DIV].cost * (reuse->divisions + reuse->roots);
+}
+
+/* Leaves `main` with the cost of one row. */
+static bool takes_paired_rows(Layout *layout, Survey *main, VectorUnit unit) {
+    Arena *arena = main->arena;
+    const Function *kernel = may_group_rows(main, unit) && !layout->has_whole_rows &&
+                                     !main->has_loop && layout->lane_bytes >= 4
+                                 ? with_paired_rows(arena, &layout->interior)
+                                 : NULL;
+    if (!kernel)
+        return false;
+    Lanes paired = find_lanes(arena, kernel);
+    Survey both = survey(arena, &paired);
+    if (both.needs_single_rows || both.cost > 2 * PAIRED_SHARE * main->cost)
+        return false;
+    layout->paired = paired;
+    layout->group = (VectorGroup){2 * both.size <= LARGEST_GROUP ? MOST_GROUP_ROWS : 2, 1};
+    main->cost = both.cost / 2;
+    main->divisions /= 2;
+    main->roots /= 2;
+    return true;
+}
+
+/* ---- The layout ---- */
 
 /* A row of a few vectors, whose length is known, needs no loop: its ends are in constant lanes. */
 static bool takes_whole_rows(Arena *arena, Layout *layout, const Survey *general, VectorUnit unit) {
@@ -267,14 +389,21 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     Survey general = survey(arena, &layout.general), main = general;
     layout.is_total =
         !general.trusts_data && !general.emits && !(general.may_fault && general.is_steered);
-    if (unit.transposes && suits_single_lane(&layout.general))
-        return (Layout){find_single_lane(arena, kernel), .lanes = 1, .lane_bytes = 4,
-                        .group = {1, 1}, .cost = 2 + general.cost / 4};
+    const LoopLanes *loops =
+        plan_loop_lanes(arena, kernel, unit.forced_lanes ? unit.forced_lanes : unit.bytes / 4);
+    if (unit.transposes && suits_single_lane(&layout.general, loops))
+        return (Layout){find_single_lane(arena, kernel),
+                        .lanes = 1,
+                        .lane_bytes = 4,
+                        .loops = loops,
+                        .group = {1, 1},
+                        .cost = 2 + general.cost / 4};
     if (general.size <= LARGEST_WITH_INTERIOR) {
         layout.interior = find_lanes(arena, specialise_region(arena, kernel, REGION_INTERIOR, 1));
         main = survey(arena, &layout.interior);
         /* The edges go in the same groups of rows. */
         main.must_keep_order = general.must_keep_order;
+        main.emits_to_array = general.emits_to_array;
         layout.group = choose_group(&main, unit);
         layout.walks = find_walks(arena, &layout.interior, unit.transposes);
         layout.row_reads =
@@ -289,16 +418,22 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     choose_width(&layout, &main, unit);
     layout.is_light = main.cost <= LIGHT_COST && !main.has_loop;
     layout.reads_columns = main.reads_columns;
+    layout.has_whole_rows =
+        layout.interior.kernel && takes_whole_rows(arena, &layout, &general, unit);
+    if (layout.interior.kernel && !takes_paired_rows(&layout, &main, unit))
+        choose_reuse(&layout, &main, unit);
     layout.cost = (2 + main.cost / 2) / layout.lanes;
     if (!layout.interior.kernel)
         return layout;
     /* A group that is in doubt is run again, so it must have done nothing but compute. */
     if (unit.has_slow_divider && kernel->math == LK_MATH_FAST && layout.is_total &&
-        !main.has_loop && !kernel_collects(kernel) && !kernel->stores_early)
+        !main.has_loop && !kernel_collects(kernel) && !kernel->stores_early &&
+        !layout.has_whole_rows)
         layout.estimated_share = share_to_estimate(&main, layout.lane_bytes == 8);
-    if (layout.estimated_share) /* which needs the registers */
+    if (layout.estimated_share && !layout.reuse) /* which needs the registers */
         layout.group.rows = (int)least(layout.group.rows, 2);
-    layout.has_whole_rows = takes_whole_rows(arena, &layout, &general, unit);
+    if (unit.has_slow_divider && !layout.estimated_share && !layout.reuse)
+        layout.iterated_share = share_to_iterate(&main);
     layout.has_single = layout.is_light &&
                         layout.group.rows * (layout.has_whole_rows ? 1 : layout.group.across) > 1;
     if (!layout.has_whole_rows && kernel->rank > 1 && !main.has_loop &&
@@ -310,8 +445,10 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
 void instrument_layout(Arena *arena, Layout *layout) {
     Origins origins = find_origins(arena, layout->general.kernel);
     layout->counted = arena_copy(arena, &origins, sizeof origins);
-    layout->interior = layout->head = layout->tail = (Lanes){0};
+    layout->interior = layout->head = layout->tail = layout->paired = (Lanes){0};
     layout->has_whole_rows = false;
+    layout->reuse = NULL;
+    layout->loops = NULL;
     layout->row_reads = NULL;
     layout->walks = NULL;
     layout->group = (VectorGroup){1, 1};

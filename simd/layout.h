@@ -2,15 +2,13 @@
 #pragma once
 
 #include "ir/idioms/origins.h"
+#include "simd/loop_lanes.h"
+#include "simd/reuse.h"
 #include "simd/rows.h"
 #include "simd/walks.h"
 
+enum { MOST_GROUP_ROWS = 4 };
 enum { MAX_VECTORS = 12, COLUMN_VECTORS = 8 }; /* in a group, and in one that walks down columns */
-
-/* Vectors that run together, instruction by instruction: `across` in each of `rows` rows. */
-typedef struct VectorGroup {
-    int rows, across;
-} VectorGroup;
 
 typedef struct VectorUnit {
     int bytes, registers;
@@ -23,6 +21,7 @@ typedef struct Layout {
     Lanes general; /* the kernel itself, for what is in no region: one vector at a time, masked */
     /* Its versions for regions. The kernel of each that it does not have is null. */
     Lanes interior, head, tail;
+    Lanes paired;        /* takes the place of the interior in its groups: see simd/colours.h */
     bool has_whole_rows; /* the interior is REGION_ROW, and a group spans it */
     int end_rows;        /* that run together in the head and the tail */
     int lanes;
@@ -32,9 +31,12 @@ typedef struct Layout {
                       */
     double cost;     /* of a cell, roughly in cycles */
     double estimated_share;   /* of the interior's divisions, which are done without the divider */
+    double iterated_share;    /* likewise, of its square roots */
     bool is_light;            /* it does so little for each cell that memory sets its speed */
     bool reads_columns;       /* see Code.reads_columns */
     bool is_total;            /* see Code.is_total */
+    const Reuse *reuse;       /* for the interior's groups, or null */
+    const LoopLanes *loops;   /* where there is one lane; or null */
     const RowRead *row_reads; /* the interior's transposed loads, or null */
     const Walk *walks;        /* instead, those of a sweep */
     const Origins *counted;   /* of the kernel, in an instrumented build; otherwise null */

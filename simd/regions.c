@@ -30,9 +30,10 @@ typedef struct Specialiser {
     int lanes;
     bool at_last_cell; /* of the region, and not at its first, is where guesses are made */
     bool decides_accesses;
-    bool guessed_blindly; /* the last guess used a parameter with no known role */
-    bool guessed_radius;  /* or one that was taken for a radius */
-    bool doubts_radii;    /* so that tests on those stay */
+    bool guessed_blindly;  /* the last guess used a parameter with no known role */
+    bool guessed_radius;   /* or one that was taken for a radius */
+    bool doubts_radii;     /* so that tests on those stay */
+    bool wraps_neighbours; /* some remainder is of a cell's index plus an offset */
     bool changed;
 } Specialiser;
 
@@ -231,13 +232,32 @@ static bool decide_inside(Specialiser *state, Node *index, Node *extent) {
            add_bound(state, &forms, -1, &range.high, 1) && assume_all(state, forms);
 }
 
+static bool is_offset_index(Node *index) {
+    Affine form = affine_of(index);
+    return affine_axis(&form) >= 0 && index->op != OP_INDEX;
+}
+
+static void find_wraps(Node *node, void *context) {
+    Specialiser *state = context;
+    if ((node->op == OP_MOD || node->op == OP_AND) && node->type == LK_I32)
+        state->wraps_neighbours |= is_offset_index(node->arguments[0]);
+    for (int axis = 0; node->op == OP_LOAD && axis < node->array->rank; axis++)
+        state->wraps_neighbours |= node->boundary[axis] == BOUNDARY_WRAP;
+}
+
+/* Alone, `x % n` is a place in a block. Among a stencil's wraps it is the cell itself. */
+static bool cuts_into_blocks(const Specialiser *state, const Node *index, const Node *extent) {
+    return index->op == OP_INDEX && !state->wraps_neighbours &&
+           extent != state->builder->function->domain[index->number];
+}
+
 /* A remainder by the grid's own size is a wrap-around, which changes only the edges. */
 static Node *decide_wrap(Specialiser *state, Node *index, Node *extent) {
     Builder *builder = state->builder;
     Range range;
     Affine size = affine_of(extent);
-    if (!extent->invariant || !range_of_value(builder->arena, index, &range) ||
-        affine_axis(&range.low) < 0)
+    if (!extent->invariant || cuts_into_blocks(state, index, extent) ||
+        !range_of_value(builder->arena, index, &range) || affine_axis(&range.low) < 0)
         return NULL;
     int64_t typical = guess_least(state, &size);
     int64_t domain =
@@ -303,15 +323,6 @@ static bool has_moving_seam(const Node *load, int axis) {
 
 /* ---- Boundary modes that cost nothing along a row ---- */
 
-static bool is_same_along_row(const Function *kernel, const Node *value, int depth) {
-    if (value->op == OP_INDEX)
-        return value->number < kernel->rank - 1;
-    bool is_same = op_is(value->op, PURE) && depth < DEEPEST_GUESS;
-    for (int i = 0; is_same && !value->invariant && i < value->count; i++)
-        is_same = is_same_along_row(kernel, value->arguments[i], depth + 1);
-    return is_same || value->invariant;
-}
-
 /* Whether the cells of a row read along one row of a parameter, and any fill is zero. */
 static bool reads_along_row(const Function *kernel, const Node *load) {
     int last = load->array->rank - 1;
@@ -320,10 +331,10 @@ static bool reads_along_row(const Function *kernel, const Node *load) {
     Affine column = affine_of(load->arguments[last]);
     bool does = affine_take_index(&column, kernel->rank - 1) == 1;
     for (int i = 0; i < column.count; i++)
-        does &= is_same_along_row(kernel, column.terms[i].value, 0);
+        does &= is_same_along_row(kernel, column.terms[i].value, false);
     for (int axis = 0; axis <= last; axis++) {
         const Node *fill = load->arguments[last + 1 + axis];
-        does &= (axis == last || is_same_along_row(kernel, load->arguments[axis], 0)) &&
+        does &= (axis == last || is_same_along_row(kernel, load->arguments[axis], false)) &&
                 (!fill || (fill->op == OP_CONSTANT && fill->constant.whole == 0));
     }
     return does;
@@ -442,6 +453,7 @@ Function *specialise_region(Arena *arena, const Function *general, Region region
     Specialiser state = {&builder, NEW_ARRAY(arena, Role, kernel->scalar_count), .region = region,
                          .lanes = lanes};
     function_visit(kernel, find_radii, &state);
+    function_visit(kernel, find_wraps, &state);
     function_visit_roots(kernel, find_extents, &state);
     for (int axis = 0; axis < kernel->rank; axis++) {
         kernel->valid_low[axis] = number(&state, 0);

@@ -8,10 +8,12 @@
 static const double SCALAR_OPERATION = 0.3, SCALAR_ACCESS = 0.7;
 static const double VECTOR_OPERATION = 0.06, GATHERED_LANE = 1.3, SORTED_EMIT = 15;
 static const double RAGGED_SLOWDOWN = 2.5; /* lanes that wait, for each that works, and one */
-enum { FEW_CELLS = 2, USUAL_LANES = 8 };
+static const double PARTLY_FULL = 1.5;     /* likewise, along a loop */
+enum { FEW_CELLS = 4, USUAL_LANES = 8 };
 
 typedef struct Race {
     const Lanes *lanes;
+    const LoopLanes *loops;
     double scalar, vector;
     bool has_cause, has_locals;
 } Race;
@@ -40,10 +42,16 @@ static void race_block(Race *race, const Block *block, double rounds, double was
         bool gathers = accesses && classify_access(lanes, node).kind >= ACCESS_STRIDED;
         bool is_sorted = needs_sorting(lanes->kernel, node);
         double cost = OP_INFO[node->op].cost;
-        race->scalar += rounds * (accesses ? SCALAR_ACCESS : cost * SCALAR_OPERATION);
+        bool is_ahead = skips_its_turn(race->loops, node);
+        bool is_picked = is_ahead && accesses &&
+                         classify_access(&race->loops->lanes, node).kind >= ACCESS_STRIDED;
+        race->scalar += rounds * (is_picked  ? GATHERED_LANE
+                                  : is_ahead ? cost * VECTOR_OPERATION * PARTLY_FULL
+                                  : accesses ? SCALAR_ACCESS
+                                             : cost * SCALAR_OPERATION);
         race->vector += rounds * (is_sorted * SORTED_EMIT +
                                   waste * (gathers ? GATHERED_LANE : cost * VECTOR_OPERATION));
-        race->has_cause |= is_sorted || (gathers && waste > 1 && rounds > 1);
+        race->has_cause |= is_sorted || ((gathers || is_ahead) && waste > 1 && rounds > 1);
         race->has_locals |= node->op == OP_LOCAL;
         race_block(race, &node->body, repeats ? rounds * likely_trips(node, NULL) : rounds,
                    repeats && is_ragged(lanes, node) ? waste * RAGGED_SLOWDOWN : waste);
@@ -52,11 +60,14 @@ static void race_block(Race *race, const Block *block, double rounds, double was
 }
 
 /* A local array is laid out by lanes. */
-bool suits_single_lane(const Lanes *lanes) {
+bool suits_single_lane(const Lanes *lanes, const LoopLanes *loops) {
     const Node *row = lanes->kernel->domain[lanes->kernel->rank - 1];
-    bool is_short = row->op == OP_CONSTANT && row->constant.whole <= FEW_CELLS;
-    Race race = {.lanes = lanes};
-    race_block(&race, &lanes->kernel->body, 1, is_short ? USUAL_LANES : 1);
+    int64_t cells = row->op == OP_CONSTANT ? row->constant.whole : USUAL_LANES;
+    Race race = {lanes, .loops = loops};
+    race_block(&race, &lanes->kernel->body, 1,
+               cells > FEW_CELLS ? 1
+               : cells > 2       ? USUAL_LANES / 2
+                                 : USUAL_LANES);
     return race.has_cause && !race.has_locals && !kernel_sweeps(lanes->kernel) &&
            race.scalar < race.vector;
 }

@@ -14,11 +14,13 @@ list(APPEND shared_sources ${PROJECT_SOURCE_DIR}/jit/routines.c ${PROJECT_SOURCE
 function(lockstep_link_executor target linker objcopy)
   cmake_parse_arguments(PARSE_ARGV 3 LINK "" "" "OBJECTS;LIBRARIES")
   set(executor ${executors}/${target}/executor.o)
+  set(entries call last_error last_report release)
+  list(TRANSFORM entries PREPEND --undefined=lockstep.${PROJECT_VERSION}.)
   add_custom_command(
     OUTPUT ${executor}
     COMMAND ${CMAKE_COMMAND} -E make_directory ${executors}/${target}
-    COMMAND ${linker} -r --strip-debug --allow-multiple-definition -o ${executor} ${LINK_OBJECTS}
-            --start-group ${LINK_LIBRARIES} --end-group
+    COMMAND ${linker} -r --strip-debug --allow-multiple-definition --gc-sections ${entries}
+            -o ${executor} ${LINK_OBJECTS} --start-group ${LINK_LIBRARIES} --end-group
     COMMAND ${objcopy} --wildcard --keep-global-symbol=lockstep.* --remove-section=.eh_frame
             ${executor}
     DEPENDS ${LINK_OBJECTS} ${LINK_LIBRARIES}
@@ -41,7 +43,10 @@ add_dependencies(lockstep_command lockstep_executor)
 
 set(LOCKSTEP_EXPORT_TARGETS "" CACHE STRING
     "Other targets that `lockstep export` can write for: aarch64-linux-gnu x86_64-linux-gnu wasm32")
+set(LOCKSTEP_CROSS_FLAGS -O2 CACHE STRING "The compiler's options for the other Linux targets")
 set(LOCKSTEP_WASI_SYSROOT /usr CACHE PATH "Where wasi-libc is installed")
+find_file(LOCKSTEP_AARCH64_SLEEF libsleef.so.3 PATHS /usr/lib/aarch64-linux-gnu NO_DEFAULT_PATH
+          DOC "SLEEF for AArch64, from which that target and wasm32 get their math built-ins")
 
 set(folders base ir lang simd graph plan threads backends/cpu backends/reference runtime)
 list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.c")
@@ -82,10 +87,31 @@ function(lockstep_linux_executor target)
     string(REPLACE "_" "-" package gcc-${target})
     lockstep_report_missing(--install-recommends ${package})
   endif()
-  lockstep_cross_compile(objects ${target} COMMAND ${compiler} -O2 -fPIC
+  lockstep_cross_compile(objects ${target}
+                         COMMAND ${compiler} ${LOCKSTEP_CROSS_FLAGS} -fPIC -ffunction-sections
                          SOURCES ${shared_sources} ${linux_sources} ${library_sources})
   lockstep_link_executor(${target} ${target}-ld ${target}-objcopy OBJECTS ${objects})
   add_custom_target(lockstep_executor_${target} ALL DEPENDS ${executors}/${target}/executor.o)
+  if(target STREQUAL aarch64-linux-gnu AND LOCKSTEP_AARCH64_SLEEF)
+    configure_file(${LOCKSTEP_AARCH64_SLEEF} ${executors}/${target}/sleef.image COPYONLY)
+  endif()
+endfunction()
+
+# The arguments are the compiler's command.
+function(lockstep_wasm_sleef)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  find_program(objdump NAMES llvm-objdump-19 llvm-objdump REQUIRED NO_CACHE)
+  set(script ${PROJECT_SOURCE_DIR}/tools/translate_sleef.py)
+  add_custom_command(
+    OUTPUT ${executors}/wasm32/sleef.o
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${executors}/wasm32
+    COMMAND Python3::Interpreter ${script} ${LOCKSTEP_AARCH64_SLEEF} sleef.c --objdump ${objdump}
+    COMMAND ${CMAKE_C_COMPILER_LAUNCHER} ${ARGN} -w -ffp-contract=off -I${PROJECT_SOURCE_DIR}
+            -c sleef.c -o ${executors}/wasm32/sleef.o
+    DEPENDS ${script} ${LOCKSTEP_AARCH64_SLEEF} ${PROJECT_SOURCE_DIR}/ir/op.h wasm/aarch64.h
+    VERBATIM)
+  add_custom_target(lockstep_wasm_sleef DEPENDS ${executors}/wasm32/sleef.o)
+  add_dependencies(lockstep_executor_wasm32 lockstep_wasm_sleef)
 endfunction()
 
 # WebAssembly's comes with its C library, and with the JavaScript that runs it.
@@ -103,10 +129,11 @@ function(lockstep_wasm_executor)
   file(GLOB wasm_sources CONFIGURE_DEPENDS wasm/*.c)
   list(FILTER library_sources EXCLUDE
        REGEX "/(base/memory|threads/(affinity|cgroup|resources|thread))\\.c$")
+  list(APPEND compiler -Os -matomics -mbulk-memory -mnontrapping-fptoint)
   lockstep_cross_compile(
     objects wasm32 SOURCES ${shared_sources} ${wasm_sources} ${library_sources}
-    COMMAND ${compiler} -Os -matomics -mbulk-memory -mnontrapping-fptoint -mexception-handling
-            -mllvm -wasm-enable-sjlj -isystem ${CMAKE_CURRENT_SOURCE_DIR}/wasm/include
+    COMMAND ${compiler} -mexception-handling -mllvm -wasm-enable-sjlj
+            -isystem ${CMAKE_CURRENT_SOURCE_DIR}/wasm/include
             -DCLOCK_MONOTONIC_COARSE=CLOCK_MONOTONIC)
 
   set(folder ${executors}/wasm32)
@@ -126,6 +153,9 @@ function(lockstep_wasm_executor)
     DEPENDS ${objects} ${script_sources}
     VERBATIM)
   add_custom_target(lockstep_executor_wasm32 ALL DEPENDS ${folder}/executor.a)
+  if(LOCKSTEP_AARCH64_SLEEF)
+    lockstep_wasm_sleef(${compiler})
+  endif()
 endfunction()
 
 foreach(target ${LOCKSTEP_EXPORT_TARGETS})

@@ -78,14 +78,18 @@ MathRoutine math_routine(Op op, Type type, int bytes, lk_math math) {
 
 /* ---- Loading ---- */
 
-static void add_routines(const Level *level) {
+static bool add_routines(Table *table, const Level *level) {
     if (!routines.zero_row)
         routines_start(&routines);
+    if (table->math_image && !math_image_link(table->math_image))
+        return false;
+    table->math_image = NULL; /* other threads may be about to run its code */
     for (int i = 0; i < level->routine_count; i++) {
         MathRoutine *slot = routine_at((size_t)level->routines[i].slot);
         if (!*slot) /* other threads' code may be reading it */
             *slot = level->routines[i].routine;
     }
+    return true;
 }
 
 static bool take_level(Jit *jit, const Table *table) {
@@ -101,13 +105,15 @@ static bool take_level(Jit *jit, const Table *table) {
     return jit->codes;
 }
 
-static lk_status compile(const Table *table, lk_engine *engine, lk_program **program) {
+static lk_status compile(Table *table, lk_engine *engine, lk_program **program) {
     Jit *jit = engine->jit;
     if (!take_level(jit, table))
         return api_out_of_memory();
     fork_lock();
-    add_routines(jit->level);
+    bool has_routines = add_routines(table, jit->level);
     fork_unlock();
+    if (!has_routines)
+        return api_fail(LK_ERROR_UNAVAILABLE, "the system refused to link the math built-ins");
     lk_compile_options options = {.math = (lk_math)table->math,
                                   .defines = table->defines,
                                   .define_count = table->define_count};

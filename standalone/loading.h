@@ -8,6 +8,9 @@ lk_status table_load(Table *table, lk_program **program);
 /* Lets go of it. Its threads and memory go with the last run that holds it. */
 void table_unload(Table *table);
 
+/* Fills in its pointers. Returns false if the system forbids that. */
+bool math_image_link(const MathImage *image);
+
 /* As lk_run_report(), for the execution that this thread has just ended. It adds whether a pass had
  * to decline for want of a kernel. */
 lk_status table_report(lk_run *run, lk_report *report);

@@ -29,6 +29,18 @@ typedef struct TabledRoutine {
     MathRoutine routine;
 } TabledRoutine;
 
+typedef struct ImagePointer {
+    int place, target; /* as offsets into the image */
+} ImagePointer;
+
+/* SLEEF's shared library, as a loader would lay it out. Its code finds its tables and functions
+ * through pointers at fixed distances, which the executor fills in as the loader would. */
+typedef struct MathImage {
+    char *memory;
+    const ImagePointer *pointers;
+    int bytes, writable_start, pointer_count;
+} MathImage;
+
 /* The code for one kind of processor. */
 typedef struct Level {
     int vector_bytes;
@@ -42,8 +54,9 @@ typedef struct Table {
     int math, source_count, define_count, level_count;
     const Source *sources;
     const char *const *defines;
-    const Level *levels; /* from the widest vectors down */
-    lk_program *program; /* the executor's, and null until the first call */
+    const Level *levels;         /* from the widest vectors down */
+    const MathImage *math_image; /* null unless it has still to be linked */
+    lk_program *program;         /* the executor's, and null until the first call */
 } Table;
 
 /* A kernel's place among the program's own, or else a hash of how it was derived. Its IR would not

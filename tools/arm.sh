@@ -9,19 +9,10 @@ LIBRARIES=$SYSROOT/usr/lib/$TRIPLE
 BUILD=$BUILD-arm
 LOCKSTEP_LLVM_VERSION=19
 
-# apt with a state of its own, so that the system gains no second architecture.
-arm_apt_get() {
-    apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::Cache="$PWD" \
-        -o Dir::State::lists="$PWD/lists" -o Dir::State::status=/dev/null \
-        -o APT::Sandbox::User="$(id -un)" "$@" >/dev/null
-}
-
 # The cross compiler has the C library's headers, so the -dev packages come without what they need.
 unpack_libraries() (
     say "unpacking the system's libraries for arm64"
-    mkdir -p "$SYSROOT"/apt/{lists,archives}/partial
-    cd "$SYSROOT/apt"
-    arm_apt_get update || true # a source may have nothing for arm64
+    enter_arm_apt "$SYSROOT/apt"
     arm_apt_get install -y --download-only --no-install-recommends \
         libllvm19 libsleef3 libhwloc15 libxxhash0 libcjson1 libcmocka0
     arm_apt_get download libsleef-dev libhwloc-dev libatomic-ops-dev libxxhash-dev libcjson-dev \

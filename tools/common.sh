@@ -40,6 +40,20 @@ apt_get() {
     "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 "$@"
 }
 
+# apt with a state of its own, in this folder, so that the system gains no second architecture.
+arm_apt_get() {
+    apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::Cache="$PWD" \
+        -o Dir::State::lists="$PWD/lists" -o Dir::State::status=/dev/null \
+        -o APT::Sandbox::User="$(id -un)" "$@" >/dev/null
+}
+
+# enter_arm_apt FOLDER: moves there, and prepares it for arm_apt_get.
+enter_arm_apt() {
+    mkdir -p "$1"/{lists,archives}/partial
+    cd "$1"
+    arm_apt_get update || true # a source may have nothing for arm64
+}
+
 missing_packages() {
     local package
     for package in "$@"; do
@@ -184,10 +198,14 @@ configure() {
         fail "$output"
 }
 
+# CI starts no debugger, and runs AArch64 code only under an emulator.
+CI_SETTINGS=(-DLOCKSTEP_WERROR=ON '-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O2 -g1 -DNDEBUG'
+    -DLOCKSTEP_CROSS_FLAGS=-O0)
+
 # build [TARGET]...: installs what the build needs, and builds these targets, or all, in $BUILD.
 build() {
     need_build_packages
-    configure ${CI:+-DLOCKSTEP_WERROR=ON}
+    configure ${CI:+"${CI_SETTINGS[@]}"}
     # CI is shown every fault at once, and not the progress.
     in_turn cmake --build "$BUILD" ${1:+--target "$@"} ${CI:+-- -k 0 --quiet} >&2
 }

@@ -1,7 +1,20 @@
 #!/usr/bin/env bash
-# `lockstep export`: the toolchains of its other targets, and its tests. Takes targets, deps,
+# `lockstep export`: the toolchains of its other targets, and its tests. Takes settings, deps,
 # test, lint or bench.
 source "$(dirname "$0")/common.sh"
+
+ARM_SLEEF=$DEPS/arm-sleef/libsleef.so
+
+# It is kept only if it can be translated for WebAssembly too.
+download_arm_sleef() (
+    [[ ! -e $ARM_SLEEF ]] || return 0
+    say "unpacking SLEEF for arm64"
+    enter_arm_apt "${ARM_SLEEF%/*}/apt"
+    trap 'rm -rf "$PWD"' EXIT
+    arm_apt_get download libsleef3 && dpkg-deb --extract ./*.deb . &&
+        python3 "$ROOT/tools/translate_sleef.py" usr/lib/*/libsleef.so.3 sleef.c &&
+        cp usr/lib/*/libsleef.so.3 "$ARM_SLEEF"
+)
 
 # Prints, as a list for CMake, the targets whose toolchains can be had.
 find_targets() {
@@ -21,11 +34,24 @@ find_targets() {
     (IFS=';' && echo "${targets[*]}")
 }
 
-enable_targets() {
+# Prints CMake's settings for those targets, one to a line.
+find_settings() {
     local targets
     need_build_packages
     targets=$(find_targets)
-    configure "-DLOCKSTEP_EXPORT_TARGETS=$targets"
+    echo "LOCKSTEP_EXPORT_TARGETS=$targets"
+    if alone arm-sleef download_arm_sleef; then
+        echo "LOCKSTEP_AARCH64_SLEEF=$ARM_SLEEF"
+    else
+        skip "math built-ins in exports for other targets: apt has no SLEEF 3.5 for arm64"
+    fi
+}
+
+enable_targets() {
+    local found settings
+    found=$(find_settings)
+    mapfile -t settings <<<"$found"
+    configure "${settings[@]/#/-D}"
 }
 
 bench() {
@@ -47,7 +73,7 @@ bench() {
 }
 
 case ${1:-} in
-targets) find_targets ;;
+settings) find_settings ;;
 deps) enable_targets ;;
 test)
     enable_targets
@@ -67,5 +93,5 @@ lint)
     npx prettier --log-level warn --check bindings/wasm 'tests/export/*.m[jt]s' examples/export/*.html
     ;;
 install-check) ;;
-*) fail "usage: $0 targets|deps|test|lint|bench" ;;
+*) fail "usage: $0 settings|deps|test|lint|bench" ;;
 esac

@@ -237,15 +237,19 @@ void release_dead(Executor *executor, const Step *step, int index) {
             drop_value(&executor->backend, step->values[i]);
 }
 
-bool should_stream(const Executor *executor, const Value *value, int64_t bytes) {
+bool outgrows_caches(const Executor *executor, int64_t bytes) {
     const Processor *processor = &executor->processor;
+    return is_enabled(executor, LK_STREAMING_STORES) &&
+           (is_forced(executor, LK_STREAMING_STORES) ||
+            bytes > 2 * processor->cache[2] * processor->cores);
+}
+
+bool should_stream(const Executor *executor, const Value *value, int64_t bytes) {
     Window window = window_of(value);
     bool aligned = window.origin % CACHE_LINE == 0;
     for (int place = 0; place < value->rank - 1; place++)
         aligned &= window.pitch[memory_axis(value->rank, value->planes, place)] % CACHE_LINE == 0;
-    return aligned && is_enabled(executor, LK_STREAMING_STORES) &&
-           (is_forced(executor, LK_STREAMING_STORES) ||
-            bytes > 2 * processor->cache[2] * processor->cores);
+    return aligned && outgrows_caches(executor, bytes);
 }
 
 bool should_prefetch(const Executor *executor, int64_t bytes) {

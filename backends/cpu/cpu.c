@@ -21,6 +21,7 @@ static void begin(Backend *backend, Result *results, int count) {
     executor->copied_bytes = executor->interpreted_steps = 0;
     executor->peak_bytes = executor->most_shares = executor->notes.count = 0;
     executor->compile_seconds = 0;
+    backend->float_exceptions = 0;
     executor->graphs_run = 0;
     executor->lone.code = NULL;
     if (count > executor->most_results) {
@@ -30,7 +31,8 @@ static void begin(Backend *backend, Result *results, int count) {
     for (int i = 0; i < count; i++)
         executor->outputs[i] = (Buffer){.data = results[i].output.data,
                                         .bytes = view_bytes(&results[i].output),
-                                        .is_output = true};
+                                        .is_output = true,
+                                        .is_busy = results[i].is_streamed};
 }
 
 static void read_elements(Backend *backend, const Value *value, int64_t first, int64_t count,
@@ -67,6 +69,7 @@ static void report(Backend *backend, lk_report *report) {
     report->compile_ms = 1e3 * executor->compile_seconds;
     report->peak_bytes = (uint64_t)executor->peak_bytes;
     report->copied_bytes += (uint64_t)executor->copied_bytes;
+    report->float_exceptions = backend->float_exceptions;
     report->schedule = notes_text(&executor->notes);
     report->interpreted_steps = (uint64_t)executor->interpreted_steps;
     if (report->interpreted_steps && report->interpreted_steps >= report->steps)
@@ -98,7 +101,8 @@ Backend *cpu_new(Machine *machine, const lk_run_options *options, Error *error, 
     executor->backend.takes = TAKES_VARIANTS | TAKES_DEFERRED | TAKES_ELEMENTS | TAKES_REPETITION;
     executor->backend.target = graph_target(options, GRAPH_PASSES);
     executor->backend.target.lanes = options->lanes ? options->lanes : machine->provider.lanes;
-    executor->backend.target.shares_memory = true;
+    executor->backend.target.shares_memory = executor->backend.target.has_whole_arrays = true;
+    executor->backend.target.coarsens = executor->backend.target.sums_by_cell = true;
     executor->backend.borrower = &CPU_BORROWER;
     executor->machine = machine;
     executor->options = *options;

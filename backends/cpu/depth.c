@@ -61,10 +61,16 @@ static void choose_depth(Executor *executor, const Group *group, int first, Know
     const Wavefront *deepest = NULL;
     known->share = known->depth = 1;
     known->available = count_members(executor, group, first, DEEPEST_PIECE, &known->obstacle);
+    double ratios[DEEPEST_PIECE + 1] = {1, 1}; /* by depth */
     for (int tried = 1; tried < known->available;) {
+        int last = tried;
         tried = depth_in_rounds(executor, first, next_depth(tried), known->available);
         deepest = front_of_depth(executor, group, first, tried);
         double ratio = choose_tiling(executor, deepest).cycles / untiled_cycles(executor, deepest);
+        while (last < tried)
+            ratios[++last] = fmin(ratio, 1);
+        int left_over = known->available < 3 * tried ? known->available % tried : 0;
+        ratio += (fmax(ratios[left_over], ratio) - ratio) * left_over / known->available;
         if (ratio < best) {
             best = 0.99 * ratio;
             known->depth = tried;
@@ -108,8 +114,10 @@ static int best_depth(Executor *executor, const Group *group, int first, Obstacl
     *obstacle = known->obstacle;
     if (known->depth < 2)
         return 1;
-    /* What is left of a loop is shared evenly, so that no piece is much too shallow. */
     int left = count_members(executor, group, first, 2 * known->depth, obstacle);
+    if (left == known->available)
+        return known->depth;
+    /* What is left of a loop is shared evenly, so that no piece is much too shallow. */
     int depth = left < 2 * known->depth ? (left + 1) / 2 : known->depth;
     depth = depth_in_rounds(executor, first, depth, left);
     return left <= known->depth + known->depth / 4 || left == depth + 1 ? left : depth;
@@ -161,7 +169,9 @@ const TiledPiece *choose_piece(Executor *executor, const Group *group, int first
         return decline(executor, step, (Obstacle){.reason = "the tile depth is 1"});
     if (!depth && step_cells(step) < SMALLEST_TILED)
         return decline(executor, step,
-                       (Obstacle){.reason = "its domain is small enough to stay in cache"});
+                       (Obstacle){.reason = kernel_sweeps(step->binding->kernel)
+                                                ? "it is a sweep"
+                                                : "its domain is small enough to stay in cache"});
 
     Obstacle obstacle = {0};
     depth = depth ? count_members(executor, group, first, depth, &obstacle)

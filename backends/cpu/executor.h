@@ -20,6 +20,7 @@
 
 typedef struct Executor Executor;
 typedef struct Sharing Sharing;
+typedef struct Spans Spans;
 
 /* A value's storage. */
 typedef struct Placed {
@@ -113,6 +114,7 @@ struct Executor {
     })
     stand_ins;                  /* likewise; they are what probes read (see sparse.h) */
     LIST(struct Sparse) probes; /* whose reads have been listed, in the batch's arena */
+    LIST(const Spans *) spans;  /* likewise */
 
     Result *results;
     int result_count, most_results;
@@ -189,9 +191,8 @@ NodeCounts *counts_for(const Worker *worker, const Step *step);
 bool run_box(Worker *worker, const Step *step, const Code *code, const Launch *launch);
 /* Says that some cell of this batch fails, to be found by a replay. */
 _Noreturn void throw_fault(Executor *executor);
-
-/* Makes a worker's streaming stores visible to the others. */
-void finish_streaming(void);
+/* Adds those that this thread has raised to the report's. */
+void note_float_exceptions(Executor *executor);
 
 /* ---- arrays.c ---- */
 
@@ -218,7 +219,9 @@ Window take_over(Executor *executor, Value *output, Value *input);
 /* Frees the storage of the step's values that die at it. */
 void release_dead(Executor *executor, const Step *step, int index);
 void drop_value(Backend *backend, Value *value);
-/* Whether stores to an array should bypass the cache, in a pass that moves this many bytes. */
+/* Whether stores should bypass the cache, in a pass that moves this many bytes; and whether machine
+ * code's stores to an array then can. */
+bool outgrows_caches(const Executor *executor, int64_t bytes);
 bool should_stream(const Executor *executor, const Value *value, int64_t bytes);
 
 /* Whether a pass that moves this many bytes should ask for them early. */

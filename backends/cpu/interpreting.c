@@ -82,7 +82,9 @@ bool interpret_step(Executor *executor, const Step *step, int index) {
     StandInStep self = {executor, step, .index = index};
     flush_tasks(executor);
     make_stand_in(&self);
+    float_exceptions_take();
     lk_status status = error_try(executor->error, interpret, &self);
+    note_float_exceptions(executor);
     for (int slot = step->input_count; slot < step->count; slot++)
         memory_free(self.step.values[slot]->storage);
     if (status == LK_ERROR_RUN && !executor->backend.replaying)

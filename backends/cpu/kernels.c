@@ -3,6 +3,8 @@
 
 #include "backends/cpu/executor.h"
 #include "backends/cpu/sharing.h"
+#include "backends/cpu/spans.h"
+#include "backends/cpu/streaming.h"
 #include "backends/reference/reference.h"
 #include "base/numbers.h"
 
@@ -17,9 +19,10 @@ typedef struct KernelTask {
     const Code *code;
     Partition boxes;
     Sink *sinks;
-    int owners;     /* see Sharing */
-    Strips strips;  /* each box is an item for each of these */
-    int first_item; /* of the wave under way */
+    int owners;         /* see Sharing */
+    const Spans *spans; /* likewise */
+    Strips strips;      /* each box is an item for each of these */
+    int first_item;     /* of the wave under way */
     bool streams, prefetches, is_vast, grows_lists;
     Window windows[]; /* by slot */
 } KernelTask;
@@ -103,6 +106,14 @@ static bool run_cells(void *context, Launch launch) {
                       : run_launch(item->task, item->worker, launch);
 }
 
+static bool run_owned_cells(const KernelTask *task, Worker *worker, Launch launch) {
+    launch.box.high[0] = 0;
+    while (next_owned_box(task->spans, task->task.step, launch.sinks, &launch.box))
+        if (!run_launch(task, worker, launch))
+            return false;
+    return true;
+}
+
 static bool run_item(const Task *base, int item, Worker *worker) {
     const KernelTask *task = (const KernelTask *)base;
     const Step *step = base->step;
@@ -112,8 +123,9 @@ static bool run_item(const Task *base, int item, Worker *worker) {
                   task->sinks ? &task->sinks[(ptrdiff_t)item * step->count] : NULL);
     if (launch.sinks)
         clear_bins(worker, step, launch.sinks);
-    bool succeeded =
-        step->binding->cells == 0 || run_cells(&(Item){task, .worker = worker}, launch);
+    bool succeeded = step->binding->cells == 0 ||
+                     (task->spans ? run_owned_cells(task, worker, launch)
+                                  : run_cells(&(Item){task, .worker = worker}, launch));
     if (succeeded && launch.sinks && has_lost_order(step, launch.sinks))
         succeeded = emit_cell_by_cell(step, launch, run_cells, &(Item){task, .worker = worker});
     if (task->streams)
@@ -168,8 +180,13 @@ static Partition choose_boxes(const Executor *executor, const Step *step, const 
                                                                code->is_light ? 64 : 1);
     if (!has_block_sum(kernel) && step_cells(step) < (int64_t)*shares * code->group_cells)
         units[kernel->rank - 1] = least(units[kernel->rank - 1], code->lanes);
-    if (kernel->rank > 1 && !executor->options.grain)
+    if (kernel->rank > 1 && !executor->options.grain) {
         units[kernel->rank - 2] = code->group_rows;
+        /* More items than groups of rows would break the groups up. */
+        int64_t groups = box_cells(&box, kernel->rank - 1) / code->group_rows;
+        if (code->group_rows > 1 && groups >= INT64_C(4) * *shares)
+            items = (int)least(items, groups);
+    }
     return scatter_has_chunks(binding) ? scatter_chunks(binding)
                                        : partition_in_units(&box, kernel->rank, items, units);
 }
@@ -294,6 +311,7 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     shares = sharing.shares;
     task->boxes = sharing.boxes;
     task->owners = sharing.owners;
+    task->spans = sharing.spans;
     task->sinks = new_sinks(executor, step, sink_count);
     task->task.can_repeat = !task->sinks;
     task->streams = task->code->is_light;

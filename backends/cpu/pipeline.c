@@ -1,5 +1,6 @@
 #include "backends/cpu/pipeline.h"
 
+#include "backends/cpu/prefetch.h"
 #include "backends/cpu/sparse.h"
 #include "threads/backoff.h"
 #include "threads/event_count.h"
@@ -37,6 +38,7 @@ typedef struct Plan {
     const Pipeline *pipeline;
     MemberPlan *members;
     int fronts;
+    bool prefetches;
     Counter *started; /* strips; null if they are independent */
     Counter *done;    /* fronts, by strip */
     EventCount *advanced;
@@ -44,36 +46,93 @@ typedef struct Plan {
 
 /* ---- Running ---- */
 
-static bool run_member(const MemberPlan *plan, int front, int strip, Worker *worker) {
-    const Stretches *rows = &plan->along[0], *columns = &plan->along[1];
+/* Goes through the boxes that a member has in one front of one strip. */
+typedef struct Boxes {
+    const MemberPlan *plan;
+    int front, strip;
+    int row, column; /* stretches, from the first of those */
+} Boxes;
+
+static bool next_box(Boxes *boxes, Box *box) {
+    const Stretches *rows = &boxes->plan->along[0], *columns = &boxes->plan->along[1];
+    int first_row = rows->starts[boxes->front], first_column = columns->starts[boxes->strip];
+    for (; first_row + boxes->row < rows->starts[boxes->front + 1];
+         boxes->row++, boxes->column = 0) {
+        while (first_column + boxes->column < columns->starts[boxes->strip + 1]) {
+            Stretch row = rows->items[first_row + boxes->row];
+            Stretch column = columns->items[first_column + boxes->column++];
+            if (row.layer != column.layer)
+                continue;
+            *box = slices_box(boxes->plan->member, row.layer, (int[]){row.first, column.first},
+                              (int[]){row.end, column.end});
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool run_member(Boxes boxes, Upcoming *upcoming, int64_t pace, Worker *worker) {
+    const MemberPlan *plan = boxes.plan;
     const Step *step = plan->member->step;
     Launch launch = {.scalars = step->binding->scalars,
                      .windows = plan->windows,
-                     .sinks = plan->sinks ? &plan->sinks[(ptrdiff_t)strip * step->count] : NULL,
+                     .sinks =
+                         plan->sinks ? &plan->sinks[(ptrdiff_t)boxes.strip * step->count] : NULL,
                      .stop = worker->executor->stop,
                      .workspace = worker->workspace,
+                     .upcoming = upcoming,
+                     .pace = pace,
                      .prefetching = plan->prefetches,
                      .counts = counts_for(worker, step)};
-    for (int i = rows->starts[front]; i < rows->starts[front + 1]; i++) {
-        for (int j = columns->starts[strip]; j < columns->starts[strip + 1]; j++) {
-            Stretch row = rows->items[i], column = columns->items[j];
-            if (row.layer != column.layer)
-                continue;
-            launch.box = slices_box(plan->member, row.layer, (int[]){row.first, column.first},
-                                    (int[]){row.end, column.end});
-            if (!run_box(worker, step, plan->code, &launch) ||
-                (plan->points->count &&
-                 !apply_points(plan->points, step, plan->windows, worker->executor->math,
-                               &launch.box, &launch.box)))
-                return false;
-        }
-    }
+    while (next_box(&boxes, &launch.box))
+        if (!run_box(worker, step, plan->code, &launch) ||
+            (plan->points->count &&
+             !apply_points(plan->points, step, plan->windows, worker->executor->math, &launch.box,
+                           &launch.box)))
+            return false;
     return true;
 }
 
-static bool run_front(const Plan *plan, int front, int strip, Worker *worker) {
+/* Of a stencil's rows, only the furthest on are new. What the strip before has just written is left
+ * out, since asking for that early takes it from under the thread that is at work there. */
+static void add_upcoming(Prefetcher *prefetcher, const MemberPlan *plan, int slot,
+                         const Box *cells) {
+    const Step *step = plan->member->step;
+    const Slot *own = &step->binding->slots[slot];
+    Box box = binding_box(step->binding, slot, cells);
+    for (int axis = 0; axis < own->array->rank; axis++) {
+        Reach reach = own->reach[axis];
+        if (reach.bounded && reach.cell_axis == plan->member->slicing.axis[0]) {
+            box.low[axis] += reach.high - reach.low;
+            prefetcher_add(prefetcher, step->values[slot], &plan->windows[slot], box, axis);
+            return;
+        }
+    }
+}
+
+/* Takes the middle front for a model of all. Returns the cycles that it takes. */
+static double list_upcoming(const Plan *plan, int strip, Prefetcher *prefetcher) {
+    double cycles = 0;
+    for (const MemberPlan *own = plan->members; own < plan->members + plan->pipeline->members;
+         own++) {
+        const Step *step = own->member->step;
+        Boxes boxes = {own, plan->fronts / 2, .strip = strip};
+        for (Box cells; next_box(&boxes, &cells);) {
+            cycles += spare_cycles(step, own->code) *
+                      (double)box_cells(&cells, step->binding->kernel->rank);
+            for (uint64_t slots = own->member->met_slots; slots; slots &= slots - 1)
+                add_upcoming(prefetcher, own, __builtin_ctzll(slots), &cells);
+        }
+    }
+    return cycles;
+}
+
+static bool run_front(const Plan *plan, int front, int strip, Prefetcher *prefetcher,
+                      const int64_t *paces, Worker *worker) {
+    prefetcher_aim(prefetcher, front + 1 - plan->fronts / 2);
     for (int i = 0; i < plan->pipeline->members; i++)
-        if (!run_member(&plan->members[i], front, strip, worker))
+        if (!run_member((Boxes){&plan->members[i], front, .strip = strip}, &prefetcher->upcoming,
+                        paces[i], worker))
             return false;
     return true;
 }
@@ -100,10 +159,17 @@ static bool run_strip(const Task *task, int item, Worker *worker) {
     int64_t turn = plan->started ? plan->started->value++ : item;
     int strip = (int)(turn % plan->pipeline->strips);
     int64_t done = turn / plan->pipeline->strips * plan->fronts;
+    Prefetcher prefetcher;
+    prefetcher.count = 0;
+    double cycles = plan->prefetches ? list_upcoming(plan, strip, &prefetcher) : 0;
+    double bytes = prefetcher_bytes(&prefetcher);
+    int64_t paces[plan->pipeline->members];
+    for (int i = 0; i < plan->pipeline->members; i++)
+        paces[i] = pace_for(plan->members[i].member->step, plan->members[i].code, bytes, cycles);
     for (int front = 0; front < plan->fronts; front++) {
         if (plan->started && strip > 0)
             wait_for(plan, &plan->done[strip - 1], done + 1, worker);
-        if (is_stopped(worker) || !run_front(plan, front, strip, worker))
+        if (is_stopped(worker) || !run_front(plan, front, strip, &prefetcher, paces, worker))
             return false;
         if (!plan->started)
             continue;
@@ -209,8 +275,6 @@ static void place_steps(Executor *executor, Plan *plan) {
     const Pipeline *pipeline = plan->pipeline;
     const Skew *skew = pipeline->skew;
     const PointSets *points = find_points(executor, skew->graph, skew->first, pipeline->end);
-    bool prefetches =
-        should_prefetch(executor, (int64_t)skew->members.items[pipeline->members - 1].held_bytes);
     for (int index = skew->first, count = 0; index < pipeline->end; index++) {
         const Step *step = &skew->graph->steps.items[index];
         if (step->role == ROLE_PATCH)
@@ -220,7 +284,7 @@ static void place_steps(Executor *executor, Plan *plan) {
         MemberPlan *own = &plan->members[count];
         *own = place_member(executor, &skew->members.items[count++], pipeline->strips);
         own->points = &points[index - skew->first];
-        own->prefetches = prefetches ? own->member->met_slots : 0;
+        own->prefetches = plan->prefetches && own->code->is_light ? own->member->met_slots : 0;
     }
 }
 
@@ -232,6 +296,8 @@ void schedule_pipeline(Executor *executor, const Pipeline *pipeline) {
         {run_strip, skew->members.items[0].step, pipeline->members == pipeline->end - skew->first},
         pipeline,
         .members = NEW_ARRAY(arena, MemberPlan, pipeline->members)};
+    plan->prefetches =
+        should_prefetch(executor, (int64_t)skew->members.items[pipeline->members - 1].held_bytes);
     place_steps(executor, plan);
     cut_times(arena, plan);
 

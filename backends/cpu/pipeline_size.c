@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "backends/cpu/pipeline.h"
+#include "backends/cpu/prefetch.h"
 #include "graph/footprint.h"
 #include "ir/access.h"
 
@@ -12,11 +13,18 @@ enum { SLICE_CYCLES = 30 }; /* to plan one, while the other threads wait */
 enum { SHORTEST_SLICE = 128 }; /* cells; planning a shorter one takes as long as running it */
 enum { LONGEST_LAG = 4096 };   /* slices; no cache holds more */
 static const double HOPELESS_SHARE = 1.3; /* so that deeper pieces are not worth planning */
+static const double EDGE_SHARE =
+    0.4; /* of a strip's edge, that does not pass from cache to cache */
+static const double HIDDEN_WRITES = 0.8; /* of their time, where their lines are prefetched */
+/* Each thread in a line waits whenever any before it is held up. This is for each past the second.
+ */
+static const double DELAY_SHARE = 0.07;
 enum { FORCED_DEPTH = 8, LONGEST_ADVANCE = 256 };
 
 /* What a piece's members do, summed. */
 typedef struct Load {
-    double compute, passed_bytes, reread_bytes; /* the last, if no row stays for the next front */
+    double compute, spare;
+    double passed_bytes, reread_bytes; /* the last, if no row stays for the next front */
     int arrays;
     double slices;
     double widest_bytes; /* that one member reads again */
@@ -26,7 +34,9 @@ static void add_load(Executor *executor, Load *load, const Skew *skew) {
     const SkewedMember *member = &skew->members.items[skew->members.count - 1];
     const Step *step = member->step;
     double cells = (double)step->binding->cells, touched = 0;
-    load->compute += cell_cycles(step, code_for(executor, step->binding->kernel)) * cells;
+    const Code *code = code_for(executor, step->binding->kernel);
+    load->compute += cell_cycles(step, code) * cells;
+    load->spare += spare_cycles(step, code) * cells;
     for (int slot = 0; slot < step->count; slot++) {
         int along = member->slicing.axis[0];
         int axis =
@@ -62,28 +72,32 @@ static double pipeline_cycles(const Executor *executor, const Pipeline *pipeline
     double live = working_bytes(last) * plane *
                   fmin(last->skew[0] + last->reach[0] + pipeline->advance, length);
     bool rereads = load->widest_bytes * plane > 0.75 * (double)processor->cache[1];
-    double passed = load->passed_bytes + load->reread_bytes / (rereads ? 1 : pipeline->advance);
-    double price = tile_byte_cycles(processor, live, pipeline->shares), inside = passed * price;
-
-    double outer_price = byte_cycles(processor, working_bytes(last));
-    double edges = pipeline->strips > 1 ? (last->skew[1] + last->reach[1]) / width : 0;
-    double outside = (last->held_bytes + last->written_bytes) *
-                     (outer_price * (1 + edges / shares) + shared_byte_cycles(processor) * edges);
+    double passed = load->passed_bytes + load->reread_bytes;
+    double missed = (rereads ? load->passed_bytes + load->reread_bytes : load->passed_bytes) *
+                    missed_byte_cycles(processor, live, pipeline->shares);
+    double edges = pipeline->strips > 1 ? (last->skew[1] + last->reach[1] / 2.0) / width : 0;
+    double hidden = HIDDEN_WRITES * load->spare / load->compute;
+    double restarts = skew->rank == FRAME_AXES && pipeline->strips > 1 ? RESTART_CELLS / width : 0;
+    double outside = (last->held_bytes + (1 - hidden) * last->written_bytes) *
+                     (byte_cycles(processor, working_bytes(last)) * (1 + restarts) +
+                      EDGE_SHARE * shared_byte_cycles(processor) * edges);
     double fronts = ceil((length + last->skew[0]) / pipeline->advance);
     double calls = (CALL_CYCLES * pipeline->members + STREAM_CYCLES * load->arrays) * fronts *
                    pipeline->strips;
     double rows =
         skew->rank == FRAME_AXES ? ROW_CYCLES * pipeline->members * length * pipeline->strips : 0;
-    double cycles =
-        (processor->has_near_l3 ? step_by_step_cycles(load->compute + calls + rows, inside)
-                                : load->compute + calls + rows + inside) +
-        outside + !executor->can_repeat * SLICE_CYCLES * shares * load->slices;
+    double busy =
+        load->compute + calls + rows + passed * tile_byte_cycles(processor, live) + missed;
+    double cycles = with_prefetches(busy, load->spare, outside) +
+                    shares * pass_cycles(pipeline->shares) +
+                    !executor->can_repeat * SLICE_CYCLES * shares * load->slices;
     if (last->is_independent || pipeline->shares == 1)
         return cycles;
     /* The last thread starts late, and strips differ by a slice. */
     double full_fronts = pipeline->strips / shares * fmax(length / pipeline->advance, 1);
     double unit = skew->rank == FRAME_AXES ? (double)skew->lane_unit : 1;
-    return cycles * (full_fronts + shares - 1) / full_fronts * (1 + unit / width) +
+    return cycles * (1 + DELAY_SHARE * (shares - 2)) * (full_fronts + shares - 1) / full_fronts *
+               (1 + 0.3 * unit / width) +
            fronts * pipeline->strips * pass_cycles(2) / 4;
 }
 
@@ -107,10 +121,12 @@ static double size_tiles(const Executor *executor, Pipeline *pipeline, const Loa
         }
     }
     int threads = shares_for(executor, load->compute / pipeline->members, skew->cells);
-    double memory = load->passed_bytes *
-                    tile_byte_cycles(&executor->processor, working_bytes(last) / threads, threads);
+    double each = working_bytes(last) / threads;
+    double inside =
+        (load->passed_bytes + load->reread_bytes) * tile_byte_cycles(&executor->processor, each);
+    double memory = load->passed_bytes * missed_byte_cycles(&executor->processor, each, threads);
     return best / pipeline->shares /
-           (step_by_step_cycles(load->compute, memory) / threads +
+           (step_by_step_cycles(load->compute + inside, memory) / threads +
             pipeline->members * pass_cycles(threads));
 }
 

@@ -1,5 +1,8 @@
 #include "backends/cpu/sharing.h"
 
+#include <math.h>
+
+#include "backends/cpu/spans.h"
 #include "base/numbers.h"
 #include "ir/emits.h"
 
@@ -23,8 +26,7 @@ bool step_reads(const Step *step, const Value *value) {
 /* Whether each box emits only to rows that follow its own. */
 static bool has_rows_apart(const Slot *collector, const Partition *boxes) {
     Reach reach = collector->reach[0];
-    return boxes->axis == 0 && reach.bounded && reach.cell_axis == 0 && reach.times == 1 &&
-           reach.over == 1 && reach.low == reach.high && !reach.wraps;
+    return boxes->axis == 0 && reach_is_own_index(reach, 0) && !reach.wraps;
 }
 
 /* A kernel that reads what its collector starts from needs a copy of all that to store to. */
@@ -103,7 +105,7 @@ static Outlook outlook_of(const Executor *executor, const Step *step, const Shar
 }
 
 /* Gives the boxes owners, if threads are left over. Returns the cycles that the step then takes. */
-static double add_owners(const Executor *executor, const Step *step, const Code *code, int shares,
+static double add_owners(Executor *executor, const Step *step, const Code *code, int shares,
                          Sharing *sharing) {
     Outlook outlook = outlook_of(executor, step, sharing);
     int boxes = (int)least(sharing->boxes.count, shares);
@@ -111,7 +113,10 @@ static double add_owners(const Executor *executor, const Step *step, const Code 
     if (outlook.may_repeat && !executor->counter)
         sharing->owners = (int)clamped(least(shares / boxes, worth), 1, MOST_OWNERS);
     sharing->shares = boxes * sharing->owners;
-    return cell_cycles(step, code) * (double)step->binding->cells / boxes +
+    if (sharing->owners > 1 && sharing->boxes.count == 1)
+        sharing->spans = find_spans(executor, step);
+    double part = sharing->spans ? fmin(sharing->spans->share + 1.0 / sharing->owners, 1) : 1;
+    return cell_cycles(step, code) * (double)step->binding->cells * part / boxes +
            (DIRECT_EMIT * outlook.emits + LOGGED_EMIT * outlook.logged) / sharing->shares;
 }
 
@@ -137,8 +142,8 @@ static bool stores_in_order(const Step *step, const Code *code) {
     return does;
 }
 
-Sharing choose_sharing(const Executor *executor, const Step *step, const Code *code,
-                       Partition boxes, int shares) {
+Sharing choose_sharing(Executor *executor, const Step *step, const Code *code, Partition boxes,
+                       int shares) {
     const Function *kernel = step->binding->kernel;
     Sharing apart = {boxes, 1, .shares = (int)least(shares, boxes.count)};
     if (!kernel_scatters(kernel) || kernel_sweeps(kernel) || step->part ||

@@ -13,12 +13,13 @@
 struct Sharing {
     Partition boxes;
     int owners, shares;
-    bool keeps_order; /* there is one box, and its code can store a `set` in cell order */
+    bool keeps_order;   /* there is one box, and its code can store a `set` in cell order */
+    const Spans *spans; /* by which its owners leave out cells; or null */
 };
 
 /* Starts from the boxes that the step would have, and the threads that it is worth. */
-Sharing choose_sharing(const Executor *executor, const Step *step, const Code *code,
-                       Partition boxes, int shares);
+Sharing choose_sharing(Executor *executor, const Step *step, const Code *code, Partition boxes,
+                       int shares);
 
 Destination destination_of(const Executor *executor, const Step *step, const Slot *collector,
                            const Sharing *sharing);

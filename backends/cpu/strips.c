@@ -1,9 +1,16 @@
-/* Cache blocking for a stencil, or a transpose, that runs by itself, with no time tiles. */
+/* Cache blocking for a stencil, a transpose or a product that runs by itself, with no time tiles.
+ */
 #include "backends/cpu/executor.h"
 #include "base/numbers.h"
 #include "graph/footprint.h"
 
-enum { SMALLEST_GRID = 1 << 16, COLUMNS_AT_ONCE = 32, MOST_STRIPS = 1 << 12 };
+enum {
+    SMALLEST_GRID = 1 << 16,
+    COLUMNS_AT_ONCE = 32,
+    MOST_STRIPS = 1 << 12,
+    FEWEST_SHARED = 32,
+    SHORTEST_PIECE = 8192
+};
 
 /* What one row of cells in the middle of the domain touches, by slot; with one more index on axis
  * `longer`, unless that is NO_AXIS. */
@@ -33,7 +40,9 @@ static int64_t width_on(Executor *executor, const Step *step, const Footprints *
         int64_t elements = box_cells(&one[slot], rank),
                 more = box_cells(&wider[slot], rank) - elements;
         int64_t next = box_cells(&deeper[slot], rank) - elements;
-        if (more <= 0 || next <= 0)
+        /* Every row of a matrix product reads the same columns. */
+        bool is_shared = next == 0 && more > FEWEST_SHARED;
+        if (more <= 0 || (next <= 0 && !is_shared))
             continue;
         bytes += more * type_size(step->values[slot]->type);
         halo = most(halo, elements / more - 1);
@@ -48,6 +57,14 @@ static Strips strips_of(const Step *step, int axis, int64_t width) {
     return (Strips){axis, width, (int)ceiling_divide(box_length(&box, axis), width)};
 }
 
+/* Whether threads could not each have their own groups of rows. */
+static bool has_few_rows(const Executor *executor, const Box *box, const Code *code) {
+    int64_t groups = box_length(box, 0) / code->group_rows;
+    return code->group_rows > 1 && groups > 0 &&
+           groups < INT64_C(4) * executor->processor.threads &&
+           box_length(box, 1) >= (int64_t)SHORTEST_PIECE * executor->processor.threads;
+}
+
 Strips choose_strips(Executor *executor, const Step *step, const Code *code) {
     const Binding *binding = step->binding;
     int rank = binding->kernel->rank;
@@ -60,8 +77,13 @@ Strips choose_strips(Executor *executor, const Step *step, const Code *code) {
         return whole;
     if (rank == 2 && code->reads_columns && code->is_light)
         return strips_of(step, 1, COLUMNS_AT_ONCE);
-    Footprints footprints = footprints_new(&executor->arena, binding);
     Box box = step_box(step);
+    if (rank == 2 && has_few_rows(executor, &box, code))
+        return strips_of(
+            step, 1,
+            round_up(ceiling_divide(box_length(&box, 1), INT64_C(8) * executor->processor.threads),
+                     code->group_cells));
+    Footprints footprints = footprints_new(&executor->arena, binding);
     for (int axis = 1; axis < most(rank - 1, 2); axis++) {
         int64_t width = width_on(executor, step, &footprints, axis),
                 extent = box_length(&box, axis);

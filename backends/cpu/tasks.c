@@ -36,6 +36,12 @@ bool run_box(Worker *worker, const Step *step, const Code *code, const Launch *l
     return succeeded;
 }
 
+void note_float_exceptions(Executor *executor) {
+    unsigned raised = float_exceptions_take();
+    if (raised & ~executor->backend.float_exceptions)
+        executor->backend.float_exceptions |= raised;
+}
+
 static void do_item(void *context, int pass, int item, int number) {
     Executor *executor = context;
     const Task *task = executor->tasks.items[pass];
@@ -44,8 +50,10 @@ static void do_item(void *context, int pass, int item, int number) {
                          ? executor->workspaces->data + number * executor->workspace_bytes
                          : NULL};
     FloatMode mode = float_mode_enter(executor->math);
+    float_exceptions_take();
     if (!task->run(task, item, &worker))
         stop_flag_raise(executor->stop, LK_ERROR_RUN);
+    note_float_exceptions(executor);
     float_mode_restore(mode);
 }
 
@@ -68,13 +76,8 @@ void end_batch(Executor *executor) {
         memory_free(stand_in->data);
     executor->logs.count = executor->stand_ins.count = 0;
     executor->probes.count = executor->probes.capacity = 0;
+    executor->spans.count = executor->spans.capacity = 0;
     arena_reset(&executor->arena);
-}
-
-void finish_streaming(void) {
-#if defined(__x86_64__)
-    __builtin_ia32_sfence();
-#endif
 }
 
 void repeat_tasks(Executor *executor, int times) {

@@ -5,6 +5,7 @@
 #include "backends/cpu/prefetch.h"
 #include "backends/cpu/rings.h"
 #include "backends/cpu/sparse.h"
+#include "backends/cpu/streaming.h"
 #include "base/numbers.h"
 #include "ir/access.h"
 
@@ -33,7 +34,8 @@ typedef struct Tiles {
     int window_count;
     int *window_rings;             /* the ring that each of a tile's windows is on, or -1 */
     int64_t windows_at, locals_at; /* in the workspace */
-    bool streams, prefetches;
+    bool streams;
+    LIST(int) fetched; /* the grids whose next rows are asked for early */
     bool unwraps[MAX_RANK];
 } Tiles;
 
@@ -72,7 +74,7 @@ typedef struct Tile {
 
 /* Copies a box of cells, with all their components. */
 static void copy_cells(const Piece *piece, const Grid *grid, const Window *to, const Window *from,
-                       const Box *cells) {
+                       const Box *cells, bool streams) {
     const Value *value = grid->value;
     int row_axis = grid->axis[piece->rank - 1];
     Box box = {0};
@@ -86,8 +88,9 @@ static void copy_cells(const Piece *piece, const Grid *grid, const Window *to, c
     box.high[row_axis] = box.low[row_axis] + 1;
     Box at = box;
     for (int axis = 0; axis >= 0;) {
-        memcpy(window_element(to, value->rank, at.low), window_element(from, value->rank, at.low),
-               (size_t)bytes);
+        (streams ? copy_streaming : memcpy)(window_element(to, value->rank, at.low),
+                                            window_element(from, value->rank, at.low),
+                                            (size_t)bytes);
         for (axis = value->rank - 1; axis >= 0 && ++at.low[axis] == box.high[axis]; axis--)
             at.low[axis] = box.low[axis];
     }
@@ -118,7 +121,7 @@ static bool finish_box(const Tile *tile, const Member *member, const Box *made, 
             !box_cells(owned, piece->rank))
             continue;
         Window whole = shifted_window(member->step, slot, tiles->wholes[index], shift);
-        copy_cells(piece, grid, &whole, window, owned);
+        copy_cells(piece, grid, &whole, window, owned, tiles->streams);
     }
     return true;
 }
@@ -190,6 +193,22 @@ static void aim_launch(Launch *launch, const MemberRun *run, const Box *box) {
     launch->box.low[last] &= -lanes;
     launch->box.high[last] =
         least((box->high[last] + lanes - 1) & -lanes, binding->domain.high[last]);
+}
+
+/* The cells of a restriction that lie in a box of the finer grid. */
+static bool run_coarse(Tile *tile, const MemberRun *run, Box box) {
+    const Step *step = run->member->step;
+    int rank = tile->tiles->piece->rank;
+    for (int axis = 0; axis < rank; axis++) {
+        if (step->halved >> axis & 1) {
+            box.low[axis] = ceiling_divide(box.low[axis], 2);
+            box.high[axis] = ceiling_divide(box.high[axis], 2);
+        }
+    }
+    box = box_overlap(box, &step->binding->domain, rank);
+    tile->launch.windows = tile->windows + run->first_window;
+    aim_launch(&tile->launch, run, &box);
+    return !box_cells(&box, rank) || run_box(tile->worker, step, run->code, &tile->launch);
 }
 
 /* `shift` is null for a box that lies within the domain as it is. */
@@ -268,7 +287,10 @@ static bool advance_member(Tile *tile, int index, int64_t front, int64_t advance
         box.low[0] = low;
         box.high[0] = high;
     }
-    return run_turns(tile, &tiles->members[index], &box, shift, 0, false);
+    tile->launch.pace = turn->launch.pace;
+    const MemberRun *run = &tiles->members[index];
+    return run->member->step->halved ? run_coarse(tile, run, box)
+                                     : run_turns(tile, run, &box, shift, 0, false);
 }
 
 /* ---- Tiles ---- */
@@ -313,7 +335,7 @@ static MemberTurn open_member(const Tile *tile, const MemberRun *run) {
                        piece->rank > 1 ? run->ahead : 0,
                        step->count,
                        run->points,
-                       piece->rank > 1 && !run->sinks && !run->finishes &&
+                       piece->rank > 1 && !run->sinks && !run->finishes && !step->halved &&
                            !tile->worker->executor->observer};
     Box *box = &turn.box;
     for (int axis = 0; axis < piece->rank; axis++) {
@@ -322,7 +344,7 @@ static MemberTurn open_member(const Tile *tile, const MemberRun *run) {
         if (step->part && step->part->cut >> axis & 1) {
             box->low[axis] = most(box->low[axis], step->part->box.low[axis]);
             box->high[axis] = least(box->high[axis], step->part->box.high[axis]);
-        } else if (!tile->tiles->unwraps[axis]) {
+        } else if (!tile->tiles->unwraps[axis] && !step->halved) {
             box->low[axis] = most(box->low[axis], 0);
             box->high[axis] = least(box->high[axis], step->binding->domain.high[axis]);
         }
@@ -346,12 +368,51 @@ static void turn_rings(Tile *tile, int64_t front) {
     }
 }
 
+/* The elements of a whole array that a tile first touches with its front at its own first row. */
+static Box new_elements(const Tile *tile, int index) {
+    const Wavefront *front = tile->tiles->tiled->front;
+    const Grid *grid = &front->piece.grids.items[index];
+    Box box = value_box(grid->value);
+    Halo halo = grid->maker < 0 ? grid->halo : (Halo){0};
+    for (int along = 1; along < front->piece.rank; along++) {
+        box.low[grid->axis[along]] = tile->owned.low[along] - halo.low[along];
+        box.high[grid->axis[along]] = tile->owned.high[along] + halo.high[along];
+    }
+    int rows = grid->axis[0];
+    box.low[rows] = tile->owned.low[0] + (grid->maker < 0 ? front->grids[index].newest
+                                                          : front->members[grid->maker].ahead);
+    box.high[rows] = box.low[rows] + tile->tiles->tiled->tiling.advance;
+    return box;
+}
+
+static void start_prefetches(Tile *tile, Prefetcher *prefetcher) {
+    const Tiles *tiles = tile->tiles;
+    const Piece *piece = tiles->piece;
+    prefetcher->count = 0;
+    FOR_EACH (index, tiles->fetched) {
+        const Grid *grid = &piece->grids.items[*index];
+        prefetcher_add(prefetcher, grid->value, &tiles->wholes[*index], new_elements(tile, *index),
+                       grid->axis[0]);
+    }
+    double cycles = 0, bytes = prefetcher_bytes(prefetcher);
+    for (int i = 0; bytes && i < piece->members.count; i++) {
+        Box cells = tile->members[i].box;
+        cells.high[0] = cells.low[0] + tiles->tiled->tiling.advance;
+        cycles += spare_cycles(piece->members.items[i].step, tile->members[i].code) *
+                  (double)box_cells(&cells, piece->rank);
+    }
+    for (int i = 0; bytes && i < piece->members.count; i++)
+        tile->members[i].launch.pace =
+            pace_for(piece->members.items[i].step, tile->members[i].code, bytes, cycles);
+}
+
 static bool run_tile(const Task *task, int item, Worker *worker) {
     const Tiles *tiles = (const Tiles *)task;
     const Piece *piece = tiles->piece;
     const Tiling *tiling = &tiles->tiled->tiling;
     MemberTurn *members = (MemberTurn *)(worker->workspace + tiles->windows_at);
     RingTurn *turns = (RingTurn *)(members + piece->members.count);
+    Prefetcher prefetcher;
     Tile tile = {tiles,
                  worker,
                  item,
@@ -360,7 +421,8 @@ static bool run_tile(const Task *task, int item, Worker *worker) {
                  turns,
                  members,
                  .launch = {.stop = worker->executor->stop,
-                            .workspace = worker->workspace + tiles->locals_at}};
+                            .workspace = worker->workspace + tiles->locals_at,
+                            .upcoming = &prefetcher.upcoming}};
     int64_t lead = 0, advance = piece->rank > 1 ? tiling->advance : tiling->size[0];
     for (int i = 0; i < piece->members.count && piece->rank > 1; i++)
         lead = round_up(most(lead, tiles->members[i].ahead + piece->members.items[i].halo.low[0]),
@@ -368,17 +430,14 @@ static bool run_tile(const Task *task, int item, Worker *worker) {
     open_windows(&tile);
     for (int i = 0; i < piece->members.count; i++)
         members[i] = open_member(&tile, &tiles->members[i]);
+    start_prefetches(&tile, &prefetcher);
 
-    bool succeeded = true, prefetches = tiles->prefetches && tiling->cuts[piece->rank - 1] > 1;
+    bool succeeded = true;
     for (int64_t front = tile.owned.low[0] - lead; succeeded && front < tile.owned.high[0];
          front += advance) {
         turn_rings(&tile, front);
-        Prefetcher prefetcher = {0};
-        if (prefetches)
-            prefetcher = prefetcher_new(tiles->tiled, tiles->wholes, &tile.owned, front);
+        prefetcher_aim(&prefetcher, (front - tile.owned.low[0]) / advance + 1);
         for (int i = 0; i < piece->members.count && succeeded; i++) {
-            if (prefetches)
-                prefetch_some(&prefetcher);
             succeeded = piece->rank > 1 ? advance_member(&tile, i, front, advance)
                                         : advance_member(&tile, i, members[i].box.low[0],
                                                          box_length(&members[i].box, 0));
@@ -396,8 +455,7 @@ static void place_grids(Executor *executor, Tiles *tiles) {
     const Piece *piece = tiles->piece;
     int64_t bytes = piece_bytes(piece);
     tiles->wholes = NEW_ARRAY(&executor->arena, Window, piece->grids.count);
-    tiles->prefetches = should_prefetch(executor, bytes);
-    tiles->streams = true;
+    tiles->streams = outgrows_caches(executor, bytes);
     for (int i = 0; i < piece->grids.count; i++) {
         const Grid *grid = &piece->grids.items[i];
         if (grid->maker < 0)
@@ -405,7 +463,6 @@ static void place_grids(Executor *executor, Tiles *tiles) {
         if (!grid->outlives)
             continue;
         tiles->wholes[i] = place_value(executor, grid->value);
-        tiles->streams &= should_stream(executor, grid->value, bytes);
     }
 }
 
@@ -431,17 +488,18 @@ static MemberRun run_of_member(Executor *executor, const Tiles *tiles, int index
                      tiles->window_count,
                      new_sinks(executor, step, tile_count),
                      .points = point_rows(points_of(tiles, member))};
-    bool prefetches = tiles->prefetches && tiles->tiled->tiling.cuts[last] == 1;
+    bool looks_ahead =
+        run.code->is_light && tiles->fetched.count && tiles->tiled->tiling.cuts[last] == 1;
     bool is_direct = true, in_rings = true;
     for (int slot = 0; slot < step->count; slot++) {
         int at = member->grids[slot];
         const Grid *grid = at < 0 ? NULL : &tiles->piece->grids.items[at];
-        if (grid && front->grids[at].is_swept && grid->first_reader == index && prefetches)
+        if (grid && front->grids[at].is_swept && grid->first_reader == index && looks_ahead)
             run.prefetches |= UINT64_C(1) << slot;
         if (!grid || slot < step->input_count)
             continue;
         bool in_ring = front->grids[at].ring >= 0;
-        is_direct &= !in_ring;
+        is_direct &= !in_ring && should_stream(executor, grid->value, INT64_MAX);
         in_rings &= in_ring;
         run.finishes |= (in_ring && grid->outlives) || (step->part && step->part->finish);
     }
@@ -452,6 +510,19 @@ static MemberRun run_of_member(Executor *executor, const Tiles *tiles, int index
     run.rounds_out = in_rings && ignores_leftovers(executor, front, index) &&
                      !(step->part && step->part->cut >> last & 1);
     return run;
+}
+
+static void choose_prefetches(Executor *executor, Tiles *tiles) {
+    const Piece *piece = tiles->piece;
+    if (piece->rank == 1 || !should_prefetch(executor, piece_bytes(piece)))
+        return;
+    for (int i = 0; i < piece->grids.count; i++) {
+        const Grid *grid = &piece->grids.items[i];
+        if (grid->outlives ? !tiles->streams && !piece->members.items[grid->maker].step->halved &&
+                                 grid_cell_bytes(piece, grid)
+                           : tiles->tiled->front->grids[i].is_swept)
+            PUSH(&executor->arena, tiles->fetched, i);
+    }
 }
 
 void schedule_tiles(Executor *executor, const TiledPiece *tiled) {
@@ -465,6 +536,7 @@ void schedule_tiles(Executor *executor, const TiledPiece *tiled) {
     for (int axis = 0; axis < piece->rank; axis++)
         tiles->unwraps[axis] = halo_unwraps(tiled, axis);
     place_grids(executor, tiles);
+    choose_prefetches(executor, tiles);
     tiles->points = find_points(executor, piece->graph, piece->first, piece->end);
     tiles->rings = lay_out_rings(executor, tiled, &tiles->windows_at);
 

@@ -6,12 +6,13 @@
 
 #include <math.h>
 
+#include "backends/cpu/prefetch.h"
 #include "base/numbers.h"
 
 static const double MEMBER_CYCLES = 1500; /* to plan a step as part of a piece */
 static const double ROW_END_CELLS = 64;   /* what rounding a cut row out to whole vectors adds */
-static const double RESTART_CELLS = 256;  /* what memory could deliver while a row gets going */
-static const double CACHE_FILL[] = {0.85, 0.45}; /* of levels 2 and 3, that a tile plans on */
+static const double CACHE_FILL[] = {0.7, 0.95, 1.3}; /* of the second cache, that tiles try */
+static const double LAST_CACHE_FILL = 0.45;
 
 enum { NARROWEST_TILE = 256, ROW_UNIT = 64, CELLS_PER_CALL = 2048 };
 
@@ -22,7 +23,7 @@ static int running(const Executor *executor, int threads) {
 
 /* A piece's needs, for each cell of its region. */
 typedef struct Needs {
-    double cells, compute;
+    double cells, compute, spare;
     double passed_bytes; /* read and written by all members */
     double reread_bytes; /* the same, if no row stays in cache until a stencil comes back to it */
     double input_bytes, kept_bytes;
@@ -44,8 +45,9 @@ static Needs needs_of(const Wavefront *front, int advance) {
     Needs needs = {.cells = (double)box_cells(&piece->region, piece->rank)};
     for (int i = 0; i < piece->members.count; i++) {
         const Member *member = &piece->members.items[i];
-        needs.compute += cell_cycles(member->step, front->members[i].code) *
-                         fmin((double)step_cells(member->step) / needs.cells, 1);
+        double share = fmin((double)step_cells(member->step) / needs.cells, 1);
+        needs.compute += share * cell_cycles(member->step, front->members[i].code);
+        needs.spare += share * spare_cycles(member->step, front->members[i].code);
         needs.group_rows = front->members[i].code->group_rows;
         needs.has_block_sum |= has_block_sum(member->step->binding->kernel);
         for (int axis = 0; axis < piece->rank; axis++)
@@ -69,8 +71,9 @@ static Needs needs_of(const Wavefront *front, int advance) {
         needs.kept_bytes += grid->outlives ? bytes : 0;
         needs.copied_bytes += grid->outlives && front->grids[i].ring >= 0 ? bytes : 0;
         if (grid->maker < 0)
-            needs.column_bytes += bytes * (advance + 2 + front->members[grid->first_reader].ahead -
-                                           front->members[grid->last_reader].ahead);
+            needs.column_bytes +=
+                bytes * (2 * advance + 2 + front->members[grid->first_reader].ahead -
+                         front->members[grid->last_reader].ahead);
     }
     FOR_EACH (ring, front->rings) {
         double bytes = (double)grid_cell_bytes(piece, &piece->grids.items[ring->first_grid]);
@@ -177,15 +180,15 @@ static double tiled_cycles(const Executor *executor, const Piece *piece, const N
     double calls = piece->members.count / (section * (last ? tiling->advance : 1));
     double in_tile =
         needs->compute + L2_BYTE_CYCLES * needs->passed_bytes + CALL_CYCLES * calls +
-        passed * byte_cycles(&executor->processor,
-                             section * needs->column_bytes *
-                                 running(executor, executor->processor.threads) * 0.75);
+        passed * missed_byte_cycles(&executor->processor, section * needs->column_bytes,
+                                    running(executor, executor->processor.threads));
     double outside =
         (needs->input_bytes * input_overlap + needs->kept_bytes + needs->copied_bytes) *
         byte_cycles(&executor->processor, (needs->input_bytes + needs->kept_bytes) * needs->cells);
     double once =
         pass_cycles(tiling->shares) + !executor->can_repeat * MEMBER_CYCLES * piece->members.count;
-    return (overlap * in_tile + outside) * ceil(tiles / running(executor, tiling->shares)) / tiles +
+    return with_prefetches(overlap * in_tile, needs->spare, outside) *
+               ceil(tiles / running(executor, tiling->shares)) / tiles +
            once / needs->cells;
 }
 
@@ -196,8 +199,10 @@ Tiling choose_tiling(const Executor *executor, const Wavefront *front) {
         start.advance = (int)most(start.advance, front->members[i].code->group_rows);
     Needs needs = needs_of(front, start.advance);
     start.shares = shares_for(executor, needs.compute * needs.cells, (int64_t)needs.cells);
-    for (int level = 0; level < COUNT_OF(CACHE_FILL); level++) {
-        double cache = CACHE_FILL[level] * (double)executor->processor.cache[1 + level];
+    for (int level = 0; level <= COUNT_OF(CACHE_FILL); level++) {
+        const int64_t *caches = executor->processor.cache;
+        double cache = level < COUNT_OF(CACHE_FILL) ? CACHE_FILL[level] * (double)caches[1]
+                                                    : LAST_CACHE_FILL * (double)caches[2];
         int64_t width = region_extent(piece, piece->rank - 1);
         do {
             Tiling tiling = fit_tiles(executor, piece, &needs, start, cache, width);

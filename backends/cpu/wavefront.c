@@ -70,12 +70,21 @@ static bool can_reuse(const Executor *executor, const Wavefront *front, const Ri
                least(front->grids[ring->last_grid].oldest, front->members[last->maker].ahead);
 }
 
+/* Machine code cannot stream to rows that are out of line, as a large result's are if their length
+ * is odd. A copy out of a ring can. */
+static bool is_better_copied(const Executor *executor, const Value *value) {
+    int64_t row = value->extent[value->rank - 1];
+    return value->is_result && outgrows_caches(executor, 3 * value_bytes(value)) &&
+           !row_is_short(row) && row * type_size(value->type) % CACHE_LINE;
+}
+
 static void give_ring(Executor *executor, Wavefront *front, int index) {
     const Grid *grid = &front->piece.grids.items[index];
     GridRows *rows = &front->grids[index];
+    const Member *maker = &front->piece.members.items[grid->maker];
     int ahead = front->members[grid->maker].ahead;
-    if (grid->outlives && grid->last_reader < 0 &&
-        !has_halo(&front->piece.members.items[grid->maker]))
+    if (grid->outlives && grid->last_reader < 0 && !has_halo(maker) &&
+        (maker->step->halved || !is_better_copied(executor, grid->value)))
         return;
     /* The last to be used is the likeliest to be in the first cache. */
     for (int ring = 0; ring < front->rings.count; ring++)

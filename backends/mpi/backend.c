@@ -23,6 +23,14 @@ static void run_groups(void *context) {
         group_run(cluster, group);
 }
 
+/* The walker drops its own values, but does not know of those that a pass has made. */
+static void drop_unheld(Cluster *cluster) {
+    FOR_EACH (step, cluster->graph->steps)
+        for (int slot = step->input_count; slot < step->count; slot++)
+            if (!step->values[slot]->holders)
+                value_drop(cluster, step->values[slot]);
+}
+
 /* Every rank has heard of a fault by the time that it comes here. Which step and cell failed first
  * is known only in a replay, which takes one step at a time. */
 static void run(Backend *backend, Graph *graph) {
@@ -31,8 +39,10 @@ static void run(Backend *backend, Graph *graph) {
     lk_status status = error_try(cluster->ranks.error, run_groups, cluster);
     backend->wants_replay =
         status == LK_ERROR_RUN && !backend->replaying && !cluster->ranks.have_failed;
-    if (status)
-        error_rethrow(cluster->ranks.error);
+    if (!status)
+        return;
+    drop_unheld(cluster);
+    error_rethrow(cluster->ranks.error);
 }
 
 static void read_elements(Backend *backend, const Value *value, int64_t first, int64_t count,
@@ -47,8 +57,10 @@ static ArrayShare share_of(Cluster *cluster, const Distribution *array) {
     return (ArrayShare){view, rows->first, rows->total, rows->is_split};
 }
 
+/* Items come several in a row, and no rank is to get more of them once one has declined. */
 static ArrayShare lend(Backend *backend, const Value *value) {
     Cluster *cluster = (Cluster *)backend;
+    ranks_agree(&cluster->ranks, LK_OK);
     Distribution array =
         value->storage ? value_in_rows(cluster, value)->array : value_distribution(value);
     cluster_tidy(cluster);

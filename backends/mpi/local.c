@@ -100,7 +100,7 @@ static void execute(void *context) {
     backend->begin(backend, work->results.items, work->results.count);
     Graph graph = {&cluster->arena, cluster->graph->math, work->steps, work->steps, .times = 1};
     link_steps(work->steps);
-    find_groups(&graph, false);
+    find_groups(&graph, false, false);
     backend->run(backend, &graph);
     cluster->graph->applied |= graph.applied;
 

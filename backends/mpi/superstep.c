@@ -267,6 +267,8 @@ Box grid_box(const Piece *piece, const Grid *grid, const Box *cells) {
         return (Box){0};
     Box box = value_box(grid->value);
     for (int along = 0; along < piece->rank; along++) {
+        if (grid->axis[along] == NO_AXIS) /* as in a collector */
+            continue;
         box.low[grid->axis[along]] = cells->low[along];
         box.high[grid->axis[along]] = cells->high[along];
     }

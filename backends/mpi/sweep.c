@@ -4,13 +4,10 @@
 
 /* The axis of a swept array on which each cell keeps to one index of its own, or NO_AXIS. */
 static int axis_across_lines(const Slot *slot) {
-    for (int axis = 0; axis < slot->array->rank; axis++) {
-        Reach reach = slot->reach[axis];
-        if (reach.bounded && reach.cell_axis == 0 && reach.times == 1 && reach.over == 1 &&
-            reach.low == reach.high &&
+    for (int axis = 0; axis < slot->array->rank; axis++)
+        if (reach_is_own_index(slot->reach[axis], 0) &&
             axes_that_may_be_cut(slot->array->rank, slot->extent) >> axis & 1)
             return axis;
-    }
     return NO_AXIS;
 }
 

@@ -295,7 +295,8 @@ static void read_elements(Backend *backend, const Value *value, int64_t first, i
 
 static void deliver(Backend *backend) {
     Reference *self = (Reference *)backend;
-    for (Result *result = self->results; result < self->results + self->result_count; result++) {
+    for (int i = 0; i < self->result_count; i++) {
+        Result *result = &self->results[i];
         if (!result->value)
             continue;
         lk_view view = result->view;

@@ -2,7 +2,6 @@
 
 #include "backends/webgpu/wgsl/storage.h"
 #include "backends/webgpu/wgsl/total.h"
-#include "backends/webgpu/wgsl/utility.h"
 #include "base/numbers.h"
 #include "graph/in_place.h"
 #include "ir/compose.h"
@@ -123,19 +122,31 @@ static void move(Launcher *launcher, Type type, Span from, Span to, int64_t coun
                buffers);
 }
 
-Buffer *launch_start(Launcher *launcher, const Step *step, int index, int slot, int start) {
+void launch_copy(Launcher *launcher, const Value *from, Buffer *to) {
+    move(launcher, from->type, plain_span(from->storage, false), plain_span(to, false),
+         value_elements(from), true);
+}
+
+void launch_placement(Launcher *launcher, const Value *from, Buffer *to, int64_t first) {
+    move(launcher, from->type, span_of(from, 0), (Span){to, first, IN_ORDER, false},
+         value_elements(from), false);
+}
+
+Buffer *launch_start(Launcher *launcher, const Step *step, int index, int slot, int start,
+                     bool is_read_in_place) {
     Value *to = step->values[slot], *from = step->values[start];
     bool may_take_over = sole_start(step, slot) >= 0 && to->planes == from->planes;
     for (int input = 0; step->binding && input < step->input_count; input++) /* cells emit to it */
-        may_take_over &= step->values[input] != from || !count_reads(step->binding->kernel, input);
+        may_take_over &= step->values[input] != from || (is_read_in_place && input == start) ||
+                         !count_reads(step->binding->kernel, input);
     launcher_input(launcher, from, step_name(step), step->place);
     if (may_take_over && launcher_take_over(launcher, to, from, index))
         return to->storage;
     launcher_output(launcher, to, step_name(step), step->place);
-    Span source = span_of(from, 0), copy = span_of(to, 0);
     if (to->planes == from->planes)
-        source.planes = copy.planes = IN_ORDER;
-    move(launcher, to->type, source, copy, value_elements(to), true);
+        launch_copy(launcher, from, to->storage);
+    else
+        move(launcher, to->type, span_of(from, 0), span_of(to, 0), value_elements(to), true);
     return to->storage;
 }
 
@@ -189,6 +200,21 @@ void launch_reduce(Launcher *launcher, const Array *collector, Buffer *from, int
         launch_reduce(launcher, collector, to, 0, groups, entry);
 }
 
+void launch_fold(Launcher *launcher, const Array *collector, Buffer *totals, Buffer *to,
+                 Fold fold) {
+    int64_t left = ceiling_divide(fold.totals, FOLD_FAN_IN), count = left * fold.elements;
+    Buffer *next = left == 1 ? to : borrow_totals(launcher, collector, count);
+    launch_groups(
+        launcher,
+        (UtilityShape){UTILITY_FOLD, collector->type, collector->collect, .is_final = left == 1},
+        (UtilityFields){.slot = (uint32_t)collector->slot, .fold = fold},
+        (Buffer *[]){totals, next}, ceiling_divide(count, GROUP_SIZE));
+    fold.totals = (uint32_t)left;
+    fold.width_bits = 0;
+    if (left > 1)
+        launch_fold(launcher, collector, next, to, fold);
+}
+
 void launch_settle(Launcher *launcher, const Array *collector, Buffer *words, Buffer *to,
                    int64_t first, int64_t count) {
     launch(launcher, (UtilityShape){UTILITY_SETTLE, collector->type, .collect = collector->collect},
@@ -237,7 +263,7 @@ void launch_compact(Launcher *launcher, const Array *collector, Buffer *from, Bu
 
 static void set_slice(Launcher *launcher, const Step *step, int index) {
     Value *part = step->values[1], *whole = step->values[2];
-    launch_start(launcher, step, index, 2, 0);
+    launch_start(launcher, step, index, 2, 0, false);
     if (part->rank == 0 && part->host) {
         set_element(launcher, whole, step->offset, part->single);
         return;

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
+enum { SMALLEST_MAPPED = 4 << 20, LARGEST_SPARED = 1 << 30 }; /* bytes of the host's */
 static const double LONGEST_WAIT = 120;
 static const double SPINNING_SECONDS = 2e-2, LONGEST_NAP = 1e-3;
 
@@ -203,6 +204,7 @@ static void *release_device(void *context) {
 }
 
 void device_close(Device *device) {
+    memory_unmap(device->spare_pages, (size_t)device->spare_page_bytes);
     for (int i = 0; i < KEPT_PIPELINES && device->pipelines[i].source; i++) {
         memory_free(device->pipelines[i].source);
         pipeline_release(device->pipelines[i].pipeline);
@@ -238,6 +240,36 @@ void device_copy(Device *device, void *to, const void *from, size_t bytes) {
     else
         memcpy(to, from, bytes);
     pthread_rwlock_unlock(&device->copier_lock);
+}
+
+/* Leaves a block as the spare one, and frees the last unless it has the size that is `wanted`. */
+static void *exchange_pages(Device *device, void *pages, int64_t bytes, int64_t wanted) {
+    pthread_mutex_lock(&device->lock);
+    void *old = device->spare_pages;
+    int64_t old_bytes = device->spare_page_bytes;
+    device->spare_pages = pages;
+    device->spare_page_bytes = bytes;
+    pthread_mutex_unlock(&device->lock);
+    if (old_bytes == wanted)
+        return old;
+    memory_unmap(old, (size_t)old_bytes);
+    return NULL;
+}
+
+void *device_take_host_memory(Device *device, int64_t bytes, Error *error) {
+    if (bytes < SMALLEST_MAPPED)
+        return error_need(error, memory_new((size_t)bytes));
+    void *pages = exchange_pages(device, NULL, 0, bytes);
+    return pages ? pages : error_need(error, memory_map((size_t)bytes));
+}
+
+void device_return_host_memory(Device *device, void *block, int64_t bytes) {
+    if (bytes < SMALLEST_MAPPED)
+        memory_free(block);
+    else if (bytes > LARGEST_SPARED)
+        memory_unmap(block, (size_t)bytes);
+    else if (block)
+        exchange_pages(device, block, bytes, 0);
 }
 
 void handle_free(WGPUBuffer handle) {

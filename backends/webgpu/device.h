@@ -39,6 +39,8 @@ typedef struct Device {
     struct Buffer *spare;        /* see backends/webgpu/buffer.h */
     int64_t spared_bytes;        /* the most that those may take */
     struct Staging *stagings;    /* that no transfer has */
+    void *spare_pages;           /* of the host's, that the last large result was read into */
+    int64_t spare_page_bytes;
     struct Device *next_lost;
 } Device;
 
@@ -52,6 +54,10 @@ void device_close(Device *device);
 /* Waits for any copy that the last one is making. */
 void device_set_copier(Device *device, Copier copier);
 void device_copy(Device *device, void *to, const void *from, size_t bytes);
+/* Room for a result on the host. To touch new pages takes longer than to fill them from the GPU, so
+ * the last large block is kept. Null may be returned to it. */
+void *device_take_host_memory(Device *device, int64_t bytes, Error *error);
+void device_return_host_memory(Device *device, void *block, int64_t bytes);
 /* The command buffers that it should have queued at once. */
 int device_in_flight(const Device *device);
 /* Frees a buffer's memory even if a bind group still holds it. It may be null. */

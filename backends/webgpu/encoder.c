@@ -155,6 +155,11 @@ bool encoder_is_full(const Encoder *encoder) {
     return encoder->seconds > enough || encoder->uniforms_used > UNIFORM_BYTES - UNIFORM_RESERVE;
 }
 
+bool encoder_is_wanted(const Encoder *encoder) {
+    return encoder_is_full(encoder) ||
+           (encoder->device->adapter.is_hardware && encoder->seconds > encoder->queued_seconds / 8);
+}
+
 static void forget_commands(Encoder *encoder) {
     end_pass(encoder);
     if (encoder->commands)

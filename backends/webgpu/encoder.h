@@ -25,7 +25,7 @@ typedef struct Dispatch {
     const Program *program;
     Buffer *control;
     Buffer *const *buffers; /* by tag */
-    const void *uniform;
+    void *uniform;
     int64_t groups;
     double seconds; /* a guess at how long it takes */
 } Dispatch;
@@ -72,6 +72,8 @@ WGPUCommandEncoder encoder_commands(Encoder *encoder);
 /* Whether what is recorded makes a command buffer. They grow to several milliseconds, but the first
  * are short, so that the GPU works while the host records. */
 bool encoder_is_full(const Encoder *encoder);
+/* The same, before the host turns to other work: the GPU may have nothing to do meanwhile. */
+bool encoder_is_wanted(const Encoder *encoder);
 /* First waits for room among those in flight. */
 void encoder_submit(Encoder *encoder);
 

@@ -7,6 +7,7 @@
 #include "backends/webgpu/entries.h"
 #include "backends/webgpu/gpu.h"
 #include "backends/webgpu/kernels.h"
+#include "backends/webgpu/repeat.h"
 #include "backends/webgpu/results.h"
 #include "backends/webgpu/stopwatch.h"
 #include "backends/webgpu/summary.h"
@@ -79,24 +80,19 @@ static int launch(Executor *self, Graph *graph, const Group *group, int index) {
     return index + 1;
 }
 
-static void begin_batch(Launcher *launcher) {
-    if (launcher->step < STRETCH_STEPS - BATCH_LAUNCHES - 1)
-        return;
-    if (launcher->has_unseen_work)
-        launcher_read(launcher, NULL, 0);
-    launcher->step = -1;
-}
-
 static void run(Backend *backend, Graph *graph) {
     Executor *self = (Executor *)backend;
     Launcher *launcher = &self->launcher;
     const Step *steps = graph->steps.items;
-    begin_batch(launcher);
+    launcher_begin_batch(launcher);
+    if (!self->stopwatch.timed)
+        repeat_begin(launcher, graph);
     FOR_EACH (group, graph->groups) {
         for (int index = group->first, next = 0; index < group->end; index = next) {
-            if (encoder_is_full(&launcher->encoder) || stock_is_bloated(&launcher->stock))
+            bool is_bloated = !launcher->recording && stock_is_bloated(&launcher->stock);
+            if (encoder_is_full(&launcher->encoder) || is_bloated)
                 encoder_submit(&launcher->encoder);
-            if (stock_is_bloated(&launcher->stock))
+            if (is_bloated)
                 stock_give_up(&launcher->stock);
             if (self->stopwatch.timed)
                 stopwatch_start(&self->stopwatch, launcher, &steps[index]);
@@ -106,6 +102,9 @@ static void run(Backend *backend, Graph *graph) {
             end_steps(self, steps, index, next);
         }
     }
+    repeat_end(launcher, graph);
+    if (graph->occasion == BATCH_IS_FULL && encoder_is_wanted(&launcher->encoder))
+        encoder_submit(&launcher->encoder);
 }
 
 /* ---- What the walker asks for ---- */
@@ -121,6 +120,10 @@ static void deliver(Backend *backend) {
 
 static int64_t salvage(Backend *backend) {
     return salvage_readbacks(&((Executor *)backend)->launcher);
+}
+
+static OwnedArray *stack(Backend *backend, Value *const *items, int count, lk_view view) {
+    return stack_items(&((Executor *)backend)->launcher, items, count, view);
 }
 
 static void read_elements(Backend *backend, const Value *value, int64_t first, int64_t count,
@@ -208,7 +211,8 @@ static void begin(Backend *backend, Result *results, int count) {
     backend->target = graph_target(launcher->options, self->stopwatch.timed ? 0 : GRAPH_PASSES);
     backend->target.lanes = WARP_LANES;
     backend->target.most_arrays = (int)launcher->device->limits.maxStorageBuffersPerShaderStage / 2;
-    backend->target.keeps_order = true;
+    backend->target.keeps_order = backend->target.keeps_types = true;
+    backend->target.has_whole_arrays = true;
     self->is_summed_up = false;
     self->submits_before = launcher->encoder.submits;
     self->passes_before = launcher->encoder.passes;
@@ -238,6 +242,7 @@ static void end(Backend *backend) {
     if (!launcher->device)
         return;
     launcher_end_step(launcher);
+    launcher->recording = NULL;
     encoder_abandon(&launcher->encoder);
     self->stopwatch.laps = 0;
     if (launcher->stock.device)
@@ -294,19 +299,19 @@ Backend *executor_new(Gpu *gpu, Backend *used, const lk_run_options *options, Er
     Executor *self = reuses ? (Executor *)used : memory_new(sizeof *self);
     if (!self)
         return NULL;
-    self->backend =
-        (Backend){BATCH_STEPS,
-                  begin,
-                  run,
-                  read_elements,
-                  deliver,
-                  drop,
-                  end,
-                  report,
-                  destroy,
-                  .takes = TAKES_SIMPLIFIED | TAKES_VARIANTS | TAKES_DEFERRED | TAKES_ELEMENTS,
-                  .queue = &self->queue};
-    self->queue = (Queue){find_late_parameters, settle, .salvage = salvage};
+    self->backend = (Backend){BATCH_STEPS,
+                              begin,
+                              run,
+                              read_elements,
+                              deliver,
+                              drop,
+                              end,
+                              report,
+                              destroy,
+                              .takes = TAKES_SIMPLIFIED | TAKES_VARIANTS | TAKES_DEFERRED |
+                                       TAKES_ELEMENTS | TAKES_REPETITION,
+                              .queue = &self->queue};
+    self->queue = (Queue){find_late_parameters, settle, salvage, .stack = stack};
     self->gpu = gpu;
     self->stop = stop;
     self->tile_depth = options->tile_depth;

@@ -166,6 +166,17 @@ void program_set_invariants(const Program *program, void *fields, int set, int p
             values[i] = setup[shader->invariants.items[i].node->id];
 }
 
+static void record(Recording *recording, Dispatch dispatch) {
+    int64_t tags = 0;
+    FOR_EACH (resource, dispatch.program->shader->resources)
+        tags = most(tags, resource->tag + 1);
+    dispatch.buffers = (Buffer **)arena_copy(recording->arena, (const void *)dispatch.buffers,
+                                             sizeof(Buffer *) * (size_t)tags);
+    dispatch.uniform =
+        arena_copy(recording->arena, dispatch.uniform, (size_t)dispatch.program->uniform_bytes);
+    PUSH(recording->arena, recording->dispatches, dispatch);
+}
+
 void launcher_dispatch(Launcher *launcher, const Program *program, void *fields,
                        Buffer *const *buffers, int64_t first_group, int64_t groups, double work) {
     if (groups == 0)
@@ -176,10 +187,15 @@ void launcher_dispatch(Launcher *launcher, const Program *program, void *fields,
                              (uint32_t)(first_group + groups), LOOP_BUDGET};
     launcher->has_unseen_work = true;
     launcher->control_is_fresh = false;
-    encoder_dispatch(&launcher->encoder,
-                     &(Dispatch){suit_to_parts(launcher, program, buffers), launcher->control,
-                                 buffers, header, groups,
-                                 dispatch_seconds(launcher->device->adapter.gpu_class, work)});
+    Dispatch dispatch = {suit_to_parts(launcher, program, buffers),
+                         launcher->control,
+                         buffers,
+                         header,
+                         groups,
+                         dispatch_seconds(launcher->device->adapter.gpu_class, work)};
+    encoder_dispatch(&launcher->encoder, &dispatch);
+    if (launcher->recording)
+        record(launcher->recording, dispatch);
 }
 
 /* ---- Buffers ---- */
@@ -217,6 +233,14 @@ Buffer *launcher_borrow_filled(Launcher *launcher, Type type, int64_t count, con
     Buffer *buffer = borrow(launcher, type_size(type), count, true, what, place);
     upload(&launcher->encoder, buffer, elements, count * type_size(type));
     return buffer;
+}
+
+void launcher_begin_batch(Launcher *launcher) {
+    if (launcher->step < STRETCH_STEPS - BATCH_LAUNCHES - 1)
+        return;
+    if (launcher->has_unseen_work)
+        launcher_read(launcher, NULL, 0);
+    launcher->step = -1;
 }
 
 void launcher_begin_step(Launcher *launcher, const Function *kernel) {

@@ -8,9 +8,9 @@
 
 enum {
     LOOP_BUDGET = 1 << 26, /* the loop rounds that one cell may take */
-    BATCH_STEPS = 1 << 13,
+    BATCH_STEPS = 1 << 11,
     BATCH_LAUNCHES = 2 * BATCH_STEPS, /* since each step may need entries worked out */
-    STRETCH_STEPS = 3 * BATCH_LAUNCHES
+    STRETCH_STEPS = 12 * BATCH_LAUNCHES
 };
 
 /* Something worked out once for a key, and kept for as long as the device is. */
@@ -26,6 +26,14 @@ typedef struct Launched {
     int64_t steps_before;
     Place call; /* of one of the plan's own */
 } Launched;
+
+/* The dispatches of a graph that is to be run again. See backends/webgpu/repeat.h. */
+typedef struct Recording {
+    Arena *arena;
+    LIST(Dispatch) dispatches;
+    int first_step; /* of the stretch */
+    int64_t first_number;
+} Recording;
 
 typedef enum Topic { NEWS_OF_BLOCKS, NEWS_OF_TILES } Topic;
 
@@ -49,6 +57,7 @@ typedef struct Launcher {
     LIST(Buffer *) tables;
     LIST(Buffer *) borrowed; /* until the step ends */
     Encoder encoder;
+    Recording *recording; /* or null */
     Stock stock;
     double compile_seconds;
     Text schedule;
@@ -100,6 +109,8 @@ Buffer *launcher_borrow(Launcher *launcher, Type type, int64_t count, const char
                         Place place);
 Buffer *launcher_borrow_filled(Launcher *launcher, Type type, int64_t count, const void *elements,
                                const char *what, Place place);
+/* Makes room in the stretch for a batch's steps. */
+void launcher_begin_batch(Launcher *launcher);
 void launcher_begin_step(Launcher *launcher, const Function *kernel);
 void launcher_end_step(Launcher *launcher);
 /* The buffer of a value that has its elements. One that is given from outside is uploaded. */

@@ -10,7 +10,7 @@ static bool holds(const OwnedArray *owned) {
 
 static void list(Text *text, const Function *kernel) {
     Shader *shader = shader_new(text->arena);
-    kernel_shader(shader, kernel, (KernelShape){1, .columns = 1});
+    kernel_shader(shader, kernel, (KernelShape){1, 1, .group_size = GROUP_SIZE});
     text_add(text, "%s", shader->source);
 }
 

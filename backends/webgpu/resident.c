@@ -19,7 +19,8 @@ typedef struct Fetch {
 static void fetch_elements(void *context) {
     Fetch *fetch = context;
     const lk_view *view = &fetch->resident->owned.view;
-    fetch->elements = error_need(fetch->encoder.error, memory_new((size_t)view_bytes(view)));
+    fetch->elements =
+        device_take_host_memory(fetch->resident->device, view_bytes(view), fetch->encoder.error);
     Download all = {fetch->resident->buffer, 0, view_bytes(view), fetch->elements};
     device_check(fetch->encoder.device, fetch->encoder.error);
     download(&fetch->encoder, &all, 1);
@@ -35,7 +36,7 @@ static lk_status fetch(OwnedArray *owned, Error *error) {
         status = error_try(error, fetch_elements, &job);
         encoder_free(&job.encoder);
         if (status)
-            memory_free(job.elements);
+            device_return_host_memory(resident->device, job.elements, view_bytes(&owned->view));
         else
             owned->view.data = job.elements;
     }
@@ -46,9 +47,9 @@ static lk_status fetch(OwnedArray *owned, Error *error) {
 static void destroy(OwnedArray *owned) {
     Resident *resident = (Resident *)owned;
     buffer_release(resident->device, resident->buffer);
+    device_return_host_memory(resident->device, owned->view.data, view_bytes(&owned->view));
     device_release(resident->device);
     pthread_mutex_destroy(&resident->lock);
-    memory_free(owned->view.data);
     memory_free(resident);
 }
 
@@ -62,7 +63,8 @@ OwnedArray *kept_on_device(Device *device, Buffer *buffer, lk_view view, Error *
 }
 
 void *kept_host_memory(OwnedArray *owned, Error *error) {
-    return owned->view.data = error_need(error, memory_new((size_t)view_bytes(&owned->view)));
+    return owned->view.data = device_take_host_memory(((Resident *)owned)->device,
+                                                      view_bytes(&owned->view), error);
 }
 
 Buffer *kept_buffer(const OwnedArray *owned, const Device *device) {

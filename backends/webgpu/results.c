@@ -48,6 +48,23 @@ static void *place_result(Launcher *launcher, Result *result) {
                : NULL;
 }
 
+OwnedArray *stack_items(Launcher *launcher, Value *const *items, int count, lk_view view) {
+    const char *what = "the items that the plan emits";
+    int64_t each = value_elements(items[0]);
+    launcher_begin_batch(launcher);
+    launcher_begin_step(launcher, NULL);
+    Buffer *all = launcher_borrow_packed(launcher, view.type, count * each, what, NOWHERE);
+    for (int i = 0; i < count; i++) {
+        if (encoder_is_full(&launcher->encoder))
+            encoder_submit(&launcher->encoder);
+        launcher_input(launcher, items[i], what, NOWHERE);
+        launch_placement(launcher, items[i], all, i * each);
+    }
+    OwnedArray *owned = kept_on_device(launcher->device, all, view, launcher->error);
+    launcher_end_step(launcher);
+    return owned;
+}
+
 void fetch_results(Launcher *launcher, Result *results, int count) {
     Downloads downloads = {0};
     for (int i = 0; i < count; i++) {

@@ -3,6 +3,8 @@
 
 #include "backends/webgpu/launcher.h"
 
+/* See Queue.stack. */
+OwnedArray *stack_items(Launcher *launcher, Value *const *items, int count, lk_view view);
 /* Each waits for all steps, and throws any trouble. */
 
 /* Delivers these results, which may be none. Deferred scalars and readbacks come with them. */

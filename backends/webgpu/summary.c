@@ -1,9 +1,26 @@
 #include "backends/webgpu/summary.h"
 
 #include "backends/webgpu/wgsl/shape.h"
+#include "backends/webgpu/wgsl/size.h"
 #include "backends/webgpu/wgsl/variation.h"
+#include "graph/cost.h"
 #include "ir/work.h"
 #include "simd/regions.h"
+
+static void note_output(Node *node, void *found) {
+    *(bool *)found |= node->op == OP_OUTPUT;
+}
+
+static bool has_outputs_apart(const Node *node, const uint8_t *variation) {
+    bool has = false;
+    for (int i = 1; node->op == OP_OUTPUT && i < node->count; i++)
+        has |= variation[node->arguments[i]->id] != 0;
+    if (variation[node->id]) {
+        block_visit(&node->body, note_output, &has);
+        block_visit(&node->otherwise, note_output, &has);
+    }
+    return has;
+}
 
 static void summarise(Summary *summary, const uint8_t *variation, const Block *block,
                       bool is_in_loop) {
@@ -11,6 +28,7 @@ static void summarise(Summary *summary, const uint8_t *variation, const Block *b
         bool repeats = op_is(node->op, REPEATS);
         summary->has_loops |= repeats;
         summary->has_divergent_loops |= repeats && variation[node->id];
+        summary->has_divergent_outputs |= has_outputs_apart(node, variation);
         summary->emits += node->op == OP_EMIT;
         summary->has_locals |= node->op == OP_LOCAL;
         summary->has_tables |= node->op == OP_LOAD && node->array->kind == ARRAY_TABLE;
@@ -27,7 +45,8 @@ static Summary *find_summary(Launcher *launcher, const Function *kernel) {
         launcher_cached(launcher, (const void *)summarise, (const void *)&kernel, sizeof(void *));
     if (!*known) {
         Arena *scratch = &launcher->scratch;
-        Summary summary = {block_size(&kernel->body), .late = find_late_limits(scratch, kernel)};
+        Summary summary = {code_size(&kernel->body), code_accesses(&kernel->body),
+                           .late = find_late_limits(scratch, kernel), find_team(scratch, kernel)};
         summarise(&summary, find_variation(scratch, kernel, kernel->rank - 2), &kernel->body,
                   false);
         *known = arena_copy(&launcher->lasting, &summary, sizeof summary);
@@ -55,7 +74,7 @@ const Function *interior_of(Launcher *launcher, const Function *kernel) {
         const Function *interior =
             specialise_region(&launcher->lasting, kernel, REGION_INTERIOR, 0);
         summary->late.box = find_late_limits(&launcher->scratch, interior).box;
-        summary->interior_work = cell_work(interior, NULL).guessed;
+        summary->interior_work = cell_work(interior, NULL).guessed + gpu_series_work(interior);
         summary->interior = interior;
     }
     return summary->interior;

@@ -3,12 +3,15 @@
 
 #include "backends/webgpu/launcher.h"
 #include "backends/webgpu/wgsl/late.h"
+#include "backends/webgpu/wgsl/team.h"
 
 typedef struct Summary {
-    int size, emits;
+    int size, accesses, emits;
     bool has_loops, has_divergent_loops, has_locals, has_tables;
+    bool has_divergent_outputs; /* neighbouring cells may not store the same components together */
     int shared_loads; /* BY_ROW, BY_COLUMN: a shared loop has a load that varies only so */
     LateLimits late;
+    Team team;
     const Function *interior; /* null until interior_of() is asked */
     double interior_work;
 } Summary;

@@ -12,7 +12,8 @@ enum {
     MOST_REGISTERS = 200,   /* of an invocation */
     WORKING_REGISTERS = 24, /* beside those that hold cells */
     LARGEST_BODY = 3000,    /* operations, for all the cells of a block */
-    LARGEST_BLOCK = 8,      /* on one axis */
+    LARGEST_SOFTWARE_BODY = 500,
+    LARGEST_BLOCK = 8, /* on one axis */
     MOST_INVOCATIONS = 1024,
     FEWEST_INVOCATIONS = 64,
     SHORTEST_STREAM = 4
@@ -314,12 +315,13 @@ static void try_axes(Search *search, int axis, int64_t invocations_left, int64_t
 }
 
 /* The options give a tile's extents, the last axis first. Blocks have up to four cells there. */
-static void try_given_extents(Search *search, int64_t invocations_left) {
+static void try_given_extents(Search *search, int64_t invocations_left, int64_t cells_left) {
     const Chain *chain = &search->run->chain;
     for (int axis = chain->rank - 1; axis >= !chain->is_loop; axis--) {
         int64_t wanted = most(search->launcher->options->tile[chain->rank - 1 - axis], 1);
         int block = axis < chain->rank - 1 ? 2 : search->needs.stores_packed ? PACKED_COLUMNS : 2;
-        block = (int)least(block, wanted);
+        block = block <= cells_left ? (int)least(block, wanted) : 1;
+        cells_left /= block;
         set_axis(search, axis, least(ceiling_divide(wanted, block), invocations_left), block);
         invocations_left /= search->layout.invocations[axis];
     }
@@ -343,11 +345,13 @@ TileChoice choose_tiles(Launcher *launcher, const ChainRun *run) {
     int64_t invocations =
         least(least(limits->maxComputeInvocationsPerWorkgroup, limits->maxComputeWorkgroupSizeX),
               MOST_INVOCATIONS);
+    int64_t cells = (launcher->device->adapter.is_hardware ? LARGEST_BODY : LARGEST_SOFTWARE_BODY) /
+                    most(search.needs.size, 1);
     if (launcher->options->tile[0])
-        try_given_extents(&search, invocations);
+        try_given_extents(&search, invocations, cells);
     else
         try_axes(&search, run->chain.rank - 1, invocations,
-                 LARGEST_BODY / most(search.needs.size, 1));
+                 most(cells, launcher->options->tile_depth > 0));
     return search.best;
 }
 

@@ -16,7 +16,7 @@ enum {
 };
 
 /* Tiles must promise to take less than this share of the time, since the prices are rough. */
-static const double GAINFUL_SHARE = 0.85;
+static const double GAINFUL_SHARE = 0.7;
 static const double LONGEST_DISPATCH = 0.02; /* seconds, since one cannot be stopped */
 
 /* What was chosen for a chain on a domain. */
@@ -40,9 +40,20 @@ static bool suits_tiles(Launcher *launcher, const Step *step) {
            !(step->binding->late & summary->late.reaches);
 }
 
+/* A stream cannot load such elements ahead, and would wait for them in every turn. */
+static bool gathers(const Step *step) {
+    for (int slot = 0; slot < step->input_count; slot++) {
+        const Slot *own = &step->binding->slots[slot];
+        if (own->array->rank > 1 && own->array->map[0].modes && !own->reach[0].bounded)
+            return true;
+    }
+    return false;
+}
+
 static bool can_write(Launcher *launcher, const ChainRun *run) {
     for (int step = 0; step < run->chain.step_count; step++)
-        if (!suits_tiles(launcher, &run->steps[step]))
+        if (!suits_tiles(launcher, &run->steps[step]) ||
+            (!run->chain.is_loop && !launcher->options->tile_depth && gathers(&run->steps[step])))
             return false;
     return chain_suits_registers(&run->chain);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "standalone/loading.h"
 #include "standalone/wasm/host.h"
 
 int clock_gettime(clockid_t clock, struct timespec *time) {
@@ -22,6 +23,12 @@ int sched_yield(void) {
 char *realpath(const char *path, char *resolved) {
     (void)path, (void)resolved;
     return NULL;
+}
+
+/* Here the linker gives a module its math built-ins, so no table has an image. */
+bool math_image_link(const MathImage *image) {
+    (void)image;
+    return false;
 }
 
 /* LLVM's lowering of setjmp() and longjmp() calls these three. */

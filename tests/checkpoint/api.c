@@ -71,9 +71,9 @@ static void advance(lk_run *run, int rounds) {
 }
 
 /* A place that could not be saved would be passed in silence, so the stops are counted: one for
- * each smoothing, each round of `t` and each test of `again`. */
+ * each smoothing, each round of `t` and each test of `again`, and 31 between other statements. */
 static void resumes_before_every_round_on_any_backend(void **state) {
-    enum { STOPS = 46 + 3 + 9 };
+    enum { STOPS = 46 + 3 + 9 + 31 };
     lk_run *runs[] = {run_with(state, (lk_run_options){.threads = 1}),
                       run_with(state, (lk_run_options){.backend = LK_BACKEND_REFERENCE}),
                       run_with(state, (lk_run_options){.threads = 3, .grain = 1})};
@@ -92,6 +92,37 @@ static void resumes_before_every_round_on_any_backend(void **state) {
     assert_false(report.resumed);
     for (int i = 0; i < 3; i++)
         lk_run_free(runs[i]);
+}
+
+static void a_plan_with_no_loop_is_saved_between_its_statements(void **state) {
+    static const char SOURCE[] =
+        "kernel turn(z: c64[n] wrap) -> c64 over (i: n) { return z[i - 1] * c64(0, 1); }\n"
+        "plan deeper(z: c64[n], depth: i32) -> z {\n"
+        "    z = turn(z);\n"
+        "    if depth > 0 { z = deeper(z, depth - 1); }\n"
+        "}\n"
+        "plan chain() -> total {\n"
+        "    var z = zeros(c64, 5);\n"
+        "    let halves = f16(re(z)) + 0.5;\n"
+        "    z = deeper(z + 3, 4);\n"
+        "    let total = sum(im(z) * f32(halves));\n"
+        "}";
+    enum { STOPS = 3 + 5 }; /* after each step but the last */
+    lk_program *chain = NULL;
+    lk_plan *plan = NULL;
+    lk_run *run = NULL;
+    lk_run_options options = {sizeof options, .checkpoint = scratch_path(state, "run.ck")};
+    expect_ok(lk_compile(engine, SOURCE, sizeof SOURCE - 1, NULL, &chain));
+    expect_ok(lk_program_plan(chain, NULL, &plan));
+    expect_ok(lk_run_create(plan, &options, &run));
+    advance(run, STOPS);
+    lk_run_suspend(run);
+    expect_ok(lk_run_execute(run));
+    lk_view total;
+    expect_ok(lk_run_result(run, "total", &total));
+    assert_true(*(float *)total.data == 7.5f);
+    lk_run_free(run);
+    lk_program_free(chain);
 }
 
 static void a_kept_checkpoint_stays_locked_until_it_is_removed(void **state) {
@@ -187,6 +218,7 @@ static void bad_options_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(resumes_before_every_round_on_any_backend),
+        SCRATCH_TEST(a_plan_with_no_loop_is_saved_between_its_statements),
         SCRATCH_TEST(a_kept_checkpoint_stays_locked_until_it_is_removed),
         SCRATCH_TEST(diagnostics_leave_it_alone),
         SCRATCH_TEST(damage_to_any_byte_is_found_before_any_item_is_emitted),

@@ -135,7 +135,7 @@ def test_the_kept_samples_resume(lockstep, sample, backend):
     np.save("k.npy", (np.arange(54, dtype=np.float32) % 7 / 8).reshape(6, 9))
     words = ["everything.lk", "k=k.npy", "--math", "strict", "--backend", backend, *OUTPUTS]
     assert "resumed" in lockstep("run", *words, "--checkpoint", "run.ck").stderr
-    for name, expected in np.load(sample.parent / "results.npz").items():
+    for name, expected in np.load(HERE / "version-1/results.npz").items():
         np.testing.assert_array_equal(np.load(f"{name}.npy"), expected, strict=True)
 
 

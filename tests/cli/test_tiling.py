@@ -58,6 +58,15 @@ def test_a_source_inside_the_grid_does_not_shrink_the_interior(lockstep):
     assert len(re.findall(r"= eq %\d+, 40", interior)) == 2
 
 
+@pytest.mark.parametrize(
+    ("kernel", "phrase"),
+    [("advect", "reused"), ("spread", "reused"), ("separate", "reused"), ("flip", "one colour")],
+)
+def test_cells_share_work(lockstep, kernel, phrase):
+    program = str(Path(__file__).parents[1] / "conformance" / "neighbours.lk")
+    assert phrase in lockstep("check", program, "--plan", kernel, "--print", "ir").stdout
+
+
 def test_a_pointwise_update_needs_one_array(lockstep):
     run = ("run", PROGRAM, "--plan", "pointwise", *UNTILED)
     array = 4 * 1000 * 1000

@@ -21,9 +21,11 @@ typedef struct BuiltIn {
     long double (*unary)(long double);
     long double (*binary)(long double, long double);
     double strict, fast; /* in units in the last place */
+    double exponent;     /* if not 0, it is the second argument */
 } BuiltIn;
 
-#define UNARY(name, fast) {#name "(x)", name##l, NULL, 1, fast}
+#define UNARY(name, fast) {#name "(x)", name##l, NULL, 1, fast, 0}
+#define POWER(exponent) {"pow(x, " #exponent ")", NULL, powl, 1, 1, exponent}
 
 static const BuiltIn BUILT_INS[] = {
     UNARY(cbrt, 1),
@@ -47,10 +49,14 @@ static const BuiltIn BUILT_INS[] = {
     UNARY(asin, 3.5),
     UNARY(acos, 3.5),
     UNARY(atan, 3.5),
-    {"atan2(x, y)", NULL, atan2l, 1, 3.5},
-    {"pow(x, y)", NULL, powl, 1, 1},
-    {"hypot(x, y)", NULL, hypotl, 0.501, 0.501},
-    {"rem(x, y)", NULL, fmodl, 0, 0},
+    {"atan2(x, y)", NULL, atan2l, 1, 3.5, 0},
+    {"pow(x, y)", NULL, powl, 1, 1, 0},
+    POWER(3),
+    POWER(-12),
+    POWER(-0.5),
+    POWER(2.5),
+    {"hypot(x, y)", NULL, hypotl, 0.501, 0.501, 0},
+    {"rem(x, y)", NULL, fmodl, 0, 0, 0},
 };
 
 typedef struct Format {
@@ -71,6 +77,8 @@ static long double number_at(Dice *dice, int exponent) {
 /* Of any size, or near the first's; for `pow`, one that gives a result near an end of the range. */
 static long double second_argument(Dice *dice, const BuiltIn *built_in, const Format *format,
                                    long double x) {
+    if (built_in->exponent)
+        return built_in->exponent;
     if (built_in->binary == powl) {
         int end = dice_chance(dice, 50) ? format->most_exponent : format->least_exponent;
         return (end + 2 - (dice_chance(dice, 50) ? 4 : end) * dice_fraction(dice)) /
@@ -167,7 +175,39 @@ static void built_ins_hold_their_bounds(void **state) {
     assert_int_equal(faults, 0);
 }
 
+/* Some square roots are found without the divider. The floats from 1 to 4 have every significand,
+ * and each of a group's four vectors gets them all in turn. */
+static void every_square_root_is_rounded_rightly(void **state) {
+    (void)state;
+    static const char SOURCE[] =
+        "fn number(i: i32) -> f32 { return (1 + f32(i >> 1 & 0x7FFFFF) / 8388608) * f32(1 + (i & "
+        "1)); }"
+        "kernel numbers(first: i32) -> f32 over (i: 1 << 20) { return number(first + i); }"
+        "kernel roots(a: f32[n]) -> f32 over (i: n) { return sqrt(a[i]); }"
+        "kernel count(a: f32[n], root: f32[n]) -> (wrong: sum i32) over (i: n) {"
+        "    emit i32(root[i] != f32(sqrt(f64(a[i])))) to wrong; }"
+        "plan main() -> wrong { var wrong = 0;"
+        "    for part in 0..64 { let a = numbers((part << 20) + part / 16 * 16);"
+        "                        wrong += count(a, roots(a)); } }";
+    lk_engine *engine = test_engine(NULL);
+    lk_program *program = NULL;
+    assert_int_equal(lk_compile(engine, SOURCE, strlen(SOURCE), NULL, &program), LK_OK);
+    lk_run_options options = {.size = sizeof options, .disabled = LK_INLINE};
+    lk_run *run = NULL;
+    lk_view wrong;
+    lk_plan *plan = NULL;
+    assert_int_equal(lk_program_plan(program, "main", &plan), LK_OK);
+    assert_int_equal(lk_run_create(plan, &options, &run), LK_OK);
+    assert_int_equal(lk_run_execute(run), LK_OK);
+    assert_int_equal(lk_run_result(run, "wrong", &wrong), LK_OK);
+    assert_int_equal(*(const int32_t *)wrong.data, 0);
+    lk_run_free(run);
+    lk_program_free(program);
+    lk_engine_free(engine);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(built_ins_hold_their_bounds)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(built_ins_hold_their_bounds),
+                                       cmocka_unit_test(every_square_root_is_rounded_rightly)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

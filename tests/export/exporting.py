@@ -11,6 +11,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 BUILD = Path(os.environ.get("LOCKSTEP_BUILD", ROOT / "build")).resolve()
 HEAT = ROOT / "examples/heat.lk"
+BUILT_INS = HERE / "built_ins.lk"
 ASSORTED = HERE / "assorted.lk"
 
 
@@ -35,11 +36,29 @@ def noise(*shape, dtype=np.float32):
     return np.random.default_rng(1).random(shape).astype(dtype)
 
 
+def math_arguments(count=2000):
+    """For built_ins.lk: everyday numbers, those of any size, the ends of ranges, and specials."""
+    random, arguments = np.random.default_rng(2), {"x": 2.5}
+    specials = [0.0, -0.0, 1, -1, 0.5, 2, -3, np.inf, -np.inf, np.nan]
+    for names, real in (("ab", np.float32), ("cd", np.float64)):
+        kind = np.finfo(real)
+        for name, pairs in zip(names, np.meshgrid(specials, specials), strict=True):
+            sizes = np.exp2(random.uniform(kind.minexp - kind.nmant, kind.maxexp - 0.01, count))
+            parts = [random.normal(0, scale, count) for scale in (1, 30)]
+            parts += [sizes * random.choice([-1, 1], count), pairs.ravel()]
+            parts += [np.log(kind.max) + random.uniform(-1, 1, count // 20)]
+            arguments[name] = np.concatenate(parts).astype(real)
+    return arguments
+
+
 def assert_same_bits(results, expected):
     assert results.keys() == expected.keys()
     for name, array in expected.items():
         assert (results[name].dtype, results[name].shape) == (array.dtype, array.shape), name
-        assert results[name].tobytes() == array.tobytes(), name
+        # Processors differ in the sign of the NaN that they make.
+        ours, theirs = (np.where(a != a, np.zeros_like(a), a) for a in (results[name], array))
+        assert ours.tobytes() == theirs.tobytes(), name
+        assert np.array_equal(results[name], array, equal_nan=True), name
 
 
 class Export:

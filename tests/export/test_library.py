@@ -6,10 +6,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from exporting import ASSORTED, HEAT, HERE, ROOT, assert_same_bits, noise, run
+from exporting import (
+    ASSORTED,
+    BUILT_INS,
+    HEAT,
+    HERE,
+    ROOT,
+    assert_same_bits,
+    math_arguments,
+    noise,
+    run,
+)
 from native import Caller, link
 
 ARM = ("aarch64-linux-gnu-gcc",)
+ARM_QEMU = ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
 COLLECTED = {"a": noise(50_000, dtype=np.float64), "limit": 0.999, "new": True, "default": 200}
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it emulates other x86 cores")
 
@@ -25,6 +36,13 @@ def check(export, plan, emulator=(), compiler=("cc",), **arguments):
     expected, jit_report = export.jit(plan, **arguments)
     assert_same_bits(results, expected)
     return report, jit_report
+
+
+def assert_needs_only_the_c_library():
+    needed = [
+        line for line in run("readelf", "-d", "caller").stdout.splitlines() if "NEEDED" in line
+    ]
+    assert all(any(f"[{name}" in line for name in ("libc.", "libm.", "ld-")) for line in needed)
 
 
 @pytest.mark.parametrize("shape", [(0, 5), (1, 1), (7, 3), (33, 70)])
@@ -51,6 +69,14 @@ def test_examples_bring_their_passes(assorted):
     assert "exported" not in report["reason"]
 
 
+def test_a_batch_of_small_grids_needs_no_example(exported):
+    export = exported(HERE / "small.lk")
+    usual, _ = check(export, "batch", u=noise(50_000, 32), steps=20)
+    unusual, _ = check(export, "batch", u=noise(50_000, 31), steps=20)
+    assert "exported" not in usual["reason"]
+    assert "exported" in unusual["reason"]
+
+
 def test_a_pass_without_its_kernel_declines_and_says_so(assorted):
     report, _ = check(assorted, "smooth", u=noise(500, 900, 4), steps=30)
     assert "no kernel was exported" in report["reason"]
@@ -74,9 +100,16 @@ def test_imports_sweeps_and_array_expressions(exported, length):
     check(exported(HERE / "whole_arrays.lk"), "relax", u=u, row=row, steps=4)
 
 
-@pytest.mark.parametrize("math", ["fast", "strict"])
-def test_math_built_ins(exported, math):
-    check(exported(HERE / "waves.lk", f"--math={math}"), "waves", a=noise(1001), phase=2.5)
+@pytest.mark.parametrize("math", ["fast", pytest.param("strict", marks=pytest.mark.long)])
+def test_it_holds_its_math_built_ins(exported, math):
+    check(exported(BUILT_INS, f"--math={math}"), "table", **math_arguments())
+    assert_needs_only_the_c_library()
+
+
+@on_x86
+def test_math_built_ins_on_aarch64(exported):
+    export = exported(BUILT_INS, "--target=aarch64-linux-gnu", "--math=strict")
+    check(export, "table", ARM_QEMU, ARM, **math_arguments())
 
 
 @on_x86
@@ -90,9 +123,8 @@ def test_it_picks_code_for_the_processor(exported, processor, lanes):
 @on_x86
 def test_aarch64(exported):
     export = exported(ASSORTED, "--target=aarch64-linux-gnu", "--plan=smooth", "u=600x700x3")
-    qemu = ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
-    check(export, "collect", qemu, ARM, **COLLECTED)
-    report, _ = check(export, "smooth", qemu, ARM, u=noise(200, 300, 3), steps=60)
+    check(export, "collect", ARM_QEMU, ARM, **COLLECTED)
+    report, _ = check(export, "smooth", ARM_QEMU, ARM, u=noise(200, 300, 3), steps=60)
     assert "blur + mix" in report["schedule"]
     assert "exported" not in report["reason"]
 
@@ -117,10 +149,7 @@ def test_a_program_is_small_and_needs_only_the_c_library(exported):
     Caller(exported(HEAT), "heat", u=noise(4, 4))
     run("strip", "caller")
     assert Path("caller").stat().st_size < 1_000_000
-    needed = [
-        line for line in run("readelf", "-d", "caller").stdout.splitlines() if "NEEDED" in line
-    ]
-    assert all(any(f"[{name}" in line for name in ("libc.", "libm.", "ld-")) for line in needed)
+    assert_needs_only_the_c_library()
 
 
 def test_two_libraries_share_a_program_with_its_own_names(exported, assorted):

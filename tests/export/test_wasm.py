@@ -11,7 +11,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 from browser import Browser
-from exporting import ASSORTED, BUILD, HEAT, HERE, ROOT, lockstep, noise, run
+from exporting import (
+    ASSORTED,
+    BUILD,
+    BUILT_INS,
+    HEAT,
+    HERE,
+    ROOT,
+    lockstep,
+    math_arguments,
+    noise,
+    run,
+)
 
 WASM = ("--target=wasm32", "--math=strict")
 EXAMPLES = ROOT / "examples/export"
@@ -60,10 +71,9 @@ def assorted(exported):
 )
 def test_conformance(exported, source):
     export = exported(source, *WASM)
-    options = ["--near"] if "math built-ins" in export.notes else []
     cases = run(BUILD / "print_cases", source).stdout
     assert cases
-    replay(export, cases, *options)
+    replay(export, cases)
 
 
 def test_tiles_and_threads_give_the_jits_bits(exported):
@@ -82,9 +92,14 @@ def test_passes_give_the_jits_bits(assorted):
     assert "exported" not in (report["fallbackReason"] or "")
 
 
-def test_math_built_ins(exported):
-    export = exported(HERE / "waves.lk", *WASM)
-    assert "math built-ins" in export.notes
+def test_math_built_ins_give_the_jits_bits(exported):
+    export = exported(BUILT_INS, *WASM)
+    replay(export, case(export, "table", **math_arguments()))
+
+
+def test_fast_math_built_ins_are_near_the_jits(exported):
+    export = exported(HERE / "waves.lk", "--target=wasm32")
+    assert "--math strict" in export.notes
     replay(export, case(export, "waves", a=noise(1001), phase=2.5), "--near")
 
 

@@ -12,7 +12,7 @@ function(lockstep_fuzz_target name library)
   endif()
 endfunction()
 
-lockstep_fuzz_target(language lockstep mutate_words.c)
+lockstep_fuzz_target(language "lockstep;PkgConfig::XXHASH" mutate_words.c)
 add_library(fuzz_everything STATIC ../checkpoint/everything.c)
 target_include_directories(fuzz_everything PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(fuzz_everything PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -2,11 +2,12 @@
  * message, and each plan that compiles ends on the CPU just as it does in the interpreter. */
 #include <math.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "lockstep.h"
 #include "tests/fuzz/target.h"
 
-enum { MOST_ARRAYS = 16, MOST_ELEMENTS = 4096, MOST_PLANS = 6 };
+enum { MOST_ARRAYS = 16, MOST_ELEMENTS = 4096, MOST_PLANS = 6, REMEMBERED = 1 << 20 };
 
 typedef struct Elements {
     _Alignas(8) char bytes[MOST_ELEMENTS * sizeof(double)];
@@ -106,17 +107,39 @@ static bool ran_out(lk_status status) {
     return status == LK_ERROR_TIMEOUT || status == LK_ERROR_MEMORY;
 }
 
+/* Machine code costs a hundred times what the rest does, and most changes to a text leave most of
+ * its plans as they were. */
+static bool is_new(lk_plan *plan, lk_math math) {
+    static uint64_t hashes[REMEMBERED];
+    lk_run *run = NULL;
+    char *listing = NULL;
+    bool is_listed = checked(lk_run_create(plan, NULL, &run)) == LK_OK &&
+                     checked(lk_run_listing(run, LK_LISTING_IR, NULL, &listing)) == LK_OK;
+    uint64_t hash = is_listed ? XXH3_64bits_withSeed(listing, strlen(listing), math) : 0;
+    lk_text_free(listing);
+    lk_run_free(run);
+    uint64_t earlier = hashes[hash % REMEMBERED];
+    hashes[hash % REMEMBERED] = hash;
+    return hash != earlier;
+}
+
+static bool drop_line(void *context, const char *line) {
+    (void)context, (void)line;
+    return true;
+}
+
 static void check_plan(lk_plan *plan, int lanes) {
-    lk_run_options options = {
-        .size = sizeof options, .backend = LK_BACKEND_REFERENCE, .timeout = 0.2};
+    lk_run_options options = {sizeof options, LK_BACKEND_REFERENCE, .timeout = 0.2,
+                              .on_print = drop_line};
     lk_run *reference = NULL, *cpu = NULL;
     lk_status expected = execute(plan, &options, &reference);
     char message[4096];
     snprintf(message, sizeof message, "%s", lk_last_error());
 
-    options = (lk_run_options){.size = sizeof options, .timeout = 1, .lanes = lanes, .grain = 1};
-    lk_status status = execute(plan, &options, &cpu);
-    if (!ran_out(expected) && !ran_out(status)) {
+    options = (lk_run_options){sizeof options, .timeout = 10, .lanes = lanes, .grain = 1,
+                               .on_print = drop_line};
+    lk_status status = ran_out(expected) ? expected : execute(plan, &options, &cpu);
+    if (!ran_out(status)) {
         REQUIRE(status == expected, lk_last_error());
         REQUIRE(status == LK_OK || strcmp(lk_last_error(), message) == 0, message);
         lk_port port = {.size = sizeof port};
@@ -135,7 +158,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     lk_plan *plan = NULL;
     for (int i = 0; i < MOST_PLANS && (plan = lk_program_plan_at(program, i)); i++)
-        check_plan(plan, 4 << size % 3);
+        if (is_new(plan, options.math))
+            check_plan(plan, 4 << size % 3);
     lk_program_free(program);
     return 0;
 }

@@ -9,7 +9,7 @@
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
 
-enum { MOST_IN_KIND = 12, TRIES = 32 };
+enum { MOST_IN_KIND = 14, TRIES = 32 };
 
 /* The first kind stands for every number. */
 static const char *const kinds[][MOST_IN_KIND] = {
@@ -19,9 +19,12 @@ static const char *const kinds[][MOST_IN_KIND] = {
     {"<", "<=", ">", ">=", "==", "!="},
     {"&&", "||"},
     {"=", "+=", "-=", "*="},
-    {"f32", "f64", "i32", "u32", "i64", "u8"},
-    {"clamp", "wrap", "mirror", "fill(1)", ""},
+    {"f32", "f64", "i32", "u32", "i64", "u8", "i8", "i16", "u16", "u64", "f16", "c64", "c128",
+     "bool"},
+    {"clamp", "wrap", "mirror", "symmetric", "odd", "fill(1)", "low odd high clamp", ""},
     {"sum", "min", "max", "set"},
+    {"product", "argmin", "argmax", "scan", "sort", "argsort", "transpose", "len", "sum"},
+    {"ascending", "descending", ""},
     {"abs", "sign", "floor", "round", "sqrt", "exp", "log", "sin"},
     {"break", "continue"},
     {"i", "j", "k", "t", "x", "y", "z", "n", "h", "w", "(x * 2)", "(i / 3)"},

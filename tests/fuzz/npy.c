@@ -23,7 +23,7 @@ static bool read_array(const void *bytes, size_t size, lk_type type, lk_view *ar
 }
 
 static void check_round_trip(const lk_view *array) {
-    static char bytes[sizeof(NpyHeader) + MOST_ELEMENTS * sizeof(double)];
+    static char bytes[sizeof(NpyHeader) + MOST_ELEMENTS * sizeof(double[2])];
     NpyHeader header = npy_header(array);
     size_t size = array_bytes(array);
     memcpy(bytes, header.bytes, header.length);
@@ -37,11 +37,10 @@ static void check_round_trip(const lk_view *array) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    for (lk_type type = LK_F32; type <= LK_BOOL; type++) {
-        lk_view array = {0};
-        if (read_array(data, size, type, &array))
-            check_round_trip(&array);
-        array_free(&array);
-    }
+    /* The length picks the type that it is converted to, so that an input is a plain file. */
+    lk_view array = {0};
+    if (read_array(data, size, (lk_type)(size % (LK_C128 + 1)), &array))
+        check_round_trip(&array);
+    array_free(&array);
     return 0;
 }

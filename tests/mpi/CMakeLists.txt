@@ -13,3 +13,6 @@ endforeach()
 
 add_library(mpi_nap MODULE nap.c)
 add_dependencies(test_mpi_programs mpi_nap)
+# A sanitizer's symbolizer inherits the preload, and has no runtime for it.
+target_compile_options(mpi_nap PRIVATE -fno-sanitize=all)
+target_link_options(mpi_nap PRIVATE -fno-sanitize=all)

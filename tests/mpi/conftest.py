@@ -14,6 +14,9 @@ MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_
 MPIRUN += ["-x", f"LD_PRELOAD={BUILD / 'libmpi_nap.so'}"]
 # How long mpirun lingers after a rank has failed.
 MPIRUN += ["--mca", "odls_base_sigkill_timeout", "0"]
+# In a sanitizer's build, its runtime comes after the preloaded library.
+MPIRUN += ["-x", "ASAN_OPTIONS=verify_asan_link_order=0"]
+MPIRUN += ["-x", f"LSAN_OPTIONS=suppressions={ROOT}/tests/mpi/leaks.supp:print_suppressions=0"]
 
 
 class Launcher:
@@ -27,6 +30,7 @@ class Launcher:
             words, capture_output=True, errors="replace", timeout=300, stdin=subprocess.DEVNULL
         )
         assert done.returncode == status, done.stdout + done.stderr
+        assert "Sanitizer" not in done.stderr, done.stderr
         return done
 
     def __call__(self, ranks, program, *words, status=0):
@@ -53,3 +57,9 @@ def launch(tmp_path, monkeypatch):
     Path("examples").symlink_to(ROOT / "examples")
     yield Launcher()
     assert not list(tmp_path.glob(".lockstep-*")), "a temporary file was left behind"
+
+
+@pytest.fixture
+def unsanitized():
+    if "LOCKSTEP_SANITIZE:STRING=\n" not in (BUILD / "CMakeCache.txt").read_text():
+        pytest.skip("a sanitizer holds on to memory, and needs its runtime linked in")

@@ -69,14 +69,13 @@ typedef struct Tally {
     lk_engine *engine;
     Arena source_arena, arena;
     char **words;
+    bool is_first_rank;
     int compared, refused, failed, faults;
 } Tally;
 
-static lk_program *compile(Tally *tally, const Source *source, const Case *test) {
-    lk_compile_options options = {sizeof options, source->name, LK_MATH_FAST, test->defines.items,
-                                  .define_count = test->defines.count};
+static lk_program *compile(Tally *tally, const Case *test) {
     lk_program *program = NULL;
-    if (lk_compile(tally->engine, source->text, strlen(source->text), &options, &program))
+    if (case_compile(tally->engine, test, LK_MATH_FAST, &program))
         error_throw(tally->arena.error, LK_ERROR_COMPILE, NOWHERE, "%s", lk_last_error());
     return program;
 }
@@ -98,6 +97,8 @@ static void check_case(Tally *tally, lk_program *program, const Case *test) {
             continue;
         Outcome actual = spread_outcome(arena, plan, &arguments, way);
         bool is_refused = actual.status == LK_ERROR_UNAVAILABLE;
+        if (!tally->is_first_rank) /* which alone prints */
+            expected.printed = "";
         const char *fault = is_refused ? NULL : outcome_difference(arena, &expected, &actual, 0);
         tally->refused += is_refused;
         tally->compared += !is_refused;
@@ -113,7 +114,7 @@ static void check_file(Tally *tally, Source source) {
     Cases cases = cases_read(&tally->source_arena, &source);
     lk_program *plain = NULL; /* for the cases with no defines, which share its machine code */
     FOR_EACH (test, cases) {
-        lk_program *program = plain && !test->defines.count ? plain : compile(tally, &source, test);
+        lk_program *program = plain && !test->defines.count ? plain : compile(tally, test);
         check_case(tally, program, test);
         if (test->defines.count)
             lk_program_free(program);
@@ -144,15 +145,19 @@ static void check_all(void *context) {
 
 int main(int argc, char **argv) {
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &(int){0});
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     Error error = {0};
-    Tally tally = {test_engine(NULL), {.error = &error}, {.error = &error}, .words = argv + 1};
+    Tally tally = {test_engine(NULL),
+                   {.error = &error},
+                   {.error = &error},
+                   argv + 1,
+                   .is_first_rank = rank == 0};
     if (!tally.engine || error_try(&error, check_all, &tally)) {
         fprintf(stderr, "%s\n", error.message);
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     }
-    int rank = 0;
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    if (rank == 0)
+    if (tally.is_first_rank)
         printf("%d compared, %d refused, %d failed\n", tally.compared, tally.refused, tally.failed);
     arena_free(&tally.arena);
     arena_free(&tally.source_arena);

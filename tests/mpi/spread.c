@@ -14,6 +14,7 @@ typedef struct Execution {
     lk_run *run;
     lk_mpi *mpi;
     LIST(lk_view) fenced;
+    const char *printed;
 } Execution;
 
 /* Where the rank's share starts, if each takes a random part of what is left. */
@@ -49,6 +50,12 @@ static lk_status set_argument(Execution *self, const Named *argument, uint64_t n
     return lk_mpi_set_share(self->mpi, argument->name, &share);
 }
 
+static bool take_line(void *context, const char *line) {
+    Execution *self = context;
+    self->printed = text_format(self->arena, "%s%s\n", self->printed, line);
+    return true;
+}
+
 static const char *shared_path(Arena *arena) {
     int process = (int)getpid();
     MPI_Bcast(&process, 1, MPI_INT, 0, MPI_COMM_WORLD);
@@ -74,6 +81,8 @@ static lk_status execute(Execution *self, lk_plan *plan, const NamedViews *argum
     lk_run_options run_options = self->spreading->run;
     lk_mpi_options mpi_options = self->spreading->mpi;
     run_options.size = sizeof run_options;
+    run_options.on_print = take_line;
+    run_options.context = self;
     mpi_options.size = sizeof mpi_options;
     run_options.checkpoint = self->spreading->suspensions ? shared_path(self->arena) : NULL;
     lk_status status = lk_run_create(plan, &run_options, &self->run);
@@ -85,6 +94,7 @@ static lk_status execute(Execution *self, lk_plan *plan, const NamedViews *argum
         return execute_in_parts(self, run_options.checkpoint);
     if (status == LK_OK && self->spreading->twice)
         lk_mpi_execute(self->mpi);
+    self->printed = "";
     return status == LK_OK ? lk_mpi_execute(self->mpi) : status;
 }
 
@@ -108,10 +118,11 @@ static lk_status gather(Execution *self, const char *result, lk_view *whole) {
 
 Outcome spread_outcome(Arena *arena, lk_plan *plan, const NamedViews *arguments,
                        const Spreading *spreading) {
-    Execution self = {arena, .spreading = spreading};
+    Execution self = {arena, .spreading = spreading, .printed = ""};
     MPI_Comm_rank(MPI_COMM_WORLD, &self.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &self.ranks);
     Outcome outcome = {.status = execute(&self, plan, arguments)};
+    outcome.printed = self.printed;
     lk_port port = {.size = sizeof port};
     for (int i = 0; outcome.status == LK_OK && lk_plan_result(plan, i, &port); i++) {
         Named result = {.name = port.name};

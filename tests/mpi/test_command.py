@@ -49,13 +49,14 @@ kernel inject(u: f32[h, w], t: i32) -> (next: sum f32[h, w] from u) over (i: 4) 
     emit f32(t) to next[99 + i, 7];
 }
 kernel listen(u: f32[h, w]) -> f32 over (i: 20) { return u[i * i % h, i]; }
-plan ring(u: f32[h, w]) -> (u, traces, energies, trace) {
+plan ring(u: f32[h, w]) -> (u, traces, heard, energies, trace) {
     var traces = zeros(f32, 40, 20);
     for t in 0..40 {
         let (next, energy) = spread(u);
         u = inject(next, t);
         u[100, 3] += 1;
         traces[t] = listen(u);
+        emit listen(u) to heard;
         emit energy to energies;
         emit u[9, 9] to trace;
     }
@@ -154,7 +155,7 @@ def test_the_halo_sets_the_exchanges(launch):
 def test_sources_receivers_and_sums_share_an_exchange(launch):
     Path("ring.lk").write_text(RING)
     words = ["ring.lk", saved("u", noise(200, 500))]
-    outputs = {name: f"{name}-out.npy" for name in ("u", "traces", "energies", "trace")}
+    outputs = {name: f"{name}-out.npy" for name in ("u", "traces", "heard", "energies", "trace")}
     assert outcome(launch, 2, [*words, "--halo=10"], outputs) == outcome(
         launch, None, words, outputs
     )
@@ -258,6 +259,7 @@ def test_pictures(launch):
     assert outcome(launch, 2, words, outputs) == outcome(launch, None, words, outputs)
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_no_rank_holds_the_whole_array(launch):
     def peak_bytes(rows):
         words = launch.words(5, "lockstep-mpi", "run", "examples/heat.lk", "steps=2")

@@ -61,6 +61,7 @@ def test_packed_input_with_more_ranks_than_rows(launch, suffix):
     assert_array_equal(load(f"u.{suffix}")["u"], load("sea.nc")["sst"].astype(np.float32))
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_no_rank_holds_the_whole_array(launch, suffix):
     def peak_bytes(rows):
         with h5py.File("u.h5", "w") as file:

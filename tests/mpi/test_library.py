@@ -16,7 +16,9 @@ def test_calls(launch, ranks):
     launch(ranks, "test_mpi_calls")
 
 
-@pytest.mark.parametrize("ranks", [1, 2, pytest.param(3, marks=pytest.mark.long), 5])
+@pytest.mark.parametrize(
+    "ranks", [2, 5, *(pytest.param(n, marks=pytest.mark.long) for n in (1, 3))]
+)
 def test_splits(launch, ranks):
     compared, refused = counts(
         launch(ranks, "test_mpi_programs", launch.root / "tests/mpi/splits.lk")
@@ -32,6 +34,11 @@ def test_the_language(launch):
     files += launch.root.glob("tests/errors/run_*.lk")
     compared, refused = counts(launch(2, "test_mpi_programs", *files))
     assert compared > 50 * refused
+
+
+def test_added_types_and_array_functions(launch):
+    done = launch(2, "test_mpi_programs", launch.root / "tests/mpi/short_forms.lk")
+    assert counts(done) == (50, 0)
 
 
 def test_random_programs(launch):
@@ -65,6 +72,7 @@ def test_the_manuals_commands(launch):
     assert Path("u.npy").exists()
 
 
+@pytest.mark.usefixtures("unsanitized")
 def test_the_manuals_program_with_the_installed_library(launch):
     Path("turn.c").write_text(manual_blocks(launch, "c"))
     launch.finish(["cmake", "--install", launch.build, "--component", "mpi", "--prefix", "usr"])

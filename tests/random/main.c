@@ -1,9 +1,10 @@
 /* Compares a backend with the interpreter on random programs.
  *
- *   test_random [--seed FIRST] [--count N] [--webgpu] [--print]
+ *   test_random [--seed FIRST] [--count N] [--step N] [--webgpu | --interpreter] [--print]
  *
- * A program that fails is printed with its cases, as a file that test_conformance can run. For one
- * that crashes, --print writes each program before it runs. */
+ * Seeds that are 16 apart give programs of one kind. A program that fails is printed with its
+ * cases, as a file that test_conformance can run. For one that crashes, --print writes each program
+ * before it runs. */
 #include <getopt.h>
 #include <inttypes.h>
 #include <setjmp.h>
@@ -26,7 +27,7 @@ enum { QUICK_COUNT = 60 };
 typedef struct Search {
     Checker checker;
     Arena arena;
-    uint64_t seed, count;
+    uint64_t seed, count, step;
     bool print;
     int faults;
 } Search;
@@ -50,7 +51,7 @@ static void try_seed(Search *search, uint64_t seed) {
 static void try_seeds(void *context) {
     Search *search = context;
     for (uint64_t i = 0; i < search->count; i++) {
-        try_seed(search, search->seed + i);
+        try_seed(search, search->seed + i * search->step);
         arena_reset(&search->arena);
     }
 }
@@ -62,7 +63,7 @@ static void random_programs_agree(void **state) {
                   search->checker.failed);
     assert_int_equal(search->faults, 0);
     /* Programs that mostly failed would compare little but their messages. */
-    if (search->count < QUICK_COUNT)
+    if (search->count < QUICK_COUNT || search->step != 1 || search->checker.only_interprets)
         return;
     assert_true(4 * search->checker.failed < search->checker.runs);
     /* Nor would an optimisation that always declined. Padding is for larger arrays than these. */
@@ -75,14 +76,18 @@ static void random_programs_agree(void **state) {
 static bool read_options(Search *search, int argc, char **argv) {
     static const struct option OPTIONS[] = {{"seed", required_argument, NULL, 's'},
                                             {"count", required_argument, NULL, 'c'},
+                                            {"step", required_argument, NULL, 't'},
                                             {"webgpu", no_argument, NULL, 'w'},
+                                            {"interpreter", no_argument, NULL, 'i'},
                                             {"print", no_argument, NULL, 'p'},
                                             {0}};
     for (;;) {
         switch (getopt_long(argc, argv, "", OPTIONS, NULL)) {
         case 's': search->seed = strtoull(optarg, NULL, 10); break;
         case 'c': search->count = strtoull(optarg, NULL, 10); break;
+        case 't': search->step = strtoull(optarg, NULL, 10); break;
         case 'w': search->checker.webgpu = true; break;
+        case 'i': search->checker.only_interprets = true; break;
         case 'p': search->print = true; break;
         case -1: return optind == argc && search->count > 0;
         default: return false;
@@ -92,9 +97,11 @@ static bool read_options(Search *search, int argc, char **argv) {
 
 int main(int argc, char **argv) {
     Error error = {0};
-    Search search = {.arena = {.error = &error}, .count = QUICK_COUNT};
+    Search search = {.arena = {.error = &error}, .count = QUICK_COUNT, .step = 1};
     if (!read_options(&search, argc, argv)) {
-        fputs("usage: test_random [--seed FIRST] [--count N] [--webgpu] [--print]\n", stderr);
+        fputs("usage: test_random [--seed FIRST] [--count N] [--step N] [--webgpu | --interpreter] "
+              "[--print]\n",
+              stderr);
         return EXIT_FAILURE;
     }
     search.checker.engine = test_engine(NULL);

@@ -29,17 +29,29 @@ static void write_convergence_loop(Writer *writer, const Solver *solver) {
     close_block(writer, outer);
 }
 
+/* Rounds that may all be alike, and enough to be repeated. Half the time they are within one round
+ * of a loop that tests for convergence, so that a batch fills up between two guesses. */
+static void write_long_loop(Writer *writer, const Solver *solver) {
+    bool is_tested = chance(writer, 50);
+    if (is_tested)
+        SAY(writer,
+            "\nfor test in 0..8 {\nif measure $r 2 && test > $p { break; }\n%s\n"
+            "emit measure to totals;\nif test != $p { continue; }",
+            solver->closing);
+    SAY(writer, "\nfor round in 0..%d + steps {", 600 / solver->steps.count);
+    FOR_EACH (step, solver->steps)
+        SAY(writer, "\n%s", *step);
+    SAY(writer, is_tested ? "\n}\n}" : "\n}");
+}
+
 void write_stencil_program(Writer *writer, const char *clauses) {
     Solver solver = write_solver(writer, between(writer, 1, 4));
     Scope outer = open_solver_plan(writer, &solver, "main", false);
     if (chance(writer, 15))
         SAY(writer, "\n%s", PICK_ITEM(writer, solver.steps));
     solver.is_long = chance(writer, 10);
-    if (solver.is_long) { /* rounds that may all be alike, and enough to be repeated */
-        SAY(writer, "\nfor round in 0..%d + steps {", 600 / solver.steps.count);
-        FOR_EACH (step, solver.steps)
-            SAY(writer, "\n%s", *step);
-        SAY(writer, "\n}");
+    if (solver.is_long) {
+        write_long_loop(writer, &solver);
     } else if (chance(writer, 20)) {
         write_convergence_loop(writer, &solver);
     } else if (chance(writer, 10)) {
@@ -129,6 +141,9 @@ static void write_array_statement(Writer *writer, const Plan *plan) {
 static void write_simple(Writer *writer, const Plan *plan) {
     static const char *const EMITS[] = {"emit u0 to frames;", "emit gain to totals;",
                                         "emit max(u0) to totals;"};
+    /* Floats are not shown, since a GPU's differ. */
+    static const char *const PRINTS[] = {"print \"at\", t, steps;",
+                                         "print len(u0), max(receivers);"};
     int choice = between(writer, 0, 11);
     if (choice < 2)
         write_array_statement(writer, plan);
@@ -140,6 +155,9 @@ static void write_simple(Writer *writer, const Plan *plan) {
         SAY(writer, "\n%s", plan->inner_call);
     else if (choice == 5 && chance(writer, 20 * writer->risk))
         SAY(writer, "\nassert %s, \"a claim\";", random_condition(writer));
+    else if (choice == 6)
+        SAY(writer, "\n%s\n%s", PRINTS[writer->scope.nesting % 2],
+            PICK_ITEM(writer, plan->solver->steps));
     else
         SAY(writer, "\n%s", PICK_ITEM(writer, plan->solver->steps));
 }

@@ -48,11 +48,30 @@ static void write_by_data(Writer *writer, const char *type) {
         has_output ? " return s;" : "");
 }
 
+/* Few cells, or ragged rows, whose loop does much that no earlier round affects. */
+static void write_long_loop(Writer *writer, const char *type) {
+    static const char *const TERMS[] = {"v[k]", "v[k - i] * v[k + 1]", "v[at[k]] / 3",
+                                        "(k % 3 == i ? v[2 * k] : v[i])", "abs(v[n - 1 - k] / 7)"};
+    static const char *const STEPS[] = {"%c = %c + t;", "%c = min(%c, t);", "%c = max(t, %c);",
+                                        "if t > %c { %c += 1; }", "%c = t - %c / 2;"};
+    bool is_ragged = chance(writer, 50);
+    SAY(writer, "\nkernel long_loop(at: i32[n], v: %s[n] %s) -> (%s, %s) over (i: %s) {", type,
+        chance(writer, 50) ? "wrap" : "fill(2)", type, type, is_ragged ? "n" : "2");
+    SAY(writer, "\nvar (p, q) = (v[i], v[0]);\nfor k in %s {\nvar t = v[k];",
+        is_ragged ? "at[i] % 7..min(at[i] % 41, n)" : "i..n");
+    for (int name = 'p'; name <= 'q'; name++) {
+        SAY(writer, "\nt = t * %s - %s; ", PICK(writer, TERMS), PICK(writer, TERMS));
+        SAY(writer, PICK(writer, STEPS), name, name);
+    }
+    SAY(writer, "\n}\nreturn (p, q);\n}");
+}
+
 void write_scatter_program(Writer *writer, const char *clauses) {
     bool has_floats = writer->floats == FLOATS_WILD && chance(writer, 75);
     const char *type = !has_floats ? "i32" : chance(writer, 70) ? "f32" : "f64";
     write_along_axes(writer, type);
     write_by_data(writer, type);
+    write_long_loop(writer, type);
     for (int run = 0; run < 2; run++) {
         const char *filling = random_filling(writer, 30);
         int d = between(writer, 1, 5), h = between(writer, 1, 9);
@@ -61,5 +80,7 @@ void write_scatter_program(Writer *writer, const char *clauses) {
             between(writer, 1, 6 + 60 * run), clauses);
         SAY(writer, "\n//> run deposit at=whole(%d) in 0..%d v=%s(%d) bins=%d %s", n, bins + 20,
             filling, n, bins, clauses);
+        SAY(writer, "\n//> run long_loop at=whole(%d) in 0..300 v=%s(%d) %s", n, filling, n,
+            clauses);
     }
 }

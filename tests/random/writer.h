@@ -154,3 +154,5 @@ void write_scatter_program(Writer *writer, const char *clauses);
 void write_scalar_program(Writer *writer, const char *clauses);
 void write_slice_program(Writer *writer, const char *clauses);
 void write_sweep_program(Writer *writer, const char *clauses);
+void write_array_program(Writer *writer, const char *clauses);
+void write_flux_program(Writer *writer, const char *clauses);

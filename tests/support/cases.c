@@ -1,6 +1,7 @@
 #include "tests/support/cases.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -169,12 +170,17 @@ static void read_bindings(Reader *reader, Bindings *bindings) {
     }
 }
 
+static const char *read_quoted(Reader *reader) {
+    need(reader, "\"");
+    const char *text = read_text(reader, strcspn(reader->at, "\"\n"));
+    need(reader, "\"");
+    return text;
+}
+
 static void read_phrases(Reader *reader, Case *test) {
-    do {
-        need(reader, "\"");
-        PUSH(reader->arena, test->phrases, read_text(reader, strcspn(reader->at, "\"\n")));
-        need(reader, "\"");
-    } while (*reader->at == '"');
+    do
+        PUSH(reader->arena, test->phrases, read_quoted(reader));
+    while (*reader->at == '"');
 }
 
 /* tiles = "[" number {"," number} "]" "depth" number */
@@ -199,6 +205,9 @@ static bool read_clause(Reader *reader, Case *test) {
         read_bindings(reader, &test->results);
     else if (take(reader, "fails"))
         read_phrases(reader, test);
+    else if (take(reader, "prints"))
+        test->printed = text_format(reader->arena, "%s%s\n", test->printed ? test->printed : "",
+                                    read_quoted(reader));
     else if (take(reader, "define"))
         PUSH(reader->arena, test->defines, read_text(reader, strcspn(reader->at, " \n")));
     else if (take(reader, "lanes"))
@@ -261,4 +270,27 @@ Cases cases_read(Arena *arena, const Source *source) {
             expected(&reader, "a case that starts with 'run' or 'sweep'");
     } while (*reader.at);
     return cases;
+}
+
+static const char *find_import(void *source_text, const char *path, size_t *length) {
+    char heading[256];
+    snprintf(heading, sizeof heading, "/* file %s\n", path);
+    const char *text = strstr(source_text, heading);
+    if (!text)
+        return NULL;
+    text += strlen(heading);
+    *length = (size_t)(strstr(text, "*/") - text);
+    return text;
+}
+
+lk_status case_compile(lk_engine *engine, const Case *test, lk_math math, lk_program **program) {
+    const Source *source = test->place.source;
+    lk_compile_options options = {sizeof options,
+                                  source->name,
+                                  math,
+                                  test->defines.items,
+                                  test->defines.count,
+                                  find_import,
+                                  .context = (void *)source->text};
+    return lk_compile(engine, source->text, strlen(source->text), &options, program);
 }

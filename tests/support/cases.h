@@ -21,6 +21,7 @@ typedef struct Case {
     Bindings arguments, results;
     LIST(const char *) defines;
     LIST(const char *) phrases; /* the run must fail, with a message that holds them all */
+    const char *printed;        /* all that it must print, or null */
     bool may_fail;              /* so long as it fails alike everywhere */
     bool strict_only, fast_only, cpu_only;
     bool skips_passes;     /* since each shape would have kernels of its own to compile */
@@ -33,3 +34,6 @@ typedef LIST(Case) Cases;
 
 /* A malformed case is thrown to the arena's error. */
 Cases cases_read(Arena *arena, const Source *source);
+
+/* Compiles the source with the case's defines, and the imports that its comments hold. */
+lk_status case_compile(lk_engine *engine, const Case *test, lk_math math, lk_program **program);

@@ -37,15 +37,8 @@ static void need_success(Check *check, lk_status status) {
 
 static lk_plan *plan_of(Check *check, const Case *test) {
     lk_program **program = test->defines.count ? &check->defined : &check->plain;
-    lk_compile_options options = {.size = sizeof options,
-                                  .name = check->source->name,
-                                  .math = check->math,
-                                  .defines = test->defines.items,
-                                  .define_count = test->defines.count};
-    const char *text = check->source->text;
     if (!*program)
-        need_success(check,
-                     lk_compile(check->checker->engine, text, strlen(text), &options, program));
+        need_success(check, case_compile(check->checker->engine, test, check->math, program));
     lk_plan *plan = NULL;
     need_success(check, lk_program_plan(*program, test->plan, &plan));
     return plan;
@@ -80,6 +73,8 @@ static const char *unmet_expectation(Arena *arena, const Case *test, const Outco
                                lk_status_name(outcome->status), outcome->message);
     if (outcome->status != LK_OK)
         return refused && (test->phrases.count || test->may_fail) ? NULL : outcome->message;
+    if (test->printed && strcmp(test->printed, outcome->printed) != 0)
+        return text_format(arena, "printed:\n%sinstead of:\n%s", outcome->printed, test->printed);
     FOR_EACH (binding, test->results) {
         const char *wrong = wrong_result(arena, binding, outcome);
         if (wrong)
@@ -110,6 +105,8 @@ static int turn_of(const Check *check, const Case *test) {
 }
 
 static Configurations configurations_of(Check *check, const Case *test, int turn) {
+    if (check->checker->only_interprets)
+        return interpreter_configurations(&check->arena);
     return check->checker->webgpu
                ? webgpu_configurations(&check->arena, test->uses ? EVERY_TURN : turn)
                : cpu_configurations(&check->arena, turn, &test->forced);

@@ -7,8 +7,9 @@
 
 typedef struct Checker {
     lk_engine *engine;
-    bool webgpu;      /* in place of the CPU */
-    bool opengl;      /* through which it has one configuration, and no types of 64 bits */
+    bool webgpu; /* in place of the CPU */
+    bool opengl; /* through which it has one configuration, and no types of 64 bits */
+    bool only_interprets;
     bool is_chaotic;  /* rounding may change anything, so the GPU need only accept the program */
     int runs;         /* so far, of the interpreter */
     int failed;       /* those of them that ended in an error, as their cases allow */

@@ -127,10 +127,18 @@ Configurations webgpu_configurations(Arena *arena, int turn) {
     return list;
 }
 
+Configurations interpreter_configurations(Arena *arena) {
+    Configurations list = {0};
+    PUSH(arena, list,
+         (Configuration){REFERENCE_CONFIGURATION.options, .streamed = true,
+                         .suspensions = RESUMED.suspensions});
+    return list;
+}
+
 const char *configuration_text(Arena *arena, const Configuration *configuration) {
     const lk_run_options *options = &configuration->options;
     if (options->backend == LK_BACKEND_REFERENCE)
-        return "reference";
+        return configuration->suspensions ? "reference, resumed" : "reference";
     Text text = {.arena = arena};
     if (options->backend == LK_BACKEND_WEBGPU)
         text_add(&text, "webgpu");

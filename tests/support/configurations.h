@@ -16,7 +16,7 @@ typedef struct Configuration {
     bool compiles;    /* before it executes, so that nothing is interpreted */
     bool twice;       /* the second execution counts, in the buffers that the first has left */
     bool streamed;    /* emitted items are taken one by one */
-    int suspensions;  /* it is saved and resumed before this many rounds, and then saved often */
+    int suspensions;  /* it is saved and resumed at this many places, and then saved often */
     double tolerance; /* for floats; 0: bit for bit */
 } Configuration;
 
@@ -33,6 +33,9 @@ Configurations cpu_configurations(Arena *arena, int turn, const lk_run_options *
 
 /* The defaults, and the schedule whose turn it is. */
 Configurations webgpu_configurations(Arena *arena, int turn);
+
+/* The interpreter again, saved and resumed. That makes no machine code. */
+Configurations interpreter_configurations(Arena *arena);
 
 const char *configuration_text(Arena *arena, const Configuration *configuration);
 

@@ -21,6 +21,7 @@ typedef struct Execution {
     })
     inputs, outputs;
     NamedViews emitted; /* each item, under its result's name */
+    const char *printed;
 } Execution;
 
 const lk_view *named_view(const NamedViews *views, const char *name) {
@@ -46,6 +47,12 @@ static bool take_item(void *context, const char *result, const lk_view *item) {
     Execution *execution = context;
     Arena *arena = execution->arena;
     PUSH(arena, execution->emitted, (Named){kept(arena, result), view_copy(arena, item)});
+    return true;
+}
+
+static bool take_line(void *context, const char *line) {
+    Execution *execution = context;
+    execution->printed = text_format(execution->arena, "%s%s\n", execution->printed, line);
     return true;
 }
 
@@ -129,6 +136,7 @@ static lk_status execute(Execution *execution, const NamedViews *arguments, cons
     options.size = sizeof options;
     options.timeout = PATIENCE_SECONDS;
     options.on_emit = execution->configuration->streamed ? take_item : NULL;
+    options.on_print = take_line;
     options.context = execution;
     if (execution->configuration->suspensions) {
         options.checkpoint = checkpoint_path(execution->arena, "");
@@ -151,6 +159,7 @@ static lk_status execute(Execution *execution, const NamedViews *arguments, cons
     if (execution->configuration->twice) {
         lk_run_execute(execution->run);
         execution->emitted.count = 0;
+        execution->printed = "";
     }
     return lk_run_execute(execution->run);
 }
@@ -203,8 +212,10 @@ static lk_status check_lent_memory(const Execution *execution, const NamedViews 
 
 Outcome outcome_of(Arena *arena, lk_plan *plan, const NamedViews *arguments,
                    const Configuration *configuration, const Outcome *model) {
-    Execution execution = {.arena = arena, .plan = plan, .configuration = configuration};
+    Execution execution = {
+        .arena = arena, .plan = plan, .configuration = configuration, .printed = ""};
     Outcome outcome = {.status = execute(&execution, arguments, model)};
+    outcome.printed = execution.printed;
     outcome.status = check_lent_memory(&execution, arguments, outcome.status);
     if (outcome.status == LK_OK)
         outcome.status = keep_results(&execution, &outcome.results);
@@ -224,6 +235,9 @@ const char *outcome_difference(Arena *arena, const Outcome *expected, const Outc
         return text_format(arena, "ended with: %s\n%s\ninstead of: %s\n%s",
                            lk_status_name(actual->status), actual->message,
                            lk_status_name(expected->status), expected->message);
+    if (strcmp(expected->printed, actual->printed) != 0)
+        return text_format(arena, "printed:\n%sinstead of:\n%s", actual->printed,
+                           expected->printed);
     for (int i = 0; i < expected->results.count; i++) {
         const Named *result = &expected->results.items[i];
         const char *difference =

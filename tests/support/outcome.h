@@ -15,6 +15,7 @@ typedef LIST(Named) NamedViews;
 typedef struct Outcome {
     lk_status status;
     const char *message; /* of a failure */
+    const char *printed; /* its lines, each with its end */
     NamedViews results;
     unsigned applied; /* lk_optimisations */
 } Outcome;

@@ -36,7 +36,7 @@ file(GLOB tuning CONFIGURE_DEPENDS *.lk)
 webgpu_test(conformance test_conformance --webgpu ${language})
 webgpu_test(opengl test_conformance --opengl ${language})
 webgpu_test(tuning test_conformance --webgpu ${tuning})
-webgpu_test(random test_random --webgpu --seed 6 --count 16) # one of each kind
+webgpu_test(random test_random --webgpu --count 16) # one of each kind
 set_property(TEST webgpu_tuning APPEND PROPERTY ENVIRONMENT LOCKSTEP_THOROUGH=1)
 
 add_custom_target(webgpu_tests DEPENDS test_conformance test_random test_webgpu_executor

@@ -2,12 +2,14 @@
 
 #include "backends/webgpu/wgsl/expression.h"
 #include "backends/webgpu/wgsl/late.h"
+#include "backends/webgpu/wgsl/size.h"
 #include "backends/webgpu/wgsl/variation.h"
 
 enum {
     ALL_CELLS = -1,
     UNROLLED_ROUNDS = 4, /* wgpu guards each loop in a way that keeps drivers from unrolling it */
-    LARGEST_UNROLLED = 2400, /* operations, after unrolling */
+    LARGEST_UNROLLED = 2400,      /* operations, after unrolling */
+    MOST_UNROLLED_ACCESSES = 112, /* of a cell */
     TALLEST_NEST = 12
 };
 
@@ -36,6 +38,8 @@ const char *body_value(Body *body, const Node *node, int cell) {
         return wgsl_from_element(shader, node->type, passed(body, node, false));
     if (node->op == OP_INDEX)
         return body->index(body, node->number, cell);
+    if (body->ahead && body->ahead->is_early[node->id])
+        return SHADER_TEXT(shader, "v%d_in%d", node->id, body->round);
     return variation_of(body, node)
                ? SHADER_TEXT(shader, "v%d_%d", node->id, first_alike(body, node, cell))
                : SHADER_TEXT(shader, "v%d", node->id);
@@ -140,6 +144,7 @@ static const char *load(Body *body, const Node *node, int cell) {
  * effects are each done only if `body->predicate` holds. */
 
 static void write_block(Body *body, const Block *block, int cell, const Node *innermost);
+static void write_node(Body *body, const Node *node, int cell, const Node *innermost);
 
 typedef struct Exits {
     Arena *arena;
@@ -214,10 +219,14 @@ static void write_under(Body *body, const char *predicate, const Block *block, i
     body->predicate = outer;
 }
 
+static bool can_unroll(const Node *loop, int rounds, int cells) {
+    return code_size(&loop->body) * cells * rounds <= LARGEST_UNROLLED &&
+           code_accesses(&loop->body) * rounds <= MOST_UNROLLED_ACCESSES;
+}
+
 static int rounds_together(const Body *body, const Node *loop, int cell) {
     int cells = cell == ALL_CELLS ? body->rows * body->columns : 1;
-    return block_size(&loop->body) * cells * UNROLLED_ROUNDS <= LARGEST_UNROLLED ? UNROLLED_ROUNDS
-                                                                                 : 1;
+    return can_unroll(loop, UNROLLED_ROUNDS, cells) ? UNROLLED_ROUNDS : 1;
 }
 
 static void write_round(Body *body, const Node *loop, int cell) {
@@ -228,7 +237,7 @@ static void write_round(Body *body, const Node *loop, int cell) {
         shader_line(shader, "let %s = counter%d;", body_value(body, loop, own), loop->id);
     write_under(body, NULL, &loop->body, cell, loop);
     if (loop->op == OP_FOR)
-        shader_line(shader, "counter%d += %s;", loop->id, argument(body, loop, 2, own));
+        shader_line(shader, "counter%d += step%d;", loop->id, loop->id);
     shader_line(shader, "}");
 }
 
@@ -248,13 +257,65 @@ static void write_metered_loop(Body *body, const Node *loop, int cell, int toget
     shader_line(shader, "}");
 }
 
+/* Does the rest of a round whose early values have been worked out. */
+static void finish_round(Body *body, const Node *loop) {
+    Shader *shader = body->shader;
+    const Ahead *ahead = body->ahead;
+    shader_line(shader, "{");
+    FOR_EACH_NODE (node, loop->body) {
+        if (ahead->maker[node->id])
+            shader_line(shader, "let v%d = carried%d;", node->id, node->id);
+        else if (!ahead->is_early[node->id])
+            write_node(body, node, 0, loop);
+    }
+    FOR_EACH_NODE (node, loop->body) {
+        const Node *maker = ahead->maker[node->id];
+        if (maker)
+            shader_line(shader, "carried%d = %s;", node->id,
+                        argument(body, maker, maker->count - 1, 0));
+    }
+    shader_line(shader, "}");
+}
+
+static void write_rounds_ahead(Body *body, const Node *loop) {
+    Shader *shader = body->shader;
+    Ahead ahead = find_ahead(shader->arena, body->kernel, loop);
+    int id = loop->id, rounds = body->rounds_ahead;
+    while (!can_unroll(loop, rounds, 1))
+        rounds /= 2;
+    const char *predicate = body->predicate;
+    body->predicate = NULL;
+    body->ahead = &ahead;
+    shader_line(shader, "for (; trips%d >= %d; trips%d -= %d) {", id, rounds, id, rounds);
+    for (body->round = 0; body->round < rounds; body->round++) {
+        shader_line(shader, "let %s = counter%d;", body_value(body, loop, 0), id);
+        shader_line(shader, "counter%d += step%d;", id, id);
+        FOR_EACH_NODE (node, loop->body) {
+            if (ahead.is_early[node->id])
+                write_node(body, node, 0, loop);
+            if (ahead.maker[node->id] && body->round == 0)
+                shader_line(shader, "var carried%d = %s;", node->id, load(body, node, 0));
+        }
+    }
+    for (body->round = 0; body->round < rounds; body->round++)
+        finish_round(body, loop);
+    shader_line(shader, "}");
+    body->ahead = NULL;
+    body->predicate = predicate;
+}
+
 /* Any other pays for them all at once. */
 static void write_counted_loop(Body *body, const Node *loop, int cell) {
     Shader *shader = body->shader;
     int id = loop->id;
     shader_line(shader, "fuel = max(fuel, -1) - i32(min(trips%d, 0x7fffffff));", id);
     shader_line(shader, "if (fuel < 0) | faulty { trips%d = 0; }", id);
-    for (int together = rounds_together(body, loop, cell); together; together /= UNROLLED_ROUNDS) {
+    int together = rounds_together(body, loop, cell);
+    if (together > 1 && body->rounds_ahead && !body->variation) {
+        write_rounds_ahead(body, loop);
+        together = 1;
+    }
+    for (; together; together /= UNROLLED_ROUNDS) {
         shader_line(shader, "for (; trips%d >= %d; trips%d -= %d) {", id, together, id, together);
         for (int round = 0; round < together; round++)
             write_round(body, loop, cell);
@@ -262,15 +323,20 @@ static void write_counted_loop(Body *body, const Node *loop, int cell) {
     }
 }
 
+static void declare_rounds(Body *body, const Node *loop, LoopRounds rounds) {
+    shader_line(body->shader, "var counter%d = %s;", loop->id, rounds.start);
+    shader_line(body->shader, "let step%d = %s;", loop->id, rounds.step);
+    shader_line(body->shader, "var trips%d = %s;", loop->id, rounds.count);
+}
+
+static LoopRounds all_rounds(Body *body, const Node *loop, int cell) {
+    const char *start = argument(body, loop, 0, cell), *step = argument(body, loop, 2, cell);
+    return (LoopRounds){start, step,
+                        SHADER_TEXT(body->shader, "lk_trips_%s(%s, %s, %s)", wgsl_type(loop->type),
+                                    start, argument(body, loop, 1, cell), step)};
+}
+
 static void write_loop(Body *body, const Node *loop, int cell, const Exits *exits) {
-    if (loop->op == OP_FOR) {
-        int own = cell == ALL_CELLS ? 0 : cell;
-        const char *start = argument(body, loop, 0, own);
-        shader_line(body->shader, "var counter%d = %s;", loop->id, start);
-        shader_line(body->shader, "var trips%d = lk_trips_%s(%s, %s, %s);", loop->id,
-                    wgsl_type(loop->type), start, argument(body, loop, 1, own),
-                    argument(body, loop, 2, own));
-    }
     if (exits->has_loops)
         write_metered_loop(body, loop, cell, 1);
     else if (loop->op == OP_LOOP || exits->leave_it || exits->beyond.count)
@@ -294,6 +360,8 @@ static void write_breakable(Body *body, const Node *nest, int cell, const Node *
         return;
     }
     shader_line(shader, body->predicate ? "if %s {" : "{", predicate);
+    if (nest->op == OP_FOR)
+        declare_rounds(body, nest, all_rounds(body, nest, cell == ALL_CELLS ? 0 : cell));
     if (op_is(nest->op, REPEATS)) {
         write_loop(body, nest, cell, &exits);
     } else {
@@ -407,17 +475,31 @@ static void write_statement(Body *body, const Node *node, int cell, const Node *
         shader_line(shader, "}");
 }
 
-static void write_block(Body *body, const Block *block, int cell, const Node *innermost) {
-    FOR_EACH_NODE (node, *block) {
-        bool nests = op_is(node->op, NESTS);
-        if (nests && !variation_of(body, node)) {
-            write_nest(body, node, cell, innermost);
-            continue;
-        }
-        for (int each = 0; each < body->rows * body->columns; each++)
-            if (cell == ALL_CELLS ? first_alike(body, node, each) == each : each == cell)
-                (nests ? write_nest : write_statement)(body, node, each, innermost);
+static void write_node(Body *body, const Node *node, int cell, const Node *innermost) {
+    bool nests = op_is(node->op, NESTS);
+    if (nests && !variation_of(body, node)) {
+        write_nest(body, node, cell, innermost);
+        return;
     }
+    for (int each = 0; each < body->rows * body->columns; each++)
+        if (cell == ALL_CELLS ? first_alike(body, node, each) == each : each == cell)
+            (nests ? write_nest : write_statement)(body, node, each, innermost);
+}
+
+static void write_block(Body *body, const Block *block, int cell, const Node *innermost) {
+    FOR_EACH_NODE (node, *block)
+        write_node(body, node, cell, innermost);
+}
+
+void body_write_nodes(Body *body, const Node *first, const Node *end) {
+    for (const Node *node = first; node != end; node = node->next)
+        write_node(body, node, ALL_CELLS, NULL);
+}
+
+void body_write_loop(Body *body, const Node *loop, LoopRounds rounds) {
+    Exits exits = find_exits(body, loop, &loop->body);
+    declare_rounds(body, loop, rounds);
+    write_loop(body, loop, ALL_CELLS, &exits);
 }
 
 void body_write(Body *body) {

@@ -4,6 +4,7 @@
  * on the variable `fuel`, and end when it runs out. The entry point declares both. */
 #pragma once
 
+#include "backends/webgpu/wgsl/ahead.h"
 #include "backends/webgpu/wgsl/shader.h"
 
 /* An access with its boundary modes applied. */
@@ -22,6 +23,7 @@ struct Body {
     int rows, columns;  /* of the block, whose cells are numbered in C order */
     const char *counts; /* a condition for a fault to count, or null */
     bool is_checked_elsewhere;
+    int rounds_ahead; /* the most that a loop may read ahead */
 
     /* What the kind of shader supplies. `load` gives an element. */
     const char *(*index)(Body *body, int axis, int cell);
@@ -33,12 +35,25 @@ struct Body {
     const uint8_t *variation; /* null for one cell */
     const bool *is_late;      /* by node id, or null */
     const char *predicate; /* a variable that is false where the statements are skipped, or null */
+    const Ahead *ahead;    /* in rounds that read ahead, or null */
+    int round;             /* among those */
 };
 
 /* Works out the values that follow from these late arguments, which the body may then use.
  * See backends/webgpu/wgsl/late.h. `tag` is that of the buffer of deferred scalars. */
 void body_write_late(Body *body, uint64_t late, int tag);
 void body_write(Body *body);
+
+/* Expressions for the rounds that a `for` loop is to do. */
+typedef struct LoopRounds {
+    const char *start, *step, *count;
+} LoopRounds;
+
+/* Parts of one cell's body: its outermost nodes from `first` until `end`, and one of those that is
+ * a loop with no exits. */
+void body_write_nodes(Body *body, const Node *first, const Node *end);
+void body_write_loop(Body *body, const Node *loop, LoopRounds rounds);
+
 const char *body_value(Body *body, const Node *node, int cell);
 /* The position of an element in memory, as a u32. */
 const char *body_position(Body *body, const Array *array, const char *const *index);

@@ -13,6 +13,7 @@ Method collect_method(const KernelShape *shape, const Array *collector) {
         collector->is_swept || (collector->slot < 32 && shape->direct >> collector->slot & 1);
     return collector->collect == COLLECT_LIST  ? METHOD_LIST
            : collector->rank == 0              ? METHOD_TOTAL
+           : shape->folded                     ? METHOD_FOLD
            : is_direct                         ? METHOD_DIRECT
            : collector->collect == COLLECT_SET ? METHOD_CLAIM
            : is_wide                           ? METHOD_WIDE
@@ -231,6 +232,7 @@ void collect_emit(Body *body, KernelShape shape, const BoundedAccess *access, Ce
                     method == METHOD_WIDE ? " - launch.window_start" : "");
     switch (method) {
     case METHOD_TOTAL:
+    case METHOD_FOLD:
         total_add_value(shader, collector, total_of(shader, collector), shape.has_long_totals,
                         "value");
         break;
@@ -257,7 +259,7 @@ void collect_begin(Body *body, KernelShape shape) {
     Shader *shader = body->shader;
     FOR_EACH (result, body->kernel->results) {
         const Array *collector = result->array;
-        if (is_total(collector))
+        if (is_total(collector) || collect_uses(&shape, collector, METHOD_FOLD))
             total_declare(shader, collector, total_of(shader, collector), shape.has_long_totals);
         const char *bins = private_bins(shader, shape, collector);
         if (!bins)
@@ -286,6 +288,24 @@ static void store_total(Body *body, const Array *collector) {
     shader_line(shader, "}");
 }
 
+static void store_folded(Body *body, const KernelShape *shape, const Array *collector) {
+    Shader *shader = body->shader;
+    const char *total = total_of(shader, collector);
+    if (!shape->folds_at_once) {
+        store(shader,
+              words_of(body, collector, TAG_SCRATCH, USE_WRITE, total_element_type(collector)),
+              collector->type, "folder", total);
+        return;
+    }
+    shader_line(shader, "if folder < launch.lines {");
+    total_require_fit(shader, total_fits(shader, collector, total),
+                      SHADER_TEXT(shader, "%du", collector->slot));
+    shader_line(shader, "%s",
+                storage_write(shader, elements_of(body, collector), "folder",
+                              total_result(shader, collector, total)));
+    shader_line(shader, "}");
+}
+
 static void add_private_bins(Body *body, const KernelShape *shape, const Array *collector,
                              const char *bins) {
     Shader *shader = body->shader;
@@ -309,6 +329,8 @@ void collect_end(Body *body, KernelShape shape) {
         const char *bins = private_bins(body->shader, shape, result->array);
         if (is_total(result->array))
             store_total(body, result->array);
+        else if (collect_uses(&shape, result->array, METHOD_FOLD))
+            store_folded(body, &shape, result->array);
         else if (bins)
             add_private_bins(body, &shape, result->array, bins);
     }

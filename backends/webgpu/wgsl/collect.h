@@ -12,6 +12,9 @@ typedef enum Method {
     /* A list. Each cell has an element of the data, and a flag in the scratch, which starts as
      * zero. A scan of the flags then says where each goes. */
     METHOD_LIST,
+    /* A reduction along some axes. Each invocation stays at one place on the others, and leaves its
+     * total in the scratch. UTILITY_FOLD then combines those of each element, in a fixed order. */
+    METHOD_FOLD,
     /* Atomic updates of the elements, each in a whole word. For a sum that must not overflow, the
      * scratch starts as zero, and counts each element's wraps upwards less those downwards. */
     METHOD_ATOMIC,

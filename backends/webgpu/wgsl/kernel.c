@@ -1,11 +1,13 @@
 #include "backends/webgpu/wgsl/kernel.h"
 
+#include "backends/webgpu/wgsl/cells.h"
 #include "backends/webgpu/wgsl/collect.h"
 #include "backends/webgpu/wgsl/storage.h"
+#include "backends/webgpu/wgsl/team.h"
 #include "backends/webgpu/wgsl/variation.h"
 #include "base/numbers.h"
 
-enum { LARGEST_PRIVATE_LOCAL = 256 };
+enum { LARGEST_PRIVATE_LOCAL = 256, UNROLLED_ZEROS = 8 };
 
 typedef struct Writer {
     Body body;
@@ -56,6 +58,10 @@ static bool is_private(const Array *array) {
 
 static Storage storage_of(Body *body, const Array *array) {
     Shader *shader = body->shader;
+    FOR_EACH (result, body->kernel->results)
+        if (result->array->from == array &&
+            is_read_in_place(&((Writer *)body)->shape, result->array))
+            array = result->array;
     int tag = tag_of(array, TAG_DATA);
     if (is_private(array))
         return (Storage){.name = SHADER_TEXT(shader, "local%d", array->id)};
@@ -93,8 +99,14 @@ static void zero(Body *body, const Array *local) {
                     (int)private_elements(local));
         return;
     }
-    shader_line(shader, "for (var at = 0u; at < %s; at++) { %s }",
-                collect_element_count(body, local), store(body, local, "at", "0"));
+    const char *count = collect_element_count(body, local);
+    int together = body->rounds_ahead > UNROLLED_ZEROS ? UNROLLED_ZEROS : 1;
+    shader_line(shader, "for (var at = 0u; at < %s; at += %du) {", count, together);
+    for (int i = 0; i < together; i++)
+        shader_line(
+            shader, "%s",
+            store(body, local, SHADER_TEXT(shader, "min(at + %du, %s - 1u)", i, count), "0"));
+    shader_line(shader, "}");
 }
 
 static void write(Body *body, const BoundedAccess *access, int cell) {
@@ -116,8 +128,31 @@ static void write_output(const Writer *writer, const char *statement) {
         shader_line(writer->body.shader, "%s", statement);
 }
 
+static Storage words_of(Body *body, const Array *output) {
+    return storage_of_words(body->shader, tag_of(output, TAG_DATA), USE_WRITE, output->name, "u32");
+}
+
 static bool is_stored_in_words(const Writer *writer, const Array *array) {
     return writer->shape.stores_words && array->kind == ARRAY_OUTPUT && type_is_packed(array->type);
+}
+
+/* Its cells come to a component in turn, and the last of a word stores it. */
+static void output_component_in_words(Writer *writer, const Node *node, int cell) {
+    Body *body = &writer->body;
+    Shader *shader = body->shader;
+    const Array *array = node->array;
+    int each = 4 / type_size(array->type), first = cell - cell % each;
+    if (cell < first + each - 1)
+        return;
+    Text word = {.arena = shader->arena};
+    for (int i = 0; i < each; i++) {
+        const char *value = body_value(body, node->arguments[0], first + i);
+        text_add(&word, "%s(%s << %du)", i ? " | " : "",
+                 storage_bits(shader, array->type, wgsl_to_element(shader, array->type, value)),
+                 32 / each * i);
+    }
+    const char *at = SHADER_TEXT(shader, "%s / %du", body_output_position(body, node, first), each);
+    write_output(writer, storage_write(shader, words_of(body, array), at, text_string(&word)));
 }
 
 /* A cell beyond the domain stands in for the last one, and so writes what that one does. */
@@ -127,7 +162,9 @@ static void output(Body *body, const Node *node, int cell) {
     const char *value =
         wgsl_to_element(shader, array->type, body_value(body, node->arguments[0], cell));
     int bits = 8 * type_size(array->type) * cell;
-    if (is_stored_in_words((Writer *)body, array))
+    if (is_stored_in_words((Writer *)body, array) && array->components)
+        output_component_in_words((Writer *)body, node, cell);
+    else if (is_stored_in_words((Writer *)body, array))
         shader_line(shader, "word%d_%d |= %s << %du;", array->slot, bits / 32,
                     storage_bits(shader, array->type, value), bits % 32);
     else
@@ -141,73 +178,29 @@ static void write_words(Writer *writer, bool are_full) {
     Shader *shader = body->shader;
     FOR_EACH (result, body->kernel->results) {
         const Array *array = result->array;
+        if (!is_stored_in_words(writer, array) || array->components)
+            continue;
         int each = 4 / type_size(array->type);
-        for (int cell = 0; is_stored_in_words(writer, array) && cell < body->rows * body->columns;
-             cell += each) {
+        for (int cell = 0; cell < body->rows * body->columns; cell += each) {
             const char *word = SHADER_TEXT(shader, "word%d_%d", array->slot, cell / each);
             if (!are_full) {
                 shader_line(shader, "var %s = 0u;", word);
                 continue;
             }
-            Storage words =
-                storage_of_words(shader, tag_of(array, TAG_DATA), USE_WRITE, array->name, "u32");
             const char *at = SHADER_TEXT(shader, "%s / %du", cell_of(body, cell).number, each);
-            write_output(writer, storage_write(shader, words, at, word));
+            write_output(writer, storage_write(shader, words_of(body, array), at, word));
         }
     }
 }
 
 /* ---- The entry point ---- */
 
-static const char *extent_of(Body *body, int axis) {
-    return SHADER_TEXT(body->shader, "u32(%s)", body_value(body, body->kernel->domain[axis], 0));
-}
-
-static void write_columns(Body *body, bool are_neighbours) {
-    Shader *shader = body->shader;
-    const char *width = extent_of(body, body->kernel->rank - 1);
-    shader_line(shader,
-                "let left = (((piece - down * launch.groups_across) * %du) << launch.width_bits) + "
-                "(lane & ((1u << launch.width_bits) - 1u)) * %du;",
-                body->columns, are_neighbours ? body->columns : 1);
-    for (int column = 0; column < body->columns; column++) {
-        shader_line(shader, "let left%d = left + (%du << %s);", column, column,
-                    are_neighbours ? "0u" : "launch.width_bits");
-        shader_line(shader, "let has_x%d = left%d < %s;", column, column, width);
-        shader_line(shader, "let x%d = i32(min(left%d, %s - 1u));", column, column, width);
-    }
-}
-
-static void write_rows(Body *body, int row_axis) {
-    Shader *shader = body->shader;
-    shader_line(shader, "let line = (down * %du + lane) >> launch.width_bits;",
-                shader->invocations);
-    shader_line(shader, "let has_y0 = line < launch.lines;");
-    const char *rest = "line";
-    for (int axis = body->kernel->rank - 2; axis >= 0; axis--) {
-        const char *extent = extent_of(body, axis), *count = extent;
-        if (axis == row_axis)
-            count = SHADER_TEXT(shader, "((%s + %du) / %du)", extent, body->rows - 1, body->rows);
-        const char *index = SHADER_TEXT(shader, axis ? "i32(%s %% %s)" : "i32(%s)", rest, count);
-        rest = SHADER_TEXT(shader, "%s / %s", rest, count);
-        if (axis != row_axis) {
-            shader_line(shader, "let index%d = %s;", axis, index);
-            continue;
-        }
-        shader_line(shader, "let y0 = %s * %d;", index, body->rows);
-        for (int row = 1; row < body->rows; row++) {
-            shader_line(shader, "let has_y%d = u32(y0) + %du < %s;", row, row, extent);
-            shader_line(shader, "let y%d = i32(min(u32(y0) + %du, %s - 1u));", row, row, extent);
-        }
-    }
-}
-
 static const char *is_between_margins(Body *body) {
     Text text = {.arena = body->shader->arena};
     for (int axis = 0; axis < body->kernel->rank; axis++)
         text_add(&text, "%s(%s >= %s) & (u32(%s) < %s - u32(%s))", axis ? " & " : "",
                  cell_index(body, axis, 0), shader_margin(body->shader, "low", axis),
-                 cell_index(body, axis, body->rows * body->columns - 1), extent_of(body, axis),
+                 cell_index(body, axis, body->rows * body->columns - 1), cells_extent(body, axis),
                  shader_margin(body->shader, "high", axis));
     return text_string(&text);
 }
@@ -216,7 +209,10 @@ static void write_body(Writer *writer) {
     Shader *shader = writer->body.shader;
     KernelShape shape = writer->shape;
     if (!shape.interior) {
-        body_write(&writer->body);
+        if (shape.teams)
+            team_write_cell(&writer->body);
+        else
+            body_write(&writer->body);
         return;
     }
     Writer inner = {writer->body, shape, true};
@@ -239,7 +235,7 @@ static void write_cells(Writer *writer) {
     Body *body = &writer->body;
     Shader *shader = body->shader;
     bool loops = has_loops(body->kernel), has_locals = count_operations(body->kernel, OP_LOCAL);
-    shader_line(shader, "if has_y0 & has_x0 {");
+    shader_line(shader, writer->shape.teams ? "{" : "if has_y0 & has_x0 {");
     shader_line(shader, "var faulty = false;");
     if (loops)
         shader_line(shader, "var fuel = i32(launch.budget & control.budget_mask);");
@@ -273,22 +269,38 @@ static void write_pieces(Writer *writer) {
                                     : "{");
     if (!takes_turns)
         shader_line(shader, "let piece = group;");
-    shader_line(shader, "let down = %s;",
-                writer->body.kernel->rank > 1 ? "piece / launch.groups_across" : "0u");
-    write_columns(&writer->body, writer->shape.stores_words);
-    write_rows(&writer->body, writer->shape.row_axis);
+    cells_of_piece(&writer->body, &writer->shape);
     write_cells(writer);
     shader_line(shader, "}");
 }
 
+static void write_folds(Writer *writer) {
+    Shader *shader = writer->body.shader;
+    shader_line(shader, "let folder = group * %du + lane;", GROUP_SIZE);
+    shader_line(shader, "let part = (folder >> launch.width_bits) / launch.lines;");
+    shader_line(shader, "let turns = select(0u, launch.turns, part < launch.parts);");
+    shader_line(shader, "for (var turn = part; turn < turns; turn += launch.parts) {");
+    cells_of_fold(&writer->body, &writer->shape);
+    write_cells(writer);
+    shader_line(shader, "}");
+}
+
+static void write_teams(Writer *writer) {
+    team_begin(&writer->body, writer->shape.teams);
+    cells_of_number(&writer->body, &writer->shape);
+    write_cells(writer);
+    team_end(&writer->body);
+}
+
 void kernel_shader(Shader *shader, const Function *kernel, KernelShape shape) {
-    shape.has_long_totals = shape.private_bins || has_loops(kernel);
+    shape.has_long_totals = shape.private_bins || shape.folded || has_loops(kernel);
     Writer writer = {{shader, kernel, 0, "0", shape.rows, shape.columns, .index = cell_index,
-                      .load = load, .write = write, .output = output, .zero = zero},
+                      .load = load, .write = write, .output = output, .zero = zero,
+                      .rounds_ahead = shape.rounds_ahead},
                      .shape = shape};
     if (shape.rows * shape.columns > 1)
         writer.body.variation = find_variation(shader->arena, kernel, shape.row_axis);
-    shader_begin(shader, shape.is_thin ? THIN_GROUP_SIZE : GROUP_SIZE);
+    shader_begin(shader, shape.group_size);
     body_write_late(&writer.body, shape.late, tag_of_deferred(kernel));
     collect_begin(&writer.body, shape);
     shader->has_barriers = shape.is_sparse;
@@ -297,7 +309,7 @@ void kernel_shader(Shader *shader, const Function *kernel, KernelShape shape) {
                     "for (var phase = launch.phase; phase <= launch.last_phase; phase++) {");
     else if (collect_needs_claims(&shape, kernel))
         shader_line(shader, "let phase = launch.phase;");
-    write_pieces(&writer);
+    (shape.folded ? write_folds : shape.teams ? write_teams : write_pieces)(&writer);
     if (shape.is_sparse) {
         shader_line(shader, "storageBarrier();");
         shader_line(shader, "}");
@@ -307,5 +319,5 @@ void kernel_shader(Shader *shader, const Function *kernel, KernelShape shape) {
                   MARGIN_FIELDS
                   "width_bits: u32, groups_across: u32, lines: u32, invocations: u32,\n"
                   "    turns: u32, groups: u32, phase: u32, window_start: u32, window_size: u32,\n"
-                  "    last_phase: u32, unused: vec2<u32>");
+                  "    last_phase: u32, parts: u32, unused: u32");
 }

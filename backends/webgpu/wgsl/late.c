@@ -21,6 +21,8 @@ LateLimits find_late_limits(Arena *arena, const Function *kernel) {
         FOR_EACH (array, kernel->arrays) {
             AxisMap map = (*array)->map[axis];
             limits.shapes |= sources_at(of, (*array)->extent[axis]);
+            if ((*array)->kind == ARRAY_COLLECTOR)
+                limits.emits |= sources_at(of, map.low) | sources_at(of, map.high);
             if (map_is_stencil(&map))
                 limits.reaches |= sources_at(of, map.low) | sources_at(of, map.high);
         }

@@ -8,6 +8,7 @@
 typedef struct LateLimits {
     uint64_t shapes;  /* the host needs these, for an extent or a check */
     uint64_t reaches; /* a footprint follows from these */
+    uint64_t emits;   /* and where cells emit, from these */
     uint64_t wide;    /* and from these, some value of eight bytes */
     uint64_t box;     /* or the box where an interior version is valid */
 } LateLimits;

@@ -16,20 +16,33 @@ static inline int tag_of_deferred(const Function *kernel) {
     return kernel->arrays.count * TAGS_OF_ARRAY;
 }
 
-enum { PACKED_COLUMNS = 4, THIN_GROUP_SIZE = 32 };
+enum { PACKED_COLUMNS = 4 };
+
+/* Where a team's members lie in their workgroup: side by side, or with the other teams' between. */
+typedef enum Teams { NO_TEAMS, TEAMS_TOGETHER, TEAMS_APART } Teams;
 
 typedef struct KernelShape {
-    int rows, columns;     /* of an invocation's block */
-    int row_axis;          /* any but the last; unused where there is no other */
-    bool has_long_totals;  /* see total_declare(); kernel_shader() works it out */
-    uint32_t private_bins; /* by slot: collectors that a workgroup gathers in its own memory */
-    uint32_t direct;       /* by slot: see METHOD_DIRECT */
-    bool is_sparse;        /* its one result is a collector, of which it touches few elements */
-    bool is_thin;      /* its workgroups are small, so that a few long cells spread over the GPU */
-    bool stores_words; /* its columns are neighbours, which fill words of packed outputs */
-    uint64_t late;     /* see Binding */
+    int rows, columns;      /* of an invocation's block */
+    int row_axis;           /* any but the last; unused where there is no other */
+    bool has_long_totals;   /* see total_declare(); kernel_shader() works it out */
+    uint32_t private_bins;  /* by slot: collectors that a workgroup gathers in its own memory */
+    uint32_t direct;        /* by slot: see METHOD_DIRECT */
+    bool is_sparse;         /* its one result is a collector, of which it touches few elements */
+    uint32_t read_in_place; /* by slot: collectors whose `from` is read in their own buffer */
+    int group_size;         /* invocations */
+    int rounds_ahead;       /* see backends/webgpu/wgsl/ahead.h */
+    Teams teams;            /* see backends/webgpu/wgsl/team.h */
+    unsigned folded;    /* a bit for each axis that its array collectors reduce: see METHOD_FOLD */
+    int folded_axis;    /* the one of those along which its blocks lie */
+    bool folds_at_once; /* each invocation has the whole total of an element, which has no start */
+    bool stores_words;  /* its columns are neighbours, which fill words of packed outputs */
+    uint64_t late;      /* see Binding */
     const Function *interior; /* or null */
 } KernelShape;
+
+static inline bool is_read_in_place(const KernelShape *shape, const Array *collector) {
+    return collector->slot < 32 && shape->read_in_place >> collector->slot & 1;
+}
 
 /* Some collectors take several phases, each over the whole domain. One shader does them all, since
  * two might round differently, and so disagree on what a cell emits. */

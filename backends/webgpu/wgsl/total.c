@@ -166,3 +166,9 @@ const char *total_fits(Shader *shader, const Array *collector, const char *total
         shader, "all(%s == lk_double_%s(%s(%s)))", total, type, type,
         wgsl_narrow(shader, collector->type, total_result(shader, collector, total)));
 }
+
+void total_require_fit(Shader *shader, const char *fits, const char *slot) {
+    if (fits)
+        shader_line(shader, "if !(%s) { lk_trouble_u32(%du); atomicMin(&control.slot, %s); }", fits,
+                    TROUBLE_OVERFLOW, slot);
+}

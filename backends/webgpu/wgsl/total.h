@@ -28,3 +28,5 @@ void total_scan_group(Shader *shader, Type type, const char *own, const char *be
 /* An element of the collector's type, and whether that is the whole total: null if it always is. */
 const char *total_result(Shader *shader, const Array *collector, const char *total);
 const char *total_fits(Shader *shader, const Array *collector, const char *total);
+/* Reports an overflow in the collector of this slot unless `fits`, which may be null, holds. */
+void total_require_fit(Shader *shader, const char *fits, const char *slot);

@@ -28,12 +28,8 @@ static Array collector_of(UtilityShape shape) {
     return (Array){ARRAY_COLLECTOR, .type = shape.type, .collect = shape.collect};
 }
 
-/* `fits` may be null. */
 static void require_fit(Shader *shader, const char *fits) {
-    if (fits)
-        shader_line(shader,
-                    "if !(%s) { lk_trouble_u32(%du); atomicMin(&control.slot, launch.slot); }",
-                    fits, TROUBLE_OVERFLOW);
+    total_require_fit(shader, fits, "launch.slot");
 }
 
 /* The first running sum that does not fit is one that wrapped when its own term was added. */
@@ -99,6 +95,54 @@ static void write_reduce(Shader *shader, UtilityShape shape) {
                          : wgsl_to_element(shader, shape.type, "total"));
     require_fit(shader, shape.is_final ? total_fits(shader, &like, "total") : NULL);
     shader_line(shader, "}");
+}
+
+/* The loads are spelt out, so that they are all under way at once. */
+static void add_totals_to_fold(Shader *shader, const Array *like, Storage from) {
+    shader_line(shader, "let end = min(first + %du, launch.totals);", FOLD_FAN_IN);
+    shader_line(shader, "for (var next = first; next < end; next += %du) {", EACH);
+    for (int i = 0; i < EACH; i++) {
+        shader_line(shader, "let at%d = min(next + %du, end - 1u);", i, i);
+        shader_line(
+            shader, "let term%d = %s;", i,
+            storage_read(
+                shader, from,
+                SHADER_TEXT(shader,
+                            "(((at%d >> launch.width_bits) * launch.elements + element) << "
+                            "launch.width_bits) + (at%d & ((1u << launch.width_bits) - 1u))",
+                            i, i)));
+    }
+    for (int i = 0; i < EACH; i++) {
+        shader_line(shader, "if next + %du < end {", i);
+        total_add_element(shader, like, "total", SHADER_TEXT(shader, "term%d", i));
+        shader_line(shader, "}");
+    }
+    shader_line(shader, "}");
+}
+
+static void write_fold(Shader *shader, UtilityShape shape) {
+    Array like = collector_of(shape);
+    Storage from = next_words(shader, "from", USE_READ, total_element_type(&like));
+    shader_line(shader, "let own = group * %du + lane;", GROUP_SIZE);
+    shader_line(shader, "let element = own %% launch.elements;");
+    shader_line(shader, "let first = own / launch.elements * %du;", FOLD_FAN_IN);
+    shader_line(shader, "if first >= launch.totals { return; }");
+    total_declare(shader, &like, "total", false);
+    add_totals_to_fold(shader, &like, from);
+    if (!shape.is_final) {
+        store(shader, next_words(shader, "to", USE_WRITE, total_element_type(&like)), "own",
+              wgsl_to_element(shader, shape.type, "total"));
+        return;
+    }
+    Storage to = next_elements(shader, "to", USE_WRITE, shape.type);
+    shader_line(shader, "let at = launch.first_element + element * launch.spacing;");
+    shader_line(shader, "if launch.has_start != 0u {");
+    shader_line(shader, "let start = %s;",
+                wgsl_from_element(shader, shape.type, storage_read(shader, to, "at")));
+    total_add_value(shader, &like, "total", false, "start");
+    shader_line(shader, "}");
+    require_fit(shader, total_fits(shader, &like, "total"));
+    store(shader, to, "at", total_result(shader, &like, "total"));
 }
 
 static void write_block_bounds(Shader *shader) {
@@ -200,10 +244,13 @@ void utility_shader(Shader *shader, UtilityShape shape) {
         void (*write)(Shader *shader, UtilityShape shape);
     } utilities[] = {{"fill", write_fill},       {"copy", write_copy},     {"move", write_move},
                      {"reduce", write_reduce},   {"scan", write_scan},     {"carry", write_carry},
-                     {"compact", write_compact}, {"settle", write_settle}, {"check", write_check}};
+                     {"compact", write_compact}, {"settle", write_settle}, {"check", write_check},
+                     {"fold", write_fold}};
     shader_begin(shader, GROUP_SIZE);
     utilities[shape.utility].write(shader, shape);
-    shader_finish(shader, utilities[shape.utility].name,
-                  "count: u32, first: u32, second: u32, slot: u32, bits: vec4<u32>, "
-                  "planes: vec4<u32>");
+    shader_finish(
+        shader, utilities[shape.utility].name,
+        "count: u32, first: u32, second: u32, slot: u32, bits: vec4<u32>, "
+        "planes: vec4<u32>,\n    elements: u32, totals: u32, width_bits: u32, first_element: u32, "
+        "spacing: u32, has_start: u32,\n    unused: vec2<u32>");
 }

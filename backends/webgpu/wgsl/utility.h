@@ -23,10 +23,15 @@ typedef enum Utility {
     /* Combines the elements from `first` on with what METHOD_WIDE gathered for them. */
     UTILITY_SETTLE, /* words, to */
     /* Looks for an overflow in sums that METHOD_ATOMIC has made. */
-    UTILITY_CHECK /* wraps, sums */
+    UTILITY_CHECK, /* wraps, sums */
+    /* Combines each run of FOLD_FAN_IN totals of an element. If it is final, that is all of them.
+     */
+    UTILITY_FOLD /* from, to */
 } Utility;
 
 enum { UTILITY_SPAN = 8 * GROUP_SIZE }; /* the elements that one workgroup takes */
+
+enum { FOLD_FAN_IN = 64 };
 
 typedef struct UtilityShape {
     Utility utility;
@@ -41,12 +46,21 @@ typedef struct Planes {
     uint32_t length, components;
 } Planes;
 
+/* The totals that METHOD_FOLD leaves, as [totals / width, elements, width], and where they go. */
+typedef struct Fold {
+    uint32_t elements, totals, width_bits;
+    uint32_t first, spacing; /* in the collector */
+    uint32_t has_start;      /* or else they replace all that it holds */
+} Fold;
+
 /* Follows the LaunchHeader. */
 typedef struct UtilityFields {
     uint32_t count, first, second;
     uint32_t slot; /* for Control, if a sum overflows */
     uint64_t bits, padding;
     Planes from, to; /* of a move */
+    Fold fold;
+    uint32_t unused[2];
 } UtilityFields;
 
 void utility_shader(Shader *shader, UtilityShape shape);
