@@ -31,6 +31,8 @@ class Report:
     """From strided arguments or into outputs, that were not used in place."""
     interpreted_steps: int = 0
     """Of `steps`, that ran without machine code."""
+    float_exceptions: int = 0
+    """That CPU kernels raised: 1 for invalid, 2 for division by 0, 4 for overflow."""
 
 
 class Findings:

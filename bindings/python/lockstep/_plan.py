@@ -67,6 +67,8 @@ class Plan(_native.Caller):
 
     def run(self, /, *arguments: Any, **keywords: Any) -> Outcome:
         """Calls the plan, and also reports how it ran."""
+        if done := self._run_if_plain(arguments, keywords):
+            return Outcome(done[0], Report(*done[1]))
         value, run = self._execute(arguments, keywords)
         return Outcome(value, Report(*run.report()))
 

@@ -108,9 +108,9 @@ static bool may_be_refused(const Run *run, const Port *result) {
     PyArrayObject *array = (PyArrayObject *)result->value;
     for (const Port *each = run->parameters; each < result; each++) {
         PyArrayObject *other = (PyArrayObject *)each->value;
-        if (each->is_copy ||
-            (each->view.data && arrays_may_overlap(array, other) &&
-             (each >= run->results || (!strides_of_array(array) && !strides_of_array(other)))))
+        if (each->is_copy || (each->view.data && arrays_may_overlap(array, other) &&
+                              (each >= run->results || result->port.streamed ||
+                               (!strides_of_array(array) && !strides_of_array(other)))))
             return true;
     }
     return false;
@@ -146,9 +146,10 @@ static bool set_output(Run *run, Port *result, PyObject *out) {
     if (port->streamed && run->on_emit)
         return refuse("the items of '%s' go to on_emit, so it takes no output", port->name);
     result->value = Py_NewRef(out);
-    bool is_usable =
-        !port->streamed && is_usable_array(out, port->type) && PyArray_NDIM(array) == port->rank;
-    const Port *argument = is_usable ? argument_that_is(run, array, port->type) : NULL;
+    bool is_usable = is_usable_array(out, port->type) && PyArray_NDIM(array) == port->rank &&
+                     !(port->streamed && strides_of_array(array));
+    const Port *argument =
+        is_usable && !port->streamed ? argument_that_is(run, array, port->type) : NULL;
     result->is_lent = argument || strides_of_array(array);
     if (argument || (is_usable && !may_be_refused(run, result))) {
         result->view = view_of_array(array, port->type);

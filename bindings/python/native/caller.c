@@ -51,18 +51,18 @@ static bool is_plain_call(const Caller *caller, PyObject *keywords, PyObject **o
     return true;
 }
 
-static PyObject *call(PyObject *self, PyObject *arguments, PyObject *keywords) {
+/* `report` may be null. */
+static PyObject *call_plainly(PyObject *self, PyObject *arguments, PyObject *keywords,
+                              PyObject *out, PyObject **report) {
     Caller *caller = (Caller *)self;
-    PyObject *out = Py_None;
-    if (!is_plain_call(caller, keywords, &out))
-        return PyObject_CallMethod(self, "_call", "ON", arguments,
-                                   keywords ? PyDict_Copy(keywords) : PyDict_New());
     Run *run = caller->idle;
     caller->idle = NULL;
     if (!run && !(run = (Run *)PyObject_CallMethod(self, "_new_run", NULL)))
         return NULL;
     bool is_bound = run_bind(run, arguments, keywords, false) && run_bind_outputs(run, out);
     PyObject *results = is_bound ? run_execute(run) : NULL;
+    if (results && report && !(*report = run_report(run)))
+        Py_CLEAR(results);
     run_unbind(run);
     if (results && !run->is_spent && !caller->idle)
         caller->idle = run;
@@ -76,6 +76,27 @@ static PyObject *call(PyObject *self, PyObject *arguments, PyObject *keywords) {
         Py_XDECREF(items);
     }
     return results;
+}
+
+static PyObject *call(PyObject *self, PyObject *arguments, PyObject *keywords) {
+    PyObject *out = Py_None;
+    if (is_plain_call((Caller *)self, keywords, &out))
+        return call_plainly(self, arguments, keywords, out, NULL);
+    return PyObject_CallMethod(self, "_call", "ON", arguments,
+                               keywords ? PyDict_Copy(keywords) : PyDict_New());
+}
+
+static PyObject *run_if_plain(PyObject *self, PyObject *given) {
+    PyObject *arguments = NULL, *keywords = NULL, *out = Py_None, *report = NULL;
+    if (!PyArg_ParseTuple(given, "O!O!", &PyTuple_Type, &arguments, &PyDict_Type, &keywords))
+        return NULL;
+    if (!is_plain_call((Caller *)self, keywords, &out))
+        Py_RETURN_NONE;
+    PyObject *results = call_plainly(self, arguments, keywords, out, &report);
+    PyObject *both = results ? PyTuple_Pack(2, results, report) : NULL;
+    Py_XDECREF(results);
+    Py_XDECREF(report);
+    return both;
 }
 
 static int initialise(PyObject *self, PyObject *given, PyObject *Py_UNUSED(keywords)) {
@@ -96,11 +117,11 @@ static void destroy(PyObject *self) {
     free_instance(self);
 }
 
-static PyType_Slot slots[] = {{Py_tp_new, PyType_GenericNew},
-                              {Py_tp_init, initialise},
-                              {Py_tp_call, call},
-                              {Py_tp_dealloc, destroy},
-                              {0}};
+static PyMethodDef methods[] = {{"_run_if_plain", run_if_plain, METH_VARARGS, NULL}, {0}};
+
+static PyType_Slot slots[] = {{Py_tp_new, PyType_GenericNew}, {Py_tp_methods, methods},
+                              {Py_tp_init, initialise},       {Py_tp_call, call},
+                              {Py_tp_dealloc, destroy},       {0}};
 
 PyType_Spec caller_type = {.name = "lockstep._native.Caller",
                            .basicsize = sizeof(Caller),

@@ -155,16 +155,20 @@ static PyObject *listing(PyObject *self, PyObject *given) {
     return bytes;
 }
 
-static PyObject *report(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+PyObject *run_report(Run *run) {
     lk_report own = {.size = sizeof own};
-    if (!succeeded(lk_run_report(((Run *)self)->run, &own)))
+    if (!succeeded(lk_run_report(run->run, &own)))
         return NULL;
-    return Py_BuildValue("(zzzziiNddKKKzKK)", own.backend, own.executor, own.fallback_reason,
+    return Py_BuildValue("(zzzziiNddKKKzKKI)", own.backend, own.executor, own.fallback_reason,
                          own.device, own.threads, own.lanes, PyBool_FromLong(own.emulated_fma),
                          own.compile_ms, own.run_ms, (unsigned long long)own.steps,
                          (unsigned long long)own.cells, (unsigned long long)own.peak_bytes,
                          own.schedule, (unsigned long long)own.copied_bytes,
-                         (unsigned long long)own.interpreted_steps);
+                         (unsigned long long)own.interpreted_steps, own.float_exceptions);
+}
+
+static PyObject *report(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    return run_report((Run *)self);
 }
 
 /* ---- Life ---- */

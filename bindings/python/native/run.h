@@ -39,3 +39,5 @@ void run_unbind(Run *run);
 PyObject *run_results(Run *run);
 /* Executes the run without the GIL, and returns its results. */
 PyObject *run_execute(Run *run);
+/* The fields of a lockstep.Report. */
+PyObject *run_report(Run *run);

@@ -142,6 +142,22 @@ def test_emitted_results(program, grid):
     assert_array_equal([*frames, last], [np.roll(grid, by, 1) for by in (1, 2, 2)])
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_frames_fill_their_output(program, grid, order):
+    frames = np.zeros((3, *grid.shape), np.float32, order)
+    assert program.film(grid, 3, out={"shown": frames})[0] is frames
+    assert_array_equal(frames, [np.roll(grid, by, 1) for by in (1, 2, 3)])
+    for count in (2, 4):
+        with pytest.raises(lockstep.ArgumentError, match="the output for 'shown' has the shape"):
+            program.film(grid, count, out={"shown": frames})
+
+
+def test_frames_may_replace_their_argument(program, grid):
+    frames = np.stack([grid, grid])
+    program.film(frames[0], 2, out={"shown": frames})
+    assert_array_equal(frames, [np.roll(grid, by, 1) for by in (1, 2)])
+
+
 def test_diagnostics_write_their_outputs(program, grid):
     out = np.zeros_like(grid, order="F")
     program.shift.profile(grid, out=out)

@@ -7,7 +7,8 @@ a *tape*, which reads the plan's arguments and checks that the recording still h
 recorder cannot follow, errors included, Python runs. So no placeholder ever reaches a user's code,
 and nothing is patched.
 
-    function -> driver -> region -> statements, loops -> expressions -> library, ufuncs -> nodes
+    function -> driver -> region -> statements -> expressions -> library, ufuncs, indexing -> nodes
+                   |         |          `-> branches, loops -> carried, sweeps
                    |         `----> schedule -> plans, kernels -> the text of a program
                    `-> pieces, source, liveness
 """

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from lockstep._jit import operators, ufuncs
-from lockstep._jit.nodes import F64, Append
+from lockstep._jit.nodes import BOOL, F64, I64, Append
 from lockstep._jit.objects import Objects
 from lockstep._jit.outside import refuse
 from lockstep._jit.tape import UnsupportedError
@@ -27,11 +27,13 @@ from lockstep._jit.values import (
     Scalar,
     Stream,
     is_integer,
+    is_mixed,
     is_number,
     type_of,
 )
 
 Function = Callable[..., Any]
+WHOLE_BITS = 31
 _MATH = """acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh degrees erf erfc exp expm1
 fabs floor fmod gamma hypot isfinite isinf isnan log log10 log1p log2 pow radians sin sinh sqrt tan
 tanh trunc"""
@@ -60,15 +62,33 @@ def _convert(kind: type, objects: Objects, value: Any) -> Any:
         return ufuncs.formula(objects.recording, "{0}", 0, [value], [dtype], dtype)
     if kind is bool and not isinstance(value, Scalar):
         return objects.is_true(value)
+    if kind is int and isinstance(value, Scalar):
+        return _rounded("trunc", objects, value)
     if not isinstance(value, Scalar) or dtype.kind not in "bf":
         raise refuse("passes what the plan computes to", kind)
     return Scalar(operators.node_of(objects.recording, value, dtype), kind)
+
+
+def _rounded(rounding: str, objects: Objects, value: Any) -> Scalar:
+    """One of Python's integers. The plan fails on one that is too large to compute with."""
+    if type_of(value) is int:
+        return value  # type: ignore[no-any-return]
+    if not isinstance(value, Scalar) or (value.kind is np.bool_ and rounding != "trunc"):
+        raise refuse("rounds", value)
+    recording = objects.recording
+    number = recording.scalar(rounding + "({0})", F64, operators.node_of(recording, value, F64))
+    recording.forbid(recording.scalar(f"!(abs({{0}}) < {2.0**WHOLE_BITS})", BOOL, number))
+    return Scalar(recording.scalar("i64({0})", I64, number), int, bits=WHOLE_BITS)
 
 
 def _abs(objects: Objects, value: Any) -> Any:
     if type_of(value) in (bool, int):
         raise UnsupportedError("it takes `abs` of a Python integer that changes")
     result = ufuncs.apply_ufunc(objects.recording, np.absolute, [value])
+    if is_mixed(value) and value.kind is np.bool_:
+        raise UnsupportedError("the type of a result depends on what the plan computes")
+    if is_mixed(value):
+        result.is_python = value.is_python
     return Scalar(result.node, float) if type_of(value) is float else result
 
 
@@ -93,7 +113,7 @@ def _extreme(symbol: type[ast.cmpop], objects: Objects, *values: Any) -> Any:
 
 def _sum(objects: Objects, items: Any, start: Any = 0) -> Any:
     values = objects.items_of(items)
-    if any(type_of(value) is float for value in values):
+    if any(type_of(value) is float or is_mixed(value) for value in values):
         raise UnsupportedError("Python has its own way to sum its floats")
     add = functools.partial(operators.operate, objects.recording, ast.Add)
     return functools.reduce(add, values, start)
@@ -104,7 +124,8 @@ def _range(objects: Objects, *bounds: Any) -> Range:
         raise UnsupportedError("the length of a loop depends on what the plan computes")
     whole = objects.tape.compute(range, *bounds)
     start, stop, step = (objects.tape.compute(getattr, whole, n) for n in ("start", "stop", "step"))
-    return Range(start, stop, objects.tape.pin(step))
+    is_spelt_out = len(bounds) == 1 or type(bounds[0]) is int
+    return Range(objects.tape.pin(start) if is_spelt_out else start, stop, objects.tape.pin(step))
 
 
 def _reversed(objects: Objects, items: Any) -> Any:
@@ -145,6 +166,8 @@ def _product(objects: Objects, *iterables: Any, repeat: Any = 1) -> Stream:
 def _type(objects: Objects, value: Any) -> type:
     if isinstance(value, Stream | Method | Closure) or getattr(value, "is_iterator", False):
         raise UnsupportedError("it asks for the type of a function or an iterator")
+    if is_mixed(value):
+        raise UnsupportedError("the type of a value depends on what the plan computes")
     return type_of(value)
 
 
@@ -177,7 +200,10 @@ FUNCTIONS: dict[Any, Function] = {
             "fabs",
         )
     },
-    round: _on_numbers(round),
+    **{
+        each: _on_numbers(each, functools.partial(_rounded, each.__name__))
+        for each in (math.floor, math.ceil, round)
+    },
     pow: _on_numbers(pow),
     abs: _on_numbers(abs, _abs),
     min: _on_numbers(min, functools.partial(_extreme, ast.Lt)),
@@ -211,9 +237,15 @@ def _append(objects: Objects, items: Items | Outside, value: Any) -> None:
         or operators.bits_of(recording, value) > 62
     ):
         raise UnsupportedError("it appends what is no number to a list")
-    objects.world.note_list(items.host, type_of(value))
+    kind, nodes = type_of(value), [operators.node_of(recording, value)]
+    if kind in (float, np.float64):
+        flag = operators.python_flag(recording, value)
+        kind, nodes = float, [*nodes, recording.scalar("f64({0})", F64, flag)]
+    elif is_mixed(value):
+        raise UnsupportedError("the type of a value depends on what the plan computes")
+    objects.world.note_list(items.host, kind)
     recording.put(objects.world.appends, None)
-    recording.add_item(Append(items.host.slot, type_of(value), operators.node_of(recording, value)))
+    recording.add_item(Append(items.host.slot, kind, nodes))
 
 
 def _get(objects: Objects, table: Items | Outside, key: Any, default: Any = None) -> Any:
@@ -231,6 +263,7 @@ def _entries(objects: Objects, table: Any) -> list[tuple[Any, Any]]:
 METHODS: dict[tuple[type, str], Function] = {
     (list, "append"): _append,
     (dict, "get"): _get,
+    (dict, "keys"): lambda objects, table: objects.view(objects.items_of(table)),
     (dict, "items"): lambda objects, table: objects.view(_entries(objects, table)),
     (dict, "values"): lambda objects, table: objects.view(v for _, v in _entries(objects, table)),
 }

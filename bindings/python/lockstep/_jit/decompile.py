@@ -153,7 +153,8 @@ class _Block:
             return
         split = join = other if test.end <= other < end else end
         last = self._code[split - 1]
-        if split < end and last.name == "JUMP" and not self._jump(last.target or 0):
+        ends_loop = test.end <= (last.target or 0) < split
+        if split < end and last.name == "JUMP" and not (ends_loop or self._jump(last.target or 0)):
             join = end if last.target == follow else last.target or 0
         body = self._inner(test.end, split, self._loop)
         orelse = self._inner(split, join, self._loop)

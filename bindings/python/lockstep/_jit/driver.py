@@ -3,6 +3,7 @@
 import ast
 import functools
 import types
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from time import perf_counter
@@ -11,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from lockstep._errors import RunError, UnavailableError
-from lockstep._jit import pieces
+from lockstep._jit import float_errors, pieces
+from lockstep._jit.float_errors import Policy
+from lockstep._jit.loops import Resume
 from lockstep._jit.region import NO_GAIN, Compiled, Declined, Settings, Site
 from lockstep._jit.report import JitReport, Stretch
 from lockstep._jit.source import Source, is_followed, source_of
@@ -27,7 +30,8 @@ SLOWDOWN, SHORT_CALL = 4, 300e-6
 DEEPEST_HELPER = 12
 """Deeper calls are plain, since the driver uses several frames for each."""
 MOST_VERDICTS = 64
-_QUIET = {"ignore", "warn"}
+DOUBT = 2
+"""A round or a call that takes this many times what it should save is timed against NumPy."""
 
 
 @dataclass(slots=True)
@@ -45,8 +49,14 @@ class Call:
 
     def __init__(self, routines: "Routines", explains: bool = False) -> None:
         self.routines, self.explains = routines, explains
+        self.weighs = not (explains or routines.settings.always)
+        """Whether NumPy may be timed against plans."""
         self.saving = 0.0
         """The seconds that plans should have saved so far, less those spent looking for them."""
+        self.preparations = 0
+        """Recordings and first runs so far. A time that includes one says nothing of the rest."""
+        self.failures: dict[Compiled, str] = {}
+        """Why plans failed. They are not tried again in this call."""
         self._depth = 0
         self._stretches: dict[tuple[Any, ...], Stretch] = {}
 
@@ -111,10 +121,17 @@ class Routine:
 
     def __init__(self, settings: Settings, code: types.CodeType) -> None:
         self.settings, self.code = settings, code
-        self.sites: dict[Any, Site] = {}
+        self._sites: dict[Any, Site] = {}
         self.pieces: dict[Any, types.CodeType] = {}
         self.verdicts: dict[int, Verdict] = {}
+        self._trials: dict[int, Trial] = defaultdict(Trial)
         self._source: Source | None = None
+
+    def site(self, key: Any, body: Any, is_watched: bool) -> Site:
+        if (key, is_watched) not in self._sites:
+            assert self._source
+            self._sites[key, is_watched] = Site(self.settings, self._source, body, is_watched)
+        return self._sites[key, is_watched]
 
     def call_plain(self, verdict: Verdict, function: Any, arguments: Any, keywords: Any) -> Any:
         start = perf_counter()
@@ -127,17 +144,32 @@ class Routine:
         return value
 
     def drive(self, call: Call, size: int, function: Any, arguments: Any, keywords: Any) -> Any:
-        saving, start = call.saving, perf_counter()
-        frame = self._frame(call, function, arguments, keywords)
-        signal = (
-            frame.block(frame.source.body) if frame else Return(function(*arguments, **keywords))
-        )
-        if call.saving <= saving and not self.settings.always:
-            if len(self.verdicts) >= MOST_VERDICTS:
-                self.verdicts.clear()
+        if len(self._trials) >= MOST_VERDICTS:
+            self._trials.clear()
+            self.verdicts.clear()
+        trial, saving, start = self._trials[size], call.saving, perf_counter()
+        if trial.wants_numpy and call.weighs:
+            self._note_plain(call, "it is timed against its plans")
+            value = function(*arguments, **keywords)
+            trial.note_numpy(perf_counter() - start)
+            is_plain = trial.is_lost
+        else:
+            preparations = call.preparations
+            frame = self._frame(call, function, arguments, keywords)
+            value = frame.run() if frame else function(*arguments, **keywords)
+            # A call that is one region has that region's trial.
+            if frame and frame.sites > 2 and call.preparations == preparations:
+                trial.note_plans(perf_counter() - start, DOUBT * (call.saving - saving))
+            is_plain = call.saving <= saving and not self.settings.always
+        if is_plain:
             limit = SLOWDOWN * (perf_counter() - start) + SHORT_CALL
             self.verdicts[size] = Verdict(size, limit, call.report)
-        return signal.value if isinstance(signal, Return) else None
+            self._trials.pop(size, None)
+        return value
+
+    def _note_plain(self, call: Call, reason: str) -> None:
+        line = self.code.co_firstlineno
+        call.note(self.code.co_filename, line, line, reason)
 
     def _frame(self, call: Call, function: Any, arguments: Any, keywords: Any) -> "_Frame | None":
         try:
@@ -149,8 +181,7 @@ class Routine:
             bind = source.binder(function.__defaults__, function.__kwdefaults__)
             values = bind(*arguments, **keywords)
         except (UnsupportedError, TypeError) as error:
-            line = self.code.co_firstlineno
-            call.note(self.code.co_filename, line, line, str(error))
+            self._note_plain(call, str(error))
             return None
         cells = {name: types.CellType() for name in source.locals}
         for name, value in zip(source.parameters, values, strict=True):
@@ -165,13 +196,20 @@ class _Frame:
     ) -> None:
         self._call, self._routine, self.source = call, routine, source
         self._function, self._cells = function, cells
+        self._passing: Counter[Site] = Counter()
+        self.sites = 0
+        """How often it has looked for a region."""
+
+    def run(self) -> Any:
+        signal = self.block(self.source.body)
+        return signal.value if isinstance(signal, Return) else None
 
     def block(self, body: Sequence[ast.stmt], at: int = 0) -> Signal:
         while at < len(body):
             region, resume, value = self._region(body[at], body[at:], None)
             taken = body[at : at + region.length]
             if isinstance(region, Compiled) and resume is Trial:
-                signal = self._try_numpy(taken, region.trial)
+                signal = self._try_numpy(taken, region.trial, region.saving)
             elif isinstance(region, Compiled):
                 signal = Return(value) if resume is Return else resume
             elif region.length > 1 or (region.reason == NO_GAIN and not _has_body(taken[0])):
@@ -188,41 +226,50 @@ class _Frame:
 
     def _region(self, key: Any, body: Any, numbers: range | None) -> tuple[Any, Any, Any]:
         """Runs the region that starts here, unless it is declined."""
-        sites, call = self._routine.sites, self._call
-        if key not in sites:
-            sites[key] = Site(self._routine.settings, self.source, body)
+        call, start, policy = self._call, perf_counter(), float_errors.policy()
         call.saving -= SITE_SECONDS
-        region, slots = sites[key].find((self._cells, self._function, numbers))
+        self.sites += 1
+        site = self._routine.site(key, body, policy is Policy.WATCHED)
+        recordings = site.recordings
+        region, slots = site.find((self._cells, self._function, numbers), self._passing)
+        call.preparations += site.recordings - recordings
         if isinstance(region, Declined):
             return region, None, None
-        is_quiet = _QUIET.issuperset(np.geterr().values())
-        if reason := region.failure if is_quiet else "NumPy is set to act on floating-point errors":
+        failure = region.failure or call.failures.get(region)
+        if reason := "NumPy is set to act on underflow" if policy is Policy.UNDERFLOW else failure:
             return Declined(region.length, reason), None, None
-        if region.trial.wants_numpy and isinstance(body, list) and not call.explains:
+        if region.trial.wants_numpy and isinstance(body, list) and call.weighs:
             return region, Trial, None
-        explanation = None
+        explanation, is_prepared = None, region.is_compiled
         try:
             if call.explains and region.plan:
                 explanation = region.plan.explain(*region.arguments(slots)).text
-            resume, value, report = region.run(slots)
+            ending = region.run(slots)
         except (UnavailableError, RunError) as error:  # a plan that fails has changed nothing
-            region.failure = f"its plan could not run: {error.cause}"
-            return Declined(region.length, region.failure), None, None
-        call.saving += min(region.trial.saving, 1)
-        if report:
+            reason = call.failures[region] = _failure(error)
+            region.failure = reason if isinstance(error, UnavailableError) else None
+            return Declined(region.length, reason), None, None
+        if is_prepared:
+            region.trial.note_plans(perf_counter() - start, region.numpy_seconds)
+        call.preparations += not is_prepared
+        call.saving += 1 if self._routine.settings.always else region.saving
+        if ending.report:
             stretch = self._note([body] if isinstance(body, ast.stmt) else body[: region.length])
-            stretch.source, stretch.run = region.program.source, report
+            stretch.source, stretch.run = region.program.source, ending.report
             stretch.explanation = explanation
-        return region, resume, value
+            if ending.float_errors:
+                place = stretch.file, stretch.first_line, stretch.last_line
+                float_errors.warn(ending.float_errors, self._function.__globals__, *place)
+        return region, ending.resume, ending.value
 
-    def _try_numpy(self, body: Sequence[ast.stmt], trial: Trial) -> Signal:
+    def _try_numpy(self, body: Sequence[ast.stmt], trial: Trial, saving: float = 0) -> Signal:
         reason = "its plan proved no faster" if trial.is_lost else "it is timed against its plan"
         self._note(body, Declined(len(body), reason))
         self._code((body[0], len(body), False), _maker(body, follows=False))
         start = perf_counter()
         signal = self._statements(body, follows=False)
         trial.note_numpy(perf_counter() - start)
-        self._call.saving += 0 if trial.is_lost else max(trial.saving, 0)
+        self._call.saving += 0 if trial.is_lost else saving
         return signal
 
     def _note(self, body: Sequence[ast.stmt], declined: Declined | None = None) -> Stretch:
@@ -307,7 +354,7 @@ class _Frame:
                 else:
                     numbers = range(counter + numbers.step, numbers.stop, numbers.step)
                     iterator = iter(numbers)
-                    if signal := _ending(self._resume(loop, resume)):
+                    if signal := _ending(self._resume(resume)):
                         return signal[0]
                     continue
             for item in iterator:
@@ -316,7 +363,7 @@ class _Frame:
                 break
             else:
                 return self.block(loop.orelse)
-            if signal := _ending(self.block(loop.body)):
+            if signal := _ending(self._round(loop, pace)):
                 return signal[0]
         self._note([loop], declined)
         return self._with_items(loop, pieces.remainder, iterator)
@@ -326,9 +373,9 @@ class _Frame:
         while not pace.is_hopeless:
             region, resume, _ = self._region((loop, "rolled"), loop, None)
             if isinstance(region, Compiled) and resume:
-                signal = self._resume(loop, resume)
+                signal = self._resume(resume)
             elif isinstance(region, Declined) and self._value(loop.test):
-                declined, signal = region, self.block(loop.body)
+                declined, signal = region, self._round(loop, pace)
             else:
                 return self.block(loop.orelse)
             if ending := _ending(signal):
@@ -336,8 +383,21 @@ class _Frame:
         self._note([loop], declined)
         return self._with_items(loop, pieces.remainder, None)
 
-    def _resume(self, loop: ast.For | ast.While, resume: Any) -> Signal:
-        return self.block(resume.branch) or self.block(loop.body, resume.at + 1)
+    def _round(self, loop: ast.For | ast.While, pace: "_Pace") -> Signal:
+        call, trial = self._call, pace.trial
+        if trial.wants_numpy and call.weighs:
+            return self._try_numpy(loop.body, trial)
+        preparations, start = call.preparations, perf_counter()
+        signal = self.block(loop.body)
+        if call.preparations == preparations:
+            trial.note_plans(perf_counter() - start, DOUBT * pace.saving_a_round)
+        return signal
+
+    def _resume(self, resume: Resume) -> Signal:
+        for body, at in resume:
+            if signal := self.block(body, at):
+                return signal
+        return None
 
 
 class _Pace:
@@ -345,12 +405,20 @@ class _Pace:
 
     def __init__(self, call: Call) -> None:
         self._call, self._saving, self._idle = call, call.saving, -1
+        self.trial = Trial()
+
+    @property
+    def saving_a_round(self) -> float:
+        return (self._call.saving - self._saving) / (self._idle + 1)
 
     @property
     def is_hopeless(self) -> bool:
         """To be asked before each round."""
         self._idle += 1
-        return self._idle >= IDLE_ROUNDS and self._call.saving <= self._saving
+        is_idle = self._idle >= IDLE_ROUNDS and self._call.saving <= self._saving
+        if self.trial.is_lost:
+            self._call.saving = min(self._call.saving, self._saving)
+        return is_idle or self.trial.is_lost
 
 
 def _maker(body: Sequence[ast.stmt], follows: bool) -> Callable[..., types.CodeType]:
@@ -362,6 +430,12 @@ def _ending(signal: Signal) -> tuple[Signal] | None:
     if signal is None or signal is Jump.CONTINUE:
         return None
     return (None if signal is Jump.BREAK else signal,)
+
+
+def _failure(error: UnavailableError | RunError) -> str:
+    if error.fault == "assert":
+        return "its plan met what may be an error or a warning"
+    return f"its plan could not run: {error.cause}"
 
 
 def _has_body(node: ast.stmt) -> bool:

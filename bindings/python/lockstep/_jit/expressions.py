@@ -3,20 +3,23 @@
 import ast
 import operator
 import types
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from lockstep._jit import builtin, library, operators
+from lockstep._jit import builtin, composites, library, operators
 from lockstep._jit.objects import Objects
-from lockstep._jit.outside import World, refuse
+from lockstep._jit.outside import World, class_attribute, has_method, refuse
 from lockstep._jit.recording import Recording
 from lockstep._jit.scopes import Scope
 from lockstep._jit.tape import UnsupportedError
 from lockstep._jit.values import (
+    PYTHON_NUMBERS,
+    UNBOUND,
     Array,
     Closure,
+    Instance,
     Items,
     Method,
     Outside,
@@ -74,9 +77,9 @@ class Expressions:
                 return objects.attribute(self.value(scope, owner), name)
             case ast.Call(func=function, args=arguments, keywords=keywords):
                 callee, values = self.value(scope, function), self._values(scope, arguments)
-                return self.call(callee, values, self._keywords(scope, keywords))
+                return self.call(callee, values, self.keywords(scope, keywords))
             case ast.Compare():
-                return self._comparison(scope, node)
+                return self._comparison(scope, node, self.value(scope, node.left))
             case ast.BoolOp(op=op, values=operands):
                 return self._logical(scope, isinstance(op, ast.And), operands)
             case ast.IfExp():
@@ -84,10 +87,12 @@ class Expressions:
             case ast.List(elts=items):
                 return objects.new_list(self._values(scope, items))
             case ast.Dict(keys=keys, values=items) if None not in keys:
-                pairs = (self._values(scope, pair) for pair in zip(keys, items, strict=True))  # type: ignore[arg-type]
-                return Items(dict, self.recording.box({objects.constant(k): v for k, v in pairs}))
+                pairs: Any = zip(keys, items, strict=True)
+                return objects.new_dict([self._values(scope, pair) for pair in pairs])
             case ast.ListComp():
                 return objects.new_list(self._comprehension(scope, node))
+            case ast.DictComp():
+                return objects.new_dict(self._comprehension(scope, node))
             case ast.GeneratorExp():
                 mark = self.recording.mark()
                 return self.generated(mark, self._comprehension(scope, node))
@@ -107,7 +112,11 @@ class Expressions:
             raise UnsupportedError("it has a generator with side effects")
         return self.objects.view(items)
 
-    def binary(self, symbol: type[ast.AST], left: Any, right: Any) -> Any:
+    def binary(
+        self, symbol: type[ast.AST], left: Any, right: Any, is_in_place: bool = False
+    ) -> Any:
+        if symbol is ast.MatMult and isinstance(left, Array) and not is_in_place:
+            return self.call(np.matmul, [left, right], {})
         if _is_arithmetic(left) and _is_arithmetic(right):
             return operators.operate(self.recording, symbol, left, right)
         objects, kinds = self.objects, (type_of(left), type_of(right))
@@ -118,18 +127,42 @@ class Expressions:
             if objects.constant(right) > 1000:
                 raise UnsupportedError("it makes a long list")
         else:
-            raise refuse("computes with", right if _is_arithmetic(left) else left)
+            return self._overloaded(symbol, left, right, is_in_place)
         return items if kinds[0] is tuple else objects.new_list(items)
 
+    def _overloaded(self, symbol: type[ast.AST], left: Any, right: Any, is_in_place: bool) -> Any:
+        word = operators.OPERATORS[symbol][0].__name__.rstrip("_")
+        name, owner, other = f"__{word}__", left, right
+        if type_of(left) in PYTHON_NUMBERS:
+            name, owner, other = f"__r{word}__", right, left
+        elif is_in_place and class_attribute(type_of(left), f"__i{word}__") is not UNBOUND:
+            name = f"__i{word}__"
+        is_overridden = type_of(left) in type_of(right).__mro__[1:]
+        if has_method(owner, name) and not is_overridden:
+            result = self.call(self.objects.special(owner, name), [other], {})
+            if type_of(result) is not types.NotImplementedType:
+                return result
+        raise refuse("computes with", right if _is_arithmetic(left) else left)
+
     def call(self, function: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
-        objects = self.objects
         if isinstance(function, Method):
             return self._call_method(function, arguments, keywords)
-        if isinstance(function, np.ufunc):
-            return library.call_ufunc(objects, function, *arguments, **keywords)
         if id(function) in _FUNCTION_IDS:
-            return _FUNCTIONS[function](objects, *arguments, **keywords)
+            return self._call_known(function.__name__, _FUNCTIONS[function], arguments, keywords)
+        if isinstance(function, np.ufunc):
+            values = [function, *arguments]
+            return self._call_known(function.__name__, library.call_ufunc, values, keywords)
         return self.enter(function, arguments, keywords)
+
+    def _call_known(self, name: str, known: Any, arguments: Sequence[Any], keywords: Any) -> Any:
+        try:
+            if not composites.is_one(known):
+                return known(self.objects, *arguments, **keywords)
+            return self.enter(self.world.load(self.tape.constant(known)), arguments, keywords)
+        except (TypeError, KeyError, UnsupportedError) as error:
+            if isinstance(error, UnsupportedError) and not composites.is_one(known):
+                raise
+            raise UnsupportedError(f"it calls `{name}` in a form that is not compiled") from None
 
     def _call_method(self, method: Method, arguments: Sequence[Any], keywords: Any) -> Any:
         name, owner = method.function, method.owner
@@ -143,7 +176,7 @@ class Expressions:
             function = library.ARRAY_METHODS.get(name)
         if function is None:
             raise UnsupportedError(f"it calls the method `{name}`")
-        return function(self.objects, owner, *arguments, **keywords)
+        return self._call_known(name, function, [owner, *arguments], keywords)
 
     def _values(self, scope: Scope, nodes: Sequence[ast.expr]) -> tuple[Any, ...]:
         values: list[Any] = []
@@ -154,7 +187,7 @@ class Expressions:
                 values.append(self.value(scope, node))
         return tuple(values)
 
-    def _keywords(self, scope: Scope, keywords: Sequence[ast.keyword]) -> dict[str, Any]:
+    def keywords(self, scope: Scope, keywords: Sequence[ast.keyword]) -> dict[str, Any]:
         pairs: list[tuple[str, Any]] = []
         for keyword in keywords:
             value = self.value(scope, keyword.value)
@@ -167,16 +200,18 @@ class Expressions:
         return dict(pairs)
 
     def _unary(self, symbol: type[ast.AST], value: Any) -> Any:
+        if symbol is ast.USub and has_method(value, "__neg__"):
+            return self.call(self.objects.special(value, "__neg__"), [], {})
         if symbol is not ast.Not:
             return operators.operate(self.recording, symbol, value)
         if isinstance(value, Scalar):
             return operators.truth_of(self.recording, value, is_negated=True)
         return not self.objects.is_true(value)
 
-    def _without_effects(self, scope: Scope, node: ast.expr) -> Any:
+    def _without_effects(self, follow: Callable[..., Any], *arguments: Any) -> Any:
         """The value of an expression that Python might not have evaluated."""
         mark = self.recording.mark()
-        value = self.value(scope, node)
+        value = follow(*arguments)
         if self.recording.changed_since(mark):
             raise UnsupportedError("a side effect depends on what the plan computes")
         return value
@@ -184,7 +219,9 @@ class Expressions:
     def _conditional(self, scope: Scope, node: ast.IfExp) -> Any:
         test = self.value(scope, node.test)
         if isinstance(test, Scalar):
-            both = (self._without_effects(scope, each) for each in (node.body, node.orelse))
+            both = (
+                self._without_effects(self.value, scope, each) for each in (node.body, node.orelse)
+            )
             return operators.choose(self.recording, test, *both)
         return self.value(scope, node.body if self.objects.is_true(test) else node.orelse)
 
@@ -195,7 +232,7 @@ class Expressions:
         if not isinstance(first, Scalar):
             goes_on = self.objects.is_true(first) == is_and
             return self._logical(scope, is_and, operands[1:]) if goes_on else first
-        rest = self._without_effects(scope, _joined(is_and, operands[1:]))
+        rest = self._without_effects(self.value, scope, _joined(is_and, operands[1:]))
         return operators.choose(
             self.recording, first, *((rest, first) if is_and else (first, rest))
         )
@@ -210,25 +247,24 @@ class Expressions:
         is_and, first = isinstance(node.op, ast.And), self.condition(scope, node.values[0])
         if first is (not is_and):
             return first
-        mark = self.recording.mark()
-        rest = self.condition(scope, _joined(is_and, node.values[1:]))
+        others = _joined(is_and, node.values[1:])
         if isinstance(first, bool):
-            return rest
-        if self.recording.changed_since(mark):
-            raise UnsupportedError("a side effect depends on what the plan computes")
+            return self.condition(scope, others)
+        rest = self._without_effects(self.condition, scope, others)
         return operators.choose(
             self.recording, first, *((rest, first) if is_and else (first, rest))
         )
 
-    def _comparison(self, scope: Scope, node: ast.Compare) -> Any:
-        left = self.value(scope, node.left)
-        for at, (symbol, operand) in enumerate(zip(node.ops, node.comparators, strict=True)):
-            right = self.value(scope, operand)
-            result = self._compare(type(symbol), left, right)
-            if at < len(node.ops) - 1 and not self.objects.is_true(result):
-                break
-            left = right
-        return result
+    def _comparison(self, scope: Scope, node: ast.Compare, left: Any, at: int = 0) -> Any:
+        right = self.value(scope, node.comparators[at])
+        result = self._compare(type(node.ops[at]), left, right)
+        if at == len(node.ops) - 1:
+            return result
+        if isinstance(result, Scalar):
+            rest = self._without_effects(self._comparison, scope, node, right, at + 1)
+            return operators.choose(self.recording, result, rest, result)
+        is_true = self.objects.is_true(result)
+        return self._comparison(scope, node, right, at + 1) if is_true else result
 
     def _compare(self, symbol: type[ast.AST], left: Any, right: Any) -> Any:
         constant = self.objects.constant
@@ -253,7 +289,7 @@ class Expressions:
             return operator.is_(*self.objects.constant((left, right)))
         if isinstance(left, Outside) and isinstance(right, Outside):
             return left.host is right.host
-        has_identity = (*_SINGLETONS, Array, Items)
+        has_identity = (*_SINGLETONS, Array, Items, Instance)
         if isinstance(left, has_identity) or isinstance(right, has_identity):
             return left is right
         if type_of(left) is type_of(right) or isinstance(left, Method | Closure | Stream | Range):
@@ -261,16 +297,18 @@ class Expressions:
         return False
 
     def _comprehension(
-        self, scope: Scope, node: ast.ListComp | ast.GeneratorExp
+        self, scope: Scope, node: ast.ListComp | ast.DictComp | ast.GeneratorExp
     ) -> tuple[Any, ...]:
         targets = [each for loop in node.generators for each in ast.walk(loop.target)]
         names = {each.id for each in targets if isinstance(each, ast.Name)}
         self.recording.clock += 1
         inner = Scope(scope.source, scope.function, names, scope, born=self.recording.clock)
 
+        element = ast.Tuple([node.key, node.value]) if isinstance(node, ast.DictComp) else node.elt
+
         def run(depth: int) -> Iterator[Any]:
             if depth == len(node.generators):
-                yield self.value(inner, node.elt)
+                yield self.value(inner, element)
                 return
             loop = node.generators[depth]
             for item in self.objects.items_of(self.value(inner if depth else scope, loop.iter)):

@@ -15,8 +15,6 @@ from lockstep._jit.nodes import (
     TYPE_NAMES,
     Index,
     Node,
-    Part,
-    Segment,
     Shape,
     Sweep,
     identity,
@@ -32,7 +30,6 @@ from lockstep._jit.schedule import (
     operands_at,
     sources_of,
     store_tests,
-    sweep_outputs,
 )
 
 SHORT_OFFSET = 2 * NEAR
@@ -62,14 +59,20 @@ class _Input:
 
     def declaration(self) -> str:
         last = len(self.extents) - 1
-        modes = [self.mode or ("fill(0)" if axis == last else "clamp") for axis in range(last + 1)]
-        if TYPE_NAMES[self.node.dtype] == "bool":
-            modes = [mode.replace("(0)", "(false)") for mode in modes]
+        modes = [self.mode or "clamp"] * last + [self.mode or _fill(self.node)]
         axes = [
             f"{extent} {modes[axis]}" if axis in self.overrun else extent
             for axis, extent in enumerate(self.extents)
         ]
         return f"{self.name}: {TYPE_NAMES[self.node.dtype]}[{', '.join(axes)}]"
+
+
+def _fill(node: Node) -> str:
+    return "fill(false)" if node.dtype.kind == "b" else "fill(0)"
+
+
+def _axes(rank: int) -> list[str]:
+    return [f"i{axis}: n{axis}" for axis in range(rank)]
 
 
 def literal(node: Node) -> str:
@@ -101,12 +104,12 @@ class _Writer:
         else:
             outputs.sort(key=lambda node: not node.shape)
             results = self._cells(outputs)
-        return self._finish(results, outputs, rank)
+        return self._finish(results, outputs, _axes(rank))
 
-    def _finish(self, results: list[str], outputs: list[Node], rank: int) -> Kernel:
+    def _finish(self, results: list[str], outputs: list[Node], axes: list[str]) -> Kernel:
         inputs = list(self._inputs.values())
         parameters = ", ".join([*self._scalars, *(each.declaration() for each in inputs)])
-        over = ", ".join(f"i{axis}: n{axis}" for axis in range(rank)) or "i0: 1"
+        over = ", ".join(axes) or "i0: 1"
         body = "".join(f"    {line}\n" for line in self._lines)
         text = f"({parameters})\n    -> ({', '.join(results)}) over ({over}) {{\n{body}}}\n"
         cells = math.prod(self._domain)
@@ -138,10 +141,9 @@ class _Writer:
         return results
 
     def _patch(self, node: Node) -> str:
-        return self._set(node.operands[0].node, node.detail, sources_of(node)[0])
-
-    def _set(self, array: Node, part: Part, source: Place) -> str:
-        value, before = self._value(source), self._input(array, "patched", part.indices)
+        array, part = node.operands[0].node, node.detail
+        value = self._value(sources_of(node)[0])
+        before = self._input(array, "patched", part.indices)
         places = zip(part.indices, before.extents, array.shape, strict=True)
         indices = ", ".join(self._index(*each) for each in places)
         self._lines.append(f"emit {value} to {before.name}_next[{indices}];")
@@ -154,7 +156,7 @@ class _Writer:
         kind, name = node.detail.kind, TYPE_NAMES[node.dtype]
         value = self._value(sources_of(node)[0])
         axes = range(len(node.shape), len(self._domain))
-        wide = "f64" if kind == "sum" and node.dtype.kind == "f" else name
+        wide = {"f": "f64", "c": "c128"}.get(node.dtype.kind, name) if kind == "sum" else name
         is_first = " && ".join(f"i{axis} == 0" for axis in axes) or "true"
         update = f"{is_first} ? {value} : {kind}(total, {value})"
         self._lines = [
@@ -199,6 +201,8 @@ class _Writer:
             return literal(node)
         if not node.shape:
             return self._scalar(node, TYPE_NAMES[node.dtype])
+        if node.operation == "index":
+            return f"({self._index(place.indices[0], None, node.shape[0])})"
         maker = self._schedule.makers.get(node)
         if node.operation in ("parameter", "variable") or maker not in (None, self._step):
             return self._load(place, None)
@@ -211,6 +215,9 @@ class _Writer:
         self._cost += node.cost
         if node.operation == "apply":
             return names[0] if node.detail == "{0}" else self._let(node.detail.format(*names))
+        if node.operation == "gather":
+            chosen = dict(zip(node.detail, names[1:], strict=True))
+            return self._load(operands[0]._replace(anchors=()), "clamp", chosen)
         if len(names) == 1:
             return names[0]
         tests = [
@@ -282,16 +289,18 @@ class _Writer:
             self._inputs[node, mode] = _Input(name, node, mode, extents)
         return self._inputs[node, mode]
 
-    def _load(self, place: Place, mode: str | None) -> str:
+    def _load(self, place: Place, mode: str | None, chosen: dict[int, str] | None = None) -> str:
+        """`chosen` has the indices that the data gives, by their axes."""
         node, indices = place.node, list(place.indices)
         for anchor in place.anchors if mode is None else ():
             mode = _follow(anchor, indices, node.shape) or mode
         array, texts = self._input(node, mode, tuple(indices)), []
         for axis, (index, extent) in enumerate(zip(indices, node.shape, strict=True)):
             least, most = span(index, self._domain)
-            if least < 0 or most >= extent or (index.terms and index.axis is not None):
+            given = (chosen or {}).get(axis)
+            if given or least < 0 or most >= extent or (index.terms and index.axis is not None):
                 array.overrun.add(axis)
-            texts.append(self._index(index, array.extents[axis], extent))
+            texts.append(given or self._index(index, array.extents[axis], extent))
         self._cost += 1
         return self._let(f"{array.name}[{', '.join(texts)}]")
 
@@ -325,40 +334,29 @@ def _follow(anchor: Anchor, indices: list[Index], shape: Shape) -> str | None:
 
 
 class _SweepWriter(_Writer):
-    """Its first scalars after the extents are where the counter starts and stops."""
-
-    def __init__(self, schedule: Schedule, sweep: Sweep) -> None:
-        super().__init__(schedule, Step(sweep.shape, 0, Segment()))
-        self._sweep, self._inside = sweep, set(sweep.nodes)
-        self._registers = {plane.variable: f"r{at}" for at, plane in enumerate(sweep.planes)}
+    def __init__(self, schedule: Schedule, step: Step, sweep: Sweep) -> None:
+        super().__init__(schedule, step)
+        self._sweep = sweep
 
     def kernel(self) -> Kernel:
-        sweep, cell = self._sweep, identity(self._domain)
-        start, stop = self._scalar(0), self._scalar(0)
-        for variable, name in self._registers.items():
-            self._lines.append(f"var {name} = {self._load(Place(variable, cell), None)};")
-        self._lines.append(f"for k in {start}..{stop} by {sweep.counter.step} {{")
-        sets = [self._set(a.variable, a.next.detail, Place(*value)) for a, value in sweep.stores]
-        nexts = [self._let(self._value(Place(*plane.next))) for plane in sweep.planes]
-        self._lines += map("{} = {};".format, self._registers.values(), nexts)
-        self._lines.append("}")
-        if nexts:
-            self._lines.append(f"return ({', '.join(self._registers.values())});")
-        planes = [TYPE_NAMES[variable.dtype] for variable in self._registers]
-        return self._finish(planes + sets, sweep_outputs(sweep), len(self._domain))
+        sweep, outputs = self._sweep, self._step.outputs
+        values = [self._value(Place(sweep.outputs[e], identity(self._domain))) for e in outputs]
+        self._lines.append(f"return ({', '.join(values)});")
+        results = [
+            f"o{at}: {TYPE_NAMES[each.dtype]} {_fill(each)}" for at, each in enumerate(outputs)
+        ]
+        axes = _axes(len(self._domain))
+        axes[sweep.axis] += " ascending" if sweep.way > 0 else " descending"
+        self._cost *= ACROSS_ROWS_COST if len(axes) == 1 else 1  # which has one lane
+        return self._finish(results, outputs, axes)
 
     def _leaf(self, place: Place) -> str | None:
-        node = place.node
-        if node is self._sweep.counter.variable:
-            return "k"
-        if node in self._inside:
-            return None
-        return self._registers.get(node) or super()._leaf(place)
-
-
-def write_sweep(schedule: Schedule, sweep: Sweep) -> Kernel:
-    return _SweepWriter(schedule, sweep).kernel()
+        if place.node not in self._step.outputs:
+            return super()._leaf(place)
+        cell = [plus(f"i{axis}", int(index.start)) for axis, index in enumerate(place.indices)]
+        return self._let(f"o{self._step.outputs.index(place.node)}[{', '.join(cell)}]")
 
 
 def write_kernel(schedule: Schedule, step: Step) -> Kernel:
-    return _Writer(schedule, step).kernel()
+    writer = _SweepWriter(schedule, step, step.sweep) if step.sweep else _Writer(schedule, step)
+    return writer.kernel()

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from lockstep._jit import reductions, ufuncs, views
+from lockstep._jit import composites, indexing, products, reductions, ufuncs, views
 from lockstep._jit.memory import layout
 from lockstep._jit.nodes import F64, DType, Index, Node, Read, Shape, fixed, identity, is_whole
 from lockstep._jit.objects import Objects
@@ -23,7 +23,8 @@ from lockstep._jit.tape import UnsupportedError
 from lockstep._jit.values import Array, Scalar, is_integer, is_number, type_of
 
 Function = Callable[..., Any]
-_PAD_MODES = {"edge": "clamp", "wrap": "wrap", "reflect": "mirror"}
+_OF_NUMBERS = {"shape": (), "size": 1, "ndim": 0}
+_PAD_MODES = {"edge": "clamp", "wrap": "wrap", "reflect": "mirror", "symmetric": "symmetric"}
 
 
 def _array(value: Any) -> Array:
@@ -33,7 +34,7 @@ def _array(value: Any) -> Array:
 
 
 def _integers(objects: Objects, value: Any) -> tuple[int, ...]:
-    numbers = objects.constant(value)
+    numbers = objects.constant(indexing.listed(objects.recording, value))
     return tuple(map(operator.index, numbers if type(numbers) is tuple else (numbers,)))
 
 
@@ -55,9 +56,7 @@ def _filled(objects: Objects, shape: Shape, value: Any, dtype: DType, order: lis
     recording = objects.recording
     if not shape:
         raise UnsupportedError("it makes an array with no axes")
-    array = views.new_array(
-        recording, shape, order, lambda stored, _: recording.node("empty", dtype, stored)
-    )
+    array = views.blank(recording, shape, dtype, order)
     if value is not None:
         ufuncs.assign(recording, array, value)
     return array
@@ -104,7 +103,27 @@ def _astype(objects: Objects, a: Any, dtype: Any, *, copy: Any = True) -> Any:
 
 
 def _as_array(objects: Objects, a: Any, dtype: Any = None) -> Any:
+    if type_of(a) in (list, tuple):
+        return _new_from(objects, a, dtype)
     return _array(a) if dtype is None else _astype(objects, a, dtype, copy=False)
+
+
+def _of_arrays(function: Function, count: int = 1, start: int = 0) -> Function:
+    """For a function whose arguments from `start` on may be lists that stand for arrays."""
+
+    def call(objects: Objects, *values: Any, **keywords: Any) -> Any:
+        arrays = [_as_array(objects, value) for value in values[start : start + count]]
+        return function(objects, *values[:start], *arrays, *values[start + count :], **keywords)
+
+    return call
+
+
+def _reduction(function: Function) -> Function:
+    def call(objects: Objects, a: Any, *values: Any, **keywords: Any) -> Any:
+        array = _as_array(objects, a) if type_of(a) in (list, tuple) else a
+        return function(objects, array, *values, **keywords)
+
+    return call
 
 
 def _table(objects: Objects, function: Function, *numbers: Any) -> Array:
@@ -156,14 +175,27 @@ def _meshgrid(objects: Objects, *xi: Any, indexing: Any = "xy") -> tuple[Array, 
     return tuple(_filled(objects, shape, line, line.dtype, []) for line in lines)
 
 
+def _is_computed(objects: Objects, value: Any) -> bool:
+    if type_of(value) in (list, tuple):
+        return any(_is_computed(objects, item) for item in objects.items_of(value))
+    return isinstance(value, Array | Scalar)
+
+
 def _new_from(objects: Objects, a: Any, dtype: Any = None) -> Any:
-    if type_of(a) in (list, tuple) and dtype is None:
-        parts = objects.items_of(a)
-        if all(isinstance(part, Array) and not views.order_like(part) for part in parts):
-            return _stack(objects, parts)
-    if type_of(a) in (list, tuple):
+    if type_of(a) not in (list, tuple):
+        return _like(a, objects, a, dtype)
+    if not _is_computed(objects, a):
         return _table(objects, np.array, _nested(objects, a), objects.constant(dtype))
-    return _like(a, objects, a, dtype)
+    if dtype is not None:
+        raise UnsupportedError("it converts a list of what the plan computes")
+    parts = objects.items_of(a)
+    if not all(isinstance(part, Scalar) or is_number(part) for part in parts):
+        return _stack(objects, tuple(_as_array(objects, part) for part in parts))
+    common = np.result_type(*map(type_of, parts))
+    line = _filled(objects, (len(parts),), None, common, [])
+    for at, part in enumerate(parts):
+        objects.set_item(line, at, part)
+    return line
 
 
 def _arange(objects: Objects, *bounds: Any, dtype: Any = None) -> Any:
@@ -188,7 +220,7 @@ def _joined(objects: Objects, parts: Sequence[Array], axis: int) -> Array:
 
 
 def _concatenate(objects: Objects, arrays: Any, axis: Any = 0) -> Array:
-    parts = [_array(part) for part in objects.items_of(arrays)]
+    parts = [_as_array(objects, part) for part in objects.items_of(arrays)]
     return _joined(objects, parts, _axis(objects, axis, len(parts[0].shape)))
 
 
@@ -290,7 +322,16 @@ def _reshape(objects: Objects, a: Any, shape: Any) -> Array:
         extents = tuple(missing if extent == -1 else extent for extent in extents)
     if not extents:
         raise UnsupportedError("it makes an array with no axes")
-    return views.reshaped(_array(a), extents)
+    if views.squeezed(extents) == views.squeezed(_array(a).shape):
+        return views.reshaped(a, extents)
+    return views.as_mirror(views.regrouped(objects.recording, a, extents), a)
+
+
+def _ravel(objects: Objects, a: Any) -> Array:
+    """NumPy gives a view or a copy, as the strides allow. A mirror will do for either."""
+    if len(_array(a).shape) > 1:
+        return views.as_mirror(views.regrouped(objects.recording, a, (a.size,)), a)
+    return views.as_mirror(views.copied(objects.recording, views.read(a), a.shape), a)
 
 
 def _expand_dims(objects: Objects, a: Any, axis: Any) -> Array:
@@ -298,7 +339,9 @@ def _expand_dims(objects: Objects, a: Any, axis: Any) -> Array:
     return views.reshaped(a, (*a.shape[:at], 1, *a.shape[at:]))
 
 
-def _flip(objects: Objects, m: Any, axis: Any) -> Any:
+def _flip(objects: Objects, m: Any, axis: Any = None) -> Any:
+    if axis is None:
+        return objects.item(m, (slice(None, None, -1),) * len(_array(m).shape))
     return objects.item(m, _along(_axis(objects, axis, len(_array(m).shape)), None, None, -1))
 
 
@@ -335,10 +378,17 @@ def _delivered(objects: Objects, result: Any, out: Any) -> Any:
     return out
 
 
-def call_ufunc(objects: Objects, ufunc: np.ufunc, *values: Any, out: Any = None) -> Any:
+def call_ufunc(
+    objects: Objects, ufunc: np.ufunc, *values: Any, out: Any = None, where: Any = True
+) -> Any:
     if len(values) == ufunc.nin + 1 and out is None:
         values, out = values[:-1], values[-1]
-    return _delivered(objects, ufuncs.apply_ufunc(objects.recording, ufunc, values), out)
+    result = ufuncs.apply_ufunc(objects.recording, ufunc, values)
+    if where is not True:
+        if _array(where).dtype.kind != "b" or _array(out).dtype != _array(result).dtype:
+            raise UnsupportedError("its `where` is no mask, or its `out` has another type")
+        result = ufuncs.select(objects.recording, where, result, out, result.dtype)
+    return _delivered(objects, result, out)
 
 
 def _outer_of(objects: Objects, ufunc: np.ufunc, a: Any, b: Any, /) -> Any:
@@ -371,7 +421,23 @@ def _copy_to(objects: Objects, dst: Any, src: Any) -> None:
 
 
 def _attribute(name: str) -> Function:
-    return lambda objects, a: objects.attribute(_array(a), name)
+    def read(objects: Objects, a: Any) -> Any:
+        is_known = name in _OF_NUMBERS and _is_scalar(objects, a)
+        return _OF_NUMBERS[name] if is_known else objects.attribute(_array(a), name)
+
+    return read
+
+
+def _is_scalar(objects: Objects, element: Any) -> bool:
+    if isinstance(element, Scalar) or is_number(element):
+        return True
+    if element is None or type_of(element) in (np.ndarray, list, tuple):
+        return False
+    raise refuse("asks whether a scalar is", element)
+
+
+def _result_type(objects: Objects, *values: Any) -> DType:
+    return ufuncs.common_type(*values)
 
 
 def _of_constants(function: Function) -> Function:
@@ -386,7 +452,13 @@ def _repeat(objects: Objects, a: Any, repeats: Any, axis: Any) -> Array:
     return _filled(objects, shape, a, a.dtype, [])
 
 
-_BOTH: dict[str, Function] = {"swapaxes": _swapaxes, "repeat": _repeat, **reductions.FUNCTIONS}
+_BOTH: dict[str, Function] = {
+    "swapaxes": _swapaxes,
+    "repeat": _repeat,
+    "ravel": _ravel,
+    "dot": _of_arrays(products.dot, 2),
+    **{name: _reduction(function) for name, function in reductions.FUNCTIONS.items()},
+}
 _BY_NAME: dict[str, Function] = {
     **_BOTH,
     **{
@@ -417,21 +489,32 @@ _BY_NAME: dict[str, Function] = {
     "clip": _clip,
     "outer": _outer,
     "diff": _diff,
-    "amax": reductions.FUNCTIONS["max"],
-    "amin": reductions.FUNCTIONS["min"],
+    "amax": _BOTH["max"],
+    "amin": _BOTH["min"],
+    "matmul": _of_arrays(products.matmul, 2),
+    "tensordot": _of_arrays(products.tensordot, 2),
+    "einsum": _of_arrays(products.einsum, 8, start=1),
+    "isscalar": _is_scalar,
+    "result_type": _result_type,
     **{name: _attribute(name) for name in ("shape", "size", "ndim", "real", "imag")},
-    **{name: _of_constants(getattr(np, name)) for name in ("dtype", "finfo", "iinfo")},
+    **{
+        name: _of_constants(getattr(np, name))
+        for name in ("dtype", "finfo", "iinfo", "broadcast_shapes")
+    },
 }
 FUNCTIONS: dict[Any, Function] = {getattr(np, name): each for name, each in _BY_NAME.items()}
-FUNCTIONS[np.linalg.norm] = reductions.norm
+FUNCTIONS |= composites.FUNCTIONS
 ARRAY_METHODS: dict[str, Function] = {
     **_BOTH,
     "copy": _copy_method,
     "astype": _astype,
     "fill": _fill,
+    "flatten": composites.flatten,
+    "round": composites.round_,
+    "squeeze": composites.squeeze,
     "clip": lambda objects, a, min=None, max=None, out=None: _clip(objects, a, min, max, out),
     "conj": lambda objects, a: call_ufunc(objects, np.conjugate, a) if a.dtype.kind == "c" else a,
     "transpose": _spread(_transpose),
     "reshape": _spread(_reshape),
 }
-UFUNC_METHODS: dict[str, Function] = {"outer": _outer_of}
+UFUNC_METHODS: dict[str, Function] = {"outer": _outer_of, "reduce": composites.reduce}

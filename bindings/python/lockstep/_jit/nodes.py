@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
@@ -12,7 +13,7 @@ Shape = tuple[int, ...]
 DType = np.dtype[Any]
 Rational = int | Fraction
 
-BOOL, I32, I64, F64 = (np.dtype(each) for each in (bool, np.int32, np.int64, np.float64))
+BOOL, U8, I32, I64, F64 = map(np.dtype, (bool, np.uint8, np.int32, np.int64, np.float64))
 MOST_AXES = 7
 MOST_COMPONENTS = 10
 NEAR = 5
@@ -113,8 +114,11 @@ Operation = Literal[
     "literal",  # detail: the number
     "variable",  # of a loop
     "empty",
+    "index",  # a line whose elements are their own indices
     "apply",  # detail: the text of an expression, with {0} for the first operand
-    "checked",  # its operand, which must be finite
+    "forbid",  # the plan fails unless its scalar operand is zero, and Python runs the region
+    "builtin",  # detail: the text of a call in the plan, which takes its operands whole
+    "gather",  # operands: an array, and an index for each of the axes that `detail` lists
     "extend",  # detail: the boundary mode of its one operand
     "store",  # operands: the array before, and the new elements. detail: a Part
     "stack",  # operands: a plane for each component, in C order. detail: Components
@@ -161,7 +165,7 @@ class Counter(NamedTuple):
 
 @dataclass(eq=False)
 class Loop:
-    """Without a counter, only an exit ends it. Afterwards its variables hold their last values."""
+    """Without a counter, an exit or a break ends it. Its variables keep their last values."""
 
     counter: Counter | None
     carried: list[Carried]
@@ -170,30 +174,33 @@ class Loop:
     """In this recording, or a guess."""
 
 
-class Plane(NamedTuple):
-    """A variable of a sweep, of which each cell holds its own element."""
+@dataclass(eq=False)
+class Sweep:
+    """Arrays of one shape, whose elements follow from those that come before on one axis."""
 
-    variable: Node
-    first: Node
-    next: Read
+    axis: int
+    way: int
+    """1 if it ascends, or else -1."""
+    nodes: list[Node]
+    """Those that read its outputs, each after its operands."""
+    outputs: dict[Node, Node]
+    """Each variable, with the node that gives its elements."""
 
 
 @dataclass(eq=False)
-class Sweep:
-    """A loop that each cell of `shape` can run by itself."""
+class Branch:
+    """Afterwards each variable holds its `first` if the condition was true, or else its `next`."""
 
-    counter: Counter
-    shape: Shape
-    nodes: list[Node]
-    planes: list[Plane]
-    stores: list[tuple[Carried, Read]]
-    """Arrays whose `next` is a store to one plane, with what is stored."""
-    rounds: int
-    rounds_a_call: int | None
+    condition: Node
+    sides: tuple[list["Item"], list["Item"]]
+    joined: list[Carried]
 
-    @property
-    def variables(self) -> list[Plane | Carried]:
-        return [*self.planes, *(array for array, _ in self.stores)]
+
+@dataclass(eq=False)
+class Break:
+    """Ends a loop, before its round has changed anything, if the condition is true."""
+
+    condition: Node
 
 
 @dataclass(eq=False)
@@ -213,10 +220,21 @@ class Append:
 
     slot: int
     kind: type
-    node: Node
+    nodes: list[Node]
+    """The number. A float is followed by whether it is Python's, and not NumPy's."""
 
 
-Item = Segment | Loop | Sweep | Append | Exit
+Item = Segment | Loop | Sweep | Branch | Break | Append | Exit
+
+
+def walk(items: list[Item]) -> Iterator[Item]:
+    """The items, and those inside their loops and branches."""
+    for item in items:
+        yield item
+        if isinstance(item, Loop):
+            yield from walk(item.body)
+        elif isinstance(item, Branch):
+            yield from walk([*item.sides[0], *item.sides[1]])
 
 
 def is_whole(read: Read, shape: Shape) -> bool:

@@ -2,14 +2,13 @@
 
 import operator
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from lockstep._jit import ufuncs, views
-from lockstep._jit.nodes import BOOL, Read, identity
-from lockstep._jit.outside import MOST_ITEMS, World, class_attribute, refuse
+from lockstep._jit import indexing, ufuncs, views
+from lockstep._jit.outside import MOST_ITEMS, World, class_attribute, has_method, refuse
 from lockstep._jit.recording import Recording
 from lockstep._jit.tape import Host, UnsupportedError
 from lockstep._jit.values import (
@@ -17,6 +16,7 @@ from lockstep._jit.values import (
     Array,
     Box,
     Closure,
+    Instance,
     Items,
     Method,
     Outside,
@@ -25,11 +25,24 @@ from lockstep._jit.values import (
     Scalar,
     Selection,
     Stream,
+    is_mixed,
     is_number,
     type_of,
 )
 
-_RECORDED = (Array, Scalar, Selection, Outside, Items, Record, Range, Stream, Method, Closure)
+_RECORDED = (
+    Array,
+    Scalar,
+    Selection,
+    Outside,
+    Items,
+    Instance,
+    Record,
+    Range,
+    Stream,
+    Method,
+    Closure,
+)
 _DESCRIPTIONS = (np.dtype, np.finfo, np.iinfo, slice)
 
 
@@ -67,7 +80,7 @@ class Objects:
             raise UnsupportedError("it branches on what the plan computes")
         if type_of(value) in (list, dict, range) or isinstance(value, Record):
             return self.is_true(self.length(value))
-        if isinstance(value, Outside):
+        if isinstance(value, Outside | Instance):
             for hook in ("__bool__", "__len__"):
                 if class_attribute(type_of(value), hook) is not UNBOUND:
                     raise refuse("tests", value)
@@ -116,7 +129,9 @@ class Objects:
     def item(self, owner: Any, key: Any) -> Any:
         match owner:
             case Array():
-                return self._part_of(owner, key)
+                return self._part_of(owner, self._key(key))
+            case Selection():
+                return indexing.part_of_selection(self.recording, owner, self._key(key))
             case Items() if owner.kind is dict:
                 return owner.box.value[self.constant(key)]
             case tuple() | str() | Record() | Items():
@@ -133,21 +148,22 @@ class Objects:
                 return self.value_in(self._entry(owner, key), key)
         if owner is np.s_:
             return key
+        if has_method(owner, "__getitem__"):
+            return self.call(self.special(owner, "__getitem__"), [key], {})
         raise refuse("indexes", owner)
 
     def set_item(self, owner: Any, key: Any, value: Any) -> None:
         match owner:
-            case Array() if mask := self._mask(owner, key):
-                self._store_under(owner, mask, value)
             case Array():
-                target = views.subscript(self.recording, owner, self._basic_key(key))
-                ufuncs.assign(self.recording, target, value)
+                indexing.store(self.recording, owner, self._key(key), value)
             case Items() if type(key) is not slice:
                 changed = owner.kind(owner.box.value)
                 changed[self.constant(key)] = value
                 self.recording.put(owner.box, tuple(changed) if owner.kind is list else changed)
             case Outside() if type_of(owner) in (list, dict):
                 self.recording.put(self._entry(owner, key), value)
+            case _ if has_method(owner, "__setitem__"):
+                self.call(self.special(owner, "__setitem__"), [key, value], {})
             case _:
                 raise refuse("stores into", owner)
 
@@ -156,6 +172,9 @@ class Objects:
 
     def new_list(self, items: tuple[Any, ...]) -> Items:
         return Items(list, self.recording.box(items))
+
+    def new_dict(self, pairs: Iterable[tuple[Any, ...]]) -> Items:
+        return Items(dict, self.recording.box({self.constant(key): value for key, value in pairs}))
 
     def stream(self, items: Any) -> Stream:
         return Stream(self.recording.box(tuple(items)))
@@ -176,6 +195,10 @@ class Objects:
                 return Method(name, owner)
             case Outside() if type_of(owner) in (dict, list):
                 return Method(name, owner)
+            case Instance() if name in owner.box.value and _lacks_hook(owner, "__getattribute__"):
+                return owner.box.value[name]
+            case Instance() if _lacks_hook(owner, "__getattribute__"):
+                return self.special(owner, name)
             case Outside() if _lacks_hook(owner, "__getattribute__"):
                 return self._instance_attribute(owner, name)
             case type() if type(owner) is type:
@@ -184,11 +207,26 @@ class Objects:
             return getattr(owner, name)
         raise refuse(f"reads `{name}` of", owner)
 
+    def special(self, owner: Outside | Instance, name: str) -> Any:
+        """An attribute that is looked up in the object's class alone."""
+        return self._class_attribute(type_of(owner), name, owner)
+
     def set_attribute(self, owner: Any, name: str, value: Any) -> None:
-        is_plain = isinstance(owner, Outside) and _lacks_hook(owner, "__setattr__")
-        if not (is_plain and (box := self._field(owner, name))):
+        is_plain = isinstance(owner, Outside | Instance) and _lacks_hook(owner, "__setattr__")
+        if (
+            is_plain
+            and isinstance(owner, Instance)
+            and not hasattr(self._kind_in_class(owner, name), "__set__")
+        ):
+            self.recording.put(owner.box, owner.box.value | {name: value})
+        elif is_plain and isinstance(owner, Outside) and (box := self._field(owner, name)):
+            self.recording.put(box, value)
+        else:
             raise refuse(f"sets `{name}` of", owner)
-        self.recording.put(box, value)
+
+    def _kind_in_class(self, owner: Outside | Instance, name: str) -> Any:
+        found = self.tape.apply(class_attribute, type_of(owner), name)
+        return self.tape.pin(self.tape.apply(type, found))
 
     def value_in(self, box: Box, name: Any) -> Any:
         if (value := box.get()) is UNBOUND:
@@ -203,9 +241,8 @@ class Objects:
 
     def _field(self, owner: Outside, name: str) -> Box | None:
         """Where an instance keeps an attribute, unless its class decides that."""
-        found = self.tape.apply(class_attribute, type_of(owner), name)
-        kind = self.tape.pin(self.tape.apply(type, found))
-        if kind is types.MemberDescriptorType and hasattr(found.value.__objclass__, "__slots__"):
+        found, kind = class_attribute(type_of(owner), name), self._kind_in_class(owner, name)
+        if kind is types.MemberDescriptorType and hasattr(found.__objclass__, "__slots__"):
             return self.world.slot(owner.host, name)
         if hasattr(kind, "__set__"):
             return None
@@ -219,7 +256,7 @@ class Objects:
             return box.get()
         return self._class_attribute(kind, name, owner)
 
-    def _class_attribute(self, kind: type, name: str, instance: Outside | None) -> Any:
+    def _class_attribute(self, kind: type, name: str, instance: Outside | Instance | None) -> Any:
         host = self.tape.apply(class_attribute, kind, name)
         found = self.world.load(host)
 
@@ -239,7 +276,7 @@ class Objects:
         return found
 
     def _array_attribute(self, owner: Any, name: str) -> Any:
-        if not issubclass(type_of(owner), np.ndarray | np.generic):
+        if not issubclass(type_of(owner), np.ndarray | np.generic) or is_mixed(owner):
             raise UnsupportedError(f"it reads `{name}` of a number")
         dtype = ufuncs.promotion_type(owner)
         if name == "dtype":
@@ -265,24 +302,18 @@ class Objects:
         dtype = ufuncs.promotion_type(owner)
         real = np.finfo(dtype).dtype
         part = ufuncs.formula(self.recording, function + "({0})", 0, [owner], [dtype], real)
-        if isinstance(part, Array):  # In NumPy it is a view.
-            part.is_writable = False
-            part.buffer.mirrors = owner.buffer, owner.buffer.contents.value
-        return part
+        if isinstance(part, Selection):
+            raise UnsupportedError("it takes the parts of a selection")
+        return views.as_mirror(part, owner) if isinstance(part, Array) else part
 
-    def _basic_key(self, key: Any) -> tuple[Any, ...]:
-        return key if type(key) is tuple else (key,)
+    def _key(self, key: Any) -> tuple[Any, ...]:
+        """Each list in it becomes a tuple of constants."""
+        items = key if type(key) is tuple else (key,)
+        return tuple(self.constant(k) if type_of(k) in (list, tuple) else k for k in items)
 
-    def _mask(self, array: Array, key: Any) -> Read | None:
-        if isinstance(key, Array) and key.dtype == BOOL and key.shape == array.shape:
-            return views.read(key)
-        return None
-
-    def _part_of(self, array: Array, key: Any) -> Any:
-        if mask := self._mask(array, key):
-            self.recording.charge(array.shape, array.dtype, 2, 20)
-            return Selection(mask, views.copied(self.recording, views.read(array), array.shape))
-        key = self._basic_key(key)
+    def _part_of(self, array: Array, key: tuple[Any, ...]) -> Any:
+        if indexing.is_advanced(key):
+            return indexing.take(self.recording, array, key)
         part = views.subscript(self.recording, array, key)
         if part.shape:
             return part
@@ -303,17 +334,6 @@ class Objects:
             (node, times), host = index.terms[0], self.recording.hosts[index.terms[0][0].detail]
             return host if (times, index.start) == (1, 0) and node.dtype.kind == "i" else None
         return None if index.terms else index.start
-
-    def _store_under(self, array: Array, mask: Read, value: Any) -> None:
-        if isinstance(value, Selection) and value.mask == mask:
-            value = value.array
-        elif not (isinstance(value, Scalar) or is_number(value)):
-            raise UnsupportedError("it stores an array under a mask")
-        recording, shape = self.recording, array.shape
-        recording.charge(shape, array.dtype, 2, 20)
-        operands = [mask, ufuncs.operand(recording, value, array.dtype, shape), views.read(array)]
-        node = recording.node("apply", array.dtype, shape, operands, "{0} ? {1} : {2}", 1)
-        views.write(recording, array, Read(node, identity(shape)))
 
 
 def _element_at(array: Any, *indices: int) -> Any:

@@ -1,5 +1,6 @@
 """How Python's objects are brought up to date once a region's plan has run."""
 
+import functools
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ import numpy as np
 from lockstep._jit import memory, views
 from lockstep._jit.liveness import Names
 from lockstep._jit.nodes import Exit, Indices, Node, Shape, identity, is_blank
+from lockstep._jit.operators import python_number
 from lockstep._jit.outside import World
 from lockstep._jit.recording import Recording
 from lockstep._jit.scopes import Scope
@@ -19,6 +21,7 @@ from lockstep._jit.values import (
     Array,
     Buffer,
     Closure,
+    Instance,
     Items,
     Method,
     Outside,
@@ -62,7 +65,15 @@ def is_recorded_only(value: Any) -> bool:
     """Whether it stands for an object that only Python could have made."""
     if isinstance(value, Range):
         return value.is_iterator
+    if isinstance(value, Array):
+        return value.buffer.mirrors is not None
     return isinstance(value, Selection | Stream | Method | Closure)
+
+
+def _instance(kind: type, fields: tuple[tuple[str, Any], ...]) -> Any:
+    instance: Any = object.__new__(kind)
+    vars(instance).update(fields)
+    return instance
 
 
 class _Builder:
@@ -77,8 +88,11 @@ class _Builder:
                 return lambda finished: finished.slots[slot]
             case Buffer(memory=Host(slot=slot)):
                 return lambda finished: finished.slots[slot]
-            case Array() | Items() | Buffer():
+            case Array() | Items() | Instance() | Buffer():
                 return self._once(value)
+            case Scalar(node=node, kind=kind, is_python=Node() as flag):
+                number = self._joined(kind, [self.result(node)])
+                return self._joined(python_number, [number, self.result(flag)])
             case Scalar(node=node, kind=kind):
                 return self._joined(kind, [self.result(node)])
             case tuple():
@@ -115,7 +129,7 @@ class _Builder:
     def _joined(self, function: Callable[..., Any], parts: list[Maker]) -> Maker:
         return lambda finished: function(*(part(finished) for part in parts))
 
-    def _once(self, value: Array | Items | Buffer) -> Maker:
+    def _once(self, value: Array | Items | Instance | Buffer) -> Maker:
         """Names that hold one object still do."""
         if value not in self._makers:
             make, key = self._new(value), len(self._makers)
@@ -128,7 +142,10 @@ class _Builder:
             self._makers[value] = once
         return self._makers[value]
 
-    def _new(self, value: Array | Items | Buffer) -> Maker:
+    def _new(self, value: Array | Items | Instance | Buffer) -> Maker:
+        if isinstance(value, Instance):
+            fields = self.maker(tuple(value.box.value.items()))
+            return self._joined(functools.partial(_instance, value.kind), [fields])
         if isinstance(value, Items):
             held = value.box.value
             if value.kind is list:
@@ -136,7 +153,7 @@ class _Builder:
             return self._joined(dict, [self.maker(tuple(held.items()))])
         if isinstance(value, Buffer):
             if value.mirrors:
-                raise UnsupportedError("it keeps a view of the parts of a complex array")
+                raise UnsupportedError("it keeps a reshaped or real view")
             shape, dtype = value.shape, value.dtype
             if value.contents.value.operation == "empty":
                 return lambda finished: np.empty(shape, dtype)
@@ -164,6 +181,8 @@ def _small_stores(buffer: Buffer) -> list[Node] | None:
 
 def _is_threaded() -> bool:
     """A notebook's own threads are daemons, and those of a pool are not."""
+    if threading.active_count() == 1:
+        return False
     ours = threading.current_thread()
     return ours.daemon or any(
         each is not ours and not each.daemon for each in threading.enumerate()
@@ -200,7 +219,7 @@ def make_exit(
         for store in small or ():
             elements = views.as_node(recording, store.operands[1], store.detail.shape)
             patches.append((builder.view(buffer, *store.detail[:2]), builder.result(elements)))
-    dead = {box for name, box in scope.boxes.items() if name in scope.names and name not in live}
+    dead = scope.dead_boxes(live)
     for box in world.changed_boxes:
         assert box.home
         maker = builder.maker(UNBOUND if box in dead else box.value)

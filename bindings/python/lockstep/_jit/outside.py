@@ -20,9 +20,11 @@ from lockstep._jit.values import (
     Box,
     Buffer,
     Home,
+    Instance,
     Method,
     Outside,
     Record,
+    type_of,
 )
 
 MOST_ITEMS = 256
@@ -66,6 +68,20 @@ def class_attribute(kind: type, name: str) -> Any:
 
 def is_named_tuple(kind: type) -> bool:
     return issubclass(kind, tuple) and kind.__bases__ == (tuple,) and hasattr(kind, "_fields")
+
+
+def is_plain_class(kind: type) -> bool:
+    """Whether calling it only gives `__init__` a new object, which has a dict."""
+    is_usual = type(kind) is type and class_attribute(kind, "__new__") is vars(object)["__new__"]
+    has_init = type(class_attribute(kind, "__init__")) is types.FunctionType
+    has_dict = bool(kind.__dictoffset__) and class_attribute(kind, "__slots__") is UNBOUND
+    return is_usual and has_init and has_dict and class_attribute(kind, "__del__") is UNBOUND
+
+
+def has_method(value: Any, name: str) -> bool:
+    """Whether it is an object whose class defines this in Python."""
+    is_object = isinstance(value, Outside | Instance)
+    return is_object and type(class_attribute(type_of(value), name)) is types.FunctionType
 
 
 def _is_free_function(value: Any) -> bool:
@@ -212,7 +228,7 @@ def describe(value: Any) -> str:
     is_named = isinstance(target, (*_CONSTANTS, types.FunctionType, types.BuiltinFunctionType))
     if is_named and hasattr(target, "__name__"):
         return f"`{target.__name__}`"
-    return f"an object of type `{type(target).__name__}`"
+    return f"an object of type `{type_of(target).__name__}`"
 
 
 def refuse(action: str, value: Any) -> UnsupportedError:

@@ -3,10 +3,13 @@
 import math
 from typing import NamedTuple
 
-from lockstep._jit.kernels import Kernel, literal, write_kernel, write_sweep
+from lockstep._jit import complexes
+from lockstep._jit.kernels import Kernel, literal, write_kernel
 from lockstep._jit.nodes import (
     TYPE_NAMES,
     Append,
+    Branch,
+    Break,
     Exit,
     Index,
     Item,
@@ -14,13 +17,17 @@ from lockstep._jit.nodes import (
     Node,
     Read,
     Segment,
-    Sweep,
     is_blank,
+    walk,
 )
-from lockstep._jit.schedule import Schedule, Step, is_patch_node, sweep_outputs
+from lockstep._jit.schedule import Schedule, Step, faults_in, is_patch_node
 
 # In nanoseconds: for a plan, a kernel's call, a scalar, a byte moved and an addition.
 PLAN_TIME, STEP_TIME, SCALAR_TIME, BYTE_TIME, ARITHMETIC_TIME = 70_000, 1000, 60, 0.035, 0.03
+NEW_STEP_TIME = 3000
+"""For a call whose scalars change each round, which the engine cannot merely repeat."""
+BUILTIN_TIME = 1.5
+"""For an element of a scan, a search or a reshape."""
 LANES = 8
 
 
@@ -33,17 +40,14 @@ class Program(NamedTuple):
     updated: list[int]
     """The slots of the arrays that the first results replace."""
     exits: list[tuple[Exit, int]]
-    """Each with where its own results start. If there are several, the last result says which."""
+    """Each with where its own results start."""
+    has_choice: bool
+    """Whether the last result says which exit was taken."""
     lists: dict[int, type]
     """Python's lists, by their slots, for the results that follow those of the exits."""
+    patched: set[Node]
+    """Arrays that a loop changes in place. The engine would copy one to any given output."""
     time: float
-
-
-def _exits_in(items: list[Item]) -> list[Exit]:
-    found: list[Exit] = []
-    for item in items:
-        found += _exits_in(item.body) if isinstance(item, Loop) else [item] * isinstance(item, Exit)  # type: ignore[list-item]
-    return found
 
 
 def _blank(node: Node) -> str:
@@ -67,14 +71,16 @@ class _Writer:
         self._lists: dict[int, type] = {}
         self._lines: list[str] = []
         self._depth, self._time = 1, 0.0
-        exits = _exits_in(items)
+        exits = [item for item in walk(items) if isinstance(item, Exit)]
         self._updates = {slot: node for each in exits for slot, node in each.updates.items()}
         self._results = list(self._updates.values())
         self._starts: dict[Exit, int] = {}
         for each in exits:
             self._starts[each] = len(self._results)
             self._results += each.results
-        self._has_choice = any(each.condition for each in exits)
+        may_fail = any(faults_in(item) for item in walk(items) if isinstance(item, Segment))
+        # A plan must have a result.
+        self._has_choice = any(each.condition for each in exits) or (may_fail and not self._results)
 
     def program(self) -> Program:
         results = [f"r{at}" for at in range(len(self._results))]
@@ -88,14 +94,18 @@ class _Writer:
         parameters += [f"n{at}: i32" for at in range(len(self._sizes))]
         kernels = "".join(f"kernel {name}{text}\n" for text, name in self._kernels.items())
         head = f"plan region({', '.join(parameters)})\n    -> ({', '.join(results)}) {{\n"
+        text = kernels + head + "".join(self._lines) + "}\n"
+        loops = [item for item in walk(self._items) if isinstance(item, Loop)]
         copied = sum(node.cells * node.dtype.itemsize for node in self._updates.values())
         return Program(
-            kernels + head + "".join(self._lines) + "}\n",
+            complexes.definitions_for(text) + text,
             [node.detail for node in self._parameters],
             self._sizes,
             list(self._updates),
             list(self._starts.items()),
+            self._has_choice,
             self._lists,
+            {each.variable for loop in loops for each in loop.carried if is_patch_node(each.next)},
             PLAN_TIME + self._time + copied * BYTE_TIME,
         )
 
@@ -135,14 +145,19 @@ class _Writer:
             if isinstance(item, Segment):
                 for step in reversed(self._schedule.steps[item]):
                     self._time += rounds * self._step(step)
+                for fault in faults_in(item):
+                    self._line(f"assert !bool({self._name(fault)});")
+            elif isinstance(item, Branch):
+                self._branch(item, rounds)
+            elif isinstance(item, Break):
+                self._line(f"if {self._name(item.condition)} {{ break; }}")
             elif isinstance(item, Loop):
                 self._loop(item, rounds)
-            elif isinstance(item, Sweep):
-                self._time += rounds * self._sweep(item)
             elif isinstance(item, Append):
                 self._lists[item.slot] = item.kind
-                self._line(f"emit {self._name(item.node)} to list{item.slot};")
-            else:
+                for node in item.nodes:
+                    self._line(f"emit {self._name(node)} to list{item.slot};")
+            elif isinstance(item, Exit):
                 self._exit(item, is_loop)
         while self._depth > depth:
             self._line("}")
@@ -150,11 +165,11 @@ class _Writer:
     def _step(self, step: Step) -> float:
         """Returns its time."""
         first = step.outputs[0]
-        if not step.shape and not is_patch_node(first):
+        if first.operation == "builtin" or not (step.shape or is_patch_node(first)):
             value = first.detail.format(*map(self._operand, first.operands))
             self._line(f"let {self._define(first)} = {value};")
-            if first.operation == "checked":
-                self._line(f'assert isfinite({value}), "a Python number is not finite";')
+            if first.operation == "builtin":
+                return STEP_TIME + first.operands[0].node.cells * BUILTIN_TIME
             return STEP_TIME if any(each.indices for each in first.operands) else SCALAR_TIME
         if step.outputs == [first] and is_blank(first):
             extents = ", ".join(map(self._name, first.shape))
@@ -162,34 +177,17 @@ class _Writer:
             return STEP_TIME + first.cells * first.dtype.itemsize * BYTE_TIME
         kernel = write_kernel(self._schedule, step)
         self._line("let " + self._call(kernel, list(map(self._name, kernel.arguments))))
-        return STEP_TIME + _work(kernel, step.shape)
+        is_new = any(
+            isinstance(each, Node) and not each.shape and each.operation == "variable"
+            for each in kernel.arguments
+        )
+        return (NEW_STEP_TIME if is_new else STEP_TIME) + _work(kernel, step.shape)
 
     def _call(self, kernel: Kernel, arguments: list[str]) -> str:
         name = self._kernels.setdefault(kernel.text, f"kernel{len(self._kernels)}")
         outputs = ", ".join(map(self._define, kernel.outputs))
         targets = f"({outputs})" if len(kernel.outputs) > 1 else outputs
         return f"{targets} = {name}({', '.join(arguments)});"
-
-    def _sweep(self, sweep: Sweep) -> float:
-        if self._schedule.needed.isdisjoint(sweep_outputs(sweep)):
-            return 0
-        for each in sweep.variables:
-            self._line(f"var {self._define(each.variable)} = {self._name(each.first)};")
-        _, start, stop, step = sweep.counter
-        kernel, rank = write_sweep(self._schedule, sweep), len(sweep.shape)
-        arguments, bounds = (
-            list(map(self._name, kernel.arguments)),
-            [self._name(start), self._name(stop)],
-        )
-        if sweep.rounds_a_call:
-            stride = step * sweep.rounds_a_call
-            self._line(f"for k in {bounds[0]}..{bounds[1]} by {stride} {{")
-            bounds = ["k", f"{'min' if step > 0 else 'max'}(k + {stride}, {bounds[1]})"]
-        self._line(self._call(kernel, [*arguments[:rank], *bounds, *arguments[rank + 2 :]]))
-        if sweep.rounds_a_call:
-            self._line("}")
-        arrays = sum(each.first.cells * each.first.dtype.itemsize for each, _ in sweep.stores)
-        return STEP_TIME + 2 * arrays * BYTE_TIME + sweep.rounds * _work(kernel, sweep.shape)
 
     def _operand(self, read: Read) -> str:
         name = self._name(read.node)
@@ -210,6 +208,19 @@ class _Writer:
             self._line("while true {")
         self._block(loop.body, rounds * loop.rounds, is_loop=True)
         self._assign([(self._names[each.variable], each.next) for each in carried])
+        self._line("}")
+
+    def _branch(self, branch: Branch, rounds: float) -> None:
+        joined = [each for each in branch.joined if each.variable in self._schedule.needed]
+        for variable, *values in joined:
+            known = [self._names[node] for node in values if node in self._names]
+            self._line(f"var {self._define(variable)} = {[*known, _blank(variable)][0]};")
+        self._line(f"if {self._name(branch.condition)} {{")
+        self._block(branch.sides[0], rounds / 2)
+        self._assign([(self._names[each.variable], each.first) for each in joined])
+        self._line("} else {")
+        self._block(branch.sides[1], rounds / 2)
+        self._assign([(self._names[each.variable], each.next) for each in joined])
         self._line("}")
 
     def _exit(self, exit: Exit, is_in_loop: bool) -> None:

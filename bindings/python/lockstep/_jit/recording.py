@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from lockstep._jit.nodes import (
+    I64,
     MOST_AXES,
     TYPE_NAMES,
     DType,
@@ -36,8 +37,14 @@ class Mark(NamedTuple):
 
 
 class Recording:
-    def __init__(self, roots: Sequence[Any]) -> None:
+    def __init__(self, roots: Sequence[Any], is_watched: bool) -> None:
         self.tape = Tape(roots)
+        self.is_watched = is_watched
+        """Whether its plan is to fail where NumPy would warn."""
+        self.ignored: set[str] = set()
+        """The floating-point errors that some `np.errstate` in it ignores."""
+        self.has_moving_slice = False
+        """Whether it holds for only one round of a loop that Python runs."""
         self.items: list[Item] = [Segment()]
         """Of the loop being recorded, or of the region. The last is a segment."""
         self.journal: list[tuple[Box, Any]] = []
@@ -70,6 +77,10 @@ class Recording:
                 changes.setdefault(box, old)
         return changes
 
+    def values_since(self, mark: Mark) -> dict[Box, Any]:
+        """What each box that was stored to holds, to be looked at once that has been undone."""
+        return {box: box.value for box, _ in self.journal[mark.changes :]}
+
     def undo(self, mark: Mark) -> None:
         while len(self.journal) > mark.changes:
             box, old = self.journal.pop()
@@ -101,6 +112,17 @@ class Recording:
             segment.known[key] = Node(*key, cost)
             segment.nodes.append(segment.known[key])
         return segment.known[key]
+
+    def scalar(self, text: str, dtype: DType, *operands: Node) -> Node:
+        return self.node("apply", dtype, (), [Read(each) for each in operands], text, 1)
+
+    def forbid(self, fault: Node) -> None:
+        """Where Python would raise an error. A plan that fails changes nothing, so it then does."""
+        self.node("forbid", fault.dtype, (), [Read(fault)])
+
+    def size(self, number: int) -> Node:
+        """A number that follows from shapes, so that it must not become a literal."""
+        return self.parameter(self.tape.constant(number), I64)
 
     def literal(self, number: float, dtype: DType) -> Node:
         return self._literals.setdefault((number, dtype), Node("literal", dtype, detail=number))

@@ -10,18 +10,17 @@ from typing import Any
 import numpy as np
 
 from lockstep._jit import ufuncs, views
-from lockstep._jit.nodes import BOOL, F64, I64, MOST_COMPONENTS, DType, Read, Reduction
+from lockstep._jit.indexing import mask_of
+from lockstep._jit.nodes import BOOL, F64, I32, I64, MOST_COMPONENTS, U8, DType, Read, Reduction
 from lockstep._jit.objects import Objects
 from lockstep._jit.operators import operate
 from lockstep._jit.tape import UnsupportedError
 from lockstep._jit.values import Array, Scalar, Selection
 
-_U8 = np.dtype(np.uint8)
-
 
 def _axes(objects: Objects, a: Any, axis: Any) -> tuple[int, ...]:
-    if not isinstance(a, Array) or a.dtype.kind == "c":
-        raise UnsupportedError("it reduces what is no array of real numbers")
+    if not isinstance(a, Array):
+        raise UnsupportedError("it reduces what is no array")
     rank = len(a.shape)
     given = (
         range(rank) if axis is None else objects.constant(axis if type(axis) is tuple else (axis,))
@@ -32,11 +31,15 @@ def _axes(objects: Objects, a: Any, axis: Any) -> tuple[int, ...]:
     return axes
 
 
-def _fold(objects: Objects, kind: str, a: Array, dtype: DType, axis: int, keeps: bool) -> Any:
+def _fold(objects: Objects, kind: str, a: Array, dtype: DType, axes: list[int], keeps: bool) -> Any:
     """Over a few components, a reduction is arithmetic that fuses with its neighbours."""
-    before, count = (slice(None),) * axis, a.shape[axis]
-    parts = [objects.item(a, (*before, slice(at, at + 1) if keeps else at)) for at in range(count)]
-    text = "{0}"
+    key: list[Any] = [slice(None)] * len(a.shape)
+    parts = []
+    for cell in np.ndindex(*(a.shape[axis] for axis in axes)):
+        for axis, at in zip(axes, cell, strict=True):
+            key[axis] = slice(at, at + 1) if keeps else at
+        parts.append(objects.item(a, tuple(key)))
+    text, count = "{0}", len(parts)
     for at in range(1, count):
         text = f"{text} + {{{at}}}" if kind == "sum" else f"{kind}({text}, {{{at}}})"
     return ufuncs.formula(objects.recording, text, count, parts, [dtype] * count, dtype)
@@ -44,8 +47,11 @@ def _fold(objects: Objects, kind: str, a: Array, dtype: DType, axis: int, keeps:
 
 def _reduce(objects: Objects, kind: str, a: Array, dtype: DType, axis: Any, keepdims: Any) -> Any:
     recording, axes = objects.recording, sorted(_axes(objects, a, axis))
-    if len(axes) == 1 < len(a.shape) and a.shape[axes[0]] <= MOST_COMPONENTS:
-        return _fold(objects, kind, a, dtype, axes[0], objects.is_true(keepdims))
+    if 0 < len(axes) < len(a.shape) and math.prod(a.shape[i] for i in axes) <= MOST_COMPONENTS:
+        return _fold(objects, kind, a, dtype, axes, objects.is_true(keepdims))
+    if len(axes) == len(a.shape) and not objects.is_true(keepdims):
+        a = views.ungrouped(recording, a)
+        axes = list(range(len(a.shape)))
     in_memory = views.order_like(a) or range(len(a.shape))
     kept = [each for each in in_memory if each not in axes]
     moved = views.transposed(a, kept + [each for each in in_memory if each in axes])
@@ -73,15 +79,12 @@ def _converted(objects: Objects, value: Any, dtype: DType) -> Any:
     return ufuncs.formula(objects.recording, "{0}", 0, [value], [dtype], dtype)
 
 
-def _mask_of(objects: Objects, selection: Selection) -> Array:
-    return views.copied(objects.recording, selection.mask, selection.array.shape)
-
-
 def _sum(objects: Objects, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     if isinstance(a, Selection) and axis is None and keepdims is False:
-        a = ufuncs.select(objects.recording, _mask_of(objects, a), a.array, False, a.array.dtype)
+        mask = mask_of(objects.recording, a)
+        a = ufuncs.select(objects.recording, mask, a.array, False, a.array.dtype)
     _axes(objects, a, axis)
-    if a.dtype.kind == "f":
+    if a.dtype.kind in "fc":
         return _reduce(objects, "sum", a, a.dtype, axis, keepdims)
     dtype = np.zeros(1, a.dtype).sum().dtype
     if a.dtype.itemsize < 8:
@@ -96,16 +99,18 @@ def _sum(objects: Objects, a: Any, axis: Any = None, *, keepdims: Any = False) -
 
 
 def _mean(objects: Objects, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    if isinstance(a, Selection) and axis is None and keepdims is False and a.array.dtype == F64:
-        return operate(
-            objects.recording, ast.Div, _sum(objects, a), _sum(objects, _mask_of(objects, a))
-        )
+    is_selected = isinstance(a, Selection) and a.is_flat and a.array.dtype == F64
+    if is_selected and axis is None and keepdims is False:
+        selected = _sum(objects, mask_of(objects.recording, a))
+        return operate(objects.recording, ast.Div, _sum(objects, a), selected)
     count = math.prod(a.shape[each] for each in _axes(objects, a, axis))
-    total = _reduce(objects, "sum", a, a.dtype if a.dtype.kind == "f" else F64, axis, keepdims)
+    total = _reduce(objects, "sum", a, a.dtype if a.dtype.kind in "fc" else F64, axis, keepdims)
     return operate(objects.recording, ast.Div, total, objects.size(count))
 
 
 def _var(objects: Objects, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    if ufuncs.promotion_type(a) in (np.complex64, np.complex128):
+        raise UnsupportedError("it takes the variance of complex numbers")
     centred = operate(objects.recording, ast.Sub, a, _mean(objects, a, axis, keepdims=True))
     return _mean(objects, operate(objects.recording, ast.Pow, centred, 2), axis, keepdims=keepdims)
 
@@ -119,8 +124,10 @@ def _extreme(
     kind: str, objects: Objects, a: Any, axis: Any = None, *, keepdims: Any = False
 ) -> Any:
     _axes(objects, a, axis)
+    if a.dtype.kind == "c":
+        raise UnsupportedError("it orders complex numbers")
     if a.dtype == BOOL:
-        return _converted(objects, _reduce(objects, kind, a, _U8, axis, keepdims), BOOL)
+        return _converted(objects, _reduce(objects, kind, a, U8, axis, keepdims), BOOL)
     return _reduce(objects, kind, a, a.dtype, axis, keepdims)
 
 
@@ -129,11 +136,26 @@ def _truth(kind: str, objects: Objects, a: Any, axis: Any = None, *, keepdims: A
     return _extreme(kind, objects, _converted(objects, a, BOOL), axis, keepdims=keepdims)
 
 
-def norm(objects: Objects, x: Any) -> Any:
-    _axes(objects, x, None)
-    real = x if x.dtype.kind == "f" else _converted(objects, x, F64)
-    total = _sum(objects, operate(objects.recording, ast.Pow, real, 2))
-    return ufuncs.apply_ufunc(objects.recording, np.sqrt, [total])
+def _search(name: str, objects: Objects, a: Any, axis: Any = None) -> Any:
+    recording, axes = objects.recording, _axes(objects, a, axis)
+    if type(axis) is tuple or a.dtype.kind not in "iuf" or a.size >= 2**31:
+        raise UnsupportedError(f"it takes `{name}` of {a.dtype}, or along several axes")
+    shape = tuple(extent for at, extent in enumerate(a.shape) if at not in axes)
+    text = f"{name}({{0}}, axis = {axes[0]})" if shape else f"{name}({{0}})"
+    recording.charge(a.shape, a.dtype, 1, 20)
+    node = views.builtin(recording, text, a, shape, I32)
+    return _converted(
+        objects, views.holding(recording, node) if shape else Scalar(node, np.int32), I64
+    )
+
+
+def _cumsum(objects: Objects, a: Any, axis: Any = None) -> Array:
+    recording, axes = objects.recording, _axes(objects, a, axis)
+    if len(axes) > 1 or type(axis) is tuple or a.dtype.kind != "f" or views.order_like(a):
+        raise UnsupportedError("its running sum is not of floats in C order, along one axis")
+    recording.charge(a.shape, a.dtype, 2, 30)
+    text = f"scan({{0}}, axis = {axes[0]})"
+    return views.holding(recording, views.builtin(recording, text, a, a.shape, a.dtype))
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -145,4 +167,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": functools.partial(_extreme, "min"),
     "any": functools.partial(_truth, "max"),
     "all": functools.partial(_truth, "min"),
+    "argmax": functools.partial(_search, "argmax"),
+    "argmin": functools.partial(_search, "argmin"),
+    "cumsum": _cumsum,
 }

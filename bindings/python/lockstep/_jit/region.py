@@ -2,8 +2,8 @@
 
 import ast
 import functools
-import math
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,9 +14,11 @@ from lockstep._code import Math, Recipe, compile_code
 from lockstep._engine import Engine
 from lockstep._errors import CompileError
 from lockstep._findings import Report
-from lockstep._jit import loops, outcome, plans
+from lockstep._jit import float_errors, loops, outcome, plans
+from lockstep._jit.float_errors import KINDS
 from lockstep._jit.liveness import Names
 from lockstep._jit.nodes import Exit, Loop, Sweep
+from lockstep._jit.operators import python_number
 from lockstep._jit.recording import Recording
 from lockstep._jit.scopes import Scope
 from lockstep._jit.source import Source
@@ -29,7 +31,7 @@ from lockstep._plan import Plan
 
 LEAST_GAIN = 1.3
 NO_GAIN = "a plan would be no faster"
-MOST_KEPT, FREE_RECORDINGS = 8, 6
+MOST_KEPT, FREE_RECORDINGS, MOST_PASSING = 8, 6, 4
 
 
 @dataclass(frozen=True)
@@ -50,44 +52,70 @@ class Declined(NamedTuple):
     """Where the cause is, which may be in a helper."""
 
 
+class Ending(NamedTuple):
+    """How a region's run ended."""
+
+    resume: Any
+    """Where Python goes on."""
+    value: Any
+    """What is returned, or the counter of the round that was left."""
+    report: Report | None = None
+    float_errors: int = 0
+
+
 class Compiled:
     def __init__(
-        self, program: plans.Program, length: int, plan: Plan | None, trial: Trial
+        self,
+        program: plans.Program,
+        length: int,
+        plan: Plan | None,
+        recording: Recording,
     ) -> None:
-        self.trial = trial
-        self.failure: str | None = None
-        """Why its plan could not run, after which it is not tried again."""
-        self._has_run = self._is_compiled = False
         self.program, self.length, self.plan = program, length, plan
+        self.trial, self.numpy_seconds = Trial(), recording.numpy_time / 1e9
+        self.saving = self.numpy_seconds - program.time / 1e9
+        """An estimate, in seconds."""
+        self.failure: str | None = None
+        """Why its backend could not run it, after which it is not tried again."""
+        self._has_run, self.is_compiled = False, plan is None
+        ignored = recording.ignored
+        self._harmless = sum(bit for bit, (name, _) in KINDS.items() if {name, "all"} & ignored)
+        """Floating-point exceptions that are not looked into, since that takes a pass."""
+        results = [] if program.has_choice else program.exits[0][0].results
         self._new_results = [
-            [(node.shape, node.dtype) if node.shape else None for node in exit.results]
-            for exit, _ in program.exits
+            (each.shape, each.dtype) if each.shape and each not in program.patched else None
+            for each in results
         ]
 
     def arguments(self, slots: list[Any]) -> list[Any]:
-        return [*(slots[slot] for slot in self.program.slots), *self.program.sizes]
+        return [*map(slots.__getitem__, self.program.slots), *self.program.sizes]
 
-    def run(self, slots: list[Any]) -> tuple[Any, Any, Report | None]:
-        """Returns where Python resumes, the value that goes with that, and the engine's report."""
-        program, report = self.program, None
-        results: Sequence[Any] = ()
-        is_single = len(program.exits) == 1 and not program.exits[0][0].condition
-        if self.plan:
-            out = [slots[slot] for slot in program.updated]
-            out += [each and np.empty(*each) for each in self._new_results[0]] if is_single else []
-            out += [None] * (len(self.plan.results) - len(out))
-            if self._has_run and not self._is_compiled:  # a first run may have been interpreted
-                self.plan.compile(*self.arguments(slots))
-            started = time.perf_counter()
-            value, report = self.plan.run(*self.arguments(slots), out=tuple(out))
-            self.trial.note_plan(time.perf_counter() - started)
-            self._is_compiled, self._has_run = self._has_run or not report.interpreted_steps, True
-            results = value if len(out) > 1 else (value,)
-        exit, start = program.exits[0 if is_single else results[-1]]
-        first = len(results) - len(program.lists) - (not is_single)
+    def run(self, slots: list[Any]) -> Ending:
+        program = self.program
+        results, report = self._execute(self.plan, slots) if self.plan else ((), None)
+        errors = 0
+        if report and (raised := report.float_exceptions & ~self._harmless):
+            errors = float_errors.confirmed(raised, self.arguments(slots), results)
+            self._harmless |= raised & ~errors
+        exit, start = program.exits[results[-1] if program.has_choice else 0]
+        first = len(results) - len(program.lists) - program.has_choice
         for (slot, kind), numbers in zip(program.lists.items(), results[first:], strict=False):
-            slots[slot].extend(map(kind, numbers))
-        return exit.outcome.resume, exit.outcome.deliver(slots, results[start:]), report
+            if kind is float:
+                slots[slot].extend(map(python_number, numbers[::2], numbers[1::2]))
+            else:
+                slots[slot].extend(map(kind, numbers))
+        value = exit.outcome.deliver(slots, results[start:])
+        return Ending(exit.outcome.resume, value, report, errors)
+
+    def _execute(self, plan: Plan, slots: list[Any]) -> tuple[Sequence[Any], Report]:
+        out = [slots[slot] for slot in self.program.updated]
+        out += [each and np.empty(*each) for each in self._new_results]
+        out += [None] * (len(plan.results) - len(out))
+        if self._has_run and not self.is_compiled:  # a first run may have been interpreted
+            plan.compile(*self.arguments(slots))
+        value, report = plan.run(*self.arguments(slots), out=tuple(out))
+        self.is_compiled, self._has_run = self._has_run or not report.interpreted_steps, True
+        return value if len(out) > 1 else (value,), report
 
 
 @functools.lru_cache(maxsize=256)
@@ -105,10 +133,12 @@ def _reason(error: Exception) -> str:
 class _Attempt:
     """One recording. The roots are the frame's cells, its function, and a loop's numbers."""
 
-    def __init__(self, site: "Site", roots: Sequence[Any], joins: bool) -> None:
-        self.recording = Recording(roots)
+    def __init__(
+        self, site: "Site", roots: Sequence[Any], joins: bool, integers_vary: bool
+    ) -> None:
+        self.recording = Recording(roots, site.is_watched)
         self.recorder = Recorder(self.recording, joins, site.settings.package)
-        self.recorder.world.integers_vary = site.recordings > FREE_RECORDINGS
+        self.recorder.world.integers_vary = integers_vary
         self._source = source = site.source
         cells, function = self.recording.tape.roots[:2]
         self._scope = Scope(source, function, source.locals, cells=cells)
@@ -179,7 +209,11 @@ class _Attempt:
             if buffer.memory
         }
         written = {slot for slot, each in world.buffers.items() if each.written}
-        return plans.write_program(recording.items, given) if world.guard_aliases(written) else None
+        if not world.guard_aliases(written):
+            return None
+        if recording.is_watched:
+            float_errors.watch(recording.items)
+        return plans.write_program(recording.items, given)
 
 
 _RANGE_FIELDS = ("start", "stop", "step")
@@ -188,39 +222,56 @@ _RANGE_FIELDS = ("start", "stop", "step")
 class Site:
     """A place where a region may start, with what has been recorded there."""
 
-    def __init__(self, settings: Settings, source: Source, body: Sequence[ast.stmt] | ast.stmt):
-        self.settings, self.source, self._body = settings, source, body
+    def __init__(
+        self,
+        settings: Settings,
+        source: Source,
+        body: Sequence[ast.stmt] | ast.stmt,
+        is_watched: bool,
+    ) -> None:
+        self.settings, self.source, self._body, self.is_watched = settings, source, body, is_watched
         self.recordings = self._misses = 0
         self._is_worth_recording = True
         self._kept: list[tuple[Replay, Compiled | Declined]] = []
 
-    def find(self, roots: Sequence[Any]) -> tuple[Compiled | Declined, list[Any]]:
-        """What to do here, and the values of its tape."""
+    def find(
+        self, roots: Sequence[Any], passing: Counter["Site"]
+    ) -> tuple[Compiled | Declined, list[Any]]:
+        """What to do here, and the values of its tape.
+
+        `passing` counts the recordings in this call of the function that did not repay their
+        time at once. One whose slices move with a counter counts twice.
+        """
         # An error or a warning of NumPy's is left for Python to meet again.
         with np.errstate(all="raise", under="ignore"):
             for replay, region in self._kept:
                 if (slots := replay(roots)) is not None:
                     return region, slots
             self._misses += 1
-            if not (self._is_worth_recording or self._misses.bit_count() == 1):
+            is_due = self._is_worth_recording or self._misses.bit_count() == 1
+            if not is_due or passing[self] >= MOST_PASSING:
                 return Declined(1, "its shapes or indices keep changing"), []
             start = time.perf_counter_ns()
-            attempt, region = self._record(roots)
+            integers_vary = self.recordings > FREE_RECORDINGS or passing[self] > 1
+            attempt, region = self._record(roots, integers_vary)
             replay = attempt.recording.tape.finish()
             self.recordings += 1
             is_cheap = 2 * (time.perf_counter_ns() - start) < attempt.recording.numpy_time
-            is_early = self.recordings <= 2 * FREE_RECORDINGS or self.settings.always
-            self._is_worth_recording = is_early or (is_cheap and isinstance(region, Compiled))
+            is_free = self.settings.always or (is_cheap and isinstance(region, Compiled))
+            self._is_worth_recording = is_free or self.recordings <= 2 * FREE_RECORDINGS
+            passing[self] += 0 if is_free else 1 + attempt.recording.has_moving_slice
             self._kept = [(replay, region), *self._kept[: MOST_KEPT - 1]]
             slots = replay(roots)
         return (
             (Declined(1, "its objects changed meanwhile"), []) if slots is None else (region, slots)
         )
 
-    def _record(self, roots: Sequence[Any]) -> tuple[_Attempt, Compiled | Declined]:
+    def _record(
+        self, roots: Sequence[Any], integers_vary: bool
+    ) -> tuple[_Attempt, Compiled | Declined]:
         body, joins = self._body, False
         while True:
-            attempt = _Attempt(self, roots, joins)
+            attempt = _Attempt(self, roots, joins, integers_vary)
             try:
                 if isinstance(body, ast.For | ast.While):
                     attempt.loop(body)
@@ -249,18 +300,13 @@ class Site:
         gains = attempt.recording.numpy_time > LEAST_GAIN * program.time
         if not (gains or settings.always):
             return Declined(attempt.count, NO_GAIN)
-        estimate = math.inf if settings.always else attempt.recording.numpy_time / 1e9
-        trial = Trial(estimate, program.time / 1e9)
         if not (
-            program.updated
-            or program.lists
-            or any(e.results or e.condition for e, _ in program.exits)
+            program.updated or program.lists or program.has_choice or program.exits[0][0].results
         ):
-            return Compiled(program, attempt.count, None, trial)
+            return Compiled(program, attempt.count, None, attempt.recording)
         try:
             plan = _plan_for(program.source, settings.engine, settings.math)
         except CompileError as error:
             return Declined(attempt.count, f"its plan did not compile: {error.cause}")
-        return Compiled(
-            program, attempt.count, Plan(plan._code, plan._index, settings.options), trial
-        )
+        plan = Plan(plan._code, plan._index, settings.options)
+        return Compiled(program, attempt.count, plan, attempt.recording)

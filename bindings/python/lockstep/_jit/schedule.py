@@ -1,5 +1,9 @@
 """Decides which nodes are stored, and by which kernel. The rest are worked out where they are read.
 
+This only cuts the graph into kernels, as the author of a program would. The engine merges and tiles
+those. It could not start from a kernel for each of NumPy's operations: it merges in registers only
+on one domain, and each slice has its own.
+
 Nodes are visited from the last to the first, so all of a node's uses are known when it is reached,
 and one that has none is dropped.
 """
@@ -11,6 +15,9 @@ from typing import NamedTuple
 
 from lockstep._jit.nodes import (
     Append,
+    Branch,
+    Break,
+    Carried,
     Exit,
     Index,
     Indices,
@@ -24,6 +31,7 @@ from lockstep._jit.nodes import (
     identity,
     is_blank,
     span,
+    walk,
     within_part,
 )
 
@@ -70,6 +78,7 @@ class Step:
     outputs: list[Node] = field(default_factory=list)
     is_shared: bool = False
     """Whether it may be given more outputs."""
+    sweep: Sweep | None = None
 
 
 def is_patch_node(node: Node) -> bool:
@@ -139,18 +148,12 @@ def _needed(items: list[Item]) -> set[Node]:
     pending: list[Node] = []
     sources: dict[Node, tuple[Node, ...]] = {}
 
-    def visit(items: list[Item]) -> None:
-        for item in items:
-            if isinstance(item, Exit | Append):
-                pending.extend(_roots(item))
-            elif isinstance(item, Loop):
-                pending.extend(item.counter[1:3] if item.counter else ())
-                sources.update((each.variable, (each.first, each.next)) for each in item.carried)
-                visit(item.body)
-            elif isinstance(item, Sweep):
-                sources.update(dict.fromkeys(sweep_outputs(item), tuple(_sweep_inputs(item))))
-
-    visit(items)
+    for item in walk(items):
+        pending += _roots(item)
+        if isinstance(item, Loop | Branch):
+            sources.update((each.variable, (each.first, each.next)) for each in _variables(item))
+        elif isinstance(item, Sweep):
+            sources.update((output, (cell,)) for output, cell in item.outputs.items())
     needed: set[Node] = set()
     while pending:
         if (node := pending.pop()) not in needed:
@@ -160,24 +163,28 @@ def _needed(items: list[Item]) -> set[Node]:
     return needed
 
 
-def sweep_outputs(sweep: Sweep) -> list[Node]:
-    return [each.variable for each in sweep.variables]
+def _variables(item: Loop | Branch) -> list[Carried]:
+    return item.carried if isinstance(item, Loop) else item.joined
 
 
-def _sweep_inputs(sweep: Sweep) -> list[Node]:
-    reads = [each for node in sweep.nodes for each in node.operands]
-    reads += [*(plane.next for plane in sweep.planes), *(value for _, value in sweep.stores)]
-    places = [*reads, *(array.next.detail for array, _ in sweep.stores)]
-    nodes = [scalar for each in places for index in each.indices for scalar, _ in index.terms]
-    nodes += [*(each.node for each in reads), *sweep.counter[1:3]]
-    nodes += [each.first for each in sweep.variables]
-    return [node for node in nodes if node not in {*sweep.nodes, *sweep_outputs(sweep)}]
+def faults_in(segment: Segment) -> list[Node]:
+    return [node.operands[0].node for node in segment.nodes if node.operation == "forbid"]
 
 
-def _roots(item: Exit | Append) -> list[Node]:
-    if isinstance(item, Append):
-        return [item.node]
-    return [*item.results, *item.updates.values(), *([item.condition] if item.condition else [])]
+def _roots(item: Item) -> list[Node]:
+    """What the plan needs for an item, whoever reads its results."""
+    match item:
+        case Segment():
+            return faults_in(item)
+        case Loop(counter=counter):
+            return [counter.start, counter.stop] if counter else []
+        case Branch() | Break():
+            return [item.condition]
+        case Append():
+            return item.nodes
+        case Exit(condition=condition):
+            return [*item.results, *item.updates.values(), *([condition] if condition else [])]
+    return []
 
 
 class Schedule:
@@ -195,23 +202,38 @@ class Schedule:
 
     def _visit(self, items: list[Item], is_in_loop: bool = False) -> None:
         for item in reversed(items):
-            if isinstance(item, Exit | Append):
-                self._force(_roots(item), -1)
-            elif isinstance(item, Loop):
-                live = [each for each in item.carried if each.variable in self.needed]
+            self._force(_roots(item), -1)
+            if isinstance(item, Loop | Branch):
+                live = [each for each in _variables(item) if each.variable in self.needed]
                 self._force([node for each in live for node in (each.first, each.next)], -1)
-                self._force(list(item.counter[1:3]) if item.counter else [], -1)
-                self._visit(item.body, is_in_loop=True)
+                for body in [item.body] if isinstance(item, Loop) else item.sides:
+                    self._visit(body, is_in_loop=isinstance(item, Loop))
             elif isinstance(item, Sweep):
-                if not self.needed.isdisjoint(sweep_outputs(item)):
-                    self._force(_sweep_inputs(item), -1)
-            else:
+                self._sweep(item, items[items.index(item) - 1])
+            elif isinstance(item, Segment):
                 nodes = [node for node in item.nodes if node in self.needed]
                 weights = _weights(nodes)
                 for node in reversed(nodes):
                     if not is_in_loop and node in self._forced and _is_lone_edge(node, weights):
                         node.detail = node.detail._replace(is_in_place=True)
                     self._place(node, item, weights[node])
+
+    def _sweep(self, sweep: Sweep, segment: Item) -> None:
+        """It ends the segment before it, and so can work out that one's nodes."""
+        assert isinstance(segment, Segment)
+        if outputs := [each for each in sweep.outputs if each in self.needed]:
+            step = self._add_step(outputs[0].shape, segment)
+            step.outputs, step.sweep = outputs, sweep
+            for each in outputs:
+                self._use(step, each, [Place(sweep.outputs[each], identity(step.shape))])
+            for node in reversed(sweep.nodes):
+                for _, place in self._uses.pop(node, ()):
+                    self._use(step, node, operands_at(place, step.shape))
+
+    def _add_step(self, shape: Shape, segment: Segment, is_shared: bool = False) -> Step:
+        self.steps[segment].append(Step(shape, self._count, segment, is_shared=is_shared))
+        self._count += 1
+        return self.steps[segment][-1]
 
     def _force(self, nodes: list[Node], position: int) -> None:
         for node in nodes:
@@ -229,8 +251,10 @@ class Schedule:
 
     def _use(self, step: Step, reader: Node, places: list[Place]) -> None:
         self._force(_scalars_in(reader), step.position)
-        if reader.operation == "extend" or not step.shape:
+        if reader.operation in ("extend", "builtin") or not step.shape:
             self._force([place.node for place in places], step.position)
+        elif reader.operation == "gather":
+            self._force([places[0].node], step.position)
         for place in places:
             self._uses[place.node][step, place] = None
 
@@ -239,7 +263,7 @@ class Schedule:
     ) -> bool:
         if node in self._forced or not node.shape:
             return True
-        if node.operation in ("reduce", "stack") or is_patch_node(node):
+        if node.operation in ("reduce", "stack", "builtin") or is_patch_node(node):
             return True
         if not any(each.node.shape for each in node.operands) and weight <= 1:
             return False
@@ -256,14 +280,12 @@ class Schedule:
         is_alone = (
             is_patch_node(node)
             or is_blank(node)
+            or node.operation == "builtin"
             or (node.operation == "reduce" and bool(node.shape))
         )
         is_shared = bool(shape) and not is_alone
         step = self._host_for(node, segment, uses) if is_shared else None
-        if step is None:
-            step = Step(shape, self._count, segment, is_shared=is_shared)
-            self._count += 1
-            self.steps[segment].append(step)
+        step = step or self._add_step(shape, segment, is_shared)
         step.outputs.append(node)
         self.makers[node] = step
         if is_patch_node(node):

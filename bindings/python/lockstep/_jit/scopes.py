@@ -3,6 +3,7 @@
 import builtins
 from dataclasses import dataclass, field
 
+from lockstep._jit.liveness import Names
 from lockstep._jit.outside import World
 from lockstep._jit.recording import Recording
 from lockstep._jit.source import Source
@@ -30,6 +31,9 @@ class Scope:
         if name not in self.boxes:
             self.boxes[name] = self._find(recording, world, name)
         return self.boxes[name]
+
+    def dead_boxes(self, live: Names) -> set[Box]:
+        return {box for name, box in self.boxes.items() if name in self.names and name not in live}
 
     def _find(self, recording: Recording, world: World, name: str) -> Box:
         tape = recording.tape

@@ -7,9 +7,11 @@ import types
 from collections.abc import Sequence
 from typing import Any
 
-from lockstep._jit import loops, ufuncs
+import numpy as np
+
+from lockstep._jit import branches, composites, loops, operators, ufuncs
 from lockstep._jit.expressions import Expressions
-from lockstep._jit.outside import class_attribute, is_named_tuple, refuse
+from lockstep._jit.outside import has_method, is_named_tuple, is_plain_class, refuse
 from lockstep._jit.recording import Recording
 from lockstep._jit.scopes import Scope
 from lockstep._jit.source import Source, is_followed, source_of
@@ -18,12 +20,14 @@ from lockstep._jit.values import (
     UNBOUND,
     Array,
     Closure,
+    Instance,
     Items,
     Jump,
     Outside,
     Range,
     Record,
     Return,
+    Scalar,
     Selection,
     type_of,
 )
@@ -39,13 +43,18 @@ class Recorder(Expressions):
         super().__init__(recording, joins)
         self._package = package
         self._depth = self._statements = 0
+        self._copies = 1
         self._yielded: list[list[Any]] = []
         self.place = "", 0
         """The file and line being followed."""
 
     def block(self, scope: Scope, body: Sequence[ast.stmt]) -> Jump | Return | None:
-        for statement in body:
-            if signal := self.statement(scope, statement):
+        for at, statement in enumerate(body):
+            if isinstance(statement, ast.If):
+                signal = self._if(scope, statement, body[at + 1 :])
+            else:
+                signal = self.statement(scope, statement)
+            if signal:
                 return signal
         return None
 
@@ -54,7 +63,7 @@ class Recorder(Expressions):
         is_idle = self._statements > FREE_STATEMENTS + self.recording.numpy_time / STATEMENT_TIME
         if is_idle or self._statements > MOST_STATEMENTS:
             raise UnsupportedError("it has too many statements for one plan")
-        self.place = scope.source.file, node.lineno
+        self._note_place(scope, node)
         match node:
             case ast.Assign(targets=targets, value=expression):
                 value = self.value(scope, expression)
@@ -69,12 +78,15 @@ class Recorder(Expressions):
                 self._yielded[-1].append(self.value(scope, expression))
             case ast.Expr(value=expression):
                 self.value(scope, expression)
-            case ast.If(test=test, body=body, orelse=orelse):
-                return self.block(scope, body if self._is_true(scope, test) else orelse)
+            case ast.If():
+                return self._if(scope, node, ())
+            case ast.With(items=[ast.withitem(ast.Call(func, [], settings), None)], body=body):
+                self._ignore_errors(self.value(scope, func), self.keywords(scope, settings))
+                return self.block(scope, body)
             case ast.For():
                 return self._for(scope, node)
             case ast.While():
-                raise UnsupportedError("a `while` loop is a region of its own")
+                return self._while(scope, node)
             case ast.Return(value=expression):
                 return Return(self.value(scope, expression))
             case ast.Break():
@@ -82,8 +94,8 @@ class Recorder(Expressions):
             case ast.Continue():
                 return Jump.CONTINUE
             case ast.Assert(test=test):
-                if __debug__ and not self._is_true(scope, test):
-                    raise UnsupportedError("an assertion fails")
+                if __debug__:
+                    self._require(self.condition(scope, test))
             case ast.Delete(targets=targets) if all(isinstance(t, ast.Name) for t in targets):
                 for target in targets:
                     self.value(scope, target)
@@ -94,6 +106,11 @@ class Recorder(Expressions):
                 for each in names:
                     module = self.tape.pin(self.tape.apply(_imported, each.name))
                     self.assign(scope, ast.Name(each.asname or each.name), module)
+            case ast.ImportFrom(module=str(module), names=names, level=0):
+                owner = self.tape.pin(self.tape.apply(_imported, module))
+                for each in names:
+                    value = self.objects.attribute(owner, each.name)
+                    self.assign(scope, ast.Name(each.asname or each.name), value)
             case ast.Pass() | ast.Global() | ast.Nonlocal():
                 pass
             case _:
@@ -114,8 +131,54 @@ class Recorder(Expressions):
             case _:
                 raise UnsupportedError("it unpacks with a star")
 
-    def _is_true(self, scope: Scope, test: ast.expr) -> bool:
-        return self.objects.is_true(self.condition(scope, test))
+    def _note_place(self, scope: Scope, node: ast.stmt) -> None:
+        if scope.source.file != composites.__file__:
+            self.place = scope.source.file, node.lineno
+
+    def _if(self, scope: Scope, node: ast.If, rest: Sequence[ast.stmt]) -> Jump | Return | None:
+        self._note_place(scope, node)
+        test = self.condition(scope, node.test)
+        if isinstance(test, bool):
+            return self.block(scope, node.body if test else node.orelse)
+        return self.branch(scope, node, test, rest)
+
+    def branch(
+        self, scope: Scope, node: ast.If, test: Scalar, rest: Sequence[ast.stmt] = ()
+    ) -> Jump | Return | None:
+        """If one side returns, the other goes on into `rest`, and must return too."""
+        if isinstance(node.body[-1], ast.Raise):
+            self.recording.forbid(test.node)
+            return self.block(scope, node.orelse)
+        liveness, returns = scope.source.liveness, isinstance(node.body[-1], ast.Return)
+        follows = (
+            functools.partial(self.block, scope, node.body),
+            functools.partial(self.block, scope, [*node.orelse, *(rest if returns else ())]),
+        )
+        live = liveness.at_return[node] if returns else liveness.after[node]
+        return branches.join(self.recording, scope, test, follows, live)
+
+    def _require(self, test: bool | Scalar) -> None:
+        if isinstance(test, Scalar):
+            self.recording.forbid(operators.truth_of(self.recording, test, is_negated=True).node)
+        elif not test:
+            raise UnsupportedError("an assertion fails")
+
+    def _ignore_errors(self, manager: Any, settings: dict[str, Any]) -> None:
+        is_known = manager is np.errstate and settings.keys() <= {"all", *np.geterr()}
+        if not is_known or any(
+            type(mode) is not str or mode != "ignore" for mode in settings.values()
+        ):
+            raise refuse("is in the context of", manager)
+        self.recording.ignored.update(settings)
+
+    def _while(self, scope: Scope, loop: ast.While) -> Jump | Return | None:
+        mark = self.recording.mark()
+        if self.condition(scope, loop.test) is not False:
+            if scope.source.is_generator:
+                raise UnsupportedError("a generator has a `while` loop")
+            self.recording.undo(mark)
+            loops.Roller(self, scope, loop, None).roll()
+        return self.block(scope, loop.orelse)
 
     def _update(self, scope: Scope, node: ast.AugAssign) -> None:
         objects, target = self.objects, node.target
@@ -129,7 +192,7 @@ class Recorder(Expressions):
             old, store = self.value(scope, target), functools.partial(self.assign, scope, target)
         if type_of(old) is list:
             raise UnsupportedError("it extends a list")
-        new = self.binary(type(node.op), old, self.value(scope, node.value))
+        new = self.binary(type(node.op), old, self.value(scope, node.value), is_in_place=True)
         if isinstance(old, Array):
             ufuncs.assign_result(self.recording, old, new)
             new = old
@@ -149,12 +212,20 @@ class Recorder(Expressions):
             try:
                 loops.Roller(self, scope, loop, items).roll()
             except UnsupportedError:
-                if not loops.may_unroll(self.objects, items):
+                if not loops.may_unroll(self.objects, items, self._copies):
                     raise
                 self.recording.undo(mark)
-            else:
-                return self.block(scope, loop.orelse)
+                return self._unroll_instead(scope, loop, items)
+            return self.block(scope, loop.orelse)
         return self._unroll(scope, loop, items)
+
+    def _unroll_instead(self, scope: Scope, loop: ast.For, items: Range) -> Jump | Return | None:
+        copies = self._copies
+        self._copies *= max(self.tape.pin(self.objects.length(items)), 1)
+        try:
+            return self._unroll(scope, loop, items)
+        finally:
+            self._copies = copies
 
     def _unroll(self, scope: Scope, loop: ast.For, items: Any) -> Jump | Return | None:
         values = self.objects.items_of(items)
@@ -172,11 +243,13 @@ class Recorder(Expressions):
     def enter(self, function: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         if isinstance(function, type) and is_named_tuple(function):
             return Record(function, tuple(function(*arguments, **keywords)))
+        if isinstance(function, type):
+            return self._construct(function, arguments, keywords)
         if isinstance(function, Closure):
             source = _inner_source(function.definition, function.scope.source.file)
             scope = Scope(source, function.scope.function, source.locals, function.scope)
             defaults = function.defaults, function.keyword_defaults
-        elif isinstance(function, Outside) and is_followed(function.host.value, self._package):
+        elif isinstance(function, Outside) and self._follows(function.host.value):
             self.tape.test(_has_code, function.host, function.host.value.__code__)
             source = source_of(function.host.value)
             scope = Scope(source, function.host, source.locals)
@@ -192,16 +265,25 @@ class Recorder(Expressions):
             scope.box(self.recording, self.world, name).value = value
         return self._run(scope)
 
+    def _follows(self, function: Any) -> bool:
+        return is_followed(function, self._package) or composites.is_one(function)
+
+    def _construct(self, kind: type, arguments: Sequence[Any], keywords: Any) -> Instance:
+        if not self.tape.test(is_plain_class, kind):
+            raise refuse("calls", kind)
+        instance = Instance(kind, self.recording.box({}))
+        if self.call(self.objects.special(instance, "__init__"), arguments, keywords) is not None:
+            raise TypeError("__init__() should return None")
+        return instance
+
     def _call_object(self, function: Any, arguments: Sequence[Any], keywords: Any) -> Any:
         kind = type_of(function)
         if isinstance(function, Outside) and kind is types.FunctionType:
             if self.tape.test(_is_jitted, function.host):
                 plain = self.world.load(self.tape.apply(getattr, function.host, "__wrapped__"))
                 return self.call(plain, arguments, keywords)
-        elif isinstance(function, Outside) and is_followed(
-            class_attribute(kind, "__call__"), self._package
-        ):
-            return self.call(self.objects.attribute(function, "__call__"), arguments, keywords)
+        elif has_method(function, "__call__"):
+            return self.call(self.objects.special(function, "__call__"), arguments, keywords)
         raise refuse("calls", function)
 
     def _defaults(self, function: Host) -> tuple[Any, Any]:

@@ -27,7 +27,14 @@ class Host:
 class _Step(NamedTuple):
     slot: int
     function: Callable[..., Any]
-    arguments: tuple[int, ...]
+    arguments: Callable[[list[Any]], Sequence[Any]]
+    """Picks them from the slots."""
+
+
+def _picker(slots: tuple[int, ...]) -> Callable[[list[Any]], Sequence[Any]]:
+    if len(slots) > 1:
+        return operator.itemgetter(*slots)
+    return operator.itemgetter(slice(slots[0], slots[0] + 1) if slots else slice(0))
 
 
 class _ChangedError(Exception):
@@ -57,10 +64,9 @@ class Replay:
         """The value of each slot, or None if the recording does not hold for these roots."""
         values = self._constants.copy()
         values[: len(roots)] = roots
-        read = values.__getitem__
         try:
             for slot, function, arguments in self._steps:
-                values[slot] = function(*map(read, arguments))
+                values[slot] = function(*arguments(values))
         except Exception:
             return None
         return values
@@ -93,7 +99,7 @@ class Tape:
             slot = len(self._constants)
             self._known[key] = Host(slot, value, any(host.varies for host in hosts))
             self._constants.append(None)
-            self._steps.append(_Step(slot, *key))
+            self._steps.append(_Step(slot, function, _picker(key[1])))
         return self._known[key]
 
     def compute(self, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -21,28 +21,30 @@ from lockstep._jit.nodes import (
 from lockstep._jit.outside import refuse
 from lockstep._jit.recording import Recording, check_array
 from lockstep._jit.tape import Host, UnsupportedError
-from lockstep._jit.values import Array, Scalar, Selection, is_number, type_of
+from lockstep._jit.values import Array, Scalar, Selection, is_mixed, is_number, type_of
 
 _DIVISION, _FUNCTION = 8, 30
+_NARROW = set(map(np.dtype, "efF"))
+"""The types that a Python float gives way to, and a float64 does not."""
 _COMPARISONS = {"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="}
-_SAME_NAMES = "cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh"
+_SAME_NAMES = "cbrt exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh"
 
 # For each ufunc: the kinds of its operands, the expression, and its cost. T is the result's type.
 _FORMS: dict[str, list[tuple[str, str, int]]] = {
     "add": [("b", "{0} | {1}", 1), ("iufc", "{0} + {1}", 1)],
     "subtract": [("iufc", "{0} - {1}", 1)],
-    "multiply": [("b", "{0} & {1}", 1), ("iuf", "{0} * {1}", 1), ("c", "{0} * {1}", 6)],
-    "divide": [("f", "{0} / {1}", _DIVISION)],
+    "multiply": [("b", "{0} & {1}", 1), ("iuf", "{0} * {1}", 1), ("c", "product_T({0}, {1})", 6)],
+    "divide": [("f", "{0} / {1}", _DIVISION), ("c", "quotient_T({0}, {1})", _FUNCTION)],
     "floor_divide": [("iu", "{0} / {1}", _FUNCTION)],
     "remainder": [("iuf", "{0} % {1}", _FUNCTION)],
     "fmod": [("iuf", "rem({0}, {1})", _FUNCTION)],
     "power": [("f", "pow({0}, {1})", 2 * _FUNCTION)],
     "negative": [("ifc", "-{0}", 1), ("u", "T(0) - {0}", 1)],
     "positive": [("iufc", "{0}", 0)],
-    "absolute": [("bu", "{0}", 0), ("if", "abs({0})", 1), ("c", "abs({0})", _FUNCTION)],
+    "absolute": [("bu", "{0}", 0), ("if", "abs({0})", 1), ("c", "modulus_T({0})", _FUNCTION)],
     "fabs": [("f", "abs({0})", 1)],
     "sign": [("iu", "sign({0})", 2), ("f", "{0} > 0 ? T(1) : {0} < 0 ? T(-1) : abs({0})", 3)],
-    "square": [("iuf", "{0} * {0}", 1), ("c", "{0} * {0}", 6)],
+    "square": [("iuf", "{0} * {0}", 1), ("c", "product_T({0}, {0})", 6)],
     "reciprocal": [("f", "T(1) / {0}", _DIVISION)],
     "sqrt": [("f", "sqrt({0})", 2 * _DIVISION)],
     "conjugate": [("iuf", "{0}", 0), ("c", "conj({0})", 1)],
@@ -70,9 +72,10 @@ _FORMS: dict[str, list[tuple[str, str, int]]] = {
     "copysign": [("f", "copysign({0}, {1})", 1)],
     "hypot": [("f", "hypot({0}, {1})", _FUNCTION)],
     "arctan2": [("f", "atan2({0}, {1})", _FUNCTION)],
-    "deg2rad": [("f", "{0} * (T(pi) / T(180))", 1)],
-    "radians": [("f", "{0} * (T(pi) / T(180))", 1)],
+    **{name: [("f", "{0} * (T(pi) / T(180))", 1)] for name in ("deg2rad", "radians")},
     **{name: [("f", name + "({0})", 1), ("biu", "{0}", 0)] for name in ("floor", "ceil", "trunc")},
+    **{name: [("f", "{0} * (T(180) / T(pi))", 1)] for name in ("rad2deg", "degrees")},
+    "exp": [("f", "exp({0})", _FUNCTION), ("c", "exponential_T({0})", 10 * _FUNCTION)],
     **{name: [("f", name + "({0})", _FUNCTION)] for name in _SAME_NAMES.split()},
     **{
         "arc" + name: [("f", "a" + name + "({0})", _FUNCTION)]
@@ -85,7 +88,7 @@ _FORMS: dict[str, list[tuple[str, str, int]]] = {
 }
 _POWERS: dict[float, tuple[str, str, int]] = {
     1: ("iufc", "{0}", 0),
-    2: ("iufc", "{0} * {0}", 1),
+    2: ("iuf", "{0} * {0}", 1),
     3: ("iuf", "{0} * {0} * {0}", 2),
     4: ("iuf", "({0} * {0}) * ({0} * {0})", 2),
     0.5: ("f", "sqrt({0})", 2 * _DIVISION),
@@ -105,8 +108,15 @@ def promotion_type(value: Any) -> Any:
     return kind if kind in (int, float, complex) else np.dtype(kind)
 
 
+def _promotion_types(values: Sequence[Any]) -> list[Any]:
+    kinds = list(map(promotion_type, values))
+    if any(map(is_mixed, values)) and not _NARROW.isdisjoint(kinds):
+        raise UnsupportedError("the type of a result depends on what the plan computes")
+    return kinds
+
+
 def common_type(*values: Any) -> DType:
-    kinds = map(promotion_type, values)
+    kinds = _promotion_types(values)
     return np.result_type(*(kind() if isinstance(kind, type) else kind for kind in kinds))
 
 
@@ -167,7 +177,7 @@ def operand(recording: Recording, value: Any, dtype: DType, shape: Shape) -> Rea
         value = formula(recording, _cast_text(value.dtype, dtype), 1, [value], [value.dtype], dtype)
     if math.prod(shape) >= 16 * value.size > 16 and any(each.terms for each in value.indices):
         # A row that the counter picks is copied out, or the array could not be updated in place.
-        row = views.reshaped(value, tuple(extent for extent in value.shape if extent > 1))
+        row = views.reshaped(value, views.squeezed(value.shape))
         node = recording.node("apply", dtype, row.shape, [views.read(row)], "{0}", 2)
         value = views.reshaped(views.holding(recording, node), value.shape)
     return views.read(views.broadcast(value, shape))
@@ -192,14 +202,25 @@ def formula(
     """An expression of the values, each in its type: a new array, a selection or a scalar."""
     selections = [value for value in values if isinstance(value, Selection)]
     if selections:
-        mask = selections[0].mask
-        is_alike = all(each.mask == mask for each in selections)
-        if not is_alike or any(isinstance(value, Array) for value in values):
+        first = selections[0]
+        if not all(map(first.is_like, selections)) or any(
+            isinstance(value, Array) for value in values
+        ):
             raise UnsupportedError("it combines selections by different masks")
         wholes = [value.array if isinstance(value, Selection) else value for value in values]
-        return Selection(mask, formula(recording, text, cost, wholes, dtypes, dtype))
+        whole = formula(recording, text, cost, wholes, dtypes, dtype)
+        return Selection(first.mask, whole, first.axes)
     arrays = [value for value in values if isinstance(value, Array)]
     shapes = {array.shape for array in arrays}
+    grids = {array: views.ungrouped(recording, array) for array in arrays}
+    if (
+        len(shapes) == len({each.shape for each in grids.values()}) == 1
+        and not grids.keys() & grids.values()
+    ):
+        # Reshaping comes last, since a reduction has no need of it.
+        values = [grids[value] if isinstance(value, Array) else value for value in values]
+        grid = formula(recording, text, cost, values, dtypes, dtype)
+        return views.regrouped(recording, grid, shapes.pop())
     shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
     reads = [operand(recording, *each, shape) for each in zip(values, dtypes, strict=True)]
     check_array(shape, dtype)
@@ -229,7 +250,7 @@ def apply_ufunc(recording: Recording, ufunc: np.ufunc, values: Sequence[Any]) ->
         return recording.tape.compute(ufunc, *values)
     if ufunc.__name__ not in _FORMS or getattr(np, ufunc.__name__) is not ufunc:
         raise refuse("calls", ufunc)
-    kinds = [promotion_type(value) for value in values]
+    kinds = _promotion_types(values)
     if all(isinstance(kind, type) for kind in kinds):
         kinds = [np.dtype(kind) for kind in kinds]
     *dtypes, dtype = ufunc.resolve_dtypes((*kinds, None))
@@ -248,7 +269,9 @@ def _power_forms(recording: Recording, values: Sequence[Any]) -> list[tuple[str,
         return []
     exponent = recording.tape.pin(exponent)
     # As `pow` does, a scalar's root gives 0 for -0 and infinity for minus infinity.
-    return [] if exponent == 0.5 and isinstance(base, Scalar) else [_POWERS[exponent]]
+    if exponent == 0.5 and isinstance(base, Scalar):
+        return []
+    return _FORMS["square"] if exponent == 2 else [_POWERS[exponent]]
 
 
 def select(recording: Recording, condition: Any, chosen: Any, other: Any, dtype: DType) -> Any:

@@ -55,7 +55,7 @@ class Buffer:
     is_frozen: bool = False
     """Whether an iterator has read it ahead of time."""
     mirrors: tuple["Buffer", Node] | None = None
-    """For the real or imaginary parts of a complex buffer: that, and what it held."""
+    """For a copy that stands for one of NumPy's views: the other buffer, and what that held."""
 
 
 @dataclass(eq=False, slots=True)
@@ -78,10 +78,10 @@ class Array:
 
 
 class Bounds(NamedTuple):
-    """An integer that is `sign * base + offset`, and lies from `low` to `high`."""
+    """An integer that is `times * base + offset`, and lies from `low` to `high`."""
 
     base: Node
-    sign: int
+    times: int
     offset: int
     low: Any
     high: Any
@@ -97,6 +97,9 @@ class Scalar:
     bounds: Bounds | None = None
     bits: int = 0
     """That a Python `int` is sure to fit in."""
+    is_python: Node | None = None
+    """For a `float64` or NumPy's `bool`: whether it is in fact Python's own, if the plan decides
+    that. `min(dt, end - t)` gives such a number."""
 
 
 @dataclass(eq=False, slots=True)
@@ -105,6 +108,16 @@ class Selection:
 
     mask: Read
     array: Array
+    axes: range
+    """Those of the array that the mask runs along."""
+
+    @property
+    def is_flat(self) -> bool:
+        return len(self.axes) == len(self.array.shape)
+
+    def is_like(self, other: "Selection") -> bool:
+        is_same_mask = (self.mask, self.axes) == (other.mask, other.axes)
+        return is_same_mask and self.array.shape == other.array.shape
 
 
 @dataclass(eq=False, slots=True)
@@ -117,6 +130,14 @@ class Outside:
 @dataclass(eq=False, slots=True)
 class Items:
     """A list or a dict that the region made. The box's value is replaced, never changed."""
+
+    kind: type
+    box: Box
+
+
+@dataclass(eq=False, slots=True)
+class Instance:
+    """An object that the region made. Its box holds a dict of its attributes, as for `Items`."""
 
     kind: type
     box: Box
@@ -186,13 +207,18 @@ def type_of(value: Any) -> type:
             return type(value.value)
         case Array() | Selection():
             return np.ndarray
-        case Scalar() | Items() | Record():
+        case Scalar() | Items() | Instance() | Record():
             return value.kind
         case Outside():
             return type(value.host.value)
         case Range():
             return range
     return type(value)
+
+
+def is_mixed(value: Any) -> bool:
+    """Whether the plan decides which of two types a number has."""
+    return type(value) is Scalar and value.is_python is not None
 
 
 def is_integer(value: Any) -> bool:

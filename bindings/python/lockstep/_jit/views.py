@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from lockstep._jit.nodes import (
+    I32,
     I64,
+    U8,
     Components,
+    DType,
     Index,
     Indices,
     Node,
@@ -31,6 +34,8 @@ from lockstep._jit.values import Array, Buffer, Scalar, is_integer
 
 FURTHEST_BACK = 64
 """Stores that a read looks through for the one that made its elements."""
+# Of an index and an extent.
+IS_OUTSIDE, WRAPPED = "u8({0} < -{1} || {0} >= {1})", "i32({0} < 0 ? {0} + {1} : {0})"
 
 
 def view(array: Array, shape: Shape, cell: Sequence[Index]) -> Array:
@@ -44,9 +49,14 @@ def transposed(array: Array, axes: Sequence[int]) -> Array:
     return view(array, tuple(array.shape[axis] for axis in axes), cell)
 
 
+def squeezed(shape: Shape) -> Shape:
+    return tuple(extent for extent in shape if extent != 1)
+
+
 def reshaped(array: Array, shape: Shape) -> Array:
+    """With axes of length one added or dropped."""
     axes = [axis for axis, extent in enumerate(shape) if extent != 1]
-    if [shape[axis] for axis in axes] != [extent for extent in array.shape if extent != 1]:
+    if squeezed(shape) != squeezed(array.shape):
         raise UnsupportedError("it reshapes an array")
     return view(
         array, shape, [Index(axes.pop(0), 1, 0) if n > 1 else fixed(0) for n in array.shape]
@@ -90,18 +100,24 @@ def _lies_in(low: int, high: int, least: int, limit: int) -> bool:
     return least <= low and high < limit
 
 
+def check_index_type(dtype: DType) -> None:
+    if dtype.kind not in "iu" or not np.can_cast(dtype, I64):
+        raise UnsupportedError(f"it indexes by numbers of type {dtype}")
+
+
 def _position(recording: Recording, item: Any, extent: int) -> Index:
     tape = recording.tape
     if not is_integer(item):
-        raise UnsupportedError("it indexes by an array or a list")
+        raise UnsupportedError("it has an index that is no integer")
     if isinstance(item, Scalar):
-        if not item.bounds:
-            raise UnsupportedError("an index depends on what the plan computes")
-        base, sign, offset, low, high = item.bounds
-        for shift in (0, extent):
+        base, times, offset, low, high = item.bounds or (item.node, 0, 0, 0, 0)
+        for shift in (0, extent) if times else ():
             if tape.test(_lies_in, low, high, -shift, extent - shift):
-                return Index(None, 0, offset + shift, ((base, sign),))
-        raise UnsupportedError("an index changes sign or leaves its array during the loop")
+                return Index(None, 0, offset + shift, ((base, times),))
+        check_index_type(item.node.dtype)
+        operands = recording.scalar("i64({0})", I64, item.node), recording.size(extent)
+        recording.forbid(recording.scalar(IS_OUTSIDE, U8, *operands))
+        return Index(None, 0, 0, ((recording.scalar(WRAPPED, I32, *operands), 1),))
     if type(item) is Host and item.varies:
         place = tape.apply(operator.getitem, range(extent), item)
         return Index(None, 0, 0, ((recording.parameter(place, I64), 1),))
@@ -109,7 +125,9 @@ def _position(recording: Recording, item: Any, extent: int) -> Index:
 
 
 def _slice(recording: Recording, item: slice, extent: int) -> tuple[int, Index]:
-    start, stop, step = map(recording.tape.pin, (item.start, item.stop, item.step))
+    given = item.start, item.stop, item.step
+    recording.has_moving_slice |= any(type(each) is Host and each.varies for each in given)
+    start, stop, step = map(recording.tape.pin, given)
     if not any(isinstance(each, Scalar) for each in (start, stop, step)):
         taken = range(extent)[start:stop:step]
         return len(taken), Index(None, taken.step, taken.start)
@@ -120,14 +138,14 @@ def _slice(recording: Recording, item: slice, extent: int) -> tuple[int, Index]:
     if not recording.tape.test(_lies_in, first.low, end.high, 0, extent + 1):
         raise UnsupportedError("a slice leaves its array during the loop")
     return max(end.offset - first.offset, 0), Index(
-        None, 1, first.offset, ((first.base, first.sign),)
+        None, 1, first.offset, ((first.base, first.times),)
     )
 
 
 def read(array: Array) -> Read:
     """The array's present elements: from the patch that made them all, if there is one."""
     if (mirrors := array.buffer.mirrors) and mirrors[0].contents.value is not mirrors[1]:
-        raise UnsupportedError("it changes a complex array while it holds a view of its parts")
+        raise UnsupportedError("it changes an array while it holds its reshaped or real view")
     latest = _in_component(Read(array.buffer.contents.value, array.indices))
     node, part = latest.node, Part(array.shape, latest.indices)
     for _ in range(FURTHEST_BACK):
@@ -136,7 +154,7 @@ def read(array: Array) -> Read:
         before, value = node.operands
         if (cell := _cell_inside(node.detail, part)) is not None:
             return Read(value.node, compose(value.indices, cell))
-        if not _are_apart(node.detail, part):
+        if not are_apart(node.detail, part):
             break
         node = before.node
     return latest
@@ -157,7 +175,7 @@ def planes_of(source: Read, components: Components) -> list[Read]:
     return list(map(_in_component, moved))
 
 
-def _are_apart(first: Part, second: Part) -> bool:
+def are_apart(first: Part, second: Part) -> bool:
     for one, other in zip(first.indices, second.indices, strict=True):
         (low, high), (least, most) = span(one, first.shape), span(other, second.shape)
         if one.terms == other.terms and (high < least or most < low):
@@ -170,7 +188,7 @@ def is_copied_in_order(target: Array, source: Array) -> bool:
     if target.buffer is not source.buffer or len(target.shape) != 1 or source.size == 1:
         return False
     steps = [[index.step for index in each.indices] for each in (target, source)]
-    is_apart = _are_apart(Part(target.shape, target.indices), Part(source.shape, source.indices))
+    is_apart = are_apart(Part(target.shape, target.indices), Part(source.shape, source.indices))
     return steps[0] != steps[1] and sum(steps[0]) * sum(steps[1]) > 0 and not is_apart
 
 
@@ -207,15 +225,16 @@ def write(recording: Recording, target: Array, source: Read) -> None:
         source = Read(source.node, compose(compose(source.indices, cell), identity(target.shape)))
     buffer, part = target.buffer, Part(target.shape, target.indices)
     buffer.written.add(part)
-    before = Read(buffer.contents.value, identity(buffer.shape))
-    recording.put(
-        buffer.contents,
-        as_node(recording, _stored(recording, before, buffer.shape, part, source), buffer.shape),
-    )
+    recording.put(buffer.contents, stored(recording, buffer.contents.value, part, source))
+
+
+def stored(recording: Recording, before: Node, part: Part, source: Read) -> Node:
+    """The array, with `source` in one part of it."""
+    whole = Read(before, identity(before.shape))
+    return as_node(recording, _stored(recording, whole, before.shape, part, source), before.shape)
 
 
 def _stored(recording: Recording, whole: Read, shape: Shape, part: Part, source: Read) -> Read:
-    """An array of this shape, with `source` in one part of it."""
     cell, dtype = identity(shape), whole.node.dtype
     if math.prod(part.shape) == math.prod(shape) and not any(each.terms for each in part.indices):
         return Read(source.node, compose(source.indices, within_part(part, cell)))
@@ -244,6 +263,41 @@ def holding(recording: Recording, node: Node) -> Array:
     return Array(buffer, node.shape, identity(node.shape), is_view=False)
 
 
+def builtin(
+    recording: Recording, text: str, array: Array, shape: Shape, dtype: DType, *sizes: int
+) -> Node:
+    """A call of one of the language's functions of whole arrays."""
+    operands = [as_node(recording, read(array), array.shape), *map(recording.size, sizes)]
+    return recording.node("builtin", dtype, shape, [Read(each) for each in operands], text)
+
+
+def as_mirror(copy: Array, original: Array) -> Array:
+    """Has a copy stand for a view of the original. It holds until either is changed."""
+    copy.is_writable = False
+    copy.buffer.mirrors = original.buffer.mirrors or (
+        original.buffer,
+        original.buffer.contents.value,
+    )
+    return copy
+
+
+def regrouped(recording: Recording, array: Array, shape: Shape) -> Array:
+    """A copy of its elements in C order, with other extents."""
+    if math.prod(shape) != array.size or order_like(array):
+        raise UnsupportedError("it reshapes a transposed array, or to another size")
+    text = "reshape({0}" + "".join(f", i32({{{at + 1}}})" for at in range(len(shape))) + ")"
+    return holding(recording, builtin(recording, text, array, shape, array.dtype, *shape))
+
+
+def ungrouped(recording: Recording, array: Array) -> Array:
+    """The array that this one was reshaped from, or else itself."""
+    node = array.buffer.contents.value
+    is_reshaped = node.operation == "builtin" and node.detail.startswith("reshape")
+    if is_reshaped and is_whole(read(array), array.shape):
+        return holding(recording, node.operands[0].node)
+    return array
+
+
 def new_array(
     recording: Recording, shape: Shape, order: Sequence[int], make: Callable[[Shape, Indices], Node]
 ) -> Array:
@@ -253,17 +307,24 @@ def new_array(
     """
     if list(order) == sorted(order):
         return holding(recording, make(shape, identity(shape)))
-    stored = tuple(shape[axis] for axis in order)
+    laid_out = tuple(shape[axis] for axis in order)
     back = [list(order).index(axis) for axis in range(len(shape))]
-    cell = compose(tuple(Index(along, 1, 0) for along in back), identity(stored))
-    array = transposed(holding(recording, make(stored, cell)), back)
+    cell = compose(tuple(Index(along, 1, 0) for along in back), identity(laid_out))
+    array = transposed(holding(recording, make(laid_out, cell)), back)
     array.is_view = False
     return array
 
 
+def blank(recording: Recording, shape: Shape, dtype: DType, order: Sequence[int] = ()) -> Array:
+    """A new array, whose elements are arbitrary."""
+    return new_array(
+        recording, shape, order, lambda laid_out, _: recording.node("empty", dtype, laid_out)
+    )
+
+
 def copied(recording: Recording, source: Read, shape: Shape, order: Sequence[int] = ()) -> Array:
-    def make(stored: Shape, cell: Indices) -> Node:
-        return as_node(recording, Read(source.node, compose(source.indices, cell)), stored)
+    def make(laid_out: Shape, cell: Indices) -> Node:
+        return as_node(recording, Read(source.node, compose(source.indices, cell)), laid_out)
 
     return new_array(recording, shape, order, make)
 
@@ -294,5 +355,10 @@ def result_order(arrays: Sequence[Array]) -> list[int]:
     return _order_of(np.nditer([*map(_miniature, arrays), None]).operands[-1])
 
 
+def order_from(function: Callable[..., Any], arrays: Sequence[Array]) -> list[int]:
+    """The order of the axes that one of NumPy's functions gives for these arrays."""
+    return _order_of(function(*map(_miniature, arrays)))
+
+
 def order_like(array: Array) -> list[int]:
-    return [] if _is_in_order(array) else _order_of(np.empty_like(_miniature(array)))
+    return [] if _is_in_order(array) else order_from(np.empty_like, [array])

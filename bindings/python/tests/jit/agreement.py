@@ -12,15 +12,15 @@ import numpy as np
 OPTIONS = {"always": True, "backend": "reference", "engine": lockstep.Engine(compile_first=True)}
 
 
-def outcome_of(function, arguments):
+def outcome_of(function, arguments, warns=False):
     printed = io.StringIO()
-    with contextlib.redirect_stdout(printed), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with contextlib.redirect_stdout(printed), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always" if warns else "ignore")
         try:
             result = function(*arguments)
         except Exception as error:
             result = error
-    return result, arguments, printed.getvalue()
+    return result, arguments, printed.getvalue(), [(str(w.message), w.lineno) for w in caught]
 
 
 def assert_same(actual, expected, tolerance, arrays):
@@ -51,19 +51,28 @@ def assert_same(actual, expected, tolerance, arrays):
         assert actual == expected
 
 
-def check(function, arguments, tolerance=0, calls=1, **options):
-    """Returns the report. `arguments` may be a function that makes them; `tolerance` is in ulps."""
+def check(function, arguments, tolerance=0, calls=1, warns=False, **options):
+    """Returns the report. `arguments` may be a function that makes them; `tolerance` is in ulps.
+
+    With `warns`, each warning must be the same too.
+    """
     make = arguments if callable(arguments) else lambda: copy.deepcopy(arguments)
     jitted = lockstep.jit(function, **OPTIONS | options)
     for _ in range(calls):
         arrays = []
-        assert_same(outcome_of(jitted, make()), outcome_of(function, make()), tolerance, arrays)
+        assert_same(*(outcome_of(f, make(), warns) for f in (jitted, function)), tolerance, arrays)
         for first, second in itertools.combinations(arrays, 2):
             assert (first[0] is second[0]) == (first[1] is second[1])
             assert np.shares_memory(first[0], second[0]) == np.shares_memory(first[1], second[1])
     for stretch in jitted.report.in_numpy:
-        assert not stretch.reason.startswith("its plan") or "not finite" in stretch.reason, stretch
+        assert not stretch.reason.startswith(("its plan could", "its plan did")), stretch
     return jitted.report
+
+
+def compiled(function, *arguments, tolerance=0, backend="cpu"):
+    report = check(function, arguments, tolerance, backend=backend)
+    assert not report.in_numpy, report
+    return report
 
 
 def grid(*shape, dtype=np.float64, seed=0):

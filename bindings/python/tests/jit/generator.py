@@ -17,17 +17,41 @@ UNARY = ["-{}", "abs({})", "np.sign({})", "np.floor({})", "{} ** 2", "np.sqrt(ab
 UNARY += ["np.logical_not({})", "np.isfinite({})", "np.clip({}, -1, 2)", "np.rint({})", "{}.copy()"]
 UNARY += ["{}.astype(np.float32)", "np.zeros_like({})", "np.roll({}, 1, axis=0)", "helper({})"]
 UNARY += ["np.roll({}, -2, axis=-1)", "np.full_like({}, 2)", "np.flip({}, 0)", "np.cumsum({}, 0)"]
-BINARY = ["np.maximum({}, {})", "np.minimum({}, {})", "np.fmax({}, {})", "np.logical_or({}, {})"]
+UNARY += ["np.round({})", "np.nan_to_num({})", "np.gradient({}, 0.5, axis=-1)", "np.flip({})"]
+UNARY += ["{0}.ravel().reshape({0}.shape)", "np.triu({})", "(Field({}) * 2 + Field(1)).values"]
+BINARY = ["np.isclose({}, {})", "np.select([{0} > 1, {0} < 0], [{0}, {1}], 0.5)"]
+BINARY += ["np.maximum({}, {})", "np.minimum({}, {})", "np.fmax({}, {})", "np.logical_or({}, {})"]
 RESHAPING = ["{}.T", "{}.max(axis=0)", "{}.min(axis=-1, keepdims=True)", "({} > 0).sum(axis=-1)"]
 RESHAPING += ["np.pad({}, 1)", "np.pad({}, 2, 'edge')", "np.pad({}, (1, 2), 'wrap')", "{}[None]"]
 RESHAPING += ["np.pad({}, 1, 'reflect')", "np.diff({})", "{}.ravel()", "np.stack([{0}, {0}], -1)"]
 RESHAPING += ["np.concatenate([{0}, {0}[:2]])", "({} > 1).any(axis=0)", "np.copy({}.T)"]
+RESHAPING += [
+    "{}.flatten()",
+    "{}.reshape(2, -1)",
+    "{}[[0, -1, 0]]",
+    "{}[..., [1, 0]]",
+    "{}.argmax(0)",
+]
+RESHAPING += ["{0}[({0} > 0).astype(int) - 1]", "np.vstack([{0}, {0}[0]])", "np.append({}, s)"]
+RESHAPING += ["np.hstack([{0}, {0}])", "np.moveaxis({}, 0, -1)", "np.pad({}, 2, 'symmetric')"]
+RESHAPING += ["{0}[:, np.arange(30) % 2]", "np.maximum.reduce([{0}, -{0}])", "np.argmin({}, -1)"]
+RESHAPING += ["{0}[({0}[..., :1] > 0) * 1, ({0} > 1) * -1]", "np.tile({}[:1], 2)"]
 PRELUDE = """import numpy as np
 
 def helper(x):
     y = np.empty(x.shape, x.dtype)
     y[:] = x
     return y
+
+class Field:
+    def __init__(self, values): self.values = values
+    def __add__(self, other): return Field(self.values + other.values)
+    def __mul__(self, factor): return Field(self.values * factor)
+
+def limited(x, most):
+    if x > most:
+        return most
+    return x
 
 """
 
@@ -86,7 +110,14 @@ class Generator:
     def statement(self, depth):
         choose, target = self.random.choice, self.random.choice(self.arrays())
         new, shape = choose("abcdef"), self.names[target].shape
-        match self.random.randrange(17 if depth < 2 else 13):
+        match self.random.randrange(-3, 19 if depth < 2 else 13):
+            case -3:
+                return self.advanced_store(target)
+            case -2:
+                limited = choose(["min({}, 1.5)", "limited({}, s)", "max(s, 0.5) * 2"])
+                return [f"s = {limited.format(target + '.max()')}"]
+            case -1:
+                return [f"z = [{target} + 1, Field(s)]", f"{new}, s = z[0], z[1].values"]
             case 0 | 1 | 2 | 3:
                 key, part = self.key(shape)
                 operator = choose(["=", "=", "=", "+=", "*=", "-="])
@@ -113,8 +144,33 @@ class Generator:
                     choose(["k += 1", f"print({target}.shape, k)", "k = 3 - k", "print(s > 1)"])
                 ]
             case 13:
-                return self.sweep(target)
+                return choose([self.sweep, self.sweep, self.nest])(target)
+            case 14 | 15:
+                return self.branch(target, depth)
         return self.loop(depth)
+
+    def advanced_store(self, target):
+        mask = f"m = {target}[..., 0] > 0"
+        return self.random.choice(
+            [
+                [f"{target}[[0, -1]] = {target}[[1, 0]] * 2"],
+                [f"{target}[..., [1, 0, 1]] += s"],
+                [mask, f"{target}[m, :] = {target}[m, :][:, ::-1]"],
+                [mask, f"{target}[m, 0] -= {target}[m, -1]"],
+                [f"{target}[1:, {target}[0] > 1] = 3"],
+            ]
+        )
+
+    def block(self, depth, most):
+        statements = (self.statement(depth + 1) for _ in range(self.random.randint(1, most)))
+        return [line for each in statements if self.runs(each) for line in each] or ["pass"]
+
+    def branch(self, target, depth):
+        tests = [f"{target}.max() > 3", "s > 0 and s < 2", *(f"{n} % 2" for n in self.counters)]
+        lines = [f"if {self.random.choice(tests)}:", *(f"    {s}" for s in self.block(depth, 2))]
+        if self.random.random() < 0.5:
+            lines += ["else:", *(f"    {line}" for line in self.block(depth, 2))]
+        return lines
 
     def sweep(self, target):
         shape = self.names[target].shape
@@ -138,16 +194,29 @@ class Generator:
         start = ["n = 0", f"w = {plane(target, 0)} * 1"]
         return [*start, f"for n in range({bounds}):", *(f"    {line}" for line in body)]
 
+    def nest(self, target):
+        """Loops over single elements of the first two axes."""
+        choose, shape = self.random.choice, self.names[target].shape
+        alike = [name for name in self.arrays() if self.names[name].shape == shape]
+        counters = "pq"[: len(shape)]
+
+        def element(name):
+            return f"{name}[{', '.join(f'{each} + {choose([-1, 0, 0, 1])}' for each in counters)}]"
+
+        value = f"{element(choose(alike))} - {choose([element(target), counters[-1], 's'])}"
+        lines = [f"{element(choose(alike))} = {value}", f"s = s + ({value})"][: choose([1, 1, 2])]
+        for counter, extent in list(zip(counters, shape, strict=False))[::-1]:
+            bounds = choose(["1, {} - ONE", "{} - 2 * ONE, 0, -1"]).format(extent)
+            lines = [f"for {counter} in range({bounds}):", *(f"    {line}" for line in lines)]
+        return lines
+
     def loop(self, depth):
         counter, count = "ij"[depth], self.random.choice([1, 2, 3, 4, 5, 11])
         header = self.random.choice(["range(1, {})", "range({} - 1, 0, -1)"]).format(
             f"{count} + ONE"
         )
         self.names[counter], self.counters[counter] = 1, count
-        body = []
-        for _ in range(self.random.randint(1, 4)):
-            if self.runs(statement := self.statement(depth + 1)):
-                body += statement
+        body = self.block(depth, 4)
         del self.counters[counter]
         if self.random.random() < 0.35:
             array = self.random.choice(self.arrays())
@@ -158,7 +227,7 @@ class Generator:
                 ["break", "continue", f"print({counter})", f"{array}[0] = 1"]
             )
             body.insert(self.random.choice([0, len(body)]), f"if {test}: {action}")
-        body = [f"    {line}" for line in body or ["pass"]]
+        body = [f"    {line}" for line in body]
         if self.random.random() < 0.2:
             return [f"{counter} = 0", f"while {counter} < {count}:", f"    {counter} += 1", *body]
         return [f"for {counter} in {header}:", *body]
@@ -166,7 +235,9 @@ class Generator:
     def position(self, extent):
         moving = [name for name, count in self.counters.items() if count < extent]
         if moving and self.random.random() < 0.7:
-            return self.random.choice(moving) + self.random.choice(["", "", " - 1"])
+            return self.random.choice(moving) + self.random.choice(
+                ["", "", " - 1", " - 2", " // 2", " * 2"]
+            )
         return str(self.random.choice([0, -1, 1 % extent, -2 % extent, extent // 2]))
 
     def range_of(self, extent, count):

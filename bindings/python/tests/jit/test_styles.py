@@ -7,13 +7,7 @@ import runpy
 
 import numpy as np
 import pytest
-from agreement import check, grid
-
-
-def compiled(function, *arguments, tolerance=0, backend="cpu"):
-    report = check(function, arguments, tolerance, backend=backend)
-    assert not report.in_numpy, report
-    return report
+from agreement import check, compiled, grid
 
 
 def test_stores_to_slices_and_edges():
@@ -168,7 +162,19 @@ def test_a_tridiagonal_solve_is_two_sweeps(axis):
             d[..., i] = (d[..., i] - c[..., i] * d[..., i + 1]) / b[..., i]
 
     a, b, c, d = (grid(19, 20, 21, seed=seed) for seed in range(4))
-    assert compiled(solve, a, b + 3, c, d, axis).compiled[0].run.steps < 18
+    source = compiled(solve, a, b + 3, c, d, axis).compiled[0].source
+    assert (source.count("ascending"), source.count("descending")) == (1, 1)
+
+
+def test_loops_over_elements_become_a_stencil():
+    def convect(u, steps):
+        for _ in range(steps):
+            old = u.copy()
+            for i in range(1, u.shape[0]):
+                for j in range(1, u.shape[1]):
+                    u[i, j] = old[i, j] - 0.1 * (2 * old[i, j] - old[i - 1, j] - old[i, j - 1])
+
+    assert compiled(convect, grid(20, 30), 5, backend="reference").compiled[0].run.steps == 5
 
 
 def test_a_loop_on_a_reduction_is_one_plan():
