@@ -161,13 +161,13 @@ test('a loop whose state is its last three results goes on from batch to batch',
     [[1], [1], [1]],
     [1, 1, 1],
   ];
-  for (let i = 0; i < 5000; i++) {
+  for (let i = 0; i < 13000; i++) {
     actual = [actual[1], actual[2], add(...actual)];
     expected = [expected[1], expected[2], (expected[0] + expected[1] + expected[2]) % 1000];
   }
   assert.equal(actual[2][0], expected[2]);
   const steps = reports.reduce((sum, report) => sum + report.steps, 0);
-  assert.ok(steps <= 5000 + 1024, `${steps} steps ran`);
+  assert.ok(steps <= 13000 + 4096, `${steps} steps ran`);
 });
 
 test('an error comes at its call, or else names it', () => {

@@ -4,22 +4,22 @@
 // them all would leave nothing to fuse. A batch runs every call, but stores only the results that
 // are likely to be read. It keeps its inputs, and works out any other result again on demand.
 
-import type { Handle, HostArray, Shaped } from '../engine/addon';
+import type { Handle, HostArray } from '../engine/addon';
 import { bytesOf, copy, sameContents } from '../engine/arrays';
 import { isBorrowed, type Executable } from '../engine/executable';
 import type { Operand, Outcome, RunSettings } from '../engine/executable';
 import { Resident } from '../engine/resident';
-import { CallError, Deferred, type Call, type Caller, type Source } from './call';
+import { CallError, Deferred, type Call, type Callee, type Caller, type Source } from './call';
+import { CallList } from './list';
 import type { Plans } from './plans';
 
-const MOST_CALLS = 1024;
+/** Each run costs the engine as much as a few hundred of the smallest steps. */
+const [MOST_CALLS, MOST_SMALL_CALLS, SMALL_BYTES] = [1024, 4096, 2 ** 15];
 const MOST_INPUTS = 64;
 /** Of inputs, and of results that nothing has read: this many of the largest result, within limits. */
 const [ROOM_IN_RESULTS, LEAST_ROOM, MOST_ROOM] = [16, 2 ** 26, 2 ** 30];
 /** Up to these, a plan would cost more than it saves. */
 const [FEW_CALLS, FEW_BYTES] = [4, 2 ** 20];
-
-let batchesSoFar = 0;
 
 export class Batch implements Source {
   /** Some call was asynchronous, so the event loop should not wait for the batch. */
@@ -27,9 +27,7 @@ export class Batch implements Source {
   /** A bound on the operations of its asynchronous calls. */
   work = 0;
   hasStarted = false;
-  private readonly identity = ++batchesSoFar;
-  private calls: Call[] = [];
-  private readonly residents = new Set<Resident>();
+  private list = new CallList();
   private copies: HostArray[] = [];
   private bytes = 0;
   private largest = 0;
@@ -44,41 +42,39 @@ export class Batch implements Source {
   ) {}
 
   get isFull(): boolean {
-    const inputs = this.residents.size + this.copies.length;
-    return this.calls.length >= MOST_CALLS || inputs >= MOST_INPUTS || this.bytes >= this.room;
+    const { callees, inputs } = this.list;
+    const most = this.largest > SMALL_BYTES ? MOST_CALLS : MOST_SMALL_CALLS;
+    return callees.length >= most || inputs.length >= MOST_INPUTS || this.bytes >= this.room;
   }
 
-  /** Takes the call's operands as they are now, and gives it results of these shapes. */
-  add(call: Call, shapes: Shaped[]): void {
-    const { operands, results } = call;
+  /** Takes the call's operands as they are now. */
+  add(callee: Callee, operands: Operand[]): void {
+    const { list } = this;
+    list.begin(callee, callee.caller.count);
     for (let i = 0; i < operands.length; i++) {
       const operand = operands[i];
-      if (typeof operand === 'object') operands[i] = this.take(operand);
+      if (typeof operand === 'object') list.places.push(this.take(operand));
+      else list.numbers.push(Number(operand));
     }
-    for (const shape of shapes) {
-      const bytes = bytesOf(shape);
-      const result = new Deferred(
-        shape,
-        this,
-        this.identity,
-        this.calls.length,
-        results.length,
-        bytes,
-      );
-      results.push(result);
-      this.bytes += bytes;
-      if (bytes > this.largest) this.makeRoom(bytes);
-    }
-    this.dependants += results.length;
-    this.calls.push(call);
+  }
+
+  /** Makes the next result of the last call. */
+  addResult(shaped: Callee['results'][number]): Deferred {
+    const { results } = this.list;
+    const result = new Deferred(shaped, this, results.length);
+    results.push(result);
+    this.dependants++;
+    this.bytes += shaped.bytes;
+    if (shaped.bytes > this.largest) this.makeRoom(shaped.bytes);
+    return result;
   }
 
   /** Runs every call. Returns the first failure, which its results hold too. */
   run(): Error | undefined {
     this.hasStarted = true;
     // Working out an input again shows what to keep, and may replace the plan that this would run.
-    for (const input of this.residents) if (input instanceof Deferred) input.provide();
-    const failure = this.execute(this.calls, this.chooseKept());
+    for (const input of this.list.inputs) if (input instanceof Deferred) input.provide();
+    const failure = this.execute(this.list, this.chooseKept());
     this.leave();
     return failure;
   }
@@ -88,11 +84,11 @@ export class Batch implements Source {
     this.hasStarted = true;
     const kept = this.chooseKept();
     try {
-      const [executable, job] = this.lower(this.calls, kept);
+      const [executable, job] = this.lower(this.list, kept);
       await executable.start(job, (outcomes) => this.settle(executable, kept, outcomes));
       return undefined;
     } catch {
-      return this.runOneByOne(this.calls, kept);
+      return this.runOneByOne(this.list, kept);
     } finally {
       this.leave();
     }
@@ -122,27 +118,26 @@ export class Batch implements Source {
 
   private leave(): void {
     if (--this.dependants > 0) return;
-    for (const resident of this.residents) resident.release();
-    this.residents.clear();
-    this.calls = [];
+    for (const input of this.list.inputs) if (input instanceof Resident) input.release();
+    this.list = new CallList();
     this.copies = [];
   }
 
-  private isOwn(operand: Operand): operand is Deferred {
-    return operand instanceof Deferred && operand.batch === this.identity;
+  /** Returns its place in the list. */
+  private take(array: Resident | HostArray): number {
+    if (!this.list.makes(array)) return this.takeInput(array);
+    if (!array.isRead) this.bytes -= array.bytes;
+    array.isRead = true;
+    return array.index;
   }
 
-  private take(array: Resident | HostArray): Operand {
-    if (!(array instanceof Resident)) return this.takeCopy(array);
-    if (array instanceof Deferred && array.batch === this.identity) {
-      if (!array.isRead) this.bytes -= array.bytes;
-      array.isRead = true;
-    } else if (!this.residents.has(array)) {
+  private takeInput(array: Resident | HostArray): number {
+    if (!(array instanceof Resident)) return this.list.placeOf(this.takeCopy(array));
+    if (!this.list.has(array)) {
       if (array instanceof Deferred) array.isWanted = true;
-      this.residents.add(array.retain());
-      this.bytes += bytesOf(array);
+      this.bytes += bytesOf(array.retain());
     }
-    return array;
+    return this.list.placeOf(array);
   }
 
   /** Calls that are passed equal arrays share one, so that the engine sees them as a loop. */
@@ -155,36 +150,55 @@ export class Batch implements Source {
     return own;
   }
 
-  /** Visits each result that is held but not stored, from the last, with its age. */
-  private visitMissing(visit: (result: Deferred, age: number, caller: Caller) => void): void {
-    const ages = new Map<Caller, number>();
-    for (let i = this.calls.length - 1; i >= 0; i--) {
-      const { caller, results } = this.calls[i];
-      const age = ages.get(caller) ?? 0;
-      ages.set(caller, age + 1);
-      for (const result of results) if (result.source) visit(result, age, caller);
+  /**
+   * Visits each result that is held but not stored, from the last, with its age. Returns the age of
+   * each kernel's first call.
+   */
+  private visitMissing(
+    visit: (result: Deferred, age: number, caller: Caller) => void,
+  ): Map<Caller, { age: number }> {
+    const { callees, results } = this.list;
+    const tallies = new Map<Caller, { age: number }>();
+    let tally = { age: -1 };
+    let end = results.length;
+    for (let i = callees.length - 1; i >= 0; i--) {
+      const { caller, results: own } = callees[i];
+      if (i === callees.length - 1 || caller !== callees[i + 1].caller) {
+        tally = tallies.get(caller) ?? { age: -1 };
+        if (tally.age < 0) tallies.set(caller, tally);
+      }
+      tally.age++;
+      end -= own.length;
+      for (let at = end; at < end + own.length; at++) {
+        if (results[at].source) visit(results[at], tally.age, caller);
+      }
     }
+    return tallies;
   }
 
   private get isSmall(): boolean {
-    return this.calls.length <= FEW_CALLS && this.largest <= FEW_BYTES;
+    return this.list.callees.length <= FEW_CALLS && this.largest <= FEW_BYTES;
   }
 
   /** The state of a loop is its kernels' last results. A small result must not hold large inputs. */
   private chooseKept(): Deferred[] {
-    const kept: Deferred[] = [];
-    const firsts = new Map<Caller, number>();
-    this.calls.forEach(({ caller }, i) => firsts.has(caller) || firsts.set(caller, i));
-    let { room } = this;
-    this.visitMissing((result, age, caller) => {
-      const isLikely =
-        (age === 0 && firsts.get(caller) !== result.position) ||
-        caller.wantedAges.has(age) ||
-        ROOM_IN_RESULTS * result.bytes < this.largest;
-      const isSure = !result.isRead || result.isWanted || this.isSmall;
-      if (isSure || (isLikely && (room -= result.bytes) >= 0)) kept.push(result);
+    const { isSmall } = this;
+    const isSure = (result: Deferred) => isSmall || !result.isRead || result.isWanted;
+    const isLikely = (result: Deferred, age: number, { wantedAges }: Caller) =>
+      (wantedAges.size > 0 && wantedAges.has(age)) || ROOM_IN_RESULTS * result.bytes < this.largest;
+    const found: [Deferred, number, Caller][] = [];
+    const firsts = this.visitMissing((result, age, caller) => {
+      if (age === 0 || isSure(result) || isLikely(result, age, caller)) {
+        found.push([result, age, caller]);
+      }
     });
-    return kept;
+    let { room } = this;
+    const isKept = (result: Deferred, age: number, caller: Caller) => {
+      const isState = age === 0 && firsts.get(caller)?.age !== 0;
+      const mayBeRead = isState || isLikely(result, age, caller);
+      return isSure(result) || (mayBeRead && (room -= result.bytes) >= 0);
+    };
+    return found.filter((each) => isKept(...each)).map(([result]) => result);
   }
 
   /** A program that reads one old result may read them all, so each replay stores twice as many. */
@@ -192,7 +206,7 @@ export class Batch implements Source {
     const missing: { result: Deferred; age: number; caller: Caller }[] = [];
     this.visitMissing((result, age, caller) => missing.push({ result, age, caller }));
     const distance = ({ result }: (typeof missing)[number]) =>
-      result.isWanted ? 0 : 1 + Math.abs(result.position - wanted.position);
+      result.isWanted ? 0 : 1 + Math.abs(result.index - wanted.index);
     const count = Math.min(2 ** this.replays++, Math.ceil(this.room / this.largest));
     const chosen = missing
       .sort((a, b) => distance(a) - distance(b))
@@ -202,19 +216,20 @@ export class Batch implements Source {
   }
 
   /** The calls that lead to these results from what is stored. */
-  private callsBehind(results: Deferred[]): Call[] {
-    const needed = new Set(results.map(({ position }) => position));
-    for (let i = this.calls.length - 1; i >= 0; i--) {
-      if (!needed.has(i)) continue;
-      for (const operand of this.calls[i].operands) {
-        if (this.isOwn(operand) && !operand.stored) needed.add(operand.position);
+  private callsBehind(results: Deferred[]): CallList {
+    const needed = new Set<Operand>(results);
+    const calls = this.list.calls.reverse().filter((call) => {
+      if (!call.results.some((result) => needed.has(result))) return false;
+      for (const operand of call.operands) {
+        if (this.list.makes(operand) && !operand.stored) needed.add(operand);
       }
-    }
-    return this.calls.filter((_, i) => needed.has(i));
+      return true;
+    });
+    return CallList.of(calls.reverse());
   }
 
-  private lower(calls: Call[], kept: Deferred[]) {
-    const [executable, operands] = this.plans.lower(calls, kept, this.settings);
+  private lower(list: CallList, kept: Deferred[]) {
+    const [executable, operands] = this.plans.lower(list, kept, this.settings);
     return [executable, { operands, destinations: kept.map(() => null) }] as const;
   }
 
@@ -224,19 +239,19 @@ export class Batch implements Source {
     if (this.largest > FEW_BYTES) plan.free(false);
   }
 
-  private execute(calls: Call[], kept: Deferred[]): Error | undefined {
-    if (calls.length === 1 || this.isSmall) return this.runOneByOne(calls, kept);
+  private execute(list: CallList, kept: Deferred[]): Error | undefined {
+    if (list.callees.length === 1 || this.isSmall) return this.runOneByOne(list, kept);
     try {
-      const [executable, job] = this.lower(calls, kept);
+      const [executable, job] = this.lower(list, kept);
       this.settle(executable, kept, executable.run(job));
       return undefined;
     } catch {
-      return this.runOneByOne(calls, kept);
+      return this.runOneByOne(list, kept);
     }
   }
 
   /** A call that fails leaves its error in its results, and in all that follow from them. */
-  private runOneByOne(calls: Call[], kept: Deferred[]): Error | undefined {
+  private runOneByOne({ calls }: CallList, kept: Deferred[]): Error | undefined {
     const lastUses = new Map<Operand, Call>();
     for (const call of calls) {
       for (const array of [...call.results, ...call.operands]) lastUses.set(array, call);
@@ -270,7 +285,7 @@ function attempt(call: Call, operands: (Operand | Error)[]): Handle<'array'>[] |
   if (earlier) return earlier;
   try {
     const job = { operands: operands as Operand[], destinations: call.results.map(() => null) };
-    return call.code.executable.run(job) as Handle<'array'>[];
+    return call.callee.code.executable.run(job) as Handle<'array'>[];
   } catch (cause) {
     return cause instanceof CallError ? cause : new CallError(call, cause as Error);
   }

@@ -19,15 +19,24 @@ export class Caller {
 
 /** A translated kernel. */
 export interface Code {
+  readonly source: string;
   readonly executable: Executable;
   readonly parameters: Parameter[];
 }
 
+/** What calls of one kernel share while they have the same code and output. */
+export interface Callee {
+  readonly caller: Caller;
+  readonly code: Code;
+  /** For each of the code's parameters. */
+  readonly takesArray: boolean[];
+  readonly results: (Shaped & { bytes: number })[];
+}
+
 export interface Call {
-  caller: Caller;
+  callee: Callee;
   /** Which of the kernel's calls it is, from 1. */
-  number: number;
-  code: Code;
+  ordinal: number;
   /** Nothing else can change them. */
   operands: Operand[];
   results: Deferred[];
@@ -37,8 +46,10 @@ export interface Call {
 export class CallError extends Error {
   readonly status: unknown;
 
-  constructor({ caller, number }: Call, cause: Error) {
-    super(`call ${number} of the kernel ${caller.title} failed: ${cause.message}`, { cause });
+  constructor({ callee, ordinal }: Call, cause: Error) {
+    super(`call ${ordinal} of the kernel ${callee.caller.title} failed: ${cause.message}`, {
+      cause,
+    });
     this.status = Reflect.get(cause, 'status');
   }
 }
@@ -51,22 +62,23 @@ export interface Source {
 }
 
 export class Deferred extends Resident {
+  declare source: Source | null;
+  /** Its position among the results of its batch. */
+  declare readonly index: number;
+  declare readonly bytes: number;
   /** A later call of its batch reads it. */
-  isRead = false;
+  declare isRead: boolean;
   /** The program is about to read it. */
-  isWanted = false;
-  private failure?: Error;
+  declare isWanted: boolean;
+  declare private failure?: Error;
 
-  /** It is result `index` of the call at `position` in the batch whose identity is `batch`. */
-  constructor(
-    shaped: Shaped,
-    public source: Source | null,
-    readonly batch: number,
-    readonly position: number,
-    readonly index: number,
-    readonly bytes: number,
-  ) {
+  constructor(shaped: Callee['results'][number], source: Source, index: number) {
     super(null, shaped);
+    this.source = source;
+    this.index = index;
+    this.bytes = shaped.bytes;
+    this.isRead = this.isWanted = false;
+    this.failure = undefined;
   }
 
   override get handle(): Handle<'array'> {

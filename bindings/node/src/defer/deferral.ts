@@ -5,7 +5,7 @@ import { bytesOf } from '../engine/arrays';
 import { isBorrowed, type Operand, type RunSettings } from '../engine/executable';
 import { Resident } from '../engine/resident';
 import { Batch } from './batch';
-import { Deferred, type Call } from './call';
+import { Deferred } from './call';
 import { Plans } from './plans';
 
 /** The caller's memory is copied if it is this small, or this share of the call's result. */
@@ -16,7 +16,8 @@ const MOST_ASYNC_WORK = 2 ** 35;
 /** Whether the operands can be kept for later at little cost, and surely fit their kernel. */
 export function canWait(operands: Operand[], result: Shaped): boolean {
   let copied = 0;
-  for (const operand of operands) {
+  for (let i = 0; i < operands.length; i++) {
+    const operand = operands[i];
     if (typeof operand !== 'object' || operand instanceof Resident) continue;
     if (operand.data.length === 0) return false;
     if (isBorrowed(operand)) copied += bytesOf(operand);
@@ -44,12 +45,19 @@ export class Deferral {
   private batch?: Batch;
   private isScheduled = false;
 
-  /** Adds a call, and gives it its results. An asynchronous one has a bound on its operations. */
-  add(call: Call, results: Shaped[], settings: RunSettings, asyncWork: number | null): void {
-    const batch = this.openBatch(settings);
-    batch.isAsync ||= asyncWork !== null;
-    batch.work += asyncWork ?? 0;
-    batch.add(call, results);
+  /** The batch to add a call to. `close` must follow. */
+  open(settings: RunSettings): Batch {
+    const { batch } = this;
+    const isOpen = batch && !batch.hasStarted && batch.settings.threads === settings.threads;
+    return isOpen ? batch : this.openAnother(settings);
+  }
+
+  /** An asynchronous call has a bound on its operations. */
+  close(batch: Batch, asyncWork: number | null): void {
+    if (asyncWork !== null) {
+      batch.isAsync = true;
+      batch.work += asyncWork;
+    }
     if (batch.isFull || batch.work > MOST_ASYNC_WORK) this.flush();
   }
 
@@ -68,9 +76,7 @@ export class Deferral {
     this.plans.free();
   }
 
-  private openBatch(settings: RunSettings): Batch {
-    const { batch } = this;
-    if (batch && !batch.hasStarted && batch.settings.threads === settings.threads) return batch;
+  private openAnother(settings: RunSettings): Batch {
     this.flush();
     if (!this.isScheduled) {
       this.isScheduled = true;

@@ -5,86 +5,41 @@ import type { Shaped } from '../engine/addon';
 import { areSame } from '../engine/arrays';
 import { Executable, type Operand, type RunSettings } from '../engine/executable';
 import { Trace, type TracedScalarType } from '../engine/trace';
-import { Deferred, type Call } from './call';
+import type { Deferred } from './call';
+import { haveSameStructure, type CallList } from './list';
 
 const MOST_PLANS = 16;
 /** The engine looks parameters up by name, and rolls up only calls that share them. */
 const MOST_FREE_NUMBERS = 128;
 
-/** A list of calls, with its numbers and arrays apart from its structure. */
-class Outline {
-  readonly structure: unknown[] = [];
-  readonly numbers: number[] = [];
-  /** What the calls read and do not make, each with its position. */
-  readonly inputs = new Map<Operand, number>();
-  /** By position in the batch, the count of the results before a call of the list. */
-  private readonly firsts: (number | undefined)[] = [];
-  private readonly batch: number;
-
-  constructor(
-    private readonly calls: Call[],
-    private readonly kept: Deferred[],
-    settings: RunSettings,
-  ) {
-    const { structure, numbers } = this;
-    this.batch = calls[0].results[0].batch;
-    structure.push(settings.threads);
-    let count = 0;
-    let [lastCode, executable] = [calls[0].code, calls[0].code.executable];
-    for (const { code, operands, results } of calls) {
-      if (code !== lastCode) [lastCode, executable] = [code, code.executable];
-      structure.push(executable);
-      for (const operand of operands) {
-        if (typeof operand === 'object') structure.push(this.placeOf(operand));
-        else numbers.push(Number(operand));
-      }
-      this.firsts[results[0].position] = count;
-      count += results.length;
-    }
-    for (const result of kept) structure.push(this.placeOf(result));
-  }
-
-  /** `free` has the positions of the numbers that are parameters. They follow the inputs. */
-  record(trace: Trace, free: number[]): void {
-    const inputs = [...this.inputs.keys()].map((input) => trace.parameter(input as Shaped));
-    const isFree = new Set(free);
-    const made: number[] = [];
-    let position = 0;
-    for (const { code, operands, results } of this.calls) {
-      const values = operands.map((operand, i) => {
-        if (typeof operand === 'object') {
-          const place = this.placeOf(operand);
-          return place < 0 ? inputs[~place] : made[place];
-        }
-        const given = code.parameters[i].type;
-        const type = (typeof given === 'object' ? 'i32' : given) as TracedScalarType;
-        return isFree.has(position++)
-          ? trace.parameter({ type, shape: [] })
-          : trace.scalar(type, Number(operand));
-      });
-      made.push(...trace.call(code.executable, values, results.length));
-    }
-    for (const result of this.kept) trace.result(made[this.placeOf(result)]);
-  }
-
-  /** Its position among the results of the calls, or else the complement of that among the inputs. */
-  private placeOf(array: Operand): number {
-    if (array instanceof Deferred && array.batch === this.batch) {
-      const first = this.firsts[array.position];
-      if (first !== undefined) return first + array.index;
-    }
-    const place = this.inputs.get(array) ?? this.inputs.size;
-    this.inputs.set(array, place);
-    return ~place;
-  }
-}
-
-interface KnownPlan {
-  structure: unknown[];
-  numbers: number[];
+/** It has all of a list but its arrays. */
+interface KnownPlan extends Pick<CallList, 'callees' | 'places' | 'numbers'> {
+  /** The places of its results. */
+  kept: number[];
+  threads?: number;
   /** The positions of the numbers that have been seen to change. */
   free: number[];
   executable: Executable;
+}
+
+/** `free` has the positions of the numbers that are parameters. They follow the inputs. */
+function record(trace: Trace, list: CallList, kept: number[], free: number[]): void {
+  const inputs = list.inputs.map((input) => trace.parameter(input as Shaped));
+  const isFree = new Set(free);
+  const made: number[] = [];
+  list.visit(
+    (place) => (place < 0 ? inputs[~place] : made[place]),
+    (position, { code }, parameter) => {
+      const given = code.parameters[parameter].type;
+      const type = (typeof given === 'object' ? 'i32' : given) as TracedScalarType;
+      return isFree.has(position)
+        ? trace.parameter({ type, shape: [] })
+        : trace.scalar(type, list.numbers[position]);
+    },
+    ({ code, results }, values) =>
+      made.push(...trace.call(code.executable, values, results.length)),
+  );
+  for (const place of kept) trace.result(made[place]);
 }
 
 /** The positions of the numbers that the plan must take as parameters to serve both. */
@@ -98,21 +53,26 @@ export class Plans {
   /** The latest last. */
   private readonly known: KnownPlan[] = [];
 
-  /** A plan that runs all of `calls` and returns `kept`, and its arguments. */
-  lower(calls: Call[], kept: Deferred[], settings: RunSettings): [Executable, Operand[]] {
-    const outline = new Outline(calls, kept, settings);
-    const { structure, numbers } = outline;
-    const index = this.known.findIndex((plan) => areSame(plan.structure, structure));
+  /** A plan that runs all of the list and returns `results`, and its arguments. */
+  lower(list: CallList, results: Deferred[], settings: RunSettings): [Executable, Operand[]] {
+    const { callees, places, numbers } = list;
+    const { threads } = settings;
+    const kept = results.map((result) => list.placeOf(result));
+    const index = this.known.findLastIndex(
+      (plan) =>
+        plan.threads === threads && areSame(plan.kept, kept) && haveSameStructure(plan, list),
+    );
     let plan = index < 0 ? undefined : this.known.splice(index, 1)[0];
     let free = plan ? differences(plan, numbers) : [];
     if (free.length !== plan?.free.length) {
       plan?.executable.free(true);
       if (free.length > MOST_FREE_NUMBERS) free = [];
-      const program = Trace.record((trace) => outline.record(trace, free));
-      plan = { structure, numbers, free, executable: new Executable(program, null, settings) };
+      const program = Trace.record((trace) => record(trace, list, kept, free));
+      const executable = new Executable(program, null, settings);
+      plan = { callees, places, numbers, kept, threads, free, executable };
     }
     if (this.known.push(plan) > MOST_PLANS) this.known.shift()?.executable.free(true);
-    return [plan.executable, [...outline.inputs.keys(), ...free.map((at) => numbers[at])]];
+    return [plan.executable, [...list.inputs, ...free.map((at) => numbers[at])]];
   }
 
   free(): void {

@@ -3,14 +3,16 @@
 import { addon, type Handle, type HostArray, type ScalarType, type Shaped } from './addon';
 import { allocate } from './arrays';
 
+// Each deferred call makes one, and V8 is slow to run the initialisers of a class's fields.
 export class Resident implements Shaped {
-  readonly type: ScalarType;
-  readonly shape: number[];
+  declare readonly type: ScalarType;
+  declare readonly shape: number[];
   /** Null while the elements are not in memory. Only a subclass can then provide them. */
-  stored: Handle<'array'> | null;
-  private holders = 1;
+  declare stored: Handle<'array'> | null;
+  declare private holders: number;
 
   constructor(stored: Handle<'array'> | null, { type, shape }: Shaped) {
+    this.holders = 1;
     this.stored = stored;
     this.type = type;
     this.shape = shape;

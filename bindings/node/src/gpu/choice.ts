@@ -1,10 +1,10 @@
 // The code that was chosen for a kernel's call. A loop of small calls spends most of its time in
 // choosing, so a call that is like the last only has its arguments put in their places.
 
-import type { Shaped } from '../engine/addon';
-import { countOf } from '../engine/arrays';
+import type { Callee, Caller } from '../defer/call';
+import { bytesOf, countOf } from '../engine/arrays';
 import type { Operand } from '../engine/executable';
-import { partOf, type KernelOperand } from './operands';
+import { carriesArray, partOf, type KernelOperand } from './operands';
 import type { Seeds } from './random';
 import { CONTENTS, Texture } from './texture';
 import { resultShapes, type Variant, type Variants } from './variants';
@@ -23,7 +23,9 @@ function likenessOf(value: unknown): unknown {
 }
 
 export class Choice {
-  readonly results: Shaped[];
+  readonly results: Callee['results'];
+  /** Plans keep this, so it must not lead to the kernel's constants. */
+  readonly callee: Callee;
   /** A bound on a call's operations. */
   readonly work: number;
   /** Of the last call, if it had only numbers, Booleans and textures. */
@@ -32,9 +34,16 @@ export class Choice {
   constructor(
     readonly launch: Launch,
     readonly variant: Variant,
+    caller: Caller,
   ) {
     const type = launch.variants.definition.graphical ? 'u32' : 'f32';
-    this.results = resultShapes(variant, launch.output).map((shape) => ({ type, shape }));
+    this.results = resultShapes(variant, launch.output).map((shape) => ({
+      type,
+      shape,
+      bytes: bytesOf({ type, shape }),
+    }));
+    const takesArray = variant.parameters.map(carriesArray);
+    this.callee = { caller, code: variant, takesArray, results: this.results };
     this.work = variant.work * countOf(launch.output);
   }
 

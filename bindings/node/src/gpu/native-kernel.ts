@@ -1,6 +1,6 @@
 // Kernels that the engine runs, on the CPU or through WebGPU.
 
-import { Caller, type Call } from '../defer/call';
+import { Caller } from '../defer/call';
 import { canWait, prepareToRead } from '../defer/deferral';
 import type { Handle, HostArray } from '../engine/addon';
 import { areSame } from '../engine/arrays';
@@ -18,12 +18,8 @@ import { pixelsOf, type Picture } from './pixels';
 import { Seeds } from './random';
 import { Texture } from './texture';
 import { inferTypes } from './type-names';
+import type { Owner } from './types';
 import { FEW_ROUNDS, Variants } from './variants';
-
-interface Bound {
-  choice: Choice;
-  operands: Operand[];
-}
 
 /** Makes a value again only when one of the things that it depends on has changed. */
 class Memo<T> {
@@ -77,10 +73,11 @@ export class NativeKernel extends Kernel {
   run(...values: unknown[]): unknown {
     this.#caller.count++;
     if (this.isAsync) return this.#runAsync(values);
-    const bound = this.#bind(values);
-    if (this.#mayDefer(bound)) return this.#defer(bound);
-    const [job, finish] = this.#prepare(bound);
-    return finish(bound.choice.variant.executable.run(job));
+    const operands = this.#bind(values);
+    const choice = this.#choice as Choice;
+    if (this.#mayDefer(choice, operands)) return this.#defer(choice, operands);
+    const [job, finish] = this.#prepare(choice, operands);
+    return finish(choice.variant.executable.run(job));
   }
 
   getPixels(flip = false): Uint8ClampedArray {
@@ -192,17 +189,21 @@ export class NativeKernel extends Kernel {
   }
 
   async #runAsync(values: unknown[]): Promise<unknown> {
-    const bound = this.#bind(values);
-    if (this.#mayDefer(bound)) return await afterQueue(this.#defer(bound));
-    return await bound.choice.variant.executable.start(...this.#prepare(bound));
+    const operands = this.#bind(values);
+    const choice = this.#choice as Choice;
+    if (this.#mayDefer(choice, operands)) return await afterQueue(this.#defer(choice, operands));
+    return await choice.variant.executable.start(...this.#prepare(choice, operands));
   }
 
-  #bind(values: unknown[]): Bound {
-    let choice = this.#choice;
-    const repeated =
-      choice && choice.launch === this.#currentLaunch(values.length) && choice.repeat(values);
-    if (choice && repeated) return { choice, operands: repeated };
+  /** Returns the operands for the choice that it leaves. */
+  #bind(values: unknown[]): Operand[] {
+    const choice = this.#choice;
+    const isCurrent = choice && choice.launch === this.#currentLaunch(values.length);
+    return (isCurrent ? choice.repeat(values) : undefined) ?? this.#choose(values);
+  }
 
+  #choose(values: unknown[]): Operand[] {
+    let choice = this.#choice;
     const types = arrayTypesFor(this.gpu?.mode);
     const inputs = this.argumentNames.map((name, i) =>
       i < values.length ? toOperand(values[i], `argument "${name}"`, types) : NOTHING,
@@ -211,11 +212,11 @@ export class NativeKernel extends Kernel {
     inputs.push(...launch.constants, ...launch.output);
     const variant = launch.variants.choose(inputs);
     if (choice?.variant !== variant || choice.launch !== launch) {
-      choice = this.#choice = new Choice(launch, variant);
+      choice = this.#choice = new Choice(launch, variant, this.#caller);
     }
     this.translatedSource = variant.source;
     this.inferred ??= inferTypes(this, values, variant.components[0]);
-    return { choice, operands: choice.bind(values, inputs) };
+    return choice.bind(values, inputs);
   }
 
   /** In its cpu mode gpu.js has no textures, and programs rely on that. */
@@ -224,7 +225,7 @@ export class NativeKernel extends Kernel {
   }
 
   /** A kernel that may stop with an error runs at once, so that its call throws. */
-  #mayDefer({ choice: { variant, results }, operands }: Bound): boolean {
+  #mayDefer({ variant, results }: Choice, operands: Operand[]): boolean {
     if (!this.#givesTextures || !this.gpu || variant.mayFail) return false;
     // Long loops gain nothing from running with other calls, and could hold up the event loop.
     if (this.isAsync && variant.rounds > FEW_ROUNDS) return false;
@@ -232,18 +233,23 @@ export class NativeKernel extends Kernel {
     return canWait(operands, results[0]);
   }
 
-  #defer({ choice: { launch, variant, results, work }, operands }: Bound): unknown {
-    const caller = this.#caller;
-    const call: Call = { caller, number: caller.count, code: variant, operands, results: [] };
-    this.gpu?.deferral.add(call, results, launch.variants.settings, this.isAsync ? work : null);
-    return this.arrange(call.results.map((result) => this.#toTexture(result, launch.output)));
+  #defer(choice: Choice, operands: Operand[]): unknown {
+    const { deferral } = this.gpu as Owner;
+    const { launch, results } = choice;
+    const batch = deferral.open(launch.variants.settings);
+    batch.add(choice.callee, operands);
+    const given = this.subKernels
+      ? this.arrange(results.map((each) => this.#toTexture(batch.addResult(each), launch.output)))
+      : this.#toTexture(batch.addResult(results[0]), launch.output);
+    deferral.close(batch, this.isAsync ? choice.work : null);
+    return given;
   }
 
   #toTexture(contents: Resident, output: number[]): Texture {
     return new Texture(contents, output, this, this.engine === 'webgpu');
   }
 
-  #prepare({ choice, operands }: Bound): [Job, (outcomes: Outcome[]) => unknown] {
+  #prepare(choice: Choice, operands: Operand[]): [Job, (outcomes: Outcome[]) => unknown] {
     const {
       launch: { output },
       results,

@@ -78,6 +78,10 @@ export function kindOf(value: Described): number {
   return 8 * kind + (value.isFlat ? 1 : value.rowLengths ? 2 : 0);
 }
 
+export function carriesArray({ type }: Parameter): boolean {
+  return type === 'array' || type === 'flat' || type === 'row lengths';
+}
+
 /** What a parameter of a translated kernel gets for the input that it carries. */
 export function partOf(operand: KernelOperand, type: Parameter['type']): Operand {
   if (typeof operand !== 'object') return type === 'i32' ? Number(operand) | 0 : Number(operand);

@@ -1,6 +1,7 @@
 // The translations of one kernel, and the choice among them for a call's inputs.
 
 import { addon } from '../engine/addon';
+import { countOf } from '../engine/arrays';
 import { Executable, type RunSettings } from '../engine/executable';
 import type { Fact, NumberFact } from '../translate/inputs';
 import { translate, type Definition, type Translation } from '../translate/kernel';
@@ -31,6 +32,14 @@ export const FEW_ROUNDS = 128;
 function namesEdge(source: string, extent: number): boolean {
   const isClose = (digits: string) => Math.abs(Number(digits) - extent) <= Math.min(64, extent / 4);
   return extent > 8 && (source.match(/\b\d+\b/g) ?? []).some(isClose);
+}
+
+/**
+ * Whether the extent counts a few long rows or planes, such as real and imaginary parts. The engine
+ * would otherwise take `y === 0` for a test of an edge.
+ */
+function countsPlanes(extent: number, output: number[]): boolean {
+  return extent >= 2 && extent <= 4 && countOf(output) >= 4096;
 }
 
 /** The shapes of a call's results. `output` has x first. */
@@ -137,7 +146,9 @@ export class Variants {
       .slice(widthInput)
       .map((fact) => (fact.kind === 'constant' ? fact.value : 0));
     const free = facts.map((fact, i) =>
-      i >= widthInput && fact.kind === 'constant' ? widen(undefined, fact.value, false) : fact,
+      i >= widthInput && fact.kind === 'constant' && !countsPlanes(fact.value, extents)
+        ? widen(undefined, fact.value, false)
+        : fact,
     );
     const general = translate(definition, free);
     // With no x to differ between lanes, the engine makes scalar code, which has less latency.
