@@ -69,11 +69,10 @@ add_licences() {
         --packages llvmdev libstdcxx libatomic_ops wgpu-native --libraries "${@:2}"
 }
 
-# build_wheel NODE TARGETS: leaves the wheel in $BUILD/dist, and its files in $TREE. NODE is ON to
-# build the addon too, and TARGETS lists those of `lockstep export` besides x86-64.
+# build_wheel CMAKE_SETTING...: leaves the wheel in $BUILD/dist, and its files in $TREE.
 build_wheel() {
     local for_wasm=()
-    [[ $2 != *wasm32* ]] || for_wasm=(wasi-libc libclang-rt-19-dev-wasm32)
+    [[ $* != *wasm32* ]] || for_wasm=(libsleef3 wasi-libc libclang-rt-19-dev-wasm32)
     need_packages cmake ninja-build pkg-config
     need_conda_packages webgpu wgpu-native=27 webgpu-headers
     need_python_packages scikit-build-core numpy 'auditwheel>=6.4' wheel
@@ -81,7 +80,7 @@ build_wheel() {
     rm -rf "$TREE" "$BUILD"/{linked,repaired,dist,cmake/lockstep-executors}
     describe_other_libraries
     say "compiling for glibc 2.28"
-    compile "LOCKSTEP_NODE=$1" "LOCKSTEP_EXPORT_TARGETS=$2"
+    compile "$@"
     say "bundling the libraries"
     bundle
     add_licences "$(echo "$TREE"/lockstep-*.dist-info)/licenses/bundled" "$TREE"/lockstep.libs/* \
@@ -91,9 +90,10 @@ build_wheel() {
 }
 
 write_wheel() {
-    local targets
-    targets=$(tools/export.sh targets)
-    build_wheel OFF "$targets"
+    local found settings
+    found=$(tools/export.sh settings)
+    mapfile -t settings <<<"$found"
+    build_wheel LOCKSTEP_NODE=OFF "${settings[@]}"
     mkdir -p dist
     cp "$BUILD"/dist/*.whl dist
     echo "The wheel is dist/$(basename "$BUILD"/dist/*.whl)"
@@ -102,7 +102,7 @@ write_wheel() {
 prebuild() {
     local library=$TREE/lockstep/lib/liblockstep.so.0 bundled
     need_npm_packages .
-    build_wheel ON ""
+    build_wheel LOCKSTEP_NODE=ON LOCKSTEP_EXPORT_TARGETS=
     mapfile -t bundled < <(ldd "$library" | grep -oP '=> \K.*/lockstep\.libs/\S+')
     rm -rf "$PREBUILT"
     mkdir "$PREBUILT"

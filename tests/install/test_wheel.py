@@ -1,6 +1,7 @@
 """The wheel needs nothing of the system but glibc 2.28, and a GPU's driver."""
 
 import json
+import math
 import os
 import sys
 from pathlib import Path
@@ -16,6 +17,11 @@ import sys, lockstep, numpy as np
 plate = np.zeros((300, 400), np.float32)
 plate[0] = 100
 print(f"mean temperature {lockstep.load(sys.argv[1]).heat(plate, 500).mean(dtype=float):.4f}")
+"""
+CALLS_WAVE = """
+#include <stdio.h>
+#include "wave.h"
+int main(void) { float y; return wave_wave(1e6, &y, NULL) || printf("%.7f", y) < 0; }
 """
 
 
@@ -57,6 +63,14 @@ def test_an_export(home, run):
     run(home.command, "export", ROOT / "examples/heat.lk", "--into", ".", PATH="")
     run("c++", ROOT / "examples/export/heat.cpp", "-I.", "-L.", "-lheat", "-lm", "-pthread")
     assert run("./a.out") == run(home.python, "-c", AS_THE_EXAMPLE, ROOT / "examples/heat.lk")
+
+
+def test_an_export_holds_its_math(home, run):
+    Path("wave.lk").write_text("plan wave(x: f32) -> y { let y = sin(x); }")
+    Path("main.c").write_text(CALLS_WAVE)
+    run(home.command, "export", "wave.lk", "--into", ".", PATH="")
+    run("cc", "main.c", "-L.", "-lwave", "-lm", "-pthread")
+    assert float(run("./a.out")) == pytest.approx(math.sin(1e6), abs=1e-6)
 
 
 def test_only_the_api_is_exported(home, run):
