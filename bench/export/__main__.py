@@ -18,7 +18,7 @@ from bench.harness.contest import Contender, Entrants, Row, attempt
 from bench.harness.settings import Settings
 from bench.suites import solvers
 
-LIBRARIES = ("-lsleef", "-lm", "-pthread")
+LIBRARIES = ("-lm", "-pthread")
 
 
 def export(source: Path, name: str) -> Path:

@@ -5,7 +5,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from bench.gpu import resident
+from bench.gpu import resident, scatters
 from bench.gpu.rows import rows, solver_rows
 from bench.harness import lockstep, machine, records
 from bench.harness.contest import attempt
@@ -15,7 +15,7 @@ from bench.report import terminal
 
 
 def _arguments() -> argparse.Namespace:
-    names = [row.name for row in rows(False) + solver_rows()]
+    names = [row.name for row in rows(False) + solver_rows() + scatters.ROWS]
     parser = argparse.ArgumentParser("./dev bench gpu", description=__doc__)
     add = parser.add_argument
     add("names", nargs="*", metavar="ROW", help=f"default: {' '.join(names)}")
@@ -49,7 +49,7 @@ def main() -> int:
         sys.exit(str(error))
     print(hardware)
     settings = _settings(arguments)
-    known = rows(arguments.small) + ([] if arguments.small else solver_rows())
+    known = rows(arguments.small) + ([] if arguments.small else solver_rows() + scatters.ROWS)
     chosen = [row for row in known if row.name in (arguments.names or [row.name])]
     taken: list[Record] = []
     for row in chosen:

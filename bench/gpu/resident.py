@@ -34,19 +34,25 @@ def _uploaded(array: Array, variant: str) -> Any:
     return program.copy(array, backend="webgpu", keep_on_device=True)
 
 
-def _resident(job: lockstep.Job, variant: str, threads: int) -> Contender:
+def contender(job: lockstep.Job, variant: str, threads: int) -> Contender:
     arguments = {
         name: _uploaded(value, variant) if isinstance(value, np.ndarray) else value
         for name, value in job.arguments.items()
     }
-    resident = replace(job, arguments=arguments, options="backend=webgpu,keep", into_outputs=False)
+    resident = replace(
+        job,
+        arguments=arguments,
+        options="backend=webgpu,keep",
+        into_outputs=False,
+        shares_engine=True,
+    )
     return resident.contender(threads, variant)
 
 
 def entrants(job: lockstep.Job, settings: Settings) -> Entrants:
     job = replace(job, shares_engine=True)
     found: Entrants = {
-        name: partial(_resident, job, variant) for name, variant in lockstep.forms(settings).items()
+        name: partial(contender, job, variant) for name, variant in lockstep.forms(settings).items()
     }
     hosts = {"transfers": "backend=webgpu", "cpu": "", "auto": "backend=auto"}
     return found | {name: partial(job.contender, variant=each) for name, each in hosts.items()}

@@ -81,7 +81,9 @@ def _contender(function: Step, inputs: list[Array], names: tuple[str, ...], _: i
         latest.clear()
         latest.extend(jax.block_until_ready(jitted(*resident)))
 
-    return Contender(run, lambda: dict(zip(names, map(np.asarray, latest), strict=False)))
+    return Contender(
+        run, lambda: dict(zip(names, map(np.asarray, latest), strict=False)), latest.clear
+    )
 
 
 def stencil(p: problems.Problem) -> Entrants:

@@ -127,11 +127,20 @@ class Job:
                 returned = None  # so that the engine can use its memory again
                 returned = plan(**keywords)
 
+        def forget() -> None:
+            """To free the copy that the check has fetched from a GPU is no part of a run."""
+            nonlocal returned
+            returned = None if "keep" in _changes(self.options) else returned
+
+        def predict() -> float:
+            return self.calls * self.predicted_seconds(threads, variant, report.steps)
+
         return Contender(
             run,
             lambda: self.named(plan, returned),
+            forget,
             note=_describe(report),
-            predict=lambda: self.calls * self.predicted_seconds(threads, variant, report.steps),
+            predict=None if report.backend == "webgpu" else predict,
         )
 
     def entrants(self, settings: Settings) -> Entrants:

@@ -36,7 +36,7 @@ GRIDS: dict[str, Callable[[], list[Any]]] = {
 NO_GAIN: dict[str, Callable[[], list[Any]]] = {
     "small_arrays": lambda: _fields(2, 20, 3),
     "power_iteration": lambda: [field(600, 600), field(600), 300],
-    "elements": lambda: [field(250, 250)],
+    "elements": lambda: [field(350, 350)],
 }
 LONG = "long_expression"
 ALL: dict[str, Callable[[], list[Any]]] = {**GRIDS, **NO_GAIN, LONG: lambda: _fields(4, 1_000_000)}

@@ -160,5 +160,5 @@ def power_iteration(a, x, steps):
 
 def elements(a):
     for i in range(1, a.shape[0]):
-        for j in range(1, a.shape[1]):
+        for j in range(1, i + 1):
             a[i, j] = 0.5 * max(a[i - 1, j], a[i, j - 1]) + a[i, j]

@@ -6,6 +6,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Sequence
 
+from bench.gpu import scatters as gpu_scatters
 from bench.gpu.rows import rows as gpu_rows
 from bench.harness import machine, records
 from bench.harness.contest import Measurement
@@ -87,11 +88,12 @@ def _parts() -> dict[str, str]:
         python.ROWS,
         solver_costs.FIRST_RESULTS,
     )
+    raced_on_gpu = _of(gpu, gpu_rows(small=False), solvers.ROWS)
     thread_counts = Counter(record.row for record in large)
     headlines = [textwrap.fill(text, 100) for text in map(headline, (small, large)) if text]
     return {
         "headline": "\n".join(headlines),
-        "losses": tables.losses([*_of(small, *raced), *_of(large, *raced), *gpu, *node]),
+        "losses": tables.losses([*_of(small, *raced), *_of(large, *raced), *raced_on_gpu, *node]),
         "solvers": captioned(_solvers, _of(small, solvers.ROWS)),
         "first_results": captioned(race, _of(small, solver_costs.FIRST_RESULTS)),
         "memory": captioned(tables.memory, _of(small, solver_costs.PEAKS)),
@@ -110,6 +112,7 @@ def _parts() -> dict[str, str]:
         "scaling": captioned(tables.scaling, [r for r in large if thread_counts[r.row] > 1]),
         "gpu": captioned(tables.gpu, _of(gpu, gpu_rows(small=False))),
         "gpu_solvers": captioned(tables.gpu_solvers, _of(gpu, solvers.ROWS)),
+        "gpu_scatters": captioned(tables.gpu_scatters, _of(gpu, gpu_scatters.ROWS)),
         "node": captioned(tables.node, node),
     }
 

@@ -129,6 +129,19 @@ def gpu_solvers(records: Sequence[Record]) -> str:
     return _table(heading, [*lines, ["geometric mean", *[""] * len(columns), *means]])
 
 
+def gpu_scatters(records: Sequence[Record]) -> str:
+    lines = [
+        [
+            record.title,
+            _figure(record, "lockstep"),
+            _figure(record, "plain_form"),
+            _ratio(record.advantage("plain_form", "lockstep")),
+        ]
+        for record in records
+    ]
+    return _table(["µs", "Lockstep", "plain form", "ratio of times"], lines)
+
+
 def node(records: Sequence[Record]) -> str:
     rivals = ("webasm", "plain")
     heading = ["ms", "Lockstep", *(f"{over}{NAMES[r]}" for over in ("", "over ") for r in rivals)]

@@ -127,7 +127,7 @@ def bincount(n: int, bins: int, settings: Settings) -> Entrants:
     return _race(_job("weigh", "total", arguments), run(), rivals, settings)
 
 
-def _graph(n: int) -> tuple[Array, Array, Array]:
+def graph(n: int) -> tuple[Array, Array, Array]:
     """Where each row starts, its columns, and its length, which is from a power law."""
     random = np.random.default_rng(1)
     lengths = np.minimum(random.zipf(2.0, n), min(n, LONGEST_ROW))
@@ -136,7 +136,7 @@ def _graph(n: int) -> tuple[Array, Array, Array]:
 
 
 def product(n: int, settings: Settings) -> Entrants:
-    starts, columns, _ = _graph(n)
+    starts, columns, _ = graph(n)
     values, v = memory.uniform(columns.shape, np.float64), memory.uniform((n,), np.float64)
     right = np.add.reduceat(values * v[columns], starts[:-1])
 
@@ -151,7 +151,7 @@ def product(n: int, settings: Settings) -> Entrants:
 
 
 def graph_push(n: int, settings: Settings) -> Entrants:
-    starts, columns, lengths = _graph(n)
+    starts, columns, lengths = graph(n)
     v = memory.uniform((n,), np.float64)
     right = np.bincount(columns, np.repeat(v / lengths, lengths), n)
 
