@@ -1,11 +1,12 @@
 """Writes one step of a schedule as a kernel.
 
-A kernel has no branches: a store is a choice between its new element and the old, both of which
-are worked out, and a boundary mode excuses the reads that the choice then drops. The engine removes
-all that from the interior. The text holds no size, so another grid compiles nothing.
+A store is a choice between its new element and the old, both of which are worked out, and a boundary
+mode excuses the reads that the choice then drops. Only a store to an edge is a branch. The engine
+removes all that from the interior. The text holds no size, so another grid compiles nothing.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
@@ -33,6 +34,7 @@ from lockstep._jit.schedule import (
 )
 
 SHORT_OFFSET = 2 * NEAR
+SHORTEST_WITH_EDGES = 12
 ACROSS_ROWS_COST = 16
 """Of an access whose lanes are in different rows."""
 
@@ -56,6 +58,12 @@ class _Input:
     extents: list[str]
     overrun: set[int] = field(default_factory=set)
     """The axes on which a read may be outside."""
+
+    def serves(self, mode: str | None, overrun: set[int]) -> bool:
+        """A read with no mode takes any, since what it finds outside is dropped."""
+        if mode is None:
+            return self.mode is None or overrun <= self.overrun
+        return self.mode == mode or not (self.mode or self.overrun)
 
     def declaration(self) -> str:
         last = len(self.extents) - 1
@@ -89,10 +97,12 @@ class _Writer:
         self._schedule, self._step, self._domain = schedule, step, step.shape
         self._scalars: list[str] = [f"n{axis}: i32" for axis in range(len(step.shape))]
         self._arguments: list[Node | int] = list(step.shape)
-        self._inputs: dict[tuple[Node, str | None], _Input] = {}
+        self._inputs: list[_Input] = []
         self._names: dict[Place, str] = {}
         self._lines: list[str] = []
         self._cost = 0
+        self._cells_here = [range(extent) for extent in step.shape]
+        """By axis: the indices that come into the open branches."""
 
     def kernel(self) -> Kernel:
         outputs = self._step.outputs[::-1]
@@ -107,7 +117,7 @@ class _Writer:
         return self._finish(results, outputs, _axes(rank))
 
     def _finish(self, results: list[str], outputs: list[Node], axes: list[str]) -> Kernel:
-        inputs = list(self._inputs.values())
+        inputs = self._inputs
         parameters = ", ".join([*self._scalars, *(each.declaration() for each in inputs)])
         over = ", ".join(axes) or "i0: 1"
         body = "".join(f"    {line}\n" for line in self._lines)
@@ -143,7 +153,7 @@ class _Writer:
     def _patch(self, node: Node) -> str:
         array, part = node.operands[0].node, node.detail
         value = self._value(sources_of(node)[0])
-        before = self._input(array, "patched", part.indices)
+        before = self._new_input(array, "patched", part.indices)
         places = zip(part.indices, before.extents, array.shape, strict=True)
         indices = ", ".join(self._index(*each) for each in places)
         self._lines.append(f"emit {value} to {before.name}_next[{indices}];")
@@ -176,19 +186,42 @@ class _Writer:
 
     def _value(self, root: Place) -> str:
         """Without recursion, since a chain of operations may be thousands long."""
-        pending: list[tuple[Place, list[Place] | None]] = [(root, None)]
+        pending: list[Place | Callable[[], None]] = [root]
         while pending:
-            place, operands = pending.pop()
-            if operands is not None:
-                self._names[place] = self._expression(place, operands)
+            place = pending.pop()
+            if not isinstance(place, Place):
+                place()
             elif place in self._names:
                 continue
             elif (text := self._leaf(place)) is not None:
                 self._names[place] = text
             else:
-                operands = operands_at(place, self._domain)
-                pending += [(place, operands), *((each, None) for each in reversed(operands))]
+                pending += reversed(self._work_for(place, operands_at(place, self._domain)))
         return self._names[root]
+
+    def _work_for(self, place: Place, operands: list[Place]) -> list[Place | Callable[[], None]]:
+        def name() -> None:
+            self._names[place] = self._expression(place, operands)
+
+        is_choice = place.node.operation == "store" and len(operands) == 2
+        tests = store_tests(place, self._domain) or [] if is_choice else []
+        if self._step.sweep or not any(map(_marks_edge, tests)):
+            return [*operands, name]
+        old, new = operands
+        outside: list[tuple[dict[Place, str], list[range]]] = []
+
+        def begin() -> None:
+            variable = self._names[place] = f"v{len(self._lines)}"
+            self._lines.append(f"var {variable} = {self._names[old]};")
+            self._lines.append(f"if {self._condition(tests)} {{")
+            outside.append((dict(self._names), self._cells_here))
+            self._cells_here = _passing(tests, self._cells_here)
+
+        def end() -> None:
+            self._lines += [f"{self._names[place]} = {self._names[new]};", "}"]
+            self._names, self._cells_here = outside.pop()
+
+        return [old, begin, new, end]
 
     def _let(self, text: str) -> str:
         name = f"v{len(self._lines)}"
@@ -220,10 +253,11 @@ class _Writer:
             return self._load(operands[0]._replace(anchors=()), "clamp", chosen)
         if len(names) == 1:
             return names[0]
-        tests = [
-            part for test in store_tests(place, self._domain) or () for part in self._test(test)
-        ]
-        return self._let(f"{' && '.join(tests) or 'true'} ? {names[1]} : {names[0]}")
+        condition = self._condition(store_tests(place, self._domain) or [])
+        return self._let(f"{condition} ? {names[1]} : {names[0]}")
+
+    def _condition(self, tests: list[Test]) -> str:
+        return " && ".join(part for test in tests for part in self._test(test)) or "true"
 
     def _scalar(self, value: Node | int, kind: str = "i32") -> str:
         if isinstance(value, Node) and value in self._arguments:
@@ -279,30 +313,55 @@ class _Writer:
             parts.append(f"{text} <= {self._number(high, length, extent)}")
         return parts
 
-    def _input(self, node: Node, mode: str | None, indices: tuple[Index, ...]) -> _Input:
-        if (node, mode) not in self._inputs:
-            name = f"a{len(self._inputs)}"
-            extents = [
-                self._extent(index, extent) or f"{name}_{axis}"
-                for axis, (index, extent) in enumerate(zip(indices, node.shape, strict=True))
-            ]
-            self._inputs[node, mode] = _Input(name, node, mode, extents)
-        return self._inputs[node, mode]
+    def _new_input(self, node: Node, mode: str | None, indices: tuple[Index, ...]) -> _Input:
+        name = f"a{len(self._inputs)}"
+        extents = [
+            self._extent(index, extent) or f"{name}_{axis}"
+            for axis, (index, extent) in enumerate(zip(indices, node.shape, strict=True))
+        ]
+        self._inputs.append(_Input(name, node, mode, extents))
+        return self._inputs[-1]
+
+    def _may_overrun(self, index: Index, extent: int) -> bool:
+        if index.axis is None:
+            return not 0 <= index.start < extent
+        cells = self._cells_here[index.axis]
+        moved = index._replace(axis=0, start=index.start + index.step * cells.start)
+        least, most = span(moved, (len(cells),))
+        return least < 0 or most >= extent or bool(index.terms)
 
     def _load(self, place: Place, mode: str | None, chosen: dict[int, str] | None = None) -> str:
         """`chosen` has the indices that the data gives, by their axes."""
-        node, indices = place.node, list(place.indices)
+        node, indices, chosen = place.node, list(place.indices), chosen or {}
         for anchor in place.anchors if mode is None else ():
             mode = _follow(anchor, indices, node.shape) or mode
-        array, texts = self._input(node, mode, tuple(indices)), []
-        for axis, (index, extent) in enumerate(zip(indices, node.shape, strict=True)):
-            least, most = span(index, self._domain)
-            given = (chosen or {}).get(axis)
-            if given or least < 0 or most >= extent or (index.terms and index.axis is not None):
-                array.overrun.add(axis)
-            texts.append(given or self._index(index, array.extents[axis], extent))
+        axes = list(enumerate(zip(indices, node.shape, strict=True)))
+        overrun = {axis for axis, each in axes if axis in chosen or self._may_overrun(*each)}
+        usable = (each for each in self._inputs if each.node is node and each.serves(mode, overrun))
+        array = next(usable, None) or self._new_input(node, mode, tuple(indices))
+        array.mode, array.overrun = mode or array.mode, array.overrun | overrun
+        texts = [
+            chosen.get(axis) or self._index(index, array.extents[axis], extent)
+            for axis, (index, extent) in axes
+        ]
         self._cost += 1
         return self._let(f"{array.name}[{', '.join(texts)}]")
+
+
+def _marks_edge(test: Test) -> bool:
+    is_thin = 8 * (test.high - test.low + 1) <= test.extent >= SHORTEST_WITH_EDGES
+    return is_thin and test.place.axis is not None and not test.place.terms
+
+
+def _passing(tests: list[Test], cells: list[range]) -> list[range]:
+    """At least those of the cells that pass the tests."""
+    cells = list(cells)
+    for index, low, high, _, _ in tests:
+        if index.axis is not None and index.step == 1 and not index.terms:
+            own = cells[index.axis]
+            first, last = math.ceil(low - index.start), math.ceil(high - index.start)
+            cells[index.axis] = range(max(own.start, first), min(own.stop, last + 1)) or own
+    return cells
 
 
 def _components(node: Node) -> int:
@@ -324,7 +383,7 @@ def _follow(anchor: Anchor, indices: list[Index], shape: Shape) -> str | None:
     if axis >= len(shape) or not indices[axis].is_constant:
         return None
     distance, extent = indices[axis].start - anchor.value, shape[axis]
-    if abs(extent - anchor.extent) > NEAR or extent < 12:
+    if abs(extent - anchor.extent) > NEAR or extent < SHORTEST_WITH_EDGES:
         return None
     for turn in (0, -extent, extent):
         if -NEAR <= distance + turn <= NEAR:

@@ -24,6 +24,7 @@ from lockstep._jit.values import Array, Scalar, is_integer, is_number, type_of
 
 Function = Callable[..., Any]
 _OF_NUMBERS = {"shape": (), "size": 1, "ndim": 0}
+MOST_REPEATS = 4
 _PAD_MODES = {"edge": "clamp", "wrap": "wrap", "reflect": "mirror", "symmetric": "symmetric"}
 
 
@@ -445,11 +446,17 @@ def _of_constants(function: Function) -> Function:
 
 
 def _repeat(objects: Objects, a: Any, repeats: Any, axis: Any) -> Array:
-    at = _axis(objects, axis, len(_array(a).shape))
-    if a.shape[at] != 1 or not is_integer(repeats):
-        raise UnsupportedError("it repeats an axis that is longer than one")
-    shape = (*a.shape[:at], objects.constant(repeats), *a.shape[at + 1 :])
-    return _filled(objects, shape, a, a.dtype, [])
+    at, count = _axis(objects, axis, len(_array(a).shape)), objects.constant(repeats)
+    if not is_integer(repeats) or (a.shape[at] > 1 and not 0 < count <= MOST_REPEATS):
+        raise UnsupportedError("it repeats elements many times, or by an array of counts")
+    shape = (*a.shape[:at], a.shape[at] * count, *a.shape[at + 1 :])
+    if a.shape[at] == 1:
+        return _filled(objects, shape, a, a.dtype, [])
+    recording, repeated = objects.recording, _filled(objects, shape, None, a.dtype, [])
+    for first in range(count):
+        places = views.subscript(recording, repeated, _along(at, first, None, count))
+        ufuncs.assign(recording, places, a)
+    return repeated
 
 
 _BOTH: dict[str, Function] = {

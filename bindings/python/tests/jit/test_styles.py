@@ -25,6 +25,28 @@ def test_stores_to_slices_and_edges():
     assert "not tiled: a cell" not in report.compiled[0].run.schedule
 
 
+def test_stores_to_edges_merge_with_the_stencil_before_them():
+    def relax(p, b, rounds):
+        for _ in range(rounds):
+            around = p[1:-1, 2:] + p[1:-1, :-2] + p[2:, 1:-1] + p[:-2, 1:-1]
+            p[1:-1, 1:-1] = around / 4 - 0.1 * b[1:-1, 1:-1]
+            p[:, -1] = p[:, -2]
+            p[0, :] = p[1, :]
+            p[:, 0] = p[:, 1]
+            p[-2:, :] = 0
+
+    report = check(relax, (grid(150, 161), grid(150, 161, seed=1), 700), backend="cpu")
+    assert "kernel0 + kernel1" in report.compiled[0].run.schedule
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_prolongation_by_repeat(count):
+    def prolong(coarse, fine):
+        fine += np.repeat(coarse[::2, 1:].repeat(count, 0), count, axis=-1)
+
+    compiled(prolong, grid(10, 8), grid(5 * count, 7 * count))
+
+
 def test_red_and_black_cells():
     def smooth(u, rounds):
         for _ in range(rounds):
