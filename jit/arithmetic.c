@@ -16,8 +16,12 @@ static Ref real_like(Emitter *emitter, Type type, Ref model, double value) {
     return is_vector(model) ? splat(emitter, scalar) : scalar;
 }
 
-static Ref compare_reals(Emitter *emitter, LLVMRealPredicate predicate, Ref a, Ref b) {
+Ref compare_reals(Emitter *emitter, LLVMRealPredicate predicate, Ref a, Ref b) {
     return LLVMBuildFCmp(emitter->builder, predicate, a, b, "");
+}
+
+Ref fused(Emitter *emitter, Ref a, Ref b, Ref c) {
+    return apply_intrinsic(emitter, "llvm.fma", (Ref[]){a, b, c}, 3);
 }
 
 /* The same value, of which LLVM then knows nothing. */
@@ -327,7 +331,9 @@ Ref pure_in_part(Emitter *emitter, const Node *node, int part) {
     if (halves && halves[node->id] && node->op != OP_CAST)
         return operate_on_halves(emitter, node, halves[node->id], arguments);
     Ref without_divider = node->op == OP_SQRT ? iterate_root(emitter, node, arguments[0])
-                                              : estimate_quotient(emitter, node, arguments);
+                                              : multiply_by_reciprocal(emitter, node, arguments);
+    if (!without_divider)
+        without_divider = estimate_quotient(emitter, node, arguments);
     if (without_divider)
         return without_divider;
     if (node->op == OP_SELECT && looks_like_extreme(emitter, node))

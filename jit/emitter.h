@@ -67,6 +67,12 @@ typedef struct Columns {
     Pack *masks;
 } Columns;
 
+/* Of a divisor that all cells share. See reciprocals.c. */
+typedef struct Reciprocal {
+    Ref value;
+    Ref moderate_bit; /* or zero, if no dividend but zero can be multiplied */
+} Reciprocal;
+
 /* One of a kernel's versions. */
 typedef struct Version {
     const Lanes *lanes;
@@ -76,6 +82,7 @@ typedef struct Version {
     Columns *columns;      /* by node id */
     Neighbours neighbours; /* of a region; otherwise null */
     const Half *halves;    /* null unless lanes are 16 bits wide */
+    Reciprocal *reciprocals; /* by the id of a division; null if it multiplies by none */
     bool is_paired;        /* each row of its groups stands for two */
 } Version;
 
@@ -112,7 +119,7 @@ typedef struct Emitter {
     Pack mask;          /* slots: the active lanes */
     bool is_full;       /* every lane is known to be active */
     Estimates estimates;
-    double roots_due;
+    double roots_due, reciprocals_due;
     const Reuse *reuse; /* or null */
     Ref *carries;       /* its slots */
     int uneven_loops;   /* that are open, and in which some lanes may have counted past their end */
@@ -136,6 +143,7 @@ Ref whole_like(Ref model, int64_t value);
 Ref whole32(const Emitter *emitter, int64_t value);
 Ref whole64(const Emitter *emitter, int64_t value);
 Ref constant(Emitter *emitter, Type type, Scalar value);
+Ref real(Emitter *emitter, Type type, double value);
 Ref splat(Emitter *emitter, Ref scalar);
 /* 0, step, 2 * step and so on, in the given element type. */
 Ref ramp(const Emitter *emitter, LLVMTypeRef element, int64_t step);
@@ -233,6 +241,8 @@ Ref emit_operation(Emitter *emitter, Op op, Type result, Type operand, Ref *argu
 Ref pure_in_part(Emitter *emitter, const Node *node, int part);
 void emit_pure(Emitter *emitter, const Node *node);
 Ref as_bits(Emitter *emitter, Type type, Ref real);
+Ref compare_reals(Emitter *emitter, LLVMRealPredicate predicate, Ref a, Ref b);
+Ref fused(Emitter *emitter, Ref a, Ref b, Ref c); /* on a target that has the instruction */
 /* a < b ? a : b for OP_MIN, or a > b: one instruction, which also flushes subnormals. */
 Ref first_if_beyond(Emitter *emitter, Op op, Type type, Ref a, Ref b);
 
@@ -241,15 +251,25 @@ Ref first_if_beyond(Emitter *emitter, Op op, Type type, Ref a, Ref b);
 /* OP_FROM_HALF or OP_TO_HALF. An f16 is held as an i16. */
 Ref convert_half(Emitter *emitter, Op op, Ref value);
 
-/* ---- quotients.c ---- */
+/* ---- reciprocals.c, quotients.c, roots.c: work that is taken off the divider ---- */
+
+/* Whether this operation is among the share of them that is to be. */
+static inline bool take_turn(double *due, double share) {
+    bool is_due = (*due += share) >= 0.5;
+    *due -= is_due;
+    return is_due;
+}
+
+/* Comes after a version's setup block. */
+void find_reciprocals(Emitter *emitter);
+/* Null for any node but a division whose turn it is. */
+Ref multiply_by_reciprocal(Emitter *emitter, const Node *node, Ref *arguments);
 
 void estimates_begin_group(Emitter *emitter, Label on_doubt);
-/* Null for any node but a division whose turn it is. */
+/* Likewise. */
 Ref estimate_quotient(Emitter *emitter, const Node *node, Ref *arguments);
 /* Comes before the group's first store. */
 void estimates_check(Emitter *emitter);
-
-/* ---- roots.c ---- */
 
 /* Null unless it is this square root's turn. */
 Ref iterate_root(Emitter *emitter, const Node *node, Ref x);

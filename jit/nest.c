@@ -394,10 +394,14 @@ void emit_loop_nest(Emitter *emitter) {
             load_field(emitter, emitter->i64, emitter->launch, offsetof(Launch, box.high) + at)};
     }
     set_up(emitter, &nest.general, &layout->general);
-    if (layout->interior.kernel)
+    if (layout->interior.kernel) {
         nest.valid[nest.last] = set_up_region(&nest, &nest.interior, &layout->interior);
-    if (layout->paired.kernel)
+        find_reciprocals(emitter);
+    }
+    if (layout->paired.kernel) {
         set_up_region(&nest, &nest.paired, &layout->paired);
+        find_reciprocals(emitter);
+    }
     nest.paired.is_paired = true;
     Span box = nest.box[nest.last], valid = nest.valid[nest.last];
     Ref is_inside = LLVMConstAllOnes(emitter->i1);

@@ -18,19 +18,6 @@ static const struct Format {
 } FORMATS[] = {{"llvm.x86.avx512.rcp14.ps.512", 0x1p-22, 0x1p-50},
                {"llvm.x86.avx512.rcp14.pd.512", 0x1p-50, 0x1p-110}};
 
-static Ref real(Emitter *emitter, Type type, double value) {
-    return splat(emitter,
-                 constant(emitter, type, scalar_cast(type, LK_F64, (Scalar){.f64 = value})));
-}
-
-static Ref fused(Emitter *emitter, Ref a, Ref b, Ref c) {
-    return apply_intrinsic(emitter, "llvm.fma", (Ref[]){a, b, c}, 3);
-}
-
-static Ref are(Emitter *emitter, LLVMRealPredicate relation, Ref a, Ref b) {
-    return LLVMBuildFCmp(emitter->builder, relation, a, b, "");
-}
-
 static Ref divide(Emitter *emitter, Type type, Ref a, Ref b) {
     LLVMBuilderRef builder = emitter->builder;
     const struct Format *format = &FORMATS[type == LK_F64];
@@ -38,30 +25,30 @@ static Ref divide(Emitter *emitter, Type type, Ref a, Ref b) {
     Ref all = LLVMConstAllOnes(LLVMIntTypeInContext(emitter->context, (unsigned)emitter->lanes));
     Ref estimate = call_intrinsic(emitter, format->estimate, NULL, 0, (Ref[]){b, zero, all}, 3);
     if (type == LK_F64) /* from 14 bits to 28 */
-        estimate = fused(emitter, fused(emitter, minus_b, estimate, real(emitter, type, 1)),
+        estimate = fused(emitter, fused(emitter, minus_b, estimate, splat(emitter, real(emitter, type, 1))),
                          estimate, estimate);
     Ref bounds[2];
     for (int side = 0; side < 2; side++) {
-        Ref one = real(emitter, type, side ? 1 + format->slack : 1 - format->slack);
+        Ref one = splat(emitter, real(emitter, type, side ? 1 + format->slack : 1 - format->slack));
         bounds[side] = fused(emitter, fused(emitter, minus_b, estimate, one), estimate, estimate);
     }
     Ref first = LLVMBuildFMul(builder, a, bounds[0], ""),
         remainder = fused(emitter, minus_b, first, a);
     Ref is_nonzero =
-        are(emitter, LLVMRealUNE, a, zero); /* a correction could change a zero's sign */
+        compare_reals(emitter, LLVMRealUNE, a, zero); /* a correction could change a zero's sign */
     Ref other = fused(emitter, remainder, bounds[1], first);
     Ref quotient = choose(emitter, is_nonzero, fused(emitter, remainder, bounds[0], first), first);
 
     /* This is flushed to zero if either factor is too small. */
     Ref size = LLVMBuildFMul(
-        builder, LLVMBuildFMul(builder, a, real(emitter, type, format->scale), ""), first, "");
+        builder, LLVMBuildFMul(builder, a, splat(emitter, real(emitter, type, format->scale)), ""), first, "");
     Estimates *estimates = &emitter->estimates;
     put(emitter, estimates->are_sure,
         both(emitter, get(emitter, estimates->are_sure),
-             are(emitter, LLVMRealOEQ, quotient, other)));
+             compare_reals(emitter, LLVMRealOEQ, quotient, other)));
     put(emitter, estimates->are_lost,
         either(emitter, get(emitter, estimates->are_lost),
-               both(emitter, is_nonzero, are(emitter, LLVMRealOEQ, size, zero))));
+               both(emitter, is_nonzero, compare_reals(emitter, LLVMRealOEQ, size, zero))));
     return quotient;
 }
 
@@ -93,10 +80,8 @@ Ref estimate_quotient(Emitter *emitter, const Node *node, Ref *arguments) {
         !emitter->is_full || !is_vector(arguments[0]) ||
         emitter->lanes * type_size(node->type) != CACHE_LINE)
         return NULL;
-    estimates->due += emitter->layout->estimated_share;
-    if (estimates->due < 0.5)
+    if (!take_turn(&estimates->due, emitter->layout->estimated_share))
         return pinned(emitter, LLVMBuildFDiv(emitter->builder, arguments[0], arguments[1], ""));
-    estimates->due--;
     return divide(emitter, node->type, arguments[0], arguments[1]);
 }
 

@@ -12,14 +12,10 @@ enum { SPECIAL_ROOTS = 0x03130122 };
 /* With neither of these bits, a number is so small that the remainder could be subnormal. */
 enum { TOP_OF_EXPONENT = 0x60000000 };
 
-static Ref fused(Emitter *emitter, Ref a, Ref b, Ref c) {
-    return apply_intrinsic(emitter, "llvm.fma", (Ref[]){a, b, c}, 3);
-}
-
 static Ref iterate(Emitter *emitter, Ref x) {
     LLVMBuilderRef builder = emitter->builder;
     Ref all = LLVMConstAllOnes(LLVMInt16TypeInContext(emitter->context));
-    Ref half = splat(emitter, constant(emitter, LK_F32, scalar_f32(0.5F)));
+    Ref half = splat(emitter, real(emitter, LK_F32, 0.5));
     Ref inverse = call_intrinsic(emitter, "llvm.x86.avx512.rsqrt14.ps.512", NULL, 0,
                                  (Ref[]){x, LLVMConstNull(LLVMTypeOf(x)), all}, 3);
     Ref root = LLVMBuildFMul(builder, x, inverse, ""),
@@ -41,12 +37,9 @@ static Ref has_any(Emitter *emitter, Ref bits, int32_t which) {
 /* The roots take turns. */
 Ref iterate_root(Emitter *emitter, const Node *node, Ref x) {
     if (node->type != LK_F32 || !is_vector(x) || emitter->lanes * type_size(LK_F32) != CACHE_LINE ||
-        emitter->version->kernel != emitter->layout->interior.kernel)
+        emitter->version->kernel != emitter->layout->interior.kernel ||
+        !take_turn(&emitter->roots_due, emitter->layout->iterated_share))
         return NULL;
-    emitter->roots_due += emitter->layout->iterated_share;
-    if (emitter->roots_due < 0.5)
-        return NULL;
-    emitter->roots_due--;
     Ref bits = as_bits(emitter, LK_F32, x), slot = new_slot(emitter, LLVMTypeOf(x));
     Ref are_tiny = both(emitter, has_any(emitter, bits, INT32_MAX),
                         negated(emitter, has_any(emitter, bits, TOP_OF_EXPONENT)));

@@ -69,6 +69,10 @@ Ref constant(Emitter *emitter, Type type, Scalar value) {
     return LLVMBuildBitCast(emitter->prologue, bits, scalar_type(emitter, type), "");
 }
 
+Ref real(Emitter *emitter, Type type, double value) {
+    return constant(emitter, type, scalar_cast(type, LK_F64, (Scalar){.f64 = value}));
+}
+
 Ref shuffle(Emitter *emitter, Ref a, Ref b, const int *lanes, int count) {
     Ref numbers[MOST_LANES];
     for (int i = 0; i < count; i++)

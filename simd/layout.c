@@ -20,6 +20,7 @@ enum {
     LARGEST_WITH_ENDS = 1200,     /* nodes */
     LONGEST_WHOLE_ROW = 8,        /* vectors */
     WIDEST_DESCENT = 8,           /* vectors that go down the rows side by side */
+    MULTIPLIED_OPERATIONS = 8, /* of a division by a reciprocal, with its check */
     LIGHT_COST = 160,             /* vector instructions */
 };
 
@@ -35,6 +36,7 @@ typedef struct Survey {
     double cost;
     double rounds;                       /* of the statement that runs most often */
     double operations, divisions, roots; /* on vectors; the first leaves out loads and the others */
+    double by_invariants; /* of those divisions */
     int by_size[9];                      /* varying values of each size in bytes */
     int *depth; /* by id: the longest chain of instructions that ends here */
     int longest_chain;
@@ -115,6 +117,7 @@ static void survey_block(Survey *found, const Block *block, double weight) {
                                : &found->roots) += weight * (divides                 ? 1
                                                              : op_is(node->op, PURE) ? cost
                                                                                      : 0);
+        found->by_invariants += weight * (varying && divides_by_invariant(node));
         found->by_size[found->halves[node->id] ? 2 : type_size(node->type)] +=
             (varying || node->op == OP_OUTPUT) && node->type != LK_BOOL;
         found->carried += varying && node->op == OP_VARIABLE;
@@ -240,29 +243,55 @@ static void choose_width(Layout *layout, const Survey *main, VectorUnit unit) {
         unit.forced_lanes ? unit.forced_lanes : (int)most(4, unit.bytes / layout->lane_bytes);
 }
 
-static double cycles_beside_divider(const Survey *main) {
-    return 0.55 * main->operations + 1.5 * (main->divisions + main->roots) +
-           0.25 * main->loads.count;
+/* ---- Work that is taken off the divider ---- */
+
+/* The cycles of an operation on a vector. */
+typedef struct DividerPrices {
+    double division, root;
+    double multiplied, estimated, iterated; /* see jit/reciprocals.c, quotients.c and roots.c */
+} DividerPrices;
+
+static DividerPrices divider_prices(VectorUnit unit, bool is_wide) {
+    if (!unit.has_slow_divider)
+        return is_wide ? (DividerPrices){10, 17, .multiplied = 4}
+                       : (DividerPrices){6, 10, .multiplied = 4};
+    return is_wide ? (DividerPrices){16, 24, 3, .estimated = 16}
+                   : (DividerPrices){11, 17, 3, 14, 5.5};
 }
 
-/* So many that the divider and the other units finish together. In cycles. */
-static double share_to_estimate(const Survey *main, bool is_wide) {
-    double division = is_wide ? 16 : 11, estimate = is_wide ? 16 : 14;
-    double divider = division * (main->divisions + 1.5 * main->roots);
-    double others = cycles_beside_divider(main);
-    return main->divisions && divider > 1.25 * others
-               ? fmin((divider - others) / (division + estimate) / main->divisions, 1)
+/* The share of `count` operations that leaves the divider and the other units to finish together.
+ */
+static double share_to_move(const Survey *main, DividerPrices prices, double count,
+                            double on_divider, double elsewhere) {
+    double divider = prices.division * main->divisions + prices.root * main->roots;
+    double others =
+        0.55 * main->operations + 1.5 * (main->divisions + main->roots) + 0.25 * main->loads.count;
+    return count && elsewhere && divider > 1.25 * others
+               ? fmin((divider - others) / (on_divider + elsewhere) / count, 1)
                : 0;
 }
 
-/* Likewise, of the square roots of f32. */
-static double share_to_iterate(const Survey *main) {
-    double division = 11, root = 19, iteration = 5.5;
-    double divider = division * main->divisions + root * main->roots;
-    double others = cycles_beside_divider(main);
-    return main->roots && divider > 1.25 * others
-               ? fmin((divider - others) / (root + iteration) / main->roots, 1)
-               : 0;
+static void relieve_divider(Layout *layout, Survey main, VectorUnit unit) {
+    const Function *kernel = layout->general.kernel;
+    DividerPrices prices = divider_prices(unit, layout->lane_bytes == 8);
+    /* Without AVX-512's masks, the check takes as long as the divider. */
+    double count = unit.bytes == CACHE_LINE ? fmin(main.by_invariants, main.divisions) : 0;
+    layout->multiplied_share =
+        share_to_move(&main, prices, count, prices.division, prices.multiplied);
+    main.divisions -= layout->multiplied_share * count;
+    main.operations += layout->multiplied_share * count * MULTIPLIED_OPERATIONS;
+    /* A group that is in doubt is run again, so it must have done nothing but compute. */
+    if (kernel->math == LK_MATH_FAST && layout->is_total && !main.has_loop &&
+        !kernel_collects(kernel) && !kernel->stores_early && !layout->has_whole_rows)
+        layout->estimated_share =
+            share_to_move(&main, prices, main.divisions, prices.division, prices.estimated);
+    if (layout->reuse) /* which needs the registers */
+        return;
+    if (layout->estimated_share)
+        layout->group.rows = (int)least(layout->group.rows, 2);
+    else
+        layout->iterated_share =
+            share_to_move(&main, prices, main.roots, prices.root, prices.iterated);
 }
 
 /* ---- Reuse between cells ---- */
@@ -336,6 +365,7 @@ static bool takes_paired_rows(Layout *layout, Survey *main, VectorUnit unit) {
     layout->group = (VectorGroup){2 * both.size <= LARGEST_GROUP ? MOST_GROUP_ROWS : 2, 1};
     main->cost = both.cost / 2;
     main->divisions /= 2;
+    main->by_invariants /= 2;
     main->roots /= 2;
     return true;
 }
@@ -389,8 +419,8 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     Survey general = survey(arena, &layout.general), main = general;
     layout.is_total =
         !general.trusts_data && !general.emits && !(general.may_fault && general.is_steered);
-    const LoopLanes *loops =
-        plan_loop_lanes(arena, kernel, unit.forced_lanes ? unit.forced_lanes : unit.bytes / 4);
+    int width = unit.forced_lanes ? unit.forced_lanes : unit.bytes / 4;
+    const LoopLanes *loops = unit.transposes ? plan_loop_lanes(arena, kernel, width) : NULL;
     if (unit.transposes && suits_single_lane(&layout.general, loops))
         return (Layout){find_single_lane(arena, kernel),
                         .lanes = 1,
@@ -425,15 +455,7 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     layout.cost = (2 + main.cost / 2) / layout.lanes;
     if (!layout.interior.kernel)
         return layout;
-    /* A group that is in doubt is run again, so it must have done nothing but compute. */
-    if (unit.has_slow_divider && kernel->math == LK_MATH_FAST && layout.is_total &&
-        !main.has_loop && !kernel_collects(kernel) && !kernel->stores_early &&
-        !layout.has_whole_rows)
-        layout.estimated_share = share_to_estimate(&main, layout.lane_bytes == 8);
-    if (layout.estimated_share && !layout.reuse) /* which needs the registers */
-        layout.group.rows = (int)least(layout.group.rows, 2);
-    if (unit.has_slow_divider && !layout.estimated_share && !layout.reuse)
-        layout.iterated_share = share_to_iterate(&main);
+    relieve_divider(&layout, main, unit);
     layout.has_single = layout.is_light &&
                         layout.group.rows * (layout.has_whole_rows ? 1 : layout.group.across) > 1;
     if (!layout.has_whole_rows && kernel->rank > 1 && !main.has_loop &&

@@ -30,7 +30,9 @@ typedef struct Layout {
     bool has_single; /* the interior is compiled for single vectors too, for what groups leave over
                       */
     double cost;     /* of a cell, roughly in cycles */
-    double estimated_share;   /* of the interior's divisions, which are done without the divider */
+    /* Of the interior's divisions by invariants, which are done without the divider. */
+    double multiplied_share;
+    double estimated_share;   /* likewise, of the divisions that are left */
     double iterated_share;    /* likewise, of its square roots */
     bool is_light;            /* it does so little for each cell that memory sets its speed */
     bool reads_columns;       /* see Code.reads_columns */

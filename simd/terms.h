@@ -20,5 +20,9 @@ static inline bool uses_divider(const Node *node) {
     return type_is_float(node->type) && (node->op == OP_DIV || node->op == OP_SQRT);
 }
 
+static inline bool divides_by_invariant(const Node *node) {
+    return node->op == OP_DIV && type_is_float(node->type) && node->arguments[1]->invariant;
+}
+
 /* By node id. */
 const Term *find_terms(Arena *arena, const Lanes *lanes);
