@@ -77,13 +77,13 @@ typedef struct Reciprocal {
 typedef struct Version {
     const Lanes *lanes;
     const Function *kernel;
-    Pack *packs;           /* by node id; a variable's are slots */
-    Open *open;            /* by node id */
-    Columns *columns;      /* by node id */
-    Neighbours neighbours; /* of a region; otherwise null */
-    const Half *halves;    /* null unless lanes are 16 bits wide */
+    Pack *packs;             /* by node id; a variable's are slots */
+    Open *open;              /* by node id */
+    Columns *columns;        /* by node id */
+    Neighbours neighbours;   /* of a region; otherwise null */
+    const Half *halves;      /* null unless lanes are 16 bits wide */
     Reciprocal *reciprocals; /* by the id of a division; null if it multiplies by none */
-    bool is_paired;        /* each row of its groups stands for two */
+    bool is_paired;          /* each row of its groups stands for two */
 } Version;
 
 /* The quotients that a group has worked out without the divider. */

@@ -25,7 +25,8 @@ static Ref divide(Emitter *emitter, Type type, Ref a, Ref b) {
     Ref all = LLVMConstAllOnes(LLVMIntTypeInContext(emitter->context, (unsigned)emitter->lanes));
     Ref estimate = call_intrinsic(emitter, format->estimate, NULL, 0, (Ref[]){b, zero, all}, 3);
     if (type == LK_F64) /* from 14 bits to 28 */
-        estimate = fused(emitter, fused(emitter, minus_b, estimate, splat(emitter, real(emitter, type, 1))),
+        estimate = fused(emitter,
+                         fused(emitter, minus_b, estimate, splat(emitter, real(emitter, type, 1))),
                          estimate, estimate);
     Ref bounds[2];
     for (int side = 0; side < 2; side++) {
@@ -41,7 +42,8 @@ static Ref divide(Emitter *emitter, Type type, Ref a, Ref b) {
 
     /* This is flushed to zero if either factor is too small. */
     Ref size = LLVMBuildFMul(
-        builder, LLVMBuildFMul(builder, a, splat(emitter, real(emitter, type, format->scale)), ""), first, "");
+        builder, LLVMBuildFMul(builder, a, splat(emitter, real(emitter, type, format->scale)), ""),
+        first, "");
     Estimates *estimates = &emitter->estimates;
     put(emitter, estimates->are_sure,
         both(emitter, get(emitter, estimates->are_sure),

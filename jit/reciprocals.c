@@ -1,5 +1,5 @@
-/* Division by a value that all cells share, such as a grid's spacing, with the bits that the divider
- * would give. A kernel that would wait for the divider does some of its divisions so.
+/* Division by a value that all cells share, such as a grid's spacing, with the bits that the
+ * divider would give. A kernel that would wait for the divider does some of its divisions so.
  *
  * The product with the rounded reciprocal is corrected once, by its exact remainder. Brisebarre,
  * Muller and Raina (2004) show that this rounds rightly, if nothing overflows or is subnormal. A
@@ -60,8 +60,9 @@ Ref multiply_by_reciprocal(Emitter *emitter, const Node *node, Ref *arguments) {
     Ref bits = as_bits(emitter, node->type, x);
     Ref size = both(emitter, bits, whole_like(bits, (top_of_exponent(node->type) - 1) * 2 + 1));
     Ref are_nonzero = compare(emitter, LLVMIntNE, size, whole_like(bits, 0));
-    Ref are_unsure = both(emitter, are_nonzero,
-                          are_extreme(emitter, node->type, bits, reciprocals[node->id].moderate_bit));
+    Ref are_unsure =
+        both(emitter, are_nonzero,
+             are_extreme(emitter, node->type, bits, reciprocals[node->id].moderate_bit));
     Branch unsure = begin_if(emitter, any_lane(emitter, are_unsure), HARDLY_EVER);
     put(emitter, slot, LLVMBuildFDiv(builder, x, divisor, ""));
     begin_else(emitter, &unsure);

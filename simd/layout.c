@@ -20,7 +20,7 @@ enum {
     LARGEST_WITH_ENDS = 1200,     /* nodes */
     LONGEST_WHOLE_ROW = 8,        /* vectors */
     WIDEST_DESCENT = 8,           /* vectors that go down the rows side by side */
-    MULTIPLIED_OPERATIONS = 8, /* of a division by a reciprocal, with its check */
+    MULTIPLIED_OPERATIONS = 8,    /* of a division by a reciprocal, with its check */
     LIGHT_COST = 160,             /* vector instructions */
 };
 
@@ -36,7 +36,7 @@ typedef struct Survey {
     double cost;
     double rounds;                       /* of the statement that runs most often */
     double operations, divisions, roots; /* on vectors; the first leaves out loads and the others */
-    double by_invariants; /* of those divisions */
+    double by_invariants;                /* of those divisions */
     int by_size[9];                      /* varying values of each size in bytes */
     int *depth; /* by id: the longest chain of instructions that ends here */
     int longest_chain;

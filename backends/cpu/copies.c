@@ -264,14 +264,6 @@ static void schedule_scan(Executor *executor, const Step *step) {
 
 /* ---- Single elements ---- */
 
-void update_element(const Step *step, lk_math math, char *element) {
-    Type type = step->values[0]->type;
-    Scalar operands[] = {scalar_load(type, element), step->values[1]->single};
-    scalar_store(type, element,
-                 step->kind == STEP_UPDATE ? op_evaluate(step->op, type, type, operands, math)
-                                           : operands[1]);
-}
-
 typedef struct Element {
     Task task;
     char *address;

@@ -15,6 +15,7 @@
 #include "base/numbers.h"
 #include "graph/cost.h"
 #include "graph/in_place.h"
+#include "graph/points.h"
 #include "graph/schedule.h"
 #include "graph/skew.h"
 
@@ -112,9 +113,9 @@ struct Executor {
         const Value *model;
         void *data;
     })
-    stand_ins;                  /* likewise; they are what probes read (see sparse.h) */
-    LIST(struct Sparse) probes; /* whose reads have been listed, in the batch's arena */
-    LIST(const Spans *) spans;  /* likewise */
+    stand_ins; /* likewise; they are what probes read (see graph/points.h) */
+    KnownProbes probes;
+    LIST(const Spans *) spans; /* in the batch's arena */
 
     Result *results;
     int result_count, most_results;
@@ -272,8 +273,6 @@ Span whole_of(const Value *value);
 void place_copy(Executor *executor, const Step *step, Value *output, const Value *input);
 /* Makes the output in `slot` hold what an input does, by taking it over if it can. */
 void start_as_copy(Executor *executor, const Step *step, int index, int slot, int input_slot);
-/* Does a STEP_UPDATE, or a STEP_SET_SLICE of one element. */
-void update_element(const Step *step, lk_math math, char *element);
 /* Any step but a kernel's. */
 void schedule_built_in(Executor *executor, const Step *step, int index);
 

@@ -46,7 +46,9 @@ Destination destination_of(const Executor *executor, const Step *step, const Slo
     bool is_free = !step->part && is_enabled(executor, LK_INVERT);
     if (!is_scattered(collector))
         return TO_LOG;
-    if (collector->array->is_swept)
+    /* A rank gives a collector elements only if its cells may store to them. */
+    if (collector->array->is_swept ||
+        (step->part && value_elements(step->values[collector->array->slot])))
         return TO_RESULT;
     if (collector->array->collect == COLLECT_SET)
         return is_free && can_store(step, collector, sharing->keeps_order) ? TO_RESULT : TO_LOG;

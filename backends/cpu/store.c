@@ -69,7 +69,7 @@ static Buffer *remove_spares(Store *store,
 static bool is_in_the_way(const Store *store, const Buffer *spare) {
     int64_t held = store->taken + store->spare_bytes;
     return held > store->limit ||
-           (spare->bytes >= MAPPED_BYTES && held > store->most_taken + store->most_taken / 4);
+           (spare->bytes >= MAPPED_BYTES && held > store->most_taken + store->most_taken / 2);
 }
 
 static bool is_one_too_many(const Store *store, const Buffer *spare) {

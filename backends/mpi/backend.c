@@ -36,6 +36,8 @@ static void drop_unheld(Cluster *cluster) {
 static void run(Backend *backend, Graph *graph) {
     Cluster *cluster = (Cluster *)backend;
     cluster->graph = graph;
+    cluster->probes = (KnownProbes){0};
+    cluster_stand_ins(cluster, 0);
     lk_status status = error_try(cluster->ranks.error, run_groups, cluster);
     backend->wants_replay =
         status == LK_ERROR_RUN && !backend->replaying && !cluster->ranks.have_failed;
@@ -102,6 +104,7 @@ static void end(Backend *backend) {
     shard_release(cluster, cluster->aside);
     cluster->aside = NULL;
     cluster_tidy(cluster);
+    cluster_stand_ins(cluster, 0);
     arena_free(&cluster->arena);
 }
 

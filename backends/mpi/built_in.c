@@ -16,6 +16,20 @@ static void make_zeros(Cluster *cluster, Value *value) {
 
 /* ---- Slices, whose axes are the last of their array's ---- */
 
+/* A plan that takes small slices of an argument, such as a table of sources, takes many. */
+static Distribution source_of_slices(Cluster *cluster, const Value *whole, const Value *part) {
+    enum { LARGEST_TABLE_BYTES = 16 << 20 };
+    if (whole->storage || !value_is_split(whole) || !value_is_small(cluster, part) ||
+        value_bytes(whole) > LARGEST_TABLE_BYTES || whole->rank > 2 || whole->holders == 0)
+        return value_distribution(whole);
+    value_replicate(cluster, whole);
+    Distribution array = value_distribution(whole);
+    array.split.boxes = NULL;
+    array.room = value_box(whole);
+    array.data = array.replica;
+    return array;
+}
+
 static void take_slice(Cluster *cluster, const Step *step) {
     const Value *whole = step->values[0];
     Value *part = step->values[1];
@@ -25,22 +39,15 @@ static void take_slice(Cluster *cluster, const Step *step) {
         return;
     Box own = split_box(&split, cluster->ranks.own);
     Window window = own_window(&made);
-    Fetch fetch = {
-        value_distribution(whole), element_box(whole, step->offset), {.origin = window.origin}};
+    Fetch fetch = {source_of_slices(cluster, whole, part),
+                   element_box(whole, step->offset),
+                   {.origin = window.origin}};
     for (int axis = 0, outer = whole->rank - part->rank; axis < part->rank; axis++) {
         fetch.box.low[outer + axis] = own.low[axis];
         fetch.box.high[outer + axis] = own.high[axis];
         fetch.into.pitch[outer + axis] = window.pitch[axis];
     }
     exchange_now(cluster, &fetch);
-}
-
-void built_in_update(const Step *step, lk_math math, char *element) {
-    Type type = step->values[0]->type;
-    Scalar operands[] = {scalar_load(type, element), step->values[1]->single};
-    scalar_store(type, element,
-                 step->kind == STEP_UPDATE ? op_evaluate(step->op, type, type, operands, math)
-                                           : operands[1]);
 }
 
 static void set_slice(Cluster *cluster, const Step *step, int index) {
@@ -56,7 +63,7 @@ static void set_slice(Cluster *cluster, const Step *step, int index) {
     bool is_here = box_contains(&own, &at, outer);
     if (part->rank == 0) {
         if (is_here)
-            built_in_update(step, cluster->graph->math, window_element(&window, outer, at.low));
+            update_element(step, cluster->graph->math, window_element(&window, outer, at.low));
         return;
     }
     Fetch fetch = {value_distribution(part),

@@ -6,8 +6,5 @@
 /* `index` is the step's in its graph. */
 void built_in_run(Cluster *cluster, const Step *step, int index);
 
-/* Does a STEP_UPDATE, or a STEP_SET_SLICE of one element. */
-void built_in_update(const Step *step, lk_math math, char *element);
-
 /* Gives every rank one element of a value, or all of them. */
 void built_in_read(Cluster *cluster, const Value *value, int64_t first, int64_t count, void *into);

@@ -1,5 +1,7 @@
 #include "backends/mpi/cluster.h"
 
+#include <sys/mman.h>
+
 #include "base/numbers.h"
 
 OwnedArray *cluster_allocate(Cluster *cluster, int64_t bytes) {
@@ -26,4 +28,21 @@ void cluster_tidy(Cluster *cluster) {
     while (cluster->scratch.count)
         cluster_release(cluster, cluster->scratch.items[--cluster->scratch.count]);
     arena_reset(&cluster->arena);
+}
+
+char *cluster_stand_ins(Cluster *cluster, int64_t bytes) {
+    if (bytes && bytes <= cluster->stand_in_bytes)
+        return cluster->stand_ins;
+    if (cluster->stand_in_bytes)
+        munmap(cluster->stand_ins, (size_t)cluster->stand_in_bytes);
+    cluster->stand_in_bytes = 0;
+    if (!bytes)
+        return NULL;
+    char *start = mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED)
+        throw_out_of_memory(cluster->ranks.error, bytes, "the addresses of an array");
+    madvise(start, (size_t)bytes, MADV_NOHUGEPAGE);
+    cluster->stand_in_bytes = bytes;
+    return cluster->stand_ins = start;
 }

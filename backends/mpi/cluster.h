@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/mpi/ranks.h"
+#include "graph/points.h"
 #include "runtime/run.h"
 
 typedef struct Cluster {
@@ -23,6 +24,9 @@ typedef struct Cluster {
     struct Shard *aside;        /* that no value has; or null */
 
     Graph *graph; /* that is being run */
+    KnownProbes probes;
+    char *stand_ins; /* see cluster_stand_ins() */
+    int64_t stand_in_bytes;
     Result *results;
     int result_count;
     lk_mpi_rows item_rows;
@@ -42,3 +46,6 @@ void cluster_release(Cluster *cluster, OwnedArray *memory);
 /* Memory that lasts until cluster_tidy(), which also empties the arena. */
 char *cluster_scratch(Cluster *cluster, int64_t bytes);
 void cluster_tidy(Cluster *cluster);
+/* Addresses for arrays of which only a few pages will be touched. They last until a call asks for
+ * more, or for none. */
+char *cluster_stand_ins(Cluster *cluster, int64_t bytes);

@@ -77,7 +77,7 @@ void partials_take(void *context, const Step *part, const Sink *sinks, int count
     for (int slot = part->input_count; slot < part->count; slot++) {
         const Slot *own = &part->binding->slots[slot];
         if (own->array->kind != ARRAY_COLLECTOR || own->array->collect == COLLECT_LIST ||
-            own->array->is_swept)
+            partials->step->values[slot]->storage)
             continue;
         for (int i = 0; i < count; i++)
             take_sink(&partials->cluster->arena, &partials->slots[slot],
@@ -272,7 +272,7 @@ void combine_arrays(Partials *partials, int index, bool is_replicated) {
     const Step *step = partials->step;
     for (int slot = step->input_count; slot < step->count; slot++) {
         const Array *array = step->binding->slots[slot].array;
-        if (array->kind != ARRAY_COLLECTOR || array->rank == 0 || array->is_swept)
+        if (array->kind != ARRAY_COLLECTOR || array->rank == 0 || step->values[slot]->storage)
             continue;
         if (array->collect == COLLECT_LIST)
             combine_list(partials->cluster, &partials->slots[slot], array, step->values[slot],

@@ -2,6 +2,8 @@
 
 #include "backends/mpi/band.h"
 #include "backends/mpi/built_in.h"
+#include "backends/mpi/local.h"
+#include "backends/mpi/sample.h"
 #include "backends/mpi/sweep.h"
 #include "graph/in_place.h"
 
@@ -90,12 +92,12 @@ static void run_superstep(Cluster *cluster, const Superstep *superstep) {
         replicate_tables(cluster, member->step, member_transfers(superstep, member),
                          superstep->cuts);
     }
-    Probes probes = points_find(cluster, superstep, members);
+    const PointSets *points = points_find(cluster, piece, members);
     FOR_EACH (member, piece->members)
         allocate_outputs(cluster, superstep, member);
     sweep_start(cluster, piece->members.items[0].step, piece->first, &superstep->split);
     check_status(cluster, superstep, bands_run(cluster, superstep, members));
-    probes_finish(cluster, superstep, &probes);
+    probes_finish(cluster, superstep, points);
     replicate_coarse_grids(cluster, superstep);
     combine_scalars(cluster, partials, count, !superstep->split.boxes);
     combine_arrays(partials[0], piece->first, !superstep->split.boxes);
@@ -105,17 +107,18 @@ static void run_superstep(Cluster *cluster, const Superstep *superstep) {
 
 static void run_sampling(Cluster *cluster, const Step *step, int index,
                          const Transfers *transfers) {
-    bool *is_sampled = NEW_ARRAY(&cluster->arena, bool, step->input_count);
+    Value **stand_ins = NEW_ARRAY(&cluster->arena, Value *, step->input_count);
     replicate_tables(cluster, step, transfers, 0);
     for (int slot = 0; slot < step->input_count; slot++)
-        is_sampled[slot] = transfers->inputs[slot].transfer == TRANSFER_SAMPLES;
+        if (transfers->inputs[slot].transfer == TRANSFER_SAMPLES)
+            stand_ins[slot] = local_nothing(cluster, step->values[slot]);
     for (int slot = step->input_count; slot < step->count; slot++) {
         Value *output = step->values[slot];
         Split whole = split_none(output->rank, output->extent);
         if (step->binding->slots[slot].array->kind == ARRAY_OUTPUT)
             value_allocate(cluster, output, &whole, NULL);
     }
-    Sampler sampler = {{cluster, .step = step}, is_sampled, .waits = transfers->has_open_loop};
+    Sampler sampler = {{cluster, .step = step}, stand_ins, .waits = transfers->has_open_loop};
     sampler_complete(&sampler);
     combine_scalars(cluster, (Partials *[]){&sampler.partials}, 1, true);
     combine_arrays(&sampler.partials, index, true);

@@ -31,7 +31,7 @@ Value *local_replica(Cluster *cluster, const Value *value) {
 
 static Value *local_collector(Cluster *cluster, LocalWork *work, const Step *step, int slot) {
     const Value *value = step->values[slot];
-    if (step->binding->slots[slot].array->is_swept) {
+    if (value->storage) { /* see sweep_start() */
         Distribution array = value_distribution(value);
         Box own = split_box(&array.split, cluster->ranks.own);
         return local_value(cluster, value, &own, &array.room, array.data);
@@ -64,15 +64,16 @@ void local_take_lists(const LocalWork *work, Partials *partials) {
             .list = result->owned;
 }
 
-lk_status local_run_whole(Backend *backend, Partials *partials, const bool *absent, Part part) {
+lk_status local_run_whole(Backend *backend, Partials *partials, Value *const *stand_ins,
+                          Part part) {
     Cluster *cluster = partials->cluster;
     const Step *step = partials->step;
     Value **values = NEW_ARRAY(&cluster->arena, Value *, step->count);
     for (int slot = 0; slot < step->count; slot++)
         if (step->binding->slots[slot].array->kind != ARRAY_COLLECTOR)
-            values[slot] = (slot < step->input_count && absent[slot]
-                                ? local_nothing
-                                : local_replica)(cluster, step->values[slot]);
+            values[slot] = slot < step->input_count && stand_ins[slot]
+                               ? stand_ins[slot]
+                               : local_replica(cluster, step->values[slot]);
     LocalWork work = {.backend = backend};
     part.box = part.counted = step->binding->domain;
     part.context = partials;

@@ -19,9 +19,9 @@ Value *local_nothing(Cluster *cluster, const Value *value);
 /* Adds a step, whose values are stand-ins, or null for its collectors. The part is copied. */
 void local_add_step(Cluster *cluster, LocalWork *work, const Step *step, Value **values,
                     const Part *part);
-/* Runs all of a step on replicas of its inputs, apart from those that are `absent`, by slot. Its
+/* Runs all of a step on replicas of its inputs, apart from those that have a stand-in, by slot. Its
  * outputs have their storage. It throws only if memory runs out. */
-lk_status local_run_whole(Backend *backend, Partials *partials, const bool *absent, Part part);
+lk_status local_run_whole(Backend *backend, Partials *partials, Value *const *stand_ins, Part part);
 /* Hands over the lists that the work's last step has made. */
 void local_take_lists(const LocalWork *work, Partials *partials);
 

@@ -51,15 +51,11 @@ static Scalar read_sample(void *context, int slot, const int64_t *index) {
 static lk_status run_cells(Sampler *self, bool skips_faults) {
     Cluster *cluster = self->partials.cluster;
     self->partials = partials_new(cluster, self->partials.step);
-    lk_status status = local_run_whole(cluster->interpreter, &self->partials, self->is_sampled,
+    lk_status status = local_run_whole(cluster->interpreter, &self->partials, self->stand_ins,
                                        (Part){.read = read_sample, .skips_faults = skips_faults});
     if (status && status != LK_ERROR_RUN)
         error_rethrow(cluster->ranks.error);
     return status;
-}
-
-lk_status sampler_run(Sampler *sampler) {
-    return run_cells(sampler, false);
 }
 
 void share_samples(Cluster *cluster, Scalar *values, int count) {

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "graph/cost.h"
+#include "graph/partition.h"
+
 /* The axis of a swept array on which each cell keeps to one index of its own, or NO_AXIS. */
 static int axis_across_lines(const Slot *slot) {
     for (int axis = 0; axis < slot->array->rank; axis++)
@@ -42,10 +45,27 @@ static Split split_by_lines(Cluster *cluster, const Slot *slot, const Split *dom
     return split;
 }
 
+/* Whether a `set` collector can be stored to as a sweep's is, with no log. One that changes little
+ * of an array which it reads would need a copy of all that. */
+static bool is_set_by_lines(const Cluster *cluster, const Step *step, const Slot *slot) {
+    const lk_run_options *options = &cluster->run->options;
+    const Array *array = slot->array;
+    if (array->kind != ARRAY_COLLECTOR || array->collect != COLLECT_SET || !array->rank ||
+        options->backend == LK_BACKEND_REFERENCE || options->disabled & LK_INVERT ||
+        cluster->backend.replaying)
+        return false;
+    const Value *output = step->values[array->slot];
+    int axis = axis_across_lines(slot);
+    return axis != NO_AXIS && !slot->reach[axis].wraps && slot->reach[axis].low >= 0 &&
+           slot->reach[axis].low + step->binding->domain.high[0] <= slot->extent[axis] &&
+           !output->planes && scatter_is_one_to_one(step->binding, slot) &&
+           step_work(step) >= (double)value_elements(output);
+}
+
 void sweep_start(Cluster *cluster, const Step *step, int index, const Split *domain) {
     for (int slot = step->input_count; slot < step->count; slot++) {
         const Array *array = step->binding->slots[slot].array;
-        if (!array->is_swept)
+        if (!array->is_swept && !is_set_by_lines(cluster, step, &step->binding->slots[slot]))
             continue;
         Split split = split_by_lines(cluster, &step->binding->slots[slot], domain);
         if (array->from) {

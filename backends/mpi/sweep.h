@@ -1,5 +1,6 @@
 /* A sweep's outputs, which its cells read and set in place. Where no cell leaves its own line, each
- * rank takes whole lines, and the arrays move to suit. Any other sweep runs whole on every rank. */
+ * rank takes whole lines, and the arrays move to suit. Any other sweep runs whole on every rank.
+ * A `set` collector whose cells each fill a line is treated in the same way. */
 #pragma once
 
 #include "backends/mpi/shard.h"

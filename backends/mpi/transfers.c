@@ -96,9 +96,17 @@ static bool fits_every_rank(const Cluster *cluster, const Binding *binding, Type
            (bytes <= LARGEST_TABLE_BYTES && elements * MUCH_SMALLER <= largest);
 }
 
-static bool is_sparse(const Binding *binding, const Slot *slot) {
+static bool has_few_cells(const Binding *binding, const Slot *slot) {
     return binding->cells <= FEW_CELLS || (binding->cells <= MOST_SAMPLING_CELLS &&
                                            binding->cells * MUCH_SMALLER <= elements_of(slot));
+}
+
+/* As a mesh's nodes are by its elements. A copy of them all then costs less than their samples. */
+static bool is_mostly_sampled(const Binding *binding, const Slot *slot) {
+    int64_t samples = binding->cells * count_reads(binding->kernel, slot->array->slot);
+    return has_few_cells(binding, slot) && samples > FEW_CELLS &&
+           samples * MUCH_SMALLER > elements_of(slot) &&
+           elements_of(slot) * type_size(slot->array->type) <= LARGEST_TABLE_BYTES;
 }
 
 _Noreturn static void refuse(Cluster *cluster, const Binding *binding, const Slot *slot,
@@ -140,7 +148,8 @@ static Input classify(Cluster *cluster, const Binding *binding, int index, unsig
     const Slot *slot = &binding->slots[index];
     Input input = {TRANSFER_TABLE,
                    .follows = may_cut & footprint_follows(&cluster->arena, binding, index)};
-    if (fits_every_rank(cluster, binding, slot->array->type, elements_of(slot)))
+    if (fits_every_rank(cluster, binding, slot->array->type, elements_of(slot)) ||
+        (!input.follows && is_mostly_sampled(binding, slot)))
         return input;
     Box read = footprint_of(&cluster->arena, binding, index, &binding->domain);
     input.transfer = TRANSFER_BOX;
@@ -166,7 +175,7 @@ static void sample_or_refuse(Cluster *cluster, const Step *step, Transfers *tran
     for (int i = step->input_count - 1; i >= 0; i--) {
         const Input *input = &transfers->inputs[i];
         if (input->is_large && !(input->follows & axis) &&
-            (reads->slots[i].looping || !is_sparse(binding, &binding->slots[i])))
+            (reads->slots[i].looping || !has_few_cells(binding, &binding->slots[i])))
             refused = i;
     }
     if (refused >= 0 && !is_derived && !cluster->backend.replaying)

@@ -163,6 +163,26 @@ def test_sources_receivers_and_sums_share_an_exchange(launch):
     assert (report["exchanges"], report["deepest_steps"]) == (4, 10)
 
 
+def survey(steps):
+    places = np.random.default_rng(3).uniform(5, 190, (2, 60, 2)).astype(np.float32)
+    fields = [
+        saved(name, 0.1 * abs(noise(400, 200))) for name in ("v2", "theta", "epsilon", "delta")
+    ]
+    return [
+        *fields,
+        saved("sponge_z", np.ones(400, np.float32)),
+        saved("sponge_x", np.ones(200, np.float32)),
+        saved("sources", places[0] * np.float32([2, 1])),
+        saved("receivers", places[1] * np.float32([2, 1])),
+        saved("wavelets", noise(steps, 60)),
+    ]
+
+
+def test_a_split_table_of_sources_is_fetched_once(launch):
+    report = launch.run(2, solver(launch, "tti"), *survey(90), "--halo=24")
+    assert report["exchanges"] <= 90 // 3 + 3
+
+
 def test_a_cube_is_cut_on_two_axes(launch):
     Path("cube.lk").write_text(CUBE)
     words = ["cube.lk", saved("u", noise(40, 40, 40)), "--halo=1"]
@@ -189,11 +209,18 @@ def gas():
     return [saved("q", noise(4, 96, 80) * 0.1 + [[[1]], [[0]], [[0]], [[3]]]), "cfl=0.4", "steps=9"]
 
 
+def vortices():
+    fields = [saved(name, noise(90, 140, dtype=np.float64)) for name in ("omega", "psi")]
+    return [*fields, saved("shifts", np.float64([20, 2])), "nu=0.3", "steps=1"]
+
+
 # The arguments, the result, and the most bytes that a rank may send, as a multiple of the result's.
 SOLVERS = {
     "acoustic_pml": (shot, "u", 2.5),
     "euler": (gas, "q", 4),
     "multigrid": (lambda: [saved("f", noise(513, 513, dtype=np.float64)), "cycles=2"], "u", 0.25),
+    "tti": (lambda: survey(90), "traces", 500),
+    "vorticity_adi": (vortices, "omega", 6),
 }
 
 

@@ -1,8 +1,8 @@
 """Writes one step of a schedule as a kernel.
 
-A store is a choice between its new element and the old, both of which are worked out, and a boundary
-mode excuses the reads that the choice then drops. Only a store to an edge is a branch. The engine
-removes all that from the interior. The text holds no size, so another grid compiles nothing.
+A store is a choice between its new element and the old, both of which are worked out, and a
+boundary mode excuses the reads that the choice then drops. Only a store to an edge is a branch. The
+engine removes all that from the interior. The text holds no size, so another grid compiles nothing.
 """
 
 import math
