@@ -78,10 +78,12 @@ static Box valid_box(Arena *scratch, const Function *region, const Binding *bind
 static void find_unmasked(Arena *scratch, const Layout *layout, const Binding *binding,
                           double *shares) {
     Box interior = valid_box(scratch, layout->interior.kernel, binding);
+    Box rows =
+        layout->any_row.kernel ? valid_box(scratch, layout->any_row.kernel, binding) : interior;
     int last = binding->kernel->rank - 1, lanes = layout->lanes;
     for (int axis = 0; axis <= last; axis++)
         shares[axis] =
-            (double)most(box_length(&interior, axis), 0) / (double)binding->domain.high[axis];
+            (double)most(box_length(&rows, axis), 0) / (double)binding->domain.high[axis];
     if (layout->has_whole_rows)
         return;
     int64_t width = binding->domain.high[last], vectors = ceiling_divide(width, lanes);

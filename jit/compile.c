@@ -119,12 +119,17 @@ static void list_versions(Text *text, const Layout *layout) {
         text_add(text, "; with the cells of one colour from two rows in each vector\n");
     const Lanes *inner = layout->paired.kernel ? &layout->paired : &layout->interior;
     print_function(text, inner->kernel, lanes_remark, inner);
-    const Lanes *ends[] = {&layout->head, &layout->tail};
-    for (int i = 0; i < COUNT_OF(ends); i++) {
-        if (!ends[i]->kernel)
+    const struct {
+        const Lanes *lanes;
+        const char *where;
+    } others[] = {{&layout->head, "the first vector of the interior's rows"},
+                  {&layout->tail, "the last vector of the interior's rows"},
+                  {&layout->any_row, "the rows at the edges, and what groups leave over"}};
+    for (int i = 0; i < COUNT_OF(others); i++) {
+        if (!others[i].lanes->kernel)
             continue;
-        text_add(text, "\n; in the %s vector of the interior's rows\n", i ? "last" : "first");
-        print_function(text, ends[i]->kernel, lanes_remark, ends[i]);
+        text_add(text, "\n; in %s\n", others[i].where);
+        print_function(text, others[i].lanes->kernel, lanes_remark, others[i].lanes);
     }
 }
 

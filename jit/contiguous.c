@@ -147,7 +147,7 @@ static bool is_in_whole_row(const Read *read) {
     for (int axis = 0; axis < read->last; axis++)
         has_row &= !read->at.inside[axis];
     return has_row && emitter->layout->has_whole_rows &&
-           emitter->version->lanes == &emitter->layout->interior &&
+           emitter->version->lanes != &emitter->layout->general &&
            is_near_cell(emitter, read->load->arguments[read->last]) &&
            read->array->extent[read->last] == kernel->domain[kernel->rank - 1];
 }

@@ -3,7 +3,9 @@
  * Vectors start at multiples of the lane count, whatever the box, so that aligned arrays get
  * aligned stores. Those that lie wholly in the box and in the interior run in groups, with no
  * masks. The first and last of a row are at the same place in every row, so their masks are worked
- * out once. Any others run one by one through the general version. */
+ * out once. Rows that need no more than that follow each other in a loop of their own. What groups
+ * leave over, and the rows at the edges, run a vector at a time, and the rest through the general
+ * version. */
 #include "base/memory.h"
 #include "jit/emitter.h"
 
@@ -14,18 +16,21 @@ typedef struct Span {
 
 typedef struct Nest {
     Emitter *emitter;
-    Version general, interior, head, tail, paired;
+    Version general, interior, head, tail, paired, any_row;
     int last;
     Span box[MAX_RANK];
     Span valid[MAX_RANK]; /* the interior; and on all axes but the last, the other regions too */
     Span vectors;         /* the whole ones of a row that are in the box and in the interior */
     Ref has_head, has_tail, tail_start;
+    Ref has_any_row; /* that version is valid for those vectors in all rows; or null */
 } Nest;
 
 /* The rows that run together. */
 typedef struct RowGroup {
     Ref first, count;
     Ref is_inside, is_full; /* a full group is inside, too */
+    Ref full_end;           /* no full group starts here or later; null if it must run alone */
+    Ref latest;             /* if not, a slot: the first row of the last group that has run */
 } RowGroup;
 
 static Ref at_most(Emitter *emitter, Ref a, Ref b) {
@@ -133,6 +138,10 @@ static Ref emit_groups(Nest *nest, Ref row, Ref x, Ref end) {
     return get(emitter, reached);
 }
 
+static Version *single_version(Nest *nest) {
+    return nest->any_row.kernel ? &nest->any_row : &nest->interior;
+}
+
 /* Runs the interior from `x` up to `end` as far as it can, and returns how far that was. */
 static Ref emit_interior(Nest *nest, const RowGroup *rows, Ref x, Ref end) {
     Emitter *emitter = nest->emitter;
@@ -143,10 +152,12 @@ static Ref emit_interior(Nest *nest, const RowGroup *rows, Ref x, Ref end) {
     if (!emitter->layout->has_single)
         return x;
 
+    if (nest->has_any_row)
+        end = choose(emitter, nest->has_any_row, end, x);
     Branch left_over = begin_if(emitter, compare(emitter, LLVMIntSLT, x, end), RARELY);
     Loop row = begin_each_row(emitter, rows);
     Loop singles = begin_loop(emitter, x, end);
-    emit_group(nest, &nest->interior, (VectorGroup){1, 1}, row.value, singles.value, NULL);
+    emit_group(nest, single_version(nest), (VectorGroup){1, 1}, row.value, singles.value, NULL);
     end_loop(emitter, &singles, whole64(emitter, emitter->lanes));
     end_each_row(emitter, rows, &row);
     end_if(emitter, &left_over);
@@ -173,25 +184,100 @@ static void resume_after_doubt(Emitter *emitter, Ref first, Ref reached, Ref end
     put(emitter, first, choose(emitter, resumes, next, whole64(emitter, -1)));
 }
 
-static void emit_middle(Nest *nest, const RowGroup *rows, Span span) {
+/* Where the versions for regions take over in a group of rows. Each is -1 if it does not. */
+typedef struct Entries {
+    Ref head, tail; /* null if there is no such version */
+    Ref interior;   /* a slot */
+    Ref interior_end;
+} Entries;
+
+static Entries entries_of(Nest *nest, const RowGroup *rows, Span span) {
     Emitter *emitter = nest->emitter;
-    Ref first = NULL, end = NULL, x = new_slot(emitter, emitter->i64);
-    if (nest->vectors.start) {
-        Span vectors = collectors_need_blocks(emitter)
-                           ? interior_of(emitter, span, nest->valid[nest->last])
-                           : nest->vectors;
-        first = new_slot(emitter, emitter->i64);
-        put(emitter, first, choose(emitter, rows->is_inside, vectors.start, whole64(emitter, -1)));
-        end = vectors.end;
+    Ref never = whole64(emitter, -1), enters = rows->is_inside;
+    Span vectors = collectors_need_blocks(emitter)
+                       ? interior_of(emitter, span, nest->valid[nest->last])
+                       : nest->vectors;
+    Entries entries = {.interior = new_slot(emitter, emitter->i64), vectors.end};
+    if (nest->has_any_row)
+        enters = either(emitter, enters, nest->has_any_row);
+    put(emitter, entries.interior, choose(emitter, enters, vectors.start, never));
+    if (nest->head.kernel)
+        entries.head = choose(emitter, both(emitter, rows->is_full, nest->has_head),
+                              whole64(emitter, 0), never);
+    if (nest->tail.kernel)
+        entries.tail =
+            choose(emitter, both(emitter, rows->is_full, nest->has_tail), nest->tail_start, never);
+    return entries;
+}
+
+static Ref is_at(Emitter *emitter, Ref x, Ref entry) {
+    return entry ? compare(emitter, LLVMIntEQ, x, entry) : LLVMConstNull(emitter->i1);
+}
+
+/* Runs those versions for as long as they follow each other, and moves the slot `x` on. */
+static void emit_regions(Nest *nest, const RowGroup *rows, const Entries *entries, Ref x) {
+    Emitter *emitter = nest->emitter;
+    Ref zero = whole64(emitter, 0), end = nest->box[nest->last].end;
+    if (entries->tail && emitter->layout->end_rows == emitter->layout->group.rows) {
+        move_to(nest, rows->first, zero);
+        use_group(emitter, &nest->interior, (VectorGroup){emitter->layout->end_rows, 1}, NULL);
+        find_rows_read(emitter);
+        find_rows_written(emitter);
     }
+    if (entries->head) {
+        Branch head = begin_if(emitter, is_at(emitter, get(emitter, x), entries->head), USUALLY);
+        emit_row_end(nest, &nest->head, rows, zero, NULL);
+        put(emitter, x, whole64(emitter, emitter->lanes));
+        end_if(emitter, &head);
+    }
+    Ref first = get(emitter, entries->interior);
+    Branch interior = begin_if(emitter, is_at(emitter, get(emitter, x), first), NEARLY_ALWAYS);
+    put(emitter, x, emit_interior(nest, rows, first, entries->interior_end));
+    if (emitter->layout->estimated_share)
+        resume_after_doubt(emitter, entries->interior, get(emitter, x), entries->interior_end);
+    end_if(emitter, &interior);
+    if (entries->tail) {
+        Branch tail = begin_if(emitter, is_at(emitter, get(emitter, x), entries->tail), USUALLY);
+        emit_row_end(nest, &nest->tail, rows, nest->tail_start,
+                     lanes_in_span(emitter, nest->tail_start, (Span){zero, end}));
+        put(emitter, x, end);
+        end_if(emitter, &tail);
+    }
+}
+
+/* If the regions take all of a full group's rows, they take all of the next one's too. */
+static void emit_like_rows(Nest *nest, RowGroup rows, const Entries *entries, Span span, Ref x) {
+    Emitter *emitter = nest->emitter;
+    Ref start = get(emitter, x);
+    Ref may_go_on = both(emitter, rows.is_full, at_most(emitter, start, span.start));
+    Label top = new_label(emitter, "rows"), end = new_label(emitter, "after");
+    jump(emitter, top, top);
+    rows.first = get(emitter, rows.latest);
+    put(emitter, x, start);
+    emit_regions(nest, &rows, entries, x);
+    Ref next = add(emitter, rows.first, whole64(emitter, emitter->layout->group.rows));
+    Ref limit = choose(emitter, may_go_on, rows.full_end, whole64(emitter, 0));
+    jump_if(emitter, at_most(emitter, limit, next), end, RARELY);
+    jump_if(emitter, compare(emitter, LLVMIntSLT, get(emitter, x), span.end), end, RARELY);
+    put(emitter, rows.latest, next);
+    jump(emitter, top, end);
+}
+
+static void emit_span(Nest *nest, const RowGroup *rows, Span span) {
+    Emitter *emitter = nest->emitter;
+    Entries entries = nest->vectors.start ? entries_of(nest, rows, span) : (Entries){0};
+    Ref x = new_slot(emitter, emitter->i64);
     Loop vectors = begin_loop(emitter, round_down_to_vector(emitter, span.start), span.end);
     put(emitter, x, vectors.value);
-    if (first) {
-        Branch reached = begin_if(
-            emitter, compare(emitter, LLVMIntEQ, vectors.value, get(emitter, first)), USUALLY);
-        put(emitter, x, emit_interior(nest, rows, get(emitter, first), end));
-        if (emitter->layout->estimated_share)
-            resume_after_doubt(emitter, first, get(emitter, x), end);
+    if (entries.interior) {
+        Ref at_end = either(emitter, is_at(emitter, vectors.value, entries.head),
+                            is_at(emitter, vectors.value, entries.tail));
+        Ref at_interior = is_at(emitter, vectors.value, get(emitter, entries.interior));
+        Branch reached = begin_if(emitter, either(emitter, at_end, at_interior), USUALLY);
+        if (rows->full_end)
+            emit_like_rows(nest, *rows, &entries, span, x);
+        else
+            emit_regions(nest, rows, &entries, x);
         jump_if(emitter, at_most(emitter, span.end, get(emitter, x)), vectors.end, USUALLY);
         end_if(emitter, &reached);
     }
@@ -201,50 +287,19 @@ static void emit_middle(Nest *nest, const RowGroup *rows, Span span) {
     end_loop(emitter, &vectors, whole64(emitter, emitter->lanes));
 }
 
-static void emit_span(Nest *nest, const RowGroup *rows, Span span) {
-    Emitter *emitter = nest->emitter;
-    Span box = nest->box[nest->last];
-    Ref usual = rows->is_full, zero = whole64(emitter, 0);
-    if (nest->tail.kernel && emitter->layout->end_rows == emitter->layout->group.rows) {
-        move_to(nest, rows->first, zero);
-        use_group(emitter, &nest->interior, (VectorGroup){emitter->layout->end_rows, 1}, NULL);
-        find_rows_read(emitter);
-        find_rows_written(emitter);
-    }
-    if (nest->head.kernel) {
-        Ref runs = both(emitter, both(emitter, usual, nest->has_head),
-                        compare(emitter, LLVMIntEQ, span.start, box.start));
-        Branch branch = begin_if(emitter, runs, USUALLY);
-        emit_row_end(nest, &nest->head, rows, zero, NULL);
-        end_if(emitter, &branch);
-        span.start = choose(emitter, runs, whole64(emitter, emitter->lanes), span.start);
-    }
-    if (!nest->tail.kernel) {
-        emit_middle(nest, rows, span);
-        return;
-    }
-    Ref runs = both(emitter, both(emitter, usual, nest->has_tail),
-                    compare(emitter, LLVMIntEQ, span.end, box.end));
-    emit_middle(nest, rows, (Span){span.start, choose(emitter, runs, nest->tail_start, span.end)});
-    Branch branch = begin_if(emitter, runs, USUALLY);
-    emit_row_end(nest, &nest->tail, rows, nest->tail_start,
-                 lanes_in_span(emitter, nest->tail_start, (Span){zero, box.end}));
-    end_if(emitter, &branch);
-}
-
 static Span whole_row(const Nest *nest) {
     return (Span){whole64(nest->emitter, 0),
                   whole64(nest->emitter, nest->general.kernel->domain[nest->last]->constant.whole)};
 }
 
-static void emit_whole_rows(Nest *nest, Ref first, int count) {
+static void emit_whole_rows(Nest *nest, Version *version, Ref first, int count) {
     Emitter *emitter = nest->emitter;
     Span row = whole_row(nest);
     Ref mask = LLVMConstIntGetSExtValue(row.end) % emitter->lanes
                    ? lanes_in_span(emitter, round_down_to_vector(emitter, row.end), row)
                    : NULL;
-    emit_group(nest, &nest->interior, (VectorGroup){count, emitter->layout->group.across}, first,
-               row.start, mask);
+    emit_group(nest, version, (VectorGroup){count, emitter->layout->group.across}, first, row.start,
+               mask);
     collectors_end_block(emitter);
 }
 
@@ -280,14 +335,16 @@ static void emit_short_rows(Nest *nest, Span valid, Span full) {
     Loop loop = begin_loop(emitter, box.start, box.end);
     Branch whole = begin_if(emitter, is_within(emitter, loop.value, full), USUALLY), single;
     Loop groups = begin_hot_loop(emitter, loop.value, full.end);
-    emit_whole_rows(nest, groups.value, layout->group.rows);
+    emit_whole_rows(nest, &nest->interior, groups.value, layout->group.rows);
     end_loop(emitter, &groups, whole64(emitter, layout->group.rows));
     put(emitter, loop.slot, get(emitter, groups.slot));
     jump(emitter, loop.top, NULL);
     end_if(emitter, &whole);
     if (layout->has_single) {
-        single = begin_if(emitter, is_within(emitter, loop.value, valid), USUALLY);
-        emit_whole_rows(nest, loop.value, 1);
+        single = begin_if(
+            emitter, nest->has_any_row ? nest->has_any_row : is_within(emitter, loop.value, valid),
+            USUALLY);
+        emit_whole_rows(nest, single_version(nest), loop.value, 1);
         begin_else(emitter, &single);
     }
     emit_rows(nest, &(RowGroup){loop.value, .count = one});
@@ -300,7 +357,7 @@ static void emit_axis(Nest *nest, int axis, Ref is_inside) {
     Emitter *emitter = nest->emitter;
     Ref zero = whole64(emitter, 0), one = whole64(emitter, 1);
     if (nest->last == 0) {
-        emit_rows(nest, &(RowGroup){zero, one, is_inside, is_inside});
+        emit_rows(nest, &(RowGroup){zero, one, .is_inside = is_inside, .is_full = is_inside});
         return;
     }
     int together = emitter->layout->group.rows;
@@ -320,7 +377,11 @@ static void emit_axis(Nest *nest, int axis, Ref is_inside) {
         rows.is_full = together > 1 ? is_within(emitter, loop.value, full) : rows.is_inside;
         rows.count =
             together > 1 ? choose(emitter, rows.is_full, whole64(emitter, together), one) : one;
+        bool may_follow = !collectors_need_blocks(emitter) && !emitter->layout->estimated_share;
+        rows.full_end = may_follow ? full.end : NULL;
+        rows.latest = loop.slot;
         emit_rows(nest, &rows);
+        loop.value = get(emitter, loop.slot);
     }
     end_loop(emitter, &loop, rows.count);
 }
@@ -345,22 +406,41 @@ static void set_up(Emitter *emitter, Version *version, const Lanes *lanes) {
     block_visit(&kernel->body, place_if_local, emitter);
 }
 
-/* Returns the part of each row in which the version is valid. */
-static Span set_up_region(Nest *nest, Version *version, const Lanes *lanes) {
-    Emitter *emitter = nest->emitter;
+static void set_up_version(Emitter *emitter, Version *version, const Lanes *lanes) {
     set_up(emitter, version, lanes);
     version->neighbours = find_neighbours(
         emitter->arena, lanes, emitter->target->vector_bytes == CACHE_LINE ? emitter->lanes : 0);
-    for (int axis = 0;; axis++) {
-        Span own = {part_of(emitter, version->kernel->valid_low[axis], 0),
-                    part_of(emitter, version->kernel->valid_high[axis], 0)};
-        Span *all = &nest->valid[axis];
-        if (axis == nest->last)
-            return own;
+}
+
+/* Of the version that was last set up. */
+static Span valid_span(const Emitter *emitter, int axis) {
+    const Function *kernel = emitter->version->kernel;
+    return (Span){part_of(emitter, kernel->valid_low[axis], 0),
+                  part_of(emitter, kernel->valid_high[axis], 0)};
+}
+
+/* Returns the part of each row in which the version is valid. */
+static Span set_up_region(Nest *nest, Version *version, const Lanes *lanes) {
+    Emitter *emitter = nest->emitter;
+    set_up_version(emitter, version, lanes);
+    for (int axis = 0; axis < nest->last; axis++) {
+        Span own = valid_span(emitter, axis), *all = &nest->valid[axis];
         *all = all->start ? (Span){greater(emitter, all->start, own.start),
                                    lesser(emitter, all->end, own.end)}
                           : own;
     }
+    return valid_span(emitter, nest->last);
+}
+
+static void set_up_any_row(Nest *nest) {
+    Emitter *emitter = nest->emitter;
+    set_up_version(emitter, &nest->any_row, &emitter->layout->any_row);
+    Span row = emitter->layout->has_whole_rows ? whole_row(nest) : nest->vectors;
+    nest->has_any_row = both(emitter, contains(emitter, nest->box[nest->last], row),
+                             contains(emitter, valid_span(emitter, nest->last), row));
+    for (int axis = 0; axis < nest->last; axis++)
+        nest->has_any_row = both(emitter, nest->has_any_row,
+                                 contains(emitter, valid_span(emitter, axis), nest->box[axis]));
 }
 
 /* The head and the tail run where the interior cannot. */
@@ -412,6 +492,8 @@ void emit_loop_nest(Emitter *emitter) {
         nest.vectors = interior_of(emitter, box, valid);
     if (layout->tail.kernel)
         set_up_row_ends(&nest);
+    if (layout->any_row.kernel)
+        set_up_any_row(&nest);
     collectors_begin_box(emitter);
     emit_axis(&nest, 0, is_inside);
     collectors_end_box(emitter);

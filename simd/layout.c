@@ -406,6 +406,15 @@ static void add_row_ends(Arena *arena, Layout *layout) {
     }
 }
 
+/* The general version takes several times as long over a light kernel's row. */
+static void add_any_row(Arena *arena, Layout *layout) {
+    if (!leaves_out_rows(layout->interior.kernel))
+        return;
+    Region region = layout->has_whole_rows ? REGION_ROW : REGION_INTERIOR;
+    layout->any_row = find_lanes(
+        arena, specialise_along_rows(arena, layout->general.kernel, region, layout->lanes));
+}
+
 static bool has_walk(const Layout *layout, WalkKind kind) {
     for (int id = 0; layout->walks && id < layout->interior.kernel->node_count; id++)
         if (layout->walks[id].kind == kind)
@@ -456,8 +465,11 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     if (!layout.interior.kernel)
         return layout;
     relieve_divider(&layout, main, unit);
-    layout.has_single = layout.is_light &&
-                        layout.group.rows * (layout.has_whole_rows ? 1 : layout.group.across) > 1;
+    if (layout.is_light && general.size <= LARGEST_WITH_ENDS && !layout.row_reads)
+        add_any_row(arena, &layout);
+    layout.has_single = layout.any_row.kernel ||
+                        (layout.is_light &&
+                         layout.group.rows * (layout.has_whole_rows ? 1 : layout.group.across) > 1);
     if (!layout.has_whole_rows && kernel->rank > 1 && !main.has_loop &&
         general.size <= LARGEST_WITH_ENDS)
         add_row_ends(arena, &layout);
@@ -467,7 +479,7 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
 void instrument_layout(Arena *arena, Layout *layout) {
     Origins origins = find_origins(arena, layout->general.kernel);
     layout->counted = arena_copy(arena, &origins, sizeof origins);
-    layout->interior = layout->head = layout->tail = layout->paired = (Lanes){0};
+    layout->interior = layout->head = layout->tail = layout->any_row = layout->paired = (Lanes){0};
     layout->has_whole_rows = false;
     layout->reuse = NULL;
     layout->loops = NULL;

@@ -21,7 +21,8 @@ typedef struct Layout {
     Lanes general; /* the kernel itself, for what is in no region: one vector at a time, masked */
     /* Its versions for regions. The kernel of each that it does not have is null. */
     Lanes interior, head, tail;
-    Lanes paired;        /* takes the place of the interior in its groups: see simd/colours.h */
+    Lanes any_row; /* takes its place for single vectors, where it leaves out rows at the edges */
+    Lanes paired;  /* takes the place of the interior in its groups: see simd/colours.h */
     bool has_whole_rows; /* the interior is REGION_ROW, and a group spans it */
     int end_rows;        /* that run together in the head and the tail */
     int lanes;

@@ -30,6 +30,7 @@ typedef struct Specialiser {
     int lanes;
     bool at_last_cell; /* of the region, and not at its first, is where guesses are made */
     bool decides_accesses;
+    bool keeps_rows;       /* it assumes nothing that is likely to leave one out */
     bool guessed_blindly;  /* the last guess used a parameter with no known role */
     bool guessed_radius;   /* or one that was taken for a radius */
     bool doubts_radii;     /* so that tests on those stay */
@@ -62,8 +63,10 @@ static void find_extents(Node **root, void *context) {
         give_role(context, *root, ROLE_EXTENT, 0);
 }
 
-static bool is_at_row_end(const Specialiser *state, int axis) {
-    return axis == state->builder->function->rank - 1 && state->region != REGION_INTERIOR;
+/* Whether the region is to have all the cells on an axis at which guesses are made. */
+static bool is_taken_whole(const Specialiser *state, int axis) {
+    return axis == state->builder->function->rank - 1 ? state->region != REGION_INTERIOR
+                                                      : axis >= 0 && state->keeps_rows;
 }
 
 static int64_t edge_of(const Specialiser *state, int axis, int64_t extent) {
@@ -74,11 +77,12 @@ static int64_t edge_of(const Specialiser *state, int axis, int64_t extent) {
 
 static int64_t guess_index(const Specialiser *state, int axis, int64_t extent) {
     int64_t first = 0, end = extent;
-    if (!is_at_row_end(state, axis))
+    bool is_last = axis == state->builder->function->rank - 1;
+    if (!is_taken_whole(state, axis))
         end -= first = edge_of(state, axis, extent);
-    else if (state->region == REGION_HEAD)
+    else if (is_last && state->region == REGION_HEAD)
         end = least(state->lanes, extent);
-    else if (state->region == REGION_TAIL)
+    else if (is_last && state->region == REGION_TAIL)
         first = round_down(most(extent - 1, 0), state->lanes);
     return state->at_last_cell ? end - 1 : first;
 }
@@ -152,11 +156,11 @@ static void assume(Specialiser *state, Affine form) {
 }
 
 /* Assumes all of the forms, or none if the cells where they hold are no box, or there are none, or
- * they are unlikely to take in the end of a row that this region is. */
+ * they are unlikely to take in all that this region must. */
 static bool assume_all(Specialiser *state, AffineList forms) {
     FOR_EACH (form, forms)
         if (affine_axis(form) == MANY_AXES || (form->count == 0 && form->constant < 0) ||
-            (is_at_row_end(state, affine_axis(form)) && guess_least(state, form) < 0))
+            (is_taken_whole(state, affine_axis(form)) && guess_least(state, form) < 0))
             return false;
     FOR_EACH (form, forms)
         assume(state, *form);
@@ -447,11 +451,11 @@ static Function *decide_tests(Specialiser *state, Arena *arena, Function *kernel
     return state->doubts_radii ? decide_all(state, arena, kernel) : decided;
 }
 
-Function *specialise_region(Arena *arena, const Function *general, Region region, int lanes) {
+static Function *specialise(Arena *arena, const Function *general, Specialiser state) {
     Function *kernel = rebuild(arena, general, NULL, NULL);
     Builder builder = builder_resume(arena, kernel);
-    Specialiser state = {&builder, NEW_ARRAY(arena, Role, kernel->scalar_count), .region = region,
-                         .lanes = lanes};
+    state.builder = &builder;
+    state.roles = NEW_ARRAY(arena, Role, kernel->scalar_count);
     function_visit(kernel, find_radii, &state);
     function_visit(kernel, find_wraps, &state);
     function_visit_roots(kernel, find_extents, &state);
@@ -465,4 +469,21 @@ Function *specialise_region(Arena *arena, const Function *general, Region region
     for (int round = 0; round < 2; round++)
         kernel = decide_all(&state, arena, kernel);
     return kernel;
+}
+
+Function *specialise_region(Arena *arena, const Function *kernel, Region region, int lanes) {
+    return specialise(arena, kernel, (Specialiser){.region = region, .lanes = lanes});
+}
+
+Function *specialise_along_rows(Arena *arena, const Function *kernel, Region region, int lanes) {
+    return specialise(arena, kernel,
+                      (Specialiser){.region = region, .lanes = lanes, .keeps_rows = true});
+}
+
+/* Edges mostly come in pairs, and the first is the plainer to see. */
+bool leaves_out_rows(const Function *region) {
+    bool does = false;
+    for (int axis = 0; axis < region->rank - 1; axis++)
+        does |= !node_is_whole(region->valid_low[axis], 0);
+    return does;
 }

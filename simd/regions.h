@@ -20,6 +20,11 @@ typedef enum Region {
  * no row boundaries. */
 Function *specialise_region(Arena *arena, const Function *kernel, Region region, int lanes);
 
+/* The same part of every row: the tests that choose among rows stay. */
+Function *specialise_along_rows(Arena *arena, const Function *kernel, Region region, int lanes);
+/* Whether a region is likely to lack some rows at the domain's edges. */
+bool leaves_out_rows(const Function *region);
+
 enum { ROW_BOUNDARY_BITS = 3, LONGEST_FILLED_ROW = 1 << 20 };
 
 /* A mode that only chooses which row is read costs nothing along the row, so the rows at the edges
