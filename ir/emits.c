@@ -111,3 +111,40 @@ bool emits_may_be_apart(const Function *kernel, const Array *collector) {
             followed |= 1U << collector->map[axis].cell_axis;
     return followed == (1U << kernel->rank) - 1;
 }
+
+/* Whether a loop counts through all of an extent, either way. */
+static bool spans(const Node *loop, Node *extent) {
+    Node *const *bounds = loop->arguments;
+    Affine first = affine_of(bounds[0]), whole = affine_of(extent);
+    return (node_is_whole(bounds[2], 1) && node_is_whole(bounds[0], 0) && bounds[1] == extent) ||
+           (node_is_whole(bounds[2], -1) && node_is_whole(bounds[1], -1) &&
+            affine_same_terms(&first, &whole) && first.constant == whole.constant - 1);
+}
+
+static bool reaches_all(const Function *kernel, const Node *emit, int loops) {
+    bool does = emit->array->rank == kernel->rank + loops;
+    for (int axis = 0; does && axis < emit->array->rank; axis++) {
+        const Node *index = emit->arguments[axis];
+        Node *extent = emit->array->extent[axis];
+        does = index->op == OP_INDEX ? kernel->domain[index->number] == extent
+                                     : index->op == OP_FOR && spans(index, extent);
+        for (int other = 0; other < axis; other++)
+            does &= emit->arguments[other] != index;
+    }
+    return does;
+}
+
+static bool block_sets_all(const Function *kernel, const Block *block, const Array *collector,
+                           int loops) {
+    FOR_EACH_NODE (node, *block)
+        if (node->op == OP_FOR ? block_sets_all(kernel, &node->body, collector, loops + 1)
+                               : is_emit_to(node, collector) && reaches_all(kernel, node, loops))
+            return true;
+    return false;
+}
+
+bool sets_every_element(const Function *kernel, const Array *collector) {
+    return collector->collect == COLLECT_SET &&
+           block_sets_all(kernel, &kernel->body, collector, 0) &&
+           !count_operations(kernel, OP_EXIT);
+}

@@ -13,3 +13,5 @@ void note_emits(Function *kernel, Function *written);
 int count_emit_sites(const Function *kernel, const Array *collector);
 /* Whether the access map may show, at some launch, that no two cells emit to one element. */
 bool emits_may_be_apart(const Function *kernel, const Array *collector);
+/* Whether a kernel that does not fail plainly sets every element, so that none needs a start. */
+bool sets_every_element(const Function *kernel, const Array *collector);

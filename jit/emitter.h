@@ -62,7 +62,7 @@ typedef struct Columns {
     Ref vectors;   /* a slot */
     Ref filled_at; /* a slot: the loop's counter when they were loaded */
     Pack *given;   /* instead, in an unrolled round of a steady loop: what the read yields */
-    /* In such a round of a sweep, whose `given` are slots: the lanes that emit, or whose read is
+    /* In such a round of a walk, whose `given` are slots: the lanes that emit, or whose read is
      * inside its array. */
     Pack *masks;
 } Columns;
@@ -348,6 +348,8 @@ void emit_store(Emitter *emitter, const Node *store);
 /* An emit, straight into its collector's window. */
 void store_emit(Emitter *emitter, const Node *emit, int part, Ref value);
 /* This one, and those that follow it at once. */
+/* Where each lane's element goes, for an output whose innermost axis is one of components. */
+Ref component_addresses(Emitter *emitter, const Node *output, int part);
 void emit_outputs(Emitter *emitter, const Node *first);
 
 /* ---- transposes.c, counters.c ---- */
@@ -361,11 +363,18 @@ bool emit_transposed(Emitter *emitter, const Node *load);
 /* Comes before each node of an instrumented build. */
 void emit_counts(Emitter *emitter, const Node *node);
 
+/* ---- recurrences.c ---- */
+
+/* `start` is an i64. */
+void recurrences_begin_loop(Emitter *emitter, const Node *loop, Ref start);
+/* Comes after a store or before a load, and returns whether that is all that the load needs. */
+bool emit_recurrence(Emitter *emitter, const Node *access);
+
 /* ---- walks.c ---- */
 
-/* As emit_steady_rounds(), for a sweep. */
+/* As emit_steady_rounds(), for a kernel that works along lines. */
 Ref emit_walked_rounds(Emitter *emitter, const Node *loop, Ref start, Ref end);
-/* Comes before a load or an emit, and returns whether that is all that it needs. */
+/* Comes before a load, an emit or an output, and returns whether that is all that it needs. */
 bool emit_walked(Emitter *emitter, const Node *node);
 
 /* ---- reuse.c ---- */

@@ -196,6 +196,7 @@ static void emit_plain_count(Emitter *emitter, const Node *loop) {
         jump(emitter, open->end, open->end);
         return;
     }
+    recurrences_begin_loop(emitter, loop, bounds[0]);
     bounds[0] = emit_steady_rounds(emitter, loop, bounds[0], bounds[1]);
     bounds[0] = emit_walked_rounds(emitter, loop, bounds[0], bounds[1]);
     Label top = new_label(emitter, "for");
@@ -375,17 +376,22 @@ void emit_node(Emitter *emitter, const Node *node) {
     case OP_SET: emit_variable(emitter, node); break;
     case OP_LOCAL: emit_local(emitter, node); break;
     case OP_LOAD:
-        if (!emit_walked(emitter, node) && !emit_transposed(emitter, node))
+        if (!emit_recurrence(emitter, node) && !emit_walked(emitter, node) &&
+            !emit_transposed(emitter, node))
             emit_load(emitter, node);
         break;
-    case OP_STORE: emit_store(emitter, node); break;
+    case OP_STORE:
+        emit_store(emitter, node);
+        emit_recurrence(emitter, node);
+        break;
     case OP_EMIT:
         if (!emit_walked(emitter, node))
             emit_emit(emitter, node);
         break;
     case OP_OUTPUT:
         estimates_check(emitter);
-        emit_outputs(emitter, node);
+        if (!emit_walked(emitter, node))
+            emit_outputs(emitter, node);
         break;
     case OP_ASSERT: emit_assert(emitter, node); break;
     case OP_EXIT: emit_exit(emitter, node); break;

@@ -162,6 +162,14 @@ static void store_interleaved(Emitter *emitter, const Array *output, const Pack 
     }
 }
 
+Ref component_addresses(Emitter *emitter, const Node *output, int part) {
+    const Array *array = output->array;
+    Ref pitch = emitter->storage[array->id]
+                    .pitch[axis_following(array, emitter->version->kernel->rank - 1)];
+    return offset_by(emitter, cell_address(emitter, array, part, output),
+                     multiply(emitter, ramp(emitter, emitter->i64, 1), splat(emitter, pitch)));
+}
+
 /* For an output whose innermost axis is one of components. Those come in order. */
 static void store_component(Emitter *emitter, const Node *node, Pack values) {
     const Array *output = node->array;
@@ -176,11 +184,9 @@ static void store_component(Emitter *emitter, const Node *node, Pack values) {
             store_interleaved(emitter, output, storage->components, (int)count->constant.whole);
         return;
     }
-    Ref pitch = storage->pitch[axis_following(output, emitter->version->kernel->rank - 1)];
-    Ref apart = multiply(emitter, ramp(emitter, emitter->i64, 1), splat(emitter, pitch));
     FOR_EACH_PART (part, emitter)
-        scatter(emitter, offset_by(emitter, cell_address(emitter, output, part, node), apart),
-                values.part[part], mask_or_null(emitter, part));
+        scatter(emitter, component_addresses(emitter, node, part), values.part[part],
+                mask_or_null(emitter, part));
 }
 
 /* The ends of rows are not worth the code. */

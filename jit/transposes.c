@@ -149,11 +149,17 @@ static Ref has_room(Emitter *emitter, const Node *load, int part, Ref addresses,
     return all_lanes(emitter, inside);
 }
 
-Ref prefetch_distance(Emitter *emitter, const Rows *rows, int direction) {
+Ref next_vector_distance(Emitter *emitter, const Rows *rows) {
     Ref apart =
         LLVMBuildPtrDiff2(emitter->builder, emitter->i8, rows->start[1], rows->start[0], "");
-    return choose(emitter, compare(emitter, LLVMIntULE, apart, whole64(emitter, SHORT_ROW_BYTES)),
-                  multiply(emitter, apart, whole64(emitter, emitter->lanes)),
+    return multiply(emitter, apart, whole64(emitter, emitter->lanes));
+}
+
+Ref prefetch_distance(Emitter *emitter, const Rows *rows, int direction) {
+    Ref next = next_vector_distance(emitter, rows);
+    Ref are_short = compare(emitter, LLVMIntULE, next,
+                            whole64(emitter, (int64_t)SHORT_ROW_BYTES * emitter->lanes));
+    return choose(emitter, are_short, next,
                   whole64(emitter, (int64_t)direction * PREFETCHED_BYTES));
 }
 

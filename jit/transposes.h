@@ -15,6 +15,7 @@ Rows rows_at(Emitter *emitter, Ref addresses);
 void load_pieces(Emitter *emitter, Type type, const Rows *rows, int offset, Ref *columns);
 void store_pieces(Emitter *emitter, Type type, const Rows *rows, int offset, const Ref *columns);
 
+Ref next_vector_distance(Emitter *emitter, const Rows *rows);
 /* A little further along long rows; for short ones, the same place in the next vector's. */
 Ref prefetch_distance(Emitter *emitter, const Rows *rows, int direction);
 /* `done` rounds into a loop. The rows take turns, so that each is asked for once a cache line. */

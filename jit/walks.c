@@ -1,4 +1,4 @@
-/* A sweep's loops, a few rounds at a time. See simd/walks.h.
+/* Loops along lines, a few rounds at a time. See simd/walks.h.
  *
  * The lanes of a diagonal start and end their rows in different rounds. So each block of rounds
  * finds which lanes have a whole piece, and points the others at memory where they do no harm. Only
@@ -86,6 +86,11 @@ static Ref is_row_held(Emitter *emitter, const Walker *walker, const Ref *index)
 static Ref locate(const Unrolling *unrolling, Walker *walker, int part) {
     Emitter *emitter = unrolling->emitter;
     const Array *array = walker->node->array;
+    if (walker->node->op == OP_OUTPUT) {
+        walker->addresses.part[part] = component_addresses(emitter, walker->node, part);
+        walker->columns.part[part] = LLVMConstNull(vector_type(emitter, LK_I32));
+        return LLVMConstAllOnes(emitter->i1);
+    }
     Ref index[MAX_RANK] = {0};
     for (int axis = 0; axis < array->rank; axis++) {
         foresee(emitter, unrolling->is_inside, walker->node->arguments[axis]);
@@ -102,7 +107,10 @@ static Ref locate(const Unrolling *unrolling, Walker *walker, int part) {
     Ref addresses = walker->addresses.part[part] = element_address(emitter, array, index);
     for (int round = 0; walker->walk.kind == WALK_STILL && round < ROUNDS; round++)
         gather_round(emitter, walker, part, round, addresses, columns);
-    return all_lanes(emitter, can_be_read);
+    Ref can = all_lanes(emitter, can_be_read);
+    return array->kind == ARRAY_COLLECTOR && !array->is_swept
+               ? both(emitter, can, emitter->gatherers[array->id].has_place)
+               : can;
 }
 
 /* ---- One block of rounds ---- */
@@ -137,7 +145,9 @@ static Rows rows_of(Emitter *emitter, const Walker *walker, Piece piece, Ref are
     Ref spare = new_slot(emitter, LLVMArrayType2(emitter->i64, ROUNDS));
     Rows rows =
         rows_at(emitter, choose(emitter, are_whole, piece.addresses, splat(emitter, spare)));
-    if (walker->walk.leads && array->rank > 1)
+    if (walker->node->op == OP_OUTPUT) /* its loop does too little to wait for a line in */
+        prefetch_in_turn(emitter, &rows, piece.size, done, next_vector_distance(emitter, &rows));
+    else if (walker->walk.leads && array->rank > 1)
         prefetch_in_turn(emitter, &rows, piece.size, done,
                          walker->walk.next_row
                              ? multiply(emitter, emitter->storage[array->id].pitch[array->rank - 2],
@@ -191,11 +201,19 @@ static void store_block(Emitter *emitter, const Walker *walker, int part, Ref do
     end_if(emitter, &is_ragged);
 }
 
+static Ref step_of(const Unrolling *unrolling) {
+    return whole64(unrolling->emitter, unrolling->loop->arguments[2]->constant.whole);
+}
+
+static Ref counter_after(const Unrolling *unrolling, Ref start, Ref rounds) {
+    return add(unrolling->emitter, start, multiply(unrolling->emitter, rounds, step_of(unrolling)));
+}
+
 static void emit_rounds(const Unrolling *unrolling, Ref start, Ref done) {
     Emitter *emitter = unrolling->emitter;
     FOR_EACH (each, unrolling->walkers) {
         FOR_EACH_PART (part, emitter) {
-            for (int round = 0; (*each)->node->op == OP_EMIT && round < ROUNDS; round++)
+            for (int round = 0; (*each)->node->op != OP_LOAD && round < ROUNDS; round++)
                 put(emitter, (*each)->masks[round].part[part], LLVMConstNull(emitter->mask_type));
             if ((*each)->node->op == OP_LOAD && (*each)->walk.kind == WALK_ALONG)
                 load_block(emitter, *each, part, done);
@@ -203,7 +221,7 @@ static void emit_rounds(const Unrolling *unrolling, Ref start, Ref done) {
     }
     for (int round = 0; round < ROUNDS; round++) {
         set_counter(emitter, unrolling->loop,
-                    add(emitter, add(emitter, start, done), whole64(emitter, round)));
+                    counter_after(unrolling, start, add(emitter, done, whole64(emitter, round))));
         FOR_EACH (each, unrolling->walkers)
             emitter->version->columns[(*each)->node->id] =
                 (Columns){.given = &(*each)->values[round], .masks = &(*each)->masks[round]};
@@ -212,7 +230,7 @@ static void emit_rounds(const Unrolling *unrolling, Ref start, Ref done) {
     FOR_EACH (each, unrolling->walkers) {
         emitter->version->columns[(*each)->node->id] = (Columns){0};
         FOR_EACH_PART (part, emitter)
-            if ((*each)->node->op == OP_EMIT)
+            if ((*each)->node->op != OP_LOAD)
                 store_block(emitter, *each, part, done);
     }
 }
@@ -227,7 +245,8 @@ Ref emit_walked_rounds(Emitter *emitter, const Node *loop, Ref start, Ref end) {
     if (!unrolling.walkers.count)
         return start;
     set_counter(emitter, loop, start);
-    Ref count = both(emitter, subtract(emitter, end, start), whole64(emitter, -ROUNDS));
+    Ref count = both(emitter, multiply(emitter, subtract(emitter, end, start), step_of(&unrolling)),
+                     whole64(emitter, -ROUNDS));
     /* After more rounds, a lane with no column would come to one. */
     Ref fits = compare(emitter, LLVMIntULT, count, whole64(emitter, -NO_COLUMN - ROUNDS));
     FOR_EACH (walker, unrolling.walkers)
@@ -238,7 +257,7 @@ Ref emit_walked_rounds(Emitter *emitter, const Node *loop, Ref start, Ref end) {
     poll_stop_flag(emitter, loop);
     emit_rounds(&unrolling, start, blocks.value);
     end_loop(emitter, &blocks, whole64(emitter, ROUNDS));
-    return add(emitter, start, count);
+    return counter_after(&unrolling, start, count);
 }
 
 /* ---- One access ---- */
@@ -264,7 +283,7 @@ bool emit_walked(Emitter *emitter, const Node *node) {
         prefetch_down(emitter, node, walk);
     if (!columns->masks)
         return false;
-    int rank = node->array->rank;
+    int rank = node->op == OP_OUTPUT ? 0 : node->array->rank;
     bool is_checked = false, is_filled = false;
     for (int axis = 0; axis < rank; axis++) {
         is_checked |= node->boundary[axis] == BOUNDARY_CHECK;
@@ -279,9 +298,9 @@ bool emit_walked(Emitter *emitter, const Node *node) {
                     any_lane(emitter,
                              both(emitter, active_lanes(emitter, part),
                                   negated(emitter, get(emitter, columns->masks->part[part])))));
-        if (node->op == OP_EMIT) {
+        if (node->op != OP_LOAD) {
             put(emitter, columns->given->part[part],
-                vector_of(emitter, node->arguments[node->count - 1], part));
+                vector_of(emitter, node->arguments[rank], part));
             put(emitter, columns->masks->part[part], active_lanes(emitter, part));
             continue;
         }

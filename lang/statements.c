@@ -146,6 +146,17 @@ static void check_for(Checker *checker, const Statement *statement) {
     leave_scope(checker, mark);
 }
 
+/* A kernel's last statement need not copy a local array: nothing changes it afterwards. */
+static bool can_stand_for(const Checker *checker, Item value, Item place) {
+    const Array *from = value.view.array, *to = place.view.array;
+    bool can = from && to && !checker->return_target &&
+               checker->global->declaration->kind == DECLARE_KERNEL && from->kind == ARRAY_LOCAL &&
+               item_type(value) == item_type(place) && from->rank == to->rank;
+    for (int axis = 0; can && axis < to->rank; axis++)
+        can = from->extent[axis] == to->extent[axis];
+    return can;
+}
+
 static void check_return(Checker *checker, const Statement *statement) {
     const char *name = checker->global->declaration->named.name->text;
     int count = checker->returned.count;
@@ -174,6 +185,8 @@ static void check_return(Checker *checker, const Statement *statement) {
         if (place->number.real && !checker->return_target) {
             require_item(checker, values[i], wanted[i], 0, role);
             place->number = values[i].number;
+        } else if (can_stand_for(checker, values[i], *place)) {
+            place->view.array = values[i].view.array;
         } else {
             assign_to(checker, *place, values[i], role);
         }

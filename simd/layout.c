@@ -444,6 +444,7 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
         main.must_keep_order = general.must_keep_order;
         main.emits_to_array = general.emits_to_array;
         layout.group = choose_group(&main, unit);
+        layout.recurrences = find_recurrences(arena, &layout.interior);
         layout.walks = find_walks(arena, &layout.interior, unit.transposes);
         layout.row_reads =
             unit.transposes && !layout.walks ? find_row_reads(arena, &layout.interior) : NULL;
@@ -485,5 +486,6 @@ void instrument_layout(Arena *arena, Layout *layout) {
     layout->loops = NULL;
     layout->row_reads = NULL;
     layout->walks = NULL;
+    layout->recurrences = NULL;
     layout->group = (VectorGroup){1, 1};
 }

@@ -3,6 +3,7 @@
 
 #include "ir/idioms/origins.h"
 #include "simd/loop_lanes.h"
+#include "simd/recurrences.h"
 #include "simd/reuse.h"
 #include "simd/rows.h"
 #include "simd/walks.h"
@@ -33,16 +34,17 @@ typedef struct Layout {
     double cost;     /* of a cell, roughly in cycles */
     /* Of the interior's divisions by invariants, which are done without the divider. */
     double multiplied_share;
-    double estimated_share;   /* likewise, of the divisions that are left */
-    double iterated_share;    /* likewise, of its square roots */
-    bool is_light;            /* it does so little for each cell that memory sets its speed */
-    bool reads_columns;       /* see Code.reads_columns */
-    bool is_total;            /* see Code.is_total */
-    const Reuse *reuse;       /* for the interior's groups, or null */
-    const LoopLanes *loops;   /* where there is one lane; or null */
-    const RowRead *row_reads; /* the interior's transposed loads, or null */
-    const Walk *walks;        /* instead, those of a sweep */
-    const Origins *counted;   /* of the kernel, in an instrumented build; otherwise null */
+    double estimated_share;        /* likewise, of the divisions that are left */
+    double iterated_share;         /* likewise, of its square roots */
+    bool is_light;                 /* it does so little for each cell that memory sets its speed */
+    bool reads_columns;            /* see Code.reads_columns */
+    bool is_total;                 /* see Code.is_total */
+    const Reuse *reuse;            /* for the interior's groups, or null */
+    const LoopLanes *loops;        /* where there is one lane; or null */
+    const RowRead *row_reads;      /* the interior's transposed loads, or null */
+    const Walk *walks;             /* instead, those of a kernel that works along lines */
+    const Recurrence *recurrences; /* the interior's, or null */
+    const Origins *counted;        /* of the kernel, in an instrumented build; otherwise null */
 } Layout;
 
 Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit);

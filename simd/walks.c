@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 
+#include "ir/emits.h"
 #include "ir/range.h"
 #include "simd/rows.h"
 
-enum { LARGEST_UNROLLED_BODY = 160 };
+enum { LARGEST_UNROLLED_BODY = 160, SHORTEST_LINE = 48 };
 
 typedef struct Finder {
     const Lanes *lanes;
@@ -15,13 +16,18 @@ typedef struct Finder {
 
 enum { IRREGULAR = 2 };
 
+static bool counts_by_ones(const Node *loop) {
+    return node_is_whole(loop->arguments[2], 1) || node_is_whole(loop->arguments[2], -1);
+}
+
 /* By how much a round of the loop moves an index: -1, 0, 1 or IRREGULAR. */
 static int step_of(const Finder *finder, Node *index, const Node *loop) {
     Affine form = affine_of(index);
     int step = 0;
     for (int i = 0; i < form.count; i++) {
-        if (form.terms[i].value == loop && llabs(form.terms[i].factor) == 1)
-            step = (int)form.terms[i].factor;
+        if (form.terms[i].value == loop && llabs(form.terms[i].factor) == 1 && loop->op == OP_FOR &&
+            counts_by_ones(loop))
+            step = (int)(form.terms[i].factor * loop->arguments[2]->constant.whole);
         else if (changes_in(&finder->origins, form.terms[i].value, loop))
             return IRREGULAR;
     }
@@ -39,11 +45,34 @@ static bool may_be_transposed(const Finder *finder, const Node *node, const Node
     return may;
 }
 
+/* Whether an emit may go straight to its element, and in any order with the loop's others. */
+static bool sets_own_line(const Finder *finder, const Node *emit, const Node *loop) {
+    bool does = emit->op == OP_EMIT && emit->array->collect == COLLECT_SET && emit->array->rank &&
+                emits_may_be_apart(finder->lanes->kernel, emit->array);
+    for (int axis = 0; does && axis < emit->array->rank; axis++)
+        does = emit->boundary[axis] <= BOUNDARY_INSIDE;
+    FOR_EACH_INSIDE (other, &finder->origins, loop)
+        does &= *other == emit || (*other)->array != emit->array;
+    return does;
+}
+
+/* A line that a cell returns is stored by a loop of its own. */
+static Walk classify_output(const Finder *finder, const Node *node, const Node *loop) {
+    const Array *output = node->array;
+    bool walks = node->count == 2 && node->arguments[1] == loop && !node->next &&
+                 output->components >> (output->rank - 1) & 1 && type_size(output->type) >= 4 &&
+                 loop_is_steady(&finder->origins, finder->lanes, loop, LARGEST_UNROLLED_BODY);
+    return walks ? (Walk){WALK_ALONG, loop, output->rank - 1, .direction = 1} : (Walk){0};
+}
+
 static Walk classify(const Finder *finder, const Node *node, bool may_transpose) {
     const Node *loop = loop_round(&finder->origins, node);
-    if (!op_is(node->op, ACCESSES) || !loop || loop->op != OP_FOR ||
-        !node_is_whole(loop->arguments[2], 1) ||
-        (node->array->kind != ARRAY_PARAMETER && !node->array->is_swept))
+    if (!loop || loop->op != OP_FOR || !counts_by_ones(loop))
+        return (Walk){0};
+    if (node->op == OP_OUTPUT && may_transpose)
+        return classify_output(finder, node, loop);
+    if (!op_is(node->op, ACCESSES) || !(node->array->kind == ARRAY_PARAMETER ||
+                                        node->array->is_swept || sets_own_line(finder, node, loop)))
         return (Walk){0};
     Walk walk = {WALK_STILL, .loop = loop};
     int last = node->array->rank - 1;
@@ -121,6 +150,8 @@ static void find_leader(const Finder *finder, const Node *node) {
     Walk *walk = &finder->walks[node->id];
     bool is_later = true;
     walk->leads = walk->kind != WALK_STILL;
+    if (node->op == OP_OUTPUT)
+        return;
     FOR_EACH_INSIDE (other, &finder->origins, walk->loop) {
         is_later &= *other != node;
         if (*other != node && (*other)->array == node->array &&
@@ -129,8 +160,22 @@ static void find_leader(const Finder *finder, const Node *node) {
     }
 }
 
+static bool keeps_lines(const Function *kernel) {
+    bool does = false;
+    FOR_EACH (each, kernel->arrays) {
+        const Array *array = *each;
+        if (array->kind == ARRAY_LOCAL)
+            does |= array->extent[0]->op != OP_CONSTANT ||
+                    array->extent[0]->constant.whole >= SHORTEST_LINE;
+        else if (array->kind == ARRAY_COLLECTOR)
+            does |= array->collect == COLLECT_SET && array->rank > kernel->rank;
+    }
+    return does;
+}
+
 Walk *find_walks(Arena *arena, const Lanes *lanes, bool may_transpose) {
-    if (!kernel_sweeps(lanes->kernel))
+    bool sweeps = kernel_sweeps(lanes->kernel), has_any = sweeps;
+    if (!sweeps && !keeps_lines(lanes->kernel))
         return NULL;
     Finder finder = {lanes, find_origins(arena, lanes->kernel),
                      NEW_ARRAY(arena, Walk, lanes->kernel->node_count)};
@@ -139,8 +184,10 @@ Walk *find_walks(Arena *arena, const Lanes *lanes, bool may_transpose) {
     FOR_EACH (node, finder.origins.nodes)
         if ((*node)->op == OP_EMIT && (*node)->array->is_swept)
             keep_order(&finder, *node);
-    FOR_EACH (node, finder.origins.nodes)
+    FOR_EACH (node, finder.origins.nodes) {
         if (finder.walks[(*node)->id].kind)
             find_leader(&finder, *node);
-    return finder.walks;
+        has_any |= finder.walks[(*node)->id].leads;
+    }
+    return has_any ? finder.walks : NULL;
 }

@@ -1,4 +1,5 @@
-/* How the accesses in a sweep's loops move from round to round. Where each lane goes along a row of
+/* How the accesses in the loops of a kernel that works along lines move from round to round: a
+ * sweep, or one that keeps or sets a whole line in each cell. Where each lane goes along a row of
  * its own, a few rounds are loaded together and transposed, and likewise stored. Where the lanes go
  * down the rows side by side, no hardware prefetcher follows them. */
 #pragma once
@@ -20,5 +21,5 @@ typedef struct Walk {
     bool leads;   /* it is the first to come to its elements, and so prefetches */
 } Walk;
 
-/* By node id, for an interior version. Null if the kernel is no sweep. */
+/* By node id, for an interior version. Null for any other kernel. */
 Walk *find_walks(Arena *arena, const Lanes *lanes, bool may_transpose);

@@ -3,6 +3,7 @@
 #include "backends/cpu/sharing.h"
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "ir/emits.h"
 
 enum { SHARE_OF_LIMIT = 4 }; /* the sinks of one step plan on a part of the memory limit */
 
@@ -100,9 +101,12 @@ Window open_collector(Executor *executor, const Step *step, int index, int slot,
     const Value *from = own->array->from ? step->values[own->array->from->slot] : NULL;
     if (destination_of(executor, step, own, sharing) != TO_RESULT)
         return window_dense(NULL, output->type, output->rank, output->extent);
-    if (own->array->is_covered || output->room)
+    bool needs_copy = !from || step_reads(step, from);
+    if (own->array->is_covered || output->room ||
+        (needs_copy && !own->array->is_swept &&
+         sets_every_element(step->binding->kernel, own->array)))
         place_value(executor, output);
-    else if (!from || step_reads(step, from))
+    else if (needs_copy)
         place_copy(executor, step, output, from);
     else
         start_as_copy(executor, step, index, slot, own->array->from->slot);
