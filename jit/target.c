@@ -155,6 +155,38 @@ static void run_no_passes(void) {
     LLVMContextDispose(context);
 }
 
+static bool selects_constant_masks(LLVMValueRef value) {
+    LLVMTypeRef type = LLVMTypeOf(value);
+    return LLVMIsASelectInst(value) && LLVMGetTypeKind(type) == LLVMVectorTypeKind &&
+           LLVMTypeOf(LLVMGetOperand(value, 0)) == LLVMGetElementType(type) &&
+           LLVMIsConstant(LLVMGetOperand(value, 1)) && LLVMIsConstant(LLVMGetOperand(value, 2));
+}
+
+static void select_by_lane(LLVMBuilderRef builder, LLVMValueRef select) {
+    LLVMTypeRef type = LLVMTypeOf(select), i32 = LLVMInt32TypeInContext(LLVMGetTypeContext(type));
+    LLVMPositionBuilderBefore(builder, select);
+    LLVMValueRef first = LLVMBuildInsertElement(builder, LLVMGetPoison(type),
+                                                LLVMGetOperand(select, 0), LLVMConstNull(i32), "");
+    LLVMValueRef zeros = LLVMConstNull(LLVMVectorType(i32, LLVMGetVectorSize(type)));
+    LLVMSetOperand(select, 0,
+                   LLVMBuildShuffleVector(builder, first, LLVMGetPoison(type), zeros, ""));
+}
+
+/* With AVX-512, LLVM 19 may never finish code that combines two masks which scalars have chosen
+ * between constants. Its passes make such choices out of branches. */
+static void splat_mask_choices(LLVMModuleRef module) {
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function;
+         function = LLVMGetNextFunction(function))
+        for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
+             block = LLVMGetNextBasicBlock(block))
+            for (LLVMValueRef value = LLVMGetFirstInstruction(block); value;
+                 value = LLVMGetNextInstruction(value))
+                if (selects_constant_masks(value))
+                    select_by_lane(builder, value);
+    LLVMDisposeBuilder(builder);
+}
+
 void target_optimise(Error *error, LLVMTargetMachineRef machine, LLVMModuleRef module,
                      Effort effort) {
     static const char *const passes[] = {[EFFORT_FULL] = PASSES,
@@ -170,6 +202,7 @@ void target_optimise(Error *error, LLVMTargetMachineRef machine, LLVMModuleRef m
     LLVMErrorRef failure = LLVMRunPasses(module, passes[effort], machine, options);
     LLVMDisposePassBuilderOptions(options);
     check_llvm(error, failure, "to optimise a kernel");
+    splat_mask_choices(module);
 }
 
 LLVMMemoryBufferRef target_emit(Error *error, LLVMTargetMachineRef machine, LLVMModuleRef module,

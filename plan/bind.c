@@ -44,13 +44,32 @@ static const Scalar *set_up(Binder *binder, const Function *function) {
     return setup.values;
 }
 
-/* Makes a kernel's checks, and returns its form for these shapes. */
+static int64_t fact_of(const void *values, const Node *value) {
+    return ((const Scalar *)values)[value->id].whole;
+}
+
+static void check_shapes(const Binder *binder, const Function *kernel, const Scalar *values) {
+    const KernelCall *call = binder->call;
+    Arena *scratch = &binder->batch->scratch;
+    if (call->is_unchecked)
+        return;
+    const int64_t **shapes = NEW_ARRAY(scratch, const int64_t *, kernel->input_count);
+    for (int i = 0; i < kernel->input_count; i++)
+        shapes[i] = call->inputs[i]->extent;
+    Facts facts = {fact_of, values, call->caller, call->node};
+    check_arguments(scratch, kernel, shapes, facts, call->node->place);
+    check_results(scratch, kernel, facts, call->node->place);
+}
+
+/* Makes a kernel's checks, and returns its form for these shapes. That may lack the arithmetic that
+ * a check would find at fault. */
 static const Function *fit_to_shapes(Binder *binder, const Function *kernel) {
     const Execution *execution = binder->batch->execution;
     const Lowering *lowering = as_written(kernel)->lowering;
     const Scalar *values = set_up(binder, as_written(kernel));
     if (!lowering || !(execution->backend->takes & (TAKES_SIMPLIFIED | TAKES_VARIANTS)))
         return kernel;
+    check_shapes(binder, as_written(kernel), values);
     if (lowering->thin && values[lowering->is_thin->id].whole == true)
         return fit_to_shapes(binder, lowering->thin);
     return lowering->keys.count ? kernel_for_shapes(binder->batch->arena.error, kernel, values)
@@ -68,10 +87,6 @@ static const Function *choose_form(Binder *binder, const Function *kernel, bool 
             set_up(binder, variant->test)[variant->test->requirement->id].whole == true)
             return variant->kernel;
     return kernel;
-}
-
-static int64_t fact_of(const void *values, const Node *value) {
-    return ((const Scalar *)values)[value->id].whole;
 }
 
 static bool is_bound_to(const Binding *binding, const KernelCall *call) {
@@ -97,14 +112,7 @@ const Binding *bind_call(Batch *batch, const KernelCall *call) {
     Binder binder = {batch, call, false};
     const Function *kernel = choose_form(&binder, call->node->call->callee, call->late);
     const Scalar *values = set_up(&binder, kernel);
-    if (!call->is_unchecked) {
-        const int64_t **shapes = NEW_ARRAY(scratch, const int64_t *, kernel->input_count);
-        for (int i = 0; i < kernel->input_count; i++)
-            shapes[i] = call->inputs[i]->extent;
-        Facts facts = {fact_of, values, call->caller, call->node};
-        check_arguments(scratch, kernel, shapes, facts, call->node->place);
-        check_results(scratch, kernel, facts, call->node->place);
-    }
+    check_shapes(&binder, kernel, values);
     Binding *binding = binding_new(&batch->arena, kernel, call->scalars, values);
     binding->callee = call->node->call->callee;
     binding->late = call->late;

@@ -149,6 +149,7 @@ void write_plan_program(Writer *writer, const char *clauses);
 void write_pattern_program(Writer *writer, const char *clauses);
 void write_system_program(Writer *writer, const char *clauses);
 void write_pixel_program(Writer *writer, const char *clauses);
+void write_line_program(Writer *writer, const char *clauses);
 void write_push_program(Writer *writer, const char *clauses);
 void write_scatter_program(Writer *writer, const char *clauses);
 void write_scalar_program(Writer *writer, const char *clauses);
