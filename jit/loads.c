@@ -126,11 +126,15 @@ static Ref read_local(Read *read, Access access) {
                        filled ? read->wanted : NULL);
 }
 
-static Ref read_part(Emitter *emitter, const Node *load, int part) {
+static Read new_read(Emitter *emitter, const Node *load, int part) {
     const Array *array = load->array;
-    Read read = {
+    return (Read){
         emitter, load, array, element_type(emitter, array->type), part, .last = array->rank - 1};
-    Access access = classify_access(emitter->version->lanes, load);
+}
+
+static Ref read_as_classified(Emitter *emitter, const Node *load, int part, Access access) {
+    const Array *array = load->array;
+    Read read = new_read(emitter, load, part);
     bool shuffles = access.step && llabs(access.step) <= WIDEST_SHUFFLED_STEP &&
                     is_inside_everywhere(emitter, load);
     Stretch stretch = stretch_of(emitter->version->lanes, load);
@@ -153,6 +157,54 @@ static Ref read_part(Emitter *emitter, const Node *load, int part) {
                            varying ? vector_of(emitter, fill, part) : part_of(emitter, fill, part));
     }
     return value;
+}
+
+/* Whether it steps along one row, and only the run can tell if it stays inside. */
+static bool may_turn_out_strided(const Emitter *emitter, const Node *load, Access access) {
+    int last = load->array->rank - 1;
+    bool may = emitter->version->lanes == &emitter->layout->interior &&
+               load->array->kind == ARRAY_PARAMETER && llabs(access.step) > 1 &&
+               llabs(access.step) <= WIDEST_SHUFFLED_STEP && !is_inside_everywhere(emitter, load);
+    for (int axis = 0; axis < last; axis++)
+        may &= is_uniform(emitter->version->lanes, load->arguments[axis]);
+    return may;
+}
+
+/* Whether all lanes of such a read, active or not, are inside the array and inside its window. */
+static Ref all_are_inside(Emitter *emitter, const Node *load, int part, int64_t step) {
+    const Array *array = load->array;
+    const Storage *storage = &emitter->storage[array->id];
+    Ref are = LLVMConstAllOnes(emitter->i1), index[MAX_RANK] = {0};
+    for (int end = 0; end < 2; end++) {
+        for (int axis = 0; axis < array->rank; axis++) {
+            int64_t further = end && axis == array->rank - 1 ? (emitter->lanes - 1) * step : 0;
+            index[axis] =
+                add(emitter, first_index(emitter, load, axis, part), whole64(emitter, further));
+            are = both(emitter, are,
+                       compare(emitter, LLVMIntULT, index[axis],
+                               widen(emitter, part_of(emitter, array->extent[axis], 0))));
+        }
+        Ref address = element_address(emitter, array, index);
+        are = both(emitter, are,
+                   both(emitter, compare(emitter, LLVMIntSGE, address, storage->begin),
+                        compare(emitter, LLVMIntSLT, address, storage->end)));
+    }
+    return are;
+}
+
+static Ref read_part(Emitter *emitter, const Node *load, int part) {
+    Access access = classify_access(emitter->version->lanes, load);
+    if (!may_turn_out_strided(emitter, load, access))
+        return read_as_classified(emitter, load, part, access);
+    Read read = new_read(emitter, load, part);
+    Branch is_inside = begin_if(emitter, all_are_inside(emitter, load, part, access.step), USUALLY);
+    Ref value = from_element(emitter, load->array->type, read_strided(&read, (int)access.step));
+    Ref slot = new_slot(emitter, LLVMTypeOf(value));
+    put(emitter, slot, value);
+    begin_else(emitter, &is_inside);
+    put(emitter, slot, read_as_classified(emitter, load, part, access));
+    end_if(emitter, &is_inside);
+    return get(emitter, slot);
 }
 
 /* A load that the rows of a group share is made for the lanes that any of them has active. */

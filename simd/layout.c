@@ -8,6 +8,7 @@
 #include "ir/range.h"
 #include "ir/work.h"
 #include "simd/colours.h"
+#include "simd/counters.h"
 #include "simd/differences.h"
 #include "simd/halves.h"
 #include "simd/planes.h"
@@ -423,7 +424,7 @@ static bool has_walk(const Layout *layout, WalkKind kind) {
 }
 
 Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
-    kernel = in_memory_order(arena, kernel);
+    kernel = with_shared_counters(arena, in_memory_order(arena, kernel));
     Layout layout = {find_lanes(arena, kernel), .group = {1, 1}};
     Survey general = survey(arena, &layout.general), main = general;
     layout.is_total =

@@ -30,6 +30,7 @@ typedef struct Specialiser {
     int lanes;
     bool at_last_cell; /* of the region, and not at its first, is where guesses are made */
     bool decides_accesses;
+    bool is_in_layer;      /* so what it assumes must be likely to hold for the other cells too */
     bool keeps_rows;       /* it assumes nothing that is likely to leave one out */
     bool guessed_blindly;  /* the last guess used a parameter with no known role */
     bool guessed_radius;   /* or one that was taken for a radius */
@@ -160,7 +161,9 @@ static void assume(Specialiser *state, Affine form) {
 static bool assume_all(Specialiser *state, AffineList forms) {
     FOR_EACH (form, forms)
         if (affine_axis(form) == MANY_AXES || (form->count == 0 && form->constant < 0) ||
-            (is_taken_whole(state, affine_axis(form)) && guess_least(state, form) < 0))
+            ((is_taken_whole(state, affine_axis(form)) ||
+              (state->is_in_layer && affine_axis(form) >= 0)) &&
+             guess_least(state, form) < 0))
             return false;
     FOR_EACH (form, forms)
         assume(state, *form);
@@ -372,7 +375,7 @@ static bool spans_domain(const Function *kernel, const Node *access, int axis) {
     return affine_same_terms(&extent, &own) && llabs(extent.constant - own.constant) <= EDGE_ROWS;
 }
 
-static void decide_access(Specialiser *state, const Node *old, Node *model) {
+static void decide_access(Specialiser *state, Node *model) {
     const Function *kernel = state->builder->function;
     bool is_along_row = state->lanes && reads_along_row(kernel, model);
     for (int axis = 0; axis < node_index_count(model); axis++) {
@@ -386,7 +389,7 @@ static void decide_access(Specialiser *state, const Node *old, Node *model) {
             model->boundary[axis] = BOUNDARY_INSIDE;
             continue;
         }
-        if (state->in_layer[old->id] && !spans_domain(kernel, model, axis))
+        if (state->is_in_layer && !spans_domain(kernel, model, axis))
             continue;
         state->guessed_blindly = false;
         /* A tile holds what a stencil reads as it is written, so such a read may not move. */
@@ -403,8 +406,10 @@ static Node *decide(void *context, Builder *builder, const Node *old, Node *mode
     state->builder = builder;
     if (state->in_setup[old->id])
         return NULL;
+    state->is_in_layer = state->in_layer[old->id];
     if (op_is(old->op, ACCESSES) && state->decides_accesses)
-        decide_access(state, old, model);
+        decide_access(state, model);
+    state->is_in_layer = false;
     bool is_test = op_is(old->op, PURE) && old->count == 2 && old->arguments[0]->type == LK_I32;
     return is_test ? decide_test(state, model) : NULL;
 }
