@@ -195,7 +195,8 @@ static bool suits_overlapped_tiles(const Skew *skew, const Group *group, const G
     bool has_halo = false;
     for (int index = skew->first; index < least(tight->end, skew->first + SHORT_GROUP); index++) {
         const Step *step = &skew->graph->steps.items[index];
-        for (int slot = 0; step->role == ROLE_MEMBER && slot < step->input_count; slot++) {
+        bool is_member = step->binding && step->role == ROLE_MEMBER;
+        for (int slot = 0; is_member && slot < step->input_count; slot++) {
             Reach reach = binding_stencil(step->binding, slot,
                                           axis_following(step->binding->slots[slot].array, 0), 0);
             has_halo |= reach.low || reach.high;

@@ -1,4 +1,4 @@
-/* Runs the cases of .lk files: test_conformance [--webgpu | --opengl] FILE... */
+/* Runs the cases of .lk files: test_conformance [--webgpu | --opengl | --large] FILE... */
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +17,8 @@ int main(int argc, char **argv) {
     if (!checker.engine)
         return EXIT_FAILURE;
     checker.takes_turns = !getenv("LOCKSTEP_THOROUGH");
-    int first = 1 + checker.webgpu;
+    checker.enlarges = argc > 1 && strcmp(argv[1], "--large") == 0;
+    int first = 1 + (checker.webgpu || checker.enlarges);
     int status = run_file_tests(check_file, &checker, argv + first, argc - first);
     lk_engine_free(checker.engine);
     return status;

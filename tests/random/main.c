@@ -63,7 +63,8 @@ static void random_programs_agree(void **state) {
                   search->checker.failed);
     assert_int_equal(search->faults, 0);
     /* Programs that mostly failed would compare little but their messages. */
-    if (search->count < QUICK_COUNT || search->step != 1 || search->checker.only_interprets)
+    if (search->count < QUICK_COUNT || search->step != 1 || search->checker.only_interprets ||
+        search->checker.enlarges)
         return;
     assert_true(4 * search->checker.failed < search->checker.runs);
     /* Nor would an optimisation that always declined. Padding is for larger arrays than these. */
@@ -74,13 +75,11 @@ static void random_programs_agree(void **state) {
 }
 
 static bool read_options(Search *search, int argc, char **argv) {
-    static const struct option OPTIONS[] = {{"seed", required_argument, NULL, 's'},
-                                            {"count", required_argument, NULL, 'c'},
-                                            {"step", required_argument, NULL, 't'},
-                                            {"webgpu", no_argument, NULL, 'w'},
-                                            {"interpreter", no_argument, NULL, 'i'},
-                                            {"print", no_argument, NULL, 'p'},
-                                            {0}};
+    static const struct option OPTIONS[] = {
+        {"seed", required_argument, NULL, 's'},  {"count", required_argument, NULL, 'c'},
+        {"step", required_argument, NULL, 't'},  {"webgpu", no_argument, NULL, 'w'},
+        {"interpreter", no_argument, NULL, 'i'}, {"large", no_argument, NULL, 'l'},
+        {"print", no_argument, NULL, 'p'},       {0}};
     for (;;) {
         switch (getopt_long(argc, argv, "", OPTIONS, NULL)) {
         case 's': search->seed = strtoull(optarg, NULL, 10); break;
@@ -88,6 +87,7 @@ static bool read_options(Search *search, int argc, char **argv) {
         case 't': search->step = strtoull(optarg, NULL, 10); break;
         case 'w': search->checker.webgpu = true; break;
         case 'i': search->checker.only_interprets = true; break;
+        case 'l': search->checker.enlarges = true; break;
         case 'p': search->print = true; break;
         case -1: return optind == argc && search->count > 0;
         default: return false;
@@ -99,7 +99,8 @@ int main(int argc, char **argv) {
     Error error = {0};
     Search search = {.arena = {.error = &error}, .count = QUICK_COUNT, .step = 1};
     if (!read_options(&search, argc, argv)) {
-        fputs("usage: test_random [--seed FIRST] [--count N] [--step N] [--webgpu | --interpreter] "
+        fputs("usage: test_random [--seed FIRST] [--count N] [--step N] [--webgpu | --interpreter "
+              "| --large] "
               "[--print]\n",
               stderr);
         return EXIT_FAILURE;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "tests/support/cases.h"
+#include "tests/support/enlarge.h"
 #include "tests/support/outcome.h"
 #include "tests/support/views.h"
 
@@ -168,6 +169,25 @@ static void check_case(Check *check, const Case *test, int turn) {
                   : NULL);
 }
 
+static void check_enlarged(Check *check, Case *test) {
+    Arena *arena = &check->arena;
+    lk_plan *plan = plan_of(check, test);
+    if (!enlarge_arguments(test, plan))
+        return;
+    NamedViews arguments = arguments_of(arena, test, plan);
+    Configurations configurations = large_configurations(arena);
+    Outcome plain = outcome_of(arena, plan, &arguments, configurations.items, NULL);
+    check->checker->runs++;
+    check->checker->failed += plain.status != LK_OK;
+    for (int i = 1; i < configurations.count && plain.status != LK_ERROR_TIMEOUT; i++) {
+        Outcome outcome = outcome_of(arena, plan, &arguments, &configurations.items[i], &plain);
+        check->checker->applied |= outcome.applied;
+        if (outcome.status != LK_ERROR_TIMEOUT)
+            report(check, test, &configurations.items[i],
+                   outcome_difference(arena, &plain, &outcome, 0));
+    }
+}
+
 static bool applies(const Check *check, const Case *test) {
     /* ThreadSanitizer makes a run ten times slower, so it gets a third of a sweep's shapes. */
     if (SEEKS_RACES && check->checker->takes_turns && test->skips_passes)
@@ -187,7 +207,9 @@ static void check_cases(void *context) {
     Cases cases = cases_read(&check->file_arena, check->source);
     for (check->math = LK_MATH_FAST; check->math <= LK_MATH_STRICT; check->math++) {
         FOR_EACH (test, cases) {
-            if (applies(check, test))
+            if (applies(check, test) && check->checker->enlarges)
+                check_enlarged(check, test);
+            else if (applies(check, test))
                 check_case(check, test, turn_of(check, test));
             forget(&check->defined);
             arena_reset(&check->arena);

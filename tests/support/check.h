@@ -10,6 +10,7 @@ typedef struct Checker {
     bool webgpu; /* in place of the CPU */
     bool opengl; /* through which it has one configuration, and no types of 64 bits */
     bool only_interprets;
+    bool enlarges;    /* each case's arrays, until the backend would choose to tile them */
     bool is_chaotic;  /* rounding may change anything, so the GPU need only accept the program */
     int runs;         /* so far, of the interpreter */
     int failed;       /* those of them that ended in an error, as their cases allow */

@@ -127,6 +127,19 @@ Configurations webgpu_configurations(Arena *arena, int turn) {
     return list;
 }
 
+Configurations large_configurations(Arena *arena) {
+    static const lk_run_options OPTIONS[] = {{.threads = 2, .disabled = EVERY_OPTIMISATION},
+                                             {.threads = 2},
+                                             {.threads = 3, .forced = EVERY_PASS}};
+    Configurations list = {0};
+    for (int i = 0; i < COUNT_OF(OPTIONS); i++) {
+        Configuration configuration = {OPTIONS[i], .compiles = true};
+        configuration.options.timeout = 2;
+        PUSH(arena, list, configuration);
+    }
+    return list;
+}
+
 Configurations interpreter_configurations(Arena *arena) {
     Configurations list = {0};
     PUSH(arena, list,

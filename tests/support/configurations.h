@@ -34,6 +34,10 @@ Configurations cpu_configurations(Arena *arena, int turn, const lk_run_options *
 /* The defaults, and the schedule whose turn it is. */
 Configurations webgpu_configurations(Arena *arena, int turn);
 
+/* For arrays that would take the interpreter too long. The first has no optimisation, and stands in
+ * for it. The others choose their own tiles and threads. */
+Configurations large_configurations(Arena *arena);
+
 /* The interpreter again, saved and resumed. That makes no machine code. */
 Configurations interpreter_configurations(Arena *arena);
 
