@@ -45,8 +45,8 @@ static double access_cycles(const CountedCall *call, const Node *node, double wi
         return wide * PRICES.load * (access.kind <= ACCESS_CONTIGUOUS ? 1 : 3) +
                rereading_cycles(call, node);
     /* A computed index mostly turns out to run in order, which the code looks for. */
-    bool may_be_in_order = access.kind == ACCESS_GATHER &&
-                           !call->lanes->of[node->arguments[access.axis]->id].from_memory;
+    bool may_be_in_order =
+        access.kind == ACCESS_GATHER && !is_looked_up(call->lanes, node, access.axis);
     return PRICES.gather * layout->lanes * (may_be_in_order ? 0.3 : 1);
 }
 

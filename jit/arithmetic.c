@@ -109,10 +109,25 @@ static Ref bitcast(Emitter *emitter, Type to, Ref value) {
 /* ---- Integers ---- */
 
 /* No processor divides vectors of integers, but an f64 holds any quotient of 32-bit ones closely
- * enough for its floor to be exact. The divisor is not 0 or -1. */
-static Ref divide_as_reals(Emitter *emitter, Type type, Ref a, Ref b) {
-    Ref quotient = LLVMBuildFDiv(emitter->builder, cast(emitter, LK_F64, type, a),
-                                 cast(emitter, LK_F64, type, b), "");
+ * enough for its floor to be exact. The divisor is not 0 or -1.
+ *
+ * A divisor that lanes share mostly stays the same for long, and its reciprocal is found once. That
+ * is off by far less than half of itself in the product, so adding that half keeps the floor. */
+static Ref divide_as_reals(Emitter *emitter, Type type, Ref a, Ref b, bool is_shared) {
+    LLVMBuilderRef builder = emitter->builder;
+    Ref dividend = cast(emitter, LK_F64, type, a), divisor = cast(emitter, LK_F64, type, b),
+        quotient = NULL;
+    if (is_shared) {
+        Ref one = splat(emitter, LLVMConstReal(scalar_type(emitter, LK_F64), 1));
+        Ref half = splat(emitter, LLVMConstReal(scalar_type(emitter, LK_F64), 0.5));
+        Ref reciprocal = LLVMBuildFDiv(builder, one, divisor, "");
+        Ref nudge =
+            LLVMBuildFMul(builder, apply_intrinsic(emitter, "llvm.fabs", &reciprocal, 1), half, "");
+        quotient =
+            apply_intrinsic(emitter, "llvm.fmuladd", (Ref[]){dividend, reciprocal, nudge}, 3);
+    } else {
+        quotient = LLVMBuildFDiv(builder, dividend, divisor, "");
+    }
     quotient = apply_intrinsic(emitter, "llvm.floor", &quotient, 1);
     return type_is_signed(type) ? LLVMBuildFPToSI(emitter->builder, quotient, LLVMTypeOf(a), "")
                                 : LLVMBuildFPToUI(emitter->builder, quotient, LLVMTypeOf(a), "");
@@ -127,7 +142,7 @@ static Ref divide(Emitter *emitter, Type type, Ref a, Ref b) {
                             : compare(emitter, LLVMIntEQ, b, zero);
     Ref divisor = choose(emitter, trivial, one, b), quotient = NULL;
     if (is_vector(a) && !LLVMIsConstant(b) && type_size(type) < 8) {
-        quotient = divide_as_reals(emitter, type, a, divisor);
+        quotient = divide_as_reals(emitter, type, a, divisor, LLVMIsAShuffleVectorInst(b));
     } else if (!is_signed) {
         quotient = LLVMBuildUDiv(builder, a, divisor, "");
     } else {

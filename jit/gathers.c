@@ -23,7 +23,7 @@ static bool may_be_table(const Read *read) {
                                    : read->last == 0);
 }
 
-static Ref bytes_between(Emitter *emitter, Ref low, Ref high) {
+Ref bytes_between(Emitter *emitter, Ref low, Ref high) {
     return LLVMBuildPtrDiff2(emitter->builder, emitter->i8, high, low, "");
 }
 
@@ -34,8 +34,7 @@ static Ref in_elements(const Read *read, Ref bytes) {
                           emitter->i32, "");
 }
 
-/* Picks from the two vectors at `address`. With `count`, only so many elements may be read. */
-static Ref permute(Read *read, Ref address, Ref count, Ref offsets) {
+Ref permute(Read *read, Ref address, Ref count, Ref offsets) {
     Emitter *emitter = read->emitter;
     bool is_wide = type_size(read->array->type) == 8;
     Ref halves[2], picked = NULL;
@@ -74,27 +73,10 @@ static Ref look_up(Read *read, Ref base, Ref offsets) {
                    add(emitter, offsets, splat(emitter, before)));
 }
 
-/* No processor gathers bytes. The aligned word that holds one lies in the same page. */
-static Ref gather_bytes(Emitter *emitter, Ref base, Ref offsets, Ref mask) {
-    LLVMBuilderRef builder = emitter->builder;
-    Ref past =
-        both(emitter, LLVMBuildPtrToInt(builder, base, emitter->i32, ""), whole32(emitter, 3));
-    base = offset_by(emitter, base, LLVMBuildNeg(builder, widen(emitter, past), ""));
-    Ref bytes = add(emitter, both(emitter, offsets, whole_like(offsets, 3)), splat(emitter, past));
-    Ref words = add(emitter, LLVMBuildAShr(builder, offsets, whole_like(offsets, 2), ""),
-                    LLVMBuildLShr(builder, bytes, whole_like(offsets, 2), ""));
-    words = gather(emitter, emitter->i32, LLVMBuildGEP2(builder, emitter->i32, base, &words, 1, ""),
-                   mask);
-    Ref bits =
-        LLVMBuildShl(builder, both(emitter, bytes, whole_like(bytes, 3)), whole_like(bytes, 3), "");
-    return LLVMBuildTrunc(builder, LLVMBuildLShr(builder, words, bits, ""),
-                          type_like(emitter->i8, words), "");
-}
-
 static Ref gather_from(Read *read, Ref base, Ref offsets, Ref mask) {
     Emitter *emitter = read->emitter;
     if (read->element == emitter->i8 && emitter->target->has_mask_registers)
-        return gather_bytes(emitter, base, offsets, mask);
+        return gather_bytes(read, base, offsets, mask);
     return gather(emitter, read->element,
                   LLVMBuildGEP2(emitter->builder, read->element, base, &offsets, 1, ""), mask);
 }
@@ -312,8 +294,8 @@ static Branch begin_if_same(Read *read, const Split *split, Ref slot) {
     return branch;
 }
 
-static bool is_looked_up(const Read *read) {
-    return read->emitter->version->lanes->of[read->load->arguments[read->last]->id].from_memory;
+static bool has_looked_up(const Read *read, int axis) {
+    return is_looked_up(read->emitter->version->lanes, read->load, axis);
 }
 
 /* Indices that are computed, and not looked up, often turn out to run in order, to lie close
@@ -321,7 +303,7 @@ static bool is_looked_up(const Read *read) {
 static Ref read_from_row(Read *read) {
     Emitter *emitter = read->emitter;
     Ref *columns = &read->at.index[read->last];
-    if (is_looked_up(read))
+    if (has_looked_up(read, read->last))
         return gather_in_row(read, read_address(read, NULL), *columns);
 
     Split split =
@@ -379,7 +361,8 @@ static Ref read_backwards(Read *read) {
 /* Whether the lanes lie in one row, and are seldom outside it. */
 static bool may_resolve_late(const Read *read, Access access) {
     const Boundary *modes = read->load->boundary, mode = modes[read->last];
-    bool may = access.kind == ACCESS_GATHER && access.axis == read->last && !is_looked_up(read) &&
+    bool may = access.kind == ACCESS_GATHER && access.axis == read->last &&
+               !has_looked_up(read, read->last) &&
                (mode == BOUNDARY_INSIDE || mode == BOUNDARY_CLAMP || mode == BOUNDARY_CHECK);
     for (int axis = 0; axis < read->last; axis++)
         may &= modes[axis] != BOUNDARY_FILL;
@@ -396,7 +379,7 @@ Ref read_gathered(Read *read, Access access) {
     for (int axis = 0; axis < read->last; axis++) {
         Lane lane = read->emitter->version->lanes->of[read->load->arguments[axis]->id];
         rows_exist &= !read->at.inside[axis];
-        may_share_row &= !lane.step && !(lane.varying && lane.from_memory);
+        may_share_row &= !lane.step && !(lane.varying && has_looked_up(read, axis));
     }
     if (rows_exist && access.axis == read->last && access.step == -1)
         return read_backwards(read);

@@ -31,3 +31,11 @@ Ref read_contiguous(Read *read);
 Ref read_gathered(Read *read, Access access);
 /* For a read that is resolved already. */
 Ref read_anywhere(Read *read);
+Ref bytes_between(Emitter *emitter, Ref low, Ref high);
+/* Picks from the two vectors at `address`. With `count`, only so many elements may be read. */
+Ref permute(Read *read, Ref address, Ref count, Ref offsets);
+
+/* ---- byte_gathers.c ---- */
+
+/* For AVX-512. The offsets are i32, and the mask may be null. */
+Ref gather_bytes(const Read *read, Ref base, Ref offsets, Ref mask);

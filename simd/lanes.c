@@ -45,6 +45,8 @@ static void join(Analysis *state, const Node *node, Lane lane) {
     raise_flag(state, &known->varying, lane.varying || lane.step != known->step);
     raise_flag(state, &known->by_row, lane.by_row);
     raise_flag(state, &known->from_memory, lane.from_memory);
+    raise_flag(state, &known->from_list, lane.from_list);
+    raise_flag(state, &known->from_cell, lane.from_cell);
 }
 
 /* The step of an i32 whose arguments do not vary, or false if it does. */
@@ -69,7 +71,8 @@ Lane lane_of_value(const Lanes *lanes, const Node *node) {
     int rank = lanes->kernel->rank;
     if (node->op == OP_INDEX)
         return (Lane){.step = node->number == rank - 1 && !lanes->is_single,
-                      .by_row = node->number == rank - 2};
+                      .by_row = node->number == rank - 2,
+                      .from_cell = node->number >= rank - 2};
     if (node->op == OP_GET)
         return lanes->of[node->target->id];
     if (node->op == OP_VARIABLE)
@@ -84,11 +87,15 @@ Lane lane_of_value(const Lanes *lanes, const Node *node) {
         lane.varying |= argument.varying;
         lane.by_row |= argument.by_row;
         lane.from_memory |= argument.from_memory;
+        lane.from_list |= argument.from_list;
+        lane.from_cell |= argument.from_cell && node->op != OP_LOAD;
         strided |= argument.step != 0;
     }
     if (node->op == OP_LOAD && node->array->kind == ARRAY_LOCAL)
-        return (Lane){.varying = true, .by_row = true, .from_memory = true};
+        return (Lane){.varying = true, .by_row = true, .from_memory = true, .from_list = true};
     lane.from_memory |= node->op == OP_LOAD && node->array->kind == ARRAY_PARAMETER;
+    lane.from_list |=
+        node->op == OP_LOAD && node->array->kind == ARRAY_PARAMETER && (strided || lane.varying);
     uint32_t step = 0;
     if (strided && !lane.varying)
         lane.varying =
@@ -196,6 +203,12 @@ Access classify_access(const Lanes *lanes, const Node *node) {
     else if (access.step == 1 && access.axis == array->rank - 1)
         access.kind = ACCESS_CONTIGUOUS;
     return access;
+}
+
+bool is_looked_up(const Lanes *lanes, const Node *load, int axis) {
+    Lane lane = lanes->of[load->arguments[axis]->id];
+    bool may_be_table = load->array->rank == 1 || load->array->extent[axis]->op == OP_CONSTANT;
+    return lane.from_list && (may_be_table || !lane.from_cell);
 }
 
 static bool follows_counter(const Node *value, int depth) {

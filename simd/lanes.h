@@ -12,6 +12,8 @@ typedef struct Lane {
     int32_t step;     /* if not varying: lane i holds lane 0's value plus i times this, wrapping */
     bool by_row;      /* it depends on the index of the last axis but one */
     bool from_memory; /* it is computed from an element of a parameter */
+    bool from_list;   /* and from one that differs between lanes */
+    bool from_cell;   /* it is computed from the cell's row or column, other than by a read */
 } Lane;
 
 /* Of a nest, an exit or a set. */
@@ -70,3 +72,7 @@ const char *access_name(AccessKind kind);
 
 /* A Remark for print_function(), whose context is the Lanes. */
 const char *lanes_remark(const void *lanes, const Node *node);
+
+/* Whether the lanes of a read may lie anywhere on an axis. If not they tend to be near each other,
+ * even where another array displaces them. */
+bool is_looked_up(const Lanes *lanes, const Node *load, int axis);
