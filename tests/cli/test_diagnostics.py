@@ -185,8 +185,8 @@ COLOURS = """kernel blur(a: f32[h, w, 3] clamp) -> f32 over (y: h, x: w, c: 3) {
 plan blurred(a: f32[h, w, 3], steps: i32) -> a { for t in 0..steps { a = blur(a); } }"""
 SHELL = """kernel damp(a: f32[h, w]) -> f32 over (y: h, x: w) {
     let v = a[y, x];
-    if y < 20 || y >= h - 20 { return 0.5 * v; }
-    return v + a[y - 20, x] + a[y + 20, x];
+    if x < 40 || x >= w - 40 { return 0.5 * v; }
+    return v + a[y, x - 40] + a[y, x + 40];
 }
 plan damped(a: f32[h, w]) -> a { for t in 0..50 { a = damp(a); } }"""
 LOOKUP = """kernel look(a: f32[n], at: i32[n]) -> f32 over (i: n) {
@@ -213,7 +213,7 @@ PICTURE = ("a=1000x1000x3", "steps=100")
     [
         (COLOURS, (*PICTURE, "--no-unroll"), "empty-lanes", 1, "last axis, c, has 3 cells"),
         (COLOURS, (*PICTURE, "--no-layout"), "gathers", 2, "reads 'a' with a stride of 3"),
-        (SHELL, ("a=100x2048",), "masked-cells", 4, "runs 40% of its cells"),
+        (SHELL, ("a=1024x200",), "masked-cells", 3, "runs 32% of its cells"),
         (LOOKUP, ("a=1000000", "at=1000000"), "gathers", 3, "gathers from 'a'"),
         (SHUFFLES, ("a=16384x16384",), "end-of-group", 3, "its reads of 'a'"),
         (NORMS, ("a=16384x16384",), "wait", 4, "the plan waits"),
