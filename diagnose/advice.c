@@ -158,8 +158,7 @@ Advice advise(Arena *arena, const Account *account, bool rewrites_are_on) {
     double direct = advice.pattern->kind == ROW_PER_LANE
                         ? account->forecast.times.memory +
                               account->forecast.times.arithmetic / (advice.rewrite ? 2 : 8)
-                        : PRICES.scatter * advice.direct_reads /
-                              fmax(account->forecast.threads, 1) / CYCLES_PER_SECOND;
+                        : seconds_for(account, PRICES.scatter * advice.direct_reads);
     advice.saved = seconds_of(account) * fmax(1 - ratio_of(direct, predicted_seconds(account)), 0);
     advice.outcome = outcome_of(&found, &advice, rewrites_are_on);
     return advice;

@@ -11,10 +11,6 @@
 static const double FEW_REREADS = 256; /* of each element */
 static const double ITEM_CYCLES = 30;  /* to emit one to the cells near it */
 
-static double seconds_for(const Account *account, double cycles) {
-    return cycles / fmax(account->forecast.threads, 1) / CYCLES_PER_SECOND;
-}
-
 /* ---- Lanes that lie apart ---- */
 
 static void add_gathers(Arena *arena, BottleneckList *list, const Account *account,

@@ -133,6 +133,8 @@ static CallPrice price_afresh(const PlanCosts *costs, const Compiled *compiled,
     price.cycles = (price.unmasked * price.ideal + (1 - price.unmasked) * masked) / price.filled +
                    (layout->has_whole_rows ? 1 : ROW_CYCLES) * (double)binding->cells /
                        (double)binding->domain.high[last];
+    price.cycles /= costs->processor.pace;
+    price.ideal /= costs->processor.pace;
     return price;
 }
 

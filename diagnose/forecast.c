@@ -146,6 +146,7 @@ static Account *charge(PlanCosts *costs, const Graph *graph, const Step *step,
 static StepForecast forecast_step(PlanCosts *costs, const Graph *graph, int index,
                                   const StepSchedule *schedule, double live) {
     const Step *step = &graph->steps.items[index];
+    double pace = costs->processor.pace; /* which does not speed up memory */
     StepForecast forecast = {.threads = running(costs, schedule->threads)};
     if (step->binding && step->binding->cells) {
         Compiled *compiled = compiled_for(costs, step->binding);
@@ -170,14 +171,14 @@ static StepForecast forecast_step(PlanCosts *costs, const Graph *graph, int inde
     /* A stencil's planes do not stay in the first cache, as its rows do. */
     bool has_planes = forecast.compiled && step->binding->kernel->rank > 2 &&
                       !forecast.compiled->layout.has_whole_rows;
-    double near = schedule->overlap * traffic.passed * (has_planes ? 4 : 2) * L2_BYTE_CYCLES;
+    double near = schedule->overlap * traffic.passed * (has_planes ? 4 : 2) * L2_BYTE_CYCLES / pace;
     double far =
         STALLS * traffic.outside * byte_cycles(&costs->processor, fmax(live, traffic.passed));
     double merging = merging_cycles(costs, step, schedule, own);
     double memory = hypot(near, far);
     double shared = step_by_step_cycles(arithmetic, memory) + merging;
-    double once = CALL_CYCLES + pass_cycles((int)forecast.threads) / members +
-                  (graph->times > 1 ? 0 : WALK_CYCLES * step_sources(step));
+    double once = pass_cycles((int)forecast.threads) / members +
+                  (CALL_CYCLES + (graph->times > 1 ? 0 : WALK_CYCLES * step_sources(step))) / pace;
     double scale = graph->times / forecast.threads / CYCLES_PER_SECOND;
     forecast.account = charge(costs, graph, step, &forecast,
                               (Times){scale * (shared + once * forecast.threads),
@@ -196,6 +197,11 @@ const StepForecast *forecast_graph(PlanCosts *costs, const Graph *graph,
 
 /* ---- Accounts ---- */
 
+double seconds_for(const Account *account, double cycles) {
+    return cycles / account->processor->pace / fmax(account->forecast.threads, 1) /
+           CYCLES_PER_SECOND;
+}
+
 double seconds_for_misses(const Account *account, double misses) {
     return misses * PRICES.miss / fmax(account->forecast.threads, 1) / CYCLES_PER_SECOND;
 }
@@ -211,8 +217,9 @@ static double rewritten_seconds(const Account *account) {
     bool is_shared = (double)account->largest->cells > line ||
                      (rewrite->kind == SCAN_PER_BIN && fold_commutes(rewrite->folds));
     double cycles = rewrite->kind == SCAN_PER_BIN ? PRICES.folded : 2 * PRICES.folded_alone;
-    return (cycles * rounds / line + PRICES.folded_alone * account->work.cells) *
-           rewrite->fold_count / (is_shared ? account->forecast.threads : 1) / CYCLES_PER_SECOND;
+    return seconds_for(account,
+                       cycles * rounds / line + PRICES.folded_alone * account->work.cells) *
+           rewrite->fold_count * (is_shared ? 1 : account->forecast.threads);
 }
 
 double predicted_seconds(const Account *account) {

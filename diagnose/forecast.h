@@ -19,6 +19,7 @@ const StepForecast *forecast_graph(PlanCosts *costs, const Graph *graph,
 
 /* These are for all of an account's calls, in seconds. */
 double predicted_seconds(const Account *account);
+double seconds_for(const Account *account, double cycles);
 double seconds_for_misses(const Account *account, double misses);
 double predicted_total(const PlanCosts *costs);
 /* The measured time if there is one, and otherwise the predicted. */

@@ -36,9 +36,9 @@ void machine_free(Machine *machine) {
 
 Processor machine_processor(const Machine *machine, const lk_run_options *options) {
     const int64_t *cache = machine->topology.cache;
-    Processor processor = {options->threads ? (int)least(options->threads, machine->threads)
-                                            : machine->threads,
-                           machine->topology.threads, .cache = {cache[0], cache[1], cache[2]}};
+    Processor processor = {
+        options->threads ? (int)least(options->threads, machine->threads) : machine->threads,
+        machine->topology.threads, .cache = {cache[0], cache[1], cache[2]}, .pace = 1};
 #if defined(__x86_64__)
     processor.has_near_l3 = __builtin_cpu_is("amd");
 #endif
