@@ -45,6 +45,15 @@ typedef struct Binding {
     bool reads_elements; /* it follows from what its inputs hold, too */
 } Binding;
 
+/* A run's bindings, and what the passes have found out about them. A plan that waits in each round
+ * has a batch for each, so these are kept from batch to batch until there are many. */
+typedef struct KnownBindings {
+    Arena arena;
+    int count;
+    LIST(struct Memo *) derived;
+    LIST(const Binding *) sound; /* no cell of these fails, whatever the arrays hold */
+} KnownBindings;
+
 /* Fills in a binding, in the arena, from the values of a kernel's setup block. */
 Binding *binding_new(Arena *arena, const Function *kernel, const Scalar *scalars,
                      const Scalar *values);

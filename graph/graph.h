@@ -180,6 +180,7 @@ typedef struct Graph {
     int times;                    /* that it was run: the backend sets this if it repeats it */
     unsigned applied;             /* the lk_optimisations that passes and the backend have used */
     Occasion occasion;
+    KnownBindings *known; /* for the passes */
 } Graph;
 
 /* Sets each value's first and last step. */

@@ -208,6 +208,16 @@ static bool would_fail(Arena *arena, const Step *step) {
     return status != LK_OK;
 }
 
+static bool is_sound(const Graph *graph, const Step *step) {
+    FOR_EACH (known, graph->known->sound)
+        if (bindings_touch_alike(*known, step->binding))
+            return true;
+    if (would_fail(graph->arena, step))
+        return false;
+    PUSH(&graph->known->arena, graph->known->sound, step->binding);
+    return true;
+}
+
 /* The array that a thin step sets some elements of, or null if the step is not such a one. */
 static const Value *thinly_set(const Optimiser *optimiser, const Step *step) {
     const Binding *binding = step->binding;
@@ -264,7 +274,6 @@ static bool is_local(const Binding *binding, int slot) {
 }
 
 StepList invert_steps(Optimiser *optimiser) {
-    LIST(const Binding *) sound = {0};
     FOR_EACH (step, optimiser->graph->steps) {
         int rank = host_rank(optimiser, step);
         if (!rank || !can_hold_partials(optimiser, step))
@@ -275,13 +284,8 @@ StepList invert_steps(Optimiser *optimiser) {
         if (!binding || !(optimiser->target.forced & LK_INVERT ||
                           is_local(binding, kernel->results.items[0].array->from->slot)))
             continue;
-        bool is_sound = false;
-        FOR_EACH (known, sound)
-            is_sound |= bindings_touch_alike(*known, step->binding);
-        if (!is_sound && would_fail(optimiser->graph->arena, step))
+        if (!is_sound(optimiser->graph, step))
             continue;
-        if (!is_sound)
-            PUSH(optimiser->graph->arena, sound, step->binding);
         Step whole = *step;
         whole.thin = step->binding;
         whole.binding = binding;

@@ -7,7 +7,7 @@
 #include "ir/interpret.h"
 #include "ir/sink.h"
 
-enum { REMEMBERED = 64 }; /* bindings */
+enum { REMEMBERED = 128 }; /* bindings */
 
 bool pass_applies(const Optimiser *optimiser, lk_optimisation pass, const Step *step) {
     const Binding *binding = step->binding;
@@ -38,36 +38,39 @@ static const int64_t *input_extents(Interpreter *interpreter, const Array *array
     return ((Value *const *)interpreter->context)[array->slot]->extent;
 }
 
-static const Binding *bind(Arena *arena, const Function *kernel, const Binding *first,
+static const Binding *bind(const Graph *graph, const Function *kernel, const Binding *first,
                            const Binding *second, Value *const *inputs) {
     static const atomic_int never_stops;
-    Scalar *scalars = NEW_ARRAY(arena, Scalar, kernel->scalar_count);
+    Scalar *scalars = NEW_ARRAY(graph->arena, Scalar, kernel->scalar_count);
     int own = first ? first->kernel->scalar_count : 0;
     for (int i = 0; i < kernel->scalar_count; i++)
         scalars[i] = i < own ? first->scalars[i] : second->scalars[i - own];
     Launch launch = {.scalars = scalars, .stop = &never_stops};
-    Interpreter setup = interpreter_new(arena, kernel, &launch);
+    Interpreter setup = interpreter_new(graph->arena, kernel, &launch);
     setup.context = (void *)inputs;
     setup.extents_of = input_extents;
     interpret_block(&setup, &kernel->setup);
-    Binding *binding = binding_new(arena, kernel, scalars, setup.values);
+    Binding *binding = binding_new(&graph->known->arena, kernel, scalars, setup.values);
     binding->late = (first ? first->late : 0) | (second && second->late ? second->late << own : 0);
     return binding;
 }
 
 const Binding *bind_derived(Optimiser *optimiser, const Derivation *derivation, Deriver *derive,
                             const Binding *first, const Binding *second, Value *const *inputs) {
-    for (int i = optimiser->memos.count; i > most(optimiser->memos.count - REMEMBERED, 0); i--) {
-        const Memo *memo = optimiser->memos.items[i - 1];
+    KnownBindings *known = optimiser->graph->known;
+    for (int i = known->derived.count; i > most(known->derived.count - REMEMBERED, 0); i--) {
+        const Memo *memo = known->derived.items[i - 1];
         if (first && memo->first == first && memo->second == second &&
             memcmp(&memo->derivation, derivation, sizeof *derivation) == 0)
             return memo->result;
     }
-    Arena *arena = optimiser->graph->arena;
-    const Function *kernel = derived_kernel(optimiser->kernels, arena->error, derivation, derive);
-    Memo *memo = NEW(arena, Memo);
-    *memo = (Memo){first, second, kernel ? bind(arena, kernel, first, second, inputs) : NULL,
-                   *derivation};
-    PUSH(arena, optimiser->memos, memo);
+    const Function *kernel =
+        derived_kernel(optimiser->kernels, known->arena.error, derivation, derive);
+    Memo *memo = NEW(&known->arena, Memo);
+    *memo =
+        (Memo){first, second, kernel ? bind(optimiser->graph, kernel, first, second, inputs) : NULL,
+               *derivation};
+    PUSH(&known->arena, known->derived, memo);
+    known->count++;
     return memo->result;
 }

@@ -9,7 +9,6 @@ typedef struct Optimiser {
     Graph *graph;
     GraphTarget target;
     DerivedKernels *kernels;
-    LIST(struct Memo *) memos;
 } Optimiser;
 
 /* Whether a pass is to look at a kernel's step: it is forced, or the step is worth its trouble. */

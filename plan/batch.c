@@ -8,7 +8,7 @@
 /* A batch also ends at this much work, so that progress is seen, unless it is still too short for
  * time tiling to pay. */
 static const uint64_t BATCH_CELLS = UINT64_C(1) << 32;
-enum { SHORTEST_FULL_BATCH = 192 };
+enum { SHORTEST_FULL_BATCH = 192, MOST_KNOWN_BINDINGS = 512 };
 
 Value *batch_value(Batch *batch, Type type, int rank, const int64_t *extent) {
     Value *value = batch->free_values;
@@ -80,8 +80,16 @@ bool batch_mark_round(Batch *batch) {
             count >= SHORTEST_FULL_BATCH);
 }
 
+static void forget_bindings(Batch *batch) {
+    arena_reset(&batch->known.arena);
+    batch->known = (KnownBindings){.arena = batch->known.arena};
+    batch->bindings = 0;
+}
+
 static void empty(Batch *batch) {
-    batch->steps.count = batch->bindings = batch->round_start = 0;
+    batch->steps.count = batch->round_start = 0;
+    if (batch->known.count > MOST_KNOWN_BINDINGS)
+        forget_bindings(batch);
     batch->before = batch->progress;
     arena_reset(&batch->arena);
 }
@@ -137,9 +145,9 @@ static int run_steps(Batch *batch, Occasion occasion, const Repetition *repetiti
                        !may_pass_limit(batch); /* while the device works */
     if (is_first && !looks_later && (occasion != BATCH_IS_LAST || may_pass_limit(batch)))
         execution->look_ahead(execution->context);
-    Graph graph = {&batch->arena,       execution->plan->math,    batch->steps,
-                   batch->steps,        .repetition = repetition, .times = 1,
-                   .occasion = occasion};
+    Graph graph = {&batch->arena,        execution->plan->math,    batch->steps,
+                   batch->steps,         .repetition = repetition, .times = 1,
+                   .occasion = occasion, .known = &batch->known};
     GraphTarget target = target_for(batch, occasion);
     bool is_turned = execution->loans && backend->borrower &&
                      backend->borrower->turn(backend, &graph, execution->derived);
@@ -213,12 +221,14 @@ void batch_clear(Batch *batch) {
         discard(batch, value);
     batch->running = false;
     deferred_clear(&batch->deferred);
+    forget_bindings(batch);
     empty(batch);
 }
 
 void batch_free(Batch *batch) {
     arena_free(&batch->deferred.arena);
     arena_free(&batch->arena);
+    arena_free(&batch->known.arena);
     arena_free(&batch->scratch);
     arena_free(&batch->lasting);
 }

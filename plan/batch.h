@@ -3,7 +3,7 @@
 
 #include "plan/execution.h"
 
-enum { RECENT_BINDINGS = 16 };
+enum { RECENT_BINDINGS = 64 };
 
 /* How far a run has got, counting the steps that are still in the batch. */
 typedef struct Progress {
@@ -17,6 +17,7 @@ typedef struct Batch {
     Arena scratch; /* emptied for each binding */
     Arena lasting; /* the values and the list of steps */
     StepList steps;
+    KnownBindings known;
     const Binding *recent[RECENT_BINDINGS]; /* a ring */
     int bindings;                           /* that have been put in it */
     Deferred deferred;

@@ -113,7 +113,8 @@ const Binding *bind_call(Batch *batch, const KernelCall *call) {
     const Function *kernel = choose_form(&binder, call->node->call->callee, call->late);
     const Scalar *values = set_up(&binder, kernel);
     check_shapes(&binder, kernel, values);
-    Binding *binding = binding_new(&batch->arena, kernel, call->scalars, values);
+    Binding *binding = binding_new(&batch->known.arena, kernel, call->scalars, values);
+    batch->known.count++;
     binding->callee = call->node->call->callee;
     binding->late = call->late;
     binding->reads_elements = binder.reads_elements;

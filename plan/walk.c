@@ -195,10 +195,13 @@ Walker *walker_new(Error *error) {
     Walker *walker = memory_new(sizeof *walker);
     Arena empty = {.error = error};
     if (walker)
-        *walker = (Walker){
-            error,
-            .batch = {.arena = empty, .scratch = empty, .lasting = empty, .deferred.arena = empty},
-            .root = {walker, .arena = empty}, .readback_arena = empty};
+        *walker = (Walker){error,
+                           .batch = {.arena = empty,
+                                     .scratch = empty,
+                                     .lasting = empty,
+                                     .known.arena = empty,
+                                     .deferred.arena = empty},
+                           .root = {walker, .arena = empty}, .readback_arena = empty};
     return walker;
 }
 
