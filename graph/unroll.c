@@ -15,7 +15,7 @@
 enum {
     LONGEST_AXIS = 27,
     FURTHEST_READER = 8, /* steps */
-    MOST_COMPONENTS = 9 /* where reads have no map */,
+    MOST_COMPONENTS = 9 /* where reads of another axis have no map */,
     MOST_NODES = 12000 /* before they are shared */
 };
 enum { AXIS, IS_NEEDED }; /* the facts */
@@ -134,6 +134,7 @@ static Function *unroll(Arena *arena, Arena *scratch, const Derivation *derivati
 
 /* Cells that differ on such an axis share reads as a stencil's do, which groups of rows see to. */
 static bool is_grid_axis(const Binding *binding, int cell_axis) {
+    int64_t count = binding->domain.high[cell_axis];
     for (int slot = 0; slot < binding->kernel->input_count; slot++) {
         Reach reach = binding_stencil(
             binding, slot, axis_following(binding->slots[slot].array, cell_axis), cell_axis);
@@ -141,7 +142,7 @@ static bool is_grid_axis(const Binding *binding, int cell_axis) {
             return true;
         const Slot *own = &binding->slots[slot];
         for (int axis = 0; axis < own->array->rank; axis++)
-            if (!own->reach[axis].bounded && binding->domain.high[cell_axis] > MOST_COMPONENTS)
+            if (!own->reach[axis].bounded && count > MOST_COMPONENTS && own->extent[axis] != count)
                 return true;
     }
     return false;

@@ -74,16 +74,21 @@ static void move_to(Nest *nest, Ref row, Ref x) {
     nest->emitter->cell[nest->last] = x;
 }
 
-static void emit_group(Nest *nest, Version *version, VectorGroup group, Ref row, Ref x, Ref mask) {
+static void emit_body(Nest *nest) {
     Emitter *emitter = nest->emitter;
-    move_to(nest, row, x);
-    use_group(emitter, version, group, mask);
+    const Version *version = emitter->version;
     collectors_begin_group(emitter);
-    emit_block(emitter, &emitter->version->kernel->body);
+    emit_block(emitter, &version->kernel->body);
     collectors_end_group(emitter);
     if (!emitter->layout->is_light &&
         (version == &nest->interior || version->is_paired || !nest->interior.kernel))
         prefetch_upcoming(emitter);
+}
+
+static void emit_group(Nest *nest, Version *version, VectorGroup group, Ref row, Ref x, Ref mask) {
+    move_to(nest, row, x);
+    use_group(nest->emitter, version, group, mask);
+    emit_body(nest);
 }
 
 static Loop begin_each_row(Emitter *emitter, const RowGroup *rows) {
@@ -95,19 +100,30 @@ static void end_each_row(Emitter *emitter, const RowGroup *rows, const Loop *row
     end_loop(emitter, row, whole64(emitter, 1));
 }
 
-static void emit_row_by_row(Nest *nest, Version *version, int across, const RowGroup *rows, Ref x,
-                            Ref mask) {
-    Loop row = begin_each_row(nest->emitter, rows);
-    emit_group(nest, version, (VectorGroup){1, across}, row.value, x, mask);
-    end_each_row(nest->emitter, rows, &row);
+/* Runs the vectors from `x` on that lie side by side, in the lanes that are in the span. */
+static void emit_general(Nest *nest, const RowGroup *rows, Ref x, Span span) {
+    Emitter *emitter = nest->emitter;
+    Ref mask = emitter->lanes > 1 ? lanes_in_span(emitter, x, span) : NULL;
+    Loop row = begin_each_row(emitter, rows);
+    move_to(nest, row.value, x);
+    use_group(emitter, &nest->general, (VectorGroup){1, emitter->layout->general_across}, mask);
+    for (int part = 0; emitter->parts > 1 && part < emitter->parts; part++)
+        put(emitter, emitter->mask.part[part],
+            lanes_in_span(emitter,
+                          add(emitter, x, whole64(emitter, (int64_t)part * emitter->lanes)), span));
+    emit_body(nest);
+    end_each_row(emitter, rows, &row);
 }
 
 static void emit_row_end(Nest *nest, Version *version, const RowGroup *rows, Ref x, Ref mask) {
     const Layout *layout = nest->emitter->layout;
-    if (layout->end_rows == layout->group.rows)
+    if (layout->end_rows == layout->group.rows) {
         emit_group(nest, version, (VectorGroup){layout->end_rows, 1}, rows->first, x, mask);
-    else
-        emit_row_by_row(nest, version, 1, rows, x, mask);
+        return;
+    }
+    Loop row = begin_each_row(nest->emitter, rows);
+    emit_group(nest, version, (VectorGroup){1, 1}, row.value, x, mask);
+    end_each_row(nest->emitter, rows, &row);
 }
 
 /* ---- Along the rows ---- */
@@ -282,9 +298,15 @@ static void emit_span(Nest *nest, const RowGroup *rows, Span span) {
         end_if(emitter, &reached);
     }
     vectors.value = get(emitter, x);
-    emit_row_by_row(nest, &nest->general, 1, rows, vectors.value,
-                    emitter->lanes > 1 ? lanes_in_span(emitter, vectors.value, span) : NULL);
-    end_loop(emitter, &vectors, whole64(emitter, emitter->lanes));
+    Ref width = whole64(emitter, (int64_t)emitter->layout->general_across * emitter->lanes);
+    if (entries.interior && emitter->layout->general_across > 1) { /* it stops at the interior */
+        Ref ahead = subtract(emitter, get(emitter, entries.interior), vectors.value);
+        width = choose(emitter, at_most(emitter, ahead, whole64(emitter, 0)), width,
+                       lesser(emitter, ahead, width));
+        span.end = lesser(emitter, span.end, add(emitter, vectors.value, width));
+    }
+    emit_general(nest, rows, vectors.value, span);
+    end_loop(emitter, &vectors, width);
 }
 
 static Span whole_row(const Nest *nest) {

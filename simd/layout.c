@@ -425,7 +425,7 @@ static bool has_walk(const Layout *layout, WalkKind kind) {
 
 Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     kernel = with_shared_counters(arena, in_memory_order(arena, kernel));
-    Layout layout = {find_lanes(arena, kernel), .group = {1, 1}};
+    Layout layout = {find_lanes(arena, kernel), 1, .group = {1, 1}};
     Survey general = survey(arena, &layout.general), main = general;
     layout.is_total =
         !general.trusts_data && !general.emits && !(general.may_fault && general.is_steered);
@@ -433,6 +433,7 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     const LoopLanes *loops = unit.transposes ? plan_loop_lanes(arena, kernel, width) : NULL;
     if (unit.transposes && suits_single_lane(&layout.general, loops))
         return (Layout){find_single_lane(arena, kernel),
+                        1,
                         .lanes = 1,
                         .lane_bytes = 4,
                         .loops = loops,
@@ -466,6 +467,9 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     layout.cost = (2 + main.cost / 2) / layout.lanes;
     if (!layout.interior.kernel)
         return layout;
+    /* Wide groups leave much of a row over, and one vector would go down its columns slowly. */
+    if (main.has_loop && layout.group.across > WIDEST_DESCENT / 2)
+        layout.general_across = layout.group.across / 2;
     relieve_divider(&layout, main, unit);
     if (layout.is_light && general.size <= LARGEST_WITH_ENDS && !layout.row_reads)
         add_any_row(arena, &layout);
@@ -489,4 +493,5 @@ void instrument_layout(Arena *arena, Layout *layout) {
     layout->walks = NULL;
     layout->recurrences = NULL;
     layout->group = (VectorGroup){1, 1};
+    layout->general_across = 1;
 }

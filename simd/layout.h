@@ -19,7 +19,8 @@ typedef struct VectorUnit {
 } VectorUnit;
 
 typedef struct Layout {
-    Lanes general; /* the kernel itself, for what is in no region: one vector at a time, masked */
+    Lanes general;      /* the kernel itself, for what is in no region, masked */
+    int general_across; /* its vectors that run side by side */
     /* Its versions for regions. The kernel of each that it does not have is null. */
     Lanes interior, head, tail;
     Lanes any_row; /* takes its place for single vectors, where it leaves out rows at the edges */
