@@ -141,9 +141,10 @@ static Ref emit_short_form(Emitter *emitter, const ShortForm *form, Op op, Ref x
     return LLVMBuildBitCast(builder, LLVMBuildXor(builder, bits, count, ""), LLVMTypeOf(x), "");
 }
 
-/* A quotient below 2^23 is rounded by less than one, so one fused step leaves the exact remainder,
- * or that less the divisor. Nothing is subnormal if the operands are not close to it. */
-static Ref emit_remainder(Emitter *emitter, Ref *arguments) {
+/* A quotient with a bit for its halves is rounded by less than one, so one fused step leaves the
+ * exact remainder, or that less the divisor. Nothing is subnormal if the operands are not close to
+ * it. */
+static Ref emit_remainder(Emitter *emitter, Type type, Ref *arguments) {
     LLVMBuilderRef builder = emitter->builder;
     Ref a = size_of(emitter, arguments[0]), b = size_of(emitter, arguments[1]);
     Ref quotient = LLVMBuildFDiv(builder, a, b, ""), slot = new_slot(emitter, LLVMTypeOf(a));
@@ -154,26 +155,26 @@ static Ref emit_remainder(Emitter *emitter, Ref *arguments) {
                LLVMBuildFAdd(builder, rest, b, ""), rest);
     put(emitter, slot, apply_intrinsic(emitter, "llvm.copysign", (Ref[]){rest, arguments[0]}, 2));
 
-    Ref tiny = number_like(emitter, a, 0x1p-60F), bits = as_bits(emitter, LK_F32, a);
+    Ref tiny = number_like(emitter, a, 0x1p-60F), bits = as_bits(emitter, type, a);
     Ref unusual = both(emitter, LLVMBuildFCmp(builder, LLVMRealOLT, a, tiny, ""),
                        LLVMBuildIsNotNull(builder, bits, ""));
     Ref lesser_pairs[][2] = {{b, tiny},
                              {number_like(emitter, a, 0x1p60F), b},
-                             {number_like(emitter, a, 0x1p23F), quotient}};
+                             {number_like(emitter, a, type == LK_F32 ? 0x1p23 : 0x1p52), quotient}};
     for (int i = 0; i < COUNT_OF(lesser_pairs); i++)
         unusual =
             either(emitter, unusual,
                    LLVMBuildFCmp(builder, LLVMRealULT, lesser_pairs[i][0], lesser_pairs[i][1], ""));
     Branch branch =
         begin_if(emitter, is_vector(a) ? any_lane(emitter, unusual) : unusual, HARDLY_EVER);
-    put(emitter, slot, call_math(emitter, OP_FMOD, LK_F32, arguments));
+    put(emitter, slot, call_math(emitter, OP_FMOD, type, arguments));
     end_if(emitter, &branch);
     return get(emitter, slot);
 }
 
 Ref emit_math(Emitter *emitter, Op op, Type type, Ref *arguments) {
-    if (op == OP_FMOD && type == LK_F32)
-        return emit_remainder(emitter, arguments);
+    if (op == OP_FMOD && (type == LK_F32 || emitter->target->has_fma))
+        return emit_remainder(emitter, type, arguments);
     const ShortForm *form = short_form_of(op, type, emitter->version->kernel->math);
     if (!form || !emitter->target->has_fma)
         return call_math(emitter, op, type, arguments);
