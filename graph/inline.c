@@ -291,6 +291,27 @@ static bool merge_last(Inliner *inliner) {
     return false;
 }
 
+/* A step that sets a layer often needs another that comes after its array's maker, as an absorbing
+ * layer does its memory. The maker then moves on to join it. */
+static void fetch_maker(Inliner *inliner) {
+    Step *steps = inliner->steps.items;
+    int last = inliner->steps.count - 1, at = last - 1;
+    while (at >= 0 && !(feeds(&steps[at], &steps[last]) && may_inline(&steps[at]) &&
+                        have_one_domain(&steps[at], &steps[last])))
+        if (steps[at].begins_round || last - at-- == FURTHEST_BACK)
+            return;
+    for (int between = at + 1; at >= 0 && between < last; between++)
+        if (feeds(&steps[at], &steps[between]))
+            return;
+    if (at < 0 || at == last - 1 || !try_merge(inliner, at))
+        return;
+    Step merged = steps[at];
+    memmove(&steps[at], &steps[at + 1], sizeof *steps * (size_t)(last - 1 - at));
+    steps[at].begins_round = merged.begins_round;
+    merged.begins_round = false;
+    steps[last - 1] = merged;
+}
+
 static StepList merge_steps(Optimiser *optimiser, bool takes_cheap) {
     Inliner inliner = {.optimiser = optimiser};
     for (; inliner.index < optimiser->graph->steps.count; inliner.index++) {
@@ -303,8 +324,12 @@ static StepList merge_steps(Optimiser *optimiser, bool takes_cheap) {
             merge_across_rounds(&inliner);
         while (!step->begins_round && forward_into_last(&inliner))
             continue;
+        int count = inliner.steps.count;
         for (bool goes_on = !step->begins_round; goes_on;)
             goes_on = merge_last(&inliner);
+        if (step->sets_few && !step->begins_round && inliner.steps.count == count &&
+            !optimiser->target.keeps_order)
+            fetch_maker(&inliner);
     }
     return inliner.steps;
 }

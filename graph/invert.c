@@ -18,7 +18,7 @@
 #include "ir/sink.h"
 
 enum { MOST_ADDED = 2 }; /* emits of a sum, whose order then does not matter */
-enum { MOST_EMITS = 12, MOST_CELLS = 1 << 18, CELLS_PER_OLD_CELL = 8 };
+enum { NEARBY = 8, MOST_EMITS = 12, MOST_CELLS = 1 << 18, CELLS_PER_OLD_CELL = 8 };
 
 /* ---- The kernel ---- */
 
@@ -124,9 +124,15 @@ static bool go_round(Builder *builder, Node *load, int axis) {
     return true;
 }
 
-/* The reads that are left are inside their arrays, and `inline` takes them more readily so. */
+/* The reads that are left are inside their arrays, and `inline` takes them more readily so, and
+ * without an offset that was first taken off and then added. */
 static Node *restore_checks(void *context, Builder *builder, const Node *old, Node *model) {
     const Function *original = context;
+    for (int axis = 0; old->op == OP_LOAD && axis < old->array->rank; axis++) {
+        Affine index = affine_of(model->arguments[axis]);
+        if (index.count == 1 && affine_axis(&index) >= 0)
+            model->arguments[axis] = affine_build_index(builder, &index);
+    }
     for (int axis = 0; old->op == OP_LOAD && old->array->slot >= 0 && axis < old->array->rank;
          axis++)
         if (model->boundary[axis] == BOUNDARY_FILL &&
@@ -135,6 +141,7 @@ static Node *restore_checks(void *context, Builder *builder, const Node *old, No
     return NULL;
 }
 
+/* The facts say which scalars are places. */
 static Function *invert(Arena *arena, Arena *scratch, const Derivation *derivation) {
     const Function *old = derivation->kernels[0];
     const Array *collector = old->results.items[0].array;
@@ -142,6 +149,8 @@ static Function *invert(Arena *arena, Arena *scratch, const Derivation *derivati
                          .arrays = NEW_ARRAY(scratch, Array *, old->slot_count)};
     Builder *builder = &inverter.builder;
     Function *kernel = builder->function;
+    for (int i = 0; i < least(kernel->scalar_count, MOST_FACTS); i++)
+        kernel->parameters.items[i].is_place = derivation->facts[i];
     block_visit(&old->body, find_emit, &inverter);
     if (inverter.emits.count > MOST_EMITS || count_operations(old, OP_FOR) ||
         count_operations(old, OP_LOOP) || !is_oblivious_to(scratch, old, ~UINT64_C(0)))
@@ -264,7 +273,6 @@ static int host_rank(const Optimiser *optimiser, const Step *step) {
 
 /* Whether the new kernel reads its array only nearby. */
 static bool is_local(const Binding *binding, int slot) {
-    enum { NEARBY = 8 };
     for (int axis = 0; axis < binding->kernel->rank; axis++) {
         Reach reach = binding_stencil(binding, slot, axis, axis);
         if (!reach.bounded || reach.high - reach.low > 2 * NEARBY)
@@ -279,8 +287,12 @@ StepList invert_steps(Optimiser *optimiser) {
         if (!rank || !can_hold_partials(optimiser, step))
             continue;
         const Function *kernel = step->binding->kernel;
-        const Binding *binding = bind_derived(optimiser, &(Derivation){{kernel}, .pass = LK_INVERT},
-                                              invert, step->binding, NULL, step->values);
+        Derivation derivation = {{kernel}, .pass = LK_INVERT};
+        for (int i = 0; i < least(kernel->scalar_count, MOST_LATE_SCALARS); i++)
+            derivation.facts[i] = (signed char)(kernel->indexing_scalars >> i & 1 &&
+                                                step->binding->scalars[i].whole > NEARBY);
+        const Binding *binding =
+            bind_derived(optimiser, &derivation, invert, step->binding, NULL, step->values);
         if (!binding || !(optimiser->target.forced & LK_INVERT ||
                           is_local(binding, kernel->results.items[0].array->from->slot)))
             continue;

@@ -153,6 +153,7 @@ typedef struct Port {
     Scalar default_value[2]; /* the element as it lies in memory, all of it if it is complex */
     /* A complex array has one more axis, and a complex scalar is followed by its imaginary part. */
     bool is_complex, is_imaginary;
+    bool is_place; /* a scalar that is known to be no small offset, such as a radius */
 } Port;
 
 typedef LIST(Port) PortList;

@@ -268,6 +268,12 @@ static void print_whole(Printer *printer, const Function *function) {
     text_add(text, "; %s math\n", function->math == LK_MATH_FAST ? "fast" : "strict");
     FOR_EACH (array, function->arrays)
         print_array(printer, *array);
+    int scalar = 0;
+    FOR_EACH (port, function->parameters) {
+        if (port->is_place)
+            text_add(text, "  place #%d\n", scalar);
+        scalar += !port->rank;
+    }
     text_add(text, "setup:\n");
     print_block(printer, &function->setup, 1);
     text_add(text, "body:\n");

@@ -441,7 +441,7 @@ Array *build_port_like(Builder *builder, const Array *model) {
 void build_scalars_like(Builder *builder, const Function *model) {
     FOR_EACH (port, model->parameters)
         if (!port->rank)
-            build_parameter(builder, port->name, port->type, 0);
+            build_parameter(builder, port->name, port->type, 0)->is_place = port->is_place;
 }
 
 Splice *splice_begin(Builder *builder, const Function *kernel, Array *const *arrays,

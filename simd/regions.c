@@ -88,6 +88,21 @@ static int64_t guess_index(const Specialiser *state, int axis, int64_t extent) {
     return state->at_last_cell ? end - 1 : first;
 }
 
+static bool is_made_of(const Node *value, const Node *part, int depth) {
+    bool is = value == part;
+    for (int i = 0; i < value->count && op_is(value->op, PURE) && depth < DEEPEST_GUESS / 2; i++)
+        is |= is_made_of(value->arguments[i], part, depth + 1);
+    return is;
+}
+
+/* The length of a table, such as a layer's profile, says nothing of the grid's. */
+static bool is_grid_extent(const Function *kernel, const Node *extent) {
+    bool is = extent->array->rank > 1 || kernel->rank == 1;
+    for (int axis = 0; axis < kernel->rank; axis++)
+        is |= is_made_of(kernel->domain[axis], extent, 0);
+    return is;
+}
+
 static Scalar guess_value(Specialiser *state, const Node *value, int depth) {
     Scalar arguments[3] = {0};
     if (value->op == OP_CONSTANT)
@@ -102,7 +117,8 @@ static Scalar guess_value(Specialiser *state, const Node *value, int depth) {
         return op_evaluate(value->op, value->type, value->arguments[value->count - 1]->type,
                            arguments, LK_MATH_STRICT);
     }
-    Role role = value->op == OP_EXTENT     ? ROLE_EXTENT
+    Role role = value->op == OP_EXTENT && is_grid_extent(state->builder->function, value)
+                    ? ROLE_EXTENT
                 : value->op == OP_ARGUMENT ? state->roles[value->number]
                                            : ROLE_UNKNOWN;
     state->guessed_blindly |= role == ROLE_UNKNOWN;
@@ -211,7 +227,8 @@ static int decide_order(Specialiser *state, Node *a, Node *b, int above, int bel
                 : guess_most(state, &difference.high) <= below ? -1
                                                                : 0;
     /* A parameter could be anywhere, unless it is used as a size is: `x == width - 1`. */
-    if (order == 0 || (state->guessed_blindly && form.constant == 0) ||
+    bool is_like_size = form.constant != 0 && form.count <= 2;
+    if (order == 0 || (state->guessed_blindly && !is_like_size) ||
         (state->guessed_radius && state->doubts_radii))
         return 0;
     AffineList forms = first.provided;
@@ -462,6 +479,12 @@ static Function *specialise(Arena *arena, const Function *general, Specialiser s
     state.builder = &builder;
     state.roles = NEW_ARRAY(arena, Role, kernel->scalar_count);
     function_visit(kernel, find_radii, &state);
+    int scalar = 0;
+    FOR_EACH (port, kernel->parameters) {
+        if (port->is_place)
+            state.roles[scalar] = ROLE_UNKNOWN;
+        scalar += !port->rank;
+    }
     function_visit(kernel, find_wraps, &state);
     function_visit_roots(kernel, find_extents, &state);
     for (int axis = 0; axis < kernel->rank; axis++) {
