@@ -30,6 +30,10 @@ typedef struct Value {
     const Box *box;
     /* Null, or a box round that one, which `host` has room for. A step then writes it there. */
     const Box *room;
+    /* One that graph after graph reads in planes gets a copy that lasts as long as it does. The
+     * walker gives it that, with no planes, for `layout` to fill. */
+    bool was_copied;
+    struct Value *copy;
     struct Value *next, *next_free; /* the walker's own */
 } Value;
 

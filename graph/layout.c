@@ -180,7 +180,14 @@ static Value *copy_of(Arranger *arranger, const Step *step, Value *value, int pl
         if (copy->of == value && copy->value->planes == planes)
             return copy->value;
     Arena *arena = arranger->optimiser->graph->arena;
-    Value *copy = value_like(arena, value, planes);
+    Value *copy = value->copy;
+    if (planes && copy && copy->planes == planes)
+        return copy;
+    if (planes && copy && !copy->planes)
+        copy->planes = planes;
+    else
+        copy = value_like(arena, value, planes);
+    value->was_copied |= planes && value->first_step < 0;
     add_conversion(arranger, step, value, copy);
     PUSH(arena, arranger->copies, (Copy){value, copy});
     return copy;

@@ -26,8 +26,14 @@ Value *batch_value(Batch *batch, Type type, int rank, const int64_t *extent) {
     return value;
 }
 
+static void drop_copy(Batch *batch, Value *value) {
+    batch_release(batch, value->copy);
+    value->copy = NULL;
+}
+
 static void discard(Batch *batch, Value *value) {
     Backend *backend = batch->execution->backend;
+    drop_copy(batch, value);
     if (value->storage)
         backend->drop(backend, value);
     owned_release(value->owned);
@@ -113,6 +119,17 @@ static GraphTarget target_for(const Batch *batch, Occasion occasion) {
     return target;
 }
 
+/* A long batch would gain too little for the memory. */
+static void add_lasting_copies(Batch *batch) {
+    FOR_EACH (step, batch->steps) {
+        for (int slot = 0; slot < step->input_count; slot++) {
+            Value *value = step->values[slot];
+            if (value->was_copied && value->holders && !value->copy)
+                value->copy = batch_value(batch, value->type, value->rank, value->extent);
+        }
+    }
+}
+
 static void take_scalar(Batch *batch, Value *value) {
     Backend *backend = batch->execution->backend;
     batch->deferred.values[value->entry] = (Scalar){0};
@@ -130,6 +147,8 @@ static void end_steps(Batch *batch) {
             if (value->entry >= 0 && !has_queue)
                 take_scalar(batch, value);
             value->first_step = value->last_step = -1;
+            if (value->copy)
+                value->copy->first_step = value->copy->last_step = -1;
             if (value->holders == 0)
                 discard(batch, value);
         }
@@ -155,6 +174,8 @@ static int run_steps(Batch *batch, Occasion occasion, const Repetition *repetiti
         target.allowed &= ~(unsigned)LK_LAYOUT;
         target.forced &= ~(unsigned)LK_LAYOUT;
     }
+    if (occasion == BATCH_IS_AWAITED)
+        add_lasting_copies(batch);
     optimise_graph(&graph, target, execution->derived);
     backend->run(backend, &graph);
     if (is_turned)
@@ -188,6 +209,9 @@ void batch_run(Batch *batch, Occasion occasion) {
 }
 
 int batch_repeat(Batch *batch, const Repetition *repetition) {
+    for (int i = 0; i < repetition->count; i++)
+        if (repetition->starts[i] && repetition->starts[i] != repetition->ends[i])
+            drop_copy(batch, repetition->starts[i]);
     Repetition allowed = *repetition;
     allowed.times = (int)clamped(batch->most_steps / most(batch->steps.count, 1), 1, allowed.times);
     return run_steps(batch, BATCH_IS_FULL, &allowed);
@@ -217,8 +241,10 @@ Scalar batch_read_element(Batch *batch, Value *value, const int64_t *index) {
 
 void batch_clear(Batch *batch) {
     batch->free_values = NULL;
-    for (Value *value = batch->values; value; value = value->next)
+    for (Value *value = batch->values; value; value = value->next) {
+        value->copy = NULL; /* which is in the list too */
         discard(batch, value);
+    }
     batch->running = false;
     deferred_clear(&batch->deferred);
     forget_bindings(batch);

@@ -71,8 +71,29 @@ static bool apply(const Merge *merge, int64_t element, Partial partial) {
                          window_at(merge->result, merge->collector->rank, element), partial);
 }
 
-static void apply_at_once(void *merge, int64_t element, Partial partial) {
-    apply(merge, element, partial);
+/* Goes from element to element of a result. A log's next one is mostly close by. */
+typedef struct Cursor {
+    const Merge *merge;
+    int64_t element, index[MAX_RANK];
+} Cursor;
+
+static void apply_at_once(void *context, int64_t element, Partial partial) {
+    Cursor *cursor = context;
+    const Array *collector = cursor->merge->collector;
+    const Window *result = cursor->merge->result;
+    int64_t carry = element - cursor->element;
+    cursor->element = element;
+    for (int axis = collector->rank - 1; axis > 0; axis--) {
+        int64_t index = cursor->index[axis] + carry, extent = result->extent[axis];
+        carry = index >= 0 && index < 2 * extent ? index >= extent : floor_divide(index, extent);
+        cursor->index[axis] = index - carry * extent;
+    }
+    cursor->index[0] += carry;
+    char *address = window_element(result, collector->rank, cursor->index);
+    if (collector->collect == COLLECT_SET && partial.high)
+        scalar_store(collector->type, address, partial.value);
+    else
+        partial_apply(collector, address, partial);
 }
 
 /* Calls `visit` for pieces of the result's rows. Returns whether it always returned true. */
@@ -181,7 +202,7 @@ bool scatter_merge(Sink *sinks, int count, int stride, const Window *result, int
         visit_pieces(&merge, start_piece);
     if (collector_is_float_sum(collector) || collector_is_checked(collector))
         return merge_sums(&merge, refused_bytes);
-    add_each(&merge, apply_at_once, &merge);
+    add_each(&merge, apply_at_once, &(Cursor){.merge = &merge});
     return true;
 }
 
