@@ -302,10 +302,9 @@ StepList invert_steps(Optimiser *optimiser) {
         whole.thin = step->binding;
         whole.binding = binding;
         whole.sets_few = true;
-        if (binding->kernel->rank > rank) {
-            specialise_step(optimiser, &whole);
+        specialise_step(optimiser, &whole);
+        if (binding->kernel->rank > rank)
             unroll_to_rank(optimiser, &whole, rank);
-        }
         if (whole.binding->kernel->rank != rank)
             continue;
         *step = whole;

@@ -7,7 +7,8 @@
 #include "ir/rebuild.h"
 
 /* The facts are a value for each scalar, and then for each axis of each input. */
-enum { FREE_FACT = -128, SMALL = 64, SCALAR_FACTS = 32 };
+enum { FREE_FACT = -128, SCALAR_FACTS = 32 };
+enum { SMALL = 72 }; /* so that a grid of 64 and its form with ghost cells are treated alike */
 
 static int extent_fact(const Function *kernel, int slot, int axis) {
     for (int before = 0; before < slot; before++)
