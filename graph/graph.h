@@ -114,6 +114,7 @@ struct Step {
 
     int64_t number;    /* of the steps before it in the run */
     uint64_t literals; /* a bit for each scalar that the call gives as a constant */
+    uint64_t steady;   /* and for each i32 that follows from no loop of the plan's */
     double times;      /* about how often the run makes this call */
     bool begins_round; /* it is the first of a loop's round, or the first after a loop */
 

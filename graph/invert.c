@@ -3,6 +3,7 @@
  * its cells works out which of the old cells would have set it, and otherwise keeps its value. That
  * is a stencil, which `inline` then merges into the step before or after, so that it costs only its
  * own cells and ends no group. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -40,12 +41,35 @@ static void find_emit(Node *node, void *context) {
         PUSH(inverter->builder.arena, inverter->emits, node);
 }
 
+/* Ghost cells that are a few deep may mirror the cells beside them. Such a read is written as a
+ * bounded offset from the new cell, so that the access map finds it near. */
+static void bound_reflection(const Inverter *inverter, Builder *builder, const Node *old,
+                             Node *model, int axis) {
+    Affine apart = affine_of(old->arguments[axis]),
+           set = affine_of(inverter->emit->arguments[axis]);
+    if (!affine_add(&apart, -1, &set) || apart.count != 1 || affine_axis(&apart) < 0 ||
+        llabs(apart.terms[0].factor) != 2 || llabs(apart.constant) > NEARBY)
+        return;
+    const Node *depth = inverter->old->domain[affine_axis(&apart)];
+    if (depth->op != OP_CONSTANT || depth->constant.whole > NEARBY / 2)
+        return;
+    int64_t first = apart.constant,
+            last = first + apart.terms[0].factor * most(depth->constant.whole - 1, 0);
+    Node *own = build_index(builder, axis),
+         *offset = build_binary(builder, OP_SUB, model->arguments[axis], own);
+    offset = build_with(builder, OP_MIN, build_with(builder, OP_MAX, offset, least(first, last)),
+                        most(first, last));
+    model->arguments[axis] = build_binary(builder, OP_ADD, own, offset);
+}
+
 static Node *replace(void *context, Builder *builder, const Node *old, Node *model) {
     Inverter *inverter = context;
     if (old->op == OP_INDEX)
         return inverter->cell[old->number];
     /* No cell fails, which was checked. A read that cannot is dropped where it is not needed. */
     for (int axis = 0; old->op == OP_LOAD && axis < old->array->rank; axis++) {
+        if (old->array->rank == inverter->emit->array->rank && !old->invariant)
+            bound_reflection(inverter, builder, old, model, axis);
         if (model->boundary[axis] <= BOUNDARY_INSIDE) {
             model->boundary[axis] = BOUNDARY_FILL;
             model->arguments[old->array->rank + axis] = build_number(builder, old->type, 0);
@@ -141,7 +165,7 @@ static Node *restore_checks(void *context, Builder *builder, const Node *old, No
     return NULL;
 }
 
-/* The facts say which scalars are places. */
+/* The facts are the scalars' magnitudes. */
 static Function *invert(Arena *arena, Arena *scratch, const Derivation *derivation) {
     const Function *old = derivation->kernels[0];
     const Array *collector = old->results.items[0].array;
@@ -150,7 +174,7 @@ static Function *invert(Arena *arena, Arena *scratch, const Derivation *derivati
     Builder *builder = &inverter.builder;
     Function *kernel = builder->function;
     for (int i = 0; i < least(kernel->scalar_count, MOST_FACTS); i++)
-        kernel->parameters.items[i].is_place = derivation->facts[i];
+        kernel->parameters.items[i].magnitude = (Magnitude)derivation->facts[i];
     block_visit(&old->body, find_emit, &inverter);
     if (inverter.emits.count > MOST_EMITS || count_operations(old, OP_FOR) ||
         count_operations(old, OP_LOOP) || !is_oblivious_to(scratch, old, ~UINT64_C(0)))
@@ -286,13 +310,14 @@ StepList invert_steps(Optimiser *optimiser) {
         int rank = host_rank(optimiser, step);
         if (!rank || !can_hold_partials(optimiser, step))
             continue;
-        const Function *kernel = step->binding->kernel;
+        const Binding *thin = specialised_binding(optimiser, step);
+        const Function *kernel = thin->kernel;
         Derivation derivation = {{kernel}, .pass = LK_INVERT};
         for (int i = 0; i < least(kernel->scalar_count, MOST_LATE_SCALARS); i++)
-            derivation.facts[i] = (signed char)(kernel->indexing_scalars >> i & 1 &&
-                                                step->binding->scalars[i].whole > NEARBY);
+            if (kernel->indexing_scalars >> i & 1 && step->binding->scalars[i].whole > NEARBY)
+                derivation.facts[i] = NO_RADIUS;
         const Binding *binding =
-            bind_derived(optimiser, &derivation, invert, step->binding, NULL, step->values);
+            bind_derived(optimiser, &derivation, invert, thin, NULL, step->values);
         if (!binding || !(optimiser->target.forced & LK_INVERT ||
                           is_local(binding, kernel->results.items[0].array->from->slot)))
             continue;

@@ -28,6 +28,8 @@ GraphPass find_views, specialise_steps, pull_pushes, gather_steps, unroll_steps,
     drop_periodic_faces, invert_steps, forward_ghosts, merge_lines, inline_steps, pair_tables,
     lay_out_values;
 
+/* What `specialise` would make of a kernel's step, however small it is. */
+const Binding *specialised_binding(Optimiser *optimiser, const Step *step);
 /* For a step that a later pass has made. The second unrolls small axes until so many are left. */
 void specialise_step(Optimiser *optimiser, Step *step);
 void unroll_to_rank(Optimiser *optimiser, Step *step, int rank);

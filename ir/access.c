@@ -147,8 +147,18 @@ typedef struct ScalarUses {
     uint64_t wholes; /* the parameters that are i32 */
 } ScalarUses;
 
+static bool compares_index(const Node *node) {
+    if (!(op_is(node->op, COMPARES) || node->op == OP_MIN || node->op == OP_MAX) ||
+        node->arguments[0]->type != LK_I32)
+        return false;
+    Affine first = affine_of(node->arguments[0]), second = affine_of(node->arguments[1]);
+    return affine_axis(&first) >= 0 || affine_axis(&second) >= 0;
+}
+
 static void note_scalar_uses(Node *node, void *context) {
     ScalarUses *state = context;
+    if (compares_index(node))
+        state->kernel->bounding_scalars |= state->sources[node->id] & state->wholes;
     for (int i = 0; i < node->count; i++) {
         uint64_t scalars = node->arguments[i] ? state->sources[node->arguments[i]->id] : 0;
         bool indexes =
@@ -186,7 +196,7 @@ void find_access_maps(Arena *arena, Function *kernel) {
         }
     }
     function_visit(kernel, add_access, &finder);
-    kernel->indexing_scalars = kernel->steering_scalars = 0;
+    kernel->indexing_scalars = kernel->bounding_scalars = kernel->steering_scalars = 0;
     function_visit(kernel, note_scalar_uses,
                    &(ScalarUses){kernel, .sources = find_scalar_sources(arena, kernel)});
     kernel->may_run_long = false;

@@ -142,6 +142,13 @@ struct Node {
 };
 
 /* A parameter or a result. */
+/* What a pass has seen of an integer. It guides guesses, and so cannot change a result. */
+typedef enum Magnitude {
+    ANY_MAGNITUDE,
+    NO_RADIUS, /* it is not small */
+    A_PLACE    /* nor about the size of the grid */
+} Magnitude;
+
 typedef struct Port {
     const char *name;
     const char *declared; /* its type, as text */
@@ -153,7 +160,7 @@ typedef struct Port {
     Scalar default_value[2]; /* the element as it lies in memory, all of it if it is complex */
     /* A complex array has one more axis, and a complex scalar is followed by its imaginary part. */
     bool is_complex, is_imaginary;
-    bool is_place; /* a scalar that is known to be no small offset, such as a radius */
+    Magnitude magnitude; /* of a kernel's scalar */
 } Port;
 
 typedef LIST(Port) PortList;
@@ -206,6 +213,7 @@ struct Function {
     uint64_t checked_scalars; /* a bit for each parameter that those follow from */
     uint64_t
         indexing_scalars; /* a bit for each i32 parameter that an index or a loop follows from */
+    uint64_t bounding_scalars; /* for each that a cell's index is compared with */
     uint64_t steering_scalars; /* and for each that anything but arithmetic on values does */
     bool may_run_long;         /* a kernel with a loop whose rounds the data may decide */
     bool stores_early;         /* it may read after it has stored some of a cell's components */

@@ -270,8 +270,9 @@ static void print_whole(Printer *printer, const Function *function) {
         print_array(printer, *array);
     int scalar = 0;
     FOR_EACH (port, function->parameters) {
-        if (port->is_place)
-            text_add(text, "  place #%d\n", scalar);
+        if (port->magnitude)
+            text_add(text, "  #%d is %s\n", scalar,
+                     port->magnitude == A_PLACE ? "a place" : "no radius");
         scalar += !port->rank;
     }
     text_add(text, "setup:\n");

@@ -163,12 +163,21 @@ static bool bound_value(Ranger *ranger, Node *value, Range *range) {
     return true;
 }
 
+/* A limit on a loop's bound, as in `max(y - 1, 0)..min(y + 2, h)`, only takes rounds away. */
+static Node *without_limit(Node *bound, Op limit) {
+    for (int side = 0; side < 2 && bound->op == limit && !bound->invariant; side++)
+        if (bound->arguments[side]->invariant)
+            return bound->arguments[!side];
+    return bound;
+}
+
 static bool bound_counter(Ranger *ranger, const Node *loop, Range *range) {
     Range start, end;
-    if (loop->arguments[2]->op != OP_CONSTANT || !bound_value(ranger, loop->arguments[0], &start) ||
-        !bound_value(ranger, loop->arguments[1], &end))
-        return false;
     bool rises = loop->arguments[2]->constant.whole > 0;
+    if (loop->arguments[2]->op != OP_CONSTANT ||
+        !bound_value(ranger, without_limit(loop->arguments[0], rises ? OP_MAX : OP_MIN), &start) ||
+        !bound_value(ranger, without_limit(loop->arguments[1], rises ? OP_MIN : OP_MAX), &end))
+        return false;
     *range = rises ? (Range){start.low, .high = end.high} : (Range){end.low, .high = start.high};
     range->high.constant -= rises;
     range->low.constant += !rises;
@@ -206,6 +215,16 @@ static bool bound_table(const Node *load, Range *range) {
     return between(low, high, range);
 }
 
+static bool bound_clamp(const Node *minimum, Range *range) {
+    enum { WIDEST = 16 };
+    const Node *maximum = minimum->arguments[0], *high = minimum->arguments[1];
+    if (maximum->op != OP_MAX || maximum->arguments[1]->op != OP_CONSTANT ||
+        high->op != OP_CONSTANT)
+        return false;
+    int64_t low = maximum->arguments[1]->constant.whole;
+    return high->constant.whole - low <= WIDEST && between(low, high->constant.whole, range);
+}
+
 static bool bound_term(Ranger *ranger, Node *value, Range *range) {
     if (value->invariant || value->op == OP_INDEX) {
         *range = (Range){single(value), .high = single(value)};
@@ -218,6 +237,7 @@ static bool bound_term(Ranger *ranger, Node *value, Range *range) {
     case OP_LOAD: return value->array->kind == ARRAY_TABLE && bound_table(value, range);
     case OP_FOR: return bound_counter(ranger, value, range);
     case OP_SELECT: return bound_choice(ranger, arguments[1], arguments[2], range);
+    case OP_MIN: return bound_clamp(value, range);
     case OP_AND:
         return arguments[1]->op == OP_CONSTANT && between(0, arguments[1]->constant.whole, range);
     case OP_MOD:

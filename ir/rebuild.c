@@ -1,5 +1,7 @@
 #include "ir/rebuild.h"
 
+#include <stdlib.h>
+
 #include "base/numbers.h"
 #include "ir/range.h"
 
@@ -157,13 +159,28 @@ static void copy_nest(Splice *state, const Node *old, Node model) {
 }
 
 /* The trips of a loop with these bounds, or -1 if they are not small constants. */
-static int64_t constant_trips(Node *const *bounds) {
-    for (int i = 0; i < 3; i++)
+/* In a region, a cell's index has room for a small offset. */
+static bool is_near_cell(const Function *kernel, const Affine *bound) {
+    return kernel->valid_low[0] && bound->count == 1 && bound->terms[0].value->op == OP_INDEX &&
+           bound->terms[0].factor == 1 && llabs(bound->constant) < INT16_MAX;
+}
+
+static int64_t constant_trips(const Function *kernel, Node *const *bounds) {
+    int64_t span = (int64_t)(int32_t)bounds[1]->constant.whole - (int32_t)bounds[0]->constant.whole;
+    int first_constant = 0;
+    if (bounds[0]->type == LK_I32) {
+        Affine start = affine_of(bounds[0]), end = affine_of(bounds[1]);
+        if (is_near_cell(kernel, &start) && is_near_cell(kernel, &end) &&
+            affine_same_terms(&start, &end)) {
+            span = end.constant - start.constant;
+            first_constant = 2;
+        }
+    }
+    for (int i = first_constant; i < 3; i++)
         if (bounds[i]->op != OP_CONSTANT ||
             bounds[i]->constant.whole != (int32_t)bounds[i]->constant.whole ||
             (bounds[i]->type == LK_U64 && bounds[i]->constant.whole < 0))
             return -1;
-    int64_t span = bounds[1]->constant.whole - bounds[0]->constant.whole;
     int64_t step = bounds[2]->constant.whole;
     return step == 0 ? 0
                      : most(0, ceiling_divide(step > 0 ? span : -span, step > 0 ? step : -step));
@@ -254,15 +271,15 @@ static bool should_unroll(const Node *loop, int64_t trips) {
 /* Each of these returns whether control can reach the end of what it copied. */
 
 static bool copy_for(Splice *state, const Node *old, Node model) {
-    int64_t trips = constant_trips(model.arguments);
+    int64_t trips = constant_trips(state->kernel, model.arguments);
     if (state->keeps_loops || !should_unroll(old, trips)) {
         copy_nest(state, old, model);
         return true;
     }
     for (int64_t trip = 0; trip < trips; trip++) {
-        int64_t counter =
-            model.arguments[0]->constant.whole + trip * model.arguments[2]->constant.whole;
-        state->copy[old->id] = build_number(state->builder, old->type, counter);
+        Node *offset =
+            build_number(state->builder, old->type, trip * model.arguments[2]->constant.whole);
+        state->copy[old->id] = build_binary(state->builder, OP_ADD, model.arguments[0], offset);
         if (!copy_block(state, &old->body))
             return false;
     }
@@ -441,7 +458,7 @@ Array *build_port_like(Builder *builder, const Array *model) {
 void build_scalars_like(Builder *builder, const Function *model) {
     FOR_EACH (port, model->parameters)
         if (!port->rank)
-            build_parameter(builder, port->name, port->type, 0)->is_place = port->is_place;
+            build_parameter(builder, port->name, port->type, 0)->magnitude = port->magnitude;
 }
 
 Splice *splice_begin(Builder *builder, const Function *kernel, Array *const *arrays,

@@ -85,6 +85,22 @@ static void prepare_for_long_kernel(Walker *walker) {
         settle(walker);
 }
 
+static bool is_steady(const Frame *frame, const Node *value, int depth) {
+    enum { DEEPEST = 8 };
+    if (depth == DEEPEST)
+        return false;
+    if (value->op == OP_ARGUMENT)
+        return !frame->caller ||
+               is_steady(frame->caller, frame->caller->call->arguments[value->number], depth + 1);
+    if (value->op == OP_GET)
+        return !value->target->is_assigned && value->target->count &&
+               is_steady(frame, value->target->arguments[0], depth + 1);
+    bool is = op_is(value->op, PURE) || value->op == OP_EXTENT;
+    for (int i = 0; is && i < value->count; i++)
+        is = is_steady(frame, value->arguments[i], depth + 1);
+    return is;
+}
+
 static void call_kernel(Frame *frame, const Node *node) {
     const Function *kernel = node->call->callee;
     Step step = {.kind = STEP_KERNEL};
@@ -99,6 +115,9 @@ static void call_kernel(Frame *frame, const Node *node) {
         frame->scalars.items[i] = operand.scalar;
         call.late |= (uint64_t)operand.is_entry << i;
         step.literals |= (uint64_t)(node->arguments[i]->op == OP_CONSTANT) << i;
+        step.steady |= (uint64_t)(node->arguments[i]->type == LK_I32 &&
+                                  is_steady(frame, node->arguments[i], 0))
+                       << i;
     }
     step.binding = bind_call(&frame->walker->batch, &call);
     for (int slot = kernel->input_count; slot < kernel->slot_count; slot++)

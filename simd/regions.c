@@ -19,7 +19,7 @@ enum { EDGE_OF_ROW = 64, EDGE_ROWS = 8, FURTHEST_MOVED_ROW = 32 };
 /* Code generation splits an index into a cell's own and a small constant, which needs this room. */
 enum { LONGEST_INTERIOR = INT32_MAX - (1 << 17) };
 
-typedef enum Role { ROLE_UNKNOWN, ROLE_RADIUS, ROLE_EXTENT } Role;
+typedef enum Role { ROLE_UNKNOWN, ROLE_RADIUS, ROLE_PLACE, ROLE_EXTENT } Role;
 
 typedef struct Specialiser {
     Builder *builder;
@@ -34,6 +34,7 @@ typedef struct Specialiser {
     bool keeps_rows;       /* it assumes nothing that is likely to leave one out */
     bool guessed_blindly;  /* the last guess used a parameter with no known role */
     bool guessed_radius;   /* or one that was taken for a radius */
+    bool guessed_place;    /* or one that is known to lie well inside the grid */
     bool doubts_radii;     /* so that tests on those stay */
     bool wraps_neighbours; /* some remainder is of a cell's index plus an offset */
     bool changed;
@@ -121,7 +122,8 @@ static Scalar guess_value(Specialiser *state, const Node *value, int depth) {
                     ? ROLE_EXTENT
                 : value->op == OP_ARGUMENT ? state->roles[value->number]
                                            : ROLE_UNKNOWN;
-    state->guessed_blindly |= role == ROLE_UNKNOWN;
+    state->guessed_blindly |= role == ROLE_UNKNOWN || role == ROLE_PLACE;
+    state->guessed_place |= role == ROLE_PLACE;
     state->guessed_radius |= role == ROLE_RADIUS;
     return scalar_cast(value->type, LK_I64,
                        (Scalar){role == ROLE_RADIUS ? TYPICAL_RADIUS : TYPICAL_EXTENT});
@@ -222,12 +224,12 @@ static int decide_order(Specialiser *state, Node *a, Node *b, int above, int bel
     if (domain->op != OP_CONSTANT && difference.low.count == 1 &&
         llabs(difference.low.constant) > edge * llabs(difference.low.terms[0].factor))
         return 0;
-    state->guessed_blindly = state->guessed_radius = false;
+    state->guessed_blindly = state->guessed_radius = state->guessed_place = false;
     int order = guess_least(state, &difference.low) >= above   ? 1
                 : guess_most(state, &difference.high) <= below ? -1
                                                                : 0;
     /* A parameter could be anywhere, unless it is used as a size is: `x == width - 1`. */
-    bool is_like_size = form.constant != 0 && form.count <= 2;
+    bool is_like_size = form.constant != 0 && form.count <= 2 && !state->guessed_place;
     if (order == 0 || (state->guessed_blindly && !is_like_size) ||
         (state->guessed_radius && state->doubts_radii))
         return 0;
@@ -481,8 +483,8 @@ static Function *specialise(Arena *arena, const Function *general, Specialiser s
     function_visit(kernel, find_radii, &state);
     int scalar = 0;
     FOR_EACH (port, kernel->parameters) {
-        if (port->is_place)
-            state.roles[scalar] = ROLE_UNKNOWN;
+        if (port->magnitude)
+            state.roles[scalar] = port->magnitude == A_PLACE ? ROLE_PLACE : ROLE_UNKNOWN;
         scalar += !port->rank;
     }
     function_visit(kernel, find_wraps, &state);
