@@ -158,6 +158,15 @@ static bool reads_each_once(const Step *step, int slot, const Array *made) {
     return followed == (1U << binding->kernel->rank) - 1 && components == 1;
 }
 
+/* Whether the second's lanes would cross the rows of all that the first reads, as in a transpose.
+ */
+static bool turns_reads(const Step *first, const Step *second, int slot) {
+    const Binding *maker = first->binding, *reader = second->binding;
+    return axis_following(reader->slots[slot].array, reader->kernel->rank - 1) !=
+               axis_following(maker->slots[first->input_count].array, maker->kernel->rank - 1) &&
+           reader->cells == maker->cells && count_reads(maker->kernel, -1) > 1;
+}
+
 static bool repays_forwarding(const Inliner *inliner, int at, int slot) {
     const Step *first = &inliner->steps.items[at],
                *second = &inliner->steps.items[inliner->steps.count - 1];
@@ -172,6 +181,7 @@ static bool repays_forwarding(const Inliner *inliner, int at, int slot) {
     if (is_slice(first))
         return !inliner->optimiser->target.keeps_order || !is_wanted(inliner, at, value);
     return !have_one_domain(first, second) && !is_wanted(inliner, at, value) &&
+           !turns_reads(first, second, slot) &&
            reads_each_once(second, slot, first->binding->slots[first->input_count].array);
 }
 

@@ -174,9 +174,13 @@ static void find_far_read(Node *node, void *context) {
     if (node->op != OP_LOAD || node->array->kind != ARRAY_PARAMETER ||
         reads->merger->facts[node->array->slot] < reads->merger->first->input_count)
         return;
-    for (int axis = 0; axis < node->array->rank; axis++)
-        reads->has_far |=
-            node->arguments[axis]->op != OP_INDEX && node->arguments[axis]->op != OP_CONSTANT;
+    const Array *made =
+        array_in_slot(reads->merger->first, reads->merger->facts[node->array->slot]);
+    for (int axis = 0; axis < node->array->rank; axis++) {
+        const Node *index = node->arguments[axis];
+        reads->has_far |= index->op == OP_INDEX ? axis_following(made, index->number) != axis
+                                                : index->op != OP_CONSTANT;
+    }
 }
 
 static bool recomputes_in_interior(Arena *scratch, const Merger *merger) {

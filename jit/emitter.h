@@ -337,6 +337,8 @@ Ref to_element(Emitter *emitter, Type type, Ref value);
 
 Ref read_for_rows(Emitter *emitter, const Node *load, int part);
 void emit_load(Emitter *emitter, const Node *load);
+/* Whether every lane may make a read, active or not. */
+bool is_inside_everywhere(const Emitter *emitter, const Node *load);
 /* Work out where a group's rows start, once for the versions that run along them. */
 void find_rows_read(Emitter *emitter);
 void find_rows_written(Emitter *emitter);

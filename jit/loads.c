@@ -5,7 +5,7 @@
 #include "jit/read.h"
 
 /* Whether even the inactive lanes may be read. */
-static bool is_inside_everywhere(const Emitter *emitter, const Node *load) {
+bool is_inside_everywhere(const Emitter *emitter, const Node *load) {
     bool inside = emitter->is_unmasked && !emitter->uneven_loops;
     for (int axis = 0; axis < load->array->rank; axis++)
         inside &= load->boundary[axis] == BOUNDARY_INSIDE;

@@ -120,6 +120,19 @@ static void emit_piece(Emitter *emitter, const Node *load, const RowRead *read) 
     }
 }
 
+static bool emit_turned(Emitter *emitter, const Node *load) {
+    int count = PIECE_BYTES / type_size(load->type);
+    if (!emitter->layout->turns_reads || emitter->version->lanes != &emitter->layout->interior ||
+        emitter->group.rows % count || !is_turned_read(emitter->version->lanes, load) ||
+        !is_inside_everywhere(emitter, load))
+        return false;
+    for (int part = 0; part < emitter->parts; part += count) {
+        Rows rows = rows_at(emitter, addresses_of(emitter, load, part));
+        load_pieces(emitter, load->type, &rows, 0, &emitter->version->packs[load->id].part[part]);
+    }
+    return true;
+}
+
 /* ---- Rows that a loop walks ---- */
 
 static int columns_held(const Node *load) {
@@ -395,6 +408,8 @@ void transposes_begin_loop(Emitter *emitter, const Node *loop) {
 }
 
 bool emit_transposed(Emitter *emitter, const Node *load) {
+    if (emit_turned(emitter, load))
+        return true;
     const RowRead *read = row_read(emitter, load);
     const Pack *given = read ? emitter->version->columns[load->id].given : NULL;
     if (read && read->is_steady) {

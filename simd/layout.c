@@ -48,7 +48,7 @@ typedef struct Survey {
     bool needs_single_rows;          /* scalar code would have to differ between rows */
     bool shares_in_loop;             /* a loop loads vectors that all rows need */
     int gathers, gathers_along_rows; /* the second are at the same columns in every row */
-    bool reads_columns, walks_column;
+    bool reads_columns, has_turned_read, walks_column;
     bool may_fault, is_steered, trusts_data;
 } Survey;
 
@@ -69,6 +69,7 @@ static void survey_access(Survey *found, const Node *node, double weight) {
                             node->array->rank > 1 &&
                             lanes->of[node->arguments[node->array->rank - 1]->id].by_row;
     found->cost += weight * (kind >= ACCESS_STRIDED ? 12 : 0);
+    found->has_turned_read |= is_turned_read(lanes, node);
     found->walks_column |= walks_column(lanes, node);
     found->emits |= node->op == OP_EMIT;
     if (node->op == OP_EMIT && (collector_is_ordered(node->array) || node->array->rank)) {
@@ -462,7 +463,12 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     layout.reads_columns = main.reads_columns;
     layout.has_whole_rows =
         layout.interior.kernel && takes_whole_rows(arena, &layout, &general, unit);
-    if (layout.interior.kernel && !takes_paired_rows(&layout, &main, unit))
+    layout.turns_reads = layout.interior.kernel && unit.transposes && main.has_turned_read &&
+                         may_group_rows(&main, unit) && !main.has_loop && !layout.has_whole_rows &&
+                         !layout.row_reads && MOST_IN_PIECE * main.size <= LARGEST_GROUP;
+    if (layout.turns_reads)
+        layout.group = (VectorGroup){MOST_IN_PIECE, 1};
+    else if (layout.interior.kernel && !takes_paired_rows(&layout, &main, unit))
         choose_reuse(&layout, &main, unit);
     layout.cost = (2 + main.cost / 2) / layout.lanes;
     if (!layout.interior.kernel)
@@ -486,7 +492,7 @@ void instrument_layout(Arena *arena, Layout *layout) {
     Origins origins = find_origins(arena, layout->general.kernel);
     layout->counted = arena_copy(arena, &origins, sizeof origins);
     layout->interior = layout->head = layout->tail = layout->any_row = layout->paired = (Lanes){0};
-    layout->has_whole_rows = false;
+    layout->has_whole_rows = layout->turns_reads = false;
     layout->reuse = NULL;
     layout->loops = NULL;
     layout->row_reads = NULL;

@@ -35,15 +35,16 @@ typedef struct Layout {
     double cost;     /* of a cell, roughly in cycles */
     /* Of the interior's divisions by invariants, which are done without the divider. */
     double multiplied_share;
-    double estimated_share;        /* likewise, of the divisions that are left */
-    double iterated_share;         /* likewise, of its square roots */
-    bool is_light;                 /* it does so little for each cell that memory sets its speed */
-    bool reads_columns;            /* see Code.reads_columns */
-    bool is_total;                 /* see Code.is_total */
-    const Reuse *reuse;            /* for the interior's groups, or null */
-    const LoopLanes *loops;        /* where there is one lane; or null */
-    const RowRead *row_reads;      /* the interior's transposed loads, or null */
-    const Walk *walks;             /* instead, those of a kernel that works along lines */
+    double estimated_share;   /* likewise, of the divisions that are left */
+    double iterated_share;    /* likewise, of its square roots */
+    bool is_light;            /* it does so little for each cell that memory sets its speed */
+    bool reads_columns;       /* see Code.reads_columns */
+    bool turns_reads;         /* the interior's groups load those in pieces: see is_turned_read() */
+    bool is_total;            /* see Code.is_total */
+    const Reuse *reuse;       /* for the interior's groups, or null */
+    const LoopLanes *loops;   /* where there is one lane; or null */
+    const RowRead *row_reads; /* the interior's transposed loads, or null */
+    const Walk *walks;        /* instead, those of a kernel that works along lines */
     const Recurrence *recurrences; /* the interior's, or null */
     const Origins *counted;        /* of the kernel, in an instrumented build; otherwise null */
 } Layout;

@@ -18,6 +18,20 @@ static bool has_lanes_apart(const Lanes *lanes, const Node *load) {
     return is_apart;
 }
 
+bool is_turned_read(const Lanes *lanes, const Node *load) {
+    if (lanes->kernel->rank < 2 || !has_lanes_apart(lanes, load))
+        return false;
+    int last = load->array->rank - 1;
+    Affine column = affine_of(load->arguments[last]);
+    bool is = affine_take_index(&column, lanes->kernel->rank - 2) == 1 &&
+              is_uniform(lanes, load->arguments[last]);
+    for (int i = 0; i < column.count; i++)
+        is &= !lanes->of[column.terms[i].value->id].by_row;
+    for (int axis = 0; axis < last; axis++)
+        is &= !lanes->of[load->arguments[axis]->id].by_row;
+    return is;
+}
+
 static bool is_plain_within(const Origins *origins, const Node *value, const Node *loop,
                             int depth) {
     bool is_plain = op_is(value->op, PURE) && depth < DEEPEST_INDEX;

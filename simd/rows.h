@@ -20,6 +20,10 @@ typedef struct RowRead {
 /* By node id, for an interior version. Null if there are none. */
 RowRead *find_row_reads(Arena *arena, const Lanes *lanes);
 
+/* Whether the rows of a group read neighbours in each lane's row, as in `a[x, y]`. One piece then
+ * serves several of them. */
+bool is_turned_read(const Lanes *lanes, const Node *load);
+
 /* Whether a loop is short in text and runs alike in all lanes, so that it can be unrolled. */
 bool loop_is_steady(const Origins *origins, const Lanes *lanes, const Node *loop, int most_nodes);
 /* Whether a value can be worked out for any round without running the loop. */
