@@ -4,7 +4,7 @@
 
 #include "base/numbers.h"
 
-static const double QUICK_GRAPH_WORK = 2e6;
+static const double QUICK_GRAPH_WORK = 1e5;
 static const double PASS_CYCLES = 1500; /* for two threads, with the rows that they swap */
 /* The least work that repays crossing a pass and fetching a neighbour's rows from its cache. */
 static const double CYCLES_PER_THREAD = 4000;

@@ -36,7 +36,7 @@ typedef struct Processor {
     int cores;        /* that can run at one time */
     int64_t cache[3]; /* bytes of each level, for each core */
     bool has_near_l3; /* it belongs to a few cores, and is not spread over the whole chip */
-    double pace;      /* of a core's work, over that of the prices; only diagnostics measure it */
+    double pace;      /* of a core's work, over that of the prices; only predictions use it */
 } Processor;
 
 /* In cycles, on a plain modern core, which gathers and scatters lane by lane. */

@@ -107,7 +107,7 @@ static int best_planes(const Binding *binding, int slot) {
             return 0;
         components = capped_product(components, own->extent[axis]);
     }
-    return components > 1 && components <= MOST_PLANES ? own->array->rank - 1 - along : 0;
+    return components > 0 && components <= MOST_PLANES ? own->array->rank - 1 - along : 0;
 }
 
 static bool can_read_planes(const Step *step, int slot) {

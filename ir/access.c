@@ -197,8 +197,11 @@ void find_access_maps(Arena *arena, Function *kernel) {
     }
     function_visit(kernel, add_access, &finder);
     kernel->indexing_scalars = kernel->bounding_scalars = kernel->steering_scalars = 0;
-    function_visit(kernel, note_scalar_uses,
-                   &(ScalarUses){kernel, .sources = find_scalar_sources(arena, kernel)});
+    const uint64_t *sources = find_scalar_sources(arena, kernel);
+    function_visit(kernel, note_scalar_uses, &(ScalarUses){kernel, .sources = sources});
+    kernel->shaping_scalars = kernel->steering_scalars;
+    FOR_EACH_NODE (node, kernel->setup)
+        kernel->shaping_scalars |= type_is_float(node->type) ? 0 : sources[node->id];
     kernel->may_run_long = false;
     block_visit(&kernel->body, find_long_loop, kernel);
 }

@@ -215,6 +215,7 @@ struct Function {
         indexing_scalars; /* a bit for each i32 parameter that an index or a loop follows from */
     uint64_t bounding_scalars; /* for each that a cell's index is compared with */
     uint64_t steering_scalars; /* and for each that anything but arithmetic on values does */
+    uint64_t shaping_scalars;  /* and those, with any that an extent, reach or condition does */
     bool may_run_long;         /* a kernel with a loop whose rounds the data may decide */
     bool stores_early;         /* it may read after it has stored some of a cell's components */
     lk_math math;

@@ -89,11 +89,19 @@ static const Function *choose_form(Binder *binder, const Function *kernel, bool 
     return kernel;
 }
 
-static bool is_bound_to(const Binding *binding, const KernelCall *call) {
-    if (binding->callee != call->node->call->callee || binding->late != call->late)
+/* Whether a call of the same kernel differs from a binding's at most in scalars that nothing in
+ * that follows from. */
+static bool is_bound_like(const Binding *binding, const KernelCall *call) {
+    const Function *callee = call->node->call->callee;
+    if (binding->late != call->late)
         return false;
+    uint64_t shaping = callee->variants.count || binding->kernel == as_written(callee)
+                           ? UINT64_MAX
+                           : binding->kernel->shaping_scalars | as_written(callee)->checked_scalars;
     for (int i = 0; i < binding->kernel->scalar_count; i++)
-        if (binding->scalars[i].whole != call->scalars[i].whole)
+        if (binding->scalars[i].whole != call->scalars[i].whole &&
+            (i >= MOST_LATE_SCALARS || shaping >> i & 1 ||
+             !type_is_float(call->node->arguments[i]->type)))
             return false;
     for (int i = 0; i < binding->kernel->input_count; i++)
         if (memcmp(binding->slots[i].extent, call->inputs[i]->extent,
@@ -102,10 +110,32 @@ static bool is_bound_to(const Binding *binding, const KernelCall *call) {
     return true;
 }
 
+static const Binding *keep(Batch *batch, const Binding *binding) {
+    batch->known.count++;
+    if (!binding->reads_elements) /* or else it depends on more than is_bound_like() compares */
+        batch->recent[batch->bindings++ % RECENT_BINDINGS] = binding;
+    return binding;
+}
+
 const Binding *bind_call(Batch *batch, const KernelCall *call) {
-    for (int i = batch->bindings; i > most(batch->bindings - RECENT_BINDINGS, 0); i--)
-        if (is_bound_to(batch->recent[(i - 1) % RECENT_BINDINGS], call))
-            return batch->recent[(i - 1) % RECENT_BINDINGS];
+    size_t bytes = sizeof(Scalar) * (size_t)call->node->count;
+    const Binding *like = NULL;
+    for (int i = batch->bindings; i > most(batch->bindings - RECENT_BINDINGS, 0); i--) {
+        const Binding *known = batch->recent[(i - 1) % RECENT_BINDINGS];
+        if (known->callee != call->node->call->callee)
+            continue;
+        bool has_scalars = !bytes || memcmp(known->scalars, call->scalars, bytes) == 0;
+        if ((like && !has_scalars) || !is_bound_like(known, call))
+            continue;
+        if (has_scalars)
+            return known;
+        like = known;
+    }
+    if (like) {
+        Binding *binding = arena_copy(&batch->known.arena, like, sizeof *like);
+        binding->scalars = arena_copy(&batch->known.arena, call->scalars, bytes);
+        return keep(batch, binding);
+    }
 
     Arena *scratch = &batch->scratch;
     arena_reset(scratch);
@@ -114,11 +144,8 @@ const Binding *bind_call(Batch *batch, const KernelCall *call) {
     const Scalar *values = set_up(&binder, kernel);
     check_shapes(&binder, kernel, values);
     Binding *binding = binding_new(&batch->known.arena, kernel, call->scalars, values);
-    batch->known.count++;
     binding->callee = call->node->call->callee;
     binding->late = call->late;
     binding->reads_elements = binder.reads_elements;
-    if (!binder.reads_elements) /* or else it depends on more than is_bound_to() compares */
-        batch->recent[batch->bindings++ % RECENT_BINDINGS] = binding;
-    return binding;
+    return keep(batch, binding);
 }

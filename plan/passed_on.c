@@ -1,7 +1,5 @@
 #include "plan/passed_on.h"
 
-#include "ir/access.h"
-
 typedef struct Search {
     const Node *call;
     int call_count;
@@ -27,16 +25,10 @@ static void look_at_node(Node *node, void *context) {
     }
 }
 
-/* Extents, reaches and conditions are the setup block's integers and bools. */
-static uint64_t find_shaping_scalars(Arena *scratch, const Function *kernel) {
-    if (!kernel->is_kernel || kernel->variants.count || as_written(kernel)->lowering)
-        return UINT64_MAX;
-    const uint64_t *sources = find_scalar_sources(scratch, kernel);
-    uint64_t shaping =
-        kernel->steering_scalars | kernel->checked_scalars | as_written(kernel)->checked_scalars;
-    FOR_EACH_NODE (node, kernel->setup)
-        shaping |= type_is_float(node->type) ? 0 : sources[node->id];
-    return shaping;
+static uint64_t find_shaping_scalars(const Function *kernel) {
+    return !kernel->is_kernel || kernel->variants.count || as_written(kernel)->lowering
+               ? UINT64_MAX
+               : kernel->shaping_scalars | as_written(kernel)->checked_scalars;
 }
 
 static int position_of_scalar(const Function *plan, int number) {
@@ -46,11 +38,11 @@ static int position_of_scalar(const Function *plan, int number) {
     return position;
 }
 
-void find_passed_on(Arena *scratch, const Function *plan, int *parameters, int count) {
+void find_passed_on(const Function *plan, int *parameters, int count) {
     Search search = {0};
     function_visit(plan, look_at_node, &search);
     const Node *call = search.call_count == 1 ? search.call : NULL;
-    uint64_t shaping = call ? find_shaping_scalars(scratch, call->call->callee) : 0;
+    uint64_t shaping = call ? find_shaping_scalars(call->call->callee) : 0;
     for (int i = 0; call && i < call->count; i++) {
         int scalar = scalar_behind(call->arguments[i]);
         if (scalar >= 0 &&

@@ -6,4 +6,4 @@
 /* Gives, for each of the first `count` scalars of the plan's only call, the position among the
  * plan's parameters of a float that it is, and that nothing else of the launch follows from; or -1.
  */
-void find_passed_on(Arena *scratch, const Function *plan, int *parameters, int count);
+void find_passed_on(const Function *plan, int *parameters, int count);

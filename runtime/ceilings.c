@@ -21,22 +21,6 @@ static const char SOURCE[] =
     "    return v[0] + v[1] + v[2] + v[3] + v[4];\n"
     "}\n";
 
-/* Like most of what users run: some loads, some arithmetic, and rows that end within a vector. */
-static const char TYPICAL[] =
-    "kernel react(u: f32[h, w] clamp, v: f32[h, w] clamp) -> (f32, f32) over (y: h, x: w) {\n"
-    "    let bred = u[y, x] * v[y, x] * v[y, x];\n"
-    "    let du = u[y - 1, x] + u[y + 1, x] + u[y, x - 1] + u[y, x + 1] - 4 * u[y, x];\n"
-    "    let dv = v[y - 1, x] + v[y + 1, x] + v[y, x - 1] + v[y, x + 1] - 4 * v[y, x];\n"
-    "    return (min(u[y, x] + 0.2 * du - bred, 1), max(v[y, x] + 0.1 * dv + bred, 0));\n"
-    "}\n"
-    "plan typical(n: i32, rounds: i32) -> first {\n"
-    "    var u = zeros(f32, n, 500);\n"
-    "    var v = zeros(f32, n, 500);\n"
-    "    for round in 0..rounds { (u, v) = react(u, v); }\n"
-    "    let first = u[0, 0];\n"
-    "}\n";
-
-enum { TYPICAL_ROWS = 48, TYPICAL_ROUNDS = 64 };
 enum { SPIN_OPERATIONS = 20, SPIN_CELLS = 4096, SPIN_ROUNDS = 2048, TRIES = 4 };
 static const int64_t STREAMED_BYTES = 128 << 20; /* by each thread in one try, at least */
 static const int64_t LARGEST_ARRAY = 1 << 30;
@@ -46,7 +30,6 @@ typedef struct Probe {
     int threads;
     lk_status status; /* the first failure */
     int lanes;
-    double *predicted; /* or null */
 } Probe;
 
 static double best_seconds(Probe *probe, const char *name, int64_t cells, int64_t rounds) {
@@ -58,8 +41,6 @@ static double best_seconds(Probe *probe, const char *name, int64_t cells, int64_
     status = status ? status : lk_run_create(plan, &options, &run);
     status = status ? status : lk_run_set_number(run, "n", (double)cells);
     status = status ? status : lk_run_set_number(run, "rounds", (double)rounds);
-    if (!status && probe->predicted)
-        status = predict_by_dry_walk(run, probe->predicted);
     double best = INFINITY;
     for (int attempt = 0; !status && attempt < TRIES; attempt++) {
         lk_report report = {.size = sizeof report};
@@ -101,15 +82,4 @@ Ceilings measure_ceilings(lk_run *run, const Processor *processor) {
         error_throw(&run->error, probe.status, NOWHERE, "cannot measure the machine's ceilings: %s",
                     lk_last_error_cause(NULL, NULL));
     return ceilings;
-}
-
-double measure_pace(lk_engine *engine) {
-    if (engine->pace > 0)
-        return engine->pace;
-    double predicted = 0;
-    Probe probe = {.threads = 1, .predicted = &predicted};
-    probe.status = lk_compile(engine, TYPICAL, sizeof TYPICAL - 1, NULL, &probe.program);
-    double seconds = best_seconds(&probe, "typical", TYPICAL_ROWS, TYPICAL_ROUNDS);
-    lk_program_free(probe.program);
-    return engine->pace = probe.status ? 1 : predicted / seconds;
 }

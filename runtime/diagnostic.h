@@ -41,8 +41,3 @@ static inline bool rewrites_are_on(const lk_run *run) {
 void list_graphs(lk_run *run, Text *text);
 /* Makes the code that such a walk asks for. Reports its own failure. */
 lk_status compile_by_dry_walk(lk_run *run);
-/* Also gives the run's time, at a pace of 1. */
-lk_status predict_by_dry_walk(lk_run *run, double *seconds);
-
-/* ceilings.c: times a small stencil against its price. If it cannot run, the pace is 1. */
-double measure_pace(lk_engine *engine);

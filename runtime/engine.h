@@ -10,7 +10,6 @@ struct lk_engine {
     Jit *jit;
     Machine *machine;
     _Atomic(struct Gpu *) gpu; /* null until a run needs it */
-    _Atomic double pace;       /* see Processor; 0 until a diagnostic needs it */
 };
 
 lk_engine *engine_hold(lk_engine *engine);

@@ -5,7 +5,6 @@
  * number is one, and after the first time that a kernel is asked all are zero. */
 #include "backends/cpu/cpu.h"
 #include "diagnose/explanation.h"
-#include "diagnose/forecast.h"
 #include "graph/print.h"
 #include "runtime/diagnostic.h"
 
@@ -20,7 +19,6 @@ typedef struct Explaining {
     Text *text; /* for the graphs, if they are wanted */
     int printed;
     bool only_compiles;
-    double *seconds; /* for the predicted time, if only that is wanted */
     Walker *walker;
     Result *results;
     int64_t steps, walked, guesses; /* a repeated batch is walked once */
@@ -120,14 +118,11 @@ static void explain(void *context) {
     lk_run *run = state->run;
     diagnostic_open(diagnostic, run);
     preview_plan(&diagnostic->scratch, run->plan->function, run->arguments, NULL, NULL);
-    if (!state->findings) {
+    if (state->text || state->only_compiles) {
         walk_dry(state);
-        if (state->seconds)
-            *state->seconds = predicted_total(&diagnostic->costs);
         return;
     }
 
-    diagnostic->costs.processor.pace = measure_pace(run->engine);
     Explanation explanation = {run->plan->function->name, &diagnostic->costs,
                                .rewrites_are_on = rewrites_are_on(run), .caveat = walk_dry(state)};
     diagnostic->proxy.backend.report(&diagnostic->proxy.backend, &explanation.report);
@@ -160,8 +155,4 @@ void list_graphs(lk_run *run, Text *text) {
 
 lk_status compile_by_dry_walk(lk_run *run) {
     return try_explaining(&(Explaining){.run = run, .only_compiles = true});
-}
-
-lk_status predict_by_dry_walk(lk_run *run, double *seconds) {
-    return try_explaining(&(Explaining){.run = run, .seconds = seconds});
 }

@@ -16,7 +16,6 @@ static void measure_plan(void *context) {
     Profiling *state = context;
     Measurement *measurement = &state->measurement;
     diagnostic_open(&measurement->diagnostic, state->run);
-    measurement->diagnostic.costs.processor.pace = measure_pace(state->run->engine);
     measure_counts(measurement);
     measure_shares(measurement);
     measure_time(measurement);

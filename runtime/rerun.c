@@ -50,18 +50,10 @@ static void look_at_node(Node *node, void *is_possible) {
         *(bool *)is_possible = false;
 }
 
-typedef struct Study {
-    const Function *plan;
-    Rerun *rerun;
-    Arena scratch;
-} Study;
-
-static void study_plan(void *context) {
-    Study *study = context;
-    Rerun *rerun = study->rerun;
+static void study_plan(const Function *plan, Rerun *rerun) {
     rerun->is_possible = true;
-    function_visit(study->plan, look_at_node, &rerun->is_possible);
-    find_passed_on(&study->scratch, study->plan, rerun->passed_on, LONE_SCALARS);
+    function_visit(plan, look_at_node, &rerun->is_possible);
+    find_passed_on(plan, rerun->passed_on, LONE_SCALARS);
     for (int i = 0; i < LONE_SCALARS; i++)
         rerun->may_change |= rerun->passed_on[i] < 0 ? 0 : 1U << rerun->passed_on[i];
 }
@@ -101,13 +93,8 @@ static bool note_launch(const lk_run *run, Rerun *rerun) {
 void rerun_note(lk_run *run, lk_status status) {
     const Function *plan = run->plan->function;
     if (!run->rerun && lk_run_execution(run) > 1 && port_count(plan) <= MOST_PORTS &&
-        !run->checkpoint_path && (run->rerun = memory_new(sizeof(Rerun)))) {
-        Error error = {0}; /* the run's own may hold this execution's failure */
-        Study study = {plan, run->rerun, .scratch = {.error = &error}};
-        if (error_try(&error, study_plan, &study))
-            run->rerun->is_possible = false;
-        arena_free(&study.scratch);
-    }
+        !run->checkpoint_path && (run->rerun = memory_new(sizeof(Rerun))))
+        study_plan(plan, run->rerun);
     if (run->rerun)
         run->rerun->is_ready = run->rerun->is_possible && status == LK_OK && !run->is_measured &&
                                run->execution.backend == run->backends[LK_BACKEND_CPU] &&

@@ -41,6 +41,10 @@ Processor machine_processor(const Machine *machine, const lk_run_options *option
         machine->topology.threads, .cache = {cache[0], cache[1], cache[2]}, .pace = 1};
 #if defined(__x86_64__)
     processor.has_near_l3 = __builtin_cpu_is("amd");
+    /* Zen cores add beside their multiplies. Zen 5 is known by this feature, and is twice as wide.
+     */
+    if (__builtin_cpu_is("amd"))
+        processor.pace = __builtin_cpu_supports("avx512vp2intersect") ? 2.5 : 1.5;
 #endif
     return processor;
 }
