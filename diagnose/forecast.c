@@ -146,7 +146,7 @@ static Account *charge(PlanCosts *costs, const Graph *graph, const Step *step,
 static StepForecast forecast_step(PlanCosts *costs, const Graph *graph, int index,
                                   const StepSchedule *schedule, double live) {
     const Step *step = &graph->steps.items[index];
-    double pace = costs->processor.pace; /* which does not speed up memory */
+    double pace = costs->processor.pace; /* of which memory has only a part */
     StepForecast forecast = {.threads = running(costs, schedule->threads)};
     if (step->binding && step->binding->cells) {
         Compiled *compiled = compiled_for(costs, step->binding);
@@ -171,9 +171,10 @@ static StepForecast forecast_step(PlanCosts *costs, const Graph *graph, int inde
     /* A stencil's planes do not stay in the first cache, as its rows do. */
     bool has_planes = forecast.compiled && step->binding->kernel->rank > 2 &&
                       !forecast.compiled->layout.has_whole_rows;
-    double near = schedule->overlap * traffic.passed * (has_planes ? 4 : 2) * L2_BYTE_CYCLES / pace;
-    double far =
-        STALLS * traffic.outside * byte_cycles(&costs->processor, fmax(live, traffic.passed));
+    double near = schedule->overlap * traffic.passed * (has_planes ? 4 : 2 / pace) * L2_BYTE_CYCLES;
+    double kept = fmax(live, traffic.passed);
+    double far = STALLS * traffic.outside * byte_cycles(&costs->processor, kept) /
+                 (level_for(&costs->processor, kept) == LEVEL_MEMORY ? sqrt(pace) : 1);
     double merging = merging_cycles(costs, step, schedule, own);
     double memory = hypot(near, far);
     double shared = step_by_step_cycles(arithmetic, memory) + merging;
@@ -203,7 +204,7 @@ double seconds_for(const Account *account, double cycles) {
 }
 
 double seconds_for_misses(const Account *account, double misses) {
-    return misses * PRICES.miss / fmax(account->forecast.threads, 1) / CYCLES_PER_SECOND;
+    return seconds_for(account, misses * PRICES.miss);
 }
 
 /* A fold goes once through the terms of each line, and only an integer scan shares a line. */
