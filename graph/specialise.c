@@ -35,9 +35,11 @@ static Node *make_constant(void *context, Builder *builder, const Node *old, Nod
 static Function *specialise(Arena *arena, Arena *scratch, const Derivation *derivation) {
     Function *kernel = rebuild(scratch, derivation->kernels[0], make_constant, (void *)derivation);
     int scalar = 0;
-    FOR_EACH (port, kernel->parameters)
-        if (!port->rank && scalar < SCALAR_FACTS && derivation->facts[scalar++] == PLACE_FACT)
+    FOR_EACH (port, kernel->parameters) {
+        if (!port->rank && scalar < SCALAR_FACTS && derivation->facts[scalar] == PLACE_FACT)
             port->magnitude = A_PLACE;
+        scalar += !port->rank;
+    }
     return prepare_derived(arena, scratch, kernel);
 }
 

@@ -1,19 +1,16 @@
 #include "simd/layout.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "ir/range.h"
-#include "ir/work.h"
 #include "simd/colours.h"
 #include "simd/counters.h"
 #include "simd/differences.h"
-#include "simd/halves.h"
 #include "simd/planes.h"
 #include "simd/regions.h"
 #include "simd/single.h"
+#include "simd/survey.h"
 
 enum {
     LARGEST_WITH_INTERIOR = 4000, /* nodes; beyond this a second version costs more than it saves */
@@ -27,149 +24,6 @@ enum {
 
 static const double REUSE_SHARE = 0.92;  /* of the cycles without it, below which it is taken */
 static const double PAIRED_SHARE = 0.72; /* likewise */
-
-/* What one walk over a version finds. */
-typedef struct Survey {
-    Arena *arena;
-    const Lanes *lanes;
-    const Half *halves;
-    int size;
-    double cost;
-    double rounds;                       /* of the statement that runs most often */
-    double operations, divisions, roots; /* on vectors; the first leaves out loads and the others */
-    double by_invariants;                /* of those divisions */
-    int by_size[9];                      /* varying values of each size in bytes */
-    int *depth; /* by id: the longest chain of instructions that ends here */
-    int longest_chain;
-    int carried;    /* varying variables */
-    NodeList loads; /* contiguous ones from parameters */
-    bool has_loop, has_routine, has_locals, diverges, emits, must_keep_order;
-    bool emits_to_array;
-    bool needs_single_rows;          /* scalar code would have to differ between rows */
-    bool shares_in_loop;             /* a loop loads vectors that all rows need */
-    int gathers, gathers_along_rows; /* the second are at the same columns in every row */
-    bool reads_columns, has_turned_read, walks_column;
-    bool may_fault, is_steered, trusts_data;
-} Survey;
-
-static void survey_access(Survey *found, const Node *node, double weight) {
-    const Lanes *lanes = found->lanes;
-    Access access = classify_access(lanes, node);
-    bool is_shuffled = node->op == OP_LOAD && access.kind >= ACCESS_STRIDED &&
-                       ((access.step && llabs(access.step) <= WIDEST_SHUFFLED_STEP) ||
-                        stretch_of(lanes, node).shift);
-    AccessKind kind = is_shuffled ? ACCESS_UNIFORM : access.kind;
-    found->cost += weight * (is_shuffled ? 2 * (double)most(llabs(access.step), 1) : 0);
-    found->has_locals |= node->array->kind == ARRAY_LOCAL;
-    found->gathers += kind == ACCESS_GATHER;
-    found->gathers_along_rows += kind == ACCESS_GATHER && node->op == OP_LOAD &&
-                                 access.axis == node->array->rank - 1 &&
-                                 !lanes->of[node->arguments[access.axis]->id].by_row;
-    found->reads_columns |= node->op == OP_LOAD && kind == ACCESS_STRIDED &&
-                            node->array->rank > 1 &&
-                            lanes->of[node->arguments[node->array->rank - 1]->id].by_row;
-    found->cost += weight * (kind >= ACCESS_STRIDED ? 12 : 0);
-    found->has_turned_read |= is_turned_read(lanes, node);
-    found->walks_column |= walks_column(lanes, node);
-    found->emits |= node->op == OP_EMIT;
-    if (node->op == OP_EMIT && (collector_is_ordered(node->array) || node->array->rank)) {
-        found->must_keep_order = true;
-        found->emits_to_array |= node->array->rank > 0;
-        found->by_size[4]++;
-    }
-    if (node->op == OP_LOAD && kind == ACCESS_CONTIGUOUS && node->array->kind == ARRAY_PARAMETER) {
-        PUSH(found->arena, found->loads, (Node *)node);
-        found->shares_in_loop |= weight > 1 && !lanes->of[node->id].by_row;
-    }
-    for (int axis = 0; axis < node_index_count(node); axis++) {
-        const Node *index = node->arguments[axis];
-        bool checked = node->boundary[axis] == BOUNDARY_CHECK;
-        found->may_fault |= checked;
-        found->needs_single_rows |=
-            checked && is_uniform(lanes, index) && lanes->of[index->id].by_row;
-        found->trusts_data |= lanes->of[index->id].from_memory;
-    }
-}
-
-static void survey_decision(Survey *found, const Node *node) {
-    const Lanes *lanes = found->lanes;
-    found->has_loop |= op_is(node->op, REPEATS);
-    found->diverges |= lanes->flow[node->id].parks;
-    found->may_fault |= node->op == OP_ASSERT;
-    found->trusts_data |= node->op == OP_LOOP;
-    for (int i = 0; i < node->count; i++) {
-        Lane lane = lanes->of[node->arguments[i]->id];
-        found->needs_single_rows |= lane.by_row && is_uniform(lanes, node->arguments[i]);
-        found->is_steered |= lane.from_memory;
-        found->trusts_data |= lane.from_memory && node->op != OP_IF;
-    }
-}
-
-static void survey_block(Survey *found, const Block *block, double weight) {
-    FOR_EACH_NODE (node, *block) {
-        bool varying = found->lanes->of[node->id].varying;
-        int cost =
-            varying || node->op == OP_EMIT || node->op == OP_OUTPUT ? OP_INFO[node->op].cost : 0;
-        found->size++;
-        found->rounds = fmax(found->rounds, weight);
-        found->cost += weight * cost;
-        bool divides = varying && uses_divider(node);
-        *(!divides             ? &found->operations
-          : node->op == OP_DIV ? &found->divisions
-                               : &found->roots) += weight * (divides                 ? 1
-                                                             : op_is(node->op, PURE) ? cost
-                                                                                     : 0);
-        found->by_invariants += weight * (varying && divides_by_invariant(node));
-        found->by_size[found->halves[node->id] ? 2 : type_size(node->type)] +=
-            (varying || node->op == OP_OUTPUT) && node->type != LK_BOOL;
-        found->carried += varying && node->op == OP_VARIABLE;
-        found->has_routine |= varying && op_is(node->op, ROUTINE);
-        for (int i = 0; i < node->count; i++)
-            if (node->arguments[i])
-                found->depth[node->id] =
-                    (int)most(found->depth[node->id], found->depth[node->arguments[i]->id] + cost);
-        found->longest_chain = (int)most(found->longest_chain, found->depth[node->id]);
-        if (op_is(node->op, ACCESSES))
-            survey_access(found, node, weight);
-        if (op_is(node->op, NESTS) || node->op == OP_ASSERT)
-            survey_decision(found, node);
-        survey_block(found, &node->body,
-                     op_is(node->op, REPEATS) ? weight * likely_trips(node, NULL) : weight);
-        survey_block(found, &node->otherwise, weight);
-    }
-}
-
-static Survey survey(Arena *arena, const Lanes *lanes) {
-    Survey found = {arena, lanes, find_halves(arena, lanes),
-                    .depth = NEW_ARRAY(arena, int, lanes->kernel->node_count)};
-    survey_block(&found, &lanes->kernel->body, 1);
-    return found;
-}
-
-/* Whether `below` is what `load` reads for the cell one or two rows down. */
-static bool is_next_row(const Node *load, const Node *below, int row_axis) {
-    bool is_at[] = {load->array == below->array, load->array == below->array};
-    for (int axis = 0; load->array == below->array && axis < load->array->rank; axis++) {
-        Affine a = affine_of(load->arguments[axis]), b = affine_of(below->arguments[axis]);
-        bool same = affine_same_terms(&a, &b);
-        int64_t distance = b.constant - a.constant, step = affine_take_index(&a, row_axis);
-        is_at[0] &= same && distance == step;
-        is_at[1] &= same && distance == 2 * step;
-    }
-    return load != below && (is_at[0] || is_at[1]);
-}
-
-/* The loads that one more row of a group gets for nothing. */
-static int shared_loads(const Survey *found) {
-    int shared = 0;
-    FOR_EACH (load, found->loads) {
-        bool is_shared = !found->lanes->of[(*load)->id].by_row;
-        for (int i = 0; i < found->loads.count && !is_shared; i++)
-            is_shared = is_next_row(*load, found->loads.items[i], found->lanes->kernel->rank - 2);
-        shared += is_shared;
-    }
-    return shared;
-}
 
 static bool may_group_rows(const Survey *found, VectorUnit unit) {
     return unit.row_groups && found->lanes->kernel->rank > 1 && !found->needs_single_rows &&
@@ -309,7 +163,7 @@ static double cycles_with(const Survey *found, const Reuse *reuse) {
 /* Takes this form of the interior, in the group that suits it, if that beats `*best` cycles. */
 static const Term *try_reuse(Layout *layout, Lanes interior, const Survey *main, VectorUnit unit,
                              double *best) {
-    Survey found = survey(main->arena, &interior);
+    Survey found = survey_version(main->arena, &interior);
     const Term *terms = find_terms(main->arena, &interior);
     VectorGroup groups[] = {layout->group, {2, 1}, {4, 1}};
     for (int i = 0; i < (may_group_rows(main, unit) ? COUNT_OF(groups) : 1); i++) {
@@ -343,7 +197,7 @@ static void choose_reuse(Layout *layout, Survey *main, VectorUnit unit) {
     const Reuse *reuse = layout->reuse;
     if (!reuse)
         return;
-    *main = survey(main->arena, &layout->interior);
+    *main = survey_version(main->arena, &layout->interior);
     main->operations -= reuse->operations;
     main->divisions -= reuse->divisions;
     main->roots -= reuse->roots;
@@ -360,7 +214,7 @@ static bool takes_paired_rows(Layout *layout, Survey *main, VectorUnit unit) {
     if (!kernel)
         return false;
     Lanes paired = find_lanes(arena, kernel);
-    Survey both = survey(arena, &paired);
+    Survey both = survey_version(arena, &paired);
     if (both.needs_single_rows || both.cost > 2 * PAIRED_SHARE * main->cost)
         return false;
     layout->paired = paired;
@@ -386,7 +240,7 @@ static bool takes_whole_rows(Arena *arena, Layout *layout, const Survey *general
         return false;
     layout->interior =
         find_lanes(arena, specialise_region(arena, kernel, REGION_ROW, layout->lanes));
-    Survey row = survey(arena, &layout->interior);
+    Survey row = survey_version(arena, &layout->interior);
     int rows = !unit.row_groups || row.needs_single_rows || general->must_keep_order ? 1
                : layout->is_light && !row.has_locals && row.loads.count <= 12        ? 4
                                                                               : layout->group.rows;
@@ -404,7 +258,7 @@ static void add_row_ends(Arena *arena, Layout *layout) {
     for (int i = 0; i <= has_head; i++) {
         *ends[i] = find_lanes(
             arena, specialise_region(arena, kernel, i ? REGION_HEAD : REGION_TAIL, layout->lanes));
-        layout->end_rows = survey(arena, ends[i]).needs_single_rows ? 1 : layout->end_rows;
+        layout->end_rows = survey_version(arena, ends[i]).needs_single_rows ? 1 : layout->end_rows;
     }
 }
 
@@ -427,7 +281,7 @@ static bool has_walk(const Layout *layout, WalkKind kind) {
 Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     kernel = with_shared_counters(arena, in_memory_order(arena, kernel));
     Layout layout = {find_lanes(arena, kernel), 1, .group = {1, 1}};
-    Survey general = survey(arena, &layout.general), main = general;
+    Survey general = survey_version(arena, &layout.general), main = general;
     layout.is_total =
         !general.trusts_data && !general.emits && !(general.may_fault && general.is_steered);
     int width = unit.forced_lanes ? unit.forced_lanes : unit.bytes / 4;
@@ -442,7 +296,7 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
                         .cost = 2 + general.cost / 4};
     if (general.size <= LARGEST_WITH_INTERIOR) {
         layout.interior = find_lanes(arena, specialise_region(arena, kernel, REGION_INTERIOR, 1));
-        main = survey(arena, &layout.interior);
+        main = survey_version(arena, &layout.interior);
         /* The edges go in the same groups of rows. */
         main.must_keep_order = general.must_keep_order;
         main.emits_to_array = general.emits_to_array;
