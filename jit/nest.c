@@ -369,7 +369,7 @@ static void emit_short_rows(Nest *nest, Span valid, Span full) {
         emit_whole_rows(nest, single_version(nest), loop.value, 1);
         begin_else(emitter, &single);
     }
-    emit_rows(nest, &(RowGroup){loop.value, .count = one});
+    emit_rows(nest, &(RowGroup){loop.value, one, .is_full = LLVMConstNull(emitter->i1)});
     if (layout->has_single)
         end_if(emitter, &single);
     end_loop(emitter, &loop, one);
