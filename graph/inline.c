@@ -61,22 +61,31 @@ static bool merge_last(Inliner *inliner) {
     return false;
 }
 
+/* The nearest step of its round that the last could be merged with and depends on, or -1. */
+static int maker_of_last(const Inliner *inliner) {
+    const Step *steps = inliner->steps.items;
+    int last = inliner->steps.count - 1;
+    for (int at = last - 1; at >= most(last - FURTHEST_BACK, 0); at--) {
+        if (feeds(&steps[at], &steps[last]) && may_inline(&steps[at]) &&
+            have_one_domain(&steps[at], &steps[last]))
+            return at;
+        if (steps[at].begins_round)
+            break;
+    }
+    return -1;
+}
+
 /* A step that sets a layer often needs another that comes after its array's maker, as an absorbing
  * layer does its memory. The maker then moves on to join it. */
 static void fetch_maker(Inliner *inliner) {
     Step *steps = inliner->steps.items;
-    int last = inliner->steps.count - 1, at = last - 1;
-    if (at < 0)
+    int last = inliner->steps.count - 1, at = maker_of_last(inliner);
+    if (at < 0 || at == last - 1)
         return;
-    for (; !(feeds(&steps[at], &steps[last]) && may_inline(&steps[at]) &&
-             have_one_domain(&steps[at], &steps[last]));
-         at--)
-        if (at == 0 || steps[at].begins_round || last - at == FURTHEST_BACK)
-            return;
     for (int between = at + 1; between < last; between++)
         if (feeds(&steps[at], &steps[between]))
             return;
-    if (at == last - 1 || !try_merge(inliner, at))
+    if (!try_merge(inliner, at))
         return;
     Step merged = steps[at];
     memmove(&steps[at], &steps[at + 1], sizeof *steps * (size_t)(last - 1 - at));

@@ -174,7 +174,7 @@ static Function *invert(Arena *arena, Arena *scratch, const Derivation *derivati
     Builder *builder = &inverter.builder;
     Function *kernel = builder->function;
     for (int i = 0; i < least(kernel->scalar_count, MOST_FACTS); i++)
-        kernel->parameters.items[i].magnitude = (Magnitude)derivation->facts[i];
+        scalar_parameter(kernel, i)->magnitude = (Magnitude)derivation->facts[i];
     block_visit(&old->body, find_emit, &inverter);
     if (inverter.emits.count > MOST_EMITS || count_operations(old, OP_FOR) ||
         count_operations(old, OP_LOOP) || !is_oblivious_to(scratch, old, ~UINT64_C(0)))

@@ -34,12 +34,9 @@ static Node *make_constant(void *context, Builder *builder, const Node *old, Nod
 
 static Function *specialise(Arena *arena, Arena *scratch, const Derivation *derivation) {
     Function *kernel = rebuild(scratch, derivation->kernels[0], make_constant, (void *)derivation);
-    int scalar = 0;
-    FOR_EACH (port, kernel->parameters) {
-        if (!port->rank && scalar < SCALAR_FACTS && derivation->facts[scalar] == PLACE_FACT)
-            port->magnitude = A_PLACE;
-        scalar += !port->rank;
-    }
+    for (int i = 0; i < kernel->scalar_count && i < SCALAR_FACTS; i++)
+        if (derivation->facts[i] == PLACE_FACT)
+            scalar_parameter(kernel, i)->magnitude = A_PLACE;
     return prepare_derived(arena, scratch, kernel);
 }
 

@@ -150,6 +150,13 @@ int count_reads(const Function *kernel, int slot) {
     return found.count;
 }
 
+Port *scalar_parameter(const Function *function, int number) {
+    Port *port = function->parameters.items;
+    while (port->rank || number--)
+        port++;
+    return port;
+}
+
 bool kernel_collects(const Function *kernel) {
     return kernel->results.items[kernel->results.count - 1].array->kind == ARRAY_COLLECTOR;
 }

@@ -141,7 +141,6 @@ struct Node {
     Node *next;
 };
 
-/* A parameter or a result. */
 /* What a pass has seen of an integer. It guides guesses, and so cannot change a result. */
 typedef enum Magnitude {
     ANY_MAGNITUDE,
@@ -149,6 +148,7 @@ typedef enum Magnitude {
     A_PLACE    /* nor about the size of the grid */
 } Magnitude;
 
+/* A parameter or a result. */
 typedef struct Port {
     const char *name;
     const char *declared; /* its type, as text */
@@ -287,6 +287,8 @@ const char *unnamed_shape(Arena *arena, Type type, int rank);
 int count_operations(const Function *function, Op op);
 /* How many loads it has of the parameter in this slot, or for -1 of any array. */
 int count_reads(const Function *kernel, int slot);
+/* The parameter that is the scalar with this number. */
+Port *scalar_parameter(const Function *function, int number);
 
 /* Whether it has a collector at all, and whether it has one of an array or a list. */
 bool kernel_collects(const Function *kernel);

@@ -268,12 +268,10 @@ static void print_whole(Printer *printer, const Function *function) {
     text_add(text, "; %s math\n", function->math == LK_MATH_FAST ? "fast" : "strict");
     FOR_EACH (array, function->arrays)
         print_array(printer, *array);
-    int scalar = 0;
-    FOR_EACH (port, function->parameters) {
-        if (port->magnitude)
-            text_add(text, "  #%d is %s\n", scalar,
-                     port->magnitude == A_PLACE ? "a place" : "no radius");
-        scalar += !port->rank;
+    for (int i = 0; i < function->scalar_count; i++) {
+        Magnitude magnitude = scalar_parameter(function, i)->magnitude;
+        if (magnitude)
+            text_add(text, "  #%d is %s\n", i, magnitude == A_PLACE ? "a place" : "no radius");
     }
     text_add(text, "setup:\n");
     print_block(printer, &function->setup, 1);

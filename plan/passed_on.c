@@ -31,13 +31,6 @@ static uint64_t find_shaping_scalars(const Function *kernel) {
                : kernel->shaping_scalars | as_written(kernel)->checked_scalars;
 }
 
-static int position_of_scalar(const Function *plan, int number) {
-    int position = 0;
-    while (plan->parameters.items[position].rank || number--)
-        position++;
-    return position;
-}
-
 void find_passed_on(const Function *plan, int *parameters, int count) {
     Search search = {0};
     function_visit(plan, look_at_node, &search);
@@ -51,7 +44,8 @@ void find_passed_on(const Function *plan, int *parameters, int count) {
     }
     for (int i = 0; i < count; i++) {
         int scalar = call && i < call->count ? scalar_behind(call->arguments[i]) : -1;
-        parameters[i] =
-            scalar < 0 || search.used >> scalar & 1 ? -1 : position_of_scalar(plan, scalar);
+        parameters[i] = scalar < 0 || search.used >> scalar & 1
+                            ? -1
+                            : (int)(scalar_parameter(plan, scalar) - plan->parameters.items);
     }
 }

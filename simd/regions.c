@@ -481,11 +481,10 @@ static Function *specialise(Arena *arena, const Function *general, Specialiser s
     state.builder = &builder;
     state.roles = NEW_ARRAY(arena, Role, kernel->scalar_count);
     function_visit(kernel, find_radii, &state);
-    int scalar = 0;
-    FOR_EACH (port, kernel->parameters) {
-        if (port->magnitude)
-            state.roles[scalar] = port->magnitude == A_PLACE ? ROLE_PLACE : ROLE_UNKNOWN;
-        scalar += !port->rank;
+    for (int i = 0; i < kernel->scalar_count; i++) {
+        Magnitude magnitude = scalar_parameter(kernel, i)->magnitude;
+        if (magnitude)
+            state.roles[i] = magnitude == A_PLACE ? ROLE_PLACE : ROLE_UNKNOWN;
     }
     function_visit(kernel, find_wraps, &state);
     function_visit_roots(kernel, find_extents, &state);
