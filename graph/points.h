@@ -11,21 +11,24 @@
 
 /* An element of a grid. */
 typedef struct Point {
-    int64_t row; /* on the domain's first axis */
-    int64_t index[MAX_RANK];
-    Partial partial; /* what a patch adds */
-    int order;
+    int32_t index[MAX_RANK];
 } Point;
 
-typedef LIST(Point) PointList;
+typedef struct Points {
+    const Point *items; /* by row, each once */
+    int count;
+    const int *starts; /* the first of each 2^shift rows, from the first point's row on */
+    int shift;
+} Points;
 
 /* What a patch or a probe does to one grid, as soon as its rows are made. */
 typedef struct PointSet {
     const Step *step;
     int slot, made_slot; /* the grid's, in that step and in its maker */
-    int row_axis;
-    PointList points; /* by row, each once; probes that read alike share them */
-    Scalar *read;     /* by a probe, at each */
+    int row_axis;        /* that follows the domain's first */
+    Points points;       /* the rounds of a loop mostly share them */
+    Scalar *read;        /* by a probe, at each */
+    Partial *added;      /* by a patch */
 } PointSet;
 
 typedef LIST(PointSet) PointSets;
@@ -49,17 +52,27 @@ Sparse add_point_sets(Arena *arena, const Graph *graph, int first, PointSets *se
 Sparse sparse_of(Arena *arena, const Graph *graph, int first, const PointSets *sets,
                  const Step *step);
 
-/* Takes a patch's emits, in cell order. The second comes after the last. */
-void add_emit(void *sparse, Record record);
-void end_emits(const Sparse *sparse);
+/* The patches and probes whose points have been sorted, while one graph runs. It starts as `{0}`
+ * but for the arena. */
+typedef struct KnownPoints {
+    Arena *arena;
+    LIST(struct Sorted *) patches;
+    LIST(Sparse) probes;
+    LIST(Record) emits; /* of the patch at hand */
+} KnownPoints;
 
-/* The probes whose reads have been listed, while one graph runs. */
-typedef LIST(Sparse) KnownProbes;
+/* Takes a patch's emits, in cell order. The second comes after the last. */
+void add_emit(void *known_points, Record record);
+void end_emits(const Sparse *sparse, KnownPoints *known);
 
 /* Lists a probe's reads, and makes room for what they find. The launch has memory for all but what
  * the members make. Throws if a cell fails. */
-void find_reads(const Sparse *sparse, Launch launch, const Graph *graph, KnownProbes *known);
+void find_reads(const Sparse *sparse, Launch launch, KnownPoints *known);
 void fill_stand_in(const PointSet *set, const Window *window);
+
+static inline int64_t point_row(const PointSet *set, int point) {
+    return set->points.items[point].index[set->row_axis];
+}
 
 /* Applies a set to cells that its member has just made. Only their owner reads for a probe. Returns
  * false if a sum overflows. */

@@ -52,6 +52,8 @@ static void end(Backend *backend) {
     executor->faults = 0;
     team_release_helpers(executor->team);
     end_batch(executor);
+    while (executor->stand_ins.count)
+        memory_free(executor->stand_ins.items[--executor->stand_ins.count].data);
     while (executor->busy)
         free_buffer(executor, executor->busy);
     return_buffers(executor);

@@ -110,11 +110,11 @@ struct Executor {
     logs; /* to free with the batch */
     LIST(struct StandIn {
         int slot;
-        const Value *model;
+        int64_t bytes;
         void *data;
     })
-    stand_ins; /* likewise; they are what probes read (see graph/points.h) */
-    KnownProbes probes;
+    stand_ins; /* to free with the run; they are what probes read (see graph/points.h) */
+    KnownPoints points;
     LIST(const Spans *) spans; /* in the batch's arena */
 
     Result *results;

@@ -232,6 +232,7 @@ void run_graph(Backend *backend, Graph *graph) {
     executor->graph = graph;
     executor->math = graph->math;
     executor->graphs_run++;
+    executor->points = (KnownPoints){.arena = graph->arena};
     executor->interprets = !obtain_code(executor);
     if (executor->has_loans)
         prepare_loans(executor);

@@ -53,17 +53,18 @@ static void find_emits(Job *job) {
     run_step(job, launch);
     Sink *sink = &launch.sinks[step->count - 1];
     sinks_check_memory(executor->error, sink, 1, 1);
-    sink_visit(sink, add_emit, &job->sparse);
+    sink_visit(sink, add_emit, &executor->points);
     sink_free(sink);
-    end_emits(&job->sparse);
+    end_emits(&job->sparse, &executor->points);
 }
 
 /* Probes run one at a time, so all can have the same for a slot. */
 static Window stand_in_for(Executor *executor, int slot, const Value *value) {
     FOR_EACH (known, executor->stand_ins)
-        if (known->slot == slot && values_are_alike(known->model, value))
+        if (known->slot == slot && known->bytes == value_bytes(value))
             return dense_window(value, known->data);
-    PUSH(&executor->lasting, executor->stand_ins, (struct StandIn){slot, .model = value});
+    PUSH(&executor->lasting, executor->stand_ins,
+         (struct StandIn){slot, .bytes = value_bytes(value)});
     void *data = executor->stand_ins.items[executor->stand_ins.count - 1].data =
         memory_new((size_t)most(value_bytes(value), 1));
     if (!data)
@@ -73,7 +74,7 @@ static Window stand_in_for(Executor *executor, int slot, const Value *value) {
 
 static void list_reads(void *context) {
     const Job *job = context;
-    find_reads(&job->sparse, launch_of(job), job->executor->graph, &job->executor->probes);
+    find_reads(&job->sparse, launch_of(job), &job->executor->points);
 }
 
 static void prepare_probe(Job *job) {
@@ -145,7 +146,7 @@ PointRows point_rows(const PointSets *sets) {
     PointRows rows = {INT64_MAX, INT64_MIN};
     FOR_EACH (set, *sets)
         if (set->points.count)
-            rows = (PointRows){least(rows.low, set->points.items[0].row),
-                               most(rows.high, set->points.items[set->points.count - 1].row + 1)};
+            rows = (PointRows){least(rows.low, point_row(set, 0)),
+                               most(rows.high, point_row(set, set->points.count - 1) + 1)};
     return rows;
 }

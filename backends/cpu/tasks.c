@@ -72,10 +72,7 @@ void end_batch(Executor *executor) {
     FOR_EACH (logs, executor->logs)
         for (int i = 0; i < logs->count; i++)
             sink_free(&logs->sinks[i]);
-    FOR_EACH (stand_in, executor->stand_ins)
-        memory_free(stand_in->data);
-    executor->logs.count = executor->stand_ins.count = 0;
-    executor->probes.count = executor->probes.capacity = 0;
+    executor->logs.count = 0;
     executor->spans.count = executor->spans.capacity = 0;
     arena_reset(&executor->arena);
 }

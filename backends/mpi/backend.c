@@ -36,7 +36,7 @@ static void drop_unheld(Cluster *cluster) {
 static void run(Backend *backend, Graph *graph) {
     Cluster *cluster = (Cluster *)backend;
     cluster->graph = graph;
-    cluster->probes = (KnownProbes){0};
+    cluster->points = (KnownPoints){.arena = graph->arena};
     cluster_stand_ins(cluster, 0);
     lk_status status = error_try(cluster->ranks.error, run_groups, cluster);
     backend->wants_replay =

@@ -24,7 +24,7 @@ typedef struct Cluster {
     struct Shard *aside;        /* that no value has; or null */
 
     Graph *graph; /* that is being run */
-    KnownProbes probes;
+    KnownPoints points;
     char *stand_ins; /* see cluster_stand_ins() */
     int64_t stand_in_bytes;
     Result *results;

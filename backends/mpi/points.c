@@ -27,8 +27,8 @@ static void find_emits(Cluster *cluster, Sparse *patch) {
     stand_ins[patched_slot(step)] = local_nothing(cluster, step->values[patched_slot(step)]);
     Partials partials = run_whole(cluster, step, stand_ins);
     FOR_EACH (record, partials.slots[step->count - 1].records)
-        add_emit(patch, *record);
-    end_emits(patch);
+        add_emit(&cluster->points, *record);
+    end_emits(patch, &cluster->points);
 }
 
 static void prepare_probe(Cluster *cluster, const Sparse *probe) {
@@ -47,7 +47,7 @@ static void prepare_probe(Cluster *cluster, const Sparse *probe) {
         launch.windows[slot] =
             value_window(value, probe->sets[slot] ? NULL : value_distribution(value).replica);
     }
-    find_reads(probe, launch, cluster->graph, &cluster->probes);
+    find_reads(probe, launch, &cluster->points);
 }
 
 PointSets *points_find(Cluster *cluster, const Piece *piece, MemberState *members) {
