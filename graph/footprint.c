@@ -6,6 +6,17 @@
 
 enum { WIDEST_TIGHT_REACH = 16, MOST_BISECTIONS = 4 };
 
+/* Where one read or emit may go. */
+typedef struct Touched {
+    const Array *array;
+    Box box;
+} Touched;
+
+typedef struct Touches {
+    Arena *arena;
+    LIST(Touched) list;
+} Touches;
+
 typedef struct Evaluation {
     const Binding *binding;
     bool applies_boundaries;
@@ -14,6 +25,7 @@ typedef struct Evaluation {
     /* A cut through the cells that would settle a comparison; the axis is NO_AXIS without one. */
     int cut_axis;
     int64_t cut;
+    Touches *touches; /* to add each access to, or null */
 } Evaluation;
 
 bool reach_is_tight(Reach reach) {
@@ -65,13 +77,13 @@ static Interval evaluate(Evaluation *self, const Node *node) {
 
 /* ---- Reads ---- */
 
-static void note_load(Evaluation *self, const Node *load) {
-    const Slot *slot = &self->binding->slots[load->array->slot];
+static void note_access(Evaluation *self, const Node *access) {
+    const Slot *slot = &self->binding->slots[access->array->slot];
     Box box = {0};
-    for (int axis = 0; axis < slot->array->rank; axis++) {
-        Interval index = self->values[load->arguments[axis]->id];
+    for (int axis = 0; axis < node_index_count(access); axis++) {
+        Interval index = self->values[access->arguments[axis]->id];
         int64_t last = slot->extent[axis] - 1;
-        Boundary boundary = load->boundary[axis];
+        Boundary boundary = access->boundary[axis];
         if (self->applies_boundaries && (index.low < 0 || index.high > last))
             index = boundary >= BOUNDARY_WRAP && boundary <= BOUNDARY_SYMMETRIC ? ANY_INTERVAL
                     : boundary == BOUNDARY_CLAMP
@@ -80,15 +92,17 @@ static void note_load(Evaluation *self, const Node *load) {
         box.low[axis] = index.low;
         box.high[axis] = index.high + 1;
     }
-    Box *read = &self->reads[load->array->slot];
+    if (self->touches)
+        PUSH(self->touches->arena, self->touches->list, (Touched){access->array, box});
+    Box *read = &self->reads[access->array->slot];
     *read = box_around(*read, &box, slot->array->rank);
 }
 
 static void evaluate_block(Evaluation *self, const Block *block) {
     for (const Node *node = block->first; node; node = node->next) {
         self->values[node->id] = interval_in_type(evaluate(self, node), node->type);
-        if (node->op == OP_LOAD && node->array->slot >= 0)
-            note_load(self, node);
+        if (node->op == OP_LOAD ? node->array->slot >= 0 : node->op == OP_EMIT && self->touches)
+            note_access(self, node);
         if (!op_is(node->op, NESTS))
             continue;
         Interval test = node->op == OP_IF ? self->values[node->arguments[0]->id] : (Interval){0, 1};
@@ -201,4 +215,21 @@ unsigned footprint_follows(Arena *arena, const Binding *binding, int slot) {
             slices_read_less(arena, binding, slot, axis, box_cells(&all, rank)))
             axes |= 1U << axis;
     return axes;
+}
+
+bool footprint_sets_unread(Arena *arena, const Binding *binding, const Array *collector) {
+    Touches touches = {.arena = arena};
+    evaluate_reads((Evaluation){binding, true, footprints_new(arena, binding).values,
+                                binding->domain, NEW_ARRAY(arena, Box, binding->kernel->slot_count),
+                                .touches = &touches},
+                   0);
+    FOR_EACH (set, touches.list) {
+        for (int i = 0; set->array == collector && i < touches.list.count; i++) {
+            const Touched *read = &touches.list.items[i];
+            Box shared = box_overlap(set->box, &read->box, collector->rank);
+            if (read->array == collector->from && box_cells(&shared, collector->rank))
+                return false;
+        }
+    }
+    return true;
 }

@@ -27,3 +27,7 @@ void footprints_find(const Footprints *footprints, const Box *cells, Box *boxes)
 Box footprint_unbounded(Arena *arena, const Binding *binding, int slot, const Box *cells);
 /* A bit for each axis of the domain that can be cut so that each part reads less of the input. */
 unsigned footprint_follows(Arena *arena, const Binding *binding, int slot);
+
+/* Whether a kernel emits to no element of a collector that it reads of the input which that starts
+ * as. That is so when ghost cells are set from the cells inside. */
+bool footprint_sets_unread(Arena *arena, const Binding *binding, const Array *collector);

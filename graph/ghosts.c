@@ -12,7 +12,7 @@ static void add_thin_steps(Arena *arena, StepList *steps, const Step *step) {
     }
     Step thin = *step;
     thin.binding = step->thin;
-    thin.sets_few = false;
+    thin.sets_few = thin.is_harmless = false;
     PUSH(arena, *steps, thin);
 }
 

@@ -123,6 +123,7 @@ struct Step {
     bool is_added;         /* a pass has added it, to serve that step */
     bool sets_few;         /* it copies all but a few cells of an input, and cannot fail */
     const Binding *thin;   /* of such a one that is not merged: the kernel that sets only those */
+    bool is_harmless;      /* and that reads no element that it sets */
     Role role;
     unsigned halved; /* a bit for each axis on which its cells are every other one of its group's */
 };

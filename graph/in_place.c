@@ -5,9 +5,14 @@ bool can_take_over(const Value *output, const Value *input, int index) {
            values_are_alike(input, output);
 }
 
-bool is_pointwise_in(const Step *step, const Value *input, int slot) {
+int copied_slot(const Step *step) {
+    return step->thin->kernel->results.items[0].array->from->slot;
+}
+
+bool can_overwrite(const Step *step, const Value *input, int slot) {
     for (int read = 0; read < step->input_count; read++)
-        if (step->values[read] == input && !binding_is_pointwise(step->binding, read, slot))
+        if (step->values[read] == input && !(step->is_harmless && read == copied_slot(step)) &&
+            !binding_is_pointwise(step->binding, read, slot))
             return false;
     return true;
 }
@@ -45,54 +50,8 @@ int input_to_replace(const Step *step, int index, int slot, bool only_starts) {
     for (int input = 0; input < step->input_count; input++) {
         const Value *value = step->values[input];
         if (can_take_over(output, value, index) && step_slot(step, 0, value) == input &&
-            is_pointwise_in(step, value, slot) && skipped-- == 0)
+            can_overwrite(step, value, slot) && skipped-- == 0)
             return input;
     }
     return -1;
-}
-
-typedef struct Overlap {
-    const Function *kernel;
-    const Array *collector;
-    const Scalar *setup;
-    const Node *emit;
-    bool is_possible;
-} Overlap;
-
-/* An index that all cells share, and that no boundary mode moves; or else -1. */
-static int64_t fixed_index(const Overlap *overlap, const Node *access, int axis) {
-    const Node *index = access->arguments[axis];
-    if (index->op != OP_CONSTANT && !index->invariant)
-        return -1;
-    int64_t value = (index->op == OP_CONSTANT ? index->constant : overlap->setup[index->id]).whole;
-    const Node *extent = access->array->extent[axis];
-    return value < (extent->op == OP_CONSTANT ? extent->constant : overlap->setup[extent->id]).whole
-               ? value
-               : -1;
-}
-
-static void compare_load(Node *load, void *context) {
-    Overlap *overlap = context;
-    if (load->op != OP_LOAD || load->array != overlap->collector->from)
-        return;
-    for (int axis = 0; axis < load->array->rank; axis++) {
-        int64_t read = fixed_index(overlap, load, axis),
-                set = fixed_index(overlap, overlap->emit, axis);
-        if (read >= 0 && set >= 0 && read != set)
-            return;
-    }
-    overlap->is_possible = true;
-}
-
-static void compare_emit(Node *emit, void *context) {
-    Overlap *overlap = context;
-    overlap->emit = emit;
-    if (emit->op == OP_EMIT && emit->array == overlap->collector && !overlap->is_possible)
-        block_visit(&overlap->kernel->body, compare_load, overlap);
-}
-
-bool sets_apart_from_reads(const Function *kernel, const Array *collector, const Scalar *setup) {
-    Overlap overlap = {kernel, collector, .setup = setup};
-    block_visit(&kernel->body, compare_emit, &overlap);
-    return !overlap.is_possible;
 }

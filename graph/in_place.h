@@ -7,8 +7,11 @@
  * then the backend's own, and dies at step `index`. */
 bool can_take_over(const Value *output, const Value *input, int index);
 
-/* Whether each cell reads the input only where it writes the output in this slot. */
-bool is_pointwise_in(const Step *step, const Value *input, int slot);
+/* The input that a step with a Step.thin copies. */
+int copied_slot(const Step *step);
+
+/* Whether no cell reads an element of the input that another changes in this slot's output. */
+bool can_overwrite(const Step *step, const Value *input, int slot);
 
 /* The input that the output in this slot starts as, if no other output does; or -1. */
 int sole_start(const Step *step, int slot);
@@ -16,7 +19,3 @@ int sole_start(const Step *step, int slot);
 /* The input that the output in this slot is made from, or can be written over; or -1. No two
  * outputs get the same value. With `only_starts`, only one that the output starts as counts. */
 int input_to_replace(const Step *step, int index, int slot, bool only_starts);
-
-/* Whether a kernel's collector shares no element with what it reads of the input that it starts as,
- * as when ghost cells are set from the cells inside. `setup` has the values of the setup block. */
-bool sets_apart_from_reads(const Function *kernel, const Array *collector, const Scalar *setup);

@@ -70,6 +70,7 @@ static Step merged_step(Optimiser *optimiser, const Step *first, const Step *sec
             merged.values[merged.count++] = second->values[slot];
     merged.input_count = merged.count;
     merged.sets_few &= second->sets_few;
+    merged.is_harmless = false;
     add_values(&merged, first, ARRAY_OUTPUT, derivation->facts + IS_WANTED);
     add_values(&merged, second, ARRAY_OUTPUT, NULL);
     add_values(&merged, first, ARRAY_COLLECTOR, NULL);

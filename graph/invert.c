@@ -8,6 +8,7 @@
 
 #include "base/numbers.h"
 #include "graph/collected.h"
+#include "graph/footprint.h"
 #include "graph/outputs.h"
 #include "graph/pass.h"
 #include "ir/access.h"
@@ -327,6 +328,8 @@ StepList invert_steps(Optimiser *optimiser) {
         whole.thin = step->binding;
         whole.binding = binding;
         whole.sets_few = true;
+        whole.is_harmless = footprint_sets_unread(optimiser->graph->arena, step->binding,
+                                                  step->binding->kernel->results.items[0].array);
         specialise_step(optimiser, &whole);
         if (binding->kernel->rank > rank)
             unroll_to_rank(optimiser, &whole, rank);

@@ -158,9 +158,25 @@ static Version *single_version(Nest *nest) {
     return nest->any_row.kernel ? &nest->any_row : &nest->interior;
 }
 
+/* See simd/copies.h. */
+static Ref copies_in_place(const Nest *nest) {
+    Emitter *emitter = nest->emitter;
+    Ref does = LLVMConstAllOnes(emitter->i1);
+    for (int id = 0; id < nest->interior.kernel->arrays.count; id++) {
+        const Array *from = emitter->layout->copied[id];
+        if (from)
+            does = both(emitter, does,
+                        compare(emitter, LLVMIntEQ, emitter->storage[id].origin,
+                                emitter->storage[from->id].origin));
+    }
+    return does;
+}
+
 /* Runs the interior from `x` up to `end` as far as it can, and returns how far that was. */
 static Ref emit_interior(Nest *nest, const RowGroup *rows, Ref x, Ref end) {
     Emitter *emitter = nest->emitter;
+    if (emitter->layout->copied)
+        x = choose(emitter, both(emitter, rows->is_inside, copies_in_place(nest)), end, x);
     int width = emitter->layout->group.across * emitter->lanes;
     x = emit_groups(
         nest, rows->first, x,

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "simd/colours.h"
+#include "simd/copies.h"
 #include "simd/counters.h"
 #include "simd/differences.h"
 #include "simd/planes.h"
@@ -331,6 +332,7 @@ Layout choose_layout(Arena *arena, const Function *kernel, VectorUnit unit) {
     if (main.has_loop && layout.group.across > WIDEST_DESCENT / 2)
         layout.general_across = layout.group.across / 2;
     relieve_divider(&layout, main, unit);
+    layout.copied = layout.has_whole_rows ? NULL : find_copied(arena, layout.interior.kernel);
     if (layout.is_light && general.size <= LARGEST_WITH_ENDS && !layout.row_reads)
         add_any_row(arena, &layout);
     layout.has_single = layout.any_row.kernel ||
@@ -347,6 +349,7 @@ void instrument_layout(Arena *arena, Layout *layout) {
     layout->counted = arena_copy(arena, &origins, sizeof origins);
     layout->interior = layout->head = layout->tail = layout->any_row = layout->paired = (Lanes){0};
     layout->has_whole_rows = layout->turns_reads = false;
+    layout->copied = NULL;
     layout->reuse = NULL;
     layout->loops = NULL;
     layout->row_reads = NULL;

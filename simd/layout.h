@@ -41,6 +41,7 @@ typedef struct Layout {
     bool reads_columns;       /* see Code.reads_columns */
     bool turns_reads;         /* the interior's groups load those in pieces: see is_turned_read() */
     bool is_total;            /* see Code.is_total */
+    const Array **copied;     /* see simd/copies.h */
     const Reuse *reuse;       /* for the interior's groups, or null */
     const LoopLanes *loops;   /* where there is one lane; or null */
     const RowRead *row_reads; /* the interior's transposed loads, or null */

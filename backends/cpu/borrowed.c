@@ -124,7 +124,7 @@ int input_in_wished_output(const Executor *executor, const Step *step, int index
         const Value *value = step->values[input];
         const Placed *placed = value->storage;
         if (placed && placed->buffer == &executor->outputs[wish->result] &&
-            can_take_over(step->values[slot], value, index) && is_pointwise_in(step, value, slot))
+            can_take_over(step->values[slot], value, index) && can_overwrite(step, value, slot))
             return input;
     }
     return -1;

@@ -49,6 +49,21 @@ static bool fit_one_ring(const Piece *piece, const Grid *a, const Grid *b) {
     return values_are_alike(&first, &second);
 }
 
+/* The first row of a grid that its readers still need, but for its last. */
+static int oldest_before_last(const Wavefront *front, int index) {
+    const Piece *piece = &front->piece;
+    const Grid *grid = &piece->grids.items[index];
+    int oldest = INT32_MAX;
+    for (int reader = grid->first_reader; reader < grid->last_reader; reader++) {
+        const Member *member = &piece->members.items[reader];
+        for (int slot = 0; slot < member->step->input_count; slot++)
+            if (member->grids[slot] == index)
+                oldest = (int)least(oldest, front->members[reader].ahead +
+                                                member_reach(piece, member, slot, 0).low);
+    }
+    return oldest;
+}
+
 /* Whether a member may write into a ring, over rows of its last grid that no reader still needs. */
 static bool can_reuse(const Executor *executor, const Wavefront *front, const Ring *ring,
                       int index) {
@@ -62,12 +77,13 @@ static bool can_reuse(const Executor *executor, const Wavefront *front, const Ri
     while (member->grids[slot] != index)
         slot++;
     if (last->last_reader == grid->maker &&
-        !(is_enabled(executor, LK_IN_PLACE) && is_pointwise_in(member->step, last->value, slot) &&
+        !(is_enabled(executor, LK_IN_PLACE) && can_overwrite(member->step, last->value, slot) &&
           values_are_alike(last->value, grid->value)))
         return false;
+    int oldest = last->last_reader == grid->maker ? oldest_before_last(front, ring->last_grid)
+                                                  : front->grids[ring->last_grid].oldest;
     return piece->rank == 1 ||
-           front->members[grid->maker].ahead <=
-               least(front->grids[ring->last_grid].oldest, front->members[last->maker].ahead);
+           front->members[grid->maker].ahead <= least(oldest, front->members[last->maker].ahead);
 }
 
 /* Machine code cannot stream to rows that are out of line, as a large result's are if their length
@@ -94,9 +110,12 @@ static void give_ring(Executor *executor, Wavefront *front, int index) {
             rows->ring = ring;
     if (rows->ring < 0) {
         rows->ring = front->rings.count;
-        PUSH(&executor->arena, front->rings, (Ring){index, .newest = ahead, .oldest = ahead});
+        PUSH(&executor->arena, front->rings,
+             (Ring){index, index, .newest = ahead, .oldest = ahead});
     }
     Ring *ring = &front->rings.items[rows->ring];
+    if (front->piece.grids.items[ring->last_grid].last_reader == grid->maker) /* it is in place */
+        rows->oldest = (int)least(rows->oldest, front->grids[ring->last_grid].oldest);
     ring->last_grid = index;
     ring->oldest = (int)least(ring->oldest, least(rows->oldest, ahead));
 }

@@ -8,6 +8,7 @@
 #include "backends/webgpu/wgsl/total.h"
 #include "backends/webgpu/wgsl/variation.h"
 #include "base/numbers.h"
+#include "graph/footprint.h"
 #include "graph/in_place.h"
 #include "graph/partition.h"
 #include "ir/access.h"
@@ -70,7 +71,8 @@ static uint32_t find_reads_in_place(const Job *job) {
             job->step->binding->cells <
                 value_elements(job->step->values[array->slot]) / ELEMENTS_PER_SPARSE_EMIT &&
             count_reads(kernel, array->from->slot) &&
-            sets_apart_from_reads(kernel, array, job->setup))
+            footprint_sets_unread(&job->launcher->scratch, job->step->binding,
+                                  job->step->binding->slots[array->slot].array))
             slots |= 1U << array->slot;
     }
     return slots;

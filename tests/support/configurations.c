@@ -56,6 +56,13 @@ static const Configuration FORCED_PASSES[] = {
                  .forced = EVERY_OPTIMISATION}},
     {.options = {.lanes = 4, .threads = 1, .forced = LK_INLINE | LK_INVERT | LK_LAYOUT},
      .fence = FENCE_BEFORE},
+    {.options = {.lanes = 4,
+                 .threads = 2,
+                 .grain = 1,
+                 .tile_depth = 7,
+                 .tile = {24, 9, 5, 2},
+                 .forced = LK_INVERT,
+                 .disabled = LK_INLINE}},
     {.options = {.lanes = 4, .threads = 2, .grain = 1, .forced = LK_LAYOUT},
      .spacing = SPACING_FORTRAN},
 };
