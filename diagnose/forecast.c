@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "diagnose/locality.h"
 #include "ir/idioms/rewrite.h"
 #include "ir/sink.h"
 
@@ -146,7 +147,7 @@ static Account *charge(PlanCosts *costs, const Graph *graph, const Step *step,
 static StepForecast forecast_step(PlanCosts *costs, const Graph *graph, int index,
                                   const StepSchedule *schedule, double live) {
     const Step *step = &graph->steps.items[index];
-    double pace = costs->processor.pace; /* of which memory has only a part */
+    double pace = costs->processor.pace;
     StepForecast forecast = {.threads = running(costs, schedule->threads)};
     if (step->binding && step->binding->cells) {
         Compiled *compiled = compiled_for(costs, step->binding);
@@ -174,7 +175,9 @@ static StepForecast forecast_step(PlanCosts *costs, const Graph *graph, int inde
     double near = schedule->overlap * traffic.passed * (has_planes ? 4 : 2 / pace) * L2_BYTE_CYCLES;
     double kept = fmax(live, traffic.passed);
     double far = STALLS * traffic.outside * byte_cycles(&costs->processor, kept) /
-                 (level_for(&costs->processor, kept) == LEVEL_MEMORY ? sqrt(pace) : 1);
+                 (level_for(&costs->processor, kept) == LEVEL_MEMORY
+                      ? fmax(costs->processor.memory_pace / sqrt(forecast.threads), 1)
+                      : 1);
     double merging = merging_cycles(costs, step, schedule, own);
     double memory = hypot(near, far);
     double shared = step_by_step_cycles(arithmetic, memory) + merging;
@@ -204,7 +207,9 @@ double seconds_for(const Account *account, double cycles) {
 }
 
 double seconds_for_misses(const Account *account, double misses) {
-    return seconds_for(account, misses * PRICES.miss);
+    return misses ? seconds_for(account, misses * miss_cycles(account->processor,
+                                                              &account->analysis, account->largest))
+                  : 0;
 }
 
 /* A fold goes once through the terms of each line, and only an integer scan shares a line. */

@@ -62,14 +62,8 @@ static bool shares_line(const Node *access, const Node *other) {
     return shares;
 }
 
-double likely_misses(const Processor *processor, const Analysis *analysis, const Binding *binding,
-                     const Node *node, double count) {
-    const Origins *origins = &analysis->origins;
-    if (!lands_anywhere(origins, node))
-        return 0;
-    for (int at = 0; at < origin_of(origins, node)->position; at++)
-        if (shares_line(node, origins->nodes.items[at]))
-            return 0;
+/* Over which such an access is spread. */
+static double spread_bytes(const Origins *origins, const Binding *binding, const Node *node) {
     const Array *array = node->array;
     bool has_bins = node->op == OP_EMIT && array->collect != COLLECT_SET;
     double bytes = has_bins ? bin_size(array) : type_size(array->type);
@@ -78,5 +72,26 @@ double likely_misses(const Processor *processor, const Analysis *analysis, const
         is_inside |= is_far(origins, node->arguments[axis]);
         bytes *= is_inside ? (double)binding->slots[array->slot].extent[axis] : 1;
     }
-    return count * fmax(1 - 0.75 * (double)processor->cache[1] / bytes, 0);
+    return bytes;
+}
+
+double likely_misses(const Processor *processor, const Analysis *analysis, const Binding *binding,
+                     const Node *node, double count) {
+    const Origins *origins = &analysis->origins;
+    if (!lands_anywhere(origins, node))
+        return 0;
+    for (int at = 0; at < origin_of(origins, node)->position; at++)
+        if (shares_line(node, origins->nodes.items[at]))
+            return 0;
+    return count *
+           fmax(1 - 0.75 * (double)processor->cache[1] / spread_bytes(origins, binding, node), 0);
+}
+
+double miss_cycles(const Processor *processor, const Analysis *analysis, const Binding *binding) {
+    double bytes = 0;
+    FOR_EACH (node, analysis->origins.nodes)
+        if (lands_anywhere(&analysis->origins, *node))
+            bytes = fmax(bytes, spread_bytes(&analysis->origins, binding, *node));
+    return processor->has_near_l3 && level_for(processor, bytes) != LEVEL_MEMORY ? PRICES.near_miss
+                                                                                 : PRICES.miss;
 }

@@ -11,3 +11,5 @@ bool is_ragged(const Origins *origins, const Node *loop);
 /* How often a node of a call misses the second cache, if such places are in no order. */
 double likely_misses(const Processor *processor, const Analysis *analysis, const Binding *binding,
                      const Node *node, double count);
+/* What each of a call's misses costs. */
+double miss_cycles(const Processor *processor, const Analysis *analysis, const Binding *binding);

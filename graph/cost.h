@@ -32,11 +32,12 @@ bool is_too_quick_for_passes(StepList steps);
 /* ---- Processors ---- */
 
 typedef struct Processor {
-    int threads;      /* that a run has */
-    int cores;        /* that can run at one time */
-    int64_t cache[3]; /* bytes of each level, for each core */
-    bool has_near_l3; /* it belongs to a few cores, and is not spread over the whole chip */
-    double pace;      /* of a core's work, over that of the prices; only predictions use it */
+    int threads;        /* that a run has */
+    int cores;          /* that can run at one time */
+    int64_t cache[3];   /* bytes of each level, for each core */
+    bool has_near_l3;   /* it belongs to a few cores, and is not spread over the whole chip */
+    double pace;        /* of a core's work, over that of the prices; only predictions use it */
+    double memory_pace; /* likewise, of its traffic with memory while it is alone */
 } Processor;
 
 /* In cycles, on a plain modern core, which gathers and scatters lane by lane. */
@@ -49,6 +50,7 @@ typedef struct Prices {
     double running_sum;     /* of an element */
     double load, division;  /* of a vector */
     double miss;            /* of the second cache, at a place that nothing foresees */
+    double near_miss;       /* where a near third cache has the line */
     double mispredict;      /* the end of a loop whose length the data decides */
     double logged;          /* an emit */
     double folded,

@@ -8,6 +8,7 @@
 #include "ir/prepare.h"
 #include "ir/rebuild.h"
 
+enum { MOST_PLANES = INT8_MAX }; /* components of an array that is stored in planes */
 enum { FEWEST_TIMES = 3, MOST_COPIED = 32 /* components, without a loop */ };
 
 /* ---- Kernels ---- */
@@ -24,18 +25,21 @@ static Function *with_planes(Arena *arena, Arena *scratch, const Derivation *der
 /* The facts of a conversion. An extent is given for each axis of components. */
 enum { TYPE, MATH_MODE, RANK, FROM_PLANES, TO_PLANES, EXTENTS };
 
-static void copy_in_loop(Builder *builder, Array *from, Array *to) {
-    int last = from->rank - 1;
-    Node *index[MAX_RANK] = {0};
-    for (int axis = 0; axis < last; axis++)
+static void copy_in_loops(Builder *builder, Array *from, Array *to) {
+    int rank = builder->function->rank, count = 1;
+    Node *index[MAX_RANK] = {0}, *arguments[1 + MAX_RANK];
+    for (int axis = 0; axis < rank; axis++)
         index[axis] = build_index(builder, axis);
-    index[last] =
-        build_begin(builder, (Node){OP_FOR, LK_I32,
-                                    ARGUMENTS(build_number(builder, LK_I32, 0), from->extent[last],
-                                              build_number(builder, LK_I32, 1))});
-    build(builder, (Node){OP_OUTPUT, to->type,
-                          ARGUMENTS(build_load(builder, from, index), index[last]), .array = to});
-    build_end(builder, index[last]);
+    for (int axis = rank; axis < from->rank; axis++)
+        arguments[count++] = index[axis] = build_begin(
+            builder, (Node){OP_FOR, LK_I32,
+                            ARGUMENTS(build_number(builder, LK_I32, 0), from->extent[axis],
+                                      build_number(builder, LK_I32, 1))});
+    arguments[0] = build_load(builder, from, index);
+    build(builder,
+          (Node){OP_OUTPUT, to->type, .count = count, .arguments = arguments, .array = to});
+    for (int axis = from->rank - 1; axis >= rank; axis--)
+        build_end(builder, index[axis]);
 }
 
 static Function *conversion(Arena *arena, Arena *scratch, const Derivation *derivation) {
@@ -62,8 +66,8 @@ static Function *conversion(Arena *arena, Arena *scratch, const Derivation *deri
         kernel->domain[axis] = is_component ? NULL : from->extent[axis];
         kernel->index_name[axis] = unnamed_index(axis);
     }
-    if (count > MOST_COPIED && kernel->rank == from->rank - 1) {
-        copy_in_loop(&builder, from, to);
+    if (count > MOST_COPIED) {
+        copy_in_loops(&builder, from, to);
         return prepare_derived(arena, scratch, kernel);
     }
     HeldOutput *held = NEW_ARRAY(scratch, HeldOutput, count);

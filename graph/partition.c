@@ -9,7 +9,7 @@ enum {
     LOOPING_CHUNK_CELLS = 256,
     LOOPED_EMITS = 8,  /* a guess, for one cell */
     CELLS_PER_BIN = 4, /* below which clearing and merging a private copy costs too much */
-    EMITS_PER_PRIVATE_BIN = 16,
+    EMITS_PER_PRIVATE_BIN = 8,
     BINS_PER_EMIT = 8 /* above which one log is quicker than one copy */
 };
 

@@ -37,7 +37,6 @@ void unroll_to_rank(Optimiser *optimiser, Step *step, int rank);
 /* Whether `inline` can take the step. */
 bool may_inline(const Step *step);
 
-enum { MOST_PLANES = 64 }; /* components of an array that is stored in planes */
 /* Whether `layout` will store a step's arrays as suits it, and how that is for one of them. */
 bool chooses_layout(const Optimiser *optimiser, const Step *step);
 int planes_wanted(const Optimiser *optimiser, const Step *step, int slot);

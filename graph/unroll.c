@@ -14,6 +14,7 @@
 
 enum {
     LONGEST_AXIS = 27,
+    LONGEST_LAST_AXIS = 64,
     FURTHEST_READER = 8, /* steps */
     MOST_COMPONENTS = 9 /* where reads of another axis have no map */,
     MOST_NODES = 12000 /* before they are shared */
@@ -191,7 +192,8 @@ static bool keeps_cell_order(const Optimiser *optimiser, const Binding *binding,
 static bool can_unroll(const Optimiser *optimiser, const Binding *binding, int axis) {
     const Function *kernel = binding->kernel;
     return kernel->rank >= 2 && kernel->domain[axis]->op == OP_CONSTANT &&
-           binding->domain.high[axis] <= (axis == kernel->rank - 1 ? MOST_PLANES : LONGEST_AXIS) &&
+           binding->domain.high[axis] <=
+               (axis == kernel->rank - 1 ? LONGEST_LAST_AXIS : LONGEST_AXIS) &&
            !keeps_cell_order(optimiser, binding, axis);
 }
 
@@ -256,8 +258,8 @@ static void unroll_step(Optimiser *optimiser, Step *step, bool is_backward) {
     if (!pass_applies(optimiser, LK_UNROLL, step))
         return;
     int last = step->binding->kernel->rank - 1;
-    if (is_backward &&
-        (step->binding->domain.high[last] > MOST_PLANES || !is_wanted_in_planes(optimiser, step)))
+    if (is_backward && (step->binding->domain.high[last] > LONGEST_LAST_AXIS ||
+                        !is_wanted_in_planes(optimiser, step)))
         return;
     for (int axis = last; axis >= (is_backward ? last : 0); axis--) {
         const Binding *binding = unroll_axis(optimiser, step, axis);

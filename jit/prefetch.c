@@ -31,6 +31,18 @@ void prefetch(Emitter *emitter, Ref address, CacheWanted cache) {
         (Ref[]){address, whole32(emitter, 0), whole32(emitter, cache), whole32(emitter, 1)}, 4);
 }
 
+/* Where a group's rows are short, what lies a little further on is its own next row. */
+static Ref bytes_ahead(Emitter *emitter, const Array *array) {
+    Ref ahead = whole64(emitter, BYTES_AHEAD);
+    if (emitter->group.rows == 1)
+        return ahead;
+    Ref pitch = emitter->storage[array->id].pitch[array->rank - 2];
+    return choose(
+        emitter, compare(emitter, LLVMIntSLE, pitch, whole64(emitter, 2 * PAGE)),
+        greater(emitter, multiply(emitter, pitch, whole64(emitter, emitter->group.rows)), ahead),
+        ahead);
+}
+
 static void prefetch_stream(Emitter *emitter, const Array *array, Ref address) {
     const Function *kernel = emitter->version->kernel;
     int last = array->rank - 1;
@@ -48,7 +60,7 @@ static void prefetch_stream(Emitter *emitter, const Array *array, Ref address) {
                                whole64(emitter, CACHE_LINE / 4 + (int64_t)side * CACHE_LINE / 2)),
                      SECOND_CACHE);
     } else {
-        prefetch(emitter, offset_by(emitter, address, whole64(emitter, BYTES_AHEAD)), SECOND_CACHE);
+        prefetch(emitter, offset_by(emitter, address, bytes_ahead(emitter, array)), SECOND_CACHE);
     }
 }
 

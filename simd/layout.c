@@ -52,6 +52,9 @@ static VectorGroup choose_group(const Survey *found, VectorUnit unit) {
         return (VectorGroup){4, found->carried == 1 && found->cost < 8 * found->rounds
                                     ? fit_across(kernel, unit, 2 + roomy)
                                     : 1};
+    /* Memory gives several rows at once sooner than one, and they share their bins. */
+    if (rows_allowed && found->sums_columns && !found->has_loop && room >= MOST_GROUP_ROWS)
+        return (VectorGroup){MOST_GROUP_ROWS, 1};
     /* Rows share the work of finding the columns, and all of a read from a table. */
     if (rows_allowed && room >= 2 && !found->has_loop &&
         2 * found->gathers_along_rows > found->gathers)

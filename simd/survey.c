@@ -4,10 +4,19 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "ir/access.h"
 #include "ir/range.h"
 #include "ir/work.h"
 #include "simd/rows.h"
 #include "simd/terms.h"
+
+/* With more axes, rows are mostly too short to gain by groups. */
+static bool keeps_to_column(const Lanes *lanes, const Node *emit) {
+    int last = emit->array->rank - 1;
+    const AxisMap *map = &emit->array->map[last];
+    return lanes->kernel->rank == 2 && emit->boundary[last] <= BOUNDARY_INSIDE &&
+           map_is_stencil(map) && map->cell_axis == 1 && map->low == map->high;
+}
 
 static void survey_access(Survey *found, const Node *node, double weight) {
     const Lanes *lanes = found->lanes;
@@ -31,7 +40,12 @@ static void survey_access(Survey *found, const Node *node, double weight) {
     found->emits |= node->op == OP_EMIT;
     if (node->op == OP_EMIT && (collector_is_ordered(node->array) || node->array->rank)) {
         found->must_keep_order = true;
-        found->emits_to_array |= node->array->rank > 0;
+        /* Only the cells of one column meet in such an element, and a group's rows run in order. */
+        bool is_down = node->array->rank && node->array->emits.most == 1 &&
+                       node->array->collect != COLLECT_LIST && access.kind == ACCESS_CONTIGUOUS &&
+                       keeps_to_column(lanes, node);
+        found->sums_columns |= is_down;
+        found->emits_to_array |= node->array->rank && !is_down;
         found->by_size[4]++;
     }
     if (node->op == OP_LOAD && kind == ACCESS_CONTIGUOUS && node->array->kind == ARRAY_PARAMETER) {

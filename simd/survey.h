@@ -18,10 +18,10 @@ typedef struct Survey {
     int carried;    /* varying variables */
     NodeList loads; /* contiguous ones from parameters */
     bool has_loop, has_routine, has_locals, diverges, emits, must_keep_order;
-    bool emits_to_array;
-    bool needs_single_rows;          /* scalar code would have to differ between rows */
-    bool shares_in_loop;             /* a loop loads vectors that all rows need */
-    int gathers, gathers_along_rows; /* the second are at the same columns in every row */
+    bool emits_to_array, sums_columns; /* the first leaves out the second */
+    bool needs_single_rows;            /* scalar code would have to differ between rows */
+    bool shares_in_loop;               /* a loop loads vectors that all rows need */
+    int gathers, gathers_along_rows;   /* the second are at the same columns in every row */
     bool reads_columns, has_turned_read, walks_column;
     bool may_fault, is_steered, trusts_data;
 } Survey;

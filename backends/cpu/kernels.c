@@ -1,7 +1,7 @@
 /* One kernel call as one pass over its whole domain, or over a rank's part of it. */
 #include <math.h>
 
-#include "backends/cpu/executor.h"
+#include "backends/cpu/bands.h"
 #include "backends/cpu/sharing.h"
 #include "backends/cpu/spans.h"
 #include "backends/cpu/streaming.h"
@@ -22,7 +22,8 @@ typedef struct KernelTask {
     int owners;         /* see Sharing */
     const Spans *spans; /* likewise */
     Strips strips;      /* each box is an item for each of these */
-    int first_item;     /* of the wave under way */
+    Bands bands;
+    int first_item; /* of the wave under way */
     bool streams, prefetches, is_vast, grows_lists;
     Window windows[]; /* by slot */
 } KernelTask;
@@ -114,6 +115,14 @@ static bool run_owned_cells(const KernelTask *task, Worker *worker, Launch launc
     return true;
 }
 
+static bool run_bands(const KernelTask *task, Worker *worker, Launch launch) {
+    const Box box = launch.box;
+    for (launch.box = (Box){0}; next_piece(task->bands, &box, &launch.box);)
+        if (!run_launch(task, worker, launch) || atomic_load(launch.stop))
+            return false;
+    return true;
+}
+
 static bool run_item(const Task *base, int item, Worker *worker) {
     const KernelTask *task = (const KernelTask *)base;
     const Step *step = base->step;
@@ -124,8 +133,9 @@ static bool run_item(const Task *base, int item, Worker *worker) {
     if (launch.sinks)
         clear_bins(worker, step, launch.sinks);
     bool succeeded = step->binding->cells == 0 ||
-                     (task->spans ? run_owned_cells(task, worker, launch)
-                                  : run_cells(&(Item){task, .worker = worker}, launch));
+                     (task->spans        ? run_owned_cells(task, worker, launch)
+                      : task->bands.axis ? run_bands(task, worker, launch)
+                                         : run_cells(&(Item){task, .worker = worker}, launch));
     if (succeeded && launch.sinks && has_lost_order(step, launch.sinks))
         succeeded = emit_cell_by_cell(step, launch, run_cells, &(Item){task, .worker = worker});
     if (task->streams)
@@ -312,6 +322,7 @@ void schedule_kernel(Executor *executor, const Step *step, int index) {
     task->boxes = sharing.boxes;
     task->owners = sharing.owners;
     task->spans = sharing.spans;
+    task->bands = choose_bands(executor, step, task->code);
     task->sinks = new_sinks(executor, step, sink_count);
     task->task.can_repeat = !task->sinks;
     task->streams = task->code->is_light;

@@ -36,15 +36,18 @@ void machine_free(Machine *machine) {
 
 Processor machine_processor(const Machine *machine, const lk_run_options *options) {
     const int64_t *cache = machine->topology.cache;
-    Processor processor = {
-        options->threads ? (int)least(options->threads, machine->threads) : machine->threads,
-        machine->topology.threads, .cache = {cache[0], cache[1], cache[2]}, .pace = 1};
+    Processor processor = {options->threads ? (int)least(options->threads, machine->threads)
+                                            : machine->threads,
+                           machine->topology.threads, .cache = {cache[0], cache[1], cache[2]},
+                           .pace = 1, .memory_pace = 1};
 #if defined(__x86_64__)
     processor.has_near_l3 = __builtin_cpu_is("amd");
     /* Zen cores add beside their multiplies. Zen 5 is known by this feature, and is twice as wide.
      */
-    if (__builtin_cpu_is("amd"))
+    if (__builtin_cpu_is("amd")) {
         processor.pace = __builtin_cpu_supports("avx512vp2intersect") ? 2.5 : 1.5;
+        processor.memory_pace = 4 * processor.pace / 3;
+    }
 #endif
     return processor;
 }
