@@ -284,10 +284,9 @@ static void destroy(Backend *backend) {
     memory_free(backend);
 }
 
-/* Whether its cached choices of tiles hold for these options, and are not too many to search. */
+/* Whether its cached choices of tiles hold for these options, and are not too many to keep. */
 static bool can_serve(const Executor *used, const lk_run_options *options) {
-    return used->launcher.cache.count < MOST_KEPT_CHOICES &&
-           used->tile_depth == options->tile_depth &&
+    return used->launcher.cached < MOST_KEPT_CHOICES && used->tile_depth == options->tile_depth &&
            memcmp(used->tile, options->tile, sizeof options->tile) == 0;
 }
 

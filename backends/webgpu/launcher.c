@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "backends/reference/scatter.h"
 #include "backends/webgpu/limits.h"
@@ -13,12 +14,16 @@
 /* ---- Programs ---- */
 
 void **launcher_cached(Launcher *launcher, const void *kind, const void *key, size_t key_bytes) {
-    FOR_EACH (entry, launcher->cache)
-        if (entry->kind == kind && memcmp(entry->key, key, key_bytes) == 0)
-            return &entry->value;
-    PUSH(&launcher->lasting, launcher->cache,
-         (CacheEntry){kind, arena_copy(&launcher->lasting, key, key_bytes), NULL});
-    return &launcher->cache.items[launcher->cache.count - 1].value;
+    uint64_t hash = XXH3_64bits_withSeed(key, key_bytes, (uintptr_t)kind);
+    CacheEntry **link = &launcher->cache[hash % CACHE_BUCKETS];
+    for (; *link; link = &(*link)->next)
+        if ((*link)->hash == hash && (*link)->kind == kind &&
+            memcmp((*link)->key, key, key_bytes) == 0)
+            return &(*link)->value;
+    CacheEntry entry = {kind, arena_copy(&launcher->lasting, key, key_bytes), .hash = hash};
+    *link = arena_copy(&launcher->lasting, &entry, sizeof entry);
+    launcher->cached++;
+    return &(*link)->value;
 }
 
 static Shader *keep_interface(Arena *arena, const Shader *shader) {

@@ -8,6 +8,7 @@
 
 enum {
     LOOP_BUDGET = 1 << 26, /* the loop rounds that one cell may take */
+    CACHE_BUCKETS = 512,
     BATCH_STEPS = 1 << 11,
     BATCH_LAUNCHES = 2 * BATCH_STEPS, /* since each step may need entries worked out */
     STRETCH_STEPS = 12 * BATCH_LAUNCHES
@@ -18,6 +19,8 @@ typedef struct CacheEntry {
     const void *kind;
     const void *key;
     void *value;
+    uint64_t hash;
+    struct CacheEntry *next; /* in its bucket */
 } CacheEntry;
 
 /* A step as the GPU knows it: one of the graph's, a time tile, or work on deferred scalars. */
@@ -52,7 +55,8 @@ typedef struct Launcher {
     Arena lasting; /* emptied with the device */
     Arena scratch; /* emptied for each step */
     Arena notes;   /* emptied for each execution */
-    LIST(CacheEntry) cache;
+    CacheEntry *cache[CACHE_BUCKETS];
+    int cached;
     LIST(Program *) programs;
     LIST(Buffer *) tables;
     LIST(Buffer *) borrowed; /* until the step ends */

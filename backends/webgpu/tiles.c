@@ -12,6 +12,7 @@
 enum {
     SEEN_ROUNDS = 2 * MOST_VARIED_ROUNDS,
     MOST_WHOLE_ROUNDS = 1024,
+    MOST_REFUSALS = 3, /* a loop's first rounds may differ from the rest */
     FEWEST_STREAMED_CELLS = 1 << 18
 };
 
@@ -235,14 +236,9 @@ static int launch(Launcher *launcher, const ChainRun *run, Verdict *verdict, int
     return steps;
 }
 
-int launch_tiles(Launcher *launcher, Graph *graph, int first, int end) {
+static int launch_best(Launcher *launcher, Graph *graph, int first, int end) {
     const lk_run_options *options = launcher->options;
-    const Step *step = &graph->steps.items[first];
     bool is_forced = options->tile_depth;
-    if (options->disabled & LK_TIME_TILING || end - first < 2 || !step->binding ||
-        (!is_forced && !(launcher->device->adapter.is_hardware && repays_new_kernel(step))) ||
-        !suits_tiles(launcher, step))
-        return 0;
     ChainRun run;
     Verdict *loop =
         !(options->forced & LK_SKEWING) && chain_find_loop(&run, graph, first, end, SEEN_ROUNDS)
@@ -251,7 +247,8 @@ int launch_tiles(Launcher *launcher, Graph *graph, int first, int end) {
     double share = loop ? loop->share : INFINITY, limit = is_forced ? INFINITY : GAINFUL_SHARE;
     bool may_stream =
         !(options->disabled & LK_SKEWING) &&
-        (is_forced ? !isfinite(share) : step->binding->cells >= FEWEST_STREAMED_CELLS);
+        (is_forced ? !isfinite(share)
+                   : graph->steps.items[first].binding->cells >= FEWEST_STREAMED_CELLS);
     Verdict *stream = may_stream ? judge_streams(launcher, graph, first, end) : NULL;
     int steps = 0;
     if (stream && stream->share < fmin(share, limit)) {
@@ -262,5 +259,41 @@ int launch_tiles(Launcher *launcher, Graph *graph, int first, int end) {
         steps = launch(launcher, &run, loop, run.rounds);
     }
     graph->applied |= steps ? LK_TIME_TILING : 0;
+    return steps;
+}
+
+/* To look for a chain takes the host longer than a small step takes the GPU. So it is not done
+ * again where the same kernels have followed each other before, and have never had tiles. */
+typedef struct Precedent {
+    int refusals;
+    bool had_tiles;
+} Precedent;
+
+static Precedent *precedent_for(Launcher *launcher, const Step *steps, int count) {
+    uintptr_t key[MOST_CHAIN_STEPS + 3] = {(uintptr_t)steps->binding->cells,
+                                           (uintptr_t)least(count / MOST_CHAIN_STEPS, 2),
+                                           launcher->options->disabled};
+    for (int i = 0; i < least(count, MOST_CHAIN_STEPS); i++)
+        key[3 + i] = steps[i].binding ? (uintptr_t)steps[i].binding->kernel : 1;
+    void **known = launcher_cached(launcher, (const void *)precedent_for, key, sizeof key);
+    if (!*known)
+        *known = NEW(&launcher->lasting, Precedent);
+    return *known;
+}
+
+int launch_tiles(Launcher *launcher, Graph *graph, int first, int end) {
+    const lk_run_options *options = launcher->options;
+    const Step *step = &graph->steps.items[first];
+    if (options->disabled & LK_TIME_TILING || end - first < 2 || !step->binding ||
+        !(options->tile_depth ||
+          (launcher->device->adapter.is_hardware && repays_new_kernel(step))) ||
+        !suits_tiles(launcher, step))
+        return 0;
+    Precedent *precedent = precedent_for(launcher, step, end - first);
+    if (precedent->refusals == MOST_REFUSALS && !options->tile_depth)
+        return 0;
+    int steps = launch_best(launcher, graph, first, end);
+    precedent->had_tiles |= steps > 0;
+    precedent->refusals += !precedent->had_tiles;
     return steps;
 }
