@@ -86,8 +86,9 @@ static double pipeline_cycles(const Executor *executor, const Pipeline *pipeline
                    pipeline->strips;
     double rows =
         skew->rank == FRAME_AXES ? ROW_CYCLES * pipeline->members * length * pipeline->strips : 0;
-    double busy =
-        load->compute + calls + rows + passed * tile_byte_cycles(processor, live) + missed;
+    double near = fmax(passed * tile_byte_cycles(processor, live),
+                       (last->held_bytes + last->written_bytes) * L2_BYTE_CYCLES);
+    double busy = load->compute + calls + rows + near + missed;
     double cycles = with_prefetches(busy, load->spare, outside) +
                     shares * pass_cycles(pipeline->shares) +
                     !executor->can_repeat * SLICE_CYCLES * shares * load->slices;
@@ -133,7 +134,8 @@ static double size_tiles(const Executor *executor, Pipeline *pipeline, const Loa
 static Skew *new_skew(Executor *executor, const Graph *loose, const Group *group, int first) {
     const Step *step = &loose->steps.items[first];
     bool is_wide = type_size(step->values[step->count - 1]->type) == 1 ||
-                   step->binding->domain.high[step->binding->kernel->rank - 1] >= WIDE_ROW;
+                   (!executor->can_repeat && /* or else planning is free */
+                    step->binding->domain.high[step->binding->kernel->rank - 1] >= WIDE_ROW);
     return skew_new(loose, group, first,
                     is_forced(executor, LK_SKEWING) ? 1
                     : is_wide                       ? 4 * LANE_UNIT

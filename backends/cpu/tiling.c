@@ -5,6 +5,7 @@
 #include "backends/cpu/tiling.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "backends/cpu/prefetch.h"
 #include "base/numbers.h"
@@ -214,11 +215,26 @@ Tiling choose_tiling(const Executor *executor, const Wavefront *front) {
     return best;
 }
 
-/* What a cell of the piece's steps costs in traffic, if each runs by itself. */
+/* The most that is stored at one time, if each step runs by itself. */
+static double live_bytes(const Piece *piece) {
+    double changes[piece->members.count + 1], live = 0, peak = 0;
+    memset(changes, 0, sizeof changes);
+    FOR_EACH (grid, piece->grids) {
+        bool lasts = grid->value->holders || grid->value->last_step >= piece->end;
+        changes[most(grid->maker, 0)] += (double)value_bytes(grid->value);
+        changes[lasts ? piece->members.count : most(grid->last_reader, grid->maker) + 1] -=
+            (double)value_bytes(grid->value);
+    }
+    for (int i = 0; i < piece->members.count; i++)
+        peak = fmax(peak, live += changes[i]);
+    return peak;
+}
+
+/* What a cell of the piece's steps then costs in traffic. */
 static double untiled_traffic(const Executor *executor, const Piece *piece, const Needs *needs) {
-    double live =
-        fmax(needs->passed_bytes / piece->members.count, needs->input_bytes + needs->kept_bytes);
-    return needs->passed_bytes * byte_cycles(&executor->processor, live * needs->cells);
+    int threads = running(executor, executor->processor.threads);
+    return needs->passed_bytes *
+           missed_byte_cycles(&executor->processor, live_bytes(piece) / threads, threads);
 }
 
 const char *why_no_gain(const Executor *executor, const Wavefront *front) {

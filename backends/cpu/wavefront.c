@@ -49,11 +49,11 @@ static bool fit_one_ring(const Piece *piece, const Grid *a, const Grid *b) {
     return values_are_alike(&first, &second);
 }
 
-/* The first row of a grid that its readers still need, but for its last. */
+/* The first row of a grid that is still needed, but by its last reader. */
 static int oldest_before_last(const Wavefront *front, int index) {
     const Piece *piece = &front->piece;
     const Grid *grid = &piece->grids.items[index];
-    int oldest = INT32_MAX;
+    int oldest = front->grids[index].oldest_before;
     for (int reader = grid->first_reader; reader < grid->last_reader; reader++) {
         const Member *member = &piece->members.items[reader];
         for (int slot = 0; slot < member->step->input_count; slot++)
@@ -114,8 +114,9 @@ static void give_ring(Executor *executor, Wavefront *front, int index) {
              (Ring){index, index, .newest = ahead, .oldest = ahead});
     }
     Ring *ring = &front->rings.items[rows->ring];
-    if (front->piece.grids.items[ring->last_grid].last_reader == grid->maker) /* it is in place */
-        rows->oldest = (int)least(rows->oldest, front->grids[ring->last_grid].oldest);
+    if (front->piece.grids.items[ring->last_grid].last_reader == grid->maker)
+        rows->oldest_before = front->grids[ring->last_grid].oldest;
+    rows->oldest = (int)least(rows->oldest, rows->oldest_before);
     ring->last_grid = index;
     ring->oldest = (int)least(ring->oldest, least(rows->oldest, ahead));
 }
@@ -128,7 +129,7 @@ Wavefront *wavefront_of(Executor *executor, int first, int end) {
     front->members = NEW_ARRAY(arena, MemberRows, piece->members.count);
     front->grids = NEW_ARRAY(arena, GridRows, piece->grids.count);
     for (int i = 0; i < piece->grids.count; i++)
-        front->grids[i] = (GridRows){.ring = -1, .oldest = INT32_MAX};
+        front->grids[i] = (GridRows){.ring = -1, .oldest = INT32_MAX, .oldest_before = INT32_MAX};
     for (int i = piece->members.count - 1; i >= 0; i--) {
         front->members[i].code = code_for(executor, piece->members.items[i].step->binding->kernel);
         place_makers(front, i);
