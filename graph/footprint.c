@@ -4,11 +4,11 @@
 
 #include "ir/interval.h"
 
-enum { WIDEST_TIGHT_REACH = 16, MOST_BISECTIONS = 4 };
+enum { WIDEST_TIGHT_REACH = 16, MOST_BISECTIONS = 4, MOST_GUARDS = 8 };
 
 /* Where one read or emit may go. */
 typedef struct Touched {
-    const Array *array;
+    const Node *access;
     Box box;
 } Touched;
 
@@ -93,9 +93,40 @@ static void note_access(Evaluation *self, const Node *access) {
         box.high[axis] = index.high + 1;
     }
     if (self->touches)
-        PUSH(self->touches->arena, self->touches->list, (Touched){access->array, box});
+        PUSH(self->touches->arena, self->touches->list, (Touched){access, box});
     Box *read = &self->reads[access->array->slot];
     *read = box_around(*read, &box, slot->array->rank);
+}
+
+static void evaluate_block(Evaluation *self, const Block *block);
+
+/* With the cell's indices held to what the conditions, all of which hold there, say of them. */
+static void evaluate_guarded(Evaluation *self, const Block *block, const Node *const *conditions,
+                             int count) {
+    if (count == 0) {
+        evaluate_block(self, block);
+        return;
+    }
+    const Node *test = conditions[count - 1];
+    if (test->op == OP_AND && count < MOST_GUARDS) {
+        const Node *parts[MOST_GUARDS];
+        memcpy((void *)parts, (const void *)conditions, sizeof *parts * (size_t)count);
+        parts[count - 1] = test->arguments[0];
+        parts[count] = test->arguments[1];
+        evaluate_guarded(self, block, parts, count + 1);
+        return;
+    }
+    bool compares = test->op == OP_LT || test->op == OP_LE;
+    const Node *left = compares ? test->arguments[0] : test;
+    const Node *right = compares ? test->arguments[1] : test;
+    Interval *values = self->values, low = values[left->id], high = values[right->id];
+    if (compares && left->op == OP_INDEX)
+        values[left->id].high = clamped(high.high - (test->op == OP_LT), low.low, low.high);
+    if (compares && right->op == OP_INDEX)
+        values[right->id].low = clamped(low.low + (test->op == OP_LT), high.low, high.high);
+    evaluate_guarded(self, block, conditions, count - 1);
+    values[left->id] = low;
+    values[right->id] = high;
 }
 
 static void evaluate_block(Evaluation *self, const Block *block) {
@@ -107,7 +138,8 @@ static void evaluate_block(Evaluation *self, const Block *block) {
             continue;
         Interval test = node->op == OP_IF ? self->values[node->arguments[0]->id] : (Interval){0, 1};
         if (test.high)
-            evaluate_block(self, &node->body);
+            evaluate_guarded(self, &node->body, (const Node *const *)node->arguments,
+                             node->op == OP_IF);
         if (!test.low)
             evaluate_block(self, &node->otherwise);
     }
@@ -217,19 +249,45 @@ unsigned footprint_follows(Arena *arena, const Binding *binding, int slot) {
     return axes;
 }
 
-bool footprint_sets_unread(Arena *arena, const Binding *binding, const Array *collector) {
+/* ---- Each access by itself ---- */
+
+static Touches find_touches(Arena *arena, const Binding *binding) {
     Touches touches = {.arena = arena};
     evaluate_reads((Evaluation){binding, true, footprints_new(arena, binding).values,
                                 binding->domain, NEW_ARRAY(arena, Box, binding->kernel->slot_count),
                                 .touches = &touches},
                    0);
+    return touches;
+}
+
+bool footprint_sets_unread(Arena *arena, const Binding *binding, const Array *collector) {
+    Touches touches = find_touches(arena, binding);
     FOR_EACH (set, touches.list) {
-        for (int i = 0; set->array == collector && i < touches.list.count; i++) {
+        for (int i = 0; set->access->array == collector && i < touches.list.count; i++) {
             const Touched *read = &touches.list.items[i];
             Box shared = box_overlap(set->box, &read->box, collector->rank);
-            if (read->array == collector->from && box_cells(&shared, collector->rank))
+            if (read->access->array == collector->from && box_cells(&shared, collector->rank))
                 return false;
         }
     }
     return true;
+}
+
+static void find_other_fault(Node *node, void *found) {
+    *(bool *)found |= node->op == OP_ASSERT ||
+                      (op_is(node->op, ACCESSES) && node->array->slot < 0 && node_may_fault(node));
+}
+
+bool footprint_stays_inside(Arena *arena, const Binding *binding) {
+    bool may_fail = false;
+    function_visit(binding->kernel, find_other_fault, &may_fail);
+    Touches touches = find_touches(arena, binding);
+    FOR_EACH (touch, touches.list) {
+        const int64_t *extent = binding->slots[touch->access->array->slot].extent;
+        for (int axis = 0; axis < node_index_count(touch->access); axis++)
+            may_fail |= !extent[axis] ||
+                        (touch->access->boundary[axis] == BOUNDARY_CHECK &&
+                         (touch->box.low[axis] < 0 || touch->box.high[axis] > extent[axis]));
+    }
+    return !may_fail;
 }

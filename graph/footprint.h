@@ -31,3 +31,5 @@ unsigned footprint_follows(Arena *arena, const Binding *binding, int slot);
 /* Whether a kernel emits to no element of a collector that it reads of the input which that starts
  * as. That is so when ghost cells are set from the cells inside. */
 bool footprint_sets_unread(Arena *arena, const Binding *binding, const Array *collector);
+/* Whether the intervals show that no cell fails a bounds check, and it has no other way to fail. */
+bool footprint_stays_inside(Arena *arena, const Binding *binding);

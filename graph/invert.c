@@ -243,6 +243,8 @@ static bool would_fail(Arena *arena, const Step *step) {
 }
 
 static bool is_sound(const Graph *graph, const Step *step) {
+    if (footprint_stays_inside(graph->arena, step->binding))
+        return true;
     FOR_EACH (known, graph->known->sound)
         if (bindings_touch_alike(*known, step->binding))
             return true;

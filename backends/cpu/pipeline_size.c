@@ -60,6 +60,12 @@ static double working_bytes(const SkewedMember *last) {
     return last->held_bytes - last->spent_bytes;
 }
 
+/* The chips whose third cache is far have a slow second one too, which independent strips can avoid
+ * by being narrow. */
+static double l2_slowness(const Processor *processor, const SkewedMember *last) {
+    return last->is_independent && !processor->has_near_l3 ? 2.5 : 1;
+}
+
 /* For all threads together. */
 static double pipeline_cycles(const Executor *executor, const Pipeline *pipeline,
                               const Load *load) {
@@ -86,7 +92,8 @@ static double pipeline_cycles(const Executor *executor, const Pipeline *pipeline
                    pipeline->strips;
     double rows =
         skew->rank == FRAME_AXES ? ROW_CYCLES * pipeline->members * length * pipeline->strips : 0;
-    double near = fmax(passed * tile_byte_cycles(processor, live),
+    double near = l2_slowness(processor, last) *
+                  fmax(passed * tile_byte_cycles(processor, live),
                        (last->held_bytes + last->written_bytes) * L2_BYTE_CYCLES);
     double busy = load->compute + calls + rows + near + missed;
     double cycles = with_prefetches(busy, load->spare, outside) +
@@ -123,8 +130,9 @@ static double size_tiles(const Executor *executor, Pipeline *pipeline, const Loa
     }
     int threads = shares_for(executor, load->compute / pipeline->members, skew->cells);
     double each = working_bytes(last) / threads;
-    double inside =
-        (load->passed_bytes + load->reread_bytes) * tile_byte_cycles(&executor->processor, each);
+    double inside = l2_slowness(&executor->processor, last) *
+                    (load->passed_bytes + load->reread_bytes) *
+                    tile_byte_cycles(&executor->processor, each);
     double memory = load->passed_bytes * missed_byte_cycles(&executor->processor, each, threads);
     return best / pipeline->shares /
            (step_by_step_cycles(load->compute + inside, memory) / threads +

@@ -7,7 +7,7 @@
 #include "backends/webgpu/buffer.h"
 #include "backends/webgpu/staging.h"
 
-enum { MOST_IN_FLIGHT = 16, KEPT_BIND_GROUPS = 512 };
+enum { MOST_IN_FLIGHT = 16, KEPT_BIND_GROUPS = 4096 };
 
 typedef void ShaderMaker(Shader *shader, const void *key);
 
