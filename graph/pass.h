@@ -24,7 +24,7 @@ const Binding *bind_derived(Optimiser *optimiser, const Derivation *derivation, 
 /* Each returns the new steps, which may be the old ones changed in place, and adds itself to
  * Graph.applied if it did anything. */
 typedef StepList GraphPass(Optimiser *optimiser);
-GraphPass find_views, specialise_steps, pull_pushes, gather_steps, unroll_steps,
+GraphPass embed_offsets, find_views, specialise_steps, pull_pushes, gather_steps, unroll_steps,
     drop_periodic_faces, invert_steps, forward_ghosts, merge_lines, inline_steps, pair_tables,
     lay_out_values;
 

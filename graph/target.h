@@ -17,6 +17,7 @@ typedef struct GraphTarget {
     bool sums_by_cell;  /* see Emits.is_by_cell */
     bool has_whole_arrays; /* so that a cell may be made to read any element */
     bool keeps_types;      /* no sum may be worked out in 64 bits unless the plan has it so */
+    bool is_turned;        /* arguments have their axes reversed, and so are not in C order */
     bool keeps_order;      /* no step may pass another */
 } GraphTarget;
 

@@ -170,6 +170,7 @@ static int run_steps(Batch *batch, Occasion occasion, const Repetition *repetiti
     GraphTarget target = target_for(batch, occasion);
     bool is_turned = execution->loans && backend->borrower &&
                      backend->borrower->turn(backend, &graph, execution->derived);
+    target.is_turned = is_turned;
     if (is_turned) { /* no value in planes could be turned back */
         target.allowed &= ~(unsigned)LK_LAYOUT;
         target.forced &= ~(unsigned)LK_LAYOUT;
