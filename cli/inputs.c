@@ -62,13 +62,22 @@ static bool has_rank(const lk_port *parameter, const char *value, int rank, cons
                  parameter->declared, parameter->rank, value, rank, shape_text(rank, shape).text);
 }
 
+/* A scalar, or a table of offsets, decides how a plan runs as much as its shapes do. */
+static bool may_steer(const lk_view *view) {
+    enum { LONGEST_TABLE = 128 };
+    double elements = 1;
+    for (int axis = 0; axis < view->rank; axis++)
+        elements *= (double)view->shape[axis];
+    return elements <= LONGEST_TABLE;
+}
+
 static bool read_npy(FILE *file, const lk_port *parameter, Reading reading, Stored *stored,
                      lk_view *view) {
     if (!npy_read_header(file, stored->path, stored) ||
         !has_rank(parameter, stored->path, stored->rank, stored->shape))
         return false;
     *view = stored_view(stored, parameter->type);
-    if (reading == READ_SHAPES && view->rank > 0)
+    if (reading == READ_SHAPES && !may_steer(view))
         return true;
     return array_allocate(view, stored->path) && npy_read_data(file, stored, view);
 }
@@ -88,7 +97,7 @@ static bool read_container(const char *value, const lk_port *parameter, Reading 
                 has_rank(parameter, value, stored->rank, stored->shape);
     if (read)
         *view = stored_view(stored, parameter->type);
-    if (read && (reading == READ_DATA || view->rank == 0))
+    if (read && (reading == READ_DATA || may_steer(view)))
         read = array_allocate(view, value) && container_read(&container, 0, view);
     if (read)
         input_note_conversion(parameter, stored);

@@ -74,3 +74,34 @@ const Binding *bind_derived(Optimiser *optimiser, const Derivation *derivation, 
     known->count++;
     return memo->result;
 }
+
+/* ---- Steps that a pass has left with nothing to do ---- */
+
+StepList without_unread_copies(Graph *graph) {
+    Arena *arena = graph->arena;
+    StepList steps = graph->steps;
+    bool *is_read = NEW_ARRAY(arena, bool, steps.count);
+    for (int index = steps.count - 1; index >= 0; index--) {
+        const Step *step = &steps.items[index];
+        const Value *made = step->values[step->count - 1];
+        is_read[index] |= made->holders || made->is_result ||
+                          (step->kind != STEP_SLICE && step->kind != STEP_SET_SLICE &&
+                           step->kind != STEP_ZEROS) ||
+                          index == steps.count - 1;
+        for (int slot = 0; is_read[index] && slot < step->input_count; slot++)
+            if (step->values[slot]->first_step >= 0)
+                is_read[step->values[slot]->first_step] = true;
+    }
+    StepList left = {0};
+    bool begins_round = false;
+    for (int index = 0; index < steps.count; index++) {
+        begins_round = steps.items[index].begins_round |= begins_round;
+        if (!is_read[index])
+            continue;
+        PUSH(arena, left, steps.items[index]);
+        begins_round = false;
+    }
+    graph->applied |= left.count < steps.count ? LK_LAYOUT : 0;
+    link_steps(left);
+    return left;
+}

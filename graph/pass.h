@@ -21,12 +21,16 @@ bool can_hold_partials(const Optimiser *optimiser, const Step *step);
 const Binding *bind_derived(Optimiser *optimiser, const Derivation *derivation, Deriver *derive,
                             const Binding *first, const Binding *second, Value *const *inputs);
 
+/* Drops the slices, stores and zeros that nothing reads any more, and links the steps that are
+ * left. */
+StepList without_unread_copies(Graph *graph);
+
 /* Each returns the new steps, which may be the old ones changed in place, and adds itself to
  * Graph.applied if it did anything. */
 typedef StepList GraphPass(Optimiser *optimiser);
-GraphPass embed_offsets, find_views, specialise_steps, pull_pushes, gather_steps, unroll_steps,
-    drop_periodic_faces, invert_steps, forward_ghosts, merge_lines, inline_steps, pair_tables,
-    lay_out_values;
+GraphPass embed_offsets, forward_slices, use_stacks, find_views, specialise_steps, pull_pushes,
+    gather_steps, unroll_steps, drop_periodic_faces, invert_steps, forward_ghosts, merge_lines,
+    inline_steps, pair_tables, lay_out_values;
 
 /* What `specialise` would make of a kernel's step, however small it is. */
 const Binding *specialised_binding(Optimiser *optimiser, const Step *step);

@@ -11,6 +11,8 @@ static const struct {
     GraphPass *run;
 } PASSES[] = {
     {LK_SPECIALISE, "offsets", embed_offsets},
+    {LK_LAYOUT, "slices", forward_slices},
+    {LK_LAYOUT, "stacks", use_stacks},
     {LK_LAYOUT, "views", find_views},
     {LK_SPECIALISE, "specialise", specialise_steps},
     {LK_INVERT, "pull", pull_pushes},

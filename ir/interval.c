@@ -18,6 +18,12 @@ static Interval divided(Interval a, int64_t divisor) {
     return (Interval){floor_divide(a.low, divisor), floor_divide(a.high, divisor)};
 }
 
+static Interval remainders(Interval a, int64_t divisor) {
+    int64_t start = round_down(a.low, divisor);
+    return a.high < start + divisor ? (Interval){a.low - start, a.high - start}
+                                    : (Interval){0, divisor - 1};
+}
+
 static Interval compared(Op op, Interval a, Interval b) {
     if (op == OP_EQ || op == OP_NE)
         return a.high < b.low || b.high < a.low ? point_interval(op == OP_NE)
@@ -51,7 +57,7 @@ static Interval calculated(const Node *node, const Interval *values) {
     case OP_ABS: return (Interval){most(most(a.low, -a.high), 0), most(-a.low, a.high)};
     case OP_MUL: return joined(times(a, b.low), times(a, b.high));
     case OP_DIV: return divides ? divided(a, b.low) : ANY_INTERVAL;
-    case OP_MOD: return divides ? (Interval){0, b.low - 1} : ANY_INTERVAL;
+    case OP_MOD: return divides ? remainders(a, b.low) : ANY_INTERVAL;
     case OP_SHL: return shifts ? times(a, INT64_C(1) << b.low) : ANY_INTERVAL;
     case OP_SHR: return shifts ? divided(a, INT64_C(1) << b.low) : ANY_INTERVAL;
     case OP_MIN: return (Interval){least(a.low, b.low), least(a.high, b.high)};

@@ -369,12 +369,64 @@ static bool may_resolve_late(const Read *read, Access access) {
     return may;
 }
 
+/* Whether all that varies in an index is a grid's integers, such as the labels of materials. */
+static bool is_label(const Lanes *lanes, Node *index) {
+    Affine form = affine_of(index);
+    bool is = lanes->kernel->rank > 1;
+    for (int i = 0; i < form.count; i++) {
+        const Node *term = form.terms[i].value;
+        while (term->op == OP_CAST && type_is_integer(term->arguments[0]->type))
+            term = term->arguments[0];
+        is &= is_uniform(lanes, term) ||
+              (term->op == OP_LOAD && classify_access(lanes, term).kind == ACCESS_CONTIGUOUS);
+    }
+    return is;
+}
+
+static bool reads_by_labels(const Read *read) {
+    bool does = read->last > 0;
+    for (int axis = 0; axis <= read->last; axis++)
+        does &= !read->at.inside[axis] &&
+                (!is_vector(read->at.index[axis]) ||
+                 is_label(read->emitter->version->lanes, read->load->arguments[axis]));
+    return does;
+}
+
+/* Neighbouring cells mostly have one label, and then one element serves them all. */
+static Ref read_labelled(Read *read) {
+    Emitter *emitter = read->emitter;
+    Ref are_same = LLVMConstAllOnes(emitter->i1), index[MAX_RANK];
+    for (int axis = 0; axis <= read->last; axis++) {
+        index[axis] = read->at.index[axis];
+        if (!is_vector(index[axis]))
+            continue;
+        Ref first = first_lane(emitter, index[axis]);
+        are_same = both(
+            emitter, are_same,
+            all_lanes(emitter, compare(emitter, LLVMIntEQ, index[axis], splat(emitter, first))));
+        index[axis] = widen(emitter, first);
+    }
+    if (read->wanted)
+        are_same = both(emitter, are_same, any_lane(emitter, read->wanted));
+    Ref slot = new_slot(emitter, LLVMVectorType(read->element, (unsigned)emitter->lanes));
+    Branch branch = begin_if(emitter, are_same, USUALLY);
+    put(emitter, slot,
+        splat(emitter,
+              load_as(emitter, read->element, element_address(emitter, read->array, index))));
+    begin_else(emitter, &branch);
+    put(emitter, slot, read_anywhere(read));
+    end_if(emitter, &branch);
+    return get(emitter, slot);
+}
+
 Ref read_gathered(Read *read, Access access) {
     if (may_resolve_late(read, access)) {
         read_resolve(read, read->last);
         return read_from_row(read);
     }
     read_resolve(read, read->last + 1);
+    if (access.kind == ACCESS_GATHER && reads_by_labels(read))
+        return read_labelled(read);
     bool rows_exist = is_vector(read->at.index[read->last]), may_share_row = true;
     for (int axis = 0; axis < read->last; axis++) {
         Lane lane = read->emitter->version->lanes->of[read->load->arguments[axis]->id];

@@ -93,7 +93,6 @@ Buffer *give_sinks_room(Executor *executor, const Step *step, Sink *sinks, const
     return buffers;
 }
 
-/* A kernel that reads what its collector starts from needs a copy of all that to store to. */
 Window open_collector(Executor *executor, const Step *step, int index, int slot, Sink *sinks,
                       const Sharing *sharing) {
     const Slot *own = &step->binding->slots[slot];
@@ -101,7 +100,7 @@ Window open_collector(Executor *executor, const Step *step, int index, int slot,
     const Value *from = own->array->from ? step->values[own->array->from->slot] : NULL;
     if (destination_of(executor, step, own, sharing) != TO_RESULT)
         return window_dense(NULL, output->type, output->rank, output->extent);
-    bool needs_copy = !from || step_reads(step, from);
+    bool needs_copy = !from || needs_copy_to_store(&executor->arena, step, own->array);
     if (own->array->is_covered || output->room ||
         (needs_copy && !own->array->is_swept &&
          sets_every_element(step->binding->kernel, own->array)))

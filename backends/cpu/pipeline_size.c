@@ -201,7 +201,7 @@ static const Pipeline *forced_pipeline(Executor *executor, Skew *skew, const Gro
 /* They lose little to their halos on two axes, and nothing where the first has none. */
 static bool suits_overlapped_tiles(const Skew *skew, const Group *group, const Group *tight) {
     if (tight->end < group->end && tight->end - skew->first <= SHORT_GROUP)
-        return false;
+        return tight[1].end - tight[1].first > SHORT_GROUP; /* which is chosen for by itself */
     bool has_halo = false;
     for (int index = skew->first; index < least(tight->end, skew->first + SHORT_GROUP); index++) {
         const Step *step = &skew->graph->steps.items[index];

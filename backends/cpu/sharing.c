@@ -4,6 +4,7 @@
 
 #include "backends/cpu/spans.h"
 #include "base/numbers.h"
+#include "graph/footprint.h"
 #include "ir/emits.h"
 
 /* In cycles: to apply an emit at once, and to put it in a log and take it out again. */
@@ -16,9 +17,12 @@ static bool is_scattered(const Slot *slot) {
            slot->array->collect != COLLECT_LIST;
 }
 
-bool step_reads(const Step *step, const Value *value) {
+bool needs_copy_to_store(Arena *arena, const Step *step, const Array *collector) {
+    const Value *from = step->values[collector->from->slot];
     for (int slot = 0; slot < step->input_count; slot++)
-        if (step->values[slot] == value && count_reads(step->binding->kernel, slot))
+        if (step->values[slot] == from && count_reads(step->binding->kernel, slot) &&
+            (slot != collector->from->slot ||
+             !footprint_sets_unread(arena, step->binding, collector)))
             return true;
     return false;
 }
@@ -29,12 +33,11 @@ static bool has_rows_apart(const Slot *collector, const Partition *boxes) {
     return boxes->axis == 0 && reach_is_own_index(reach, 0) && !reach.wraps;
 }
 
-/* A kernel that reads what its collector starts from needs a copy of all that to store to. */
-static bool can_store(const Step *step, const Slot *collector, bool keeps_order) {
+static bool can_store(Arena *arena, const Step *step, const Slot *collector, bool keeps_order) {
     const Array *array = collector->array;
     const Value *output = step->values[array->slot];
-    if (output->planes || (array->from && step_reads(step, step->values[array->from->slot]) &&
-                           step_work(step) < (double)value_elements(output)))
+    if (output->planes || (array->from && step_work(step) < (double)value_elements(output) &&
+                           needs_copy_to_store(arena, step, array)))
         return false;
     return (keeps_order && value_elements(output) <= INT32_MAX) ||
            scatter_is_one_to_one(step->binding, collector);
@@ -51,7 +54,9 @@ Destination destination_of(const Executor *executor, const Step *step, const Slo
         (step->part && value_elements(step->values[collector->array->slot])))
         return TO_RESULT;
     if (collector->array->collect == COLLECT_SET)
-        return is_free && can_store(step, collector, sharing->keeps_order) ? TO_RESULT : TO_LOG;
+        return is_free && can_store(executor->graph->arena, step, collector, sharing->keeps_order)
+                   ? TO_RESULT
+                   : TO_LOG;
     if (is_free && has_rows_apart(collector, &sharing->boxes) &&
         scatter_is_dense(binding, collector))
         return TO_SHARED_BINS;

@@ -27,4 +27,5 @@ Destination destination_of(const Executor *executor, const Step *step, const Slo
 void assign_elements(Sink *sink, const Slot *collector, const Sharing *sharing,
                      Destination destination, int item);
 
-bool step_reads(const Step *step, const Value *value);
+/* Whether cells may read an element of what a collector starts as, after one has been set there. */
+bool needs_copy_to_store(Arena *arena, const Step *step, const Array *collector);
