@@ -17,11 +17,11 @@ typedef struct MemberRows {
 } MemberRows;
 
 typedef struct GridRows {
-    int ring;      /* or -1: it is read from, or written to, its whole array */
-    int oldest;    /* the first row that a reader still needs */
+    int ring;          /* or -1: it is read from, or written to, its whole array */
+    int oldest;        /* the first row that a reader still needs */
     int oldest_before; /* that its maker needs of the grid which it updates in place */
-    int newest;    /* of an input: the last row that is read, from the front's last */
-    bool is_swept; /* an input that comes from memory, row by row as the front advances */
+    int newest;        /* of an input: the last row that is read, from the front's last */
+    bool is_swept;     /* an input that comes from memory, row by row as the front advances */
 } GridRows;
 
 typedef struct Ring {

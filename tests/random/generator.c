@@ -42,7 +42,7 @@ const char *random_program(Arena *arena, uint64_t seed, Floats floats) {
         write_stencil_program, write_flux_program,    write_slice_program,   write_plan_program,
         write_plan_program,    write_pattern_program, write_scalar_program,  write_system_program,
         write_array_program,   write_system_program,  write_pixel_program,   write_push_program,
-        write_line_program,
+        write_line_program,    write_stack_program,   write_slice_program,
     };
     Dice dice = {seed};
     Text text = {.arena = arena};

@@ -157,3 +157,4 @@ void write_slice_program(Writer *writer, const char *clauses);
 void write_sweep_program(Writer *writer, const char *clauses);
 void write_array_program(Writer *writer, const char *clauses);
 void write_flux_program(Writer *writer, const char *clauses);
+void write_stack_program(Writer *writer, const char *clauses);
