@@ -210,6 +210,18 @@ static Node *fold_binary(Builder *builder, Node *model) {
     return is_constant(b) ? fold_whole_by_constant(builder, model->op, a, b) : NULL;
 }
 
+/* A table of directions has many factors of 1 and -1. */
+static Node *fold_unit_factor(Builder *builder, Node *const *arguments) {
+    for (int side = 0; side < 2; side++) {
+        const Node *factor = arguments[side];
+        double value = is_constant(factor) ? scalar_to_double(factor->type, factor->constant) : 0;
+        if (fabs(value) == 1)
+            return build_binary(builder, value > 0 ? OP_ADD : OP_SUB, arguments[2],
+                                arguments[!side]);
+    }
+    return NULL;
+}
+
 static Node *fold_select(Builder *builder, Node *condition, Node *a, Node *b) {
     if (is_constant(condition))
         return condition->constant.whole ? a : b;
@@ -300,6 +312,7 @@ static Node *fold(Builder *builder, Node *model) {
     Node *a = model->arguments[0];
     switch (model->op) {
     case OP_SELECT: return fold_select(builder, a, model->arguments[1], model->arguments[2]);
+    case OP_FMA: return fold_unit_factor(builder, model->arguments);
     case OP_BITCAST:
     case OP_CAST: return a->type == model->type ? a : NULL;
     case OP_NOT:

@@ -68,6 +68,13 @@ static void count_node(Node *node, void *count) {
     ++*(int *)count;
 }
 
+void block_append_all(Block *block, Node *first) {
+    for (Node *node = first, *next = NULL; node; node = next) {
+        next = node->next;
+        block_append(block, node);
+    }
+}
+
 int block_size(const Block *block) {
     int count = 0;
     block_visit(block, count_node, &count);

@@ -259,6 +259,8 @@ void function_visit_roots(Function *function, void (*visit)(Node **root, void *c
                           void *context);
 
 void block_append(Block *block, Node *node);
+/* A node, which may be null, and those that follow it. */
+void block_append_all(Block *block, Node *first);
 /* Its nodes, nested ones included. */
 int block_size(const Block *block);
 

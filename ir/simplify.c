@@ -14,6 +14,7 @@ Function *simplify(Arena *arena, Function *kernel) {
     uint64_t before = 0;
     for (int round = 0; round < MOST_ROUNDS; round++) {
         straighten(arena, kernel);
+        join_branches(arena, kernel);
         kernel = rebuild(arena, kernel, NULL, NULL);
         remove_dead_code(arena, kernel);
         uint64_t after = 0;

@@ -8,6 +8,7 @@ Function *simplify(Arena *arena, Function *kernel);
 
 /* Turns exits into branches, and cheap branches into selects. Works in place. */
 void straighten(Arena *arena, Function *kernel);
+void join_branches(Arena *arena, Function *kernel);
 
 /* Replaces a test of an index by its outcome, where the domain and the branches round it give that.
  * Works in place. */

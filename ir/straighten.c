@@ -19,14 +19,6 @@ static void count_exit(Node *node, void *exits) {
         ((int *)exits)[node->target->id]++;
 }
 
-static void append_all(Block *to, Node *node) {
-    while (node) {
-        Node *next = node->next;
-        block_append(to, node);
-        node = next;
-    }
-}
-
 static bool always_exits(const Block *block) {
     const Node *last = block->last;
     return last && (last->op == OP_EXIT || (last->op == OP_IF && always_exits(&last->body) &&
@@ -48,9 +40,9 @@ static void remove_tail_exits(Straighten *state, Block *block, const Node *targe
         if (node->op != OP_IF || depth == MOST_ADDED_NESTING)
             continue;
         if (always_exits(&node->body))
-            append_all(&node->otherwise, next);
+            block_append_all(&node->otherwise, next);
         else if (always_exits(&node->otherwise))
-            append_all(&node->body, next);
+            block_append_all(&node->body, next);
         else if (next)
             continue;
         remove_tail_exits(state, &node->body, target, depth + 1);
@@ -86,7 +78,7 @@ static void speculate(Straighten *state, Block *into, Node *condition, Node *nod
             Node *value = node->arguments[0], *old = build_get(builder, node->target);
             node->arguments[0] =
                 build_select(builder, condition, taken ? value : old, taken ? old : value);
-            append_all(into, made->first);
+            block_append_all(into, made->first);
         }
         block_append(into, node);
     }
@@ -104,7 +96,7 @@ static void straighten_block(Straighten *state, Block *block) {
             straighten_block(state, &node->otherwise);
         }
         if (node->op == OP_BLOCK && state->exits[node->id] == 0) {
-            append_all(&result, node->body.first);
+            block_append_all(&result, node->body.first);
         } else if (node->op == OP_IF &&
                    speculation_cost(&node->body) + speculation_cost(&node->otherwise) <=
                        MOST_SPECULATED_COST) {
