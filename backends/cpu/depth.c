@@ -132,12 +132,20 @@ static const TiledPiece *decline(Executor *executor, const Step *step, Obstacle 
     return NULL;
 }
 
-double overlapped_share(Executor *executor, const Group *group, int first) {
-    const Step *step = &executor->graph->steps.items[first];
-    Obstacle obstacle = {0};
-    return step->role == ROLE_MEMBER && best_depth(executor, group, first, &obstacle) > 1
-               ? known_tiling(executor, step)->share
-               : 1;
+double overlapped_share(Executor *executor, const Group *group, int first, int end) {
+    const Step *steps = executor->graph->steps.items;
+    double all = 1, tiled = 1;
+    for (; first < end; first = group++->end) {
+        Obstacle obstacle = {0};
+        bool is_tiled =
+            steps[first].role == ROLE_MEMBER && best_depth(executor, group, first, &obstacle) > 1;
+        double share = is_tiled ? known_tiling(executor, &steps[first])->share : 1;
+        for (const Step *step = &steps[first]; step < &steps[least(group->end, end)]; step++) {
+            all += step->binding ? step_work(step) : 0;
+            tiled += step->binding ? share * step_work(step) : 0;
+        }
+    }
+    return tiled / all;
 }
 
 void note_tiled(Executor *executor, Note note, const Graph *graph, int first, int end) {

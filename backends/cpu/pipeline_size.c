@@ -13,8 +13,11 @@ enum { SLICE_CYCLES = 30 }; /* to plan one, while the other threads wait */
 enum { SHORTEST_SLICE = 128 }; /* cells; planning a shorter one takes as long as running it */
 enum { LONGEST_LAG = 4096 };   /* slices; no cache holds more */
 static const double HOPELESS_SHARE = 1.3; /* so that deeper pieces are not worth planning */
-static const double EDGE_SHARE =
-    0.4; /* of a strip's edge, that does not pass from cache to cache */
+/* What the strip before has left comes in short runs, which wait for the third cache on any chip.
+ */
+static const double EDGE_BYTE_CYCLES = 0.1;
+/* Long runs from a near third cache mostly arrive while the arithmetic goes on. */
+static const double NEAR_MISSES_FELT = 0.4;
 static const double HIDDEN_WRITES = 0.8; /* of their time, where their lines are prefetched */
 /* Each thread in a line waits whenever any before it is held up. This is for each past the second.
  */
@@ -81,15 +84,20 @@ static double pipeline_cycles(const Executor *executor, const Pipeline *pipeline
     double passed = load->passed_bytes + load->reread_bytes;
     double missed = (rereads ? load->passed_bytes + load->reread_bytes : load->passed_bytes) *
                     missed_byte_cycles(processor, live, pipeline->shares);
+    if (processor->has_near_l3 && skew->rank > FRAME_AXES &&
+        level_for(processor, live * shares) != LEVEL_MEMORY)
+        missed *= NEAR_MISSES_FELT;
     double edges = pipeline->strips > 1 ? (last->skew[1] + last->reach[1] / 2.0) / width : 0;
     double hidden = HIDDEN_WRITES * load->spare / load->compute;
     double restarts = skew->rank == FRAME_AXES && pipeline->strips > 1 ? RESTART_CELLS / width : 0;
-    double outside = (last->held_bytes + (1 - hidden) * last->written_bytes) *
-                     (byte_cycles(processor, working_bytes(last)) * (1 + restarts) +
-                      EDGE_SHARE * shared_byte_cycles(processor) * edges);
+    double outside =
+        (last->held_bytes + (1 - hidden) * last->written_bytes) *
+        (byte_cycles(processor, working_bytes(last)) * (1 + restarts) + EDGE_BYTE_CYCLES * edges);
     double fronts = ceil((length + last->skew[0]) / pipeline->advance);
     double calls = (CALL_CYCLES * pipeline->members + STREAM_CYCLES * load->arrays) * fronts *
                    pipeline->strips;
+    if (skew->rank > FRAME_AXES) /* a wider core does not start its streams any sooner */
+        calls *= processor->pace;
     double rows =
         skew->rank == FRAME_AXES ? ROW_CYCLES * pipeline->members * length * pipeline->strips : 0;
     double near = l2_slowness(processor, last) *
@@ -250,7 +258,7 @@ static const Pipeline *best_pipeline(Executor *executor, const Graph *loose, con
         size_pipeline(executor, skew, group, depth, depth, &pipeline);
     } else {
         double share = size_pipeline(executor, skew, group, 2, DEEPEST_PIPELINE, &pipeline);
-        double rival = overlapped_share(executor, tight, first);
+        double rival = overlapped_share(executor, tight, first, pipeline.end);
         known = known_tiling(executor, &loose->steps.items[first]);
         known->skewed_from = left;
         known->skewed_depth = share < fmin(rival, 0.97) ? pipeline.members : 0;

@@ -27,8 +27,8 @@ typedef struct TiledPiece {
 
 /* A piece of the group from step `first`, or null if that step is better run by itself. */
 const TiledPiece *choose_piece(Executor *executor, const Group *group, int first);
-/* The time of the best such piece, as a share of its steps' one by one. */
-double overlapped_share(Executor *executor, const Group *group, int first);
+/* The time of the best such pieces up to step `end`, as a share of their steps' one by one. */
+double overlapped_share(Executor *executor, const Group *group, int first, int end);
 /* It lasts until the next call. */
 KnownTiling *known_tiling(Executor *executor, const Step *step);
 /* Fills in the kernels and steps of a note on a piece, and adds it. */
