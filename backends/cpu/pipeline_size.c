@@ -16,7 +16,8 @@ static const double HOPELESS_SHARE = 1.3; /* so that deeper pieces are not worth
 /* What the strip before has left comes in short runs, which wait for the third cache on any chip.
  */
 static const double EDGE_BYTE_CYCLES = 0.1;
-/* Long runs from a near third cache mostly arrive while the arithmetic goes on. */
+/* Long runs from a near third cache mostly arrive while the arithmetic goes on. More is felt as one
+ * member's box fills the second. */
 static const double NEAR_MISSES_FELT = 0.4;
 static const double HIDDEN_WRITES = 0.8; /* of their time, where their lines are prefetched */
 /* Each thread in a line waits whenever any before it is held up. This is for each past the second.
@@ -84,9 +85,10 @@ static double pipeline_cycles(const Executor *executor, const Pipeline *pipeline
     double passed = load->passed_bytes + load->reread_bytes;
     double missed = (rereads ? load->passed_bytes + load->reread_bytes : load->passed_bytes) *
                     missed_byte_cycles(processor, live, pipeline->shares);
+    double box = load->passed_bytes / pipeline->members * plane * pipeline->advance;
     if (processor->has_near_l3 && skew->rank > FRAME_AXES &&
         level_for(processor, live * shares) != LEVEL_MEMORY)
-        missed *= NEAR_MISSES_FELT;
+        missed *= fmin(NEAR_MISSES_FELT + 0.1 * box / (double)processor->cache[1], 1);
     double edges = pipeline->strips > 1 ? (last->skew[1] + last->reach[1] / 2.0) / width : 0;
     double hidden = HIDDEN_WRITES * load->spare / load->compute;
     double restarts = skew->rank == FRAME_AXES && pipeline->strips > 1 ? RESTART_CELLS / width : 0;
