@@ -17,7 +17,7 @@ enum {
 /* Guarded by fork_lock(). */
 struct Store {
     int holders; /* the engine, and each buffer that is out */
-    int64_t limit, taken, most_taken, spare_bytes;
+    int64_t limit, taken, most_taken, spare_bytes, takes;
     Buffer *spares; /* the latest first */
     int spare_count;
     unsigned made;
@@ -46,34 +46,43 @@ static void destroy_buffers(Buffer *buffer) {
     }
 }
 
-/* Takes the spares that `unwanted` picks off the list, to be destroyed outside the lock. */
-static Buffer *remove_spares(Store *store,
-                             bool (*unwanted)(const Store *store, const Buffer *spare)) {
-    Buffer *removed = NULL;
-    for (Buffer **link = &store->spares; *link;) {
-        Buffer *spare = *link;
-        if (!unwanted(store, spare)) {
-            link = &spare->next;
-            continue;
+/* Takes a spare off the list, and adds it to those that are to be destroyed outside the lock. */
+static void remove_spare(Store *store, Buffer **link, Buffer **removed) {
+    Buffer *spare = *link;
+    *link = spare->next;
+    store->spare_bytes -= spare->bytes;
+    store->spare_count--;
+    spare->next = *removed;
+    *removed = spare;
+}
+
+/* The one that has waited longest for its size, since a large one costs more to get again. */
+static Buffer **least_wanted(Store *store, int64_t fewest_bytes) {
+    Buffer **found = NULL;
+    double longest = 0;
+    for (Buffer **link = &store->spares; *link; link = &(*link)->next) {
+        double wait = (double)(1 + store->takes - (*link)->given_at) / (double)(1 + (*link)->bytes);
+        if ((*link)->bytes >= fewest_bytes && wait > longest) {
+            found = link;
+            longest = wait;
         }
-        *link = spare->next;
-        store->spare_bytes -= spare->bytes;
-        store->spare_count--;
-        spare->next = removed;
-        removed = spare;
     }
-    return removed;
+    return found;
 }
 
 /* A run's buffers of all sizes stay for the next, though it never held them at one time. */
-static bool is_in_the_way(const Store *store, const Buffer *spare) {
-    int64_t held = store->taken + store->spare_bytes;
-    return held > store->limit ||
-           (spare->bytes >= MAPPED_BYTES && held > store->most_taken + store->most_taken / 2);
-}
-
-static bool is_one_too_many(const Store *store, const Buffer *spare) {
-    return store->spare_count > MOST_SPARES && !spare->next;
+static Buffer *make_room(Store *store) {
+    Buffer *removed = NULL;
+    while (true) {
+        int64_t held = store->taken + store->spare_bytes;
+        Buffer **link = held > store->limit ? least_wanted(store, 0)
+                        : held > store->most_taken + store->most_taken / 2
+                            ? least_wanted(store, MAPPED_BYTES)
+                            : NULL;
+        if (!link)
+            return removed;
+        remove_spare(store, link, &removed);
+    }
 }
 
 void store_release(Store *store) {
@@ -129,8 +138,9 @@ Buffer *store_take(Store *store, Error *error, int64_t bytes, const char *purpos
     }
     store->most_taken = most(store->most_taken, store->taken);
     if (allowed && !buffer)
-        stale = remove_spares(store, is_in_the_way);
+        stale = make_room(store);
     store->made += !buffer;
+    store->takes++;
     fork_unlock();
 
     if (!allowed)
@@ -153,8 +163,10 @@ void store_give(Buffer *buffer) {
     store->spare_bytes += buffer->bytes;
     buffer->next = store->spares;
     store->spares = buffer;
-    Buffer *oldest =
-        ++store->spare_count > MOST_SPARES ? remove_spares(store, is_one_too_many) : NULL;
+    buffer->given_at = store->takes;
+    Buffer *oldest = NULL;
+    if (++store->spare_count > MOST_SPARES)
+        remove_spare(store, least_wanted(store, 0), &oldest);
     bool shared = store->holders > 1;
     store->holders -= shared;
     fork_unlock();

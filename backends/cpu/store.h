@@ -13,6 +13,7 @@ typedef struct Buffer {
     int64_t bytes;
     char *block;
     struct Buffer *next; /* in its holder's list */
+    int64_t given_at;    /* of a spare: how many had been taken from the store by then */
 
     /* For the run that holds it. */
     int64_t row_bytes; /* the first pitch of what it last held; 0 if it is new, -1 if that was no
