@@ -3,6 +3,7 @@
 #include "graph/footprint.h"
 
 enum { MOST_BANDS = 1 + 2 * MAX_RANK };
+enum { MOST_SLACK = 6 }; /* cells; a coarser or staggered input is cut a little off the domain */
 
 typedef LIST(Fetch) FetchList;
 
@@ -180,7 +181,7 @@ static bool reads_round_ends(const Band *band) {
     return false;
 }
 
-static Box interior_of(const Band *whole) {
+static Box interior_of(const Band *whole, int slack) {
     const Superstep *superstep = whole->superstep;
     const Piece *piece = &superstep->piece;
     bool wraps = reads_round_ends(whole), has_blocks = false;
@@ -190,7 +191,7 @@ static Box interior_of(const Band *whole) {
     for (int axis = 0; axis < piece->rank; axis++) {
         if (!(superstep->cuts >> axis & 1))
             continue;
-        int64_t depth = most(superstep_depth(superstep, axis), 1);
+        int64_t depth = most(superstep_depth(superstep, axis), 1) + slack;
         int64_t unit = has_blocks && axis == piece->rank - 1 ? SUM_BLOCK : 1;
         if (wraps || box.low[axis] > 0)
             box.low[axis] = round_up(box.low[axis] + depth, unit);
@@ -205,10 +206,12 @@ static bool cut_into_bands(Cluster *cluster, const Superstep *superstep, Band *b
     const Piece *piece = &superstep->piece;
     Box rest = split_box(&superstep->split, cluster->ranks.own);
     bands[0] = band_new(cluster, superstep, rest);
-    bool has_interior = !reads_in_place(&bands[0], !cluster->overlaps) &&
-                        !needs_cell_order(cluster, piece->members.items[0].step->binding->kernel);
-    Box box = interior_of(&bands[0]);
-    if (has_interior) {
+    bool wants_interior = !reads_in_place(&bands[0], !cluster->overlaps) &&
+                          !needs_cell_order(cluster, piece->members.items[0].step->binding->kernel);
+    bool has_interior = false;
+    Box box = {0};
+    for (int slack = 0; wants_interior && !has_interior && slack <= MOST_SLACK; slack += 2) {
+        box = interior_of(&bands[0], slack);
         Band interior = band_new(cluster, superstep, box);
         has_interior = box_cells(&box, piece->rank) && reads_in_place(&interior, false);
         bands[0] = has_interior ? interior : bands[0];
