@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/reference/bins.h"
 #include "backends/reference/scatter.h"
 #include "base/numbers.h"
 
@@ -48,28 +49,57 @@ Partials partials_new(Cluster *cluster, const Step *step) {
     return partials;
 }
 
-typedef struct Taking {
-    Arena *arena;
-    Collected *collected;
-} Taking;
-
-static void add_record(void *context, Record record) {
-    const Taking *taking = context;
-    if (taking->collected->records.count == INT_MAX / 2)
-        error_throw(taking->arena->error, LK_ERROR_MEMORY, NOWHERE,
-                    "one rank has more than %d emits to pass on from one step", INT_MAX / 2);
-    PUSH(taking->arena, taking->collected->records, record);
+static void count_record(void *count, Record record) {
+    (void)record;
+    ++*(int64_t *)count;
 }
 
-static void take_sink(Arena *arena, Collected *collected, const Sink *sink) {
-    const Array *collector = sink->collector;
-    sinks_check_memory(arena->error, sink, 1, 1);
-    if (collector->rank)
-        sink_visit(sink, add_record, &(Taking){arena, collected});
-    else if (collector_is_float_sum(collector))
+static void add_record(void *context, Record record) {
+    Records *records = context;
+    records->items[records->count++] = record;
+}
+
+static Records new_records(Cluster *cluster, int64_t capacity) {
+    return (Records){(Record *)cluster_scratch(cluster, capacity * (int64_t)sizeof(Record)),
+                     .capacity = capacity};
+}
+
+static void append(Records *to, const Records *from) {
+    if (from->count)
+        memcpy(to->items + to->count, from->items, sizeof(Record) * (size_t)from->count);
+    to->count += from->count;
+}
+
+/* The sinks lie `stride` apart. */
+static void take_records(Cluster *cluster, Records *records, const Sink *sinks, int count,
+                         int stride) {
+    const Sink *end = sinks + (ptrdiff_t)count * stride;
+    int64_t total = records->count;
+    for (const Sink *sink = sinks; sink < end; sink += stride)
+        if (sink->bins)
+            sink_visit(sink, count_record, &total);
+        else
+            total += sink->log.count;
+    if (total > INT_MAX)
+        error_throw(cluster->ranks.error, LK_ERROR_MEMORY, NOWHERE,
+                    "one rank has more than %d emits to pass on from one step", INT_MAX);
+    if (total > records->capacity) {
+        Records earlier = *records;
+        *records = new_records(cluster, total + earlier.count);
+        append(records, &earlier);
+    }
+    for (const Sink *sink = sinks; sink < end; sink += stride)
+        if (sink->bins)
+            sink_visit(sink, add_record, records);
+        else
+            append(records, &sink->log);
+}
+
+static void take_total(Collected *collected, const Sink *sink) {
+    if (collector_is_float_sum(sink->collector))
         exact_sum_merge(&collected->exact, sink->exact);
     else
-        collected->total = partial_combine(collector, collected->total, sink->total);
+        collected->total = partial_combine(sink->collector, collected->total, sink->total);
 }
 
 void partials_take(void *context, const Step *part, const Sink *sinks, int count) {
@@ -79,9 +109,12 @@ void partials_take(void *context, const Step *part, const Sink *sinks, int count
         if (own->array->kind != ARRAY_COLLECTOR || own->array->collect == COLLECT_LIST ||
             partials->step->values[slot]->storage)
             continue;
-        for (int i = 0; i < count; i++)
-            take_sink(&partials->cluster->arena, &partials->slots[slot],
-                      &sinks[(ptrdiff_t)i * part->count + slot]);
+        Collected *collected = &partials->slots[slot];
+        sinks_check_memory(partials->cluster->ranks.error, &sinks[slot], count, part->count);
+        if (own->array->rank)
+            take_records(partials->cluster, &collected->records, &sinks[slot], count, part->count);
+        for (int i = 0; i < count && !own->array->rank; i++)
+            take_total(collected, &sinks[(ptrdiff_t)i * part->count + slot]);
     }
 }
 
@@ -165,10 +198,10 @@ typedef struct Directory {
     const int64_t *starts; /* see split_starts() */
     int64_t row_elements;
     int ranks, latest;
+    int64_t first, end; /* elements that are all the latest owner's */
 } Directory;
 
-static int owner_of(Directory *self, Record record) {
-    int64_t element = record.element & ~RECORD_CARRY;
+static int find_owner(Directory *self, int64_t element) {
     if (!self->starts) {
         Box at = element_box(self->value, element);
         while (!box_contains(&self->split->boxes[self->latest], &at, self->value->rank))
@@ -183,7 +216,14 @@ static int owner_of(Directory *self, Record record) {
         else
             low = middle + 1;
     }
-    return low;
+    self->first = self->starts[low] * self->row_elements;
+    self->end = self->starts[low + 1] * self->row_elements;
+    return self->latest = low;
+}
+
+static inline int owner_of(Directory *self, Record record) {
+    int64_t element = record.element & ~RECORD_CARRY;
+    return element >= self->first && element < self->end ? self->latest : find_owner(self, element);
 }
 
 /* Turns counts into where each run starts, and returns their total. */
@@ -194,42 +234,68 @@ static int64_t place_runs(const int *counts, int *places, int ranks) {
     return total;
 }
 
-/* Replaces the sink's log with the records, from all ranks, for this rank's elements. */
-static void route(Cluster *cluster, Sink *sink, Directory *directory) {
+/* Leaves this rank's own records in the log. The others go to `others`, unless that is null. */
+static void keep_own_records(const Cluster *cluster, Records *log, Directory *directory,
+                             Records *others) {
+    int64_t kept = 0;
+    for (const Record *record = log->items; record < log->items + log->count; record++)
+        if (owner_of(directory, *record) == cluster->ranks.own)
+            log->items[kept++] = *record;
+        else if (others)
+            add_record(others, *record);
+    log->count = kept;
+}
+
+/* The records for a rank's elements, in cell order. */
+enum { FROM_EARLIER_RANKS, FROM_ITSELF, FROM_LATER_RANKS, SENDERS };
+
+static void route(Cluster *cluster, Sink *sinks, Directory *directory) {
     Ranks *ranks = &cluster->ranks;
     int count = ranks->count;
     int *sent = NEW_ARRAY(&cluster->arena, int, 4 * count), *sent_at = sent + count;
     int *got = sent_at + count, *got_at = got + count;
-    Record *sorted = (Record *)cluster_scratch(cluster, sink->log.count * (int64_t)sizeof(Record));
-    for (int64_t i = 0; i < sink->log.count; i++)
-        sent[owner_of(directory, sink->log.items[i])]++;
+    Records others = new_records(cluster, sinks[FROM_ITSELF].log.count);
+    keep_own_records(cluster, &sinks[FROM_ITSELF].log, directory, &others);
+    Record *sorted = new_records(cluster, others.count).items;
+    for (int64_t i = 0; i < others.count; i++)
+        sent[owner_of(directory, others.items[i])]++;
     place_runs(sent, sent_at, count);
-    for (int64_t i = 0; i < sink->log.count; i++)
-        sorted[sent_at[owner_of(directory, sink->log.items[i])]++] = sink->log.items[i];
+    for (int64_t i = 0; i < others.count; i++)
+        sorted[sent_at[owner_of(directory, others.items[i])]++] = others.items[i];
     place_runs(sent, sent_at, count);
 
     ranks_agree(ranks, LK_OK);
     TOGETHER(ranks, MPI_Alltoall(sent, 1, MPI_INT, got, 1, MPI_INT, ranks->communicator));
-    sink->log.count = place_runs(got, got_at, count);
-    if (sink->log.count > INT_MAX)
-        error_throw(ranks->error, LK_ERROR_MEMORY, sink->collector->place,
-                    "more than %d emits to '%s' are for one rank", INT_MAX, sink->collector->name);
-    sink->log.items = (Record *)cluster_scratch(cluster, sink->log.count * (int64_t)sizeof(Record));
+    int64_t total = place_runs(got, got_at, count), earlier = got_at[ranks->own];
+    if (total > INT_MAX)
+        error_throw(ranks->error, LK_ERROR_MEMORY, sinks->collector->place,
+                    "more than %d emits to '%s' are for one rank", INT_MAX, sinks->collector->name);
+    Record *received = new_records(cluster, total).items;
     ranks_agree(ranks, LK_OK);
     MPI_Datatype record = MPI_DATATYPE_NULL;
     MPI_Type_contiguous(sizeof(Record), MPI_BYTE, &record);
     MPI_Type_commit(&record);
-    TOGETHER(ranks, MPI_Alltoallv(sorted, sent, sent_at, record, sink->log.items, got, got_at,
-                                  record, ranks->communicator));
+    TOGETHER(ranks, MPI_Alltoallv(sorted, sent, sent_at, record, received, got, got_at, record,
+                                  ranks->communicator));
     MPI_Type_free(&record);
+    sinks[FROM_EARLIER_RANKS].log = (Records){received, .count = earlier};
+    sinks[FROM_LATER_RANKS].log = (Records){received + earlier, .count = total - earlier};
 }
 
-static void keep_own_records(const Cluster *cluster, Records *log, Directory *directory) {
-    int64_t kept = 0;
-    for (int64_t i = 0; i < log->count; i++)
-        if (owner_of(directory, log->items[i]) == cluster->ranks.own)
-            log->items[kept++] = log->items[i];
-    log->count = kept;
+/* A sum whose elements mostly get something is added up fastest in bins. Those of 64-bit integers
+ * would need the carries. */
+static void give_bins(Cluster *cluster, Sink *sinks, int64_t first, int64_t end) {
+    const Array *collector = sinks->collector;
+    int64_t records = 0, size = bin_size(collector);
+    for (int i = 0; i < SENDERS; i++)
+        records += sinks[i].log.count;
+    if (collector->collect != COLLECT_SUM || size == sizeof(Partial) || 4 * records < end - first)
+        return;
+    char *bins = cluster_scratch(cluster, (end - first) * size);
+    bins_clear(collector, bins, end - first);
+    sinks->bins = bins - first * size;
+    bins_add_log(collector, sinks->bins, &sinks->log, first, end);
+    sinks->log.count = 0;
 }
 
 static void combine_array(Partials *partials, int index, int slot, bool is_replicated) {
@@ -247,20 +313,24 @@ static void combine_array(Partials *partials, int index, int slot, bool is_repli
                                                     step_updates_in_place(step, index, collector))
                               : value_allocate(cluster, value, &split, NULL);
 
-    Collected *collected = &partials->slots[slot];
-    Sink sink = {collector, .log = {collected->records.items, .count = collected->records.count}};
+    Sink sinks[SENDERS];
+    for (int i = 0; i < SENDERS; i++)
+        sinks[i] = (Sink){.collector = collector};
+    sinks[FROM_ITSELF].log = partials->slots[slot].records;
     int64_t row_elements = shape_elements(value->extent + 1, value->rank - 1), refused_bytes = 0;
     Directory directory = {value, &split, split_starts(cluster, &split), row_elements,
                            .ranks = cluster->ranks.count};
     if (!is_replicated)
-        route(cluster, &sink, &directory);
+        route(cluster, sinks, &directory);
     else if (split.boxes)
-        keep_own_records(cluster, &sink.log, &directory);
+        keep_own_records(cluster, &sinks[FROM_ITSELF].log, &directory, NULL);
     Box own = split_box(&split, cluster->ranks.own);
     Window window = own_window(&array);
+    int64_t first = own.low[0] * row_elements, end = own.high[0] * row_elements;
+    if (box_cells(&own, value->rank) == end - first && !value->planes)
+        give_bins(cluster, sinks, first, end);
     bool merged = !box_cells(&own, value->rank) ||
-                  scatter_merge(&sink, 1, 1, &window, own.low[0] * row_elements,
-                                own.high[0] * row_elements, &refused_bytes);
+                  scatter_merge(sinks, SENDERS, 1, &window, first, end, &refused_bytes);
     if (refused_bytes || (collector_is_checked(collector) && !ranks_least(&cluster->ranks, merged)))
         throw_unmerged(cluster->ranks.error, step->binding->kernel, collector, step->place,
                        refused_bytes);

@@ -10,7 +10,7 @@
 typedef struct Collected {
     Partial total;
     ExactSum exact;
-    LIST(Record) records;
+    Records records;  /* in scratch memory */
     OwnedArray *list; /* what this rank's cells put in one, if they ran */
 } Collected;
 
