@@ -3,7 +3,6 @@
  * stencil.
  */
 #include "base/numbers.h"
-#include "graph/cost.h"
 #include "graph/pass.h"
 #include "ir/prepare.h"
 #include "ir/rebuild.h"
@@ -119,16 +118,9 @@ static void embed_in_step(Optimiser *optimiser, Step *step) {
     }
 }
 
-/* An export cannot have a kernel for every table. A run of one short step may be launched again on
- * other elements, with no walk. */
 StepList embed_offsets(Optimiser *optimiser) {
-    Graph *graph = optimiser->graph;
-    if (optimiser->kernels->admits || !optimiser->target.has_whole_arrays ||
-        optimiser->target.is_turned)
-        return graph->steps;
-    FOR_EACH (step, graph->steps)
-        if (pass_applies(optimiser, LK_SPECIALISE, step) &&
-            (graph->sources.count > 1 || repays_new_kernel(step)))
+    FOR_EACH (step, optimiser->graph->steps)
+        if (may_read_arguments(optimiser, step))
             embed_in_step(optimiser, step);
-    return graph->steps;
+    return optimiser->graph->steps;
 }

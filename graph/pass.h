@@ -13,6 +13,8 @@ typedef struct Optimiser {
 
 /* Whether a pass is to look at a kernel's step: it is forced, or the step is worth its trouble. */
 bool pass_applies(const Optimiser *optimiser, lk_optimisation pass, const Step *step);
+/* Whether what a small argument holds may go into the step's kernel or its scalars. */
+bool may_read_arguments(const Optimiser *optimiser, const Step *step);
 /* Whether the backend takes the types in which a step's array collectors are added up. */
 bool can_hold_partials(const Optimiser *optimiser, const Step *step);
 
@@ -21,6 +23,10 @@ bool can_hold_partials(const Optimiser *optimiser, const Step *step);
 const Binding *bind_derived(Optimiser *optimiser, const Derivation *derivation, Deriver *derive,
                             const Binding *first, const Binding *second, Value *const *inputs);
 
+/* The same, for a kernel that has the scalars of `first` and then some more. */
+const Binding *bind_with_more(Optimiser *optimiser, const Function *kernel, const Binding *first,
+                              const Scalar *more, Value *const *inputs);
+
 /* Drops the slices, stores and zeros that nothing reads any more, and links the steps that are
  * left. */
 StepList without_unread_copies(Graph *graph);
@@ -28,9 +34,9 @@ StepList without_unread_copies(Graph *graph);
 /* Each returns the new steps, which may be the old ones changed in place, and adds itself to
  * Graph.applied if it did anything. */
 typedef StepList GraphPass(Optimiser *optimiser);
-GraphPass embed_offsets, forward_slices, use_stacks, find_views, specialise_steps, pull_pushes,
-    gather_steps, unroll_steps, drop_periodic_faces, invert_steps, forward_ghosts, merge_lines,
-    inline_steps, pair_tables, lay_out_values;
+GraphPass unpack_settings, embed_offsets, forward_slices, use_stacks, find_views, specialise_steps,
+    pull_pushes, gather_steps, unroll_steps, drop_periodic_faces, invert_steps, forward_ghosts,
+    merge_lines, inline_steps, pair_tables, lay_out_values;
 
 /* What `specialise` would make of a kernel's step, however small it is. */
 const Binding *specialised_binding(Optimiser *optimiser, const Step *step);

@@ -10,21 +10,14 @@ static const struct {
     const char *name;
     GraphPass *run;
 } PASSES[] = {
-    {LK_SPECIALISE, "offsets", embed_offsets},
-    {LK_LAYOUT, "slices", forward_slices},
-    {LK_LAYOUT, "stacks", use_stacks},
-    {LK_LAYOUT, "views", find_views},
-    {LK_SPECIALISE, "specialise", specialise_steps},
-    {LK_INVERT, "pull", pull_pushes},
-    {LK_INVERT, "gather", gather_steps},
-    {LK_UNROLL, "unroll", unroll_steps},
-    {LK_SPECIALISE, "periodic", drop_periodic_faces},
-    {LK_INVERT, "invert", invert_steps},
-    {LK_INLINE, "ghosts", forward_ghosts},
-    {LK_INLINE, "lines", merge_lines},
-    {LK_INLINE, "inline", inline_steps},
-    {LK_LAYOUT, "pair", pair_tables},
-    {LK_LAYOUT, "layout", lay_out_values},
+    {LK_SPECIALISE, "offsets", embed_offsets}, {LK_SPECIALISE, "settings", unpack_settings},
+    {LK_LAYOUT, "slices", forward_slices},     {LK_LAYOUT, "stacks", use_stacks},
+    {LK_LAYOUT, "views", find_views},          {LK_SPECIALISE, "specialise", specialise_steps},
+    {LK_INVERT, "pull", pull_pushes},          {LK_INVERT, "gather", gather_steps},
+    {LK_UNROLL, "unroll", unroll_steps},       {LK_SPECIALISE, "periodic", drop_periodic_faces},
+    {LK_INVERT, "invert", invert_steps},       {LK_INLINE, "ghosts", forward_ghosts},
+    {LK_INLINE, "lines", merge_lines},         {LK_INLINE, "inline", inline_steps},
+    {LK_LAYOUT, "pair", pair_tables},          {LK_LAYOUT, "layout", lay_out_values},
 };
 
 /* A value that an earlier graph stored in planes needs `layout` whatever the options. */

@@ -161,6 +161,7 @@ typedef struct Port {
     /* A complex array has one more axis, and a complex scalar is followed by its imaginary part. */
     bool is_complex, is_imaginary;
     Magnitude magnitude; /* of a kernel's scalar */
+    int element;         /* of the array that a pass has taken it from, in C order */
 } Port;
 
 typedef LIST(Port) PortList;
