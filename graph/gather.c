@@ -1,66 +1,31 @@
-/* The gather pass turns a kernel whose cells each emit once, to an element that their own indices
- * give, into a kernel over the elements. Each works out the cells that would emit to it, and runs
- * them. So a store that is reversed, transposed or shifted becomes a read, and a reduction along a
- * short axis needs no bins. A long axis is better left to those, as memory is then read in order.
- */
+/* The gather pass turns a kernel whose cells emit to elements that their own indices give into a
+ * kernel over the elements. Each works out the cells that would emit to it, and runs them. So a
+ * store that is reversed, transposed, shifted or to a finer grid becomes a read, and a reduction
+ * along a short axis or to a coarser grid needs no bins. A long axis is better left to those, as
+ * memory is then read in order. */
+#include <stdlib.h>
+
 #include "base/numbers.h"
 #include "graph/collected.h"
 #include "graph/outputs.h"
 #include "graph/partition.h"
 #include "graph/pass.h"
+#include "graph/routes.h"
 #include "ir/build_affine.h"
 #include "ir/emits.h"
-#include "ir/interpret.h"
 #include "ir/prepare.h"
 #include "ir/rebuild.h"
 #include "ir/sink.h"
 
 enum {
     MOST_SOURCES = 32, /* cells that emit to one element */
-    MOST_NODES = 6000,
-    LONGEST_AXIS = 1 << 29 /* so that an index plus its extent does not overflow */
+    MOST_NODES = 6000
 };
 static const uint64_t PASS = LK_INVERT | UINT64_C(2) << 32;
 
-/* The facts: by the cell's axis, its extent if it is reduced, or else 0; and whether every element
- * has its cells. */
+/* The facts: by the cell's axis, how many of its indices come to one element, or 0 if one does; and
+ * whether every cell that an element works out exists. */
 enum { REDUCED = 0, IS_COVERED = MAX_RANK };
-
-/* ---- The emit ---- */
-
-/* One index of it: `sign` times the cell's on an axis, plus an offset that all cells share. */
-typedef struct Route {
-    int along, sign;
-    Affine offset;
-    bool wraps;
-} Route;
-
-static void find_emit(Node *node, void *emit) {
-    if (node->op == OP_EMIT)
-        *(const Node **)emit = node;
-}
-
-static bool find_routes(const Function *kernel, Route *routes) {
-    const Node *emit = NULL;
-    block_visit(&kernel->body, find_emit, (void *)&emit);
-    unsigned followed = 0;
-    for (int axis = 0; axis < emit->array->rank; axis++) {
-        Node *index = emit->arguments[axis];
-        bool is_remainder = index->op == OP_MOD && index->arguments[1] == emit->array->extent[axis];
-        Affine form = affine_of(is_remainder ? index->arguments[0] : index);
-        int along = affine_axis(&form);
-        int64_t sign = along < 0 ? 0 : affine_take_index(&form, along);
-        if (sign * sign != 1 || followed >> along & 1)
-            return false;
-        for (int i = 0; i < form.count; i++)
-            if (!form.terms[i].value->invariant)
-                return false;
-        followed |= 1U << along;
-        routes[axis] =
-            (Route){along, (int)sign, form, is_remainder || emit->boundary[axis] == BOUNDARY_WRAP};
-    }
-    return true;
-}
 
 /* ---- The kernel ---- */
 
@@ -70,6 +35,8 @@ typedef struct Gatherer {
     const Array *collector;
     const signed char *facts;
     Array **arrays;
+    const Splice *setup;
+    const EmitSite *site; /* the one that the copy under way keeps */
     Node *cell[MAX_RANK]; /* of the copy under way */
     Node *value;          /* a variable, for what that emits */
     Node *total;          /* a variable, of the partial type */
@@ -85,28 +52,38 @@ static Node *replace(void *context, Builder *builder, const Node *old, Node *mod
             model->boundary[axis] = BOUNDARY_CHECK;
     if (old->op != OP_EMIT)
         return NULL;
-    build_set(builder, state->value,
-              build_cast(builder, state->value->type, model->arguments[model->count - 1]));
+    if (old == state->site->emit)
+        build_set(builder, state->value,
+                  build_cast(builder, state->value->type, model->arguments[model->count - 1]));
     return model->arguments[0];
 }
 
-/* Finds the cell that emits to this element, along one axis. Returns whether there is one. */
-static Node *solve(Gatherer *state, const Splice *setup, Route route, int axis) {
+/* Finds a cell that emits to this element, along one axis: the `nth`, where several do. Returns
+ * whether there is one. */
+static Node *solve(Gatherer *state, int axis, int nth) {
     Builder *builder = &state->builder;
+    Route route = state->site->routes[axis];
     Node *zero = build_number(builder, LK_I32, 0), *extent = builder->function->domain[axis];
     for (int i = 0; i < route.offset.count; i++)
-        route.offset.terms[i].value = splice_value(setup, route.offset.terms[i].value);
-    Node *offset = affine_build_index(builder, &route.offset), *index = build_index(builder, axis);
+        route.offset.terms[i].value = splice_value(state->setup, route.offset.terms[i].value);
+    Node *offset = affine_build_index(builder, &route.offset);
+    Node *index = build_with(
+        builder, OP_ADD, build_with(builder, OP_MUL, build_index(builder, axis), route.over), nth);
     offset = route.wraps ? build_binary(builder, OP_MOD, offset, extent) : offset;
-    Node *cell = route.sign > 0 ? build_binary(builder, OP_SUB, index, offset)
-                                : build_binary(builder, OP_SUB, offset, index);
+    Node *cell = route.times > 0 ? build_binary(builder, OP_SUB, index, offset)
+                                 : build_binary(builder, OP_SUB, offset, index);
     if (route.wraps)
         cell = build_select(builder, build_binary(builder, OP_LT, cell, zero),
                             build_binary(builder, OP_ADD, cell, extent), cell);
-    state->cell[route.along] = cell;
-    return build_binary(
-        builder, OP_AND, build_binary(builder, OP_LE, zero, cell),
-        build_binary(builder, OP_LT, cell, splice_value(setup, state->old->domain[route.along])));
+    Node *exists =
+        build_with(builder, OP_EQ, build_with(builder, OP_MOD, cell, abs(route.times)), 0);
+    cell = state->cell[route.along] = build_with(builder, OP_DIV, cell, abs(route.times));
+    if (state->facts[IS_COVERED])
+        return exists;
+    Node *cells = splice_value(state->setup, state->old->domain[route.along]);
+    return build_binary(builder, OP_AND, exists,
+                        build_binary(builder, OP_AND, build_binary(builder, OP_LE, zero, cell),
+                                     build_binary(builder, OP_LT, cell, cells)));
 }
 
 static Node *combine(Gatherer *state, Node *earlier, Node *later) {
@@ -134,22 +111,28 @@ static Node *run_row(Gatherer *state, int last) {
     return build_block_total(&state->builder, state->collector, partials);
 }
 
-/* Runs the cells that differ on the reduced axes from `axis` on. */
-static void run_cells(Gatherer *state, int axis) {
+/* Runs the cells that differ on the axes from `along` on, if those before have one. */
+static void run_cells(Gatherer *state, int along, Node *exists) {
     Builder *builder = &state->builder;
     int rank = state->old->rank;
-    bool is_row = axis == rank - 1 && sums_in_blocks(state->collector);
-    if (axis == rank || is_row) {
-        Node *value = is_row ? run_row(state, axis) : run_cell(state);
+    bool is_row = along == rank - 1 && sums_in_blocks(state->collector);
+    if (along == rank || is_row) {
+        Node *branch = build_begin(builder, (Node){OP_IF, ARGUMENTS(exists)});
+        Node *value = is_row ? run_row(state, along) : run_cell(state);
         if (value)
             build_set(builder, state->total,
                       combine(state, build_get(builder, state->total), value));
+        build_end(builder, branch);
         return;
     }
-    for (int index = 0; index < most(state->facts[REDUCED + axis], 1); index++) {
-        if (state->facts[REDUCED + axis])
-            state->cell[axis] = build_number(builder, LK_I32, index);
-        run_cells(state, axis + 1);
+    int axis = state->collector->rank - 1;
+    while (axis >= 0 && state->site->routes[axis].along != along)
+        axis--;
+    for (int nth = 0; nth < most(state->facts[REDUCED + along], 1); nth++) {
+        state->cell[along] = build_number(builder, LK_I32, nth);
+        run_cells(state, along + 1,
+                  axis < 0 ? exists
+                           : build_binary(builder, OP_AND, exists, solve(state, axis, nth)));
     }
 }
 
@@ -160,22 +143,20 @@ static Function *gathering_kernel(Arena *arena, Arena *scratch, const Derivation
                       .arrays = NEW_ARRAY(scratch, Array *, old->slot_count)};
     Builder *builder = &state.builder;
     Function *kernel = builder->function;
-    Route routes[MAX_RANK] = {0};
-    find_routes(old, routes);
+    const Sites *sites = find_sites(scratch, old);
     for (int slot = 0; slot < old->input_count; slot++)
         state.arrays[slot] = build_port_like(builder, old->arrays.items[slot]);
     Array model = *collector;
     model.kind = ARRAY_OUTPUT;
     Array *output = build_port_like(builder, &model);
-    const Splice *setup = splice_begin(builder, old, state.arrays, NULL, NULL);
-    Node *own[MAX_RANK] = {0}, *exists = build_number(builder, LK_BOOL, true);
+    state.setup = splice_begin(builder, old, state.arrays, NULL, NULL);
+    Node *own[MAX_RANK] = {0};
     kernel->rank = collector->rank;
     for (int axis = 0; axis < kernel->rank; axis++) {
-        kernel->index_name[axis] = old->index_name[routes[axis].along];
-        kernel->domain[axis] = output->extent[axis] = splice_value(setup, collector->extent[axis]);
+        kernel->index_name[axis] = old->index_name[sites->items[0].routes[axis].along];
+        kernel->domain[axis] = output->extent[axis] =
+            splice_value(state.setup, collector->extent[axis]);
         own[axis] = build_index(builder, axis);
-        Node *has_cell = solve(&state, setup, routes[axis], axis);
-        exists = state.facts[IS_COVERED] ? exists : build_binary(builder, OP_AND, exists, has_cell);
     }
     builder->place = collector->place;
     Node *start =
@@ -183,9 +164,8 @@ static Function *gathering_kernel(Arena *arena, Arena *scratch, const Derivation
     bool sets = collector->collect == COLLECT_SET;
     state.total = build_variable(builder, collector->name, partial_type(collector),
                                  sets && start ? start : build_nothing(builder, collector));
-    Node *branch = build_begin(builder, (Node){OP_IF, ARGUMENTS(exists)});
-    run_cells(&state, 0);
-    build_end(builder, branch);
+    for (state.site = sites->items; state.site < sites->items + sites->count; state.site++)
+        run_cells(&state, 0, build_number(builder, LK_BOOL, true));
     Node *total = build_get(builder, state.total);
     store_output(
         builder, output,
@@ -196,70 +176,67 @@ static Function *gathering_kernel(Arena *arena, Arena *scratch, const Derivation
 
 /* ---- Steps ---- */
 
-static const int64_t *bound_extents(Interpreter *interpreter, const Array *array) {
-    return ((const Binding *)interpreter->context)->slots[array->slot].extent;
-}
-
-static int64_t offset_at_launch(Arena *arena, const Binding *binding, const Affine *offset) {
-    static const atomic_int never_stops;
-    Launch launch = {.scalars = binding->scalars, .stop = &never_stops};
-    Interpreter setup = interpreter_new(arena, binding->kernel, &launch);
-    setup.context = (void *)binding;
-    setup.extents_of = bound_extents;
-    interpret_block(&setup, &binding->kernel->setup);
-    int64_t sum = offset->constant;
-    for (int i = 0; i < offset->count; i++)
-        sum += offset->terms[i].factor * setup.values[offset->terms[i].value->id].whole;
-    return sum;
-}
-
-/* Whether every cell's index is inside the collector, and no two are the same. */
-static bool fits(Arena *arena, const Binding *binding, const Route *route, int64_t extent) {
-    int64_t cells = binding->domain.high[route->along];
-    int64_t first = offset_at_launch(arena, binding, &route->offset);
-    int64_t low = route->sign > 0 ? first : first - (cells - 1);
-    return cells <= extent && extent <= LONGEST_AXIS &&
-           (route->wraps ? low > -LONGEST_AXIS && low < LONGEST_AXIS
-                         : low >= 0 && low + cells <= extent);
-}
-
 /* Whether all the cells that emit to an element are in one chunk, or else no chunk has bins. */
-static bool adds_in_cell_order(const Binding *binding, const Slot *collector,
+static bool adds_in_cell_order(const Binding *binding, const Slot *collector, const Sites *sites,
                                const signed char *facts) {
-    bool are_together = true;
+    bool are_together = sites->count == 1;
     for (int axis = 0; axis <= scatter_chunks(binding).axis; axis++)
         are_together &= !facts[REDUCED + axis];
     return are_together || scatter_adds_in_cell_order(binding, collector);
 }
 
-static bool find_facts(Arena *arena, const Step *step, signed char *facts) {
+/* Null unless every emit of every cell is inside the collector. */
+static const Sites *sites_of(Arena *arena, const Step *step) {
     const Binding *binding = step->binding;
     const Function *kernel = binding->kernel;
     const Slot *slot = &binding->slots[step->count - 1];
     const Array *collector = slot->array;
-    Route routes[MAX_RANK] = {0};
     if (kernel->results.count != 1 || !kernel_scatters(kernel) || collector->is_swept ||
         binding->late || collector->collect == COLLECT_LIST ||
-        count_emit_sites(kernel, collector) != 1 ||
-        (collector_is_checked(collector) && type_size(collector->type) == 8) ||
-        !find_routes(kernel, routes))
+        count_emit_sites(kernel, collector) > MOST_SITES ||
+        (collector_is_checked(collector) && type_size(collector->type) == 8))
+        return NULL;
+    const Sites *sites = find_sites(arena, kernel);
+    for (int i = 0; sites && i < sites->count; i++)
+        for (int axis = 0; axis < collector->rank; axis++)
+            if (!route_fits(arena, binding, &sites->items[i].routes[axis], slot->extent[axis]))
+                return NULL;
+    return sites;
+}
+
+static bool find_facts(Arena *arena, const Step *step, signed char *facts) {
+    const Sites *sites = sites_of(arena, step);
+    if (!sites)
         return false;
-    unsigned kept = 0;
-    for (int axis = 0; axis < collector->rank; axis++) {
-        if (!fits(arena, binding, &routes[axis], slot->extent[axis]))
-            return false;
-        kept |= 1U << routes[axis].along;
-    }
-    int64_t sources = 1, elements = shape_elements(slot->extent, collector->rank);
-    for (int axis = 0; axis < kernel->rank; axis++) {
-        int64_t extent = kept >> axis & 1 ? 0 : binding->domain.high[axis];
-        facts[REDUCED + axis] = (signed char)least(extent, INT8_MAX);
+    const Binding *binding = step->binding;
+    const Slot *slot = &binding->slots[step->count - 1];
+    int rank = binding->kernel->rank;
+    int64_t sources = 1, finer = 1, elements = shape_elements(slot->extent, slot->array->rank);
+    for (int along = 0; along < rank; along++) {
+        int64_t extent = binding->domain.high[along];
+        for (const Route *route = sites->items->routes;
+             route < sites->items->routes + slot->array->rank; route++) {
+            extent = route->along != along ? extent : route->over > 1 ? route->over : 0;
+            finer *= route->along == along ? abs(route->times) : 1;
+        }
+        facts[REDUCED + along] = (signed char)least(extent, INT8_MAX);
         sources = capped_product(sources, most(extent, 1));
     }
-    facts[IS_COVERED] = (signed char)(binding->cells / sources == elements);
-    return sources <= MOST_SOURCES && sources * block_size(&kernel->body) <= MOST_NODES &&
-           2 * (binding->cells / sources) >= elements &&
-           (!collector_is_float_sum(collector) || adds_in_cell_order(binding, slot, facts));
+    bool is_exact = true;
+    for (int axis = 0; axis < slot->array->rank; axis++) {
+        const Route *route = &sites->items->routes[axis];
+        is_exact &= binding->domain.high[route->along] * abs(route->times) ==
+                    slot->extent[axis] * route->over;
+    }
+    facts[IS_COVERED] = (signed char)is_exact;
+    /* Several sites on one grid are for the pull pass, which runs each cell once. */
+    if (sites->count > 1 && (finer == 1 || rank != slot->array->rank))
+        return false;
+    return sources <= MOST_SOURCES &&
+           sources * sites->count * block_size(&binding->kernel->body) <= MOST_NODES &&
+           (finer > 1 ? 4 : 2) * sites->count * (binding->cells / sources) >= elements &&
+           (!collector_is_float_sum(slot->array) ||
+            adds_in_cell_order(binding, slot, sites, facts));
 }
 
 StepList gather_steps(Optimiser *optimiser) {

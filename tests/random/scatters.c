@@ -32,6 +32,32 @@ static void write_along_axes(Writer *writer, const char *type) {
         wraps ? between(writer, -40, 40) : 1);
 }
 
+/* On each axis the collector is as long as the domain, or coarser, or finer. */
+static void write_between_grids(Writer *writer, const char *type) {
+    Text shape = {.arena = writer->arena};
+    int times[3], over[3], margin = between(writer, 0, 2), sites = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        times[axis] = chance(writer, 40) ? between(writer, 2, 3) : 1;
+        over[axis] = times[axis] == 1 && chance(writer, 30) ? between(writer, 2, 4) : 1;
+        sites = times[axis] > 1 ? between(writer, 1, 6) : sites;
+        text_add(&shape, "%s(%d * %s + %d) / %d", axis ? ", " : "", times[axis], EXTENTS[axis],
+                 margin + over[axis] - 1, over[axis]);
+    }
+    SAY(writer, "\nkernel regrid(a: %s[d, h, w]) -> (b: %s %s[%s]) over (z: d, y: h, x: w) {", type,
+        PICK(writer, COLLECTS), type, text_string(&shape));
+    int reversed = between(writer, 0, 8);
+    for (int site = 0; site < sites; site++) {
+        SAY(writer, "\nif %s { emit a[z, y, x] + %d to b[",
+            chance(writer, 75) ? "true" : "a[z, y, x] > 0", site);
+        for (int axis = 0; axis < 3; axis++)
+            SAY(writer, "(%d * (%s%s%s) + %d) / %d%s", times[axis],
+                axis == reversed ? EXTENTS[axis] : "", axis == reversed ? " - 1 - " : "",
+                INDICES[axis], between(writer, 0, times[axis] - 1 + margin), over[axis],
+                axis < 2 ? ", " : "]; }");
+    }
+    SAY(writer, "\n}");
+}
+
 static void write_by_data(Writer *writer, const char *type) {
     bool is_ragged = chance(writer, 50), has_output = chance(writer, 30);
     SAY(writer, "\nkernel deposit(at: i32[n], v: %s[n], bins: i32) -> (%s%s", type,
@@ -70,6 +96,7 @@ void write_scatter_program(Writer *writer, const char *clauses) {
     bool has_floats = writer->floats == FLOATS_WILD && chance(writer, 75);
     const char *type = !has_floats ? "i32" : chance(writer, 70) ? "f32" : "f64";
     write_along_axes(writer, type);
+    write_between_grids(writer, type);
     write_by_data(writer, type);
     write_long_loop(writer, type);
     for (int run = 0; run < 2; run++) {
@@ -77,6 +104,8 @@ void write_scatter_program(Writer *writer, const char *clauses) {
         int d = between(writer, 1, 5), h = between(writer, 1, 9);
         int n = between(writer, 1, 40 + 300 * run), bins = between(writer, 1, 9 + 4000 * run);
         SAY(writer, "\n//> run axes a=%s(%d, %d, %d) %s", filling, d, h,
+            between(writer, 1, 6 + 60 * run), clauses);
+        SAY(writer, "\n//> run regrid a=%s(%d, %d, %d) %s", filling, d, h,
             between(writer, 1, 6 + 60 * run), clauses);
         SAY(writer, "\n//> run deposit at=whole(%d) in 0..%d v=%s(%d) bins=%d %s", n, bins + 20,
             filling, n, bins, clauses);
