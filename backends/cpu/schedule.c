@@ -108,15 +108,18 @@ static void steer_step(Executor *executor, const Step *step, int index) {
     }
 }
 
-static void steer_piece(Executor *executor, const Piece *piece) {
+static void steer_piece(Executor *executor, const TiledPiece *tiled) {
+    const Piece *piece = &tiled->front->piece;
     FOR_EACH (output, piece->grids) {
         bool waits = output->outlives && has_wish(output->value);
-        for (int i = 0; waits && i < piece->grids.count; i++) {
+        int replaced =
+            waits ? grid_to_replace(executor, tiled, (int)(output - piece->grids.items)) : -1;
+        for (int i = (int)most(replaced, 0); waits && i < piece->grids.count; i++) {
             const Grid *input = &piece->grids.items[i];
             waits =
                 input->maker >= 0 || !could_alternate(output->value, input->value, piece->end - 1);
             if (!waits)
-                pass_on_wish(executor, output->value, input->value, false);
+                pass_on_wish(executor, output->value, input->value, i == replaced);
         }
     }
 }
@@ -157,7 +160,7 @@ static void steer_results(Executor *executor, SectionList sections) {
         if (section->pipeline)
             steer_pipeline(executor, section->pipeline);
         else if (section->tiled)
-            steer_piece(executor, &section->tiled->front->piece);
+            steer_piece(executor, section->tiled);
         else
             steer_step(executor, &steps[section->first], section->first);
     }

@@ -462,7 +462,10 @@ static void place_grids(Executor *executor, Tiles *tiles) {
             tiles->wholes[i] = window_of(grid->value);
         if (!grid->outlives)
             continue;
-        tiles->wholes[i] = place_value(executor, grid->value);
+        int replaced = grid_to_replace(executor, tiles->tiled, i);
+        tiles->wholes[i] =
+            replaced < 0 ? place_value(executor, grid->value)
+                         : take_over(executor, grid->value, piece->grids.items[replaced].value);
     }
 }
 

@@ -27,6 +27,8 @@ typedef struct TiledPiece {
 
 /* A piece of the group from step `first`, or null if that step is better run by itself. */
 const TiledPiece *choose_piece(Executor *executor, const Group *group, int first);
+/* The input whose storage a grid that outlives the piece takes over, or -1. */
+int grid_to_replace(const Executor *executor, const TiledPiece *tiled, int index);
 /* The time of the best such pieces up to step `end`, as a share of their steps' one by one. */
 double overlapped_share(Executor *executor, const Group *group, int first, int end);
 /* It lasts until the next call. */
