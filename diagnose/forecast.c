@@ -58,6 +58,14 @@ typedef struct Traffic {
     double outside; /* those that come from beyond its tiles, or go there */
 } Traffic;
 
+/* Its traffic with the second cache, over the bytes that it passes. A stencil's planes do not stay
+ * in the first, as its rows do. A tile of small grids stays there whole. */
+static double second_cache_share(const Compiled *compiled, bool is_tiled, double pace) {
+    if (compiled && compiled->layout.has_whole_rows)
+        return (is_tiled ? 0.5 : 2) / pace;
+    return compiled && compiled->layout.general.kernel->rank > 2 ? 4 / sqrt(pace) : 2 / pace;
+}
+
 static bool is_read_earlier(const Graph *graph, int first, int index, const Value *value) {
     for (int at = index - 1; at >= first; at--)
         if (step_slot(&graph->steps.items[at], 0, value) >= 0)
@@ -169,10 +177,8 @@ static StepForecast forecast_step(PlanCosts *costs, const Graph *graph, int inde
     double members = schedule->end - schedule->first;
     double arithmetic =
         schedule->overlap * forecast.call.cycles * (1 + 0.3 * (schedule->owners - 1));
-    /* A stencil's planes do not stay in the first cache, as its rows do. */
-    bool has_planes = forecast.compiled && step->binding->kernel->rank > 2 &&
-                      !forecast.compiled->layout.has_whole_rows;
-    double near = schedule->overlap * traffic.passed * (has_planes ? 4 : 2 / pace) * L2_BYTE_CYCLES;
+    double near = schedule->overlap * traffic.passed * L2_BYTE_CYCLES *
+                  second_cache_share(forecast.compiled, members > 1, pace);
     double kept = fmax(live, traffic.passed);
     double far = STALLS * traffic.outside * byte_cycles(&costs->processor, kept) /
                  (level_for(&costs->processor, kept) == LEVEL_MEMORY

@@ -6,8 +6,9 @@
 #include "diagnose/locality.h"
 #include "ir/sink.h"
 
-static const double PARTING_SLOWDOWN = 1.4; /* of a loop that neighbours leave at about one time */
-static const double WALKED_LOADS = 8;       /* for a sweep's access, with its transpose */
+static const double PARTING_SLOWDOWN = 1.4;  /* of a loop that neighbours leave at about one time */
+static const double PAIRED_ROWS_SHARE = 0.6; /* of the time, where two rows fill one vector */
+static const double WALKED_LOADS = 8;        /* for a sweep's access, with its transpose */
 
 /* Each group of rows goes through a matrix product's second factor afresh. */
 static double rereading_cycles(const CountedCall *call, const Node *load) {
@@ -102,5 +103,13 @@ static double block_cycles(const CountedCall *call, const Block *block, double m
 }
 
 double price_cells(const CountedCall *call) {
-    return block_cycles(call, &call->lanes->kernel->body, 0);
+    const Layout *layout = call->layout;
+    double cycles = block_cycles(call, &call->lanes->kernel->body, 0);
+    if (call->lanes != &layout->interior)
+        return cycles;
+    const Reuse *reuse = layout->reuse ? layout->reuse : &(Reuse){0};
+    double saved =
+        PRICES.vector * reuse->operations + PRICES.division * (reuse->divisions + reuse->roots);
+    return fmax(cycles - saved * (double)call->binding->cells / layout->lanes, cycles / 2) *
+           (layout->paired.kernel ? PAIRED_ROWS_SHARE : 1);
 }
