@@ -234,7 +234,7 @@ static bool find_facts(Arena *arena, const Step *step, signed char *facts) {
         return false;
     return sources <= MOST_SOURCES &&
            sources * sites->count * block_size(&binding->kernel->body) <= MOST_NODES &&
-           (finer > 1 ? 4 : 2) * sites->count * (binding->cells / sources) >= elements &&
+           binding->cells / sources * sites->count * (finer > 1 ? 4 : 2) >= elements &&
            (!collector_is_float_sum(slot->array) ||
             adds_in_cell_order(binding, slot, sites, facts));
 }

@@ -165,7 +165,7 @@ static void stack_run(Optimiser *optimiser, Step *first, bool *is_stacked) {
         last = run[count++] = store;
     }
     int maker = last->values[1]->first_step;
-    if (FIELDS_PER_STORE * count < old->extent[0] || maker < 0 ||
+    if ((int64_t)FIELDS_PER_STORE * count < old->extent[0] || maker < 0 ||
         count + 2 > optimiser->target.most_arrays ||
         !pass_applies(optimiser, LK_LAYOUT, &graph->steps.items[maker]))
         return;

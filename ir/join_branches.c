@@ -27,7 +27,8 @@ static void check_node(Node *node, void *context) {
     self->is_blocked |= node->op == OP_EXIT || (has_effect(node) && self->has_effects) ||
                         (node->target && self->stays[node->target->id] == self->round);
     for (int i = 0; i < node->count; i++)
-        self->is_blocked |= node->arguments[i] && self->stays[node->arguments[i]->id] == self->round;
+        self->is_blocked |=
+            node->arguments[i] && self->stays[node->arguments[i]->id] == self->round;
 }
 
 static void note_exit(Node *node, void *found) {
@@ -54,7 +55,8 @@ static void leave_after(Joining *self, Node *node) {
     block_append(&self->after, node);
 }
 
-/* Returns the first node that it has not placed. `before` gets those that can precede the branch. */
+/* Returns the first node that it has not placed. `before` gets those that can precede the branch.
+ */
 static Node *join_later(Joining *self, Block *before, const Node *last) {
     Node *next = self->branch->next;
     for (bool is_done = false; !is_done;) {
