@@ -26,6 +26,18 @@ static void show_saver(const Item *item, const ArrayShare *share) {
         saver->see_item(saver, item->append->number, share);
 }
 
+/* Where it goes in the caller's output, if so many come before it. Null if it does not fit. */
+static void *place_in_output(const Item *item, const lk_view *view, int64_t before) {
+    const Frame *frame = item->frame;
+    if (frame->depth)
+        return NULL;
+    const lk_view *output = &frame->walker->execution->results[item->append->number].output;
+    bool fits = output->data && before < output->shape[0];
+    for (int axis = 0; axis < view->rank; axis++)
+        fits &= output->shape[axis + 1] == view->shape[axis];
+    return fits ? (char *)output->data + before * view_bytes(view) : NULL;
+}
+
 /* Counts the item. One that does not fit the caller's output is dropped, so that the error at the
  * end can give the result's whole shape. */
 static void *room_for_item(const Item *item, const lk_view *view) {
@@ -34,16 +46,14 @@ static void *room_for_item(const Item *item, const lk_view *view) {
     int number = item->append->number;
     const Port *port = &frame->interpreter.function->results.items[number];
     Stream *stream = &frame->streams[number];
-    const lk_view *output = frame->depth ? &(lk_view){0} : &execution->results[number].output;
     int64_t before = stream->view.shape[0];
-    bool fits = output->data && before < output->shape[0];
-    for (int axis = 1; axis < port->rank; axis++)
-        fits &= output->shape[axis] == view->shape[axis - 1];
-    if (fits) {
+    void *place = place_in_output(item, view, before);
+    if (place) {
         stream_count(stream, &frame->arena, port, view->shape, item->append->place);
-        return (char *)output->data + before * view_bytes(view);
+        return place;
     }
-    bool is_kept = !items_are_taken(frame) && !output->data;
+    bool is_kept =
+        !items_are_taken(frame) && (frame->depth || !execution->results[number].output.data);
     int64_t gathered = capped_product(before + 1, view_bytes(view));
     if (is_kept && execution->memory_limit && gathered > execution->memory_limit)
         throw_over_limit(frame->walker->error, gathered, execution->memory_limit,
@@ -70,11 +80,11 @@ void pass_on(const Item *item, const void *elements) {
     }
     fetch_device_items(frame, append->number);
     view.data = room_for_item(item, &view);
-    if (elements)
+    if (elements && elements != view.data)
         memcpy(view.data, elements, (size_t)view_bytes(&view));
-    else if (item->array)
+    else if (!elements && item->array)
         batch_read(&walker->batch, item->array, 0, value_elements(item->array), view.data);
-    else
+    else if (!elements)
         scalar_store(port->type, view.data, deferred_value(deferred_of(walker), item->scalar));
     show_saver(item, &(ArrayShare){.view = view});
     if (is_taken)
@@ -92,16 +102,26 @@ static int64_t room_for_items(const Walker *walker) {
                  limit ? limit / SHARE_OF_LIMIT : INT64_MAX);
 }
 
+/* Straight into the caller's output, if it can. One that is taken back is written over there. */
+static Readback readback_of(Walker *walker, const Item *item) {
+    int64_t before = item->frame->streams[item->append->number].view.shape[0];
+    FOR_EACH (owed, walker->owed)
+        before += owed->frame == item->frame && owed->append->number == item->append->number;
+    lk_view view = value_view(item->array);
+    void *place = place_in_output(item, &view, before);
+    return (Readback){item->array,
+                      place ? place
+                            : arena_alloc(&walker->readback_arena, (size_t)view_bytes(&view))};
+}
+
 static void owe(Walker *walker, Item item) {
+    if (is_on_device(walker, item.array))
+        PUSH(&walker->batch.lasting, walker->readbacks, readback_of(walker, &item));
     PUSH(&walker->batch.lasting, walker->owed, item);
     if (item.array) {
         item.array->holders++;
         walker->owed_bytes += value_bytes(item.array);
     }
-    if (is_on_device(walker, item.array))
-        PUSH(&walker->batch.lasting, walker->readbacks,
-             (Readback){item.array,
-                        arena_alloc(&walker->readback_arena, (size_t)value_bytes(item.array))});
     if (walker->owed.count > MOST_OWED || walker->owed_bytes > room_for_items(walker) ||
         walker->readbacks.count == MOST_READBACKS - 1)
         settle(walker);

@@ -98,7 +98,9 @@ static lk_status set_outputs(Execution *execution, const Outcome *model) {
     lk_port port = {.size = sizeof port};
     for (int i = 0; status == LK_OK && lk_plan_result(execution->plan, i, &port); i++) {
         const lk_view *like = named_view(&model->results, port.name);
-        if (!like || port.rank == 0 || port.streamed)
+        if (!like || port.rank == 0 ||
+            (port.streamed &&
+             (execution->configuration->streamed || execution->configuration->spacing)))
             continue;
         if (execution->configuration->spacing) {
             status = set_spaced_output(execution, port.name, like);
