@@ -189,7 +189,7 @@ def advice(records: Sequence[Record]) -> str:
     lines = (
         [f"`{r.row}`: {r.title}", _figure(r, "lockstep"), _figure(r, "changed"), r.notes["changed"]]
         for r in records
-        if r.threads == 1
+        if r.threads == min(record.threads for record in records)
     )
     return _table(["", "ms before", "ms after", "the change"], lines)
 
