@@ -67,18 +67,30 @@ static bool has_room(const Binding *binding) {
     return has;
 }
 
+/* Which of the cell's axes that are not unrolled an axis of a collector follows, if that is plain.
+ * Facts about any other would hold by chance, and an export would lack the kernel without them. */
+static int axis_followed(Reach reach, unsigned unrolled) {
+    return !reach.bounded || reach.cell_axis == NO_AXIS || unrolled >> reach.cell_axis & 1
+               ? NO_AXIS
+               : __builtin_popcount(~unrolled & ((1U << reach.cell_axis) - 1));
+}
+
 /* `values` is what the first half keeps. */
 static Derivation pulling(const Step *old, Derivation derivation, int slot, const Value *values) {
     const Slot *collector = &old->binding->slots[slot];
     derivation.facts[SLOT] = (signed char)slot;
     for (int axis = 0; axis < collector->array->rank; axis++) {
         int64_t extent = collector->extent[axis];
+        int followed =
+            axis_followed(collector->reach[axis], (unsigned char)derivation.facts[UNROLLED]);
         derivation.facts[EXTENTS + axis] =
-            (signed char)(extent <= MOST_PULLED_COMPONENTS ? extent : FAR);
+            (signed char)(followed == NO_AXIS && extent <= MOST_PULLED_COMPONENTS ? extent : FAR);
         for (int along = 0; along < values->rank - 1; along++) {
             int64_t excess = extent - values->extent[1 + along];
+            bool is_near = extent && llabs(excess) <= FURTHEST_PUSH &&
+                           (followed == NO_AXIS || followed == along);
             derivation.facts[EXCESSES + axis * MAX_RANK + along] =
-                (signed char)(extent && llabs(excess) <= FURTHEST_PUSH ? excess : FAR);
+                (signed char)(is_near ? excess : FAR);
         }
     }
     return derivation;

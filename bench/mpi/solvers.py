@@ -42,7 +42,10 @@ def row(name: str, count: int, rounds: int) -> list[str]:
     ranks = ["mpirun", "--use-hwthread-cpus", "-n", str(count), f"{BUILD}/lockstep-mpi"]
     ranks += [*words, "--threads=1"]
     run(threads, f"--out={problem['RESULT']}=threads.npy")
-    report = run(ranks, f"--out={problem['RESULT']}=ranks.npy")
+    try:
+        report = run(ranks, f"--out={problem['RESULT']}=ranks.npy")
+    except subprocess.CalledProcessError:  # which has said why, as when it cannot be split
+        return [name, str(count), "-", "-", "does not run", "-", "-", "-"]
     if not filecmp.cmp("threads.npy", "ranks.npy", shallow=False):
         sys.exit(f"{name} gives another result on {count} ranks")
     turns = [

@@ -77,6 +77,13 @@ def test_a_batch_of_small_grids_needs_no_example(exported):
     assert "exported" in unusual["reason"]
 
 
+@pytest.mark.parametrize("shape", [(2000, 2100), (60, 70_000)])
+def test_pushes_become_a_stencil_on_any_grid(exported, shape):
+    report, _ = check(exported(HERE / "pushes.lk"), "drift", u=noise(*shape), steps=40)
+    assert "cells emit" not in report["schedule"]
+    assert "push" in report["schedule"]
+
+
 def test_a_pass_without_its_kernel_declines_and_says_so(assorted):
     report, _ = check(assorted, "smooth", u=noise(500, 900, 4), steps=30)
     assert "no kernel was exported" in report["reason"]
